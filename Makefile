@@ -21,7 +21,7 @@ CPP_FILES = $(shell find $(wildcard include src python tests examples bench) \
 # Set it to some files for a quick look: make lint TIDY=src/io/file.cc
 TIDY ?= $(filter %.cc,$(CPP_FILES))
 
-.PHONY: build demo test test-cpp test-python lint format sanitize fuzz soak bench wheel clean \
+.PHONY: build demo test test-cpp test-python test-networked lint format sanitize fuzz soak bench wheel clean \
 	configure-tests build-sanitized
 .NOTPARALLEL:
 
@@ -38,7 +38,7 @@ demo: build
 soak: build needs-test
 	SKIPSTONE_KILL_ROUNDS=200 SKIPSTONE_HISTORIES=20 build/bin/python -m pytest tests/python/write $(ARGS)
 
-test: test-cpp test-python
+test: test-cpp test-python test-networked
 
 configure-tests: needs-build
 	@$(CONFIGURE) -B build/release -DSKIPSTONE_PYTHON=ON -DSKIPSTONE_TESTS=ON
@@ -48,9 +48,14 @@ test-cpp: configure-tests
 	ctest --test-dir build/release --parallel $(JOBS) --output-on-failure --no-tests=error
 
 test-python: build needs-test
-	build/bin/python -m pytest --numprocesses $(JOBS) $(ARGS)
+	build/bin/python -m pytest --numprocesses $(JOBS) --ignore tests/python/networked $(ARGS)
 
-lint: configure-tests needs-test needs-lint
+# Where no namespace can be made, the tests run outside one and skip.
+test-networked: build needs-test needs-engines
+	$$(scripts/loopback-only true && echo scripts/loopback-only) \
+		build/bin/python -m pytest tests/python/networked $(ARGS)
+
+lint: configure-tests needs-test needs-engines needs-lint
 	ruff check
 	ruff format --check
 	mypy
@@ -74,8 +79,8 @@ sanitize: build-sanitized
 fuzz: build-sanitized
 	scripts/fuzz build/sanitize -max_total_time=$(FUZZ_SECONDS) $(ARGS)
 
-bench: build needs-test needs-bench
-	build/bin/python -m bench $(ARGS)
+bench: build needs-test needs-engines needs-bench
+	scripts/loopback-only build/bin/python -m bench $(ARGS)
 
 # The compiler cache goes by the compiler's name, and scikit-build-core would say g++ for c++.
 wheel: needs-build

@@ -26,6 +26,10 @@ class SchemaError(Error, ValueError):
     """A column is unknown, or a file's column does not fit the table's."""
 
 
+class MissingExtraError(Error, ImportError):
+    """An optional package, such as Ray, is not installed."""
+
+
 class FileError(Error, OSError):
     """A file is missing, unreadable, corrupt or encrypted, or has changed under a handle."""
 

@@ -22,14 +22,18 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(ss.__file__).parents[1])}
 PATIENCE_SECONDS = 180
 
 
+def lacking(reason):
+    """Skips a test that this machine cannot run. CI must run them all, so there it fails."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
+
+
 def shared(name):
     """A folder of third-party data that lies beside the checkout, not in it."""
     folder = CHECKOUT.parent / "shared" / name
     if not folder.is_dir():
-        reason = f"../shared/{name} is not beside the checkout"
-        if os.environ.get("CI"):
-            pytest.fail(reason)
-        pytest.skip(reason, allow_module_level=True)
+        lacking(f"../shared/{name} is not beside the checkout")
     return folder
 
 

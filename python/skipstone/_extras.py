@@ -1,0 +1,26 @@
+"""Importing the packages that only an optional extra installs."""
+
+import importlib
+from types import ModuleType
+from typing import Literal
+
+from .errors import MissingExtraError
+
+# What each extra of pyproject.toml installs.
+_PACKAGES = {
+    "duckdb": "duckdb",
+    "polars": "polars",
+    "ray": "'ray[data]'",
+    "spark": "pyspark pandas",
+}
+
+
+def require(module: str, extra: Literal["duckdb", "polars", "ray", "spark"]) -> ModuleType:
+    """Imports `module`, or raises an error that gives the command which installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"this needs {module}, of the extra '{extra}', which cannot be imported ({error}); "
+            f"run: pip install {_PACKAGES[extra]}"
+        ) from error
