@@ -5,12 +5,17 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
 namespace skipstone {
 
 class Runtime;
+class Storage;
+
+// How to reach an object store, such as {"region", "eu-west-1"}. docs/s3.md lists the keys.
+using StorageOptions = std::map<std::string, std::string>;
 
 // What was read. Whatever came from a cache is not counted.
 struct Stats {
@@ -25,7 +30,9 @@ struct Stats {
 struct ContextOptions {
   int64_t memory_bytes = 0;  // 0: a quarter of the memory that this process may use.
   int threads = 0;           // For decoding. 0: one for each core that this process may use.
-  int io_threads = 0;        // For footers and listings. 0: four per core, and at least 8.
+  // For footers and listings, and for all work on an object store. 0: four per core, and at least 8
+  // on a disk or 64 on an object store.
+  int io_threads = 0;
 
   // The hooks run only on a thread that is inside a call to Skipstone, never on a pool thread.
   // Asked about every 50 ms during a long call; true ends the call with ErrorKind::kCancelled.
@@ -34,6 +41,8 @@ struct ContextOptions {
   std::function<void(const std::string&)> on_warning;
   // Told what is in order but costs time, such as an index that covers only some files.
   std::function<void(const std::string&)> on_log;
+
+  StorageOptions storage_options;  // What they leave out comes from the AWS variables and files.
 };
 
 // Thread-safe, and usable in a forked child. Starts no thread before there is work for it.
@@ -43,8 +52,11 @@ class Context {
   // Used wherever a context is optional and none is given.
   static const std::shared_ptr<Context>& Default();
 
-  explicit Context(std::unique_ptr<Runtime> runtime);
+  explicit Context(std::shared_ptr<Runtime> runtime, std::shared_ptr<Storage> storage = {});
   ~Context();
+
+  // A context with the same threads, budget, caches and counters, but other storage options.
+  arrow::Result<std::shared_ptr<Context>> WithStorage(StorageOptions options) const;
 
   int64_t memory_bytes() const;
   int threads() const;
@@ -58,14 +70,17 @@ class Context {
   // Forgets cached footers, page indexes and dictionaries.
   void ClearCaches();
 
-  Runtime& runtime() const { return *runtime_; }  // Internal.
+  // These two are internal.
+  Runtime& runtime() const { return *runtime_; }
+  Storage& storage() const { return *storage_; }
 
  private:
-  std::unique_ptr<Runtime> runtime_;
+  std::shared_ptr<Runtime> runtime_;
+  std::shared_ptr<Storage> storage_;
 };
 
 // Cancels the work of every context, waits until no pool thread is busy, and makes later calls
-// fail. Call it before exit if other threads may still be scanning.
+// fail. Call it before exit if other threads may still be scanning, or if S3 has been used.
 void Shutdown();
 
 }  // namespace skipstone

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "skipstone/context.h"
+#include "skipstone/decoder.h"
 #include "skipstone/filter.h"
 #include "skipstone/report.h"
 
@@ -20,11 +21,6 @@ namespace skipstone {
 struct Query;
 struct ReadTask;
 class TableState;
-
-enum class Decoder : uint8_t {
-  kTuned,       // Our selective decoder, and libparquet for the columns that it does not serve.
-  kLibparquet,  // libparquet for every column: slower, and the reference for the tests.
-};
 
 struct ScanOptions {
   Filter where;

@@ -1,3 +1,6 @@
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+
 #include <utility>
 
 #include "call.h"
@@ -16,6 +19,10 @@ void BindContext(nb::module_& module) {
                     AddHooks(options);
                     return ContextHandle{Check(Context::Make(std::move(options)))};
                   })
+      .def("with_storage",
+           [](Self self, StorageOptions options) {
+             return ContextHandle{Check(self.context->WithStorage(std::move(options)))};
+           })
       .def("memory_bytes", [](Self self) { return self.context->memory_bytes(); })
       .def("threads", [](Self self) { return self.context->threads(); })
       .def("io_threads", [](Self self) { return self.context->io_threads(); })

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from . import _arguments, _arrow, _core, _text, _writing
-from .context import Context, default_context, or_default
+from .context import Context, StorageOptions, default_context, or_default
 from .reports import ExpireResult
 from .table import Table
 
@@ -31,6 +31,7 @@ class Lake:
         index_dir: The folder of the tables' indexes. Default: beside each table's data.
         create: Make the lake unless it is there. A new catalog that is named only by its file is
             SQLite, and its data goes by default into a folder beside it.
+        storage_options: How to reach an object store, in place of the context's options.
         context: The threads, memory budget and caches to use. Default: the shared ones.
     """
 
@@ -42,9 +43,10 @@ class Lake:
         metadata_schema: str | None = None,
         index_dir: str | os.PathLike[str] | None = None,
         create: bool = False,
+        storage_options: StorageOptions | None = None,
         context: Context | None = None,
     ) -> None:
-        self._context = or_default(context)
+        self._context = or_default(context, storage_options)
         self._core = _core.Lake.open(
             _arguments.secret_text("address", address),
             b"" if data_path is None else _arguments.path("data_path", data_path),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import pyarrow as pa
 
 from . import _arguments, _arrow, _core, _filter, _row_ids, _text, _writing
-from .context import Context, default_context, or_default
+from .context import Context, StorageOptions, default_context, or_default
 from .gather import Gather, Lookup
 from .reports import IndexCoverage, IndexInfo, TableInfo, WriteResult
 from .scan import Scan
@@ -379,20 +379,22 @@ def open(
     schema: pa.Schema | None = None,
     union_by_name: bool = False,
     index_dir: _Path | None = None,
+    storage_options: StorageOptions | None = None,
     context: Context | None = None,
 ) -> Table:
     """Opens Parquet files as one table. Directories named `key=value` become columns.
 
     Args:
-        source: A file, a directory, a glob, or a list of those.
+        source: A file, a directory, a glob, or a list of those. Each may be an s3:// URI.
         schema: The table's columns. Default: the first file's, and the partition columns.
         union_by_name: Read every footer, and join the columns of all the files.
         index_dir: The folder of this table's indexes. Default: `_skipstone` beside the files.
+        storage_options: How to reach an object store, in place of the context's options.
         context: The threads, memory budget and caches to use. Default: the shared ones.
     """
     if schema is not None and not hasattr(schema, "__arrow_c_schema__"):
         raise _arguments.refuse("schema", "a pyarrow.Schema", schema)
-    context = or_default(context)
+    context = or_default(context, storage_options)
     union = _arguments.flag("union_by_name", union_by_name)
     folder = b"" if index_dir is None else _arguments.path("index_dir", index_dir)
     core = _core.Table.open(_arguments.paths(source), schema, union, folder, context._core)

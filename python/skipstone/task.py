@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from . import _arrow, _core, _text
-from .context import Context, default_context, or_default
+from .context import Context, StorageOptions, default_context, or_default
 from .reports import TaskPiece
 from .run import Run
 
@@ -37,13 +37,22 @@ class Task:
         """The row groups that are read."""
         return [TaskPiece(**fields) for fields in self._core.pieces()]
 
-    def read(self, *, context: Context | None = None) -> pa.Table:
-        """The matching rows. By default it runs in the context that it was planned in."""
-        return _arrow.import_table(self._core.read(or_default(context or self._context)._core))
+    def read(
+        self, *, context: Context | None = None, storage_options: StorageOptions | None = None
+    ) -> pa.Table:
+        """The matching rows. By default it runs in the context that it was planned in.
 
-    def to_batches(self, *, context: Context | None = None) -> Run:
+        A pickled task holds no storage options: give them here, or set the AWS variables.
+        """
+        context = or_default(context or self._context, storage_options)
+        return _arrow.import_table(self._core.read(context._core))
+
+    def to_batches(
+        self, *, context: Context | None = None, storage_options: StorageOptions | None = None
+    ) -> Run:
         """Like `read()`, but streamed within the memory budget."""
-        return Run(self._core.to_batches(or_default(context or self._context)._core))
+        context = or_default(context or self._context, storage_options)
+        return Run(self._core.to_batches(context._core))
 
     def __reduce__(self) -> tuple[Any, tuple[builtins.bytes]]:
         return _unpickle, (self._core.serialize(),)

@@ -58,7 +58,7 @@ std::string RootOf(const DirectorySpec& spec, std::span<const FileIdentity> file
     } else if (!std::ranges::binary_search(files, source, {}, &FileIdentity::path)) {
       source.resize(std::min(source.size(), source.find_first_of("*?[")));
     }
-    if (!source.starts_with('/')) source.insert(0, spec.base);
+    if (!IsAbsolute(source)) source.insert(0, spec.base);
     if (!root.empty()) source.erase(std::ranges::mismatch(source, root).in1, source.end());
     root = source.substr(0, source.rfind('/') + 1);
   }

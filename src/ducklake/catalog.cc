@@ -10,6 +10,7 @@
 #include "ducklake/text_value.h"
 #include "filter/text.h"
 #include "io/listing.h"
+#include "io/storage.h"
 #include "io/wire.h"
 #include "table/promote.h"
 
@@ -64,6 +65,7 @@ Result<Catalog> Catalog::Open(std::string_view address, std::string data_path,
                               std::string metadata_schema) {
   constexpr std::string_view kScheme = "ducklake:";
   if (address.starts_with(kScheme)) address.remove_prefix(kScheme.size());
+  if (IsRemote(data_path)) ARROW_RETURN_NOT_OK(CheckUri(data_path));
   Catalog catalog;
   ARROW_ASSIGN_OR_RAISE(catalog.database_, Database::Parse(address, std::move(metadata_schema)));
   ARROW_ASSIGN_OR_RAISE(Transaction begun, catalog.database_.BeginRead());

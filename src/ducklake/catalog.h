@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "io/error.h"
+#include "io/file.h"
 #include "sql/database.h"
 
 namespace skipstone {
@@ -48,7 +49,7 @@ class Catalog {
   // What relative paths start from: the working directory when the catalog was opened.
   const std::string& base() const { return base_; }
   std::string Absolute(const std::string& path) const {
-    return path.starts_with('/') ? path : base_ + path;
+    return IsAbsolute(path) ? path : base_ + path;
   }
 
   // Where the tables' indexes are. Empty: beside their data.

@@ -8,6 +8,7 @@
 
 #include "ducklake/commit.h"
 #include "io/output_file.h"
+#include "io/storage.h"
 
 namespace skipstone {
 namespace {
@@ -116,9 +117,7 @@ Result<bool> HoldsLake(Result<Transaction>& transaction) {
 
 Status CreateUnlessThere(const Database& database, std::string data_path) {
   const bool is_postgres = database.dialect() == SqlDialect::kPostgres;
-  if (data_path.find("://") != std::string::npos) {
-    return Error(ErrorKind::kArgument, "only a data path on a file system can be written to");
-  }
+  if (IsRemote(data_path)) ARROW_RETURN_NOT_OK(CheckUri(data_path));
   if (!is_postgres) ARROW_RETURN_NOT_OK(MakeEmptyFile(database.file()));
   {
     auto reading = database.BeginRead();
@@ -130,8 +129,8 @@ Status CreateUnlessThere(const Database& database, std::string data_path) {
                  "a new lake in PostgreSQL needs a data path: a folder that "
                  "all its readers and writers see under one name");
   }
-  data_path = data_path.empty() ? database.file() + ".files"
-                                : std::filesystem::absolute(data_path).string();
+  if (data_path.empty()) data_path = database.file() + ".files";
+  if (!IsRemote(data_path)) data_path = std::filesystem::absolute(data_path).string();
   if (!data_path.ends_with('/')) data_path += '/';
 
   auto writing = database.BeginWrite();

@@ -68,7 +68,7 @@ class NewRows {
                      const SqlValue& partial_max, std::vector<SqlValue>& out) {
     out.insert(out.end(),
                {snapshot_.next_file_id, "parquet", file.rows, id_, begin, end, partial_max,
-                file.path, int64_t{!file.path.starts_with('/')}, file.bytes, file.footer_bytes});
+                file.path, int64_t{!IsAbsolute(file.path)}, file.bytes, file.footer_bytes});
     return snapshot_.next_file_id++;
   }
 

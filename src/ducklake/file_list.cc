@@ -117,7 +117,7 @@ FileIdentity FileList::IdentityIn(const SqlRows& files, int64_t row, int id_colu
   } else {
     identity.path = rows_.catalog.ResolveOutsideTable(name);
   }
-  if (!identity.path.starts_with('/')) identity.base = rows_.catalog.base();
+  if (!IsAbsolute(identity.path)) identity.base = rows_.catalog.base();
   return identity;
 }
 
@@ -159,11 +159,6 @@ Result<DataFile> FileList::Stored(int64_t file) const {
     out.inlined = inlined_[file - num_data_files()];
     out.num_rows = out.live_rows = out.inlined->num_rows();
     return out;
-  }
-  if (!out.identity.base.empty() && out.identity.path.find("://") != std::string::npos) {
-    return Error(ErrorKind::kCatalog, out.identity.path,
-                 ": only data on a file system can be read; "
-                 "mount or copy it, and give that folder as the data path");
   }
   out.num_rows = out.live_rows = Int(file, FileRow::kRecords);
   out.first_row_id = std::max<int64_t>(-1, Int(file, FileRow::kRowIdStart));

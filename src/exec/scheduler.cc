@@ -20,18 +20,37 @@ constexpr int64_t kBatchOverhead = 1 << 10;
 
 Scheduler::Scheduler(std::shared_ptr<const Query> query,
                      const std::shared_ptr<const TableState>& table,
-                     std::shared_ptr<const ReadTask> task, Operation& operation)
+                     const std::shared_ptr<const ReadTask>& task, Operation& operation)
     : query_(std::move(query)),
       operation_(operation),
-      limit_(query_->options.limit.value_or(INT64_MAX)),
-      threads_(operation.runtime().cpu.size()) {
-  const int64_t budget = operation.runtime().budget.limit();
-  batch_bytes_ = std::clamp<int64_t>(budget / 16 / threads_, 32 << 10, kLargestBatch);
-  max_queued_bytes_ = std::min(budget / 4, 2 * batch_bytes_ * threads_);
+      limit_(query_->options.limit.value_or(INT64_MAX)) {
   if (table) {
     planner_.emplace(table, query_, operation);
   } else if (!task->pieces.empty()) {
-    waiting_.push_back(std::move(task));
+    Enqueue(*task);
+  }
+}
+
+int64_t Scheduler::batch_bytes() const {
+  const int64_t budget = operation_.runtime().budget.limit();
+  return std::clamp<int64_t>(budget / 16 / threads(), 32 << 10, kLargestBatch);
+}
+
+int64_t Scheduler::max_queued_bytes() const {
+  const Runtime& runtime = operation_.runtime();
+  return std::min(runtime.budget.limit() / 4, 2 * batch_bytes() * threads());
+}
+
+// A task reads its pieces in turn, which in an object store would be one wait after another.
+void Scheduler::Enqueue(ReadTask task) {
+  const auto is_remote = [](const Piece& piece) { return IsRemote(piece.file->identity.path); };
+  if (std::ranges::none_of(task.pieces, is_remote)) {
+    waiting_.push_back(std::make_shared<ReadTask>(std::move(task)));
+    return;
+  }
+  operation_.NoteRemote();
+  for (const Piece& piece : task.pieces) {
+    waiting_.push_back(std::make_shared<ReadTask>(ReadTask{{piece}, piece.bytes}));
   }
 }
 
@@ -39,21 +58,21 @@ bool Scheduler::Halted() const { return stopped_ || !failure_.ok() || rows_publi
 
 bool Scheduler::HasRoom() const {
   return unbounded_ ||
-         (queued_bytes_ < max_queued_bytes_ && operation_.runtime().budget.Fits(batch_bytes_));
+         (queued_bytes_ < max_queued_bytes() && operation_.runtime().budget.Fits(batch_bytes()));
 }
 
 bool Scheduler::CanPlan() const {
   if (!planner_ || planning_) return false;
   // Under a limit, the rows in hand may turn out to be enough.
-  if (query_->options.limit) return waiting_.empty() && std::ssize(slots_) < threads_;
-  return std::ssize(waiting_) < 2 * threads_;
+  if (query_->options.limit) return waiting_.empty() && std::ssize(slots_) < threads();
+  return std::ssize(waiting_) < 2 * threads();
 }
 
 bool Scheduler::CanStartTask() const {
   if (waiting_.empty()) return false;
   if (slots_.empty() && ready_.empty()) return true;  // Whatever the budget, the scan must go on.
   return HasRoom() &&
-         operation_.runtime().budget.Fits(waiting_.front()->working_bytes() + batch_bytes_);
+         operation_.runtime().budget.Fits(waiting_.front()->working_bytes() + batch_bytes());
 }
 
 Scheduler::Slots::iterator Scheduler::FindResumable() {
@@ -68,14 +87,14 @@ bool Scheduler::HasStep() {
 }
 
 bool Scheduler::DoStep(Lock& lock) {
-  if (running_ >= threads_ || !HasStep()) return false;
+  if (!HasStep() || running_ >= threads()) return false;
   ++running_;
   auto slot = FindResumable();
   // Reading goes first, unless another thread is reading and the tasks are running low.
   if (slot == slots_.end() && CanStartTask() && !(running_ > 1 && CanPlan())) {
     slot = slots_.emplace(slots_.end());
     slot->working =
-        Reservation(operation_.runtime().budget, waiting_.front()->working_bytes() + batch_bytes_);
+        Reservation(operation_.runtime().budget, waiting_.front()->working_bytes() + batch_bytes());
     slot->reader = std::make_unique<TaskReader>(*query_, std::move(waiting_.front()), operation_);
     waiting_.pop_front();
   }
@@ -108,9 +127,7 @@ void Scheduler::Plan(Lock& lock) {
 
   planning_ = false;
   failure_ &= planned;
-  for (ReadTask& task : packer.TakeClosed()) {
-    waiting_.push_back(std::make_shared<ReadTask>(std::move(task)));
-  }
+  for (ReadTask& task : packer.TakeClosed()) Enqueue(std::move(task));
   const int64_t before = std::exchange(files_settled_, planner_->files_settled());
   files_done_ += files_settled_ - before - files_to_read;
   if (planner_->done()) planner_.reset();
@@ -119,8 +136,8 @@ void Scheduler::Plan(Lock& lock) {
 void Scheduler::Read(Lock& lock, Slots::iterator slot) {
   slot->running = true;
   const BatchLimits limits{.rows = limit_ - rows_published_,
-                           .bytes = batch_bytes_,
-                           .parallel = running_ < threads_ && !HasStep()};
+                           .bytes = batch_bytes(),
+                           .parallel = operation_.remote() || (running_ < threads() && !HasStep())};
   const bool bounded = !unbounded_;
   CallHelper();
   lock.unlock();
@@ -164,8 +181,9 @@ void Scheduler::Publish(Slots::iterator slot) {
 
 // Each step calls one helper, whose own step calls the next.
 void Scheduler::CallHelper() {
-  if (running_ + called_ >= threads_ || !HasStep()) return;
-  called_ += operation_.runtime().cpu.Spawn([self = shared_from_this()] { self->Help(); }).ok();
+  if (running_ + called_ >= threads() || !HasStep()) return;
+  called_ +=
+      operation_.threads(Pool::kCpu).Spawn([self = shared_from_this()] { self->Help(); }).ok();
 }
 
 // May start long after Stop(), when the operation is gone. Halted() is then all that it touches.

@@ -28,7 +28,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // Plans `table`, or if that is null reads `task`.
   // REQUIRES: `operation` lives until Stop() has returned.
   Scheduler(std::shared_ptr<const Query> query, const std::shared_ptr<const TableState>& table,
-            std::shared_ptr<const ReadTask> task, Operation& operation);
+            const std::shared_ptr<const ReadTask>& task, Operation& operation);
 
   // Null at the end. The last batches may go past the query's limit.
   Result<std::shared_ptr<arrow::RecordBatch>> Next();
@@ -55,6 +55,13 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   using Slots = std::list<Slot>;
   using Lock = std::unique_lock<std::mutex>;
 
+  // These three change when the operation turns out to read from an object store.
+  int threads() const { return operation_.threads(Pool::kCpu).size(); }
+  int64_t batch_bytes() const;
+  int64_t max_queued_bytes() const;
+
+  void Enqueue(ReadTask task);
+
   // All of these need the mutex. Those given the lock release it while they work.
   bool Halted() const;
   bool HasRoom() const;
@@ -72,9 +79,6 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::shared_ptr<const Query> query_;
   Operation& operation_;
   int64_t limit_;
-  int threads_;
-  int64_t batch_bytes_;
-  int64_t max_queued_bytes_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

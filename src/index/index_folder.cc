@@ -43,7 +43,7 @@ FileIdentity IndexPlace::Recorded(FileIdentity file) const {
 }
 
 std::string IndexPlace::PathOf(const FileIdentity& recorded) const {
-  return recorded.path.starts_with('/') ? recorded.path : root + recorded.path;
+  return IsAbsolute(recorded.path) ? recorded.path : root + recorded.path;
 }
 
 std::optional<SegmentName> SegmentName::Parse(std::string_view file) {
@@ -80,13 +80,13 @@ ReadPart PartsOf(InputFile& input) {
 }
 
 Status PublishSegment(const IndexPlace& place, const IndexDefinition& definition,
-                      std::span<const FileRecord> records) {
+                      std::span<const FileRecord> records, Operation& operation) {
   std::random_device random;
   const std::string path =
       Concat(place.folder, KindName(definition.kind), ColumnField(definition.column),
              Field(BloomHash(std::string_view(definition.name))),
              Field(std::uniform_int_distribution<uint64_t>()(random)), kExtension);
-  return PublishFile(path, EncodeSegment(definition, records));
+  return PublishFile(path, EncodeSegment(definition, records), operation);
 }
 
 }  // namespace skipstone

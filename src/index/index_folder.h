@@ -45,6 +45,6 @@ ReadPart PartsOf(InputFile& input);
 
 // Adds a segment under a name that no other has.
 Status PublishSegment(const IndexPlace& place, const IndexDefinition& definition,
-                      std::span<const FileRecord> records);
+                      std::span<const FileRecord> records, Operation& operation);
 
 }  // namespace skipstone

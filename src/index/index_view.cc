@@ -13,7 +13,7 @@ namespace skipstone {
 namespace {
 
 Result<std::shared_ptr<const Segment>> ReadCached(FileIdentity& identity, Operation& operation) {
-  ARROW_RETURN_NOT_OK(Identify(identity));
+  ARROW_RETURN_NOT_OK(Identify(identity, operation));
   Cache& cache = operation.runtime().cache;
   std::string key = identity.Key('X');
   if (auto known = cache.Find<Segment>(key)) return known;
@@ -42,7 +42,7 @@ IndexView::Ptr IndexView::List(IndexPlace place, int64_t files,
   view->num_files_ = files;
   const std::string& folder = view->place_.folder;
   if (folder.empty()) return view;
-  const auto listed = ListFolder(folder);
+  const auto listed = ListFolder(folder, operation);
   if (!listed.ok()) {
     operation.Warn(folder, Concat(listed.status().message(), "; the indexes there are ignored"));
     return view;
@@ -85,7 +85,7 @@ LoadedSegment IndexView::Read(const SegmentName& name, Operation& operation) con
 void IndexView::Report(const LoadedSegment& loaded, const Status& failure,
                        Operation& operation) const {
   const std::string& path = loaded.identity.path;
-  if (!MayExist(path)) {
+  if (!MayExist(path, operation)) {
     outdated_ = true;
     return;
   }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "io/runtime.h"
+#include "io/storage.h"
 
 namespace skipstone {
 namespace {
@@ -55,6 +56,8 @@ Result<std::shared_ptr<Context>> Context::Make(ContextOptions options) {
 
   if (options.memory_bytes == 0) options.memory_bytes = std::max(memory / 4, kMinMemory);
   if (options.threads == 0) options.threads = cores;
+  const int requests =
+      options.io_threads == 0 ? std::clamp(4 * cores, 64, kMaxThreads) : options.io_threads;
   if (options.io_threads == 0) options.io_threads = std::clamp(4 * cores, 8, kMaxThreads);
   if (options.memory_bytes < kMinMemory) {
     return Error(ErrorKind::kArgument, "memory is ", options.memory_bytes,
@@ -65,8 +68,16 @@ Result<std::shared_ptr<Context>> Context::Make(ContextOptions options) {
 
   ARROW_ASSIGN_OR_RAISE(ThreadPool cpu, ThreadPool::Make(options.threads));
   ARROW_ASSIGN_OR_RAISE(ThreadPool io, ThreadPool::Make(options.io_threads));
+  ARROW_ASSIGN_OR_RAISE(ThreadPool remote, ThreadPool::Make(requests));
+  auto storage = std::make_shared<Storage>(std::exchange(options.storage_options, {}), requests);
+  auto runtime = std::make_shared<Runtime>(std::move(options), std::move(cpu), std::move(io),
+                                           std::move(remote));
+  return std::make_shared<Context>(std::move(runtime), std::move(storage));
+}
+
+Result<std::shared_ptr<Context>> Context::WithStorage(StorageOptions options) const {
   return std::make_shared<Context>(
-      std::make_unique<Runtime>(std::move(options), std::move(cpu), std::move(io)));
+      runtime_, std::make_shared<Storage>(std::move(options), runtime_->remote.size()));
 }
 
 const std::shared_ptr<Context>& Context::Default() {
@@ -75,7 +86,11 @@ const std::shared_ptr<Context>& Context::Default() {
   return *context;
 }
 
-Context::Context(std::unique_ptr<Runtime> runtime) : runtime_(std::move(runtime)) {}
+Context::Context(std::shared_ptr<Runtime> runtime, std::shared_ptr<Storage> storage)
+    : runtime_(std::move(runtime)), storage_(std::move(storage)) {
+  if (!storage_) storage_ = std::make_shared<Storage>(StorageOptions(), runtime_->remote.size());
+}
+
 Context::~Context() = default;
 
 int64_t Context::memory_bytes() const { return runtime_->budget.limit(); }

@@ -11,8 +11,14 @@
 
 #include "io/listing.h"
 #include "io/operation.h"
+#include "io/remote_file.h"
 
 namespace skipstone {
+
+bool IsRemote(std::string_view path) {
+  const size_t scheme = path.find("://");
+  return scheme != 0 && scheme < path.find('/');
+}
 
 std::string FileIdentity::Key(char part, int64_t offset) const {
   const std::array<int64_t, 5> numbers = {offset, size, static_cast<int64_t>(inode), change_time_ns,
@@ -24,6 +30,20 @@ std::string FileIdentity::Key(char part, int64_t offset) const {
   return std::move(key.append(base).append(path));
 }
 
+Status CheckSameVersion(const FileIdentity& listed, const std::optional<FileIdentity>& now) {
+  if (now && listed.catalog_id >= 0) {
+    if (now->size == listed.size) return Status::OK();
+    return Corrupt(listed.path, ": the file has ", now->size, " bytes but the catalog records ",
+                   listed.size, "; it was truncated or replaced");
+  }
+  if (now && now->size == listed.size && now->inode == listed.inode &&
+      now->change_time_ns == listed.change_time_ns) {
+    return Status::OK();
+  }
+  return Corrupt(listed.path, ": the file has ", now ? "changed" : "vanished",
+                 " since the table was opened; refresh the table");
+}
+
 Result<std::shared_ptr<arrow::Buffer>> AllocatePadded(int64_t size) {
   ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(size + kPadding));
   ARROW_RETURN_NOT_OK(buffer->Resize(size, /*shrink_to_fit=*/false));
@@ -31,11 +51,16 @@ Result<std::shared_ptr<arrow::Buffer>> AllocatePadded(int64_t size) {
 }
 
 InputFile::InputFile(FileIdentity identity, Operation& operation, std::optional<Counter> opened)
-    : identity_(std::move(identity)), operation_(operation), opened_(opened) {}
+    : identity_(std::move(identity)), operation_(operation), opened_(opened) {
+  if (!IsRemote(identity_.path)) return;
+  remote_ = std::make_unique<RemoteFile>(identity_, operation_);
+  operation_.NoteRemote();
+}
 
 InputFile::~InputFile() { Close(); }
 
 void InputFile::Close() {
+  if (remote_) remote_->Forget();
   const int descriptor = descriptor_.exchange(-1);
   if (descriptor >= 0) close(descriptor);
 }
@@ -48,8 +73,7 @@ Result<int> InputFile::Descriptor() {
       open((identity_.base + identity_.path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (opened < 0) {
     if (errno != ENOENT) return SystemError(identity_.path, "open it");
-    return Corrupt(identity_.path,
-                   ": the file has vanished since the table was opened; refresh the table");
+    return CheckSameVersion(identity_, std::nullopt);
   }
   const Status same = CheckIdentity(opened);
   if (same.ok() && descriptor_.compare_exchange_strong(known, opened)) {
@@ -64,21 +88,14 @@ Result<int> InputFile::Descriptor() {
 Status InputFile::CheckIdentity(int descriptor) const {
   struct stat now{};
   if (fstat(descriptor, &now) != 0) return SystemError(identity_.path, "examine it");
-  if (identity_.catalog_id >= 0) {
-    if (now.st_size == identity_.size) return Status::OK();
-    return Corrupt(identity_.path, ": the file has ", now.st_size,
-                   " bytes but the catalog records ", identity_.size,
-                   "; it was truncated or replaced");
-  }
-  if (now.st_size == identity_.size && now.st_ino == identity_.inode &&
-      ChangeTime(now) == identity_.change_time_ns) {
-    return Status::OK();
-  }
-  return Corrupt(identity_.path, ": the file has ", now.st_nlink == 0 ? "vanished" : "changed",
-                 " since the table was opened; refresh the table");
+  const Status same = CheckSameVersion(
+      identity_,
+      FileIdentity{.size = now.st_size, .inode = now.st_ino, .change_time_ns = ChangeTime(now)});
+  return same.ok() || now.st_nlink > 0 ? same : CheckSameVersion(identity_, std::nullopt);
 }
 
 Status InputFile::CheckUnchanged() const {
+  if (remote_) return remote_->CheckUnchanged();
   const int descriptor = descriptor_;
   return descriptor < 0 ? Status::OK() : CheckIdentity(descriptor);
 }
@@ -101,6 +118,10 @@ Result<std::shared_ptr<arrow::Buffer>> InputFile::Read(ByteRange range) {
 // pread, not mmap: a mapped file that shrinks kills the process.
 Status InputFile::ReadInto(ByteRange range, uint8_t* out) {
   ARROW_RETURN_NOT_OK(CheckRange(range));
+  if (remote_) {
+    if (opened_) operation_.CountOnce(*opened_, identity_.path);
+    return remote_->ReadInto(range, out);
+  }
   ARROW_ASSIGN_OR_RAISE(const int descriptor, Descriptor());
   for (int64_t done = 0; done < range.length;) {
     const ssize_t got = pread(descriptor, out + done, range.length - done, range.offset + done);

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "io/error.h"
 #include "io/runtime.h"
@@ -15,13 +16,19 @@
 namespace skipstone {
 
 class Operation;
+class RemoteFile;
+
+// Whether `path` is a URI, such as s3://bucket/key, and so names an object and not a local file.
+bool IsRemote(std::string_view path);
+inline bool IsAbsolute(std::string_view path) { return path.starts_with('/') || IsRemote(path); }
 
 // Tells one version of a file from every other. Caches are keyed by all of it.
 struct FileIdentity {
   std::string path;
   int64_t size = 0;
-  // On disk, the inode and the change time: `cp -p` keeps the modification time. Both are 0 for a
-  // file that a catalog vouches for, whose identity has the catalog's id instead.
+  // On disk, the inode and the change time: `cp -p` keeps the modification time. In an object
+  // store, only the time, which the store sets. Both are 0 for a file that a catalog vouches for,
+  // whose identity has the catalog's id instead.
   uint64_t inode = 0;
   int64_t change_time_ns = 0;
   int64_t catalog_id = -1;
@@ -32,6 +39,9 @@ struct FileIdentity {
   // A cache key for the `part` of this file that starts at `offset`.
   std::string Key(char part, int64_t offset = 0) const;
 };
+
+// An error unless `now`, which is unset if the file is gone, is the version that was `listed`.
+Status CheckSameVersion(const FileIdentity& listed, const std::optional<FileIdentity>& now);
 
 struct ByteRange {
   int64_t offset = 0;
@@ -58,6 +68,7 @@ class InputFile {
 
   const FileIdentity& identity() const { return identity_; }
   Operation& operation() const { return operation_; }
+  bool remote() const { return remote_ != nullptr; }
 
   // Exactly the bytes of `range`, or an error that names the file.
   Result<std::shared_ptr<arrow::Buffer>> Read(ByteRange range);
@@ -67,7 +78,7 @@ class InputFile {
   // An error if the file was written to since it was listed. Call it before trusting what was read.
   Status CheckUnchanged() const;
 
-  // Frees the descriptor. A later read opens the file again.
+  // Frees the descriptor, or what was fetched ahead. A later read opens the file again.
   void Close();
 
  private:
@@ -78,6 +89,7 @@ class InputFile {
   Operation& operation_;
   std::optional<Counter> opened_;
   std::atomic<int> descriptor_ = -1;
+  std::unique_ptr<RemoteFile> remote_;
 };
 
 }  // namespace skipstone

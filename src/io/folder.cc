@@ -10,6 +10,8 @@
 #include <system_error>
 
 #include "io/listing.h"
+#include "io/operation.h"
+#include "io/storage.h"
 
 namespace skipstone {
 namespace {
@@ -35,12 +37,20 @@ Status WriteAndRename(int descriptor, std::string_view bytes, const std::string&
 }  // namespace
 
 std::string AbsoluteFolder(const std::string& base, const std::string& folder) {
-  const std::string path = folder.starts_with('/') ? folder : base + folder;
+  const std::string path = IsAbsolute(folder) ? folder : base + folder;
   return path.ends_with('/') ? path : path + '/';
 }
 
-Result<std::vector<std::string>> ListFolder(const std::string& folder) {
+Result<std::vector<std::string>> ListFolder(const std::string& folder, Operation& operation) {
   std::vector<std::string> names;
+  if (IsRemote(folder)) {
+    ARROW_ASSIGN_OR_RAISE(const Listing listing, operation.storage().List(folder, /*deep=*/false));
+    for (const FileIdentity& object : listing.objects) {
+      names.push_back(object.path.substr(object.path.rfind('/') + 1));
+    }
+    std::ranges::sort(names);
+    return names;
+  }
   std::error_code error;
   for (std::filesystem::directory_iterator entry(folder, error); !error && entry != end(entry);
        entry.increment(error)) {
@@ -53,7 +63,33 @@ Result<std::vector<std::string>> ListFolder(const std::string& folder) {
   return names;
 }
 
-Status PublishFile(const std::string& path, std::string_view bytes) {
+Result<std::vector<std::string>> ListBelow(const std::string& folder, Operation& operation) {
+  std::vector<std::string> paths;
+  if (IsRemote(folder)) {
+    ARROW_ASSIGN_OR_RAISE(Listing listing, operation.storage().List(folder, /*deep=*/true));
+    for (FileIdentity& object : listing.objects) paths.push_back(std::move(object.path));
+    return paths;
+  }
+  if (!std::filesystem::exists(folder)) return paths;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    ARROW_RETURN_NOT_OK(operation.Poll());
+    paths.push_back(entry.path());
+  }
+  return paths;
+}
+
+Result<std::optional<FileIdentity>> FindFile(const std::string& path, Operation& operation) {
+  if (IsRemote(path)) return operation.storage().Find(path);
+  struct stat status{};
+  if (lstat(path.c_str(), &status) == 0) {
+    return FileIdentity{path, status.st_size, status.st_ino, ChangeTime(status)};
+  }
+  if (errno == ENOENT) return std::nullopt;
+  return SystemError(path, "examine it");
+}
+
+Status PublishFile(const std::string& path, std::string_view bytes, Operation& operation) {
+  if (IsRemote(path)) return operation.storage().Put(path, bytes);
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -69,21 +105,27 @@ Status PublishFile(const std::string& path, std::string_view bytes) {
 }
 
 bool IsAbandoned(const std::string& path) {
-  if (!path.ends_with(kTemporary)) return false;
+  if (!path.ends_with(kTemporary) || IsRemote(path)) return false;
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return false;
   // A writer locks the file before its first byte, and renames it before it lets go.
   const bool abandoned = lseek(descriptor, 0, SEEK_END) > 0 &&
-                         flock(descriptor, LOCK_SH | LOCK_NB) == 0 && MayExist(path);
+                         flock(descriptor, LOCK_SH | LOCK_NB) == 0 &&
+                         access(path.c_str(), F_OK) == 0;
   close(descriptor);
   return abandoned;
 }
 
-bool MayExist(const std::string& path) {
+bool MayExist(const std::string& path, Operation& operation) {
+  if (IsRemote(path)) {
+    const auto found = operation.storage().Find(path);
+    return !found.ok() || found->has_value();
+  }
   return access(path.c_str(), F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }
 
-Status RemoveFile(const std::string& path) {
+Status RemoveFile(const std::string& path, Operation& operation) {
+  if (IsRemote(path)) return operation.storage().Remove(path);
   if (unlink(path.c_str()) == 0 || errno == ENOENT) return Status::OK();
   return SystemError(path, "remove it");
 }

@@ -1,11 +1,14 @@
-// A folder of small files of our own, each of which appears whole or not at all.
+// A folder of small files of our own, each of which appears whole or not at all. Any path may be a
+// URI.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "io/error.h"
+#include "io/file.h"
 
 namespace skipstone {
 
@@ -14,18 +17,24 @@ namespace skipstone {
 std::string AbsoluteFolder(const std::string& base, const std::string& folder);
 
 // The names in `folder`, sorted. None if it does not exist.
-Result<std::vector<std::string>> ListFolder(const std::string& folder);
+Result<std::vector<std::string>> ListFolder(const std::string& folder, Operation& operation);
 
-// Writes `bytes` under a temporary name, and then renames that to `path`. Makes missing folders.
-Status PublishFile(const std::string& path, std::string_view bytes);
+// The paths of the files anywhere below `folder`. Follows no link.
+Result<std::vector<std::string>> ListBelow(const std::string& folder, Operation& operation);
+
+// What is at `path`, without following a link. Unset if nothing is.
+Result<std::optional<FileIdentity>> FindFile(const std::string& path, Operation& operation);
+
+// On a disk, writes `bytes` under a temporary name and renames that. Makes missing folders.
+Status PublishFile(const std::string& path, std::string_view bytes, Operation& operation);
 
 // Whether `path` is a temporary file of PublishFile() whose writer has died.
 bool IsAbandoned(const std::string& path);
 
 // False if `path` is certain not to exist.
-bool MayExist(const std::string& path);
+bool MayExist(const std::string& path, Operation& operation);
 
 // A file that is gone already is no error.
-Status RemoveFile(const std::string& path);
+Status RemoveFile(const std::string& path, Operation& operation);
 
 }  // namespace skipstone

@@ -1,6 +1,5 @@
 #include "io/listing.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -12,7 +11,9 @@
 #include <system_error>
 #include <utility>
 
+#include "io/file_tree.h"
 #include "io/operation.h"
+#include "io/storage.h"
 
 namespace skipstone {
 namespace {
@@ -23,21 +24,25 @@ constexpr auto kOtherExtensions = std::to_array<std::string_view>(
     {".csv", ".html", ".ipynb", ".json", ".jsonl", ".lock", ".log", ".md",  ".pdf",  ".png", ".py",
      ".rst", ".sh",   ".sql",   ".tmp",  ".toml",  ".tsv",  ".txt", ".xml", ".yaml", ".yml"});
 
-struct Entry {
-  std::string name;
-  bool is_directory = false;
-};
+using Entry = FileTree::Entry;
 
 bool IsHidden(const Entry& entry) {
   if (entry.name.starts_with('.')) return true;
   // `_SUCCESS` and `_temporary` are not data, but `_day=1` is a partition.
   if (entry.name.starts_with('_')) {
-    return !entry.is_directory || entry.name.find('=') == std::string::npos;
+    return !entry.is_folder || entry.name.find('=') == std::string::npos;
   }
-  return !entry.is_directory && (entry.name.ends_with(".crc") || entry.name.ends_with("_$folder$"));
+  return !entry.is_folder && (entry.name.ends_with(".crc") || entry.name.ends_with("_$folder$"));
 }
 
-bool HasWildcard(std::string_view text) { return text.find_first_of("*?[") != std::string::npos; }
+constexpr std::string_view kWildcards = "*?[";
+
+bool HasWildcard(std::string_view text) { return text.find_first_of(kWildcards) != text.npos; }
+
+Status NotFound(std::string_view path) {
+  errno = ENOENT;
+  return SystemError(path, "open it");
+}
 
 std::string Join(const std::string& directory, const std::string& name) {
   return directory.empty() || directory.ends_with('/') ? directory + name : directory + '/' + name;
@@ -46,24 +51,28 @@ std::string Join(const std::string& directory, const std::string& name) {
 // Collects the paths that one source names.
 class Walker {
  public:
-  Walker(std::string base, Operation& operation) : base_(std::move(base)), operation_(operation) {}
+  Walker(std::unique_ptr<FileTree> tree, Operation& operation)
+      : tree_(std::move(tree)), operation_(operation) {}
 
   Result<std::vector<FileIdentity>> Walk(const std::string& source) {
-    struct stat status{};
-    if (stat((base_ + source).c_str(), &status) == 0) {
-      if (S_ISDIR(status.st_mode)) {
+    const auto node = tree_->Find(source);
+    if (node.ok() && *node) {
+      if ((*node)->is_folder) {
         ARROW_RETURN_NOT_OK(AddDirectory(source, {}));
       } else {
-        files_.push_back({.path = source, .base = base_});
+        files_.push_back(tree_->File(source));
       }
     } else if (HasWildcard(source)) {
+      // The pattern starts after the last slash before its first wildcard.
+      const size_t start = source.rfind('/', source.find_first_of(kWildcards)) + 1;
       std::vector<std::string> parts;
-      for (const auto& part : std::filesystem::path(source).relative_path()) {
+      for (const auto& part : std::filesystem::path(source.substr(start))) {
         if (!part.empty()) parts.push_back(part);
       }
-      ARROW_RETURN_NOT_OK(AddMatches(source.starts_with('/') ? "/" : "", parts));
+      ARROW_RETURN_NOT_OK(AddMatches(source.substr(0, start), parts));
     } else {
-      return SystemError(source, "open it");
+      ARROW_RETURN_NOT_OK(node);
+      return NotFound(source);
     }
     if (files_.empty()) return Corrupt(source, ": no Parquet files were found there");
     return std::move(files_);
@@ -75,23 +84,22 @@ class Walker {
   // Adds what `pattern` matches below `directory`; with no pattern, everything.
   Status AddDirectory(const std::string& directory, Pattern pattern) {
     ARROW_RETURN_NOT_OK(operation_.Poll());
-    const std::string path = base_ + directory;
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0) return SystemError(directory, "list it");
-    const std::pair id(status.st_dev, status.st_ino);
-    if (std::ranges::find(ancestors_, id) != ancestors_.end()) return Status::OK();  // A link loop.
-
     const bool any_depth = !pattern.empty() && pattern[0] == "**";
+    ARROW_ASSIGN_OR_RAISE(const auto entries,
+                          tree_->Entries(directory, /*deep=*/pattern.size() != 1));
+    ARROW_ASSIGN_OR_RAISE(const auto node, tree_->Find(directory));
+    if (!node) return NotFound(directory);
+    if (std::ranges::count(ancestors_, node->id) > 0) return Status::OK();  // A link loop.
+
     if (any_depth) ARROW_RETURN_NOT_OK(AddMatches(directory, pattern.subspan(1)));
-    ARROW_ASSIGN_OR_RAISE(const auto entries, ReadDirectory(directory));
-    ancestors_.push_back(id);
+    ancestors_.push_back(node->id);
     for (const Entry& entry : entries) {
       if (!pattern.empty() && fnmatch(pattern[0].c_str(), entry.name.c_str(), 0) != 0) continue;
       // A pattern that spells out the leading mark asks for hidden names.
       const bool asked = !pattern.empty() && pattern[0].find_first_of("._") == 0;
       if (IsHidden(entry) && !asked) continue;
       const Pattern rest = pattern.empty() || any_depth ? pattern : pattern.subspan(1);
-      if (entry.is_directory) {
+      if (entry.is_folder) {
         ARROW_RETURN_NOT_OK(AddMatches(Join(directory, entry.name), rest));
       } else if (rest.empty()) {
         AddFile(Join(directory, entry.name));
@@ -106,12 +114,9 @@ class Walker {
     if (pattern.size() == 1 && pattern[0] == "**") pattern = {};
     if (pattern.empty() || HasWildcard(pattern[0])) return AddDirectory(path, pattern);
     path = Join(path, pattern[0]);
-    struct stat status{};
-    if (stat((base_ + path).c_str(), &status) != 0) {
-      return errno == ENOENT ? Status::OK() : SystemError(path, "open it");
-    }
-    if (S_ISDIR(status.st_mode)) return AddMatches(std::move(path), pattern.subspan(1));
-    if (pattern.size() == 1) files_.push_back({.path = std::move(path), .base = base_});
+    ARROW_ASSIGN_OR_RAISE(const auto node, tree_->Find(path));
+    if (node && node->is_folder) return AddMatches(std::move(path), pattern.subspan(1));
+    if (node && pattern.size() == 1) files_.push_back(tree_->File(std::move(path)));
     return Status::OK();
   }
 
@@ -121,41 +126,26 @@ class Walker {
                                          " is not Parquet, going by its name, and is left out "
                                          "of the table, like any other such file"));
     } else {
-      files_.push_back({.path = std::move(path), .base = base_});
+      files_.push_back(tree_->File(std::move(path)));
     }
   }
 
-  Result<std::vector<Entry>> ReadDirectory(const std::string& directory) const {
-    const auto close = [](DIR* stream) { closedir(stream); };
-    const std::unique_ptr<DIR, decltype(close)> stream(opendir((base_ + directory).c_str()));
-    if (!stream) return SystemError(directory, "list it");
-    std::vector<Entry> entries;
-    for (;;) {
-      errno = 0;
-      const dirent* found = readdir(stream.get());
-      if (found == nullptr) break;
-      Entry entry{found->d_name, found->d_type == DT_DIR};
-      if (entry.name == "." || entry.name == "..") continue;
-      if (found->d_type == DT_LNK || found->d_type == DT_UNKNOWN) {
-        struct stat status{};
-        entry.is_directory =
-            fstatat(dirfd(stream.get()), found->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
-      }
-      entries.push_back(std::move(entry));
-    }
-    if (errno != 0) return SystemError(directory, "list it");
-    return entries;
-  }
-
-  std::string base_;
+  std::unique_ptr<FileTree> tree_;
   Operation& operation_;
-  std::vector<std::pair<dev_t, ino_t>> ancestors_;
+  std::vector<std::pair<uint64_t, uint64_t>> ancestors_;
   std::vector<FileIdentity> files_;
 };
 
 }  // namespace
 
-Status Identify(FileIdentity& file) {
+Status Identify(FileIdentity& file, Operation& operation) {
+  if (IsRemote(file.path)) {
+    ARROW_ASSIGN_OR_RAISE(const auto object, operation.storage().Find(file.path));
+    if (!object) return NotFound(file.path);
+    file.size = object->size;
+    file.change_time_ns = object->change_time_ns;
+    return Status::OK();
+  }
   struct stat status{};
   if (stat((file.base + file.path).c_str(), &status) != 0) return SystemError(file.path, "open it");
   if (!S_ISREG(status.st_mode)) {
@@ -191,11 +181,12 @@ Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sour
     if (source.empty() || source.find('\0') != std::string::npos) {
       return Error(ErrorKind::kArgument, "a path is empty or holds a NUL character");
     }
-    if (const size_t scheme = source.find("://"); scheme < source.find('/')) {
-      return Error(ErrorKind::kArgument, source.substr(0, scheme),
-                   ":// is not supported; give a local path");
-    }
-    Walker walker(source.starts_with('/') ? "" : base, operation);
+    const bool remote = IsRemote(source);
+    if (remote) ARROW_RETURN_NOT_OK(CheckUri(source));
+    if (remote) operation.NoteRemote();
+    Walker walker(remote ? FileTree::InStore(operation.storage())
+                         : FileTree::OnDisk(IsAbsolute(source) ? "" : base),
+                  operation);
     ARROW_ASSIGN_OR_RAISE(auto found, walker.Walk(source));
     std::ranges::move(found, std::back_inserter(files));
   }
@@ -203,8 +194,10 @@ Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sour
   files.erase(std::ranges::unique(files, {}, &FileIdentity::path).begin(), files.end());
 
   const auto count = static_cast<int64_t>(files.size());
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, count, count / 512,
-                                            [&](int64_t i) { return Identify(files[i]); }));
+  if (std::ranges::all_of(files, IsRemote, &FileIdentity::path)) return files;
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, count, count / 512, [&](int64_t i) {
+    return IsRemote(files[i].path) ? Status::OK() : Identify(files[i], operation);
+  }));
   return files;
 }
 

@@ -19,8 +19,9 @@ class Operation;
 Result<std::string> WorkingDirectory();
 
 // The files that `sources` name, each once, sorted by path. A source is a file, a directory, which
-// is searched at every depth, or a glob, in which `**` crosses directories. Relative sources start
-// from `base`, and their files keep relative paths. A source that names no file is an error.
+// is searched at every depth, or a glob, in which `**` crosses directories. It may be a URI.
+// Relative sources start from `base`, and their files keep relative paths. A source that names no
+// file is an error.
 //
 // Only a file that is named outright is taken whatever it is called. Otherwise markers and hidden
 // names are passed over, and so, with a warning, are files whose extension says they are not data.
@@ -28,7 +29,7 @@ Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sour
                                             const std::string& base, Operation& operation);
 
 // Sets the size, inode and change time of `file` to what they are now.
-Status Identify(FileIdentity& file);
+Status Identify(FileIdentity& file, Operation& operation);
 
 // The error in errno, as "<path>: cannot <action>: <reason>".
 Status SystemError(std::string_view path, std::string_view action);

@@ -62,6 +62,11 @@ Operation::Operation(std::shared_ptr<Context> context)
 
 Operation::~Operation() { FlushWarnings(); }
 
+const ThreadPool& Operation::threads(Pool pool) const {
+  if (remote_) return runtime().remote;
+  return pool == Pool::kCpu ? runtime().cpu : runtime().io;
+}
+
 void Operation::Count(Counter counter, int64_t amount) {
   counters_.Add(counter, amount);
   runtime().totals.Add(counter, amount);
@@ -128,15 +133,16 @@ Status Operation::ParallelFor(Pool pool, int64_t count, int64_t helpers,
   loop->body = &polled;
   loop->count = count;
 
-  const ThreadPool& threads = pool == Pool::kCpu ? runtime().cpu : runtime().io;
   // Waking a thread costs about this much, so one more is worth it each time this has passed.
   constexpr std::chrono::microseconds kWakeCost(50);
   const Clock::time_point start = Clock::now();
   int64_t started = 0;
   loop->Work([&] {
+    const ThreadPool& threads = this->threads(pool);
     const int64_t most = std::min<int64_t>(threads.size() - 1, count - loop->next);
     if (started >= most) return;
-    const int64_t wanted = std::min(most, helpers + ((Clock::now() - start) / kWakeCost));
+    const int64_t wanted =
+        remote_ ? most : std::min(most, helpers + ((Clock::now() - start) / kWakeCost));
     // Should a helper fail to start, this thread does its share.
     for (; started < wanted; ++started) std::ignore = threads.Spawn([loop] { loop->Help(); });
   });

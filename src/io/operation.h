@@ -29,6 +29,13 @@ class Operation {
   Operation& operator=(const Operation&) = delete;
 
   Runtime& runtime() const { return context_->runtime(); }
+  Storage& storage() const { return context_->storage(); }
+
+  // Once an operation has met a file in an object store, its work runs on many more threads, which
+  // is how it keeps many requests in flight.
+  void NoteRemote() { remote_ = true; }
+  bool remote() const { return remote_; }
+  const ThreadPool& threads(Pool pool) const;
 
   // Adds to this operation's counter and to the context's.
   void Count(Counter counter, int64_t amount = 1);
@@ -61,6 +68,7 @@ class Operation {
   std::shared_ptr<Context> context_;
   Counters counters_;
   std::atomic<bool> cancelled_ = false;
+  std::atomic<bool> remote_ = false;
   std::atomic<std::chrono::steady_clock::time_point> next_poll_;
   std::atomic<bool> has_warnings_ = false;
   std::unordered_set<std::string> counted_paths_;

@@ -1,7 +1,6 @@
 #include "io/output_file.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -70,27 +69,6 @@ Status MakeFolders(std::string_view folder, std::set<std::string>& changed) {
   }
   changed.insert(std::move(parent));
   return Status::OK();
-}
-
-FolderLock::~FolderLock() {
-  if (descriptor_ < 0) return;
-  flock(descriptor_, LOCK_UN);  // A forked child's copy of the descriptor would keep the lock.
-  close(descriptor_);
-}
-
-Status FolderLock::Share(const std::string& folder) { return Lock(folder, LOCK_SH).status(); }
-
-Result<bool> FolderLock::TryExclusive(const std::string& folder) {
-  return Lock(folder, LOCK_EX | LOCK_NB);
-}
-
-Result<bool> FolderLock::Lock(const std::string& folder, int how) {
-  descriptor_ = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor_ < 0) return SystemError(folder, "open this folder");
-  while (flock(descriptor_, how) != 0) {
-    if (errno != EINTR) return errno != EWOULDBLOCK;
-  }
-  return true;
 }
 
 }  // namespace skipstone

@@ -26,24 +26,4 @@ Status MakeFolders(std::string_view folder, std::set<std::string>& changed);
 // REQUIRES: `path` is absolute.
 std::string ParentFolder(std::string_view path);
 
-// An advisory lock on a folder, which ends with this object or its process. On a file system
-// without such locks, taking one always succeeds and excludes nobody.
-class FolderLock {
- public:
-  FolderLock() = default;
-  ~FolderLock();
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-
-  // Each may be called once. Share() waits for an exclusive holder.
-  Status Share(const std::string& folder);
-  // False if anyone else holds it.
-  Result<bool> TryExclusive(const std::string& folder);
-
- private:
-  Result<bool> Lock(const std::string& folder, int how);
-
-  int descriptor_ = -1;
-};
-
 }  // namespace skipstone

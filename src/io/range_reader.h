@@ -3,6 +3,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -19,6 +20,10 @@ class RangeReader {
   // Merging stops here, so that what was read is still in the processor's cache when it is used.
   static constexpr int64_t kMaxMerged = 512 << 10;
 
+  // The same two for an object store, where a request costs as much as many more bytes.
+  static constexpr int64_t kMaxRemoteGap = 256 << 10;
+  static constexpr int64_t kMaxRemoteMerged = 8 << 20;
+
   explicit RangeReader(InputFile& file) : file_(file) {}
 
   InputFile& file() const { return file_; }
@@ -27,8 +32,8 @@ class RangeReader {
   // nothing yet. REQUIRES: no Read() is running, and the ranges lie inside the file.
   void Expect(std::vector<ByteRange> ranges);
 
-  // The first use of an announced range reads its neighbours too. Any other range is read alone.
-  // Thread-safe.
+  // The first use of an announced range reads its neighbours too, and from an object store all that
+  // were announced, at once. Any other range is read alone. Thread-safe.
   Result<std::shared_ptr<arrow::Buffer>> Read(ByteRange range);
 
  private:
@@ -39,7 +44,10 @@ class RangeReader {
     std::shared_ptr<arrow::Buffer> bytes;
   };
 
+  Status FetchAll();
+
   InputFile& file_;
+  std::atomic<bool> to_fetch_ = false;
   std::deque<Merged> merged_;  // Ascending.
 };
 

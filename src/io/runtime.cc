@@ -7,6 +7,8 @@
 #include <thread>
 #include <utility>
 
+#include "io/s3.h"
+
 namespace skipstone {
 namespace {
 
@@ -53,12 +55,15 @@ bool IsShutDown() { return shut_down; }
 void Shutdown() {
   shut_down = true;
   while (running_jobs > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  StopS3();
 }
 
-Runtime::Runtime(ContextOptions resolved, ThreadPool cpu_pool, ThreadPool io_pool)
+Runtime::Runtime(ContextOptions resolved, ThreadPool cpu_pool, ThreadPool io_pool,
+                 ThreadPool remote_pool)
     : options(std::move(resolved)),
       cpu(std::move(cpu_pool)),
       io(std::move(io_pool)),
+      remote(std::move(remote_pool)),
       budget(options.memory_bytes),
       cache(budget, options.memory_bytes / 4) {}
 

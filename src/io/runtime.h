@@ -59,11 +59,12 @@ bool IsShutDown();
 class Runtime {
  public:
   // REQUIRES: the sizes in `options` are filled in.
-  Runtime(ContextOptions resolved, ThreadPool cpu_pool, ThreadPool io_pool);
+  Runtime(ContextOptions resolved, ThreadPool cpu_pool, ThreadPool io_pool, ThreadPool remote_pool);
 
   const ContextOptions options;
   const ThreadPool cpu;
   const ThreadPool io;
+  const ThreadPool remote;  // Stands in for both where most of the time goes to waiting.
   MemoryBudget budget;
   Cache cache;
   Counters totals;

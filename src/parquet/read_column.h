@@ -9,7 +9,7 @@
 #include "parquet/arrays.h"
 #include "parquet/footer.h"
 #include "parquet/rows.h"
-#include "skipstone/scan.h"
+#include "skipstone/decoder.h"
 
 namespace skipstone {
 

@@ -94,7 +94,7 @@ class Joiner {
     ARROW_ASSIGN_OR_RAISE(as_written_, FileList::Make(std::move(rows)));
     for (const Source& source : sources) ARROW_RETURN_NOT_OK(AddPart(source));
     const std::string_view path = files_.rows().files.Text(sources[0].file, FileRow::kPath);
-    if (kind_.partition_id >= 0 && !path.starts_with('/') && path.find("..") == path.npos &&
+    if (kind_.partition_id >= 0 && !IsAbsolute(path) && path.find("..") == path.npos &&
         files_.Int(sources[0].file, FileRow::kPathIsRelative) == 1) {
       folder_ = path.substr(0, path.rfind('/') + 1);
     }

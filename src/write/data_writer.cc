@@ -196,7 +196,7 @@ Status DataWriter::Store(Group& group) {
   if (open == open_.end()) {
     ARROW_ASSIGN_OR_RAISE(std::string name,
                           write_.NameFile(folder_ + group.partition->folder, suffix_));
-    FileSplicer splicer(write_.Absolute(name), encoded_schema_);
+    FileSplicer splicer(write_.LocalPath(name), encoded_schema_);
     NewDataFile file = {.file = {std::move(name)}, .partition_values = values};
     open = open_.emplace(values, OpenFile{std::move(splicer), std::move(file)}).first;
   }
@@ -224,7 +224,8 @@ Status DataWriter::Close(OpenFile& open) {
     file.snapshots = {static_cast<int64_t>(std::get<Int128>(*ids.min)),
                       static_cast<int64_t>(std::get<Int128>(*ids.max))};
   }
-  return file.statistics.erase(kRowIdFieldId) > 0 ? write_.ExamineIds(file) : Status::OK();
+  if (file.statistics.erase(kRowIdFieldId) > 0) ARROW_RETURN_NOT_OK(write_.ExamineIds(file));
+  return write_.FinishFile(file.file);
 }
 
 Status DataWriter::Finish(std::vector<NewDataFile>& out) {

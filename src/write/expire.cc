@@ -1,6 +1,4 @@
 // Expiring snapshots, and deleting the files that nothing needs any more.
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -9,7 +7,8 @@
 
 #include "ducklake/expiry.h"
 #include "io/folder.h"
-#include "io/listing.h"
+#include "io/folder_lock.h"
+#include "io/storage.h"
 #include "write/operations.h"
 
 namespace skipstone {
@@ -21,6 +20,7 @@ namespace fs = std::filesystem;
 class Speller {
  public:
   std::string operator()(const std::string& path) {
+    if (IsRemote(path)) return UsualUri(path);
     const size_t name = path.rfind('/') + 1;
     const auto [entry, is_new] = folders_.try_emplace(path.substr(0, name));
     if (is_new) entry->second = fs::weakly_canonical(entry->first) / "";
@@ -44,7 +44,8 @@ class Sweep {
     for (const std::string& path : listed) {
       const std::string& spelled = *known_.insert(spell_(path)).first;
       // A registered file may be a link to one that is no longer listed itself.
-      if (!spelled.starts_with(root)) known_.insert(fs::weakly_canonical(spelled));
+      if (!spelled.starts_with(root) && !IsRemote(spelled))
+        known_.insert(fs::weakly_canonical(spelled));
     }
     ARROW_ASSIGN_OR_RAISE(const auto scheduled, ScheduledFiles(transaction, catalog_));
     const int64_t cutoff = MicrosNow() - options_.grace.count();
@@ -63,33 +64,45 @@ class Sweep {
       } else if (staying.contains(path)) {
         result_.files_waiting.push_back(path);
       } else {
-        ARROW_RETURN_NOT_OK(Delete(path, INT64_MAX));
+        Condemn(path, INT64_MAX);
         done.push_back(file.id);
       }
     }
     for (const std::string& stray : strays) {
       const std::string path = spell_(stray);
-      if (!known_.contains(path) && !staying.contains(path))
-        ARROW_RETURN_NOT_OK(Delete(path, cutoff));
+      if (!known_.contains(path) && !staying.contains(path)) Condemn(path, cutoff);
     }
+    ARROW_RETURN_NOT_OK(DeleteCondemned());
     return Unschedule(transaction, done);
   }
 
  private:
-  // Leaves the file if it was changed after `cutoff`.
-  Status Delete(const std::string& path, int64_t cutoff) {
-    struct stat status{};
-    if (lstat(path.c_str(), &status) != 0) {
-      return errno == ENOENT ? Status::OK() : SystemError(path, "examine it");
-    }
-    if (ChangeTime(status) / 1000 > cutoff) {
-      result_.files_waiting.push_back(path);
-      return Status::OK();
-    }
-    if (!options_.dry_run) ARROW_RETURN_NOT_OK(RemoveFile(path));
+  struct Condemned {
+    std::string path;
+    int64_t cutoff_micros = 0;  // It stays if it was changed after this.
+    std::optional<FileIdentity> found;
+
+    bool is_too_new() const { return found->change_time_ns / 1000 > cutoff_micros; }
+  };
+
+  void Condemn(const std::string& path, int64_t cutoff_micros) {
     known_.insert(path);
-    result_.files_deleted.push_back(path);
-    result_.bytes_freed += status.st_size;
+    condemned_.push_back({path, cutoff_micros});
+  }
+
+  Status DeleteCondemned() {
+    const auto remove = [&](int64_t i) -> Status {
+      Condemned& file = condemned_[i];
+      ARROW_ASSIGN_OR_RAISE(file.found, FindFile(file.path, operation_));
+      if (!file.found || file.is_too_new() || options_.dry_run) return Status::OK();
+      return RemoveFile(file.path, operation_);
+    };
+    ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kIo, std::ssize(condemned_), 0, remove));
+    for (const Condemned& file : condemned_) {
+      if (!file.found) continue;
+      (file.is_too_new() ? result_.files_waiting : result_.files_deleted).push_back(file.path);
+      if (!file.is_too_new()) result_.bytes_freed += file.found->size;
+    }
     return Status::OK();
   }
 
@@ -99,20 +112,20 @@ class Sweep {
   ExpireResult& result_;
   Speller spell_;
   std::unordered_set<std::string> known_;  // Needed, or dealt with.
+  std::vector<Condemned> condemned_;
 };
 
 // The files in the data path that are named as writers name them. Whoever was writing one of them
 // has ended, so it is in the catalog by now or never will be.
 Result<std::vector<std::string>> FindStrays(const Catalog& catalog, Operation& operation) {
   const std::string root = catalog.Absolute(catalog.data_path());
-  std::vector<std::string> paths;
-  if (!fs::exists(root)) return paths;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
-    ARROW_RETURN_NOT_OK(operation.Poll());
-    const std::string name = entry.path().filename();
-    if (name.starts_with("ducklake-") && name.ends_with(".parquet")) paths.push_back(entry.path());
-  }
-  ARROW_ASSIGN_OR_RAISE(const bool quiet, FolderLock().TryExclusive(root));
+  ARROW_ASSIGN_OR_RAISE(std::vector<std::string> paths, ListBelow(root, operation));
+  std::erase_if(paths, [](const std::string& path) {
+    const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
+    return !name.starts_with("ducklake-") || !name.ends_with(".parquet");
+  });
+  if (paths.empty()) return paths;
+  ARROW_ASSIGN_OR_RAISE(const bool quiet, FolderLock::IsFree(root, operation));
   if (quiet) return paths;
   operation.Warn("orphans", "a write is under way, so orphans were left for another time");
   return std::vector<std::string>();
@@ -125,10 +138,10 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
   if (options.older_than.count() < 0 || options.grace.count() < 0) {
     return Error(ErrorKind::kArgument, "older_than and grace cannot be negative");
   }
-  if (catalog.data_path().empty() || catalog.data_path().find("://") != std::string::npos) {
-    return Error(ErrorKind::kArgument, "cannot expire a lake whose data path, '",
-                 catalog.data_path(), "', is not on a file system");
+  if (catalog.data_path().empty()) {
+    return Error(ErrorKind::kArgument, "cannot expire a lake that has no data path");
   }
+  if (IsRemote(catalog.data_path())) operation.NoteRemote();
   std::vector<std::string> strays;
   if (options.delete_orphans) {
     ARROW_ASSIGN_OR_RAISE(strays, FindStrays(catalog, operation));

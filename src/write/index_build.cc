@@ -80,9 +80,9 @@ Result<IndexDefinition> Define(const TableState& table, const ColumnPath& column
   return definition;
 }
 
-Status RemoveSegments(std::span<const LoadedSegment* const> segments) {
+Status RemoveSegments(std::span<const LoadedSegment* const> segments, Operation& operation) {
   for (const LoadedSegment* loaded : segments) {
-    ARROW_RETURN_NOT_OK(RemoveFile(loaded->identity.path));
+    ARROW_RETURN_NOT_OK(RemoveFile(loaded->identity.path, operation));
   }
   return Status::OK();
 }
@@ -115,7 +115,7 @@ Result<int64_t> Extend(const TableState& table, std::span<const StoredIndex> ind
     if (!missing[i].empty() || index.current.empty()) {
       status = CoverFiles(table, index, missing[i], file_done, operation);
     }
-    if (status.ok()) status = RemoveSegments(index.obsolete);
+    if (status.ok()) status = RemoveSegments(index.obsolete, operation);
   }
   table.indexes().Forget();
   ARROW_RETURN_NOT_OK(status);
@@ -176,8 +176,9 @@ Result<int64_t> CreateIndex(const TableState& table, const ColumnPath& column,
 Result<int64_t> RefreshIndexes(const TableState& table, const IndexProgress& progress,
                                Operation& operation) {
   const StoredIndexes stored = FindIndexes(table, /*check_all=*/true, operation);
-  ARROW_RETURN_NOT_OK(RemoveSegments(stored.nameless));
-  for (const std::string& path : stored.view->leftovers()) ARROW_RETURN_NOT_OK(RemoveFile(path));
+  ARROW_RETURN_NOT_OK(RemoveSegments(stored.nameless, operation));
+  for (const std::string& path : stored.view->leftovers())
+    ARROW_RETURN_NOT_OK(RemoveFile(path, operation));
   ARROW_ASSIGN_OR_RAISE(const int64_t read,
                         Extend(table, stored.indexes, AllFiles(table), progress, operation));
   ARROW_RETURN_NOT_OK(MergeAll(table, 2, operation));
@@ -223,7 +224,7 @@ Status DropIndex(const TableState& table, std::string_view name, Operation& oper
   // Going by file names also reaches the segments that cannot be read.
   for (const SegmentName& segment : view->names()) {
     if (!segment.MayBelongTo(name)) continue;
-    ARROW_RETURN_NOT_OK(RemoveFile(view->place().folder + segment.file));
+    ARROW_RETURN_NOT_OK(RemoveFile(view->place().folder + segment.file, operation));
     found = true;
   }
   if (found) return Status::OK();

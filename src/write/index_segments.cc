@@ -28,7 +28,8 @@ Result<std::vector<FileRecord>> ReadRecords(const LoadedSegment& loaded, Operati
 // Collects records, and publishes a segment whenever they fill one.
 class SegmentWriter {
  public:
-  explicit SegmentWriter(const StoredIndex& index) : index_(index) {}
+  SegmentWriter(const StoredIndex& index, Operation& operation)
+      : index_(index), operation_(operation) {}
 
   Status Add(FileRecord record) {
     bytes_ += record.bytes();
@@ -46,13 +47,14 @@ class SegmentWriter {
   Status Publish() {
     published_ = true;
     bytes_ = 0;
-    Status status =
-        PublishSegment(index_.view->place(), index_.definition, std::exchange(records_, {}));
+    Status status = PublishSegment(index_.view->place(), index_.definition,
+                                   std::exchange(records_, {}), operation_);
     if (status.ok()) return status;
     return status.WithMessage(status.message(), "; index_dir can put indexes in another folder");
   }
 
   const StoredIndex& index_;
+  Operation& operation_;
   std::vector<FileRecord> records_;
   int64_t bytes_ = 0;
   bool published_ = false;
@@ -128,13 +130,10 @@ Result<BuiltRecord> BuildRecord(const TableState& table, const StoredIndex& inde
 }
 
 // A file that is not in this table may be in another snapshot, or match another glob.
-bool IsGone(const IndexPlace& place, const FileIdentity& recorded) {
+bool IsGone(const IndexPlace& place, const FileIdentity& recorded, Operation& operation) {
   FileIdentity now{.path = place.PathOf(recorded)};
-  if (!Identify(now).ok()) return !MayExist(now.path);
-  const bool same_version =
-      recorded.catalog_id >= 0 ||
-      (now.inode == recorded.inode && now.change_time_ns == recorded.change_time_ns);
-  return now.size != recorded.size || !same_version;
+  if (!Identify(now, operation).ok()) return !MayExist(now.path, operation);
+  return !CheckSameVersion(recorded, now).ok();
 }
 
 }  // namespace
@@ -185,7 +184,7 @@ Status CoverFiles(const TableState& table, const StoredIndex& index, std::span<c
   constexpr int64_t kWaveFiles = 1024;
   constexpr int64_t kWaveBytes = int64_t{256} << 20;
   const RecordBuilder empty(index.definition, DomainOf(*index.column->type));
-  SegmentWriter writer(index);
+  SegmentWriter writer(index, operation);
   std::shared_ptr<const FileSchema> last_schema;
   std::shared_ptr<const std::string> packed;
   while (!files.empty()) {
@@ -217,7 +216,7 @@ Status MergeSegments(const StoredIndex& index, int64_t least_small, Operation& o
     return loaded->identity.size < kSmallSegmentBytes;
   };
   const bool join = std::ranges::count_if(index.current, is_small) >= least_small;
-  SegmentWriter writer(index);
+  SegmentWriter writer(index, operation);
   std::unordered_set<std::string> seen;
   std::vector<std::string> replaced;
   for (const LoadedSegment* loaded : index.current) {
@@ -226,12 +225,12 @@ Status MergeSegments(const StoredIndex& index, int64_t least_small, Operation& o
     for (const Segment::Entry& entry : loaded->segment->entries()) {
       const bool in_table = loaded->file_of_entry[keep.size()] >= 0;
       keep.push_back(seen.insert(entry.identity.Key('F')).second &&
-                     (in_table || !IsGone(index.view->place(), entry.identity)));
+                     (in_table || !IsGone(index.view->place(), entry.identity, operation)));
     }
     if (!(join && is_small(loaded)) && std::ranges::count(keep, false) == 0) continue;
     auto records = ReadRecords(*loaded, operation);
     // Another merge has the same segments in hand.
-    if (!records.ok() && !MayExist(loaded->identity.path)) return Status::OK();
+    if (!records.ok() && !MayExist(loaded->identity.path, operation)) return Status::OK();
     ARROW_RETURN_NOT_OK(InFile(loaded->identity.path, records.status()));
     for (size_t entry = 0; entry < keep.size(); ++entry) {
       if (keep[entry]) ARROW_RETURN_NOT_OK(writer.Add(std::move((*records)[entry])));
@@ -240,7 +239,7 @@ Status MergeSegments(const StoredIndex& index, int64_t least_small, Operation& o
   }
   if (replaced.empty()) return Status::OK();
   ARROW_RETURN_NOT_OK(writer.Finish());
-  for (const std::string& path : replaced) ARROW_RETURN_NOT_OK(RemoveFile(path));
+  for (const std::string& path : replaced) ARROW_RETURN_NOT_OK(RemoveFile(path, operation));
   return Status::OK();
 }
 

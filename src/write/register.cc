@@ -13,6 +13,7 @@
 
 #include "filter/text.h"
 #include "io/listing.h"
+#include "io/storage.h"
 #include "table/opened_file.h"
 #include "table/widen.h"
 #include "write/data_writer.h"
@@ -148,7 +149,8 @@ Status RefuseKnownFiles(Transaction& transaction, const TableDefinition& table,
                          {table.entry.id}));
   for (int64_t row = 0; row < known.size(); ++row) {
     const std::string path = write.Absolute(std::string(known.Text(row, 0)));
-    if (paths.contains(std::filesystem::path(path).lexically_normal())) {
+    if (paths.contains(IsRemote(path) ? UsualUri(path)
+                                      : std::filesystem::path(path).lexically_normal().string())) {
       return Error(ErrorKind::kArgument, path, " is part of ", table.entry.name(), " already");
     }
   }
@@ -167,7 +169,9 @@ Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::str
   std::set<std::string> paths;
   std::erase_if(files, [&](FileIdentity& file) {
     const std::filesystem::path path = std::exchange(file.base, {}) + file.path;
-    file.path = std::filesystem::canonical(path.parent_path()) / path.filename();
+    file.path = IsRemote(file.path)
+                    ? UsualUri(file.path)
+                    : (std::filesystem::canonical(path.parent_path()) / path.filename()).string();
     return !paths.insert(file.path).second;
   });
   ARROW_ASSIGN_OR_RAISE(
@@ -179,7 +183,7 @@ Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::str
   ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, std::ssize(files), 0, [&](int64_t i) {
     ARROW_ASSIGN_OR_RAISE(changes.added[i],
                           InFile(files[i].path, Examine(definition, *query, files[i], operation)));
-    return SyncToDisk(files[i].path);
+    return IsRemote(files[i].path) ? Status::OK() : SyncToDisk(files[i].path);
   }));
   std::erase_if(changes.added, [](const NewDataFile& file) { return file.file.rows == 0; });
   TableWrite write(table.rows().catalog, definition, operation);

@@ -1,7 +1,5 @@
 #include "write/table_write.h"
 
-#include <sys/stat.h>
-
 #include <filesystem>
 #include <tuple>
 #include <utility>
@@ -25,43 +23,57 @@ Result<TableDefinition> LoadDefinition(const LakeState& table, std::optional<int
 TableWrite::~TableWrite() {
   if (committer_.may_have_committed()) return;
   // What cannot be removed is an orphan, which no reader sees.
-  for (const std::string& path : paths_) std::ignore = RemoveFile(path);
+  for (const std::string& path : paths_) std::ignore = RemoveFile(path, operation_);
 }
 
 std::string TableWrite::Absolute(const std::string& stored_path) const {
-  if (stored_path.starts_with('/')) return stored_path;
+  if (IsAbsolute(stored_path)) return stored_path;
   return catalog_.Absolute(table_.entry.directory + stored_path);
+}
+
+Status TableWrite::Begin() {
+  const std::string root = catalog_.Absolute(catalog_.data_path());
+  const auto normal = [](const std::string& path) {
+    return std::filesystem::path(path).lexically_normal().string();
+  };
+  if (!normal(Absolute("")).starts_with(normal(root))) {
+    return Error(ErrorKind::kCatalog, "the folder of ", table_.entry.name(), ", ",
+                 table_.entry.directory, ", lies outside the data path ", root,
+                 ", so nothing is written there");
+  }
+  if (!IsRemote(root)) ARROW_RETURN_NOT_OK(MakeFolders(root, changed_folders_));
+  return under_way_.Share(root, operation_);
 }
 
 Result<std::string> TableWrite::NameFile(const std::string& folder, std::string_view suffix) {
   const std::scoped_lock lock(mutex_);
-  if (paths_.empty()) {
-    const std::string& directory = table_.entry.directory;
-    const std::string root = catalog_.Absolute(catalog_.data_path());
-    if (directory.find("://") != std::string::npos) {
-      return Error(ErrorKind::kArgument, directory, ": only a file system can be written to");
-    }
-    const auto normal = [](const std::string& path) {
-      return std::filesystem::path(path).lexically_normal().string();
-    };
-    if (!normal(Absolute("")).starts_with(normal(root))) {
-      return Error(ErrorKind::kCatalog, "the folder of ", table_.entry.name(), ", ", directory,
-                   ", lies outside the data path ", root, ", so nothing is written there");
-    }
-    ARROW_RETURN_NOT_OK(MakeFolders(root, changed_folders_));
-    ARROW_RETURN_NOT_OK(under_way_.Share(root));
-  }
+  if (paths_.empty()) ARROW_RETURN_NOT_OK(Begin());
   std::string name = Concat(folder, "ducklake-", NewUuid(), suffix, ".parquet");
-  const std::string parent = ParentFolder(paths_.emplace_back(Absolute(name)));
+  const std::string& path = paths_.emplace_back(Absolute(name));
+  if (IsRemote(path)) {
+    ARROW_RETURN_NOT_OK(staging_.Add(path));
+    return name;
+  }
+  const std::string parent = ParentFolder(path);
   ARROW_RETURN_NOT_OK(MakeFolders(parent, changed_folders_));
   changed_folders_.insert(parent);
   return name;
 }
 
+std::string TableWrite::LocalPath(const std::string& stored_path) const {
+  const std::string path = Absolute(stored_path);
+  return IsRemote(path) ? staging_.LocalPath(path) : path;
+}
+
+Status TableWrite::FinishFile(const StoredFile& file) {
+  const std::string path = Absolute(file.path);
+  return IsRemote(path) ? staging_.Finish(path, file.bytes, operation_) : Status::OK();
+}
+
 Status TableWrite::ExamineIds(NewDataFile& file) const {
   // It has no id yet. Its unique path keeps it apart in the caches.
   const DataFile data = {
-      .identity = {.path = Absolute(file.file.path), .size = file.file.bytes, .catalog_id = 0},
+      .identity = {.path = LocalPath(file.file.path), .size = file.file.bytes, .catalog_id = 0},
       .num_rows = file.file.rows,
       .first_row_id = 0,
       .footer_size = file.file.footer_bytes};
@@ -69,6 +81,10 @@ Status TableWrite::ExamineIds(NewDataFile& file) const {
 }
 
 Status TableWrite::MakeDurable() {
+  if (IsRemote(Absolute(""))) {
+    operation_.NoteRemote();
+    return staging_.Flush(operation_);
+  }
   std::vector<std::string> all = paths_;
   all.insert(all.end(), changed_folders_.begin(), changed_folders_.end());
   return operation_.ParallelFor(Pool::kIo, std::ssize(all), 0,
@@ -83,13 +99,13 @@ Status TableWrite::CheckFilesAreThere(const RowChanges& changes) const {
     if (added.deletes) files.push_back(&added.deletes->file);
   }
   for (const auto& [file, deletes] : changes.deletes) files.push_back(&deletes.file);
-  for (const StoredFile* file : files) {
-    const std::string path = Absolute(file->path);
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0) return SystemError(path, "commit it");
-    if (status.st_size != file->bytes) return Corrupt(path, ": it changed before the commit");
-  }
-  return Status::OK();
+  const auto check = [&](int64_t i) -> Status {
+    FileIdentity now = {.path = Absolute(files[i]->path)};
+    ARROW_RETURN_NOT_OK(Identify(now, operation_));
+    if (now.size == files[i]->bytes) return Status::OK();
+    return Corrupt(now.path, ": it changed before the commit");
+  };
+  return operation_.ParallelFor(Pool::kIo, std::ssize(files), 0, check);
 }
 
 Result<WriteResult> TableWrite::Commit(const RowChanges& changes, const FileList* seen,

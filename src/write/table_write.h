@@ -9,7 +9,9 @@
 
 #include "ducklake/file_changes.h"
 #include "ducklake/lake_state.h"
+#include "io/folder_lock.h"
 #include "io/output_file.h"
+#include "io/staging.h"
 
 namespace skipstone {
 
@@ -38,7 +40,11 @@ class TableWrite {
   // A path for a new file in `folder`, as StoredFile has it. Makes the folder. Thread-safe.
   Result<std::string> NameFile(const std::string& folder, std::string_view suffix);
   std::string Absolute(const std::string& stored_path) const;
-  // Notes which row ids a finished file holds.
+  // Where a named file is to be written. For an object store that is a temporary file.
+  std::string LocalPath(const std::string& stored_path) const;
+  // Takes a named file that has been written to its end. Thread-safe.
+  Status FinishFile(const StoredFile& file);
+  // Notes which row ids a written file holds. REQUIRES: FinishFile() has not had it yet.
   Status ExamineIds(NewDataFile& file) const;
 
   // Makes the files durable, checks for conflicts and commits. `seen` is the state whose rows the
@@ -48,6 +54,7 @@ class TableWrite {
                              const Committer::Body& first = {});
 
  private:
+  Status Begin();
   Status MakeDurable();
   Status CheckFilesAreThere(const RowChanges& changes) const;
 
@@ -58,6 +65,7 @@ class TableWrite {
   FolderLock under_way_;  // Keeps the removal of orphans away.
   std::vector<std::string> paths_;
   std::set<std::string> changed_folders_;
+  Staging staging_;
   Committer committer_;
 };
 

@@ -1,0 +1,94 @@
+#include "io/remote_file.h"
+
+#include <arrow/buffer.h>
+
+#include <algorithm>
+
+#include "io/operation.h"
+#include "io/storage.h"
+
+namespace skipstone {
+namespace {
+
+// Holds most footers, or the page indexes of a row group.
+constexpr int64_t kLeastRequest = 64 << 10;
+// For a read that goes on where another ended.
+constexpr int64_t kOnwardRequest = 1 << 20;
+// An object up to this size is fetched whole for anything but its footer.
+constexpr int64_t kSmallObject = 512 << 10;
+constexpr size_t kMostWindows = 16;
+
+}  // namespace
+
+std::shared_ptr<RemoteFile::Window> RemoteFile::WindowFor(ByteRange range) {
+  const std::scoped_lock lock(mutex_);
+  const int64_t size = identity_.size;
+  MemoryBudget& budget = operation_.runtime().budget;
+  int64_t least = kLeastRequest;
+  for (const auto& window : windows_) {
+    if (range.offset >= window->range.offset && range.offset < window->range.end()) return window;
+    if (range.offset == window->range.end() && budget.Fits(kOnwardRequest)) least = kOnwardRequest;
+  }
+  ByteRange wider = {range.offset, std::min(least, size - range.offset)};
+  if (range.end() == size) {
+    wider.length = std::min(kLeastRequest, size);
+    wider.offset = size - wider.length;
+  } else if (size <= kSmallObject) {
+    wider = {0, size};
+  }
+  if (wider.length <= range.length) return nullptr;
+  if (windows_.size() == kMostWindows) windows_.pop_front();
+  const auto window = windows_.emplace_back(std::make_shared<Window>());
+  window->range = wider;
+  window->charge = Reservation(budget, wider.length);
+  return window;
+}
+
+Status RemoteFile::ReadInto(ByteRange range, uint8_t* out) {
+  while (range.length > 0) {
+    const std::shared_ptr<Window> window = WindowFor(range);
+    if (!window) return Fetch(range, out);
+    const std::scoped_lock lock(window->mutex);
+    if (!window->bytes) {
+      ARROW_ASSIGN_OR_RAISE(auto bytes, AllocatePadded(window->range.length));
+      ARROW_RETURN_NOT_OK(Fetch(window->range, bytes->mutable_data()));
+      window->bytes = std::move(bytes);
+    }
+    const int64_t held = std::min(range.end(), window->range.end()) - range.offset;
+    out = std::copy_n(window->bytes->data() + (range.offset - window->range.offset), held, out);
+    range = {range.offset + held, range.length - held};
+  }
+  return Status::OK();
+}
+
+Status RemoteFile::Fetch(ByteRange range, uint8_t* out) {
+  ARROW_RETURN_NOT_OK(operation_.Poll());
+  Status read = operation_.storage().Read(identity_, range, out);
+  ++fetches_;
+  if (!read.ok()) {
+    // If the object has gone or shrunk, that is the cause.
+    const auto now = operation_.storage().Find(identity_.path);
+    if (now.ok()) ARROW_RETURN_NOT_OK(CheckSameVersion(identity_, *now));
+    return read;
+  }
+  operation_.Count(Counter::kReadCalls);
+  operation_.Count(Counter::kBytesRead, range.length);
+  return Status::OK();
+}
+
+Status RemoteFile::CheckUnchanged() {
+  const int64_t fetches = fetches_;
+  // A lake never writes a second object under one name.
+  if (identity_.catalog_id >= 0 || fetches == fetches_checked_) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto now, operation_.storage().Find(identity_.path));
+  ARROW_RETURN_NOT_OK(CheckSameVersion(identity_, now));
+  fetches_checked_ = fetches;
+  return Status::OK();
+}
+
+void RemoteFile::Forget() {
+  const std::scoped_lock lock(mutex_);
+  windows_.clear();
+}
+
+}  // namespace skipstone

@@ -1,0 +1,205 @@
+#include "io/storage.h"
+
+#include <arrow/buffer.h>
+#include <arrow/filesystem/filesystem.h>
+#include <arrow/io/file.h>
+#include <arrow/io/memory.h>
+#include <arrow/util/thread_pool.h>
+#include <arrow/util/uri.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <tuple>
+
+#include "io/s3.h"
+
+namespace skipstone {
+namespace {
+
+namespace fs = arrow::fs;
+
+constexpr std::string_view kSeparator = "://";
+
+std::string_view SchemeOf(std::string_view uri) { return uri.substr(0, uri.find(kSeparator)); }
+
+// The scheme and the bucket.
+std::string_view RootOf(std::string_view uri) {
+  return uri.substr(0, uri.find('/', SchemeOf(uri).size() + kSeparator.size()));
+}
+
+bool IsS3(std::string_view uri) {
+  const std::string_view scheme = SchemeOf(uri);
+  return scheme == "s3" || scheme == "s3a" || scheme == "s3n";
+}
+
+// Some stores list times to the millisecond, but tell only seconds when asked about one object.
+FileIdentity IdentityOf(std::string uri, const fs::FileInfo& info) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(info.mtime().time_since_epoch());
+  return {.path = std::move(uri),
+          .size = info.size(),
+          .change_time_ns = std::chrono::nanoseconds(seconds).count()};
+}
+
+}  // namespace
+
+Status CheckUri(std::string_view uri) {
+  const std::string_view rest = uri.substr(SchemeOf(uri).size() + kSeparator.size());
+  const std::string_view bucket = rest.substr(0, rest.find('/'));
+  // A secret key may itself hold a slash.
+  const bool has_password = bucket.find(':') != bucket.npos && rest.find('@') != rest.npos;
+  if (has_password || (IsS3(uri) && bucket.find('@') != bucket.npos)) {
+    return Error(ErrorKind::kArgument, "a URI must not hold credentials; give them in ",
+                 "storage_options, or in the AWS variables");
+  }
+  if (bucket.find_first_of("?#*[%") != bucket.npos || (IsS3(uri) && bucket.empty())) {
+    return Error(ErrorKind::kArgument, SchemeOf(uri),
+                 ":// must be followed by the name of a bucket; options go in storage_options");
+  }
+  return Status::OK();
+}
+
+std::string UsualUri(std::string_view uri) {
+  return IsS3(uri) ? Concat("s3", uri.substr(SchemeOf(uri).size())) : std::string(uri);
+}
+
+struct Storage::Bucket {
+  std::shared_ptr<arrow::internal::ThreadPool> threads;  // Arrow lists and uploads on these.
+  std::shared_ptr<fs::FileSystem> files;
+  std::string path;  // What `files` calls the bucket.
+};
+
+struct Storage::Place {
+  std::shared_ptr<const Bucket> bucket;
+  std::string path;
+
+  fs::FileSystem& files() const { return *bucket->files; }
+};
+
+Result<Storage::Place> Storage::Locate(const std::string& uri) const {
+  ARROW_RETURN_NOT_OK(CheckUri(uri));
+  const std::string root(RootOf(uri));
+  const auto connect = [&]() -> Result<std::shared_ptr<const Bucket>> {
+    // A forked child must not close the connections that it shares with its parent.
+    const std::shared_ptr<Bucket> bucket(new Bucket, [owner = getpid()](const Bucket* made) {
+      if (owner == getpid()) delete made;
+    });
+    ARROW_ASSIGN_OR_RAISE(bucket->threads, arrow::internal::ThreadPool::Make(connections_));
+    const arrow::io::IOContext io(bucket->threads.get());
+    if (IsS3(uri)) {
+      bucket->path = root.substr(SchemeOf(uri).size() + kSeparator.size());
+      ARROW_ASSIGN_OR_RAISE(bucket->files, ConnectToS3(bucket->path, options_, io));
+      return bucket;
+    }
+    std::string address = root + "/";
+    for (char mark = '?'; const auto& [key, value] : options_) {
+      address += Concat(std::exchange(mark, '&'), arrow::util::UriEscape(key), '=',
+                        arrow::util::UriEscape(value));
+    }
+    const auto files = fs::FileSystemFromUri(address, io, &bucket->path);
+    if (!files.ok()) {
+      // Arrow's message would repeat the address, and the options in it.
+      return Error(ErrorKind::kArgument, "Arrow has no file system for ", SchemeOf(uri),
+                   "://, or it refuses the storage options");
+    }
+    bucket->files = *files;
+    if (bucket->path.ends_with('/')) bucket->path.pop_back();
+    return bucket;
+  };
+  auto bucket = CatchExceptions([&] { return buckets_[{getpid(), root}].GetOrMake(connect); });
+  if (!bucket.ok() && KindOf(bucket.status()) == ErrorKind::kArgument) return bucket.status();
+  if (!bucket.ok()) return Failure(root, "connect to it", bucket.status());
+  std::string path = (*bucket)->path + uri.substr(root.size());
+  while (path.ends_with('/')) path.pop_back();
+  return Place{*std::move(bucket), std::move(path)};
+}
+
+Status Storage::Failure(std::string_view uri, std::string_view action, const Status& cause) const {
+  return Corrupt(uri, ": cannot ", action, ": ", WithoutSecrets(cause.message(), options_));
+}
+
+Result<std::optional<FileIdentity>> Storage::Find(const std::string& uri) const {
+  ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
+  const auto info = place.files().GetFileInfo(place.path);
+  if (!info.ok()) return Failure(uri, "examine it", info.status());
+  if (!info->IsFile()) return std::nullopt;
+  return IdentityOf(uri, *info);
+}
+
+Result<Listing> Storage::List(const std::string& folder, bool deep) const {
+  ARROW_ASSIGN_OR_RAISE(const Place place, Locate(folder));
+  fs::FileSelector selector;
+  selector.base_dir = place.path;
+  selector.allow_not_found = true;
+  selector.recursive = deep;
+  const auto found = place.files().GetFileInfo(selector);
+  if (!found.ok()) return Failure(folder, "list it", found.status());
+  const std::string_view prefix(folder.data(), folder.find_last_not_of('/') + 1);
+  Listing listing;
+  for (const fs::FileInfo& info : *found) {
+    if (!info.path().starts_with(place.path + '/')) continue;
+    std::string uri = std::string(prefix).append(info.path(), place.path.size());
+    if (info.IsFile()) listing.objects.push_back(IdentityOf(std::move(uri), info));
+    if (info.IsDirectory()) listing.folders.push_back(std::move(uri));
+  }
+  return listing;
+}
+
+Status Storage::Read(const FileIdentity& object, ByteRange range, uint8_t* out) const {
+  ARROW_ASSIGN_OR_RAISE(const Place place, Locate(object.path));
+  // Given the size, Arrow does not spend a request on asking for it.
+  fs::FileInfo info(place.path, fs::FileType::File);
+  info.set_size(object.size);
+  const auto read = [&]() -> Status {
+    ARROW_ASSIGN_OR_RAISE(const auto file, place.files().OpenInputFile(info));
+    ARROW_ASSIGN_OR_RAISE(const int64_t got, file->ReadAt(range.offset, range.length, out));
+    if (got == range.length) return Status::OK();
+    return Status::IOError("the store sent ", got, " of ", range.length, " bytes");
+  };
+  const Status status = read();
+  return status.ok() ? status : Failure(object.path, "read it", status);
+}
+
+Status Storage::Write(const std::string& uri, arrow::io::InputStream& bytes) const {
+  ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
+  const auto copy = [&](arrow::io::OutputStream& out) -> Status {
+    constexpr int64_t kChunkBytes = 1 << 20;
+    for (;;) {
+      ARROW_ASSIGN_OR_RAISE(const auto chunk, bytes.Read(kChunkBytes));
+      if (chunk->size() == 0) return out.Close();
+      ARROW_RETURN_NOT_OK(out.Write(chunk));
+    }
+  };
+  const auto write = [&]() -> Status {
+    if (!IsS3(uri)) {
+      ARROW_RETURN_NOT_OK(place.files().CreateDir(place.path.substr(0, place.path.rfind('/'))));
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto out, place.files().OpenOutputStream(place.path));
+    Status copied = copy(*out);
+    // Left open, the stream would be closed by its destructor, which publishes what it has.
+    if (!copied.ok()) std::ignore = out->Abort();
+    return copied;
+  };
+  const Status status = write();
+  return status.ok() ? status : Failure(uri, "write it", status);
+}
+
+Status Storage::Put(const std::string& uri, std::string_view bytes) const {
+  arrow::io::BufferReader reader(std::make_shared<arrow::Buffer>(bytes));
+  return Write(uri, reader);
+}
+
+Status Storage::Upload(const std::string& uri, const std::string& local_path) const {
+  ARROW_ASSIGN_OR_RAISE(const auto file, InFile(uri, arrow::io::ReadableFile::Open(local_path)));
+  return Write(uri, *file);
+}
+
+Status Storage::Remove(const std::string& uri) const {
+  ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
+  const Status removed = place.files().DeleteFile(place.path);
+  if (removed.ok()) return removed;
+  const auto left = Find(uri);
+  return left.ok() && !*left ? Status::OK() : Failure(uri, "remove it", removed);
+}
+
+}  // namespace skipstone

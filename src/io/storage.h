@@ -1,0 +1,69 @@
+// Object stores, through Arrow's file systems. Every path here is a URI, and errors name it.
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "io/error.h"
+#include "io/file.h"
+#include "io/memo.h"
+#include "skipstone/context.h"
+
+namespace arrow::fs {
+class FileSystem;
+}
+
+namespace skipstone {
+
+// Refuses a URI that holds credentials, without repeating it.
+Status CheckUri(std::string_view uri);
+
+// The same object under its usual scheme: s3a:// is s3://.
+std::string UsualUri(std::string_view uri);
+
+struct Listing {
+  std::vector<FileIdentity> objects;
+  std::vector<std::string> folders;  // Without a slash at the end.
+};
+
+// Connects at the first use of each bucket. Thread-safe, also across fork().
+class Storage {
+ public:
+  // `connections` is how many requests may be in flight to one bucket.
+  Storage(StorageOptions options, int connections)
+      : options_(std::move(options)), connections_(connections) {}
+
+  // Unset if there is no such object.
+  Result<std::optional<FileIdentity>> Find(const std::string& uri) const;
+  // What is in `folder`, or with `deep` anywhere below it. Nothing if it does not exist.
+  Result<Listing> List(const std::string& folder, bool deep) const;
+  // One request, for exactly the bytes of `range`.
+  Status Read(const FileIdentity& object, ByteRange range, uint8_t* out) const;
+
+  // The object appears whole or not at all.
+  Status Put(const std::string& uri, std::string_view bytes) const;
+  Status Upload(const std::string& uri, const std::string& local_path) const;
+  // An object that is gone already is no error.
+  Status Remove(const std::string& uri) const;
+
+ private:
+  struct Bucket;
+  struct Place;
+
+  Result<Place> Locate(const std::string& uri) const;
+  Status Write(const std::string& uri, arrow::io::InputStream& bytes) const;
+  Status Failure(std::string_view uri, std::string_view action, const Status& cause) const;
+
+  StorageOptions options_;
+  int connections_;
+  Memos<Bucket, std::pair<int, std::string>> buckets_;  // By process id and URI.
+};
+
+}  // namespace skipstone
