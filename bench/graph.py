@@ -126,15 +126,15 @@ def _queries(bench: Bench, folder: Path, queries: list[dict[str, Any]]) -> None:
     print("| geometric mean | " + " | ".join(f"{1000 * m:.2f}" for m in means.values()) + " |")
 
     peer = min(LOADED, LADYBUG, key=means.__getitem__)
-    worst = min(files / ours for files, ours in zip(medians[FILES], medians[LAZY], strict=True))
+    files, ours = min(zip(medians[FILES], medians[LAZY], strict=True), key=lambda p: p[0] / p[1])
     print(f"\n  a typical timing's range is {statistics.median(spreads):.0%} of its median")
-    for what, ratio, target in [
-        (f"memory mode against {peer}", means[peer] / means[MEMORY], 3),
-        (f"lazy mode against {peer}", means[peer] / means[LAZY], 1.5),
-        (f"lazy mode against {FILES}", means[FILES] / means[LAZY], 3),
-        (f"the worst query in lazy mode against {FILES}", worst, 1),
-    ]:
-        print(f"  {what}: {ratio:.1f}x, target {target}x{'' if ratio >= target else ', missed'}")
+    for mode, other, target in [(MEMORY, peer, 3), (LAZY, peer, 1.5), (LAZY, FILES, 3)]:
+        name = f"geometric mean of {len(queries)} queries, {mode} mode against {other}"
+        print(f"\n{name}")
+        bench.record(name, {OURS: [means[mode]], other: [means[other]]}, target=target)
+    name = f"the worst of {len(queries)} queries, lazy mode against {FILES}"
+    print(f"\n{name}")
+    bench.record(name, {OURS: [ours], FILES: [files]}, target=1)
 
 
 def _hop_graph(targets: Path, shares: list[float]) -> ss.Graph:

@@ -3,7 +3,6 @@
 import gc
 import os
 import random
-import statistics
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -13,7 +12,8 @@ from typing import Any
 import duckdb
 import polars as pl
 
-OURS = "skipstone"
+from .results import OURS, Result, spread
+
 THREADS = len(os.sched_getaffinity(0))
 # A peer whose best time is this many times the fastest peer's drops out after one timed round.
 _HOPELESS = 2
@@ -61,18 +61,14 @@ def _size(result: Any) -> int:
     return 1 if isinstance(result, int) else len(result)
 
 
-def _spread(seconds: list[float]) -> str:
-    low, middle, high = (1000 * pick(seconds) for pick in (min, statistics.median, max))
-    digits = 0 if middle >= 100 else 1 if middle >= 10 else 2
-    return f"{middle:.{digits}f} ({low:.{digits}f}-{high:.{digits}f})"
-
-
 @dataclass
 class Bench:
     data: Path
     only: str = ""
     rounds: int | None = None
-    _summary: list[str] = field(default_factory=list)
+    setting: str = ""
+    save: Callable[[Result], None] = lambda _: None
+    results: list[Result] = field(default_factory=list)
 
     def wants(self, name: str) -> bool:
         return self.only in name
@@ -118,25 +114,15 @@ class Bench:
                 best = min(min(seconds[who]) for who in playing if who != OURS)
                 playing = [w for w in playing if w == OURS or min(seconds[w]) < _HOPELESS * best]
         counted = {who: times[warm_ups:] for who, times in seconds.items()}
-        return self._report(name, counted, target)
+        return self.record(name, counted, target=target)
 
-    def _report(
-        self, name: str, seconds: Mapping[str, list[float]], target: float | None
+    def record(
+        self, name: str, seconds: Mapping[str, list[float]], *, target: float | None
     ) -> dict[str, float]:
-        medians = {who: statistics.median(times) for who, times in seconds.items()}
-        for who in sorted(medians, key=medians.__getitem__):
-            print(f"  {who:<34} {_spread(seconds[who])} ms")
-        peer = min((who for who in medians if who != OURS), key=medians.__getitem__)
-        ratio = medians[peer] / medians[OURS]
-        goal = "" if target is None else f"{target:g}x" + ("" if ratio >= target else ", missed")
-        self._summary.append(
-            f"| {name} | {_spread(seconds[OURS])} | {peer} | {_spread(seconds[peer])} "
-            f"| {ratio:.{1 if ratio >= 3 else 2}f}x | {goal} |"
-        )
-        return medians
-
-    def print_summary(self) -> None:
-        if self._summary:
-            print("\n| Work | Skipstone, ms | Fastest peer | Peer, ms | Ratio | Target |")
-            print("| --- | --- | --- | --- | --- | --- |")
-            print("\n".join(self._summary))
+        """Reports and saves a case that has been timed, and returns each contender's median."""
+        result = Result(name, dict(seconds), target, self.setting)
+        for who in sorted(seconds, key=result.median):
+            print(f"  {who:<34} {spread(seconds[who])} ms", flush=True)
+        self.results.append(result)
+        self.save(result)
+        return {who: result.median(who) for who in seconds}

@@ -94,22 +94,36 @@ class Engines:
 
         return fetch
 
-    def scans(self, columns: list[str] | None = None) -> dict[str, Contender]:
+    def scans(
+        self, columns: list[str] | None = None, *, limit: int | None = None
+    ) -> dict[str, Contender]:
         """Each takes a Where, or None for all rows."""
         listed = ", ".join(columns or ["*"])
+        tail = "" if limit is None else f"LIMIT {limit}"
+
+        def ours(where: Where | None) -> pa.Table:
+            sql = where and where.sql
+            return self.table().scan(where=sql, columns=columns, limit=limit).to_arrow()
 
         def polars(parallel: str, engine: Any, where: Where | None) -> pl.DataFrame:
             frame = self.frame(parallel).filter(where.polars) if where else self.frame(parallel)
-            return frame.select(columns or pl.all()).collect(engine=engine)
+            frame = frame.select(columns or pl.all())
+            return (frame if limit is None else frame.head(limit)).collect(engine=engine)
+
+        def arrow(where: Where | None) -> pa.Table:
+            options = {"columns": columns, "filter": where and where.arrow}
+            if limit is None:
+                return self.dataset().to_table(**options)
+            return self.dataset().head(limit, batch_readahead=0, fragment_readahead=0, **options)
 
         return {
-            OURS: lambda w: self.table().scan(where=w and w.sql, columns=columns).to_arrow(),
-            "DuckDB": lambda w: self.duckdb_to_arrow(self.sql(listed, w)),
-            "DuckDB, into a table": lambda w: self.duckdb_to_table(self.sql(listed, w)),
+            OURS: ours,
+            "DuckDB": lambda w: self.duckdb_to_arrow(self.sql(listed, w, tail)),
+            "DuckDB, into a table": lambda w: self.duckdb_to_table(self.sql(listed, w, tail)),
             "Polars": partial(polars, "auto", "in-memory"),
             "Polars, streaming": partial(polars, "auto", "streaming"),
             "Polars, prefiltered": partial(polars, "prefiltered", "streaming"),
-            "pyarrow": lambda w: self.dataset().to_table(columns, filter=w and w.arrow),
+            "pyarrow": arrow,
         }
 
     def counts(self) -> dict[str, Contender]:
