@@ -13,7 +13,7 @@ from .harness import Bench
 from .results import Store, table
 
 # Each is a module here with a function run(bench).
-SUITES = ["scan", "tpch", "memory", "indexes", "lake", "write", "graph"]
+SUITES = ["scan", "tpch", "memory", "scaling", "indexes", "lake", "write", "graph"]
 # Their libraries probe outside addresses as they start.
 NETWORKED = {"ray_data", "spark", "s3"}
 

@@ -15,21 +15,21 @@ if TYPE_CHECKING:  # The consumer must not load the peers, whose memory would co
 BUDGET = "256MiB"
 
 
-def _status_mib(key: str) -> float:
+def status_mib(key: str) -> float:
     return int(re.findall(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
 def _consume(folder: str) -> None:
     context = ss.Context(memory=BUDGET)
     table = ss.open(folder, context=context)
-    before = _status_mib("VmRSS")
+    before = status_mib("VmRSS")
     rows = 0
     for batch in table.scan().to_batches():
         rows += batch.num_rows
         time.sleep(batch.num_rows / 8e6)  # Slower than the scan.
     print(
         f"  {rows:,} rows; the budget's peak was {context.peak_memory / 2**20:.0f} MiB; resident "
-        f"memory rose from {before:.0f} to at most {_status_mib('VmHWM'):.0f} MiB"
+        f"memory rose from {before:.0f} to at most {status_mib('VmHWM'):.0f} MiB"
     )
 
 
