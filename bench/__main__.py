@@ -5,16 +5,16 @@ import importlib
 import os
 import platform
 import re
-import socket
 from importlib.metadata import version
 from pathlib import Path
+
+from tests.python.networked import loopback
 
 from .harness import Bench
 from .results import Store, table
 
 # Each is a module here with a function run(bench).
 SUITES = ["scan", "tpch", "memory", "scaling", "indexes", "lake", "write", "graph"]
-# Their libraries probe outside addresses as they start.
 NETWORKED = {"ray_data", "spark", "s3"}
 
 
@@ -44,8 +44,8 @@ def _arguments() -> argparse.Namespace:
         parser.error(f"no suite is called {unknown.pop()}; choose from {', '.join(SUITES)}")
     args.suites = args.suites or SUITES
     networked = NETWORKED.intersection(args.suites)
-    if networked and not args.saved and [name for _, name in socket.if_nameindex()] != ["lo"]:
-        parser.error(f"{min(networked)} runs only inside scripts/loopback-only; use `make bench`")
+    if networked and not args.saved and not loopback.is_confined():
+        parser.error(f"{min(networked)}: {loopback.ADVICE}")
     return args
 
 
