@@ -115,6 +115,7 @@ class Scan {
  private:
   friend class AlignedSide;
   friend class Graph;
+  friend class PlanDriver;
 
   std::shared_ptr<const TableState> table_;
   std::shared_ptr<const Query> query_;

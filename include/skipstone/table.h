@@ -74,6 +74,8 @@ class Table {
 
   // Moves on to the table's present state and keeps the caches. Scans made earlier do not move.
   arrow::Status Refresh();
+  // Another handle on the same state, which this one's refreshes and writes do not move.
+  std::shared_ptr<Table> Pinned() const;
 
   // Makes an index, or extends it, to cover this handle's files. Returns how many of them it did
   // not cover before: only those are read.
@@ -123,6 +125,8 @@ class Table {
                                                            std::shared_ptr<Context> context = {});
 
  private:
+  friend class PendingAppend;
+
   std::shared_ptr<const TableState> state() const;
   arrow::Result<int64_t> RecordRowIds(std::string_view column);
   template <typename Verb>

@@ -27,6 +27,7 @@ struct TableHandle {
 
 // From (SQL, {name: (array, is_list)}, serialized Arrow expression or None).
 Filter ToFilter(const nb::tuple& parts);
+arrow::compute::Expression ToExpression(const nb::bytes& serialized);
 
 nb::object WrapRun(std::shared_ptr<Run> run);
 
@@ -35,6 +36,7 @@ nb::dict CoverageFields(const IndexCoverage& coverage);
 void BindIndexes(nb::module_& module, nb::class_<TableHandle>& table);
 
 void BindContext(nb::module_& module);
+void BindExpression(nb::module_& module);
 void BindRun(nb::module_& module);
 void BindTask(nb::module_& module);
 void BindShards(nb::module_& module);

@@ -1,9 +1,7 @@
-#include <arrow/buffer.h>
 #include <arrow/compute/expression.h>
 
 #include <string>
 
-#include "call.h"
 #include "classes.h"
 #include "convert.h"
 
@@ -16,10 +14,8 @@ Filter ToFilter(const nb::tuple& parts) {
                           Param{ImportArray(param[0]), nb::cast<bool>(param[1])});
   }
   if (!parts[2].is_none()) {
-    // A copy, since the expression's literals point into the buffer.
-    std::string serialized(View(nb::cast<nb::bytes>(parts[2])));
-    filter.expression = std::make_shared<arrow::compute::Expression>(
-        Check(arrow::compute::Deserialize(arrow::Buffer::FromString(std::move(serialized)))));
+    filter.expression =
+        std::make_shared<arrow::compute::Expression>(ToExpression(nb::cast<nb::bytes>(parts[2])));
   }
   return filter;
 }

@@ -6,6 +6,7 @@ NB_MODULE(_core, module) {
   // Daemon threads may rightly hold our objects at exit.
   nb::set_leak_warnings(false);
   BindContext(module);
+  BindExpression(module);
   BindRun(module);
   BindTask(module);
   BindScan(module);

@@ -82,6 +82,7 @@ void BindTable(nb::module_& module) {
   table.def_static("open", Open, any, optional, any, any, any)
       .def("schema", [](Self self) { return ExportSchema(*self.table->schema()); })
       .def("files", [](Self self) { return ListOf(self.table->files(), Path); })
+      .def("pinned", [](Self self) { return TableHandle{self.table->Pinned()}; })
       .def("scan", MakeScan)
       .def("take", Take, any, optional, any, any)
       .def("info",

@@ -32,10 +32,10 @@ def encode(where: Any, params: Mapping[str, Any] | None) -> "_Filter":
         return _arguments.text("where", where), bound, None
     if params:
         raise ArgumentError("params= needs a where= that is a string")
-    return b"", {}, None if where is None else _serialize(where)
+    return b"", {}, None if where is None else serialize(where)
 
 
-def _serialize(expression: Any) -> bytes:
+def serialize(expression: Any) -> bytes:
     # Whoever has an expression has imported the module, which is slow to import.
     compute = sys.modules.get("pyarrow._compute")
     if compute is None or not isinstance(expression, compute.Expression):
@@ -48,7 +48,7 @@ def _serialize(expression: Any) -> bytes:
 
 def _param(name: str, value: Any) -> "tuple[pa.Array[Any], bool]":
     try:
-        if (common := _from_common_value(value)) is not None:
+        if (common := from_common_value(value)) is not None:
             return common, False
         values = _as_list(value)
         return (from_values([value]), False) if values is None else (values, True)
@@ -56,7 +56,7 @@ def _param(name: str, value: Any) -> "tuple[pa.Array[Any], bool]":
         raise ArgumentError(f"cannot use the value of parameter ${name}: {error}") from None
 
 
-def _from_common_value(value: Any) -> "pa.Array[Any] | None":
+def from_common_value(value: Any) -> "pa.Array[Any] | None":
     """Goes round pa.array(), which is slow beside a lookup and imports pandas on its first call."""
     kind: pa.DataType
     if type(value) is int and -(2**63) <= value < 2**63:

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 import pyarrow as pa
 
-from . import _arguments, _arrow, _core, _filter, _row_ids, _text, _writing
+from . import _arguments, _arrow, _core, _extras, _filter, _row_ids, _text, _writing
 from .context import Context, StorageOptions, default_context, or_default
 from .gather import Gather, Lookup
 from .reports import IndexCoverage, IndexInfo, TableInfo, WriteResult
@@ -14,6 +14,8 @@ from .scan import Scan
 from .shards import Shards
 
 if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+    from polars import LazyFrame
     from pyarrow.compute import Expression
 
 _Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -134,6 +136,35 @@ class Table:
             _arguments.choice("decoder", decoder, _core.Decoder),
         )
         return _arrow.import_table(stream)
+
+    def to_duckdb(
+        self,
+        connection: "DuckDBPyConnection | None" = None,
+        *,
+        columns: Iterable[str] | None = None,
+    ) -> "DuckDBPyRelation":
+        """A lazy relation whose queries push their filters and columns down.
+
+        Like a scan, it keeps the state that the handle has now.
+
+        Args:
+            connection: Default: DuckDB's default connection.
+            columns: Whole columns, `rowid`, `filename` or `snapshot_id`. Default: the real columns.
+        """
+        _extras.require("duckdb", "duckdb")
+        from ._hosts.duckdb import relation
+
+        return relation(self, connection, columns)
+
+    def to_polars(self, *, columns: Iterable[str] | None = None) -> "LazyFrame":
+        """A LazyFrame in file order that pushes filters, columns and limits down.
+
+        Like a scan, it keeps the state that the handle has now. `columns` is as in `to_duckdb()`.
+        """
+        _extras.require("polars", "polars")
+        from ._hosts.polars import lazy_frame
+
+        return lazy_frame(self, columns)
 
     def shards(self, column: str) -> Shards:
         """The files grouped by their one value, or their one bucket, of `column`.
@@ -329,6 +360,15 @@ class Table:
     def refresh(self) -> None:
         """Moves on to the present files and keeps the caches. Scans made earlier do not move."""
         self._core.refresh()
+
+    def _pinned(self) -> "Table":
+        """A handle on the same state, which this one's refreshes and writes do not move."""
+        return Table(self._core.pinned(), self._context)
+
+    def _scan_encoded(self, where: "_core._Filter", columns: list[str]) -> Scan:
+        """An ordered scan. Unlike a user's filter, this one may have both SQL and an expression."""
+        _, *options = _scan_options(None, None, columns, None, True, True, "tuned")
+        return Scan(self._core.scan(cast(Any, (where, *options))), self._context)
 
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
         return _unpickle, (self._core.serialize(),)

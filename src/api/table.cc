@@ -90,6 +90,8 @@ Status Table::Refresh() {
   return Status::OK();
 }
 
+std::shared_ptr<Table> Table::Pinned() const { return std::make_shared<Table>(state(), context_); }
+
 Result<std::string> Table::Serialize() const {
   WireWriter out("table");
   state()->Write(out);
