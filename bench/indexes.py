@@ -22,12 +22,12 @@ from . import data
 from .harness import OURS, Bench, Contender, connect_duckdb, touch
 from .peers import Engines, Where, between
 
-_DAY_ROWS = 2000
+DAY_ROWS = 2000
 _FIRST_DAY = datetime.date(2010, 1, 1)
-_PERCENTS = (100, 50, 10, 0)
+PERCENTS = (100, 50, 10, 0)
 
 
-def _fresh(folder: Path) -> Path:
+def fresh(folder: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     return folder
 
@@ -58,7 +58,7 @@ def _lance_copies(bench: Bench) -> dict[str, Path]:
 
 def _against_peers(bench: Bench) -> None:
     many, copies = data.many(bench.data), _lance_copies(bench)
-    index_dir = _fresh(bench.data / "many-indexes")
+    index_dir = fresh(bench.data / "many-indexes")
     table = ss.open(many, index_dir=index_dir)
     for column, kind in (("id", "zonemap"), ("user", "bloom")):
         start = time.perf_counter()
@@ -115,14 +115,14 @@ def _against_peers(bench: Bench) -> None:
     )
 
 
-def _day(number: int) -> datetime.date:
+def day(number: int) -> datetime.date:
     return _FIRST_DAY + datetime.timedelta(days=number)
 
 
 def _write_days(files: int, folder: Path) -> None:
     for number in range(files):
-        ids = pa.arange(number * _DAY_ROWS, (number + 1) * _DAY_ROWS)
-        rows = pa.table({"id": ids, "day": pa.repeat(_day(number), _DAY_ROWS)})
+        ids = pa.arange(number * DAY_ROWS, (number + 1) * DAY_ROWS)
+        rows = pa.table({"id": ids, "day": pa.repeat(day(number), DAY_ROWS)})
         pq.write_table(rows, folder / f"part-{number:04d}.parquet")
 
 
@@ -138,7 +138,7 @@ def _write_lake(days: Path, folder: Path) -> None:
     connection.close()
 
 
-def _stale_tables(bench: Bench, files: int) -> dict[str, Callable[[Path], ss.Table]]:
+def stale_tables(bench: Bench, files: int) -> dict[str, Callable[[Path], ss.Table]]:
     """For each kind of table with one date per file: what opens it, cold, with an index folder."""
     days = data.kept(bench.data / f"days-{files}", partial(_write_days, files))
     lake = data.kept(bench.data / f"days-{files}-lake", partial(_write_lake, days))
@@ -159,23 +159,23 @@ def _probe_in_turns(
     for _ in range(2 + rounds):
         for who in chance.sample(list(tables), len(tables)):
             number = chance.randrange(files // 2, files)
-            where = f"day = '{_day(number)}'"
+            where = f"day = '{day(number)}'"
             start = time.perf_counter()
             rows = tables[who]().scan(where=where).to_arrow()
             seconds[who].append(time.perf_counter() - start)
             if (
                 not rows["id"]
                 .combine_chunks()
-                .equals(pa.arange(number * _DAY_ROWS, (number + 1) * _DAY_ROWS))
+                .equals(pa.arange(number * DAY_ROWS, (number + 1) * DAY_ROWS))
             ):
                 raise SystemExit(f"{who}: the answer to {where} is wrong")
     return {who: statistics.median(times[2:]) for who, times in seconds.items()}
 
 
 def _stale_rows(bench: Bench, kind: str, files: int, opened: Callable[[Path], ss.Table]) -> None:
-    folder = _fresh(bench.data / "days-indexes")
+    folder = fresh(bench.data / "days-indexes")
     cold = {"none": partial(opened, folder / "none")}
-    for percent in _PERCENTS:
+    for percent in PERCENTS:
         cold[f"{percent}%"] = partial(opened, folder / str(percent))
         table = cold[f"{percent}%"]()
         table.create_index("day", files=table.files[: files * percent // 100])
@@ -184,7 +184,7 @@ def _stale_rows(bench: Bench, kind: str, files: int, opened: Callable[[Path], ss
         rounds = bench.rounds or (301 if warm else 15 if files > 1000 else 61)
         medians = _probe_in_turns(tables, files, rounds)
         base, most = ("100%", 2) if warm or kind == "lake" else ("none", 1.1)
-        worst = max(medians[f"{percent}%"] for percent in _PERCENTS) / medians[base]
+        worst = max(medians[f"{percent}%"] for percent in PERCENTS) / medians[base]
         times = " | ".join(f"{1000 * median:.2f}" for median in medians.values())
         print(
             f"| {kind}, {files:,} files, {'warm' if warm else 'cold'} | {times} "
@@ -198,7 +198,7 @@ def run(bench: Bench) -> None:
         _against_peers(bench)
     if not bench.wants("stale"):
         return
-    tables = {files: _stale_tables(bench, files) for files in (300, 5000)}
+    tables = {files: stale_tables(bench, files) for files in (300, 5000)}
     print("\n| Table, ms | No index | 100% | 50% | 10% | 0% | Worst | At most |")
     print("| --- | --- | --- | --- | --- | --- | --- | --- |")
     for files, kinds in tables.items():

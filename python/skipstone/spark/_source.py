@@ -1,0 +1,130 @@
+"""The Python data source. Spark pickles its objects from one process to the next."""
+
+from collections.abc import Iterable, Iterator, MutableMapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import SparkSession
+from pyspark.sql.datasource import DataSource, DataSourceReader, Filter, InputPartition
+from pyspark.sql.types import StructType
+
+from .. import _core
+from .._hosts import types
+from .._hosts.conditions import Conditions, all_of
+from .._hosts.source import Source
+from ..context import or_default
+from ..table import Table
+from ..task import Task
+from . import _filters, _tasks, _types
+from ._options import Options
+
+
+def register(spark: SparkSession) -> None:
+    """Makes `spark.read.format("skipstone")` work in this session."""
+    spark.dataSource.register(SkipstoneDataSource)
+
+
+class SkipstoneDataSource(DataSource):
+    """The format "skipstone". Each `load()` sees one listing, or one snapshot, from then on."""
+
+    def __init__(self, options: MutableMapping[str, str]) -> None:
+        super().__init__(options)
+        self._options = Options(options)
+        table = self._options.open()
+        table.scan(self._options.where, columns=[])
+        self._pickled_table = table._core.serialize()
+
+    @classmethod
+    def name(cls) -> str:
+        """What `format()` takes."""
+        return "skipstone"
+
+    def schema(self) -> StructType:
+        """For Spark: the columns, unless the user gives a schema."""
+        return _types.spark_schema(self._source(self._options.columns).schema)
+
+    def reader(self, schema: StructType) -> DataSourceReader:
+        """For Spark, which calls this once on each copy of the data source."""
+        source = self._source(schema.names)
+        # This copy goes to every executor, and none of them needs the list of files.
+        del self._pickled_table
+        # Spark refuses a reader that has `pushFilters` unless the session allows it.
+        kind = _PushdownReader if self._options.pushdown else _Reader
+        return kind(source, schema, self._options)
+
+    def _source(self, columns: list[str] | None) -> Source:
+        context = or_default(None, self._options.storage)
+        table = Table(_core.Table.deserialize(self._pickled_table, context._core), context)
+        return Source(table, columns, "Spark", _types.host_type)
+
+
+@dataclass
+class _Partition(InputPartition):
+    tasks: list[Task]
+    limit: int | None = None
+
+
+class _Reader(DataSourceReader):
+    def __init__(self, source: Source, schema: StructType, options: Options) -> None:
+        self._source = source
+        self._schema = schema
+        self._options = options
+        self._pushed: list[Filter] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What `read()` needs."""
+        return {"_schema": self._schema, "_options": self._options}
+
+    def partitions(self) -> list[InputPartition]:
+        options, conditions = self._options, self._conditions()
+        where = [] if options.where is None else [options.where + "\n"]
+        # A limit comes before the query's own filters.
+        if options.limit is None:
+            where += [_filters.translate(test, conditions) for test in self._pushed]
+        scan = self._source.table.scan(
+            all_of(where),
+            params=conditions.params,
+            columns=self._source.schema.names,
+            limit=options.limit,
+            # So that every action, and every retry, gets the same rows.
+            ordered=options.limit is not None,
+        )
+        return list(_partitions(scan.plan(task_bytes=options.task_bytes), options.limit))
+
+    def _conditions(self) -> Conditions:
+        """On the columns to which the user's schema gives no other type or collation."""
+        ours = self._source.schema
+        usual = {field.name: field.dataType for field in _types.spark_schema(ours)}
+        same = [field for field in self._schema if field.dataType == usual.get(field.name)]
+        return Conditions(ours, _types.arrow_schema(StructType(same)))
+
+    def read(self, partition: InputPartition) -> Iterator[pa.RecordBatch]:
+        # Spark makes up a partition where there are none.
+        if isinstance(partition, _Partition):
+            schema = _types.arrow_schema(self._schema)
+            context = _tasks.context(self._options.storage)
+            for batch in _tasks.batches(partition.tasks, partition.limit, context):
+                yield types.conform(batch, schema)
+
+
+class _PushdownReader(_Reader):
+    """Only on request, since Spark reuses one query's partitions for others of that `load()`."""
+
+    def pushFilters(self, filters: list[Filter]) -> Iterable[Filter]:
+        self._pushed = filters
+        return filters
+
+
+def _partitions(tasks: list[Task], limit: int | None) -> Iterator[_Partition]:
+    """One for each task. Under a limit, the rest are one from the first whose count is unknown."""
+    for index, task in enumerate(tasks):
+        rows = task.num_rows
+        if limit is None:
+            yield _Partition([task])
+        elif rows is None or rows >= limit:
+            yield _Partition(tasks[index:], limit)
+            return
+        else:
+            yield _Partition([task])
+            limit -= rows

@@ -1,0 +1,72 @@
+"""Runs the examples of a page from top to bottom, in a folder that holds the demo's data.
+
+The `python` blocks share their variables, and may take `ss` for granted. Each command of an `sh`
+block runs, unless it builds or installs. A block that starts with `$ ` shows a command's output.
+"""
+
+import contextlib
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import skipstone as ss
+from support import CHECKOUT, ENVIRONMENT, PATIENCE_SECONDS
+
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (CHECKOUT / "docs").glob("*.md"))]
+# Their examples run from tests/python/networked.
+NETWORKED = ["docs/ray.md", "docs/s3.md", "docs/spark.md"]
+
+_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+_SET_UP = re.compile(r"(\w+=\S+ +)*(make|cmake|pip|sudo|git|\S*scripts/\S+|\.ci/run)\b")
+_COMMAND = f'skipstone() {{ {shlex.quote(sys.executable)} -P -m _skipstone_command "$@"; }}\n'
+
+
+def blocks(page):
+    """The line, language and text of each example."""
+    text = (CHECKOUT / page).read_text()
+    for match in _BLOCK.finditer(text):
+        language = "session" if match[2].startswith("$ ") else match[1]
+        if language in ("python", "sh", "session"):
+            yield text.count("\n", 0, match.start(2)), language, match[2]
+
+
+def make_sample(folder):
+    """What `skipstone demo` makes, beside the checkout's examples."""
+    folder.mkdir(exist_ok=True)
+    _shell("skipstone demo .", folder)
+    (folder / "examples").symlink_to(CHECKOUT / "examples")
+    return folder
+
+
+def run_page(page, folder, **variables):
+    """Returns the variables that the examples leave."""
+    variables = {"__name__": "__main__", "ss": ss, **variables}
+    for line, language, text in blocks(page):
+        if language == "python":
+            # Blank lines make a traceback point into the page.
+            with contextlib.chdir(folder):
+                exec(compile("\n" * line + text, CHECKOUT / page, "exec"), variables)
+        elif language == "sh":
+            commands = text.replace("\\\n", " ").splitlines()
+            _shell("\n".join(each for each in commands if not _SET_UP.match(each)), folder)
+        else:
+            # Lines that go on with the command are indented.
+            command, shown = re.split(r"\n(?! )", text.removeprefix("$ "), maxsplit=1)
+            assert _shell(command, folder) == shown
+    return variables
+
+
+def _shell(commands, folder):
+    done = subprocess.run(
+        ["bash", "-euxo", "pipefail", "-c", _COMMAND + commands],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": ENVIRONMENT["PYTHONPATH"]},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
