@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from .._filter import from_common_value
 from .._text import printable
 from . import values
 from .sink import Sink
@@ -57,7 +58,7 @@ def _write_table(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
         return shown
 
     rows = chain.from_iterable(
-        zip(*(map(cell, values.texts(column)) for column in batch.columns), strict=True)
+        zip(*(map(cell, values.texts(column).to_pylist()) for column in batch.columns), strict=True)
         for batch in _small(batches)
     )
     header = tuple(map(cell, schema.names))
@@ -79,28 +80,22 @@ def _write_table(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
 
 
 def _write_csv(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
-    def field(text: str | None) -> str:
-        if text is None:
-            return ""
+    def lines(columns: Iterable[Any]) -> bytes:
         if sink.is_terminal:
-            text = printable(text)
-        # Quotes also tell the empty string from null.
-        if not text or "," in text or '"' in text or "\n" in text or "\r" in text:
-            return '"' + text.replace('"', '""') + '"'
-        return text
+            columns = (values.each(cells, printable) for cells in columns)
+        return values.lines(values.joined(*map(values.csv_fields, columns), separator=","))
 
     # The header goes out with the first rows, so that the progress bar lives until then.
-    lines = [",".join(map(field, schema.names))]
+    header = lines(values.texts(from_common_value(name)) for name in schema.names)
     for batch in _small(batches):
-        columns = (map(field, values.texts(column)) for column in batch.columns)
-        _write_lines(chain(lines, map(",".join, zip(*columns, strict=True))), sink)
-        lines = []
-    _write_lines(lines, sink)
+        sink.write(header + lines(map(values.texts, batch.columns)))
+        header = b""
+    sink.write(header)
 
 
 def _write_jsonl(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
     for batch in _small(batches):
-        _write_lines(values.json_objects(schema.names, batch.columns, batch.num_rows), sink)
+        sink.write(values.lines(values.json_objects(schema.names, batch.columns, batch.num_rows)))
 
 
 def _write_parquet(schema: pa.Schema, batches: Batches, sink: Any) -> None:

@@ -1,19 +1,22 @@
-"""Arrow values as text. Arrow formats the leaves, so nanoseconds and far dates stay exact."""
+"""Arrow values as text. Arrow formats whole columns, so nanoseconds and far dates stay exact."""
 
 import json
 import uuid
+from collections.abc import Callable
 from decimal import Decimal
-from itertools import islice
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from .._filter import from_common_value
 from .._text import UNSAFE
 
 # These functions branch on the type at run time, which pyarrow's annotations cannot follow.
 _Array: TypeAlias = Any
 
-_NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+_TEXT = pa.large_string()
+_BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
+_PLAIN_ASCII = bytes(set(range(0x20, 0x7F)) - set(b'"\\'))
 _quote = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -21,34 +24,82 @@ def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
-def texts(array: _Array) -> list[str | None]:
-    """Each value for a cell of a table, with None for null. Nested values are JSON."""
+def texts(array: _Array) -> _Array:
+    """Each value for a cell of a table. Nulls stay null, and nested values are JSON."""
     array = _plain(array)
-    if pa.types.is_nested(array.type):
-        return [None if text == "null" else text for text in json_texts(array)]
-    return _leaf_texts(array)
+    return _nested_texts(array) if pa.types.is_nested(array.type) else _leaf_texts(array)
 
 
-def json_texts(array: _Array) -> list[str]:
-    """Each value as JSON. NaN and infinity, which JSON lacks, are strings."""
-    array = _plain(array)
-    kind = array.type
-    if pa.types.is_nested(kind):
-        found = _structs(array) if pa.types.is_struct(kind) else _lists(array)
-        present = array.is_valid().to_pylist()
-        return [text if valid else "null" for text, valid in zip(found, present, strict=True)]
-    leaves = _leaf_texts(array)
-    if is_number(kind) or pa.types.is_boolean(kind):
-        quoted = {text: f'"{text}"' for text in _NOT_FINITE.values()}
-        return ["null" if text is None else quoted.get(text, text) for text in leaves]
-    return ["null" if text is None else _json_string(text) for text in leaves]
+def csv_fields(cells: _Array) -> _Array:
+    """Quotes also tell the empty string from null."""
+    pc, data = _compute(), _bytes(cells)
+    lengths = pc.binary_length(cells)
+    needs_quotes = pc.invert(lengths.cast(pa.bool_()))
+    if any(mark in data for mark in b',"\n\r'):
+        needs_quotes = pc.match_substring_regex(cells, '^$|[,"\n\r]')
+    if needs_quotes.true_count:
+        quoted = joined('"', pc.replace_substring(cells, '"', '""'), '"')
+        cells = pc.if_else(needs_quotes, quoted, cells)
+    return cells.fill_null(_scalar(""))
 
 
-def json_objects(names: list[str], columns: list[_Array], length: int) -> list[str]:
+def json_objects(names: list[str], columns: list[_Array], length: int) -> _Array:
     if not columns:
-        return ["{}"] * length
-    template = ", ".join(_json_string(name).replace("%", "%%") + ": %s" for name in names)
-    return ["{" + template % row + "}" for row in zip(*map(json_texts, columns), strict=True)]
+        return pa.repeat(_scalar("{}"), length)
+    parts: list[Any] = []
+    for name, column in zip(names, columns, strict=True):
+        parts += [f"{', ' if parts else '{'}{_json_string(name)}: ", _json_texts(column)]
+    return joined(*parts, "}")
+
+
+def joined(*parts: _Array | str, separator: str = "") -> _Array:
+    """Row by row. A row is null if any of its parts is."""
+    columns = (_scalar(part) if isinstance(part, str) else part for part in (*parts, separator))
+    return _compute().binary_join_element_wise(*columns)
+
+
+def lines(rows: _Array) -> bytes:
+    return _bytes(joined(rows, "\n"))
+
+
+def each(array: _Array, convert: Callable[[Any], str]) -> _Array:
+    """The slow way, for what Arrow has no function for."""
+    values = array.to_pylist()
+    return pa.array([None if value is None else convert(value) for value in values], _TEXT)
+
+
+def _compute() -> Any:
+    import pyarrow.compute  # Slow to import, and some verbs print no rows.
+
+    return pyarrow.compute
+
+
+def _scalar(text: str) -> Any:
+    array: _Array = from_common_value(text)
+    return array.cast(_TEXT)[0]
+
+
+def _bytes(cells: _Array) -> bytes:
+    """All the text, one cell after another."""
+    _, offsets, data = cells.buffers()
+    if not len(cells) or data is None:
+        return b""
+    ends = memoryview(offsets).cast("q")
+    return bytes(data[ends[cells.offset] : ends[cells.offset + len(cells)]])
+
+
+def _json_texts(array: _Array) -> _Array:
+    """NaN and infinity, which JSON lacks, are strings."""
+    array = _plain(array)
+    kind, found = array.type, texts(array)
+    if pa.types.is_floating(kind):
+        if _has_words(found):
+            found = _compute().replace_substring_regex(found, "^(NaN|-?Infinity)$", r'"\1"')
+    elif not (is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_nested(kind)):
+        rest = _bytes(found).translate(None, _PLAIN_ASCII).decode(errors="surrogateescape")
+        has_escapes = '"' in rest or "\\" in rest or UNSAFE.search(rest)
+        found = each(found, _json_string) if has_escapes else joined('"', found, '"')
+    return found.fill_null(_scalar("null"))
 
 
 def _json_string(text: str) -> str:
@@ -64,55 +115,57 @@ def _plain(array: _Array) -> _Array:
     return array
 
 
-def _structs(array: _Array) -> list[str]:
-    return json_objects([field.name for field in array.type], array.flatten(), len(array))
+def _nested_texts(array: _Array) -> _Array:
+    pc, kind = _compute(), array.type
+    if pa.types.is_struct(kind):
+        found = json_objects([field.name for field in kind], array.flatten(), len(array))
+    else:
+        if pa.types.is_map(kind):
+            # Keys may repeat and need not be strings, so a map is a list of pairs.
+            array = array.cast(pa.list_(pa.struct({"key": kind.key_type, "value": kind.item_type})))
+        zero: _Array = from_common_value(0)
+        lengths = array.value_lengths().cast(pa.int64()).fill_null(zero[0])
+        offsets = pc.cumulative_sum(pa.concat_arrays([zero, lengths]))
+        items = pa.LargeListArray.from_arrays(offsets, _json_texts(array.flatten()))
+        found = joined("[", pc.binary_join(items, _scalar(", ")), "]")
+    return pc.if_else(array.is_valid(), found, pa.nulls(len(array), _TEXT))
 
 
-def _lists(array: _Array) -> list[str]:
-    if pa.types.is_map(array.type):
-        # Keys may repeat and need not be strings, so a map is a list of pairs.
-        pair = pa.struct({"key": array.type.key_type, "value": array.type.item_type})
-        array = array.cast(pa.list_(pair))
-    items = iter(json_texts(array.flatten()))
-    lengths = array.value_lengths().to_pylist()
-    return ["[" + ", ".join(islice(items, length or 0)) + "]" for length in lengths]
-
-
-def _leaf_texts(array: _Array) -> list[str | None]:
+def _leaf_texts(array: _Array) -> _Array:
     kind = array.type
     if kind == pa.uuid():
-        return _each(array.storage, lambda value: str(uuid.UUID(bytes=value)))
+        return each(array.storage, lambda value: str(uuid.UUID(bytes=value)))
     if pa.types.is_fixed_size_binary(kind) or kind in _BINARY_TYPES:
-        return _each(array, lambda value: "0x" + value.hex())
+        return each(array, lambda value: "0x" + value.hex())
     if pa.types.is_timestamp(kind) and kind.tz:
-        return _each(_as_text(array.view(pa.timestamp(kind.unit))), lambda text: text + "Z")
+        return joined(array.view(pa.timestamp(kind.unit)).cast(_TEXT), "Z")
     if pa.types.is_duration(kind):
-        return _each(array.view(pa.int64()), lambda count: f"{count}{kind.unit}")
+        return joined(array.view(pa.int64()).cast(_TEXT), kind.unit)
+    found = array.cast(_TEXT)
     if pa.types.is_floating(kind):
-        return _each(_as_text(array), _float_text)
-    if pa.types.is_decimal(kind):
-        return _each(_as_text(array), lambda text: format(Decimal(text), "f"))
+        return _float_texts(found)
+    if pa.types.is_decimal(kind) and b"E" in _bytes(found):
+        return each(found, lambda text: format(Decimal(text), "f"))
     try:
-        return list(_as_text(array).to_pylist())
-    except UnicodeDecodeError:
+        found.validate(full=True)
+    except pa.ArrowInvalid:
         # Parquet does not check that its strings are UTF-8.
-        raw = array.cast(pa.large_binary())
-        return _each(raw, lambda value: value.decode(errors="backslashreplace"))
+        return each(found.view(pa.large_binary()), lambda v: v.decode(errors="backslashreplace"))
+    return found
 
 
-_BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
+def _has_words(numbers: _Array) -> bool:
+    """Every spelling of NaN and of infinity has one of these letters."""
+    data = _bytes(numbers)
+    return b"a" in data or b"f" in data
 
 
-def _as_text(array: _Array) -> _Array:
-    return array.cast(pa.large_string())
-
-
-def _each(array: _Array, convert: Any) -> list[str | None]:
-    return [None if value is None else convert(value) for value in array.to_pylist()]
-
-
-def _float_text(text: str) -> str:
-    if text in _NOT_FINITE:
-        return _NOT_FINITE[text]
+def _float_texts(found: _Array) -> _Array:
+    pc = _compute()
     # With a point, readers that guess types keep the column floating.
-    return text if "." in text or "e" in text else text + ".0"
+    is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(found, "-"))
+    if is_whole.true_count:
+        found = pc.if_else(is_whole, joined(found, ".0"), found)
+    if _has_words(found):
+        found = pc.replace_substring(pc.replace_substring(found, "nan", "NaN"), "inf", "Infinity")
+    return found
