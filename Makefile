@@ -5,6 +5,7 @@ PYTHON ?= python3
 VENV ?= $(CURDIR)/.venv
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
+CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))) micromamba)
 # The fuzzers need Clang. With another compiler `make sanitize` still works.
 SANITIZE_CXX ?= $(firstword $(foreach name,clang++-19 clang++ c++,$(shell command -v $(name))))
 
@@ -22,7 +23,7 @@ CPP_FILES = $(shell find $(wildcard include src python tests examples bench) \
 TIDY ?= $(filter %.cc,$(CPP_FILES))
 
 .PHONY: build demo test test-cpp test-python test-networked lint format sanitize fuzz soak bench wheel clean \
-	configure-tests build-sanitized
+	minio configure-tests build-sanitized
 .NOTPARALLEL:
 
 build: needs-build
@@ -89,6 +90,11 @@ wheel: needs-build
 
 clean:
 	rm -rf build dist python/skipstone/_core.*.so
+
+# The S3 server for the tests and the benchmarks, from conda-forge.
+minio: needs-build
+	test -x '$(VENV)/minio/bin/minio' || $(CONDA) create --quiet --yes --prefix '$(VENV)/minio' \
+		--override-channels --channel conda-forge minio-server
 
 # needs-GROUP installs that dependency group of pyproject.toml, if it has changed.
 needs-%:

@@ -2,7 +2,6 @@
 
 #include <arrow/filesystem/s3fs.h>
 #include <arrow/util/config.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -181,12 +180,12 @@ Status SetAddress(const Settings& settings, const std::string& bucket, fs::S3Opt
   return Status::OK();
 }
 
-std::atomic<pid_t> started_in = 0;
+std::atomic<bool> in_use = false;
 
 Status StartS3() {
   // Arrow leaves it to its callers to keep these calls apart.
   static const Status started = [] {
-    started_in = getpid();
+    in_use = true;
     return fs::EnsureS3Initialized();
   }();
   return started;
@@ -217,7 +216,7 @@ Result<std::shared_ptr<fs::FileSystem>> ConnectToS3(const std::string& bucket,
 }
 
 void StopS3() {
-  if (started_in == getpid()) std::ignore = fs::EnsureS3Finalized();
+  if (in_use) std::ignore = fs::EnsureS3Finalized();
 }
 
 #else

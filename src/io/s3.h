@@ -20,7 +20,7 @@ Result<std::shared_ptr<arrow::fs::FileSystem>> ConnectToS3(const std::string& bu
                                                            const StorageOptions& options,
                                                            const arrow::io::IOContext& io);
 
-// Stops the AWS SDK, if this process started it through ConnectToS3().
+// Stops the AWS SDK, if ConnectToS3() has been called.
 void StopS3();
 
 // `text` with every credential of the options and the AWS variables blanked out.

@@ -81,7 +81,7 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
   const std::string root(RootOf(uri));
   const auto connect = [&]() -> Result<std::shared_ptr<const Bucket>> {
     // A forked child must not close the connections that it shares with its parent.
-    const std::shared_ptr<Bucket> bucket(new Bucket, [owner = getpid()](const Bucket* made) {
+    std::shared_ptr<Bucket> bucket(new Bucket, [owner = getpid()](const Bucket* made) {
       if (owner == getpid()) delete made;
     });
     ARROW_ASSIGN_OR_RAISE(bucket->threads, arrow::internal::ThreadPool::Make(connections_));
@@ -139,8 +139,11 @@ Result<Listing> Storage::List(const std::string& folder, bool deep) const {
   for (const fs::FileInfo& info : *found) {
     if (!info.path().starts_with(place.path + '/')) continue;
     std::string uri = std::string(prefix).append(info.path(), place.path.size());
-    if (info.IsFile()) listing.objects.push_back(IdentityOf(std::move(uri), info));
-    if (info.IsDirectory()) listing.folders.push_back(std::move(uri));
+    if (info.IsFile()) {
+      listing.objects.push_back(IdentityOf(std::move(uri), info));
+    } else if (info.IsDirectory()) {
+      listing.folders.push_back(std::move(uri));
+    }
   }
   return listing;
 }
@@ -196,7 +199,7 @@ Status Storage::Upload(const std::string& uri, const std::string& local_path) co
 
 Status Storage::Remove(const std::string& uri) const {
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
-  const Status removed = place.files().DeleteFile(place.path);
+  Status removed = place.files().DeleteFile(place.path);
   if (removed.ok()) return removed;
   const auto left = Find(uri);
   return left.ok() && !*left ? Status::OK() : Failure(uri, "remove it", removed);
