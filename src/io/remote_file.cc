@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kLeastRequest = 64 << 10;
 // For a read that goes on where another ended.
 constexpr int64_t kOnwardRequest = 1 << 20;
-// An object up to this size is fetched whole for anything but its footer.
+// An object up to this size is fetched whole for anything before its tail.
 constexpr int64_t kSmallObject = 512 << 10;
 constexpr size_t kMostWindows = 16;
 
@@ -30,9 +30,9 @@ std::shared_ptr<RemoteFile::Window> RemoteFile::WindowFor(ByteRange range) {
     if (range.offset == window->range.end() && budget.Fits(kOnwardRequest)) least = kOnwardRequest;
   }
   ByteRange wider = {range.offset, std::min(least, size - range.offset)};
-  if (range.end() == size) {
-    wider.length = std::min(kLeastRequest, size);
-    wider.offset = size - wider.length;
+  const int64_t tail = std::max<int64_t>(size - kLeastRequest, 0);
+  if (range.offset >= tail || range.end() == size) {
+    wider = {tail, size - tail};
   } else if (size <= kSmallObject) {
     wider = {0, size};
   }
