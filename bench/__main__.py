@@ -14,7 +14,7 @@ from .harness import Bench
 from .results import Store, table
 
 # Each is a module here with a function run(bench).
-SUITES = ["scan", "tpch", "memory", "scaling", "indexes", "lake", "write", "graph", "spark"]
+SUITES = ["scan", "tpch", "memory", "scaling", "indexes", "lake", "write", "graph", "s3", "spark"]
 NETWORKED = {"ray_data", "spark", "s3"}
 
 

@@ -13,7 +13,6 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.fs
 
-import loopback
 import s3_server
 import skipstone as ss
 
@@ -108,8 +107,8 @@ def _compare(
 
 def run(bench: Bench) -> None:
     program = s3_server.find_program()
-    if not loopback.is_confined() or program is None:
-        raise SystemExit(s3_server.ADVICE if loopback.is_confined() else loopback.ADVICE)
+    if program is None:
+        raise SystemExit(s3_server.ADVICE)
     for variable in ("CONCURRENCY_BUDGET", "MAX_CONCURRENT_SCANS", "ROW_GROUP_PREFETCH_SIZE"):
         os.environ[f"POLARS_{variable}"] = str(_IN_FLIGHT)
     io_threads = pa.io_thread_count()
