@@ -64,12 +64,31 @@ Status PageValues::Transcode() {
 }
 
 Status PageValues::Append(const Rows& positions, ValueBuffer& out) {
+  const parquet::Type::type type = column_.physical_type();
+  if (encoding_ == parquet::Encoding::DELTA_BINARY_PACKED &&
+      (type == parquet::Type::INT32 || type == parquet::Type::INT64)) {
+    return AppendDeltas(positions, out);
+  }
   if (encoding_ != kPlain) ARROW_RETURN_NOT_OK(Transcode());
   if (width_ == ValueBuffer::kVariableWidth) return AppendStrings(positions, out);
-  if (column_.physical_type() == parquet::Type::BOOLEAN) return AppendBits(positions, out);
+  if (type == parquet::Type::BOOLEAN) return AppendBits(positions, out);
   if (count_ * width_ > body_->size() - start_) return Corrupt("a page ends before its values do");
   ARROW_RETURN_NOT_OK(body_->Need(start_ + ((positions.back() + 1) * width_)));
   return out.AppendFixed(body_->data() + start_, positions);
+}
+
+Status PageValues::AppendDeltas(const Rows& positions, ValueBuffer& out) {
+  ARROW_RETURN_NOT_OK(body_->Need(body_->size()));
+  ARROW_RETURN_NOT_OK(out.Reserve(positions.count, positions.count * width_));
+  started_ =
+      started_ || deltas_.Start({body_->data() + start_, body_->data() + body_->size()}, count_);
+  uint8_t* const to = out.data() + out.bytes();
+  if (!started_ || !(width_ == 4 ? deltas_.Read(positions, reinterpret_cast<uint32_t*>(to))
+                                 : deltas_.Read(positions, reinterpret_cast<uint64_t*>(to)))) {
+    return Corrupt("a page's deltas are malformed, or end before its values do");
+  }
+  out.Commit(positions.count, positions.count * width_);
+  return Status::OK();
 }
 
 Status PageValues::AppendBits(const Rows& positions, ValueBuffer& out) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "parquet/delta.h"
 #include "parquet/hybrid.h"
 #include "parquet/page_body.h"
 #include "parquet/value_buffer.h"
@@ -15,7 +16,8 @@ class ColumnDescriptor;
 namespace skipstone {
 
 // Positions count the page's values that are not null, and ascend from call to call.
-// PLAIN and dictionary pages are read in place. libparquet turns any other into PLAIN first.
+// PLAIN, dictionary and integer delta pages are read in place. libparquet turns any other into
+// PLAIN first.
 class PageValues {
  public:
   explicit PageValues(const parquet::ColumnDescriptor& column);
@@ -33,6 +35,7 @@ class PageValues {
 
  private:
   Status Transcode();
+  Status AppendDeltas(const Rows& positions, ValueBuffer& out);
   Status AppendBits(const Rows& positions, ValueBuffer& out);
   Status AppendStrings(const Rows& positions, ValueBuffer& out);
 
@@ -45,6 +48,7 @@ class PageValues {
 
   bool started_ = false;
   HybridReader codes_;
+  DeltaReader deltas_;
   PageBody transcoded_;
   // The next string, and the offset of its length in the body.
   int64_t string_index_ = 0;

@@ -1,6 +1,8 @@
 // The hand-written inner loops, each against a plain or a library version.
+#include <arrow/buffer.h>
 #include <arrow/util/compression.h>
 #include <arrow/util/crc32.h>
+#include <parquet/encoding.h>
 
 #include <random>
 #include <string>
@@ -9,6 +11,7 @@
 #include "check.h"
 #include "io/file.h"
 #include "parquet/checksum.h"
+#include "parquet/delta.h"
 #include "parquet/hybrid.h"
 #include "parquet/snappy.h"
 #include "parquet/thrift_skip.h"
@@ -151,6 +154,52 @@ TEST(Hybrid, ReadsAnyPositionsAtEveryWidth) {
                     .ReadBytes(std::ssize(numbers), levels.data()));
     EXPECT_TRUE(std::equal(numbers.begin(), numbers.end(), levels.begin()));
   }
+}
+
+template <typename Physical>
+void CheckDeltasOfEveryWidth() {
+  using Stored = typename Physical::c_type;
+  using Value = std::make_unsigned_t<Stored>;
+  std::mt19937_64 random(5);
+  for (int bits = 0; bits <= 8 * int{sizeof(Value)}; ++bits) {
+    SCOPED_TRACE(bits);
+    std::vector<Value> values(1 + (random() % 700));
+    Value value = random();
+    for (Value& each : values) each = value += (bits == 0 ? 0 : random() >> (64 - bits)) - 3;
+    const int64_t count = std::ssize(values);
+    const auto encoder =
+        parquet::MakeTypedEncoder<Physical>(parquet::Encoding::DELTA_BINARY_PACKED);
+    encoder->Put(reinterpret_cast<const Stored*>(values.data()), static_cast<int>(count));
+    const auto encoded = encoder->FlushValues();
+
+    // A run from the start, then scattered values, then a run to the end.
+    const auto reads_right = [&](int64_t size) {
+      const Bytes input = Padded({encoded->data(), encoded->data() + size});
+      std::vector<uint32_t> offsets;
+      for (uint32_t i = 0; i < count / 3; i += 1 + (random() % 90)) offsets.push_back(i);
+      DeltaReader reader;
+      if (!reader.Start(std::span(input).first(size), count)) return false;
+      for (const Rows rows :
+           {Rows{0, count / 4}, Rows{count / 3, std::ssize(offsets), offsets.data()},
+            Rows{count * 3 / 4, count - (count * 3 / 4)}}) {
+        std::vector<Value> out(rows.count);
+        if (rows.count > 0 && !reader.Read(rows, out.data())) return false;
+        for (int64_t i = 0; i < rows.count; ++i) EXPECT_EQ(out[i], values[rows[i]]);
+      }
+      return true;
+    };
+    EXPECT_TRUE(reads_right(encoded->size()));
+    // Cut short, it is refused, or has lost only padding.
+    for (int64_t size = 0; size < encoded->size(); size += 1 + (size / 3)) reads_right(size);
+    EXPECT_FALSE(reads_right(3));
+    const Bytes input = Padded({encoded->data(), encoded->data() + encoded->size()});
+    EXPECT_FALSE(DeltaReader().Start(input, count + 1));
+  }
+}
+
+TEST(Deltas, ReadWhatLibparquetWrites) {
+  CheckDeltasOfEveryWidth<parquet::Int32Type>();
+  CheckDeltasOfEveryWidth<parquet::Int64Type>();
 }
 
 TEST(StructSkipper, EndsWhereAPlainWalkDoes) {
