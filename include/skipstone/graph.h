@@ -49,6 +49,8 @@ enum class GraphMode : uint8_t {
 struct GraphOptions {
   GraphMode mode = GraphMode::kLazy;
   std::shared_ptr<Context> context;
+  // Store every table's ids in 64 bits, and not only those of a table that needs it. For tests.
+  bool wide_ids = false;
 };
 
 struct CypherOptions {

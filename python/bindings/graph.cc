@@ -17,7 +17,7 @@ GraphSource ToSource(nb::handle source) {
 
 // Each declaration is its source, and a list of its names in the order of the struct's.
 Graph Make(const nb::list& nodes, const nb::list& relationships, GraphMode mode,
-           const ContextHandle& in) {
+           const ContextHandle& in, bool wide_ids) {
   std::vector<Nodes> all_nodes;
   for (const nb::handle each : nodes) {
     const std::vector<std::string> names = Strings(each[1]);
@@ -29,7 +29,8 @@ Graph Make(const nb::list& nodes, const nb::list& relationships, GraphMode mode,
     all_relationships.push_back(
         {names.at(0), ToSource(each[0]), names.at(1), names.at(2), names.at(3), names.at(4)});
   }
-  return Blocking([&] { return Graph::Make(all_nodes, all_relationships, {mode, in.context}); });
+  return Blocking(
+      [&] { return Graph::Make(all_nodes, all_relationships, {mode, in.context, wide_ids}); });
 }
 
 // Returns (graph.*verb)(text, options). A query and its parameters arrive as a filter does.

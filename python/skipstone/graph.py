@@ -86,6 +86,7 @@ class Graph:
         relationships: One for each type and pair of labels.
         mode: "lazy" holds only keys and adjacency, and each query reads the properties that it
             needs. "memory" loads the properties too.
+        wide_ids: Store ids in 64 bits even where 32 would do. It changes no answer.
         context: The threads, budget and caches to use. Default: those of the first table or scan.
     """
 
@@ -95,6 +96,7 @@ class Graph:
         relationships: Iterable[Relationships] = (),
         *,
         mode: _Mode = "lazy",
+        wide_ids: bool = False,
         context: Context | None = None,
     ) -> None:
         nodes = _declared("nodes", nodes, Nodes)
@@ -109,18 +111,23 @@ class Graph:
             list(map(_encode, relationships)),
             _arguments.choice("mode", mode, _core.GraphMode),
             self._context._core,
+            _arguments.flag("wide_ids", wide_ids),
         )
         self._names = [each.label for each in nodes] + [each.type for each in relationships]
 
     @staticmethod
     def load(
-        path: str | os.PathLike[str], *, mode: _Mode = "lazy", context: Context | None = None
+        path: str | os.PathLike[str],
+        *,
+        mode: _Mode = "lazy",
+        wide_ids: bool = False,
+        context: Context | None = None,
     ) -> "Graph":
         """The graph that a JSON file declares. docs/graphs.md describes the file."""
-        return Graph._from_file(GraphFile(path, or_default(context)), mode)
+        return Graph._from_file(GraphFile(path, or_default(context)), mode, wide_ids)
 
     @staticmethod
-    def _from_file(file: GraphFile, mode: _Mode) -> "Graph":
+    def _from_file(file: GraphFile, mode: _Mode, wide_ids: bool = False) -> "Graph":
         return Graph(
             [Nodes(e["label"], table, key=e["key"]) for e, table in file.nodes],
             [
@@ -128,6 +135,7 @@ class Graph:
                 for e, table in file.relationships
             ],
             mode=mode,
+            wide_ids=wide_ids,
         )
 
     @property

@@ -62,7 +62,7 @@ Result<Graph> Graph::Make(const std::vector<Nodes>& nodes,
     if (rows != nullptr && *rows) return RowSource{.rows = *rows};
     return Error(ErrorKind::kArgument, "the source of ", QuoteExcerpt(name, '"'), " is null");
   };
-  const auto state = std::make_shared<GraphState>(options.mode, options.context);
+  const auto state = std::make_shared<GraphState>(options);
   for (const Nodes& each : nodes) {
     ARROW_ASSIGN_OR_RAISE(RowSource source, pin(each.source, each.label));
     ARROW_RETURN_NOT_OK(state->AddNodes(each, std::move(source)));

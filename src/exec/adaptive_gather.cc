@@ -123,7 +123,6 @@ Result<std::vector<int64_t>> AdaptiveGather::MatchingRowIds(Operation& operation
   options.columns = {RowIdName(*scan_query_->table)};
   ARROW_ASSIGN_OR_RAISE(const auto query, Query::Make(scan_query_->table, std::move(options)));
   ARROW_ASSIGN_OR_RAISE(const auto ids, ScanRows(table_, query, INT64_MAX, operation));
-  if (!ids) return Error(ErrorKind::kOther, "the matching rows lie in too many batches");
   return ids->row_ids.Members();
 }
 

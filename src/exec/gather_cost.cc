@@ -98,6 +98,8 @@ double GatherCost::TakePages(std::span<const int> columns,
     const Column& column = columns_[index];
     if (column.pages <= 0) continue;
     const auto page_rows = static_cast<int64_t>(std::clamp(rows_ / column.pages, 1.0, 1e15));
+    // Ids in order jump between files and pages wherever rows were updated or sorted.
+    std::vector<std::pair<int64_t, int64_t>> pages;
     int64_t file = -1;
     int64_t page_start = 0;
     for (const RowAddress& address : addresses) {
@@ -105,8 +107,11 @@ double GatherCost::TakePages(std::span<const int> columns,
       if (address.file == file && within >= 0 && within < page_rows) continue;
       file = address.file;
       page_start = address.position / page_rows * page_rows;
-      cost += column.PageCost();
+      pages.emplace_back(file, page_start);
     }
+    if (!std::ranges::is_sorted(pages)) std::ranges::sort(pages);
+    pages.erase(std::ranges::unique(pages).begin(), pages.end());
+    cost += column.PageCost() * static_cast<double>(pages.size());
   }
   return cost;
 }

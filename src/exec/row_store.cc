@@ -14,8 +14,10 @@ namespace skipstone {
 namespace {
 
 // The result points into `indices`.
-ArrayPtr AsIndices(std::span<const uint32_t> indices) {
-  return arrow::ArrayData::Make(arrow::uint32(), std::ssize(indices),
+template <typename Index>
+ArrayPtr AsIndices(std::span<const Index> indices) {
+  return arrow::ArrayData::Make(sizeof(Index) == 4 ? arrow::uint32() : arrow::uint64(),
+                                std::ssize(indices),
                                 {nullptr, arrow::Buffer::Wrap(indices.data(), indices.size())}, 0);
 }
 
@@ -35,16 +37,13 @@ Result<std::shared_ptr<const RowStore>> RowStore::Of(const arrow::Table& table) 
       for (const auto& piece : part->chunks()) pieces.push_back(piece->data());
       ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), Concatenate(pieces));
     }
-    if (!store->Append(*arrow::RecordBatch::Make(table.schema(), rows, std::move(columns)))) {
-      return Error(ErrorKind::kOther, table.num_rows(), " rows are too many to hold in memory");
-    }
+    store->Append(*arrow::RecordBatch::Make(table.schema(), rows, std::move(columns)));
   }
   return store;
 }
 
-bool RowStore::Append(const arrow::RecordBatch& batch) {
+void RowStore::Append(const arrow::RecordBatch& batch) {
   for (int64_t first = 0; first < batch.num_rows(); first += kChunkRows) {
-    if (num_chunks() == kMaxChunks) return false;
     lengths_.push_back(std::min(kChunkRows, batch.num_rows() - first));
     for (int column = 0; column < std::ssize(arrays_); ++column) {
       ArrayPtr array = batch.column_data(column);
@@ -53,7 +52,6 @@ bool RowStore::Append(const arrow::RecordBatch& batch) {
       arrays_[column].push_back(std::move(array));
     }
   }
-  return true;
 }
 
 // Arrow's kernel would join all the chunks first, however few rows are wanted.
@@ -73,12 +71,13 @@ Result<ArrayPtr> RowStore::Take(int column, std::span<const Slot> slots) const {
   arrow::ArrayDataVector pieces;
   for (uint32_t chunk = 0, begin = 0; chunk < num_chunks(); begin = next[chunk++]) {
     if (next[chunk] == begin) continue;
-    const ArrayPtr indices = AsIndices(std::span(rows).subspan(begin, next[chunk] - begin));
+    const ArrayPtr indices =
+        AsIndices<uint32_t>(std::span(rows).subspan(begin, next[chunk] - begin));
     ARROW_ASSIGN_OR_RAISE(pieces.emplace_back(), TakeValues(array(column, chunk), indices));
   }
   ARROW_ASSIGN_OR_RAISE(ArrayPtr grouped, Concatenate(pieces));
   if (std::ranges::is_sorted(order)) return grouped;
-  return TakeValues(grouped, AsIndices(order));
+  return TakeValues(grouped, AsIndices<uint32_t>(order));
 }
 
 Result<std::vector<uint8_t>> RowStore::Match(const BoundFilter& filter,

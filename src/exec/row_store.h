@@ -1,4 +1,4 @@
-// Rows held in memory as the batches that they came in, each row reached by one 32-bit number.
+// Rows held in memory as the batches that they came in, each row reached by one number.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -15,29 +15,27 @@
 
 namespace skipstone {
 
-// A chunk's number in the high half, and the row within it in the low half.
-using Slot = uint32_t;
+// A chunk's number in the high bits, and the row within it in the low ones.
+using Slot = uint64_t;
 
 // Threads may share it once it is filled.
 class RowStore {
  public:
   static constexpr int kRowBits = 16;
   static constexpr int64_t kChunkRows = int64_t{1} << kRowBits;
-  static constexpr int64_t kMaxChunks = int64_t{1} << (32 - kRowBits);
 
   static Slot SlotOf(int64_t chunk, int64_t row) {
     return static_cast<Slot>((chunk << kRowBits) + row);
   }
-  static uint32_t ChunkOf(Slot slot) { return slot >> kRowBits; }
+  static uint64_t ChunkOf(Slot slot) { return slot >> kRowBits; }
   static uint32_t RowOf(Slot slot) { return slot & (kChunkRows - 1); }
 
   explicit RowStore(std::shared_ptr<arrow::Schema> schema);
   // With full chunks, so that each row's slot is its position in `table`.
   static Result<std::shared_ptr<const RowStore>> Of(const arrow::Table& table);
 
-  // Adds the batch's first columns, one for each of the schema's, as one chunk or more. False if
-  // the slots have run out.
-  [[nodiscard]] bool Append(const arrow::RecordBatch& batch);
+  // Adds the batch's first columns, one for each of the schema's, as one chunk or more.
+  void Append(const arrow::RecordBatch& batch);
 
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
   int64_t num_chunks() const { return std::ssize(lengths_); }

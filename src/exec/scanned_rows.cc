@@ -5,7 +5,6 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "exec/scheduler.h"
@@ -68,7 +67,7 @@ Result<std::shared_ptr<const ScannedRows>> ScanRows(const std::shared_ptr<const 
   for (const auto& batch : *batches) {
     const arrow::ArrayData& column = *batch->column_data(id_column);
     if (column.GetNullCount() > 0) return Error(ErrorKind::kRowId, "some rows have no row id");
-    if (!store->Append(*batch)) return nullptr;
+    store->Append(*batch);
     for (const auto* next = column.GetValues<int64_t>(1); std::ssize(ids) < store->num_chunks();) {
       next += ids.emplace_back(next, store->length(std::ssize(ids))).size();
     }
@@ -81,23 +80,22 @@ Result<std::shared_ptr<const ScannedRows>> ScanRows(const std::shared_ptr<const 
                  rows->row_ids.size(), " distinct row ids");
   }
   if (id_column > 0) {
-    rows->slots.resize(count);
+    rows->slots = CompactNumbers(count, RowStore::SlotOf(store->num_chunks(), 0));
     ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, std::ssize(ids), 0, [&](int64_t chunk) {
       Slot slot = RowStore::SlotOf(chunk, 0);
       const int64_t lowest = rows->row_ids.Rank(ids[chunk].front());
       const int64_t span = rows->row_ids.Rank(ids[chunk].back()) - lowest + 1;
       if (span == std::ssize(ids[chunk]) && std::ranges::is_sorted(ids[chunk])) {
-        std::iota(rows->slots.begin() + lowest, rows->slots.begin() + lowest + span, slot);
+        for (int64_t i = 0; i < span; ++i) rows->slots.Set(lowest + i, slot + i);
       } else {
-        for (const int64_t id : ids[chunk]) rows->slots[rows->row_ids.Rank(id)] = slot++;
+        for (const int64_t id : ids[chunk]) rows->slots.Set(rows->row_ids.Rank(id), slot++);
       }
       return Status::OK();
     }));
   }
   rows->store = store;
   Recharge(rows->charge, operation.runtime().budget,
-           std::max<int64_t>(bytes, 0) + rows->row_ids.memory_bytes() +
-               (std::ssize(rows->slots) * int64_t{sizeof(Slot)}));
+           std::max<int64_t>(bytes, 0) + rows->row_ids.memory_bytes() + rows->slots.memory_bytes());
   return rows;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "exec/compact_numbers.h"
 #include "exec/row_id_set.h"
 #include "exec/row_store.h"
 #include "io/operation.h"
@@ -17,7 +18,7 @@ namespace skipstone {
 struct ScannedRows {
   RowIdSet row_ids;
   std::shared_ptr<const RowStore> store;
-  std::vector<Slot> slots;  // By rank in `row_ids`. Empty if the store has no columns.
+  CompactNumbers slots;  // By rank in `row_ids`. Empty if the store has no columns.
   Reservation charge;
 };
 

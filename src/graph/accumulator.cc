@@ -15,8 +15,10 @@ constexpr int64_t kMergeRows = 4096;
 
 }  // namespace
 
-Accumulator::Accumulator(const CypherExpression& call)
-    : call_(&call), argument_(call.operands.empty() ? call.type : call.operands[0].type) {}
+Accumulator::Accumulator(const CypherExpression& call, bool wide_ids)
+    : call_(&call),
+      argument_(call.operands.empty() ? call.type : call.operands[0].type),
+      packed_(argument_.is_element() && !wide_ids) {}
 
 int64_t Accumulator::memory_bytes() const {
   const auto bytes = [](const auto& list) {
@@ -35,9 +37,9 @@ void Accumulator::Resize(int64_t groups) {
   }
 }
 
-void Accumulator::Add(std::span<const uint32_t> groups, const Values* argument) {
+void Accumulator::Add(std::span<const uint64_t> groups, const Values* argument) {
   if (argument == nullptr) {
-    for (const uint32_t group : groups) ++counts_[group];
+    for (const uint64_t group : groups) ++counts_[group];
   } else if (call_->distinct) {
     AddDistinct(groups, *argument);
   } else {
@@ -45,10 +47,10 @@ void Accumulator::Add(std::span<const uint32_t> groups, const Values* argument) 
   }
 }
 
-void Accumulator::AddDistinct(std::span<const uint32_t> groups, const Values& argument) {
+void Accumulator::AddDistinct(std::span<const uint64_t> groups, const Values& argument) {
   Values keys = Values::OfIds(groups);
   std::vector<const Values*> columns = {&keys};
-  if (argument_.is_element()) {
+  if (packed_) {
     for (int64_t i = 0; i < keys.size(); ++i)
       keys.words[i] = (keys.words[i] << 32) | argument.words[i];
   } else {
@@ -58,7 +60,7 @@ void Accumulator::AddDistinct(std::span<const uint32_t> groups, const Values& ar
   AddEach(Pick(groups, fresh), argument.Select(fresh));
 }
 
-void Accumulator::AddEach(std::span<const uint32_t> groups, const Values& argument) {
+void Accumulator::AddEach(std::span<const uint64_t> groups, const Values& argument) {
   // add(group, row, whether it is the group's first value)
   const auto each_value = [&](const auto& add) {
     const uint8_t* const nulls = argument.nulls.data();
@@ -70,18 +72,18 @@ void Accumulator::AddEach(std::span<const uint32_t> groups, const Values& argume
   const bool least = call_->aggregate == kMinimum;
   const int64_t* const words = argument.words.data();
   if (call_->aggregate == kCount) {
-    each_value([](uint32_t, size_t, bool) {});
+    each_value([](uint64_t, size_t, bool) {});
   } else if (!sums_.empty()) {
-    each_value([&](uint32_t group, size_t i, bool) { sums_[group] += words[i]; });
+    each_value([&](uint64_t group, size_t i, bool) { sums_[group] += words[i]; });
   } else if (!float_sums_.empty()) {
-    each_value([&](uint32_t group, size_t i, bool) { float_sums_[group] += FloatOfKey(words[i]); });
+    each_value([&](uint64_t group, size_t i, bool) { float_sums_[group] += FloatOfKey(words[i]); });
   } else if (!argument.is_text) {
-    each_value([&](uint32_t group, size_t i, bool first) {
+    each_value([&](uint64_t group, size_t i, bool first) {
       int64_t& best = extreme_words_[group];
       if (first || (least ? words[i] < best : words[i] > best)) best = words[i];
     });
   } else {
-    each_value([&](uint32_t group, size_t i, bool first) {
+    each_value([&](uint64_t group, size_t i, bool first) {
       std::string& best = extreme_texts_[group];
       const std::string_view text = argument.texts[i];
       if (!first && (least ? text >= best : text <= best)) return;
@@ -91,20 +93,18 @@ void Accumulator::AddEach(std::span<const uint32_t> groups, const Values& argume
   }
 }
 
-void Accumulator::Merge(const Accumulator& other, std::span<const uint32_t> groups) {
+void Accumulator::Merge(const Accumulator& other, std::span<const uint64_t> groups) {
   if (call_->aggregate >= kMinimum) {
     AddEach(groups, other.Extremes(0, std::ssize(groups)));
     return;
   }
   for (int64_t begin = 0; begin < other.seen_.size(); begin += kMergeRows) {
-    const std::vector<uint32_t> rows =
-        Sequence(begin, std::min(other.seen_.size(), begin + kMergeRows));
-    const bool packed = argument_.is_element();
-    Values values = other.seen_.column(packed ? 0 : 1).Select(rows);
-    std::vector<uint32_t> owners(rows.size());
-    for (size_t i = 0; i < rows.size(); ++i) {
-      owners[i] = groups[other.seen_.column(0).words[rows[i]] >> (packed ? 32 : 0)];
-      if (packed) values.words[i] &= UINT32_MAX;
+    const int64_t end = std::min(other.seen_.size(), begin + kMergeRows);
+    Values values = other.seen_.column(packed_ ? 0 : 1).Slice(begin, end);
+    std::vector<uint64_t> owners(end - begin);
+    for (size_t i = 0; i < owners.size(); ++i) {
+      owners[i] = groups[other.seen_.column(0).words[begin + i] >> (packed_ ? 32 : 0)];
+      if (packed_) values.words[i] &= UINT32_MAX;
     }
     AddDistinct(owners, values);
   }

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "graph/values.h"
@@ -10,21 +12,26 @@
 
 namespace skipstone {
 
-struct Neighbour {
-  ElementId node = 0;
-  ElementId edge = 0;
-};
-
-// Immutable.
-class Adjacency {
+// `Id` is uint32_t or uint64_t, and its greatest value stands for kNoElement. Immutable.
+template <typename Id>
+class NeighbourLists {
  public:
-  // Edge i leads from from[i] to to[i], unless either is kNoElement.
-  static Result<Adjacency> Build(int64_t nodes, std::span<const ElementId> from,
-                                 std::span<const ElementId> to, Operation& operation);
-  static int64_t BytesFor(int64_t nodes, int64_t edges);
+  struct Neighbour {
+    Id node = 0;
+    Id edge = 0;
+  };
+  static constexpr auto kNone = static_cast<Id>(kNoElement);
 
+  // Edge i leads from from[i] to to[i], unless either is kNone.
+  // REQUIRES: there are at most kNone nodes, and at most so many edges.
+  static Result<NeighbourLists> Build(int64_t nodes, std::span<const Id> from,
+                                      std::span<const Id> to, Operation& operation);
+  static int64_t BytesFor(int64_t nodes, int64_t edges) {
+    return (nodes + 1 + (2 * edges)) * int64_t{sizeof(Id)};
+  }
+
+  int64_t num_nodes() const { return std::ssize(offsets_) - 1; }
   int64_t num_edges() const { return std::ssize(neighbours_); }
-  double average_degree() const;
 
   // Ascending by node.
   std::span<const Neighbour> Of(ElementId node) const {
@@ -51,8 +58,31 @@ class Adjacency {
   }
 
  private:
-  std::vector<uint32_t> offsets_;
+  std::vector<Id> offsets_;
   std::vector<Neighbour> neighbours_;
+};
+
+// Lists of either width.
+class Adjacency {
+ public:
+  Adjacency() = default;
+  template <typename Id>
+  explicit Adjacency(NeighbourLists<Id> lists) : lists_(std::move(lists)) {}
+
+  // Returns use(the lists). Loops belong inside it, where the width is known.
+  template <typename Use>
+  auto Visit(const Use& use) const {
+    return std::visit(use, lists_);
+  }
+
+  int64_t Degree(ElementId node) const;
+  int64_t TotalDegree(std::span<const ElementId> nodes) const;
+  double average_degree() const;
+  // REQUIRES: index < Degree(node)
+  ElementId NeighbourOf(ElementId node, int64_t index) const;
+
+ private:
+  std::variant<NeighbourLists<uint32_t>, NeighbourLists<uint64_t>> lists_;
 };
 
 }  // namespace skipstone

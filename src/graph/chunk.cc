@@ -13,11 +13,12 @@ MatchChunk MatchChunk::Select(std::span<const uint32_t> rows) const {
   return out;
 }
 
-std::vector<uint32_t> PositionsOf(std::span<const uint8_t> flags) {
-  std::vector<uint32_t> positions(
+template <typename Number>
+std::vector<Number> PositionsOf(std::span<const uint8_t> flags) {
+  std::vector<Number> positions(
       std::reduce(flags.begin(), flags.end(), size_t{0}, std::plus<size_t>()) + 1);
-  uint32_t* next = positions.data();
-  for (uint32_t i = 0; i < flags.size(); ++i) {
+  Number* next = positions.data();
+  for (Number i = 0; i < flags.size(); ++i) {
     *next = i;
     next += flags[i];
   }
@@ -25,11 +26,17 @@ std::vector<uint32_t> PositionsOf(std::span<const uint8_t> flags) {
   return positions;
 }
 
-std::vector<uint32_t> Sequence(int64_t begin, int64_t end) {
-  std::vector<uint32_t> numbers(end - begin);
-  std::iota(numbers.begin(), numbers.end(), static_cast<uint32_t>(begin));
+template <typename Number>
+std::vector<Number> Sequence(int64_t begin, int64_t end) {
+  std::vector<Number> numbers(end - begin);
+  std::iota(numbers.begin(), numbers.end(), static_cast<Number>(begin));
   return numbers;
 }
+
+template std::vector<uint32_t> PositionsOf(std::span<const uint8_t> flags);
+template std::vector<ElementId> PositionsOf(std::span<const uint8_t> flags);
+template std::vector<uint32_t> Sequence(int64_t begin, int64_t end);
+template std::vector<ElementId> Sequence(int64_t begin, int64_t end);
 
 std::vector<ElementId> Pick(std::span<const ElementId> ids, std::span<const uint32_t> rows) {
   std::vector<ElementId> picked(rows.size());

@@ -20,10 +20,17 @@ struct MatchChunk {
   std::vector<Values> inputs;  // What an earlier stage computed.
 };
 
+// Rows of a chunk or a result, and groups, are numbered in 32 bits.
+inline constexpr int64_t kMaxResultRows = INT32_MAX;
+
+// These two give such rows, or with ElementId a table's elements.
 // The positions of the flags that are set. REQUIRES: each is 0 or 1.
-std::vector<uint32_t> PositionsOf(std::span<const uint8_t> flags);
+template <typename Number = uint32_t>
+std::vector<Number> PositionsOf(std::span<const uint8_t> flags);
 // begin, begin + 1, ... end - 1.
-std::vector<uint32_t> Sequence(int64_t begin, int64_t end);
+template <typename Number = uint32_t>
+std::vector<Number> Sequence(int64_t begin, int64_t end);
+
 std::vector<ElementId> Pick(std::span<const ElementId> ids, std::span<const uint32_t> rows);
 
 }  // namespace skipstone

@@ -89,8 +89,8 @@ Status Collector::Admit(MatchChunk chunk) {
     for (int64_t i = 0; i < chunk.size; ++i) flags[i] = Compare(given, i, held, bound_) < 0;
     chunk = chunk.Select(PositionsOf(flags));
   }
-  if (size_ + chunk.size > KeyTable::kMaxSize) {
-    return Error(ErrorKind::kQuery, "a result may have at most ", KeyTable::kMaxSize, " rows");
+  if (size_ + chunk.size > kMaxResultRows) {
+    return Error(ErrorKind::kQuery, "a result may have at most ", kMaxResultRows, " rows");
   }
   Hold(chunk);
   if (!projection_.order.empty() && wanted_ > 0 && (size_ - kSpareRows) / 2 > wanted_)

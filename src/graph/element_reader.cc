@@ -80,7 +80,7 @@ Status ElementReader::SelectInMemory(Operation& operation) {
   columns.reserve(bound.columns.size());
   for (const ColumnPath& path : bound.columns) columns.push_back(path.indices[0]);
   ARROW_ASSIGN_OR_RAISE(matches_, loaded_.store->Match(bound, columns, operation));
-  selected_ = PositionsOf(matches_);
+  selected_ = PositionsOf<ElementId>(matches_);
   return Status::OK();
 }
 

@@ -126,7 +126,7 @@ Result<Values> ChunkEvaluator::FindInList(const CypherExpression& expression,
                                           const Values& sought) {
   const ConstantList& list = *expression.list;
   Values out(sought.size(), false);
-  const std::vector<uint32_t> numbers = list.members.Find({{&sought}});
+  const std::vector<uint64_t> numbers = list.members.Find({{&sought}});
   for (int64_t i = 0; i < out.size() && !list.is_empty; ++i) {
     out.words[i] = numbers[i] != kNoElement;
     out.nulls[i] = sought.nulls[i] != 0 || (list.has_null && numbers[i] == kNoElement);

@@ -14,6 +14,7 @@ constexpr int64_t kVisitsPerPoll = 1 << 16;
 constexpr int64_t kSlicesPerRow = 256;
 
 // Slices `begin` to `end` of the list. Either may lie outside it.
+template <typename Neighbour>
 std::span<const Neighbour> Slices(std::span<const Neighbour> list, int64_t begin, int64_t end) {
   const auto at = [&](int64_t slice) {
     return list.begin() +
@@ -28,6 +29,7 @@ class NeighbourSketch {
   // Worth its making only if many rows in a run ask about `node`.
   static constexpr int64_t kShortestRun = 8;
 
+  template <typename Neighbour>
   void Describe(ElementId node, std::span<const Neighbour> list) {
     if (node == node_ || list.size() > kBits / 4) return;
     node_ = node;
@@ -111,14 +113,22 @@ class Extender::PathWalker {
       ARROW_RETURN_NOT_OK(Emit(node, depth));
     }
     for (const Way& way : level.ways) {
-      for (const Neighbour& next : way.adjacency->Of(node)) {
-        if (way.skips_loops && next.node == node) continue;
-        if (!owner_.usable_edges_.empty() && !owner_.usable_edges_[next.edge]) continue;
-        if (std::ranges::find(used_, next.edge) != used_.end()) continue;
-        used_.push_back(next.edge);
-        ARROW_RETURN_NOT_OK(Visit(next.node, depth + 1));
-        used_.pop_back();
-      }
+      ARROW_RETURN_NOT_OK(way.adjacency->Visit([&](const auto& lists) {
+        return Follow(lists.Of(node), way.skips_loops ? node : kNoElement, depth);
+      }));
+    }
+    return Status::OK();
+  }
+
+  template <typename Neighbour>
+  Status Follow(std::span<const Neighbour> list, ElementId loop, size_t depth) {
+    for (const Neighbour& next : list) {
+      if (next.node == loop) continue;
+      if (!owner_.usable_edges_.empty() && !owner_.usable_edges_[next.edge]) continue;
+      if (std::ranges::find(used_, next.edge) != used_.end()) continue;
+      used_.push_back(next.edge);
+      ARROW_RETURN_NOT_OK(Visit(next.node, depth + 1));
+      used_.pop_back();
     }
     return Status::OK();
   }
@@ -183,9 +193,11 @@ Status Extender::FindUsableEdges(Operation& operation) {
   const int64_t count = selected != nullptr ? std::ssize(*selected) : std::ssize(usable_edges_);
   for (int64_t begin = 0; begin < count; begin += RowStore::kChunkRows) {
     ARROW_RETURN_NOT_OK(operation.Poll());
-    std::vector<uint32_t> ids = Sequence(begin, std::min(count, begin + RowStore::kChunkRows));
-    MatchChunk chunk{std::ssize(ids), std::vector<std::vector<ElementId>>(plan_->num_columns)};
-    chunk.ids[variable] = selected != nullptr ? Pick(*selected, ids) : std::move(ids);
+    const int64_t end = std::min(count, begin + RowStore::kChunkRows);
+    MatchChunk chunk{end - begin, std::vector<std::vector<ElementId>>(plan_->num_columns)};
+    chunk.ids[variable] = selected != nullptr
+                              ? std::vector(selected->begin() + begin, selected->begin() + end)
+                              : Sequence<ElementId>(begin, end);
     ChunkEvaluator evaluator(chunk, plan_->readers, operation);
     for (const CypherExpression* condition : known.others) {
       ARROW_RETURN_NOT_OK(evaluator.KeepWhere(*condition));
@@ -198,10 +210,9 @@ Status Extender::FindUsableEdges(Operation& operation) {
 double Extender::Reach(const MatchChunk& in) const {
   if (step_->kind == MatchStep::Kind::kStart) return static_cast<double>(Units(in));
   if (step_->kind == MatchStep::Kind::kClose) return static_cast<double>(in.size);
-  size_t first_hops = 0;
-  for (const Way& way : levels_[0].ways) {
-    for (const ElementId node : in.ids[step_->from]) first_hops += way.adjacency->Of(node).size();
-  }
+  int64_t first_hops = 0;
+  for (const Way& way : levels_[0].ways)
+    first_hops += way.adjacency->TotalDegree(in.ids[step_->from]);
   double reach = levels_[0].may_end ? static_cast<double>(in.size) : 0;
   auto paths = static_cast<double>(first_hops);
   for (const Level& level : std::span(levels_).subspan(1)) {
@@ -227,7 +238,10 @@ Status Extender::Extend(const MatchChunk& in, int64_t begin, int64_t end, int64_
     PathWalker walker(*this, out, poll);
     for (int64_t row = begin; row < end; ++row) ARROW_RETURN_NOT_OK(walker.WalkFrom(in, row));
   } else {
-    ARROW_RETURN_NOT_OK(Hop(in, begin, end, out));
+    for (const Way& way : levels_[0].ways) {
+      ARROW_RETURN_NOT_OK(way.adjacency->Visit(
+          [&](const auto& lists) { return Hop(lists, way.skips_loops, in, begin, end, out); }));
+    }
   }
   return out.Flush();
 }
@@ -250,8 +264,9 @@ Status Extender::Pair(int64_t begin, int64_t end, Output& out) const {
   return Status::OK();
 }
 
-Status Extender::Hop(const MatchChunk& in, int64_t first_unit, int64_t end_unit,
-                     Output& out) const {
+template <typename Lists>
+Status Extender::Hop(const Lists& lists, bool skips_loops, const MatchChunk& in, int64_t first_unit,
+                     int64_t end_unit, Output& out) const {
   const int64_t begin = first_unit / kSlicesPerRow;
   const int64_t end = (end_unit + kSlicesPerRow - 1) / kSlicesPerRow;
   const ElementId* const from = in.ids[step_->from].data();
@@ -264,37 +279,34 @@ Status Extender::Hop(const MatchChunk& in, int64_t first_unit, int64_t end_unit,
   ElementId* const nodes = out.nodes.data();
   ElementId* const edges = out.edges.data();
   const int64_t capacity = out.capacity;
-  int64_t size = 0;
-  for (const auto [adjacency, skips_loops] : levels_[0].ways) {
-    NeighbourSketch sketch;
-    for (int64_t row = begin; row < end; ++row) {
-      if (to != nullptr) {
-        if (sketch.RulesOut(from[row], to[row])) continue;
-        const int64_t ahead = row + NeighbourSketch::kShortestRun;
-        if (ahead < end && from[ahead] == from[row])
-          sketch.Describe(from[row], adjacency->Of(from[row]));
-      }
-      if (row + (2 * kPrefetchRows) < end) {
-        adjacency->PrefetchOffset(from[row + (2 * kPrefetchRows)]);
-        adjacency->PrefetchList(from[row + kPrefetchRows]);
-      }
-      const ElementId node = from[row];
-      const ElementId loop = skips_loops ? node : kNoElement;
-      auto list = to != nullptr ? adjacency->Between(node, to[row]) : adjacency->Of(node);
-      if (row == begin || row + 1 == end) {
-        list = Slices(list, first_unit - (row * kSlicesPerRow), end_unit - (row * kSlicesPerRow));
-      }
-      for (const Neighbour next : list) {
-        bool allowed = next.node != loop;
-        for (const ElementId* const column : used) allowed &= column[row] != next.edge;
-        parents[size] = row;
-        nodes[size] = next.node;
-        edges[size] = next.edge;
-        size += allowed ? 1 : 0;
-        if (size == capacity) [[unlikely]] {
-          out.size = std::exchange(size, 0);
-          ARROW_RETURN_NOT_OK(out.Flush());
-        }
+  int64_t size = out.size;
+  NeighbourSketch sketch;
+  for (int64_t row = begin; row < end; ++row) {
+    if (to != nullptr) {
+      if (sketch.RulesOut(from[row], to[row])) continue;
+      const int64_t ahead = row + NeighbourSketch::kShortestRun;
+      if (ahead < end && from[ahead] == from[row]) sketch.Describe(from[row], lists.Of(from[row]));
+    }
+    if (row + (2 * kPrefetchRows) < end) {
+      lists.PrefetchOffset(from[row + (2 * kPrefetchRows)]);
+      lists.PrefetchList(from[row + kPrefetchRows]);
+    }
+    const ElementId node = from[row];
+    const ElementId loop = skips_loops ? node : kNoElement;
+    auto list = to != nullptr ? lists.Between(node, to[row]) : lists.Of(node);
+    if (row == begin || row + 1 == end) {
+      list = Slices(list, first_unit - (row * kSlicesPerRow), end_unit - (row * kSlicesPerRow));
+    }
+    for (const auto next : list) {
+      bool allowed = next.node != loop;
+      for (const ElementId* const column : used) allowed &= column[row] != next.edge;
+      parents[size] = row;
+      nodes[size] = next.node;
+      edges[size] = next.edge;
+      size += allowed ? 1 : 0;
+      if (size == capacity) [[unlikely]] {
+        out.size = std::exchange(size, 0);
+        ARROW_RETURN_NOT_OK(out.Flush());
       }
     }
   }

@@ -48,7 +48,9 @@ class Extender {
   Status FindUsableEdges(Operation& operation);
 
   Status Pair(int64_t begin, int64_t end, Output& out) const;
-  Status Hop(const MatchChunk& in, int64_t first_unit, int64_t end_unit, Output& out) const;
+  template <typename Lists>
+  Status Hop(const Lists& lists, bool skips_loops, const MatchChunk& in, int64_t first_unit,
+             int64_t end_unit, Output& out) const;
 
   const MatchPlan* plan_;
   const MatchStep* step_;

@@ -20,9 +20,8 @@ Result<int> FindProperty(const arrow::Schema& schema, const std::string& name) {
                "; did you mean ", QuoteExcerpt(path.name, '"'), "?");
 }
 
-GraphState::GraphState(GraphMode mode, std::shared_ptr<Context> context)
-    : mode_(mode), context_(std::move(context)) {
-  if (!context_) context_ = Context::Default();
+GraphState::GraphState(GraphOptions options) : options_(std::move(options)) {
+  if (!options_.context) options_.context = Context::Default();
 }
 
 Status GraphState::AddNodes(const Nodes& nodes, RowSource source) {
@@ -118,7 +117,7 @@ Result<std::vector<const LoadedTable*>> GraphState::Load(std::span<const int> wa
       const GraphTable& table = tables_[missing[i]];
       std::array<const LoadedTable*, 2> ends{};
       if (!nodes) ends = {result[table.ends[0]], result[table.ends[1]]};
-      ARROW_ASSIGN_OR_RAISE(const auto loaded, LoadTable(table, mode_, ends, operation));
+      ARROW_ASSIGN_OR_RAISE(const auto loaded, LoadTable(table, options_, ends, operation));
       const ShortLock lock(this);
       if (!loaded_[missing[i]]) loaded_[missing[i]] = loaded;
       result[missing[i]] = loaded_[missing[i]].get();

@@ -14,13 +14,13 @@ namespace skipstone {
 // Thread-safe once its tables are added, also across fork().
 class GraphState {
  public:
-  GraphState(GraphMode mode, std::shared_ptr<Context> context);
+  explicit GraphState(GraphOptions options);
 
   Status AddNodes(const Nodes& nodes, RowSource source);
   // REQUIRES: all the nodes have been added.
   Status AddRelationships(const Relationships& relationships, RowSource source);
 
-  const std::shared_ptr<Context>& context() const { return context_; }
+  const std::shared_ptr<Context>& context() const { return options_.context; }
   const std::vector<GraphTable>& tables() const { return tables_; }
   // The tables of nodes, or of relationships, with this name. An empty name fits all.
   std::vector<int> Named(std::string_view name, bool nodes) const;
@@ -36,8 +36,7 @@ class GraphState {
   Status Add(GraphTable table, std::span<const std::string> keys);
   const LoadedTable* Loaded(int table) const;
 
-  GraphMode mode_;
-  std::shared_ptr<Context> context_;  // Outlives the reservations in loaded_.
+  GraphOptions options_;  // Its context outlives the reservations in loaded_.
   std::vector<GraphTable> tables_;
   mutable std::vector<std::shared_ptr<const LoadedTable>> loaded_;
 };

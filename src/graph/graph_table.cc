@@ -27,18 +27,20 @@ class Loader {
         budget_(operation.runtime().budget),
         loaded_(std::make_shared<LoadedTable>(LoadedTable{Allowance(budget_, table.Describe())})) {}
 
-  Result<std::shared_ptr<const LoadedTable>> Load(GraphMode mode,
+  Result<std::shared_ptr<const LoadedTable>> Load(const GraphOptions& options,
                                                   std::array<const LoadedTable*, 2> ends) {
     if (table_.source.rows) {
       ARROW_RETURN_NOT_OK(Adopt(*table_.source.rows));
     } else {
-      ARROW_RETURN_NOT_OK(mode == GraphMode::kMemory ? ReadAll() : ReadKeys());
+      ARROW_RETURN_NOT_OK(options.mode == GraphMode::kMemory ? ReadAll() : ReadKeys());
     }
-    if (loaded_->size > KeyTable::kMaxSize) {
-      return Error(ErrorKind::kOther, table_.Describe(), " have ", loaded_->size,
-                   " rows, and a graph's table may have at most ", KeyTable::kMaxSize);
+    loaded_->wide_ids = options.wide_ids || loaded_->size > int64_t{UINT32_MAX};
+    if (table_.is_nodes()) {
+      ARROW_RETURN_NOT_OK(IndexNodes());
+    } else {
+      loaded_->wide_ids |= ends[0]->wide_ids || ends[1]->wide_ids;
+      ARROW_RETURN_NOT_OK(loaded_->wide_ids ? Link<uint64_t>(ends) : Link<uint32_t>(ends));
     }
-    ARROW_RETURN_NOT_OK(table_.is_nodes() ? IndexNodes() : Link(ends));
     return loaded_;
   }
 
@@ -92,27 +94,27 @@ class Loader {
   Result<Values> Keys(int key, int64_t begin) const {
     const int64_t count = std::min(kBlockRows, loaded_->size - begin);
     const CypherType type = table_.TypeOf(table_.keys[key]);
-    if (scanned_) {
-      return ReadValues(*scanned_->store, key, std::span(scanned_->slots).subspan(begin, count),
-                        type);
-    }
-    return ReadValues(*loaded_->store, table_.keys[key], Sequence(begin, begin + count), type);
+    std::vector<Slot> slots = Sequence<Slot>(begin, begin + count);
+    if (!scanned_) return ReadValues(*loaded_->store, table_.keys[key], slots, type);
+    for (Slot& slot : slots) slot = scanned_->slots[slot];
+    return ReadValues(*scanned_->store, key, slots, type);
   }
 
   Status IndexNodes() {
     KeyTable& index = loaded_->keys;
+    if (loaded_->wide_ids) index = KeyTable(/*most_tagged=*/0);
     const int64_t others = loaded_->allowance.bytes();
     ARROW_RETURN_NOT_OK(HoldMore(loaded_->size * 2 * int64_t{sizeof(uint64_t)}));
     index.Reserve(loaded_->size);
     for (int64_t begin = 0; begin < loaded_->size; begin += kBlockRows) {
       ARROW_RETURN_NOT_OK(operation_.Poll());
       ARROW_ASSIGN_OR_RAISE(const Values keys, Keys(0, begin));
-      const std::vector<uint32_t> numbers = index.Insert({{&keys}});
+      const std::vector<uint64_t> numbers = index.Insert({{&keys}});
       for (int64_t i = 0; i < keys.size(); ++i) {
         if (keys.nulls[i] != 0) {
           return Error(ErrorKind::kSchema, "one of the ", table_.Describe(), " has a null key");
         }
-        if (numbers[i] != begin + i) {
+        if (std::cmp_not_equal(numbers[i], begin + i)) {
           return Error(ErrorKind::kSchema, "two of the ", table_.Describe(), " have the key ",
                        ShowKey(keys, i), "; each node needs a key of its own");
         }
@@ -122,11 +124,13 @@ class Loader {
     return Status::OK();
   }
 
+  template <typename Id>
   Status Link(std::array<const LoadedTable*, 2> ends) {
+    using Lists = NeighbourLists<Id>;
     const int64_t size = loaded_->size;
     Allowance scratch(budget_, table_.Describe());
-    ARROW_RETURN_NOT_OK(scratch.Hold(2 * size * int64_t{sizeof(ElementId)}));
-    std::array nodes = {std::vector<ElementId>(size), std::vector<ElementId>(size)};
+    ARROW_RETURN_NOT_OK(scratch.Hold(2 * size * int64_t{sizeof(Id)}));
+    std::array nodes = {std::vector<Id>(size), std::vector<Id>(size)};
     std::atomic<int64_t> null_ends = 0;
     std::atomic<int64_t> unmatched = 0;
     const int64_t blocks = (size + kBlockRows - 1) / kBlockRows;
@@ -135,10 +139,11 @@ class Loader {
       std::array<Values, 2> keys;
       for (const int end : {0, 1}) {
         ARROW_ASSIGN_OR_RAISE(keys[end], Keys(end, begin));
-        std::ranges::copy(ends[end]->keys.Find({{&keys[end]}}), nodes[end].begin() + begin);
+        std::ranges::transform(ends[end]->keys.Find({{&keys[end]}}), nodes[end].begin() + begin,
+                               [](ElementId node) { return static_cast<Id>(node); });
       }
       for (int64_t i = 0; i < keys[0].size(); ++i) {
-        if (nodes[0][begin + i] != kNoElement && nodes[1][begin + i] != kNoElement) continue;
+        if (nodes[0][begin + i] != Lists::kNone && nodes[1][begin + i] != Lists::kNone) continue;
         ++unmatched;
         null_ends += keys[0].nulls[i] | keys[1].nulls[i];
       }
@@ -153,11 +158,13 @@ class Loader {
                              " match nothing: ", loaded_->null_ends, " with a null end, and ",
                              loaded_->dangling_ends, " with an end that is no node's key"));
     }
-    ARROW_RETURN_NOT_OK(HoldMore(Adjacency::BytesFor(ends[0]->size, size - unmatched) +
-                                 Adjacency::BytesFor(ends[1]->size, size - unmatched)));
-    return operation_.ParallelFor(Pool::kCpu, 2, blocks > 1 ? 1 : 0, [&](int64_t end) {
-      return Adjacency::Build(ends[end]->size, nodes[end], nodes[1 - end], operation_)
-          .Value(&loaded_->from_end[end]);
+    ARROW_RETURN_NOT_OK(HoldMore(Lists::BytesFor(ends[0]->size, size - unmatched) +
+                                 Lists::BytesFor(ends[1]->size, size - unmatched)));
+    return operation_.ParallelFor(Pool::kCpu, 2, blocks > 1 ? 1 : 0, [&](int64_t end) -> Status {
+      ARROW_ASSIGN_OR_RAISE(auto lists,
+                            Lists::Build(ends[end]->size, nodes[end], nodes[1 - end], operation_));
+      loaded_->from_end[end] = Adjacency(std::move(lists));
+      return Status::OK();
     });
   }
 
@@ -182,10 +189,11 @@ CypherType GraphTable::TypeOf(int column) const {
   return CypherType::Of(source.schema()->field(column)->type());
 }
 
-Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table, GraphMode mode,
+Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table,
+                                                     const GraphOptions& options,
                                                      std::array<const LoadedTable*, 2> ends,
                                                      Operation& operation) {
-  return Loader(table, operation).Load(mode, ends);
+  return Loader(table, operation).Load(options, ends);
 }
 
 }  // namespace skipstone

@@ -42,6 +42,7 @@ struct GraphTable {
 struct LoadedTable {
   Allowance allowance;
   int64_t size = 0;
+  bool wide_ids = false;  // Otherwise its elements, and the nodes at their ends, fit 32 bits.
   std::shared_ptr<const RowStore> store;  // Every property, unless they stay in the files.
   RowIdSet row_ids;
   std::vector<int64_t> row_id_list;  // Empty if the row ids are a range.
@@ -54,7 +55,8 @@ struct LoadedTable {
 };
 
 // `ends` are the loaded node tables of relationships, and are null for nodes.
-Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table, GraphMode mode,
+Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table,
+                                                     const GraphOptions& options,
                                                      std::array<const LoadedTable*, 2> ends,
                                                      Operation& operation);
 

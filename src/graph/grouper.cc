@@ -2,18 +2,21 @@
 
 namespace skipstone {
 
-Grouper::Grouper(const Projection& projection, Operation& operation)
+Grouper::Grouper(const Projection& projection, bool wide_ids, Operation& operation)
     : projection_(projection),
       operation_(operation),
       allowance_(operation.runtime().budget, "the groups of this query") {
   for (const CypherExpression& call : projection.aggregates) {
-    accumulators_.emplace_back(call).Resize(num_groups());
+    accumulators_.emplace_back(call, wide_ids).Resize(num_groups());
   }
 }
 
-std::vector<uint32_t> Grouper::NumberGroups(KeyTable::Keys keys, int64_t rows) {
-  if (keys.empty()) return std::vector<uint32_t>(rows);
-  std::vector<uint32_t> groups = keys_.Insert(keys);
+Result<std::vector<uint64_t>> Grouper::NumberGroups(KeyTable::Keys keys, int64_t rows) {
+  if (keys.empty()) return std::vector<uint64_t>(rows);
+  std::vector<uint64_t> groups = keys_.Insert(keys);
+  if (num_groups() > kMaxResultRows) {
+    return Error(ErrorKind::kQuery, "a query may have at most ", kMaxResultRows, " groups");
+  }
   for (Accumulator& accumulator : accumulators_) accumulator.Resize(num_groups());
   return groups;
 }
@@ -30,7 +33,7 @@ Status Grouper::Add(MatchChunk& chunk, const ElementReaders& readers) {
   for (const CypherExpression& key : projection_.group_keys) {
     ARROW_ASSIGN_OR_RAISE(keys.emplace_back(), evaluator.Evaluate(key));
   }
-  const std::vector<uint32_t> groups = NumberGroups(PointersTo(keys), chunk.size);
+  ARROW_ASSIGN_OR_RAISE(const auto groups, NumberGroups(PointersTo(keys), chunk.size));
   const CypherExpression* last = nullptr;
   Values argument;
   for (size_t i = 0; i < accumulators_.size(); ++i) {
@@ -50,7 +53,7 @@ Status Grouper::Merge(const Grouper& other) {
   keys.reserve(projection_.group_keys.size());
   for (int i = 0; i < std::ssize(projection_.group_keys); ++i)
     keys.push_back(&other.keys_.column(i));
-  const std::vector<uint32_t> groups = NumberGroups(keys, other.num_groups());
+  ARROW_ASSIGN_OR_RAISE(const auto groups, NumberGroups(keys, other.num_groups()));
   ARROW_RETURN_NOT_OK(operation_.ParallelFor(
       Pool::kCpu, std::ssize(accumulators_), other.memory_bytes() >> 20, [&](int64_t i) {
         accumulators_[i].Merge(other.accumulators_[i], groups);
@@ -61,9 +64,8 @@ Status Grouper::Merge(const Grouper& other) {
 
 Result<MatchChunk> Grouper::Groups(int64_t begin, int64_t end, int num_columns) const {
   MatchChunk chunk{end - begin, std::vector<std::vector<ElementId>>(num_columns)};
-  const std::vector<uint32_t> rows = Sequence(begin, end);
   for (int i = 0; i < std::ssize(projection_.group_keys); ++i) {
-    const Values& values = chunk.inputs.emplace_back(keys_.column(i).Select(rows));
+    const Values& values = chunk.inputs.emplace_back(keys_.column(i).Slice(begin, end));
     if (const CypherExpression& key = projection_.group_keys[i]; key.type.is_element()) {
       chunk.ids[key.variable].assign(values.words.begin(), values.words.end());
     }

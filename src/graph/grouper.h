@@ -13,8 +13,8 @@ namespace skipstone {
 // Not thread-safe: each thread fills its own, and they are merged.
 class Grouper {
  public:
-  // REQUIRES: both outlive this.
-  Grouper(const Projection& projection, Operation& operation);
+  // REQUIRES: `projection` and `operation` outlive this. Elements fit 32 bits unless `wide_ids`.
+  Grouper(const Projection& projection, bool wide_ids, Operation& operation);
 
   // Without keys there is one group, even of no rows.
   int64_t num_groups() const { return projection_.group_keys.empty() ? 1 : keys_.size(); }
@@ -26,7 +26,7 @@ class Grouper {
   Result<MatchChunk> Groups(int64_t begin, int64_t end, int num_columns) const;
 
  private:
-  std::vector<uint32_t> NumberGroups(KeyTable::Keys keys, int64_t rows);
+  Result<std::vector<uint64_t>> NumberGroups(KeyTable::Keys keys, int64_t rows);
   Status Account();
 
   const Projection& projection_;

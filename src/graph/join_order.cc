@@ -163,8 +163,7 @@ class OrderBuilder {
     double sampled = 0;
     for (const Adjacency* adjacency : AdjacenciesOf(step)) {
       average += adjacency->average_degree();
-      for (const ElementId node : sample)
-        sampled += static_cast<double>(adjacency->Of(node).size());
+      sampled += static_cast<double>(adjacency->TotalDegree(sample));
     }
     // A sample that is not all of the nodes may well have missed the busy ones.
     const std::vector<ElementId>* const all = plan_.variables[step.from].candidates();
@@ -222,17 +221,19 @@ class OrderBuilder {
       samples_[step.to] = SampleOf(*candidates);
       return;
     }
-    std::vector<std::span<const Neighbour>> lists;
-    size_t total = 0;
-    for (const Adjacency* adjacency : AdjacenciesOf(step)) {
-      for (const ElementId node : samples_[step.from])
-        total += lists.emplace_back(adjacency->Of(node)).size();
-    }
-    const size_t stride = (total / kSampleSize) + 1;
-    size_t next = stride / 2;
-    for (const std::span<const Neighbour> list : lists) {
-      for (; next < list.size(); next += stride) samples_[step.to].push_back(list[next].node);
-      next -= list.size();
+    const std::vector<const Adjacency*> adjacencies = AdjacenciesOf(step);
+    const std::vector<ElementId>& from = samples_[step.from];
+    int64_t total = 0;
+    for (const Adjacency* adjacency : adjacencies) total += adjacency->TotalDegree(from);
+    const int64_t stride = (total / int64_t{kSampleSize}) + 1;
+    int64_t next = stride / 2;
+    for (const Adjacency* adjacency : adjacencies) {
+      for (const ElementId node : from) {
+        const int64_t degree = adjacency->Degree(node);
+        for (; next < degree; next += stride)
+          samples_[step.to].push_back(adjacency->NeighbourOf(node, next));
+        next -= degree;
+      }
     }
   }
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <stdexcept>
 
 namespace skipstone {
 namespace {
@@ -14,7 +13,6 @@ namespace {
 // A block is hashed, and its places are fetched into the cache, before any of it is probed.
 constexpr int64_t kBlockRows = 256;
 constexpr int64_t kCachedKeys = 8192;
-constexpr uint64_t kTagMask = ~uint64_t{UINT32_MAX};
 constexpr uint64_t kNullHash = 0x5851F42D4C957F2D;
 
 uint64_t Mix(uint64_t hash, uint64_t value) {
@@ -53,7 +51,7 @@ bool SameCell(const Values& a, int64_t i, const Values& b, int64_t j) {
   return x.size() == y.size() && (x.data() == y.data() || x == y);
 }
 
-void PrefetchCell(const Values& values, uint32_t row) {
+void PrefetchCell(const Values& values, uint64_t row) {
   __builtin_prefetch(values.nulls.data() + row);
   if (values.is_text) {
     __builtin_prefetch(values.texts.data() + row);
@@ -72,21 +70,31 @@ int64_t KeyTable::memory_bytes() const {
 
 void KeyTable::Reserve(int64_t size) {
   if (2 * size <= std::ssize(entries_)) return;
-  if (size > kMaxSize) throw std::length_error("there are more than 2^31 distinct values");
+  if (size > most_tagged_) tag_mask_ = 0;
   std::vector<Entry> old(std::bit_ceil<uint64_t>(2 * size));
   old.swap(entries_);
   shift_ = 64 - std::countr_zero(entries_.size());
-  for (const Entry entry : old) {
-    if (entry == 0) continue;
-    size_t place = entry >> shift_;
+  const auto put = [&](uint64_t hash, Entry entry) {
+    size_t place = hash >> shift_;
     while (entries_[place] != 0) place = (place + 1) & (entries_.size() - 1);
     entries_[place] = entry;
+  };
+  if (tag_mask_ != 0) {
+    for (const Entry entry : old) {
+      if (entry != 0) put(entry, entry);
+    }
+    return;
+  }
+  for (int64_t begin = 0; begin < size_; begin += kBlockRows) {
+    std::vector<uint64_t> hashes(std::min(kBlockRows, size_ - begin));
+    for (const HeldValues& column : columns_) HashInto(column.values, begin, hashes);
+    for (size_t i = 0; i < hashes.size(); ++i) put(hashes[i], begin + i + 1);
   }
 }
 
 // on_absent(row, place, tag) gives the number of a row that is not there.
 template <typename OnAbsent>
-void KeyTable::Probe(Keys keys, int64_t begin, int64_t end, uint32_t* out,
+void KeyTable::Probe(Keys keys, int64_t begin, int64_t end, uint64_t* out,
                      const OnAbsent& on_absent) const {
   std::array<uint64_t, kBlockRows> block{};
   const std::span hashes(block.data(), end - begin);
@@ -94,13 +102,14 @@ void KeyTable::Probe(Keys keys, int64_t begin, int64_t end, uint32_t* out,
   const Entry* const entries = entries_.data();
   const size_t mask = entries_.size() - 1;
   const int shift = shift_;
+  const uint64_t tag_mask = tag_mask_;
   if (size_ > kCachedKeys) {
     for (const uint64_t hash : hashes) __builtin_prefetch(entries + (hash >> shift));
     for (const uint64_t hash : hashes) {
       const Entry entry = entries[hash >> shift];
-      if (entry == 0 || ((entry ^ hash) & kTagMask) != 0) continue;
+      if (entry == 0 || ((entry ^ hash) & tag_mask) != 0) continue;
       for (const HeldValues& column : columns_)
-        PrefetchCell(column.values, static_cast<uint32_t>(entry) - 1);
+        PrefetchCell(column.values, (entry & ~tag_mask) - 1);
     }
   }
 
@@ -109,12 +118,12 @@ void KeyTable::Probe(Keys keys, int64_t begin, int64_t end, uint32_t* out,
       const uint64_t hash = hashes[row - begin];
       for (size_t place = hash >> shift;; place = (place + 1) & mask) {
         const Entry entry = entries[place];
-        const uint32_t number = static_cast<uint32_t>(entry) - 1;
+        const uint64_t number = (entry & ~tag_mask) - 1;
         if (entry == 0) {
-          out[row] = on_absent(row, place, hash & kTagMask);
+          out[row] = on_absent(row, place, hash & tag_mask);
           break;
         }
-        if (((entry ^ hash) & kTagMask) == 0 && holds(number, row)) {
+        if (((entry ^ hash) & tag_mask) == 0 && holds(number, row)) {
           out[row] = number;
           break;
         }
@@ -124,13 +133,13 @@ void KeyTable::Probe(Keys keys, int64_t begin, int64_t end, uint32_t* out,
   const Values& first = *keys[0];
   if (keys.size() == 1 && !first.is_text) {
     each_row([&held = columns_[0].values, words = first.words.data(), nulls = first.nulls.data()](
-                 uint32_t number, int64_t row) {
+                 uint64_t number, int64_t row) {
       return held.nulls[number] == nulls[row] &&
              (nulls[row] != 0 || held.words[number] == words[row]);
     });
     return;
   }
-  each_row([&](uint32_t number, int64_t row) {
+  each_row([&](uint64_t number, int64_t row) {
     // The row before is nearer to hand than the table's copy, and often shares its very bytes.
     const bool repeats = row > begin && out[row - 1] == number;
     for (size_t i = 0; i < keys.size(); ++i) {
@@ -142,38 +151,35 @@ void KeyTable::Probe(Keys keys, int64_t begin, int64_t end, uint32_t* out,
   });
 }
 
-std::vector<uint32_t> KeyTable::Insert(Keys keys) {
+std::vector<uint64_t> KeyTable::Insert(Keys keys) {
   const int64_t rows = keys[0]->size();
   columns_.resize(keys.size());
-  std::vector<uint32_t> numbers(rows);
+  std::vector<uint64_t> numbers(rows);
   for (int64_t begin = 0; begin < rows; begin += kBlockRows) {
     const int64_t end = std::min(rows, begin + kBlockRows);
     Reserve(size_ + end - begin);
     Probe(keys, begin, end, numbers.data(), [&](int64_t row, size_t place, uint64_t tag) {
       for (size_t i = 0; i < keys.size(); ++i) columns_[i].Append(*keys[i], row);
       entries_[place] = tag | (size_ + 1);
-      return static_cast<uint32_t>(size_++);
+      return size_++;
     });
   }
   return numbers;
 }
 
 std::vector<uint32_t> KeyTable::InsertNew(Keys keys) {
-  int64_t next = size_;
-  std::vector<uint32_t> rows = Insert(keys);
-  size_t count = 0;
-  for (size_t row = 0; row < rows.size(); ++row) {
-    if (rows[row] != next) continue;
-    ++next;
-    rows[count++] = row;
+  const int64_t before = size_;
+  const std::vector<uint64_t> numbers = Insert(keys);
+  std::vector<uint32_t> rows(size_ - before);
+  for (uint32_t row = 0, count = 0; count < rows.size(); ++row) {
+    if (numbers[row] == static_cast<uint64_t>(before) + count) rows[count++] = row;
   }
-  rows.resize(count);
   return rows;
 }
 
-std::vector<uint32_t> KeyTable::Find(Keys keys) const {
+std::vector<uint64_t> KeyTable::Find(Keys keys) const {
   const int64_t rows = keys[0]->size();
-  std::vector<uint32_t> numbers(rows, kNoElement);
+  std::vector<uint64_t> numbers(rows, kNoElement);
   for (int64_t begin = 0; begin < rows && size_ > 0; begin += kBlockRows) {
     Probe(keys, begin, std::min(rows, begin + kBlockRows), numbers.data(),
           [](int64_t, size_t, uint64_t) { return kNoElement; });

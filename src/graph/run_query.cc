@@ -143,7 +143,10 @@ class QueryRun {
 
   Status CollectGroups() {
     std::vector<std::unique_ptr<Grouper>> groupers(operation_.runtime().cpu.size());
-    for (auto& grouper : groupers) grouper = std::make_unique<Grouper>(projection_, operation_);
+    const bool wide_ids = std::ranges::any_of(
+        plan_.readers, [](const auto& reader) { return reader->loaded().wide_ids; });
+    for (auto& grouper : groupers)
+      grouper = std::make_unique<Grouper>(projection_, wide_ids, operation_);
     ARROW_RETURN_NOT_OK(matcher_.Run([&](int worker, MatchChunk& chunk) -> Result<bool> {
       ARROW_RETURN_NOT_OK(groupers[worker]->Add(chunk, plan_.readers));
       return true;

@@ -37,7 +37,7 @@ Result<Values> ValuesOf(const Param& param, const std::string& name, const Cyphe
   const auto schema = arrow::schema({arrow::field("$" + name, param.values->type())});
   ARROW_ASSIGN_OR_RAISE(const auto store,
                         RowStore::Of(*arrow::Table::Make(schema, {param.values})));
-  return ReadValues(*store, 0, Sequence(0, param.values->length()), type);
+  return ReadValues(*store, 0, Sequence<Slot>(0, param.values->length()), type);
 }
 
 // The type that holds the values of both. REQUIRES: AreOrdered(a, b)

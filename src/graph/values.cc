@@ -56,6 +56,17 @@ Result<ArrayPtr> ToWidestArray(const Values& values, const CypherType& type) {
   return WithType(array, storage);
 }
 
+template <typename Row>
+Values Selected(const Values& values, std::span<const Row> rows) {
+  Values out(std::ssize(rows), values.is_text);
+  const auto pick = [&](const auto& from, auto& to) {
+    std::ranges::transform(rows, to.begin(), [all = from.data()](Row row) { return all[row]; });
+  };
+  pick(values.nulls, out.nulls);
+  values.is_text ? pick(values.texts, out.texts) : pick(values.words, out.words);
+  return out;
+}
+
 }  // namespace
 
 CypherType CypherType::Of(const TypePtr& type) {
@@ -65,7 +76,7 @@ CypherType CypherType::Of(const TypePtr& type) {
   return {type, ValueTypeOf(*type)};
 }
 
-CypherType CypherType::Element(int table) { return {arrow::uint32(), {}, table}; }
+CypherType CypherType::Element(int table) { return {arrow::uint64(), {}, table}; }
 
 bool CypherType::is_decimal() const { return arrow::is_decimal(StorageOf(*arrow).id()); }
 
@@ -100,14 +111,16 @@ int64_t Values::memory_bytes() const {
                               (texts.capacity() * sizeof(std::string_view)));
 }
 
-Values Values::Select(std::span<const uint32_t> rows) const {
-  Values out(std::ssize(rows), is_text);
-  const auto pick = [&](const auto& from, auto& to) {
-    std::ranges::transform(rows, to.begin(),
-                           [all = from.data()](uint32_t row) { return all[row]; });
+Values Values::Select(std::span<const uint32_t> rows) const { return Selected(*this, rows); }
+Values Values::Select(std::span<const ElementId> rows) const { return Selected(*this, rows); }
+
+Values Values::Slice(int64_t begin, int64_t end) const {
+  Values out(0, is_text);
+  const auto cut = [&](const auto& from, auto& to) {
+    to.assign(from.begin() + begin, from.begin() + end);
   };
-  pick(nulls, out.nulls);
-  is_text ? pick(texts, out.texts) : pick(words, out.words);
+  cut(nulls, out.nulls);
+  is_text ? cut(texts, out.texts) : cut(words, out.words);
   return out;
 }
 

@@ -15,8 +15,9 @@
 namespace skipstone {
 
 // A node's or relationship's number within its table. It is also its slot, if the table is held.
-using ElementId = uint32_t;
-inline constexpr ElementId kNoElement = UINT32_MAX;
+// What a graph stores of them takes 32 bits each where they fit.
+using ElementId = uint64_t;
+inline constexpr ElementId kNoElement = UINT64_MAX;
 
 struct CypherType {
   // Looks through a dictionary.
@@ -59,6 +60,8 @@ struct Values {
   int64_t size() const { return std::ssize(nulls); }
   int64_t memory_bytes() const;
   Values Select(std::span<const uint32_t> rows) const;
+  Values Select(std::span<const ElementId> rows) const;
+  Values Slice(int64_t begin, int64_t end) const;
 
   std::vector<uint8_t> nulls;
   std::vector<int64_t> words;

@@ -7,7 +7,9 @@
 #include <set>
 
 #include "check.h"
+#include "exec/compact_numbers.h"
 #include "exec/row_id_set.h"
+#include "graph/accumulator.h"
 #include "graph/adjacency.h"
 #include "graph/key_table.h"
 
@@ -42,15 +44,19 @@ TEST(RowIdSet, RanksAsASortedSetDoes) {
   }
 }
 
-TEST(KeyTable, NumbersTuplesInTheOrderFirstSeen) {
+// The parameter is the size at which its numbers become wide: at once, on the way, or never.
+class KeyTables : public testing::TestWithParam<int64_t> {};
+INSTANTIATE_TEST_SUITE_P(, KeyTables, testing::Values(0, 600, KeyTable::kMostTagged));
+
+TEST_P(KeyTables, NumberTuplesInTheOrderFirstSeen) {
   std::mt19937 random(1);
   const std::string letters = "aabab";
-  KeyTable table;
-  std::map<std::pair<std::optional<int64_t>, std::optional<std::string_view>>, uint32_t> model;
+  KeyTable table(GetParam());
+  std::map<std::pair<std::optional<int64_t>, std::optional<std::string_view>>, uint64_t> model;
   for (int round = 0; round < 10; ++round) {
     Values words(700, false);
     Values texts(700, true);
-    std::vector<uint32_t> expected;
+    std::vector<uint64_t> expected;
     for (int i = 0; i < 700; ++i) {
       words.words[i] = static_cast<int64_t>(random() % 300) << 40;
       texts.texts[i] = std::string_view(letters).substr(random() % 4, random() % 3);
@@ -66,26 +72,60 @@ TEST(KeyTable, NumbersTuplesInTheOrderFirstSeen) {
   }
 }
 
-TEST(Adjacency, BuiltByManyThreadsItHoldsEachEdgeOnce) {
-  constexpr ElementId kNodes = 50'000;
+template <typename Id>
+class Adjacencies : public testing::Test {};
+using IdTypes = testing::Types<uint32_t, uint64_t>;
+TYPED_TEST_SUITE(Adjacencies, IdTypes);
+
+TYPED_TEST(Adjacencies, BuiltByManyThreadsTheyHoldEachEdgeOnce) {
+  using Lists = NeighbourLists<TypeParam>;
+  constexpr int64_t kNodes = 50'000;
+  // The targets differ only in their highest bits.
+  constexpr TypeParam kStep = (Lists::kNone / 64) + 1;
   std::mt19937 random(2);
-  std::vector<ElementId> from(600'000);
-  std::vector<ElementId> to(from.size());
+  std::vector<TypeParam> from(600'000);
+  std::vector<TypeParam> to(from.size());
   for (size_t i = 0; i < from.size(); ++i) {
-    from[i] = i % 101 == 0 ? kNoElement : random() % kNodes;
-    to[i] = i % 103 == 0 ? kNoElement : random() % 40;
+    from[i] = i % 101 == 0 ? Lists::kNone : random() % kNodes;
+    to[i] = i % 103 == 0 ? Lists::kNone : random() % 40 * kStep;
   }
   Operation operation(Must(Context::Make({.threads = 4})));
-  const Adjacency adjacency = Must(Adjacency::Build(kNodes, from, to, operation));
+  const Lists lists = Must(Lists::Build(kNodes, from, to, operation));
   int64_t whole = 0;
   for (ElementId edge = 0; edge < from.size(); ++edge) {
-    if (from[edge] == kNoElement || to[edge] == kNoElement) continue;
+    if (from[edge] == Lists::kNone || to[edge] == Lists::kNone) continue;
     ++whole;
-    ASSERT_EQ(std::ranges::count(adjacency.Between(from[edge], to[edge]), edge, &Neighbour::edge),
-              1);
+    ASSERT_EQ(
+        std::ranges::count(lists.Between(from[edge], to[edge]), edge, &Lists::Neighbour::edge), 1);
   }
-  EXPECT_EQ(adjacency.num_edges(), whole);
-  EXPECT_TRUE(adjacency.Between(7, 40).empty());
+  EXPECT_EQ(lists.num_edges(), whole);
+  EXPECT_TRUE(lists.Between(7, 40 * kStep).empty());
+  EXPECT_EQ(Adjacency(lists).NeighbourOf(from[1], 0), lists.Of(from[1])[0].node);
+}
+
+TEST(Accumulator, CountsElementsThatDifferOnlyInTheirHighBits) {
+  CypherExpression call;
+  call.aggregate = AggregateKind::kCount;
+  call.distinct = true;
+  call.operands.emplace_back().type = CypherType::Element(0);
+  const std::vector<uint64_t> groups = {0, 0, 1, 0};
+  const Values elements = Values::OfIds(std::vector<ElementId>{5, (1ULL << 32) + 5, 5, 5});
+  std::vector<Accumulator> threads;
+  for (int i = 0; i < 2; ++i) {
+    threads.emplace_back(call, /*wide_ids=*/true).Resize(2);
+    threads.back().Add(groups, &elements);
+  }
+  threads[0].Merge(threads[1], std::vector<uint64_t>{0, 0});
+  EXPECT_EQ(Must(threads[0].Results(0, 2)).words, (std::vector<int64_t>{2, 1}));
+}
+
+TEST(CompactNumbers, WidenOnlyWhereTheyMust) {
+  for (const uint64_t largest : {uint64_t{UINT32_MAX}, uint64_t{UINT32_MAX} + 1, UINT64_MAX}) {
+    CompactNumbers numbers(2, largest);
+    numbers.Set(1, largest);
+    EXPECT_EQ(std::pair(numbers[0], numbers[1]), std::pair(uint64_t{0}, largest));
+    EXPECT_EQ(numbers.memory_bytes(), largest == UINT32_MAX ? 8 : 16);
+  }
 }
 
 }  // namespace

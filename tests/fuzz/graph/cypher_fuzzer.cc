@@ -31,11 +31,11 @@ RowSource SourceOf(const std::map<std::string, std::shared_ptr<arrow::Array>>& c
 GraphState SampleGraph() {
   // A few bytes of pattern can ask for more matches than there is time or room for.
   const auto too_late = [] { return std::chrono::steady_clock::now() > deadline; };
-  GraphState graph(GraphMode::kMemory, Context::Make({.memory_bytes = 16 << 20,
-                                                      .threads = 2,
-                                                      .interrupted = too_late,
-                                                      .on_warning = [](const std::string&) {}})
-                                           .ValueOrDie());
+  GraphState graph({GraphMode::kMemory, Context::Make({.memory_bytes = 16 << 20,
+                                                       .threads = 2,
+                                                       .interrupted = too_late,
+                                                       .on_warning = [](const std::string&) {}})
+                                            .ValueOrDie()});
   const RowSource nodes =
       SourceOf({{"id", Json(arrow::int64(), "[1, 2, 3]")},
                 {"s", Json(arrow::utf8(), R"(["a%", null, ""])")},

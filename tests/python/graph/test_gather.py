@@ -174,6 +174,53 @@ def test_hops_into_a_fragmented_lake_table(fragmented, mode, clubs, where, items
         assert list(zip(*result.to_pydict().values(), strict=True)) == expected, lookup
 
 
+@pytest.mark.parametrize(
+    ("where", "items"),
+    [
+        ("true", "t.id AS a, p.name AS b"),
+        ("p.age < 40", "t.id AS a, p.name AS b"),
+        ("p.age < 40 OR p.name IS NULL", "p.age AS a, count(DISTINCT p.name) AS b"),
+        ("true", "count(DISTINCT p.name) AS a, count(DISTINCT p.age) AS b"),
+    ],
+)
+def test_a_query_crosses_the_switch_on_a_fragmented_lake_table(fragmented, where, items):
+    # Each person has three tickets, and all are for one event.
+    tickets = fragmented.copy(
+        "tickets",
+        "SELECT row_number() OVER (ORDER BY n, p.id) AS id, 0 AS event, p.id AS holder "
+        "FROM people p, range(3) r(n)",
+    )
+    people = fragmented.copy("everyone", "FROM people")
+    expected = fragmented.sql(
+        f"SELECT {items} FROM {tickets} t JOIN {people} p ON t.holder = p.id WHERE {where} "
+        "GROUP BY ALL ORDER BY a, b"
+    )
+    sold = fragmented.duckdb.execute(f"FROM {tickets} ORDER BY id").to_arrow_table()
+    fragmented.release()
+    # The budget keeps chunks small.
+    lake = ss.Lake(fragmented.address, context=ss.Context(memory="8MiB", threads=1))
+    graph = ss.Graph(
+        [
+            ss.Nodes("Event", pa.table({"id": [0]})),
+            ss.Nodes("Ticket", sold),
+            ss.Nodes("Person", lake.table("people")),
+        ],
+        [
+            ss.Relationships("sold", sold, "Event", "Ticket", src="event", dst="id"),
+            ss.Relationships("holder", sold, "Ticket", "Person", src="id", dst="holder"),
+        ],
+    )
+    # The planner expects few tickets to pass these conditions, and all do.
+    query = (
+        "MATCH (e:Event {id: 0})-[:sold]->(t)-[:holder]->(p) "
+        f"WHERE t.event = e.id AND -t.event = e.id AND ({where}) RETURN {items} ORDER BY a, b"
+    )
+    for lookup, how in [("auto", "take, then scan"), ("take", "take"), ("scan", "scan")]:
+        profile = graph.profile(query, lookup=lookup)
+        assert next(step.lookups["p"] for step in profile.steps if "p" in step.lookups) == how
+        assert list(zip(*profile.result.to_pydict().values(), strict=True)) == expected
+
+
 def star(events, context):
     """Hub 0 has three events. Hub 1 has each event four times, in no order."""
     targets = [5, 7, 30_000, *scattered(4 * ROWS)]

@@ -120,6 +120,24 @@ def test_adjacency_counts_against_the_budget():
         small(src=[1] * 100_000, dst=[2] * 100_000, context=ss.Context(memory="1MiB")).info()
 
 
+def test_ids_take_32_bits_where_they_fit():
+    def adjacency_bytes(**options):
+        return small(range(100), [1] * 1000, [2] * 1000, **options).info()[1].bytes_held
+
+    narrow = 2 * (1000 * 8 + 101 * 4)
+    assert (adjacency_bytes(), adjacency_bytes(wide_ids=True)) == (narrow, 2 * narrow)
+
+
+def test_a_table_in_more_batches_than_32_bit_slots_can_name(tmp_path):
+    rows = pa.table({"id": range(66_000), "n": range(0, 132_000, 2)})
+    table = cold(write(tmp_path / "a.parquet", rows, row_group_size=1, write_statistics=False))
+    edges = pa.table({"src": [0, 0], "dst": [3, 65_999]})
+    graph = ss.Graph([ss.Nodes("N", table)], [ss.Relationships("r", edges, "N", "N")])
+    profile = graph.profile("MATCH ({id: 0})-->(b) RETURN sum(b.n)", lookup="scan")
+    assert profile.result[0][0].as_py() == 2 * (3 + 65_999)
+    assert [step.lookups for step in profile.steps if step.lookups] == [{"b": "scan"}]
+
+
 @pytest.mark.parametrize("start", ["(a)", "(a {id: 0})", "(a {id: 0})-->()"])
 def test_ctrl_c_ends_a_path_explosion(start):
     program = """
@@ -143,6 +161,36 @@ def test_threads_may_share_a_graph_from_its_first_use():
     query = "MATCH (a:Stop)-[l:link]->() RETURN sum(l.minutes)"
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda _: one(graph, query), range(16))) == {50}
+
+
+@pytest.mark.parametrize("mode", ["lazy", "memory"])
+def test_a_forked_child_uses_a_graph_that_the_parent_is_querying(mode):
+    # The parent has loaded the stops and links. The children load the lines and calls themselves.
+    program = """
+        import os, signal, sys, threading, warnings, skipstone as ss
+        warnings.simplefilter("ignore", DeprecationWarning)  # Of forking with threads.
+        def ask(graph):
+            minutes = graph.query("MATCH ()-[l:link]->() RETURN sum(l.minutes)")
+            calls = graph.query("MATCH (:Line)-[:callsAt]->(s) RETURN count(DISTINCT s.name)")
+            return minutes[0][0].as_py(), calls[0][0].as_py()
+        expected = ask(ss.Graph.load(sys.argv[1]))
+        graph = ss.Graph.load(sys.argv[1], mode=sys.argv[2], context=ss.Context(threads=3))
+        busy = threading.Event()
+        def query_on():
+            while graph.query("MATCH (a:Stop)-[:link*1..6]-(b) RETURN max(b.name)"):
+                busy.set()
+        threading.Thread(target=query_on, daemon=True).start()
+        busy.wait()
+        codes = set()
+        for _ in range(20):
+            child = os.fork()
+            if child == 0:
+                signal.alarm(15)
+                os._exit(ask(graph) != expected)
+            codes.add(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        print(expected[0], codes)
+    """
+    assert run_python(program, EXAMPLE, mode) == "50 {0}"
 
 
 def test_the_graph_verb(cli):

@@ -12,9 +12,11 @@ LDBC = shared("ldbc")
 QUERIES = {query["name"]: query for query in json.loads((LDBC / "queries.json").read_text())}
 
 
-@pytest.fixture(scope="module", params=["lazy", "memory"])
+@pytest.fixture(scope="module", params=["lazy", "memory", "lazy-wide", "memory-wide"])
 def graph(request):
-    return ss.Graph.load(LDBC / "graph.json", mode=request.param, context=ss.Context(threads=3))
+    mode, _, wide = request.param.partition("-")
+    context = ss.Context(threads=3)
+    return ss.Graph.load(LDBC / "graph.json", mode=mode, wide_ids=bool(wide), context=context)
 
 
 def as_json(value):

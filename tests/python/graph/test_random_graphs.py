@@ -190,6 +190,7 @@ def test_random_queries(tmp_path, seed, nodes, edges, hops, queries):
     lazy = graph_of(files)
     ways = [(lazy, lookup) for lookup in ("auto", "take", "scan")]
     ways += [(graph_of(files, mode="memory"), "auto"), (graph_of(tables, context=context), "auto")]
+    ways += [(graph_of(files, mode=mode, wide_ids=True), "auto") for mode in ("lazy", "memory")]
     with_rows = 0
     for _ in range(queries):
         cypher, sql = random_query(chance, hops)
