@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "ducklake/embedded_runs.h"
 #include "ducklake/meta_evidence.h"
 #include "table/live_rows.h"
 
@@ -16,32 +17,6 @@ std::vector<int64_t> InlinedIds(const SqlRows& rows) {
   std::vector<int64_t> ids(rows.size());
   for (int64_t row = 0; row < rows.size(); ++row) ids[row] = rows.Int(row, InlinedRow::kRowId);
   return ids;
-}
-
-// Runs of ids that count up by one, each tagged with its first position.
-IntervalIndex IndexRuns(const std::vector<int64_t>& ids) {
-  std::vector<IntervalIndex::Entry> runs;
-  for (int64_t position = 0; position < std::ssize(ids); ++position) {
-    const int64_t id = ids[position];
-    if (!runs.empty() && id > runs.back().interval.last && id - 1 == runs.back().interval.last) {
-      runs.back().interval.last = id;
-    } else {
-      runs.push_back({{id, id}, position});
-    }
-  }
-  return IntervalIndex(std::move(runs));
-}
-
-// The ids that `file` embeds. They are cached under its identity, so they end with it.
-Result<std::shared_ptr<const IntervalIndex>> EmbeddedRuns(const DataFile& file,
-                                                          Operation& operation) {
-  Cache& cache = operation.runtime().cache;
-  std::string key = file.identity.Key('R');
-  if (auto cached = cache.Find<IntervalIndex>(key)) return cached;
-  ARROW_ASSIGN_OR_RAISE(const auto ids, ReadRowIds(file, operation));
-  auto runs = std::make_shared<const IntervalIndex>(IndexRuns(ids));
-  cache.Insert(std::move(key), runs, runs->bytes());
-  return runs;
 }
 
 // A row that has one of the wanted ids, and may be dead.
@@ -125,7 +100,7 @@ struct RowIds::Knowledge {
             IndexRuns(InlinedIds(files.inlined_rows(search.file)))));
       }));
     } else if (records[search.file].embeds_row_ids) {
-      ARROW_ASSIGN_OR_RAISE(runs, EmbeddedRuns(file, operation));
+      ARROW_ASSIGN_OR_RAISE(runs, EmbeddedRuns(file, search.ids, operation));
     }
     const auto add = [&](const IntervalIndex::Entry& run, std::span<const int64_t> ids) {
       for (const int64_t& id : ids)

@@ -56,8 +56,4 @@ struct RowGroupInput {
 Result<std::unique_ptr<ColumnReader>> MakeColumnReader(const RowGroupInput& input,
                                                        const FileField& field, Decoder decoder);
 
-// Every value of a top-level integer column that holds no nulls. Errors name the file.
-Result<std::vector<int64_t>> ReadIntegers(InputFile& file, const Footer& footer,
-                                          const FileField& field);
-
 }  // namespace skipstone

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "parquet/footer.h"
-#include "parquet/read_column.h"
+#include "parquet/read_integers.h"
 #include "table/deletion_vector.h"
 
 namespace skipstone {

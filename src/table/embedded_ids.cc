@@ -1,10 +1,51 @@
 #include "table/embedded_ids.h"
 
-#include "parquet/read_column.h"
+#include <arrow/type.h>
+
+#include <algorithm>
+
+#include "parquet/page_indexes.h"
+#include "parquet/read_integers.h"
 #include "parquet/trusted_statistics.h"
 #include "table/opened_file.h"
 
 namespace skipstone {
+namespace {
+
+bool MayHoldAny(const Evidence& evidence, int64_t zone, std::span<const int64_t> ids) {
+  const uint8_t facts = evidence.facts[zone];
+  auto first = ids.begin();
+  if ((facts & Evidence::kHasMin) != 0)
+    first = std::lower_bound(first, ids.end(), evidence.integers.min[zone]);
+  return first != ids.end() &&
+         ((facts & Evidence::kHasMax) == 0 || *first <= evidence.integers.max[zone]);
+}
+
+Result<RowSelection> PagesThatMayHold(InputFile& input, const Footer& footer,
+                                      const FileField& field, std::span<const int64_t> ids) {
+  if (field.field->type()->id() != arrow::Type::INT64) return RowSelection({0, footer.num_rows()});
+  const auto num_groups = static_cast<int>(footer.row_groups().size());
+  ARROW_ASSIGN_OR_RAISE(const Evidence groups, RowGroupEvidence(footer, field, 0, num_groups));
+  RowSelection rows;
+  for (int group = 0; group < num_groups; ++group) {
+    const auto [first_row, num_rows] = footer.row_groups()[group];
+    if (num_rows == 0 || !MayHoldAny(groups, group, ids)) continue;
+    ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, footer.Chunk(group, field.first_leaf));
+    ARROW_ASSIGN_OR_RAISE(const auto offsets, ReadOffsetIndex(input, chunk, num_rows));
+    std::shared_ptr<const Evidence> pages;
+    if (offsets) {
+      ARROW_ASSIGN_OR_RAISE(pages, ReadColumnIndex(input, footer.schema(), field, chunk, *offsets));
+    }
+    if (!pages) rows.Append({first_row, first_row + num_rows});
+    for (int64_t page = 0; pages && page < offsets->size(); ++page) {
+      if (!MayHoldAny(*pages, page, ids)) continue;
+      rows.Append({first_row + offsets->first_rows[page], first_row + offsets->end_row(page)});
+    }
+  }
+  return rows;
+}
+
+}  // namespace
 
 Result<std::optional<Evidence>> EmbeddedIdBounds(const DataFile& file, int32_t field_id,
                                                  Operation& operation) {
@@ -17,13 +58,25 @@ Result<std::optional<Evidence>> EmbeddedIdBounds(const DataFile& file, int32_t f
                 RowGroupEvidence(*footer, footer->schema().fields()[index], 0, groups));
 }
 
+Result<std::optional<RowSelection>> RowsThatMayHaveIds(const DataFile& file,
+                                                       std::span<const int64_t> row_ids,
+                                                       Operation& operation) {
+  InputFile input(file.identity, operation);
+  ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file, input));
+  const int index = footer->schema().FindId(kRowIdFieldId);
+  if (index < 0) return std::nullopt;
+  return InFile(file.identity.path,
+                PagesThatMayHold(input, *footer, footer->schema().fields()[index], row_ids));
+}
+
 Result<std::optional<std::vector<int64_t>>> ReadEmbeddedIds(const DataFile& file, int32_t field_id,
-                                                            Operation& operation) {
+                                                            Operation& operation,
+                                                            const RowSelection* positions) {
   InputFile input(file.identity, operation);
   ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file, input));
   const int index = footer->schema().FindId(field_id);
   if (index < 0) return std::nullopt;
-  return ReadIntegers(input, *footer, footer->schema().fields()[index]);
+  return ReadIntegers(input, *footer, footer->schema().fields()[index], positions);
 }
 
 }  // namespace skipstone
