@@ -188,6 +188,22 @@ Status RetireFiles(Transaction& transaction, const Catalog& catalog, const Table
                             scheduled);
 }
 
+Status RetireDeletes(Transaction& transaction, const Catalog& catalog, const TableEntry& table,
+                     std::span<const int64_t> data_file_ids) {
+  if (data_file_ids.empty()) return Status::OK();
+  const std::set<int64_t> data(data_file_ids.begin(), data_file_ids.end());
+  ARROW_ASSIGN_OR_RAISE(const SqlRows files,
+                        SelectFiles(transaction, "delete", "table_id = $1", {table.id}));
+  std::vector<int64_t> ids;
+  for (int64_t row = 0; row < files.size(); ++row) {
+    if (data.contains(files.Int(row, kDataFileId))) ids.push_back(files.Int(row, kId));
+  }
+  ARROW_RETURN_NOT_OK(RetireFiles(transaction, catalog, table, {}, ids));
+  return transaction.ExecuteIn(
+      Concat("DELETE FROM ducklake_inlined_delete_", table.id, " WHERE file_id IN"), {},
+      data_file_ids);
+}
+
 Result<std::vector<int64_t>> ExpireSnapshots(Transaction& transaction, const Catalog& catalog,
                                              int64_t micros) {
   ARROW_ASSIGN_OR_RAISE(

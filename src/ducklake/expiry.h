@@ -17,6 +17,10 @@ Status RetireFiles(Transaction& transaction, const Catalog& catalog, const Table
                    std::span<const int64_t> data_file_ids,
                    std::span<const int64_t> delete_file_ids);
 
+// The same for all the delete files and inlined deletes of these data files, which stay.
+Status RetireDeletes(Transaction& transaction, const Catalog& catalog, const TableEntry& table,
+                     std::span<const int64_t> data_file_ids);
+
 // Removes the snapshots made at or before `micros`, except for the newest, and then whatever the
 // others do not see. Returns their ids.
 Result<std::vector<int64_t>> ExpireSnapshots(Transaction& transaction, const Catalog& catalog,

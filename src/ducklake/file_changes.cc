@@ -130,6 +130,13 @@ std::vector<int64_t> IdsOf(const FileList& files, const std::vector<int64_t>& wh
 
 Status RemoveRows(Transaction& transaction, NewSnapshot& snapshot, const FileList& files,
                   const RowChanges& changes, NewRows& rows) {
+  std::vector<int64_t> restated;
+  for (const auto& [file, past] : changes.past_deletes) {
+    rows.AddDeletes(past, restated.emplace_back(files.Int(file, FileRow::kDataFileId)),
+                    snapshot.id);
+  }
+  ARROW_RETURN_NOT_OK(
+      RetireDeletes(transaction, files.rows().catalog, files.rows().table, restated));
   const auto end = [&](std::string_view table, std::string_view key,
                        const std::vector<int64_t>& ids) {
     return transaction.ExecuteIn(

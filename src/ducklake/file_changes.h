@@ -64,9 +64,13 @@ struct NewDataFile {
 struct RowChanges {
   // Those that embed no row ids get new ones, in this order.
   std::vector<NewDataFile> added;
-  // Each holds all the file's deleted positions but the inlined ones, and ends its predecessor.
+  // Each holds all the file's deleted positions but those that stay inlined, and ends its
+  // predecessor.
   std::map<int64_t, NewDeleteFile> deletes;
   std::vector<int64_t> ended_files;
+  // For some files among those two: every earlier deletion with its snapshot. It takes the place of
+  // the file's inlined deletes and of all its earlier delete files.
+  std::map<int64_t, NewDeleteFile> past_deletes;
   std::map<int64_t, std::vector<int64_t>> ended_inlined_ids;
   // With any of these it is a compaction: `added` holds every version of every row of theirs, and
   // they leave the catalog.

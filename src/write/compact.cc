@@ -122,13 +122,8 @@ class Joiner {
   Status AddPart(const Source& source) {
     Part& part = parts_.emplace_back();
     ARROW_ASSIGN_OR_RAISE(part.file, as_written_.Stored(source.file));
-    const int64_t past = history_.Find(files_.Int(source.file, FileRow::kDataFileId),
-                                       files_.rows().files.Text(source.file, FileRow::kPath),
-                                       part.file.identity.size);
-    if (past < 0) return Conflict(write_.table().entry, "is being compacted by another writer");
-    ARROW_ASSIGN_OR_RAISE(
-        const ChangeEvents events,
-        FindEvents(history_, past, Change::kDeletion, {0, files_.snapshot()}, write_.operation()));
+    ARROW_ASSIGN_OR_RAISE(const ChangeEvents events,
+                          DeletionsOf(files_, source.file, history_, write_.operation()));
     int64_t next = 0;
     for (const int64_t position : events.positions) {
       part.live.Append({std::exchange(next, position + 1), position});
@@ -235,7 +230,7 @@ Result<RowChanges> Prepare(TableWrite& write, const FileList& files,
 
   std::map<Kind, std::vector<Source>> groups;
   std::map<int64_t, TableDefinition> definitions;
-  TableRows past;
+  FileList history;
   const std::vector<int64_t> alterations = files.history().Changes();
   {
     ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
@@ -259,11 +254,8 @@ Result<RowChanges> Prepare(TableWrite& write, const FileList& files,
       ARROW_ASSIGN_OR_RAISE(definitions[kind.columns_at],
                             TableDefinition::Load(transaction, table.entry, kind.columns_at));
     }
-    ARROW_ASSIGN_OR_RAISE(
-        past, TableRows::Load(catalog, transaction, table.entry, {0, files.snapshot()}));
+    ARROW_ASSIGN_OR_RAISE(history, LoadPast(transaction, files));
   }
-  past.inlined.clear();
-  ARROW_ASSIGN_OR_RAISE(const FileList history, FileList::Make(std::move(past)));
 
   RowChanges changes;
   for (auto& [kind, sources] : groups) {

@@ -50,6 +50,23 @@ Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data
   return file;
 }
 
+Result<FileList> LoadPast(Transaction& transaction, const FileList& files) {
+  const TableRows& now = files.rows();
+  ARROW_ASSIGN_OR_RAISE(
+      TableRows past, TableRows::Load(now.catalog, transaction, now.table, {0, files.snapshot()}));
+  past.inlined.clear();
+  return FileList::Make(std::move(past));
+}
+
+Result<ChangeEvents> DeletionsOf(const FileList& files, int64_t file, const FileList& past,
+                                 Operation& operation) {
+  const int64_t found =
+      past.Find(files.Int(file, FileRow::kDataFileId),
+                files.rows().files.Text(file, FileRow::kPath), files.Int(file, FileRow::kBytes));
+  if (found < 0) return Conflict(files.rows().table, "is being compacted by another writer");
+  return FindEvents(past, found, Change::kDeletion, {0, files.snapshot()}, operation);
+}
+
 void Removal::Add(int64_t file, const Rows& positions) {
   for (int64_t i = 0; i < positions.count; ++i) by_file_[file].positions.push_back(positions[i]);
 }
@@ -72,16 +89,39 @@ Status Removal::Settle(int64_t file, TableWrite& write) {
     return Conflict(files_.rows().table, Concat("has had rows of ", data.identity.path,
                                                 " changed since snapshot ", files_.snapshot()));
   }
+  all.insert(all.end(), data.deleted_positions.begin(), data.deleted_positions.end());
   std::ranges::sort(all);
   all.erase(std::ranges::unique(all).begin(), all.end());
-  // DuckDB miscounts a position that is both inlined and in a file.
-  std::erase_if(all, [&](int64_t position) {
-    return std::ranges::binary_search(data.deleted_positions, position);
-  });
-  const int64_t left = data.num_rows - std::ssize(all) - std::ssize(data.deleted_positions);
+  removal.restates_past = !data.delete_files.empty() && !data.deleted_positions.empty();
+  const int64_t left = data.num_rows - std::ssize(all);
   if (removal.all) removal.rows = left;
   if (removal.all || left == 0) return Status::OK();
+  // DuckDB miscounts a position that is both inlined and in a file.
+  std::erase_if(all, [&](int64_t position) {
+    return !removal.restates_past && std::ranges::binary_search(data.deleted_positions, position);
+  });
   ARROW_ASSIGN_OR_RAISE(removal.deletes, WriteDeleteFile(write, data.identity.path, all));
+  return Status::OK();
+}
+
+// DuckDB's flush dates a data file's newest delete file back to its first inlined delete. An ended
+// delete file would then be visible beside that one, and DuckDB would return the file's rows twice.
+// So a delete file is never ended while inlined deletes stay behind.
+Status Removal::RestatePast(TableWrite& write, RowChanges& changes) const {
+  std::optional<FileList> past;
+  for (int64_t file = 0; file < files_.num_data_files(); ++file) {
+    if (!by_file_[file].restates_past || by_file_[file].rows == 0) continue;
+    if (!past) {
+      ARROW_ASSIGN_OR_RAISE(Transaction transaction, files_.rows().catalog.BeginRead());
+      ARROW_ASSIGN_OR_RAISE(past, LoadPast(transaction, files_));
+    }
+    ARROW_ASSIGN_OR_RAISE(const ChangeEvents events,
+                          DeletionsOf(files_, file, *past, write.operation()));
+    if (events.positions.empty()) return Conflict(files_.rows().table, "has lost some of its past");
+    ARROW_ASSIGN_OR_RAISE(
+        changes.past_deletes[file],
+        WriteDeleteFile(write, files_.path(file), events.positions, events.snapshots));
+  }
   return Status::OK();
 }
 
@@ -111,6 +151,7 @@ Result<int64_t> Removal::Finish(TableWrite& write, RowChanges& changes) {
       changes.ended_files.push_back(file);
     }
   }
+  ARROW_RETURN_NOT_OK(RestatePast(write, changes));
   return rows;
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "ducklake/change_events.h"
 #include "parquet/rows.h"
 #include "write/table_write.h"
 
@@ -14,6 +15,12 @@ namespace skipstone {
 Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data_path,
                                       std::span<const int64_t> positions,
                                       std::span<const int64_t> snapshots = {});
+
+// Every data file and delete of the table, up to the snapshot of `files`.
+Result<FileList> LoadPast(Transaction& transaction, const FileList& files);
+// When each deleted row of `file` was deleted. `past` is LoadPast() of `files`.
+Result<ChangeEvents> DeletionsOf(const FileList& files, int64_t file, const FileList& past,
+                                 Operation& operation);
 
 // Threads may work on different files at once.
 class Removal {
@@ -35,10 +42,12 @@ class Removal {
     std::vector<int64_t> positions;
     // Set by Settle().
     int64_t rows = 0;
+    bool restates_past = false;
     std::optional<NewDeleteFile> deletes;
   };
 
   Status Settle(int64_t file, TableWrite& write);
+  Status RestatePast(TableWrite& write, RowChanges& changes) const;
 
   const FileList& files_;
   std::vector<OfFile> by_file_;

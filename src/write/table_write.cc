@@ -99,6 +99,7 @@ Status TableWrite::CheckFilesAreThere(const RowChanges& changes) const {
     if (added.deletes) files.push_back(&added.deletes->file);
   }
   for (const auto& [file, deletes] : changes.deletes) files.push_back(&deletes.file);
+  for (const auto& [file, deletes] : changes.past_deletes) files.push_back(&deletes.file);
   const auto check = [&](int64_t i) -> Status {
     FileIdentity now = {.path = Absolute(files[i]->path)};
     ARROW_RETURN_NOT_OK(Identify(now, operation_));
