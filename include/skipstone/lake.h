@@ -53,6 +53,13 @@ class Lake {
   arrow::Result<std::shared_ptr<Table>> CreateTable(std::string_view name,
                                                     arrow::RecordBatchReader& data,
                                                     const CreateTableOptions& options = {}) const;
+  // What Table::Merge() or Table::RegisterFiles() would make of an empty table, in one snapshot.
+  arrow::Result<std::shared_ptr<Table>> CreateTableOfUniqueRows(
+      std::string_view name, arrow::RecordBatchReader& data, const std::vector<std::string>& keys,
+      const CreateTableOptions& options = {}) const;
+  arrow::Result<std::shared_ptr<Table>> CreateTableOfFiles(
+      std::string_view name, const arrow::Schema& schema, const std::vector<std::string>& sources,
+      const CreateTableOptions& options = {}) const;
   // Returns the snapshot. The table's files stay until its snapshots expire.
   arrow::Result<int64_t> DropTable(std::string_view name) const;
   // Removes old snapshots of all tables, and deletes the files that nothing needs any more.
@@ -71,6 +78,11 @@ class Lake {
 
  private:
   Lake(Catalog catalog, std::shared_ptr<Context> context);
+
+  template <typename Fill>
+  arrow::Result<std::shared_ptr<Table>> Create(std::string_view name, const arrow::Schema& schema,
+                                               const CreateTableOptions& options,
+                                               const Fill& fill) const;
 
   std::shared_ptr<const Catalog> catalog_;
   std::shared_ptr<Context> context_;

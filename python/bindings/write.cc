@@ -28,11 +28,18 @@ nb::dict Writing(const Body& body) {
 }
 
 TableHandle CreateTable(const Lake& lake, const nb::bytes& name, nb::handle data,
-                        nb::handle partition_by, nb::handle sort_by, Layout layout, bool protect) {
+                        nb::handle partition_by, nb::handle sort_by, Layout layout, bool protect,
+                        nb::handle unique_by, nb::handle files) {
   const std::string_view view = View(name);
   const CreateTableOptions options = {Strings(partition_by), Strings(sort_by), layout, protect};
   const auto rows = ImportStream(data);
-  return {Blocking([&] { return lake.CreateTable(view, *rows, options); })};
+  const std::vector<std::string> keys = Strings(unique_by);
+  const std::vector<std::string> sources = Strings(files);
+  return {Blocking([&] {
+    if (!sources.empty()) return lake.CreateTableOfFiles(view, *rows->schema(), sources, options);
+    return keys.empty() ? lake.CreateTable(view, *rows, options)
+                        : lake.CreateTableOfUniqueRows(view, *rows, keys, options);
+  })};
 }
 
 int64_t DropTable(const Lake& lake, const nb::bytes& name) {

@@ -174,6 +174,7 @@ class Graph:
         relationships: list[tuple[Any, list[bytes]]],
         mode: GraphMode,
         context: Context,
+        wide_ids: bool,
         /,
     ) -> Graph: ...
     def query(self, query: _Filter, lookup: Lookup, /) -> _Capsule: ...
@@ -191,6 +192,8 @@ def create_table(
     sort_by: list[bytes],
     layout: Layout,
     protect: bool,
+    unique_by: list[bytes],
+    files: list[bytes],
     /,
 ) -> Table: ...
 def drop_table(lake: Lake, name: bytes, /) -> int: ...

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from . import _arguments, _arrow, _core, _text, _writing
 from .context import Context, StorageOptions, default_context, or_default
+from .errors import ArgumentError
 from .reports import ExpireResult
 from .table import Table
 
@@ -91,6 +92,8 @@ class Lake:
         sort_by: str | Iterable[str] | None = None,
         layout: _writing.Layout = "lookup",
         protect_row_ids: bool = True,
+        unique_by: str | Iterable[str] | None = None,
+        files: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
     ) -> Table:
         """Makes a table, in one snapshot together with any rows.
 
@@ -102,8 +105,12 @@ class Lake:
             sort_by: Each is such as "ts" or "ts DESC NULLS FIRST".
             layout: "compact" gives smaller files and slower lookups.
             protect_row_ids: As `Table.protect_row_ids()`.
+            unique_by: Refuse data in which this key is repeated or null, as `Table.merge()` does.
+            files: With a schema: Parquet files to add, as `Table.register_files()` does.
         """
         data = schema_or_data
+        if files is not None and (unique_by is not None or not isinstance(data, pa.Schema)):
+            raise ArgumentError("files goes with a schema, and not with data or unique_by")
         if isinstance(data, pa.Schema):
             data = pa.RecordBatchReader.from_batches(data, [])
         with _writing.stream(data) as rows:
@@ -115,6 +122,8 @@ class Lake:
                 _writing.names("sort_by", sort_by),
                 _arguments.choice("layout", layout, _core.Layout),
                 _arguments.flag("protect_row_ids", protect_row_ids),
+                _writing.names("unique_by", unique_by),
+                [] if files is None else _arguments.paths(files),
             )
         return Table(core, self._context)
 

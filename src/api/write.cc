@@ -9,14 +9,36 @@
 
 namespace skipstone {
 
+template <typename Fill>
+Result<std::shared_ptr<Table>> Lake::Create(std::string_view name, const arrow::Schema& schema,
+                                            const CreateTableOptions& options,
+                                            const Fill& fill) const {
+  Operation operation(context_);
+  ARROW_ASSIGN_OR_RAISE(auto state, CatchExceptions([&] {
+                          return skipstone::CreateTable(*catalog_, name, schema, options, fill,
+                                                        operation);
+                        }));
+  return std::make_shared<Table>(std::move(state), context_);
+}
+
 Result<std::shared_ptr<Table>> Lake::CreateTable(std::string_view name,
                                                  arrow::RecordBatchReader& data,
                                                  const CreateTableOptions& options) const {
-  Operation operation(context_);
-  ARROW_ASSIGN_OR_RAISE(auto state, CatchExceptions([&] {
-                          return skipstone::CreateTable(*catalog_, name, data, options, operation);
-                        }));
-  return std::make_shared<Table>(std::move(state), context_);
+  return Create(name, *data.schema(), options, [&](auto& write) { return WriteRows(write, data); });
+}
+
+Result<std::shared_ptr<Table>> Lake::CreateTableOfUniqueRows(
+    std::string_view name, arrow::RecordBatchReader& data, const std::vector<std::string>& keys,
+    const CreateTableOptions& options) const {
+  return Create(name, *data.schema(), options,
+                [&](auto& write) { return WriteUniqueRows(write, data, keys); });
+}
+
+Result<std::shared_ptr<Table>> Lake::CreateTableOfFiles(std::string_view name,
+                                                        const arrow::Schema& schema,
+                                                        const std::vector<std::string>& sources,
+                                                        const CreateTableOptions& options) const {
+  return Create(name, schema, options, [&](auto& write) { return ExamineFiles(write, sources); });
 }
 
 Result<std::shared_ptr<Table>> Lake::CreateTable(std::string_view name,

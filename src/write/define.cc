@@ -14,18 +14,6 @@
 namespace skipstone {
 namespace {
 
-Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data) {
-  ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(write.table(), *data.schema()));
-  DataWriter writer(write, write.table());
-  ARROW_RETURN_NOT_OK(fitter.Read(data, write.operation(), [&](arrow::ArrayDataVector columns) {
-    ARROW_RETURN_NOT_OK(fitter.Complete(columns));
-    return writer.Add(columns);
-  }));
-  RowChanges changes;
-  ARROW_RETURN_NOT_OK(writer.Finish(changes.added));
-  return changes;
-}
-
 using Alteration = std::function<Status(Transaction&, NewSnapshot&, const TableDefinition&)>;
 
 Result<Written> Alter(const LakeState& table, Operation& operation, const Alteration& alter) {
@@ -65,14 +53,26 @@ Result<std::optional<std::string>> DefaultText(const std::shared_ptr<arrow::Arra
 
 }  // namespace
 
+Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data) {
+  ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(write.table(), *data.schema()));
+  DataWriter writer(write, write.table());
+  ARROW_RETURN_NOT_OK(fitter.Read(data, write.operation(), [&](arrow::ArrayDataVector columns) {
+    ARROW_RETURN_NOT_OK(fitter.Complete(columns));
+    return writer.Add(columns);
+  }));
+  RowChanges changes;
+  ARROW_RETURN_NOT_OK(writer.Finish(changes.added));
+  return changes;
+}
+
 Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name,
-                                   arrow::RecordBatchReader& data,
-                                   const CreateTableOptions& options, Operation& operation) {
+                                   const arrow::Schema& schema, const CreateTableOptions& options,
+                                   const std::function<Result<RowChanges>(TableWrite&)>& fill,
+                                   Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(NewTable table, NewTable::Plan(catalog, name));
   TableDefinition& definition = table.definition;
   definition.layout = options.layout;
-  const auto schema = data.schema();
-  for (int32_t next_id = 1; const auto& field : schema->fields()) {
+  for (int32_t next_id = 1; const auto& field : schema.fields()) {
     ARROW_ASSIGN_OR_RAISE(Column column, LakeColumn(*field));
     AppendColumn(std::move(column), field->nullable(), next_id, definition);
   }
@@ -84,7 +84,7 @@ Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name
     ARROW_ASSIGN_OR_RAISE(definition.sort_keys.emplace_back(), ParseSortKey(key, definition));
   }
   TableWrite write(catalog, definition, operation);
-  ARROW_ASSIGN_OR_RAISE(const RowChanges changes, WriteRows(write, data));
+  ARROW_ASSIGN_OR_RAISE(const RowChanges changes, fill(write));
   const auto create = [&](Transaction& transaction, NewSnapshot& snapshot) {
     ARROW_RETURN_NOT_OK(InsertTable(transaction, snapshot, table));
     return options.protect_row_ids ? ProtectRowIds(transaction, definition.entry.id) : Status::OK();

@@ -139,8 +139,9 @@ class MergeSource {
     return Status::OK();
   }
 
-  Status WriteUnmatched(const BatchFitter& fitter, DataWriter& writer) const {
+  Status WriteUnmatched(const BatchFitter& fitter, TableWrite& write, RowChanges& changes) const {
     constexpr size_t kBatchRows = 16 << 10;
+    DataWriter writer(write, write.table());
     for (size_t row = 0; row < matched_.size();) {
       std::vector<uint32_t> rows;
       for (; row < matched_.size() && rows.size() < kBatchRows; ++row) {
@@ -155,7 +156,7 @@ class MergeSource {
       ARROW_RETURN_NOT_OK(fitter.Complete(columns));
       ARROW_RETURN_NOT_OK(writer.Add(columns));
     }
-    return Status::OK();
+    return writer.Finish(changes.added);
   }
 
  private:
@@ -268,6 +269,16 @@ Result<Written> Update(const LakeState& table, const std::vector<Assignment>& va
   });
 }
 
+Result<RowChanges> WriteUniqueRows(TableWrite& write, arrow::RecordBatchReader& data,
+                                   const std::vector<std::string>& keys) {
+  ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(write.table(), *data.schema()));
+  MergeSource source;
+  ARROW_RETURN_NOT_OK(source.Load(write.table(), fitter, keys, data, write.operation()));
+  RowChanges changes;
+  ARROW_RETURN_NOT_OK(source.WriteUnmatched(fitter, write, changes));
+  return changes;
+}
+
 Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
                       const std::vector<std::string>& keys, Operation& operation) {
   return Modify(table, operation, [&](TableWrite& write, Removal& removal, RowChanges& changes) {
@@ -278,9 +289,7 @@ Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
     if (source.empty()) return Status::OK();
     ARROW_RETURN_NOT_OK(RewriteMatches(table, source.Candidates(definition), write, removal,
                                        changes, std::bind_front(&MergeSource::Apply, &source)));
-    DataWriter writer(write, definition);
-    ARROW_RETURN_NOT_OK(source.WriteUnmatched(fitter, writer));
-    return writer.Finish(changes.added);
+    return source.WriteUnmatched(fitter, write, changes);
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,10 +14,18 @@
 
 namespace skipstone {
 
-// With the columns of `data`, and its rows.
+// The files that a write adds to a table which has no rows that they could replace.
+Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data);
+// Refuses what Merge() would: a repeated or null key.
+Result<RowChanges> WriteUniqueRows(TableWrite& write, arrow::RecordBatchReader& data,
+                                   const std::vector<std::string>& keys);
+Result<RowChanges> ExamineFiles(const TableWrite& write, const std::vector<std::string>& sources);
+
+// `fill` is one of the three above.
 Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name,
-                                   arrow::RecordBatchReader& data,
-                                   const CreateTableOptions& options, Operation& operation);
+                                   const arrow::Schema& schema, const CreateTableOptions& options,
+                                   const std::function<Result<RowChanges>(TableWrite&)>& fill,
+                                   Operation& operation);
 Result<int64_t> DropTable(const Catalog& catalog, std::string_view name, Operation& operation);
 
 // These conflict if the table's columns are no longer those of `table`.

@@ -159,9 +159,9 @@ Status RefuseKnownFiles(Transaction& transaction, const TableDefinition& table,
 
 }  // namespace
 
-Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::string>& sources,
-                              Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(TableDefinition definition, LoadDefinition(table, std::nullopt));
+Result<RowChanges> ExamineFiles(const TableWrite& write, const std::vector<std::string>& sources) {
+  Operation& operation = write.operation();
+  TableDefinition definition = write.table();
   ARROW_RETURN_NOT_OK(CheckWritable(definition));
   definition.sort_keys.clear();
   ARROW_ASSIGN_OR_RAISE(const std::string base, WorkingDirectory());
@@ -186,7 +186,16 @@ Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::str
     return IsRemote(files[i].path) ? Status::OK() : SyncToDisk(files[i].path);
   }));
   std::erase_if(changes.added, [](const NewDataFile& file) { return file.file.rows == 0; });
+  return changes;
+}
+
+Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::string>& sources,
+                              Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(const TableDefinition definition, LoadDefinition(table, std::nullopt));
   TableWrite write(table.rows().catalog, definition, operation);
+  ARROW_ASSIGN_OR_RAISE(const RowChanges changes, ExamineFiles(write, sources));
+  std::set<std::string> paths;
+  for (const NewDataFile& file : changes.added) paths.insert(file.file.path);
   ARROW_ASSIGN_OR_RAISE(const WriteResult result,
                         write.Commit(changes, nullptr, [&](Transaction& transaction, NewSnapshot&) {
                           return RefuseKnownFiles(transaction, definition, paths, write);

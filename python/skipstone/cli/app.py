@@ -10,7 +10,7 @@ import typer
 
 from .. import __version__
 from ..errors import ArgumentError
-from . import demo, graph, index, lake, read, report, write
+from . import define, demo, graph, index, lake, read, report, write
 
 _VERBS: list[Callable[..., None]] = [
     demo.demo,
@@ -26,6 +26,11 @@ _VERBS: list[Callable[..., None]] = [
     write.update,
     write.compact,
     write.expire,
+    define.create_table,
+    define.drop_table,
+    define.add_column,
+    define.rename_column,
+    define.drop_column,
     lake.snapshots,
     lake.changes,
     graph.graph,
@@ -97,7 +102,8 @@ def dispatch(args: list[str]) -> int:
     )
     app.callback()(_skipstone)
     for verb in _VERBS:
-        app.command(verb.__name__, help=inspect.getdoc(verb))(_with_groups_spread(verb))
+        name = verb.__name__.replace("_", "-")
+        app.command(name, help=inspect.getdoc(verb))(_with_groups_spread(verb))
     command = typer.main.get_command(app)
     # Typer's own main() would echo arguments unescaped, and has other exit codes.
     try:

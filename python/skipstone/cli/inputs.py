@@ -50,10 +50,8 @@ def read_files(
 ) -> pa.RecordBatchReader:
     """`table` has the columns that the rows are meant for, if there is a table yet."""
     readers = [_open(path, text, table, context) for path in paths]
-    if len(readers) == 1:
-        return readers[0]
     schema = readers[0].schema
-    for path, reader in zip(paths, readers, strict=True):
+    for path, reader in zip(paths[1:], readers[1:], strict=True):
         try:
             if sorted(reader.schema.names) != sorted(schema.names):
                 raise ValueError(f"it has {', '.join(reader.schema.names)}")
@@ -62,6 +60,15 @@ def read_files(
             raise ss.SchemaError(
                 f"{path}: its columns differ from those of {paths[0]}: {error}"
             ) from None
+    if table is None and pa.null() in schema.types:
+        if set(schema.types) == {pa.null()}:
+            raise ss.SchemaError(
+                f"{paths[0]}: it has no values that could give a new table its types; "
+                "make the table with 'skipstone create-table'"
+            )
+        schema = pa.schema(f.with_type(pa.string()) if f.type == pa.null() else f for f in schema)
+    if len(readers) == 1 and schema == readers[0].schema:
+        return readers[0]
 
     def batches() -> Iterator[pa.RecordBatch]:
         for path, reader in zip(paths, readers, strict=True):

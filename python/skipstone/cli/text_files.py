@@ -23,6 +23,8 @@ _DATE = (
     r"\s*([0-9]{1,4}[-./ ]+([0-9]{1,2}|\pL{3,9})[-./, ]+[0-9]{1,4}|"
     r"\pL{3,9}\.? [0-9]{1,2},? [0-9]{4})([ T,].*)?"
 )
+_GROUPED_BY_POINTS = r"\s*[-+]?[1-9][0-9]{0,2}\.[0-9]{3}\s*"
+_TOTAL = r"(?i)\s*((grand |sub)?totals?|sum):?\s*"
 
 
 @dataclass
@@ -87,6 +89,8 @@ class TextFile:
                 "CSV and JSON need the duckdb package; run: pip install 'skipstone[duckdb]'"
             ) from None
         self._path, self._options, self._table = path, options, table
+        # Those that hold no value, so that the file says nothing of their types.
+        self._untyped: list[str] = []
         self._errors = (duckdb.Error, OSError, UnicodeError)
         self._duckdb = duckdb.connect(
             config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -102,13 +106,23 @@ class TextFile:
         except self._errors as error:
             raise self._unreadable(error) from None
 
+        schema = pa.schema(
+            field.with_type(pa.null()) if field.name in self._untyped else field
+            for field in reader.schema
+        )
+
         def batches() -> Any:
             try:
-                yield from reader
+                for batch in reader:
+                    columns = [
+                        pa.nulls(len(batch)) if name in self._untyped else batch[name]
+                        for name in schema.names
+                    ]
+                    yield pa.record_batch(columns, schema=schema)
             except (*self._errors, pa.ArrowException) as error:
                 raise self._unreadable(error) from None
 
-        return pa.RecordBatchReader.from_batches(reader.schema, batches())
+        return pa.RecordBatchReader.from_batches(schema, batches())
 
     def _unreadable(self, error: Exception) -> FileError:
         lines = str(error).partition("\nPossible")[0].partition("\nLINE")[0].split("\n")
@@ -179,6 +193,7 @@ class TextFile:
                 if self._one(f"SELECT {present} FROM {source}")[0]:
                     raise self._refuse(f'the values of "{name}" are of several types')
                 types[name] = "VARCHAR"
+                self._untyped.append(name)
         return "FROM " + self._call("read_json", columns=types)
 
     def _title_lines(self, encoding: str) -> int:
@@ -225,7 +240,8 @@ class TextFile:
             thousands=options.thousands,
             nullstr=["", *options.null] if options.null else None,
         )
-        columns, *formats = self._one(f"SELECT Columns, DateFormat, TimestampFormat FROM {sniff}")
+        found = "Columns, Delimiter, DateFormat, TimestampFormat"
+        columns, delimiter, *formats = self._one(f"SELECT {found} FROM {sniff}")
         types = {column["name"]: column["type"] for column in columns}
         wanted = {field.name.lower(): _type_to_read(field.type) for field in self._table or []}
         wanted |= {name.lower(): "VARCHAR" for name in options.text or []}
@@ -242,7 +258,10 @@ class TextFile:
         for name, kind in types.items():
             if chosen.get(name) != "VARCHAR":
                 self._check_column(texts, name, chosen.get(name, kind), kind, formats)
+            if kind == "DOUBLE" and delimiter == ";" and chosen.get(name) != "VARCHAR":
+                self._check_points(texts, name)
         source = self._call("read_csv", types=chosen or None)
+        self._check_totals(source, types)
         query = f"SELECT {', '.join(map(_quoted, types))} FROM {source}"
         if len(types) == 1:
             return query
@@ -273,14 +292,49 @@ class TextFile:
             f"SELECT count({cell}), count_if({shaped}), "
             f"count_if(regexp_full_match({cell}, '0[0-9]+')) FROM {source}"
         )
+        if not rows:
+            self._untyped.append(name)
         if not rows or alike * 2 <= rows or codes:
             return
         odd = (f"NOT {shaped}", f"TRY_CAST({cell} AS DOUBLE) IS NULL AND {shaped}", shaped)
         value = next(filter(None, (self._first(source, name, each) for each in odd)))
+        if not self._first(source, name, f"{cell} IS NOT NULL AND NOT {shaped}"):
+            dated = self._first(source, name, f"regexp_full_match({cell}, '{_DATE}')")
+            advice = "--date-format or --time-format" if dated else "--decimal or --thousands"
+        else:
+            advice = "--null if that means no value, or correct or remove its row"
         raise self._refuse(
-            f'"{name}" looks like numbers or dates, but holds {value!r}; give --decimal, '
-            "--thousands, --null, --date-format or --time-format, or else --text"
+            f'"{name}" looks like numbers or dates, but holds {value!r}; give {advice}. '
+            "--text keeps the column as text"
         )
+
+    def _check_points(self, texts: str, name: str) -> None:
+        """Where cells are separated by semicolons, 1.200 is usually more than a thousand."""
+        if self._options.decimal or self._options.thousands:
+            return
+        pointed = f"contains({_quoted(name)}, '.')"
+        grouped = f"regexp_full_match({_quoted(name)}, '{_GROUPED_BY_POINTS}')"
+        value = self._first(texts, name, grouped)
+        if value and not self._first(texts, name, f"{pointed} AND NOT {grouped}"):
+            raise self._refuse(
+                f'"{name}" holds {value!r}, which could be two numbers; give --decimal . '
+                "or else --decimal , --thousands ."
+            )
+
+    def _check_totals(self, source: str, types: dict[str, str]) -> None:
+        label, *others = types
+        numbers = [_quoted(name) for name in others if types[name] in ("BIGINT", "DOUBLE")]
+        is_total = f"regexp_full_match({_quoted(label)}, '{_TOTAL}')"
+        if types[label] != "VARCHAR" or not numbers:
+            return
+        # The sum of all rows is then twice that row's.
+        adds_up = " OR ".join(
+            f"abs(sum({n}::DOUBLE) / nullif(sum({n}::DOUBLE) FILTER ({is_total}), 0) - 2) < 1e-9"
+            for n in numbers
+        )
+        if self._one(f"SELECT count(*) > 2 AND ({adds_up}) FROM {source}")[0]:
+            value = self._first(source, label, is_total)
+            raise self._refuse(f"its row {value!r} is the total of the others; remove it")
 
     def _check_column(
         self, texts: str, name: str, kind: str, detected: str, formats: list[str | None]

@@ -2,7 +2,6 @@
 
 import datetime
 import enum
-import functools
 import re
 from typing import Annotated, Any
 
@@ -27,6 +26,14 @@ class LayoutName(enum.StrEnum):
 Layout = Annotated[
     LayoutName | None,
     Option("--layout", help="Lay files out for fast lookups, or for size. Default: the table's."),
+]
+PartitionBy = Annotated[
+    list[str] | None,
+    Option("--partition-by", metavar="KEY", help="For a new table: COLUMN, day(COLUMN), ..."),
+]
+SortBy = Annotated[
+    list[str] | None,
+    Option("--sort-by", metavar="KEY", help="For a new table: COLUMN or 'COLUMN DESC'."),
 ]
 AllRows = Annotated[bool, Option("--all", help="Every row, in place of --where.")]
 
@@ -56,14 +63,8 @@ def load(
     register: Annotated[
         bool, Option("--register", help="Use Parquet files where they are, without copying.")
     ] = False,
-    partition_by: Annotated[
-        list[str] | None,
-        Option("--partition-by", metavar="KEY", help="For a new table: COLUMN, day(COLUMN), ..."),
-    ] = None,
-    sort_by: Annotated[
-        list[str] | None,
-        Option("--sort-by", metavar="KEY", help="For a new table: COLUMN or 'COLUMN DESC'."),
-    ] = None,
+    partition_by: PartitionBy = None,
+    sort_by: SortBy = None,
     layout: Layout = None,
     text: TextOptions,
     connecting: Connecting,
@@ -81,27 +82,27 @@ def load(
         table = _existing(lake, name)
         if table is not None and (partition_by or sort_by):
             raise ss.ArgumentError(f"--partition-by and --sort-by are for a new table, not {name}")
-        create = functools.partial(
-            lake.create_table,
-            name,
-            partition_by=partition_by,
-            sort_by=sort_by,
-            layout=_layout(layout) or "lookup",
-        )
+        schema = table.schema if table else None
+        rows = None if register else read_files(files, text, schema, lake.context)
         outcome: object
-        if register:
-            table = table or create(ss.open(files, union_by_name=True).schema)
+        if table is None:
+            table = lake.create_table(
+                name,
+                ss.open(files, union_by_name=True).schema if register else rows,
+                partition_by=partition_by,
+                sort_by=sort_by,
+                layout=_layout(layout) or "lookup",
+                unique_by=merge_on,
+                files=files if register else None,
+            )
+            count = counted(table.scan().count(), "row")
+            outcome = f"snapshot {table.snapshot_id}: created {printable(name)} with {count}"
+        elif register:
             outcome = table.register_files(files)
+        elif merge_on:
+            outcome = table.merge(rows, on=merge_on)
         else:
-            rows = read_files(files, text, table.schema if table else None, lake.context)
-            if merge_on:
-                outcome = (table or create(rows.schema)).merge(rows, on=merge_on)
-            elif table:
-                outcome = table.append(rows, layout=_layout(layout))
-            else:
-                table = create(rows)
-                count = counted(table.scan().count(), "row")
-                outcome = f"snapshot {table.snapshot_id}: created {printable(name)} with {count}"
+            outcome = table.append(rows, layout=_layout(layout))
     print(outcome)
 
 

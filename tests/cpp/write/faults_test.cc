@@ -217,7 +217,9 @@ class Faults : public testing::Test {
 
 TEST_F(Faults, Create) {
   ExpectAtomic([&](const LakeState&, Operation& in) {
-    return CreateTable(catalog_, "other", *Keys({1, 2}), {{"k"}, {"v"}}, in).status();
+    const auto rows = Keys({1, 2});
+    const auto fill = [&](TableWrite& write) { return WriteRows(write, *rows); };
+    return CreateTable(catalog_, "other", *rows->schema(), {{"k"}, {"v"}}, fill, in).status();
   });
 }
 TEST_F(Faults, Drop) {

@@ -1,6 +1,7 @@
 """Each verb: its result, what it reads, and what DuckDB makes of it."""
 
 import datetime as dt
+import resource
 import warnings
 
 import pyarrow as pa
@@ -198,6 +199,32 @@ def test_duckdbs_checkpoint_keeps_the_ids_of_our_updates(lake, ours, protected):
     assert len(table.files) == (2 if protected else 1)
 
 
+# Each letter is a delete: Ours, DuckDB's Inlined or to a File, or ours of All that is left.
+@pytest.mark.parametrize("order", ["IO", "OIO", "IOO", "FIO", "OIFO", "OOIO", "OIOIO", "OIA", "IA"])
+def test_duckdb_can_flush_its_deletes_over_ours(shared_lake, order):
+    ours = made_by_us(shared_lake)
+    ours.create_table("t", numbers(0, 200), protect_row_ids=False)
+    live, expected = set(range(200)), {}
+    for number, who in enumerate(order):
+        low, high = {"A": (0, 200), "F": (100, 150)}.get(who, (number, number + 1))
+        where = f"k >= {low} AND k < {high}"
+        if who in "OA":
+            assert ours.table("t").delete(where).rows_deleted == len(live & {*range(low, high)})
+        else:
+            shared_lake.sql(f"DELETE FROM t WHERE {where}")
+        live -= {*range(low, high)}
+        expected[shared_lake.newest()] = [(key,) for key in sorted(live)]
+
+    for step in ("SELECT 1", "CALL ducklake_flush_inlined_data('l')"):
+        shared_lake.sql(step)
+        before = 200
+        for snapshot, keys in expected.items():
+            assert shared_lake.sql(f"SELECT k FROM t AT (VERSION => {snapshot}) ORDER BY k") == keys
+            assert rows(ours.table("t", snapshot=snapshot), "k") == keys
+            assert ours.table("t").changes(snapshot, snapshot).count() == before - len(keys)
+            before = len(keys)
+
+
 def test_commits_extend_indexes(ours, tmp_path):
     table = ours.create_table("t", numbers(0, 10))
     table.create_index("v", kind="bloom")
@@ -210,6 +237,80 @@ def test_commits_extend_indexes(ours, tmp_path):
     with warnings.catch_warnings(action="ignore"):
         assert table.append(numbers(20, 30)).rows_inserted == 10
         assert ours.table("t").scan("v IN ('v5', 'v25')").count() == 2
+
+
+@pytest.mark.parametrize(
+    ("write", "uncovered", "found"),
+    [
+        (lambda t: t.append({"k": range(30_000, 60_000)}), 1, [(5, 5), (40_005, 40_005)]),
+        (lambda t: t.merge({"k": range(10, 60_000)}, on="k"), 2, [(5, 5), (40_005, 40_005)]),
+        (lambda t: t.compact(layout="compact", rewrite=True), 1, [(5, 5)]),
+    ],
+)
+def test_a_commit_stands_if_its_index_step_fails(lake, ours, write, uncovered, found):
+    table = ours.create_table("t", {"k": range(30_000)})
+    table.create_index("k", kind="bloom", zone_rows=1)
+    # There is room for the data and the catalog, but not for a filter for each row.
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (table.indexes()[0].bytes // 2, limits[1]))
+    try:
+        with pytest.warns(ss.SkipstoneWarning, match="the commit stands.*too large"):
+            snapshot = write(table).snapshot_id
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    assert snapshot == table.snapshot_id == lake.newest() == 2
+    for handle in (table, lake.assert_reads()):
+        index = handle.indexes()[0]
+        assert index.files_total - index.files_covered == uncovered
+        matches = handle.scan("k IN (5, 40005)", columns=["rowid", "k"], ordered=True).to_arrow()
+        assert list(zip(*matches.to_pydict().values(), strict=True)) == found
+    assert not list(lake.folder.rglob("*.tmp"))
+    assert table.refresh_indexes() == uncovered
+
+
+def test_a_take_reads_few_of_the_ids_that_a_file_embeds(lake, ours):
+    table = ours.create_table("t", {"k": range(100_000), "n": range(100_000)})
+    table.delete("k BETWEEN 500 AND 30000")
+    table.update({"n": -1}, "k IN (7, 70000)")
+    table.compact()
+    table = lake.table()
+    assert len(table.files) == 1
+
+    def pages_for(row_id):
+        before = table.context.stats.pages_read
+        expected = [] if 500 <= row_id <= 30_000 else [row_id]
+        assert table.take([row_id], columns=["k"], missing="skip")["k"].to_pylist() == expected
+        return table.context.stats.pages_read - before
+
+    # One page of ids, and one of values. The catalog's ranges leave out the deleted ids.
+    assert [pages_for(row_id) for row_id in (0, 7, 600, 50_000, 70_000)] == [2, 2, 0, 2, 2]
+    # When the lookups have cost a part of it, the whole column is read, once.
+    pages = [pages_for(row_id) for row_id in range(40_000, 90_000, 1000)]
+    assert sum(count > 100 for count in pages) == 1
+    assert pages[-20:] == [1] * 20
+
+
+@pytest.mark.parametrize("sort_by", ["k DESC", "part", "scattered"])
+def test_takes_find_embedded_ids_in_any_order(lake, ours, sort_by):
+    keys = range(60_000)
+    data = {
+        "k": keys,
+        "part": [k % 3 for k in keys],
+        "scattered": [k * 7919 % 60_013 for k in keys],
+    }
+    table = ours.create_table("t", pa.table(data).schema, sort_by=sort_by)
+    for start in range(0, 60_000, 6000):
+        table.append(pa.table(data).slice(start, 6000))
+    table.compact()
+    table.delete("k BETWEEN 100 AND 199")
+    by_id = dict(lake.sql("SELECT rowid, k FROM t"))
+    table = lake.table()
+    for first in range(0, 60_100, 457):
+        table.context.clear_caches()
+        ids = [first, first + 1, first + 511]
+        found = table.take(ids, columns=["k"], missing="null")["k"].to_pylist()
+        assert found == [by_id.get(each) for each in ids]
 
 
 def test_rewriting_duckdbs_files(lake):
