@@ -12,6 +12,7 @@
 #include "directory/row_numbering.h"
 #include "io/folder.h"
 #include "io/listing.h"
+#include "io/operation.h"
 #include "io/short_lock.h"
 #include "io/wire.h"
 #include "parquet/footer.h"
@@ -70,6 +71,31 @@ IndexPlace PlaceOf(const DirectorySpec& spec, std::span<const FileIdentity> file
   return {spec.index_dir.empty() ? root + std::string(kIndexFolderName)
                                  : AbsoluteFolder(spec.base, spec.index_dir),
           std::move(root)};
+}
+
+// The index folder is known only once the files are. In an object store the likely one is listed
+// meanwhile, which saves a wait.
+Result<IndexView::Ptr> ListFilesAndIndexes(const DirectorySpec& spec,
+                                           std::vector<FileIdentity>& files, Operation& operation) {
+  std::string likely;
+  if (!spec.sources.empty() && IsRemote(spec.sources[0])) {
+    // Without files, a source counts as a glob or a file's name.
+    const std::string& source = spec.sources[0];
+    const bool is_folder = !source.ends_with(".parquet") && source.find('*') == source.npos;
+    const FileIdentity inside = {.path = AbsoluteFolder("", source)};
+    likely = PlaceOf(spec, {&inside, is_folder ? 1U : 0U}).folder;
+    operation.NoteRemote();
+  }
+  Result<std::vector<FileIdentity>> segments;
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, likely.empty() ? 1 : 2, 1, [&](int64_t i) {
+    if (i == 0) return ListFiles(spec.sources, spec.base, operation).Value(&files);
+    segments = ListFolder(likely, operation);
+    return Status::OK();
+  }));
+  IndexPlace place = PlaceOf(spec, files);
+  if (place.folder != likely) segments = ListFolder(place.folder, operation);
+  const auto identity = [&](int64_t file) { return files[file]; };
+  return IndexView::From(std::move(place), segments, std::ssize(files), identity, operation);
 }
 
 class DirectoryState final : public TableState, public EvidenceSource {
@@ -219,10 +245,8 @@ Result<std::shared_ptr<const TableState>> OpenDirectory(DirectorySpec spec, Oper
   if (spec.schema && spec.union_by_name) {
     return Error(ErrorKind::kArgument, "give either a schema or union_by_name, not both");
   }
-  ARROW_ASSIGN_OR_RAISE(auto files, ListFiles(spec.sources, spec.base, operation));
-  const auto identity = [&](int64_t file) { return files[file]; };
-  IndexView::Ptr indexes =
-      IndexView::List(PlaceOf(spec, files), std::ssize(files), identity, operation);
+  std::vector<FileIdentity> files;
+  ARROW_ASSIGN_OR_RAISE(IndexView::Ptr indexes, ListFilesAndIndexes(spec, files, operation));
   std::shared_ptr<arrow::Schema> schema = spec.schema;
   if (!schema) {
     ARROW_ASSIGN_OR_RAISE(schema, SchemaOfFiles(files, spec.union_by_name, *indexes, operation));

@@ -49,7 +49,9 @@ void Scheduler::Enqueue(ReadTask task) {
     return;
   }
   operation_.NoteRemote();
-  for (const Piece& piece : task.pieces) {
+  for (Piece& piece : task.pieces) {
+    // There a row group's column chunks are fetched whole.
+    piece.working_bytes += piece.bytes / std::max(piece.num_groups, 1);
     waiting_.push_back(std::make_shared<ReadTask>(ReadTask{{piece}, piece.bytes}));
   }
 }

@@ -13,7 +13,7 @@ namespace skipstone {
 namespace {
 
 Result<std::shared_ptr<const Segment>> ReadCached(FileIdentity& identity, Operation& operation) {
-  ARROW_RETURN_NOT_OK(Identify(identity, operation));
+  if (!IsRemote(identity.path)) ARROW_RETURN_NOT_OK(Identify(identity, operation));
   Cache& cache = operation.runtime().cache;
   std::string key = identity.Key('X');
   if (auto known = cache.Find<Segment>(key)) return known;
@@ -37,19 +37,27 @@ void Coverage::Add(const LoadedSegment& loaded) {
 IndexView::Ptr IndexView::List(IndexPlace place, int64_t files,
                                const std::function<FileIdentity(int64_t)>& identity,
                                Operation& operation) {
+  Result<std::vector<FileIdentity>> listed = std::vector<FileIdentity>();
+  if (!place.folder.empty()) listed = ListFolder(place.folder, operation);
+  return From(std::move(place), listed, files, identity, operation);
+}
+
+IndexView::Ptr IndexView::From(IndexPlace place, const Result<std::vector<FileIdentity>>& listed,
+                               int64_t files, const std::function<FileIdentity(int64_t)>& identity,
+                               Operation& operation) {
   auto view = std::make_shared<IndexView>();
   view->place_ = std::move(place);
   view->num_files_ = files;
   const std::string& folder = view->place_.folder;
-  if (folder.empty()) return view;
-  const auto listed = ListFolder(folder, operation);
   if (!listed.ok()) {
     operation.Warn(folder, Concat(listed.status().message(), "; the indexes there are ignored"));
     return view;
   }
-  for (const std::string& file : *listed) {
+  for (const FileIdentity& entry : *listed) {
+    const std::string file = entry.path.substr(entry.path.rfind('/') + 1);
     if (auto name = SegmentName::Parse(file)) {
       view->names_.push_back(*std::move(name));
+      view->listed_.push_back(entry);
     } else if (file.find(".seg.") != std::string::npos && IsAbandoned(folder + file)) {
       view->leftovers_.push_back(folder + file);
       operation.Warn(folder, Concat(folder, file,
@@ -66,11 +74,11 @@ IndexView::Ptr IndexView::List(IndexPlace place, int64_t files,
 }
 
 const LoadedSegment& IndexView::Load(int64_t name, Operation& operation) const {
-  return *loaded_[name].GetOrSet([&] { return Read(names_[name], operation); });
+  return *loaded_[name].GetOrSet([&] { return Read(listed_[name], operation); });
 }
 
-LoadedSegment IndexView::Read(const SegmentName& name, Operation& operation) const {
-  LoadedSegment loaded{.identity = {.path = place_.folder + name.file}};
+LoadedSegment IndexView::Read(FileIdentity identity, Operation& operation) const {
+  LoadedSegment loaded{.identity = std::move(identity)};
   loaded.failure = CatchExceptions([&] {
                      return ReadCached(loaded.identity, operation);
                    }).Value(&loaded.segment);

@@ -49,6 +49,9 @@ class IndexView {
   // Asks for the identities of files 0 to `files` - 1 only if the folder holds a segment.
   static Ptr List(IndexPlace place, int64_t files,
                   const std::function<FileIdentity(int64_t)>& identity, Operation& operation);
+  // The same, given what ListFolder() said of the place's folder.
+  static Ptr From(IndexPlace place, const Result<std::vector<FileIdentity>>& listed, int64_t files,
+                  const std::function<FileIdentity(int64_t)>& identity, Operation& operation);
 
   const IndexPlace& place() const { return place_; }
   int64_t num_files() const { return num_files_; }
@@ -74,7 +77,7 @@ class IndexView {
                                                            Operation& operation) const;
 
  private:
-  LoadedSegment Read(const SegmentName& name, Operation& operation) const;
+  LoadedSegment Read(FileIdentity identity, Operation& operation) const;
   std::vector<int64_t> Match(const Segment& segment) const;
   const Coverage& CoverByAnyZoneMap(Operation& operation) const;
 
@@ -82,6 +85,7 @@ class IndexView {
   int64_t num_files_ = 0;
   std::vector<FileIdentity> files_;  // As segments record them.
   std::vector<SegmentName> names_;
+  std::vector<FileIdentity> listed_;  // For each name.
   std::vector<std::string> leftovers_;
   Memos<LoadedSegment> loaded_;
   Memo<std::vector<int64_t>> by_path_;

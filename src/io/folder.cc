@@ -41,26 +41,23 @@ std::string AbsoluteFolder(const std::string& base, const std::string& folder) {
   return path.ends_with('/') ? path : path + '/';
 }
 
-Result<std::vector<std::string>> ListFolder(const std::string& folder, Operation& operation) {
-  std::vector<std::string> names;
+Result<std::vector<FileIdentity>> ListFolder(const std::string& folder, Operation& operation) {
+  std::vector<FileIdentity> files;
   if (IsRemote(folder)) {
-    ARROW_ASSIGN_OR_RAISE(const Listing listing, operation.storage().List(folder, /*deep=*/false));
-    for (const FileIdentity& object : listing.objects) {
-      names.push_back(object.path.substr(object.path.rfind('/') + 1));
+    ARROW_ASSIGN_OR_RAISE(Listing listing, operation.storage().List(folder, /*deep=*/false));
+    files = std::move(listing.objects);
+  } else {
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error); !error && entry != end(entry);
+         entry.increment(error)) {
+      files.push_back({.path = entry->path()});
     }
-    std::ranges::sort(names);
-    return names;
+    if (error && error != std::errc::no_such_file_or_directory) {
+      return Corrupt(folder, ": cannot list it: ", error.message());
+    }
   }
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error); !error && entry != end(entry);
-       entry.increment(error)) {
-    names.push_back(entry->path().filename());
-  }
-  if (error && error != std::errc::no_such_file_or_directory) {
-    return Corrupt(folder, ": cannot list it: ", error.message());
-  }
-  std::ranges::sort(names);
-  return names;
+  std::ranges::sort(files, {}, &FileIdentity::path);
+  return files;
 }
 
 Result<std::vector<std::string>> ListBelow(const std::string& folder, Operation& operation) {

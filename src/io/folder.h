@@ -16,8 +16,9 @@ namespace skipstone {
 // such a path.
 std::string AbsoluteFolder(const std::string& base, const std::string& folder);
 
-// The names in `folder`, sorted. None if it does not exist.
-Result<std::vector<std::string>> ListFolder(const std::string& folder, Operation& operation);
+// What is in `folder`, sorted by path. Nothing if it does not exist. On a disk only the paths are
+// filled in, and Identify() gives the rest.
+Result<std::vector<FileIdentity>> ListFolder(const std::string& folder, Operation& operation);
 
 // The paths of the files anywhere below `folder`. Follows no link.
 Result<std::vector<std::string>> ListBelow(const std::string& folder, Operation& operation);

@@ -5,17 +5,24 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/operation.h"
 #include "parquet/checksum.h"
 #include "parquet/size_limits.h"
 
 namespace skipstone {
 namespace {
 
-// Without an index, a chunk this small is read whole, together with its neighbours.
-constexpr int64_t kSmallChunk = 128 << 10;
 // What to read when only a header is needed, and what to read beyond a page that is.
 constexpr int64_t kHeaderAhead = 2 << 10;
 constexpr int64_t kPageAhead = 16 << 10;
+
+// Without an index, a chunk this small is read whole, together with its neighbours. From an object
+// store that is worth it for much larger ones.
+int64_t SmallChunk(const InputFile& file) {
+  constexpr int64_t kOnDisk = 128 << 10;
+  if (!file.remote()) return kOnDisk;
+  return std::clamp<int64_t>(file.operation().runtime().budget.limit() / 64, kOnDisk, 16 << 20);
+}
 
 Result<StoredPage> Verified(const PageHeader& header, std::shared_ptr<arrow::Buffer> bytes) {
   if (header.checksum && *header.checksum != PageChecksum(bytes->span_as<uint8_t>())) {
@@ -37,14 +44,14 @@ void ChunkPages::SkipDictionary(int64_t offset) {
 
 void ChunkPages::AddRanges(const Rows& rows, std::vector<ByteRange>& ranges) const {
   if (!index_) {
-    if (!window_ && chunk_.length <= kSmallChunk) {
+    if (!window_ && chunk_.length <= SmallChunk(ranges_.file())) {
       ranges.push_back({next_offset_, chunk_.end() - next_offset_});
     }
     return;
   }
   // A large dictionary is left out: the pages that are wanted may not use it.
   const int64_t dictionary_bytes = index_->pages[0].offset - chunk_.offset;
-  if (wants_dictionary_ && dictionary_bytes > 0 && dictionary_bytes <= kSmallChunk) {
+  if (wants_dictionary_ && dictionary_bytes > 0 && dictionary_bytes <= SmallChunk(ranges_.file())) {
     ranges.push_back({chunk_.offset, dictionary_bytes});
   }
   for (Rows rest = rows; rest.count > 0;) {
@@ -126,8 +133,9 @@ Status ChunkPages::Cover(ByteRange range, int64_t ahead) {
       window_ && range.offset >= window_range_.offset && range.offset <= window_range_.end();
   if (starts_inside && range.end() <= window_range_.end()) return Status::OK();
 
-  const int64_t end =
-      chunk_.length <= kSmallChunk ? chunk_.end() : std::min(chunk_.end(), range.end() + ahead);
+  const int64_t end = chunk_.length <= SmallChunk(ranges_.file())
+                          ? chunk_.end()
+                          : std::min(chunk_.end(), range.end() + ahead);
   const ByteRange wider{range.offset, end - range.offset};
   std::shared_ptr<arrow::Buffer> bytes;
   if (starts_inside) {

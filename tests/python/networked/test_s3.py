@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
+import doc_examples
 import skipstone as ss
 from s3_server import KEY, SECRET
 from support import DECODERS, assert_same, ids, measured, run_python, write
@@ -81,9 +82,9 @@ def test_ranges_are_merged(s3, large, name):
     s3.proxy.forget()
     _, stats = measured(table.scan())
     assert stats.pages_read == 1500
-    assert stats.read_calls == s3.proxy.count("GET") <= 45
+    assert stats.read_calls == s3.proxy.count("GET") <= 6
     assert stats.bytes_read == sum(r.response_bytes for r in s3.proxy.requests)
-    assert stats.bytes_read < 2 * table.info().bytes
+    assert stats.bytes_read < 1.1 * table.info().bytes
 
 
 def test_pages_are_skipped(s3, large):
@@ -150,6 +151,7 @@ def test_indexes_live_beside_the_data_and_notice_a_replaced_object(s3):
     for where in ["id = 7", "k = 7"]:
         rows, stats = measured(cold(s3, folder).scan(where))
         assert (rows["id"].to_pylist(), stats.data_files_opened) == ([7], 1)
+        assert s3.proxy.count("LIST") == 2
 
     # Of the same size, so only its time tells.
     s3.put(f"{folder}/03.parquet", parquet({"id": [7], "k": [7]}, **plain))
@@ -230,7 +232,7 @@ def test_retries_are_counted(s3, uploaded):
     s3.proxy.fault = lambda request: "busy"
     with pytest.raises(ss.FileError, match="cannot list it.*(SLOW_DOWN|SlowDown)"):
         cold(s3, uploaded, retries=3)
-    assert len(s3.proxy.requests) == 4
+    assert sum("_skipstone" not in r.target for r in s3.proxy.requests) == 4
 
 
 def test_pickles_and_reports_hold_no_credentials(s3, uploaded, monkeypatch):
@@ -322,3 +324,13 @@ def test_fork_and_exit_in_the_middle_of_a_scan(s3, uploaded, first):
         threading.Thread(target=forever, daemon=True).start()
     """
     assert run_python(code) == "0 400"
+
+
+def test_the_examples_of_the_docs(s3, tmp_path, monkeypatch):
+    s3.files.create_dir("demo")
+    doc_examples.make_sample(tmp_path)
+    s3.upload(tmp_path / "events", "s3://demo/events")
+    for name, value in s3.variables.items():
+        monkeypatch.setenv(name, value)
+    doc_examples.run_page("docs/s3.md", tmp_path)
+    assert ss.Lake(f"ducklake:sqlite:{tmp_path}/in-s3.db").table("events").scan().count() == 1000
