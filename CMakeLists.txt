@@ -43,8 +43,10 @@ find_path(LIBPQ_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql pgsql REQUIRED)
 include(cmake/arrow.cmake)
 
 add_library(skipstone_options INTERFACE)
-target_include_directories(skipstone_options INTERFACE include src)
-target_compile_options(skipstone_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
+target_include_directories(skipstone_options INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/src>")
+target_compile_options(skipstone_options INTERFACE
+  "$<BUILD_INTERFACE:-Wall;-Wextra;-Wno-missing-field-initializers>")
 target_link_libraries(skipstone_options INTERFACE skipstone_arrow Threads::Threads)
 
 # The layers, lowest first. The library skipstone_through_<layer> holds a layer and those below it,
@@ -58,6 +60,7 @@ foreach(layer IN LISTS SKIPSTONE_LAYERS)
     add_library(skipstone_through_${layer} STATIC ${sources})
     target_link_libraries(skipstone_through_${layer} PUBLIC ${below})
     set(below skipstone_through_${layer})
+    list(APPEND SKIPSTONE_LIBRARIES ${below})
   endif()
 endforeach()
 set_source_files_properties(src/io/wire.cc src/parquet/column_encoder.cc PROPERTIES
@@ -67,8 +70,13 @@ target_include_directories(skipstone_through_sql SYSTEM PRIVATE
 target_link_libraries(skipstone_through_sql PRIVATE ${SQLite3_LIBRARIES} ${CMAKE_DL_LIBS})
 add_library(skipstone INTERFACE)
 target_link_libraries(skipstone INTERFACE ${below})
+target_compile_features(skipstone INTERFACE cxx_std_20)
 add_library(skipstone::skipstone ALIAS skipstone)
 
+# A wheel holds only the extension module.
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
 if(SKIPSTONE_PYTHON)
   add_subdirectory(python)
 endif()

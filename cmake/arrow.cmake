@@ -12,7 +12,9 @@ if(SKIPSTONE_ARROW_FROM_PYARROW)
     COMMAND_ERROR_IS_FATAL ANY)
   # The link gives the headers the same relative path in every build, which lets ccache hit.
   file(CREATE_LINK "${SKIPSTONE_PYARROW_DIR}/include" "${PROJECT_BINARY_DIR}/arrow-include" SYMBOLIC)
-  target_include_directories(skipstone_arrow SYSTEM INTERFACE "${PROJECT_BINARY_DIR}/arrow-include")
+  target_include_directories(skipstone_arrow SYSTEM INTERFACE
+    "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/arrow-include>"
+    "$<INSTALL_INTERFACE:${SKIPSTONE_PYARROW_DIR}/include>")
   foreach(name parquet arrow_compute arrow_s3 arrow)
     set(library "${SKIPSTONE_PYARROW_DIR}/lib${name}.so.${SKIPSTONE_ARROW_MAJOR}00")
     if(NOT EXISTS "${library}")
@@ -24,10 +26,12 @@ else()
   find_package(Arrow ${SKIPSTONE_ARROW_MAJOR} REQUIRED)
   find_package(ArrowCompute REQUIRED)
   find_package(Parquet REQUIRED)
+  set(SKIPSTONE_ARROW_PACKAGES Arrow ArrowCompute Parquet)
   target_link_libraries(skipstone_arrow INTERFACE
     Parquet::parquet_shared ArrowCompute::arrow_compute_shared Arrow::arrow_shared)
   if(ARROW_S3)
     find_package(ArrowS3 REQUIRED)
+    list(APPEND SKIPSTONE_ARROW_PACKAGES ArrowS3)
     target_link_libraries(skipstone_arrow INTERFACE ArrowS3::arrow_s3_shared)
   endif()
 endif()
