@@ -40,6 +40,8 @@ _WIDER: dict[Any, tuple[Any, ...]] = {
 }
 # Of ANDs and ORs within each other. Skipstone's filters allow more.
 _MOST_DEPTH = 50
+_JOINED_BYTES = 256 << 10
+_JOINED_BATCHES = 256
 
 
 def lazy_frame(table: "Table", columns: Iterable[str] | None) -> pl.LazyFrame:
@@ -71,12 +73,36 @@ def _frames(
     scan = source.table.scan(
         where, params=conditions.params, columns=read, limit=first_rows, ordered=True
     )
-    for batch in source.batches(scan):
+    for batch in _joined(source.batches(scan)):
         frame = pl.DataFrame(batch)
         if predicate is not None:
             frame = frame.filter(predicate)
         # By position, since Polars takes some names for patterns.
         yield frame if len(read) == len(wanted) else frame[:, : len(wanted)]
+
+
+def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Polars takes longer over a small batch than reading it does.
+
+    The groups double in length, so that a query that needs few rows still ends early.
+    """
+    group: list[pa.RecordBatch] = []
+    size, length = 0, 1
+    for batch in batches:
+        group.append(batch)
+        size += batch.get_total_buffer_size()
+        if size >= _JOINED_BYTES or len(group) == length:
+            yield from _as_one(group)
+            group, size, length = [], 0, min(2 * length, _JOINED_BATCHES)
+    yield from _as_one(group)
+
+
+def _as_one(group: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
+    arrow: Any = pa  # Its stubs lack concat_batches.
+    try:
+        return [arrow.concat_batches(group)] if len(group) > 1 else group
+    except pa.ArrowException:  # Their dictionaries do not fit into one.
+        return group
 
 
 class _Node:

@@ -218,6 +218,15 @@ def test_an_enum_keeps_its_own_order(tmp_path):
         assert agree(ours, copy, query) is not None
 
 
+def test_many_small_dictionaries(tmp_path):
+    for part in range(8):
+        words = pa.array([f"{part}-{n}" for n in range(100)]).dictionary_encode()
+        write(
+            tmp_path / f"{part}.parquet", {"w": words.cast(pa.dictionary(pa.int8(), pa.string()))}
+        )
+    assert ss.open(tmp_path).to_polars().collect()["w"].n_unique() == 800
+
+
 def test_names_that_look_like_patterns(tmp_path):
     data = {"^a.*$": [1, 2], "ab": [3, 4], 'A"B': [5, 6]}
     ours, copy = both(ss.open(write(tmp_path / "a.parquet", data, row_group_size=1)))
