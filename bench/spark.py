@@ -3,21 +3,17 @@
 import itertools
 import random
 import statistics
-import sys
 import time
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+import local_spark  # It refuses to start Spark outside scripts/loopback-only.
+
 from . import data, indexes
 from .harness import OURS, THREADS, Bench
 from .peers import between
-
-sys.path.append(str(Path(__file__).parents[1] / "tests/python/networked"))
-
-import local_spark  # It refuses to start Spark outside scripts/loopback-only.
 
 
 def _id_range(bench: Bench, spark: Any) -> None:

@@ -1,5 +1,6 @@
 """The Spark data source and join, on one local session."""
 
+import contextlib
 import datetime as dt
 import functools
 import math
@@ -11,6 +12,7 @@ import pytest
 
 import doc_examples
 import local_spark
+import s3_server
 import skipstone as ss
 from support import lacking, write
 
@@ -31,7 +33,11 @@ def spark():
         # The JVM's optimising compiler would take longer than these tests.
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     }
-    with local_spark.session(2, **settings) as session:
+    with contextlib.ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as only_for_the_jvm:
+            only_for_the_jvm.setenv("AWS_ACCESS_KEY_ID", s3_server.KEY)
+            only_for_the_jvm.setenv("AWS_SECRET_ACCESS_KEY", s3_server.SECRET)
+            session = stack.enter_context(local_spark.session(2, **settings))
         yield session
 
 
@@ -185,6 +191,17 @@ def test_a_frame_keeps_its_listing(spark, tmp_path):
     write(paths[0], {"id": [7, 8]})
     with pytest.raises(PySparkException, match=r"a\.parquet"):
         frame.collect()
+
+
+def test_s3_with_credentials_only_in_the_workers_variables(spark, s3, events):
+    uri = s3.upload(events, s3.new_bucket())
+    public = {name: s3.options[name] for name in ("endpoint_url", "region")}
+    options = {f"storage.{name}": value for name, value in public.items()}
+    assert ids(load(spark, uri, where="id IN (7, 39000)", **options)) == [7, 39_000]
+    scan = ss.open(uri, storage_options=s3.options).scan(
+        "bucket = 0 AND id < 200", columns=["part"]
+    )
+    assert skipstone.spark.join(spark, scan, scan, on="part", storage_options=public).count() == 4
 
 
 def test_a_mistake_fails_the_load(spark, events):
