@@ -85,7 +85,8 @@ def _explain(message: str) -> str:
     if any(sign in message for sign in ("Could not set lock", "file handle conflict")):
         return (
             "it is locked, because a DuckDB file admits no one beside a writer; detach it there "
-            "first. Working beside DuckDB takes a SQLite or PostgreSQL catalog"
+            "first. Working beside DuckDB takes a SQLite or PostgreSQL catalog, and the address "
+            "of a SQLite file is ducklake:sqlite:FILE"
         )
     if "not a valid DuckDB database" in message:
         return "it is not a DuckDB file; if it is a SQLite file, write ducklake:sqlite:FILE"

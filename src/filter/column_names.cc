@@ -32,6 +32,10 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+bool LooksAlike(std::string_view a, std::string_view b) {
+  return EditDistance(a, b) <= std::max<size_t>(1, std::max(a.size(), b.size()) / 2);
+}
+
 Status UnknownName(const arrow::FieldVector& fields, std::string_view name,
                    const ColumnPath& parent) {
   std::string message = parent.indices.empty()
@@ -39,7 +43,15 @@ Status UnknownName(const arrow::FieldVector& fields, std::string_view name,
                             : "column " + Quoted(parent.name) + " has no field " + Quoted(name);
   const auto nearest = std::ranges::min_element(
       fields, {}, [&](const auto& field) { return EditDistance(name, field->name()); });
-  if (nearest != fields.end()) message += "; did you mean " + Quoted((*nearest)->name()) + "?";
+  if (nearest != fields.end() && LooksAlike(name, (*nearest)->name())) {
+    message += "; did you mean " + Quoted((*nearest)->name()) + "?";
+  } else if (!fields.empty()) {
+    constexpr size_t kMostListed = 8;
+    for (size_t i = 0; i < std::min(fields.size(), kMostListed); ++i) {
+      message += (i == 0 ? "; the names are " : ", ") + Quoted(fields[i]->name());
+    }
+    if (fields.size() > kMostListed) message += ", ...";
+  }
   return MakeError(ErrorKind::kSchema, std::move(message));
 }
 

@@ -298,7 +298,8 @@ class SqlParser {
     if (next.Is("(")) {
       if (token_.Is("CAST")) return ParseCastCall();
       return Fail(token_.position, "functions such as " + QuoteExcerpt(token_.text, '"') +
-                                       " are not supported in a filter");
+                                       " are not supported in a filter; search text with LIKE, "
+                                       "and give a computed value as a $parameter");
     }
     if (token_.Is("INTERVAL") &&
         (next.kind == TokenKind::kNumber || next.kind == TokenKind::kString)) {
@@ -352,7 +353,10 @@ class SqlParser {
   Result<Operand> ParseCastOf(Operand value) {
     const size_t start = token_.position;
     auto* literal = std::get_if<Literal>(&value);
-    if (literal == nullptr) return Fail(start, "only a literal can be cast, not a column");
+    if (literal == nullptr) {
+      return Fail(start,
+                  "only a literal can be cast, not a column; compare the column with a range");
+    }
     ARROW_ASSIGN_OR_RAISE(const CastType type, ParseType());
     return At(start, CastLiteral(std::move(*literal), type));
   }

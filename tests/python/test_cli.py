@@ -63,6 +63,12 @@ def test_parameters(cli, events, tmp_path):
         assert cli("count", events, "-w", "id IN $ids", "--param-json", f"ids={value}").out == "2\n"
 
 
+@pytest.mark.parametrize(("where", "files"), [("true", 10), ("part = 0", 1), ("part = 3", 1)])
+def test_stats_count_each_file_once(cli, events, where, files):
+    result = cli("scan", events, "-w", f"{where} AND id = 5", "--stats")
+    assert result.err.startswith(f"opened {files} data file")
+
+
 def test_stats_show_what_no_skip_costs(cli, events):
     args = ["count", events, "-w", "id = 150", "--stats"]
     skipping, reading = cli(*args), cli(*args, "--no-skip")

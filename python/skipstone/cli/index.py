@@ -85,7 +85,7 @@ def index(
         if refresh:
             with ProgressBar("indexing") as bar:
                 count = table.refresh_indexes(progress=bar.set_files)
-            done.append(f"refreshed, with {counted(count, 'file')} to read")
+            done.append(f"refreshed, with {counted(count, 'file')} to read, counted for each index")
         if drop is not None:
             table.drop_index(drop)
             done.append(f"dropped {printable(drop)}")

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -86,10 +86,12 @@ class Running:
     @contextmanager
     def context(self) -> Iterator[ss.Context]:
         context = ss.Context(memory=self.memory, threads=self.threads)
+        self._opened_for_schema = 0
         yield context
         if self.stats:
             sys.stdout.flush()
-            print(context.stats, file=sys.stderr)
+            opened = context.stats.data_files_opened - self._opened_for_schema
+            print(replace(context.stats, data_files_opened=opened), file=sys.stderr)
 
 
 @dataclass
@@ -189,6 +191,8 @@ class Opening(Connecting):
                     index_dir=self.index_dir,
                     context=context,
                 )
+            # Their footers still count, but the query would count the files a second time.
+            self._opened_for_schema = context.stats.data_files_opened
             yield table
 
 

@@ -36,6 +36,7 @@ TEST(Bind, ErrorsNameTheirCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {" \n-- nothing", "the filter is blank"},
       {"amuont > 1", R"(no column "amuont"; did you mean "amount"?)"},
+      {"hostname_of_it = 1", R"(no column "hostname_of_it"; the names are ")"},
       {"name = \"bob\"", "a string takes single quotes"},
       {"s.iner = 1", R"(has no field "iner"; did you mean "inner"?)"},
       {"x.y = 1", "is not a struct"},
