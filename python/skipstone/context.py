@@ -66,10 +66,12 @@ class Context:
 
     @property
     def threads(self) -> int:
+        """How many threads decode."""
         return self._core.threads()
 
     @property
     def io_threads(self) -> int:
+        """How many threads read footers and listings."""
         return self._core.io_threads()
 
     @property

@@ -35,10 +35,12 @@ class Gather:
 
     @property
     def schema(self) -> pa.Schema:
+        """The columns of each take."""
         return self._schema
 
     @property
     def report(self) -> GatherReport:
+        """What it has done so far."""
         state = self._state
         return state if isinstance(state, GatherReport) else GatherReport(**state.report())
 
@@ -50,6 +52,7 @@ class Gather:
         return _arrow.import_table(state.take(_row_ids.pack(row_ids)))
 
     def close(self) -> None:
+        """Gives the scanned rows back to the memory budget. `report` remains."""
         self._state = replace(self.report, bytes_held=0)
 
     def __enter__(self) -> Self:

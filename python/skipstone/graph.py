@@ -140,6 +140,7 @@ class Graph:
 
     @property
     def context(self) -> Context:
+        """The threads, memory budget and caches that its queries use."""
         return self._context
 
     def query(self, cypher: str, *, params: _Params = None, lookup: Lookup = "auto") -> pa.Table:

@@ -23,6 +23,8 @@ class GraphStep:
 
 @dataclass(frozen=True)
 class GraphPlan:
+    """The steps of a query, from `Graph.explain()`. Print it."""
+
     steps: list[GraphStep]
 
     def __str__(self) -> str:

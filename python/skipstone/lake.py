@@ -64,10 +64,12 @@ class Lake:
 
     @property
     def data_path(self) -> str:
+        """The folder of the data files."""
         return self._core.data_path()
 
     @property
     def context(self) -> Context:
+        """The threads, memory budget and caches that its tables use."""
         return self._context
 
     def tables(self, *, snapshot: int | datetime.datetime | None = None) -> list[str]:

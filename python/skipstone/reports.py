@@ -69,6 +69,7 @@ class ExplainLevel:
 
     @property
     def kept(self) -> int:
+        """How many zones go on to the next level."""
         return self.total - self.skipped
 
 

@@ -20,6 +20,7 @@ class Run:
 
     @property
     def schema(self) -> pa.Schema:
+        """The columns of each batch."""
         return _arrow.import_schema(self._core.schema())
 
     @property
@@ -29,6 +30,7 @@ class Run:
 
     @property
     def progress(self) -> Progress:
+        """How many files are done, and how many rows they gave."""
         return Progress(**self._core.progress())
 
     def read_all(self) -> pa.Table:

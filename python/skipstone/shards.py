@@ -15,6 +15,8 @@ def _keys(fields: dict[str, Any]) -> list[Any]:
 
 @dataclass(frozen=True)
 class Shard:
+    """The files of a table that hold one key."""
+
     key: Any
     """The column's value, or the bucket's number. None for the files that hold only nulls."""
     files: list[str]

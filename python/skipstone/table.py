@@ -52,6 +52,7 @@ class Table:
 
     @property
     def context(self) -> Context:
+        """The threads, memory budget and caches that it uses. Its `stats` count what was read."""
         return self._context
 
     def scan(
@@ -350,6 +351,7 @@ class Table:
         return WriteResult(**_core.add_column(self._core, column, _writing.literal(name, default)))
 
     def rename_column(self, name: str, new_name: str) -> WriteResult:
+        """Renames a column, which keeps its values and its indexes."""
         names = _arguments.text("name", name), _arguments.text("new_name", new_name)
         return WriteResult(**_core.rename_column(self._core, *names))
 

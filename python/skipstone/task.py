@@ -20,6 +20,7 @@ class Task:
 
     @property
     def schema(self) -> pa.Schema:
+        """The columns of the result."""
         return _arrow.import_schema(self._core.schema())
 
     @property
