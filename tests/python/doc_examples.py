@@ -19,7 +19,7 @@ PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (CHECKOUT / "docs"
 NETWORKED = ["docs/ray.md", "docs/s3.md", "docs/spark.md"]
 
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-_SET_UP = re.compile(r"(\w+=\S+ +)*(make|cmake|pip|sudo|git|\S*scripts/\S+|\.ci/run)\b")
+_SET_UP = re.compile(r"(\w+=\S+ +)*(make|\S*cmake|pip|sudo|git|\S*scripts/\S+|\.ci/run)\b")
 _COMMAND = f'skipstone() {{ {shlex.quote(sys.executable)} -P -m _skipstone_command "$@"; }}\n'
 
 
