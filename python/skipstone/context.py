@@ -45,6 +45,7 @@ class Context:
             _thread_count("threads", threads),
             _thread_count("io_threads", io_threads),
         )
+        self._last_storage: tuple[dict[str, str], _core.Context] | None = None
         if storage_options is not None:
             self._core = self._core.with_storage(_option_texts(storage_options))
 
@@ -55,8 +56,13 @@ class Context:
         """
         if storage_options is None:
             return self
+        texts = _option_texts(storage_options)
+        # The same options again, as for task after task, keep their connections.
+        last = self._last_storage
+        if last is None or last[0] != texts:
+            last = self._last_storage = (texts, self._core.with_storage(texts))
         other = copy.copy(self)
-        other._core = self._core.with_storage(_option_texts(storage_options))
+        other._core = last[1]
         return other
 
     @property

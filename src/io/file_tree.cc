@@ -101,9 +101,18 @@ class StoreTree final : public FileTree {
     return folders_.try_emplace(path, Folder{folders_.size()}).first->second;
   }
 
-  void AddEntry(const std::string& path, bool is_folder) {
+  // A store need not list the folders that lead to an object, so this adds any that are missing.
+  void AddEntry(const std::string& path, bool is_folder, bool deep) {
     const size_t slash = path.rfind('/');
-    FolderAt(path.substr(0, slash)).entries.push_back({path.substr(slash + 1), is_folder});
+    const std::string parent = path.substr(0, slash);
+    AddFolder(parent, deep);
+    FolderAt(parent).entries.push_back({path.substr(slash + 1), is_folder});
+  }
+
+  void AddFolder(const std::string& path, bool deep) {
+    if (folders_.contains(path)) return;
+    FolderAt(path).listed = deep;
+    AddEntry(path, /*is_folder=*/true, deep);
   }
 
   Status AskForObject(const std::string& path) {
@@ -116,14 +125,14 @@ class StoreTree final : public FileTree {
     ARROW_ASSIGN_OR_RAISE(Listing listing, storage_.List(path, deep));
     if (listing.objects.empty() && listing.folders.empty()) return Status::OK();
     FolderAt(path).listed = true;
-    for (const std::string& folder : listing.folders) {
-      FolderAt(folder).listed |= deep;
-      AddEntry(folder, /*is_folder=*/true);
-    }
+    for (const std::string& folder : listing.folders) AddFolder(folder, deep);
     for (FileIdentity& object : listing.objects) {
       // Some tools mark a folder with an empty object of its name.
       if (object.size == 0 && folders_.contains(object.path)) continue;
-      AddEntry(object.path, /*is_folder=*/false);
+      if (object.path.find("//", path.size()) != std::string::npos) {
+        return Corrupt(object.path, ": Arrow cannot read an object with two slashes in a row");
+      }
+      AddEntry(object.path, /*is_folder=*/false, deep);
       objects_.insert_or_assign(std::string(object.path), std::move(object));
     }
     return Status::OK();

@@ -85,8 +85,8 @@ class Walker {
   Status AddDirectory(const std::string& directory, Pattern pattern) {
     ARROW_RETURN_NOT_OK(operation_.Poll());
     const bool any_depth = !pattern.empty() && pattern[0] == "**";
-    ARROW_ASSIGN_OR_RAISE(const auto entries,
-                          tree_->Entries(directory, /*deep=*/pattern.size() != 1));
+    const bool only_files = pattern.size() == 1 && pattern[0].ends_with(".parquet");
+    ARROW_ASSIGN_OR_RAISE(const auto entries, tree_->Entries(directory, /*deep=*/!only_files));
     ARROW_ASSIGN_OR_RAISE(const auto node, tree_->Find(directory));
     if (!node) return NotFound(directory);
     if (std::ranges::count(ancestors_, node->id) > 0) return Status::OK();  // A link loop.

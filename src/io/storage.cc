@@ -46,6 +46,10 @@ FileIdentity IdentityOf(std::string uri, const fs::FileInfo& info) {
 Status CheckUri(std::string_view uri) {
   const std::string_view rest = uri.substr(SchemeOf(uri).size() + kSeparator.size());
   const std::string_view bucket = rest.substr(0, rest.find('/'));
+  if (SchemeOf(uri) == "file") {
+    // Arrow would serve it, but without flushing what it writes or seeing through links.
+    return Error(ErrorKind::kArgument, uri, ": give this as a plain path, without file://");
+  }
   // A secret key may itself hold a slash.
   const bool has_password = bucket.find(':') != bucket.npos && rest.find('@') != rest.npos;
   if (has_password || (IsS3(uri) && bucket.find('@') != bucket.npos)) {

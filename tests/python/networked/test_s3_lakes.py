@@ -176,3 +176,16 @@ def test_credentials_never_reach_the_catalog(tmp_path):
         ss.Lake(f"ducklake:{tmp_path}/lake.db", data_path=f"s3://k:{SECRET}@b/d", create=True)
     assert SECRET not in str(caught.value)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_another_arrow_file_system(tmp_path):
+    """Arrow's own file system in memory, which goes the way of every scheme but S3's."""
+    address = f"ducklake:{tmp_path}/lake.db"
+    lake = ss.Lake(address, data_path="mock:///data", create=True, context=ss.Context())
+    table = lake.create_table("t", batch(0, 10), partition_by="text")
+    table.create_index("id")
+    table.delete("id > 2")
+    assert sorted(row[1] for row in rows(table)) == [0, 1, 2]
+    assert set(ss.open("mock:///data", context=lake.context).files) > set(table.files)
+    with pytest.raises(ss.ArgumentError, match="plain path"):
+        ss.Lake(f"{address}2", data_path=f"file://{tmp_path}", create=True)
