@@ -8,6 +8,8 @@
 #include "skipstone/graph.h"
 #include "skipstone/index.h"
 #include "skipstone/lake.h"
+#include "skipstone/pending_append.h"
+#include "skipstone/plan_driver.h"
 #include "skipstone/report.h"
 #include "skipstone/scan.h"
 #include "skipstone/shards.h"

@@ -31,6 +31,7 @@ arrow::compute::Expression ToExpression(const nb::bytes& serialized);
 
 nb::object WrapRun(std::shared_ptr<Run> run);
 
+nb::dict WriteFields(const WriteResult& result);
 nb::dict CoverageFields(const IndexCoverage& coverage);
 // Adds the methods that manage indexes.
 void BindIndexes(nb::module_& module, nb::class_<TableHandle>& table);
@@ -40,6 +41,8 @@ void BindExpression(nb::module_& module);
 void BindRun(nb::module_& module);
 void BindTask(nb::module_& module);
 void BindShards(nb::module_& module);
+void BindPlanDriver(nb::module_& module);
+void BindPendingAppend(nb::module_& module);
 void BindScan(nb::module_& module);
 void BindTable(nb::module_& module);
 void BindGather(nb::module_& module);

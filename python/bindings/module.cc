@@ -16,6 +16,8 @@ NB_MODULE(_core, module) {
   BindGraph(module);
   BindLake(module);
   BindWrite(module);
+  BindPlanDriver(module);
+  BindPendingAppend(module);
   OfferDuckDb();
   module.def("shutdown", ShutdownAtExit);
 }

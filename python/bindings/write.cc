@@ -15,16 +15,7 @@ using Self = const TableHandle&;
 
 template <typename Body>
 nb::dict Writing(const Body& body) {
-  const WriteResult result = Blocking(body);
-  nb::dict fields;
-  fields["snapshot_id"] = result.snapshot_id;
-  fields["rows_inserted"] = result.rows_inserted;
-  fields["rows_updated"] = result.rows_updated;
-  fields["rows_deleted"] = result.rows_deleted;
-  fields["first_row_id"] = result.first_row_id;
-  fields["files_added"] = result.files_added;
-  fields["files_removed"] = result.files_removed;
-  return fields;
+  return WriteFields(Blocking(body));
 }
 
 TableHandle CreateTable(const Lake& lake, const nb::bytes& name, nb::handle data,
@@ -116,6 +107,18 @@ nb::dict DropColumn(Self self, const nb::bytes& name) {
 }
 
 }  // namespace
+
+nb::dict WriteFields(const WriteResult& result) {
+  nb::dict fields;
+  fields["snapshot_id"] = result.snapshot_id;
+  fields["rows_inserted"] = result.rows_inserted;
+  fields["rows_updated"] = result.rows_updated;
+  fields["rows_deleted"] = result.rows_deleted;
+  fields["first_row_id"] = result.first_row_id;
+  fields["files_added"] = result.files_added;
+  fields["files_removed"] = result.files_removed;
+  return fields;
+}
 
 void BindWrite(nb::module_& module) {
   nb::enum_<Layout>(module, "Layout")

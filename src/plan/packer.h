@@ -24,13 +24,13 @@ class Packer {
   Packer(int64_t target_bytes, bool ordered);
 
   void Add(const FilePlan& file);
+  void Add(Piece piece);
   // Closes the bins that are still open.
   void Flush();
   // The tasks that were closed since the last call.
   std::vector<ReadTask> TakeClosed();
 
  private:
-  void Add(Piece piece);
   void Close(std::vector<ReadTask>::iterator bin);
 
   int64_t target_bytes_;

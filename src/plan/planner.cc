@@ -41,6 +41,7 @@ Result<std::vector<int64_t>> Planner::PickFiles() {
   const int64_t count = std::min(wave_size_, std::ssize(waiting_));
   std::vector<int64_t> picked(waiting_.rbegin(), waiting_.rbegin() + count);
   waiting_.resize(waiting_.size() - count);
+  wave_size_ = std::min(2 * wave_size_, kLargestWave);
   if (picked.empty() || !query_->reads_row_ids()) return picked;
 
   ARROW_ASSIGN_OR_RAISE(const bool learned,
@@ -62,11 +63,14 @@ Result<std::vector<FilePlan>> Planner::NextWave() {
     return PlanFile(*table_, *query_, picked[i], files_.verdicts[picked[i]], operation_)
         .Value(&wave[i]);
   }));
+  Settle(wave);
+  return wave;
+}
+
+void Planner::Settle(std::vector<FilePlan>& wave) {
   files_planned_ += std::ssize(wave);
-  wave_size_ = std::min(2 * wave_size_, kLargestWave);
   done_ = waiting_.empty();
   if (query_->options.limit) ApplyLimit(wave);
-  return wave;
 }
 
 // Only fully matched rows count: of the others, none may match.

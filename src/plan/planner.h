@@ -22,14 +22,21 @@ class Planner {
   Result<std::vector<FilePlan>> NextWave();
   bool done() const { return done_; }
 
-  // REQUIRES: NextWave() has been called.
+  // The steps of NextWave(), for a caller that has the footers read elsewhere.
+  // Judges the files.
+  Status Start();
+  // The files of the next wave. REQUIRES: under a limit, the wave before has been settled.
+  Result<std::vector<int64_t>> PickFiles();
+  void Settle(std::vector<FilePlan>& wave);
+  // The files that are yet to be picked, unless a limit is met first. The last is next.
+  const std::vector<int64_t>& waiting() const { return waiting_; }
+
+  // REQUIRES: Start() or NextWave() has been called.
   const FileVerdicts& file_verdicts() const { return files_; }
   // How many files have been returned, or proven not to be needed.
   int64_t files_settled() const;
 
  private:
-  Status Start();
-  Result<std::vector<int64_t>> PickFiles();
   void ApplyLimit(std::vector<FilePlan>& wave);
 
   std::shared_ptr<const TableState> table_;
@@ -39,7 +46,7 @@ class Planner {
   bool started_ = false;
   bool done_ = false;
   FileVerdicts files_;
-  std::vector<int64_t> waiting_;  // The last is next.
+  std::vector<int64_t> waiting_;
   int64_t wave_size_ = 1;
   int64_t files_planned_ = 0;
   int64_t exact_rows_ = 0;  // In the fully matched row groups so far.

@@ -13,6 +13,10 @@
 namespace skipstone {
 namespace {
 
+GroupPlan AsFile(Verdict verdict) {
+  return {.by_statistics = verdict, .by_index = verdict, .verdict = verdict};
+}
+
 // Adds the Bloom filters of the undecided row groups to `evidence`, and judges again. They are read
 // only as the evaluator asks.
 Status ConsultBloomFilters(const Query& query, const OpenedFile& file, FilterEvidence evidence,
@@ -51,18 +55,18 @@ Status ConsultBloomFilters(const Query& query, const OpenedFile& file, FilterEvi
   return file.input().CheckUnchanged();
 }
 
-Status JudgeGroups(const TableState& table, const Query& query, const OpenedFile& file,
+Status JudgeGroups(const TableState* table, const Query& query, const OpenedFile& file,
                    FilePlan& plan) {
   std::vector<GroupPlan>& groups = plan.groups;
   const auto count = static_cast<int>(groups.size());
   ARROW_ASSIGN_OR_RAISE(FilterEvidence evidence, GroupEvidence(query, file, 0, count));
   std::vector<Verdict> verdicts = Judge(query.filter.conjuncts, evidence, count);
   // Only a footer that was read in vain is worth remembering.
-  if (std::ranges::count(verdicts, Verdict::kNone) == count) {
+  if (table != nullptr && std::ranges::count(verdicts, Verdict::kNone) == count) {
     for (size_t column = 0; column < evidence.size(); ++column) {
       if (evidence[column].empty()) continue;
-      table.footer_memory().Note(query.filter.columns[column], plan.index, *evidence[column][0],
-                                 file.input().operation());
+      table->footer_memory().Note(query.filter.columns[column], plan.index, *evidence[column][0],
+                                  file.input().operation());
     }
   }
   for (int group = 0; group < count; ++group) {
@@ -140,27 +144,39 @@ std::vector<int> StoredLeaves(const OpenedFile& file) {
   return leaves;
 }
 
-Result<FilePlan> PlanFile(const TableState& table, const Query& query, int64_t index,
-                          Verdict verdict, Operation& operation) {
+Result<FilePlan> StartFilePlan(const TableState& table, const Query& query, int64_t index,
+                               Verdict verdict, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(DataFile data, IndexedFile(table, query, index, verdict, operation));
   const int64_t live_rows = data.picked ? std::ssize(data.picked->positions) : data.live_rows;
   FilePlan plan{.index = index, .file = std::make_shared<DataFile>(std::move(data))};
-  const GroupPlan as_file{.by_statistics = verdict, .by_index = verdict, .verdict = verdict};
   if (live_rows == 0 || (live_rows > 0 && verdict == Verdict::kAll && query.output.empty())) {
     plan.opened = false;
-    plan.groups = {as_file};
+    plan.groups = {AsFile(verdict)};
     plan.groups[0].rows = plan.groups[0].wanted = live_rows;
-    return plan;
   }
+  return plan;
+}
 
+Status PlanGroups(const TableState* table, const Query& query, const OpenedFile& file,
+                  Verdict verdict, FilePlan& plan) {
+  Operation& operation = file.input().operation();
+  if (table != nullptr && file.footer() != nullptr) {
+    table->NoteFooter(plan.index, *file.footer(), operation);
+  }
+  plan.groups.resize(file.row_groups().size(), AsFile(verdict));
+  if (verdict == Verdict::kSome && query.options.skip) {
+    ARROW_RETURN_NOT_OK(InFile(file.path(), JudgeGroups(table, query, file, plan)));
+  }
+  return InFile(file.path(), Measure(file, plan.groups, operation));
+}
+
+Result<FilePlan> PlanFile(const TableState& table, const Query& query, int64_t index,
+                          Verdict verdict, Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(FilePlan plan, StartFilePlan(table, query, index, verdict, operation));
+  if (!plan.opened) return plan;
   ARROW_ASSIGN_OR_RAISE(const auto file,
                         OpenedFile::Open(*query.table, plan.file, query.columns, operation));
-  if (file->footer() != nullptr) table.NoteFooter(index, *file->footer(), operation);
-  plan.groups.resize(file->row_groups().size(), as_file);
-  if (verdict == Verdict::kSome && query.options.skip) {
-    ARROW_RETURN_NOT_OK(InFile(file->path(), JudgeGroups(table, query, *file, plan)));
-  }
-  ARROW_RETURN_NOT_OK(InFile(file->path(), Measure(*file, plan.groups, operation)));
+  ARROW_RETURN_NOT_OK(PlanGroups(&table, query, *file, verdict, plan));
   return plan;
 }
 

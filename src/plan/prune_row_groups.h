@@ -36,6 +36,12 @@ struct FilePlan {
 // `verdict` is the file's own. Errors name the file.
 Result<FilePlan> PlanFile(const TableState& table, const Query& query, int64_t index,
                           Verdict verdict, Operation& operation);
+// The half of PlanFile() that needs the table. If the plan is `opened`, it still lacks its groups.
+Result<FilePlan> StartFilePlan(const TableState& table, const Query& query, int64_t index,
+                               Verdict verdict, Operation& operation);
+// The half that needs the footer. `table` is told what that shows, unless it is null.
+Status PlanGroups(const TableState* table, const Query& query, const OpenedFile& file,
+                  Verdict verdict, FilePlan& plan);
 
 // What statistics and constants say about the filter's columns in some row groups.
 Result<FilterEvidence> GroupEvidence(const Query& query, const OpenedFile& file, int first_group,

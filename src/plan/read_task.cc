@@ -6,6 +6,24 @@
 
 namespace skipstone {
 
+void Piece::Write(WireWriter& out) const {
+  for (const int64_t number : {int64_t{first_group}, int64_t{num_groups}, int64_t{matched}, rows,
+                               wanted, bytes, working_bytes, int64_t{ends_file}}) {
+    out.Int(number);
+  }
+}
+
+Piece Piece::Read(WireReader& in) {
+  return {.first_group = static_cast<int>(in.Int()),
+          .num_groups = static_cast<int>(in.Int()),
+          .matched = in.Int() != 0,
+          .rows = in.Int(),
+          .wanted = in.Int(),
+          .bytes = in.Int(),
+          .working_bytes = in.Int(),
+          .ends_file = in.Int() != 0};
+}
+
 std::optional<int64_t> ReadTask::exact_rows() const {
   int64_t rows = 0;
   for (const Piece& piece : pieces) {
@@ -28,11 +46,7 @@ void ReadTask::Write(WireWriter& out) const {
     out.Int(piece.file.get() != previous);
     if (piece.file.get() != previous) piece.file->Write(out);
     previous = piece.file.get();
-    for (const int64_t number :
-         {int64_t{piece.first_group}, int64_t{piece.num_groups}, int64_t{piece.matched}, piece.rows,
-          piece.wanted, piece.bytes, piece.working_bytes, int64_t{piece.ends_file}}) {
-      out.Int(number);
-    }
+    piece.Write(out);
   }
 }
 
@@ -41,8 +55,7 @@ ReadTask ReadTask::Read(WireReader& in) {
   auto file = std::make_shared<const DataFile>();
   for (int64_t left = in.Count(); left > 0; --left) {
     if (in.Int() != 0) file = std::make_shared<DataFile>(DataFile::Read(in));
-    task.pieces.push_back({file, static_cast<int>(in.Int()), static_cast<int>(in.Int()),
-                           in.Int() != 0, in.Int(), in.Int(), in.Int(), in.Int(), in.Int() != 0});
+    task.pieces.emplace_back(Piece::Read(in)).file = file;
     task.bytes += task.pieces.back().bytes;
   }
   return task;

@@ -21,6 +21,10 @@ struct Piece {
   int64_t bytes = 0;
   int64_t working_bytes = 0;  // The most that one of the row groups needs.
   bool ends_file = false;     // The last piece of its file, for reporting progress.
+
+  // These two leave out the file.
+  void Write(WireWriter& out) const;
+  static Piece Read(WireReader& in);
 };
 
 struct ReadTask {

@@ -24,6 +24,7 @@ TableWrite::~TableWrite() {
   if (committer_.may_have_committed()) return;
   // What cannot be removed is an orphan, which no reader sees.
   for (const std::string& path : paths_) std::ignore = RemoveFile(path, operation_);
+  for (const std::string& path : adopted_) std::ignore = RemoveFile(path, operation_);
 }
 
 std::string TableWrite::Absolute(const std::string& stored_path) const {
@@ -31,8 +32,8 @@ std::string TableWrite::Absolute(const std::string& stored_path) const {
   return catalog_.Absolute(table_.entry.directory + stored_path);
 }
 
-Status TableWrite::Begin() {
-  const std::string root = catalog_.Absolute(catalog_.data_path());
+Result<std::string> TableWrite::Root() const {
+  std::string root = catalog_.Absolute(catalog_.data_path());
   const auto normal = [](const std::string& path) {
     return std::filesystem::path(path).lexically_normal().string();
   };
@@ -41,13 +42,36 @@ Status TableWrite::Begin() {
                  table_.entry.directory, ", lies outside the data path ", root,
                  ", so nothing is written there");
   }
+  return root;
+}
+
+Status TableWrite::Guard() {
+  ARROW_ASSIGN_OR_RAISE(const std::string root, Root());
   if (!IsRemote(root)) ARROW_RETURN_NOT_OK(MakeFolders(root, changed_folders_));
-  return under_way_.Share(root, operation_);
+  ARROW_RETURN_NOT_OK(under_way_.Share(root, operation_));
+  guarded_ = true;
+  return Status::OK();
+}
+
+Status TableWrite::RelyOnCommitter() {
+  ARROW_ASSIGN_OR_RAISE(const std::string root, Root());
+  if (!IsRemote(root) && !MayExist(root, operation_)) {
+    return Error(ErrorKind::kFile, root,
+                 ": the data path is not on this machine; every writer must reach it there");
+  }
+  guarded_ = true;
+  return Status::OK();
+}
+
+Status TableWrite::HandOver() {
+  ARROW_RETURN_NOT_OK(MakeDurable());
+  paths_.clear();
+  return Status::OK();
 }
 
 Result<std::string> TableWrite::NameFile(const std::string& folder, std::string_view suffix) {
   const std::scoped_lock lock(mutex_);
-  if (paths_.empty()) ARROW_RETURN_NOT_OK(Begin());
+  if (!guarded_) ARROW_RETURN_NOT_OK(Guard());
   std::string name = Concat(folder, "ducklake-", NewUuid(), suffix, ".parquet");
   const std::string& path = paths_.emplace_back(Absolute(name));
   if (IsRemote(path)) {

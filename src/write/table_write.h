@@ -37,6 +37,18 @@ class TableWrite {
   const TableDefinition& table() const { return table_; }
   Operation& operation() const { return operation_; }
 
+  // Keeps the removal of orphans away from now on. Otherwise the first NameFile() does.
+  Status Guard();
+
+  // For a write whose files are written by one process and committed by another.
+  // The writer starts with this in place of Guard(), since a lock in an object store would outlast
+  // its death.
+  Status RelyOnCommitter();
+  // It ends with this, which makes the files durable and leaves them in place.
+  Status HandOver();
+  // The committer names each file, which is then removed unless it may have been committed.
+  void Adopt(const std::string& stored_path) { adopted_.push_back(Absolute(stored_path)); }
+
   // A path for a new file in `folder`, as StoredFile has it. Makes the folder. Thread-safe.
   Result<std::string> NameFile(const std::string& folder, std::string_view suffix);
   std::string Absolute(const std::string& stored_path) const;
@@ -54,7 +66,8 @@ class TableWrite {
                              const Committer::Body& first = {});
 
  private:
-  Status Begin();
+  // The data path, if the table's folder lies in it.
+  Result<std::string> Root() const;
   Status MakeDurable();
   Status CheckFilesAreThere(const RowChanges& changes) const;
 
@@ -63,7 +76,9 @@ class TableWrite {
   Operation& operation_;
   std::mutex mutex_;
   FolderLock under_way_;  // Keeps the removal of orphans away.
+  bool guarded_ = false;
   std::vector<std::string> paths_;
+  std::vector<std::string> adopted_;
   std::set<std::string> changed_folders_;
   Staging staging_;
   Committer committer_;

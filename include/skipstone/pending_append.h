@@ -1,0 +1,49 @@
+// An append whose files other processes write. The caller carries the bytes between them, and they
+// must be of the same version. None of the bytes hold credentials.
+#pragma once
+
+#include <arrow/result.h>
+#include <arrow/type_fwd.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "skipstone/table.h"
+
+namespace skipstone {
+
+// While it lasts, Lake::Expire() removes no orphans. One thread at a time.
+class PendingAppend {
+ public:
+  // Works on the newest snapshot, as Table::Append() does.
+  static arrow::Result<PendingAppend> Begin(std::shared_ptr<Table> table,
+                                            std::optional<Layout> layout = {});
+
+  // For any process that reaches the table's folder; it needs no catalog. Writes `data` to durable
+  // files with new names, and returns their receipt. After an error it leaves no file.
+  static arrow::Result<std::string> WriteFiles(std::string_view instructions,
+                                               arrow::RecordBatchReader& data,
+                                               std::shared_ptr<Context> context = {});
+
+  PendingAppend(PendingAppend&& other) noexcept;
+  ~PendingAppend();
+
+  // For WriteFiles().
+  const std::string& instructions() const { return instructions_; }
+
+  // Makes one snapshot of the receipts' files, in that order and each once, and moves the table's
+  // handle to it. Files of any other receipt are orphans. It can be called only once.
+  arrow::Result<WriteResult> Commit(const std::vector<std::string>& receipts);
+
+ private:
+  struct Open;
+  PendingAppend(std::unique_ptr<Open> open, std::string instructions);
+
+  std::unique_ptr<Open> open_;  // Null once it has ended.
+  std::string instructions_;
+};
+
+}  // namespace skipstone

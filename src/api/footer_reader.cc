@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <utility>
+
+#include "directory/directory_schema.h"
+#include "plan/footer_messages.h"
+#include "plan/packer.h"
+#include "skipstone/plan_driver.h"
+
+namespace skipstone {
+
+class FooterReader::Impl {
+ public:
+  Impl(ReaderInstructions instructions, std::shared_ptr<Context> context)
+      : instructions_(std::move(instructions)), context_(std::move(context)) {}
+
+  Status Start(std::string_view request) {
+    questions_.clear();
+    answers_.clear();
+    given_ = 0;
+    return DecodeRequest(instructions_.plan_id, request).Value(&questions_);
+  }
+
+  Result<std::optional<std::string>> Next(int64_t files) {
+    if (files < 1) {
+      return Error(ErrorKind::kArgument, "a result cannot hold ", files, " files");
+    }
+    const int64_t count = std::min(files, std::ssize(questions_) - given_);
+    if (count == 0) return std::nullopt;
+    if (given_ + count > std::ssize(answers_)) ARROW_RETURN_NOT_OK(ReadAhead(count));
+    const auto batch = std::span(answers_).subspan(given_, count);
+    given_ += count;
+    return EncodeResult(instructions_.plan_id, batch);
+  }
+
+ private:
+  // However small the results, enough footers are read at once to keep the I/O threads busy.
+  static constexpr int64_t kLeastReadAhead = 256;
+
+  Status ReadAhead(int64_t files) {
+    const auto unread = std::span(questions_).subspan(answers_.size());
+    std::vector<FooterAnswer> more(std::min(std::max(files, kLeastReadAhead), std::ssize(unread)));
+    Operation operation(context_);
+    ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(more), 0, [&](int64_t i) {
+      return Answer(unread[i], operation).Value(&more[i]);
+    }));
+    std::ranges::move(more, std::back_inserter(answers_));
+    return Status::OK();
+  }
+
+  Result<FooterAnswer> Answer(const FooterQuestion& question, Operation& operation) const {
+    const Query& query = *instructions_.query;
+    ARROW_ASSIGN_OR_RAISE(const auto file,
+                          OpenedFile::Open(*query.table, question.file, query.columns, operation));
+    FilePlan plan{.file = question.file};
+    ARROW_RETURN_NOT_OK(PlanGroups(nullptr, query, *file, question.verdict, plan));
+    FooterAnswer answer{
+        .turn = question.turn,
+        .has_extra_column = query.table->kind() == TableKind::kDirectory &&
+                            !FindExtraColumn(*query.table, file->footer()->schema()).empty()};
+    if (query.options.limit) {
+      answer.groups = std::move(plan.groups);
+    } else {
+      answer.pieces = Coalesce(plan, instructions_.task_bytes);
+    }
+    return answer;
+  }
+
+  ReaderInstructions instructions_;
+  std::shared_ptr<Context> context_;
+  std::vector<FooterQuestion> questions_;
+  std::vector<FooterAnswer> answers_;  // To the first of them.
+  int64_t given_ = 0;
+};
+
+Result<FooterReader> FooterReader::Make(std::string_view instructions,
+                                        std::shared_ptr<Context> context) {
+  ARROW_ASSIGN_OR_RAISE(auto decoded, ReaderInstructions::Decode(instructions));
+  return FooterReader(std::make_unique<Impl>(std::move(decoded), std::move(context)));
+}
+
+FooterReader::FooterReader(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+FooterReader::FooterReader(FooterReader&& other) noexcept = default;
+FooterReader::~FooterReader() = default;
+
+Status FooterReader::Start(std::string_view request) { return impl_->Start(request); }
+
+Result<std::optional<std::string>> FooterReader::Next(int64_t files) {
+  return CatchExceptions([&] { return impl_->Next(files); });
+}
+
+}  // namespace skipstone

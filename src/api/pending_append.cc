@@ -1,0 +1,100 @@
+#include "skipstone/pending_append.h"
+
+#include <unordered_set>
+#include <utility>
+
+#include "write/append_messages.h"
+#include "write/operations.h"
+
+namespace skipstone {
+namespace {
+
+int64_t SnapshotOf(const TableState& lake_table) {
+  return static_cast<const LakeState&>(lake_table).files().list.snapshot();
+}
+
+}  // namespace
+
+struct PendingAppend::Open {
+  Open(std::shared_ptr<Table> handle, LakeState::Ptr state, TableDefinition definition)
+      : table(std::move(handle)),
+        seen(std::move(state)),
+        job{NewUuid(), seen->rows().catalog, std::move(definition)},
+        operation(table->context()),
+        write(job.catalog, job.table, operation) {}
+
+  Result<Written> Commit(const std::vector<std::string>& receipts) {
+    RowChanges changes;
+    std::unordered_set<std::string> paths;
+    for (const std::string& receipt : receipts) {
+      ARROW_ASSIGN_OR_RAISE(std::vector<NewDataFile> files, job.DecodeReceipt(receipt));
+      for (NewDataFile& file : files) {
+        if (!paths.insert(file.file.path).second) continue;
+        write.Adopt(file.file.path);
+        changes.added.push_back(std::move(file));
+      }
+    }
+    ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr));
+    return Conclude(*seen, result, operation);
+  }
+
+  std::shared_ptr<Table> table;
+  LakeState::Ptr seen;
+  WriterInstructions job;
+  Operation operation;
+  TableWrite write;
+};
+
+PendingAppend::PendingAppend(std::unique_ptr<Open> open, std::string instructions)
+    : open_(std::move(open)), instructions_(std::move(instructions)) {}
+PendingAppend::PendingAppend(PendingAppend&& other) noexcept = default;
+PendingAppend::~PendingAppend() = default;
+
+Result<PendingAppend> PendingAppend::Begin(std::shared_ptr<Table> table,
+                                           std::optional<Layout> layout) {
+  return CatchExceptions([&]() -> Result<PendingAppend> {
+    auto seen = std::dynamic_pointer_cast<const LakeState>(table->state());
+    if (!seen) {
+      return Error(
+          ErrorKind::kArgument,
+          "only a table in a lake can be written to, and this one is a list of Parquet files");
+    }
+    ARROW_ASSIGN_OR_RAISE(TableDefinition definition, LoadDefinition(*seen, std::nullopt));
+    definition.layout = layout.value_or(definition.layout);
+    auto open = std::make_unique<Open>(std::move(table), std::move(seen), std::move(definition));
+    ARROW_RETURN_NOT_OK(open->write.Guard());
+    ARROW_ASSIGN_OR_RAISE(std::string instructions, open->job.Encode());
+    return PendingAppend(std::move(open), std::move(instructions));
+  });
+}
+
+Result<std::string> PendingAppend::WriteFiles(std::string_view instructions,
+                                              arrow::RecordBatchReader& data,
+                                              std::shared_ptr<Context> context) {
+  Operation operation(std::move(context));
+  return CatchExceptions([&]() -> Result<std::string> {
+    ARROW_ASSIGN_OR_RAISE(const auto job, WriterInstructions::Decode(instructions));
+    TableWrite write(job.catalog, job.table, operation);
+    ARROW_RETURN_NOT_OK(write.RelyOnCommitter());
+    ARROW_ASSIGN_OR_RAISE(const RowChanges changes, WriteRows(write, data));
+    ARROW_ASSIGN_OR_RAISE(std::string receipt, job.EncodeReceipt(changes.added));
+    ARROW_RETURN_NOT_OK(write.HandOver());
+    return receipt;
+  });
+}
+
+Result<WriteResult> PendingAppend::Commit(const std::vector<std::string>& receipts) {
+  if (!open_) return Error(ErrorKind::kArgument, "this append has ended");
+  const std::unique_ptr<Open> open = std::move(open_);
+  ARROW_ASSIGN_OR_RAISE(const Written written,
+                        CatchExceptions([&] { return open->Commit(receipts); }));
+  // Another thread may move the handle meanwhile, and may move it further.
+  const Table& table = *open->table;
+  for (auto held = table.state(); written.state && SnapshotOf(*held) < SnapshotOf(*written.state);
+       held = table.state()) {
+    table.Replace(held, written.state);
+  }
+  return written.result;
+}
+
+}  // namespace skipstone

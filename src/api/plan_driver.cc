@@ -1,0 +1,278 @@
+#include "skipstone/plan_driver.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "ducklake/commit.h"
+#include "plan/footer_messages.h"
+#include "plan/packer.h"
+#include "plan/planner.h"
+
+namespace skipstone {
+namespace {
+
+constexpr int64_t kLargestRequest = 1024;
+// How far the readers may get ahead of the oldest file that has no result, in requests each.
+constexpr int64_t kRequestsAhead = 4;
+constexpr int64_t kSmallestShare = int64_t{1} << 20;
+
+// A file between being picked and being packed.
+struct HeldFile {
+  FilePlan plan;
+  Verdict verdict = Verdict::kSome;
+  std::vector<Piece> pieces;  // Stand for the groups of `plan`, if a reader has coalesced those.
+  bool answered = false;
+};
+
+}  // namespace
+
+class PlanDriver::Impl {
+ public:
+  Impl(std::shared_ptr<const Query> query, std::shared_ptr<Context> context, PlanOptions options)
+      : query_(std::move(query)),
+        context_(std::move(context)),
+        options_(options),
+        operation_(context_) {}
+
+  Status Start(std::shared_ptr<const TableState> table) {
+    table_ = std::move(table);
+    id_ = NewUuid();
+    held_.clear();
+    first_turn_ = next_turn_ = 0;
+    planner_ = std::make_unique<Planner>(table_, query_, operation_,
+                                         has_limit() ? Recall::kNo : Recall::kYes);
+    ARROW_RETURN_NOT_OK(planner_->Start());
+    files_at_start_ = std::ssize(planner_->waiting());
+    ARROW_ASSIGN_OR_RAISE(task_bytes_, TaskBytes());
+    packer_ = Packer(task_bytes_, query_->options.ordered);
+    return Status::OK();
+  }
+
+  int64_t files_waiting() const { return planner_->done() ? 0 : std::ssize(planner_->waiting()); }
+  int64_t files_held() const { return std::ssize(held_); }
+  bool has_limit() const { return query_->options.limit.has_value(); }
+  bool done() const { return failure_.ok() && files_waiting() == 0 && held_.empty(); }
+
+  bool remote() const {
+    return files_waiting() > 0 && IsRemote(table_->identity(planner_->waiting().back()).path);
+  }
+
+  Result<std::string> Instructions() const {
+    return ReaderInstructions{id_, query_, task_bytes_}.Encode();
+  }
+
+  Result<std::optional<std::string>> NextRequest(int64_t readers) {
+    if (readers < 1) return Error(ErrorKind::kArgument, "there cannot be ", readers, " readers");
+    ARROW_RETURN_NOT_OK(Hold(readers));
+    // Under a limit all readers share one wave.
+    const int64_t share = has_limit() ? ((files_held() - 1) / readers) + 1 : RequestSize(readers);
+    std::vector<FooterQuestion> questions;
+    for (; next_turn_ < first_turn_ + files_held() && std::ssize(questions) < share; ++next_turn_) {
+      const HeldFile& file = held_[next_turn_ - first_turn_];
+      if (!file.answered) questions.push_back({next_turn_, file.verdict, file.plan.file});
+    }
+    Pack();
+    if (questions.empty()) return std::nullopt;
+    return EncodeRequest(id_, questions);
+  }
+
+  Status Accept(std::string_view result) {
+    ARROW_ASSIGN_OR_RAISE(std::vector<FooterAnswer> answers, DecodeResult(id_, result));
+    for (FooterAnswer& answer : answers) {
+      if (answer.turn >= next_turn_) {
+        return Error(ErrorKind::kArgument, "this footer result answers no request");
+      }
+      if (answer.turn < first_turn_ || held_[answer.turn - first_turn_].answered) continue;
+      HeldFile& file = held_[answer.turn - first_turn_];
+      if (answer.has_extra_column) ARROW_RETURN_NOT_OK(ShowExtraColumn(file.plan));
+      file.plan.groups = std::move(answer.groups);
+      file.pieces = std::move(answer.pieces);
+      for (Piece& piece : file.pieces) piece.file = file.plan.file;
+      file.answered = true;
+    }
+    Pack();
+    return Status::OK();
+  }
+
+  Status ReadHere() {
+    if (!held_.empty()) {
+      return Error(ErrorKind::kArgument, "the plan is waiting for the results of its requests");
+    }
+    if (done()) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(const std::vector<FilePlan> wave, planner_->NextWave());
+    for (const FilePlan& file : wave) packer_.Add(file);
+    return Status::OK();
+  }
+
+  std::vector<Task> TakeTasks() {
+    if (done()) packer_.Flush();
+    std::vector<Task> tasks;
+    for (ReadTask& work : packer_.TakeClosed()) {
+      tasks.emplace_back(query_, std::make_shared<ReadTask>(std::move(work)), context_);
+    }
+    return tasks;
+  }
+
+  Result<bool> Relocate() {
+    ARROW_ASSIGN_OR_RAISE(auto moved,
+                          CatchExceptions([&] { return table_->Relocate(operation_); }));
+    if (!moved) return false;
+    failure_ = Status::OK();
+    ARROW_RETURN_NOT_OK(Call([&] { return Start(std::move(moved)); }));
+    return true;
+  }
+
+  // Runs one call of the public interface.
+  template <typename Body>
+  auto Call(const Body& body) -> decltype(body()) {
+    ARROW_RETURN_NOT_OK(failure_);
+    auto result = CatchExceptions(body);
+    // The call may have lost files. A refused argument changes nothing.
+    const Status status = arrow::ToStatus(result);
+    if (!status.ok() && KindOf(status) != ErrorKind::kArgument) failure_ = status;
+    operation_.FlushWarnings();
+    return result;
+  }
+
+ private:
+  Result<int64_t> TaskBytes() const {
+    ARROW_ASSIGN_OR_RAISE(const int64_t target, TaskTarget(options_.task_bytes));
+    if (options_.least_tasks <= 1) return target;
+    int64_t share = 0;
+    for (const int64_t file : planner_->waiting()) {
+      share += std::min(target - share, table_->identity(file).size / options_.least_tasks);
+    }
+    return std::min(target, std::max(share, kSmallestShare));
+  }
+
+  int64_t RequestSize(int64_t readers) const {
+    return std::clamp<int64_t>(files_at_start_ / (kRequestsAhead * readers), 1, kLargestRequest);
+  }
+
+  // Picks more files if the next request would be short. Under a limit each wave depends on the
+  // results of the one before.
+  Status Hold(int64_t readers) {
+    const int64_t size = RequestSize(readers);
+    const auto wants_more = [&] {
+      if (has_limit()) return held_.empty();
+      const int64_t asked = next_turn_ - first_turn_;
+      return files_held() - asked < size && files_held() < kRequestsAhead * readers * size;
+    };
+    while (files_waiting() > 0 && wants_more()) {
+      ARROW_ASSIGN_OR_RAISE(const std::vector<int64_t> picked, planner_->PickFiles());
+      std::vector<HeldFile> wave(picked.size());
+      ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kIo, std::ssize(wave), 0, [&](int64_t i) {
+        HeldFile& file = wave[i];
+        file.verdict = planner_->file_verdicts().verdicts[picked[i]];
+        ARROW_ASSIGN_OR_RAISE(file.plan,
+                              StartFilePlan(*table_, *query_, picked[i], file.verdict, operation_));
+        file.answered = !file.plan.opened;
+        return Status::OK();
+      }));
+      std::ranges::move(wave, std::back_inserter(held_));
+    }
+    return Status::OK();
+  }
+
+  // Packs the files in their turns, as far as they are answered.
+  void Pack() {
+    const auto end = std::ranges::find(held_, false, &HeldFile::answered);
+    if (has_limit()) {
+      if (held_.empty() || end != held_.end()) return;
+      std::vector<FilePlan> wave;
+      wave.reserve(held_.size());
+      for (HeldFile& file : held_) wave.push_back(std::move(file.plan));
+      planner_->Settle(wave);
+      for (const FilePlan& file : wave) packer_.Add(file);
+    } else {
+      for (HeldFile& file : std::ranges::subrange(held_.begin(), end)) {
+        packer_.Add(file.plan);
+        for (Piece& piece : file.pieces) packer_.Add(std::move(piece));
+      }
+    }
+    first_turn_ += end - held_.begin();
+    next_turn_ = std::max(next_turn_, first_turn_);
+    held_.erase(held_.begin(), end);
+  }
+
+  // Only the table knows whether that calls for a warning, and one footer is enough for it.
+  Status ShowExtraColumn(const FilePlan& plan) {
+    if (std::exchange(extra_column_shown_, true)) return Status::OK();
+    InputFile input(plan.file->identity, operation_);
+    ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(*plan.file, input));
+    table_->NoteFooter(plan.index, *footer, operation_);
+    return Status::OK();
+  }
+
+  std::shared_ptr<const Query> query_;
+  std::shared_ptr<Context> context_;
+  PlanOptions options_;
+  Operation operation_;
+  Status failure_;
+
+  std::shared_ptr<const TableState> table_;
+  std::string id_;
+  std::unique_ptr<Planner> planner_;
+  int64_t files_at_start_ = 0;
+  int64_t task_bytes_ = 0;
+  Packer packer_{1, false};
+  std::deque<HeldFile> held_;
+  int64_t first_turn_ = 0;  // That of the first in `held_`.
+  int64_t next_turn_ = 0;   // The first that no request has reached.
+  bool extra_column_shown_ = false;
+};
+
+Result<PlanDriver> PlanDriver::Make(const Scan& scan, const PlanOptions& options) {
+  if (!scan.query_->order.empty()) {
+    return Error(ErrorKind::kArgument, "a scan with order_by cannot be cut into separate tasks");
+  }
+  auto impl = std::make_unique<Impl>(scan.query_, scan.context_, options);
+  ARROW_RETURN_NOT_OK(impl->Call([&] { return impl->Start(scan.table_); }));
+  return PlanDriver(std::move(impl));
+}
+
+Result<std::optional<int64_t>> PlanDriver::KnownCount(const Scan& scan) {
+  if (!scan.query_->filter.conjuncts.empty()) return std::nullopt;
+  const auto query = scan.query_->WithoutOutput();
+  const int64_t limit = query->options.limit.value_or(INT64_MAX);
+  Operation operation(scan.context_);
+  return CatchExceptions([&]() -> Result<std::optional<int64_t>> {
+    int64_t rows = 0;
+    for (int64_t file = 0; file < scan.table_->num_files() && rows < limit; ++file) {
+      ARROW_ASSIGN_OR_RAISE(const FilePlan plan,
+                            StartFilePlan(*scan.table_, *query, file, Verdict::kAll, operation));
+      if (plan.opened) return std::nullopt;
+      rows += std::min(plan.groups[0].rows, limit - rows);
+    }
+    return rows;
+  });
+}
+
+PlanDriver::PlanDriver(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+PlanDriver::PlanDriver(PlanDriver&& other) noexcept = default;
+PlanDriver::~PlanDriver() = default;
+
+int64_t PlanDriver::files_waiting() const { return impl_->files_waiting(); }
+bool PlanDriver::remote() const { return impl_->remote(); }
+int64_t PlanDriver::files_held() const { return impl_->files_held(); }
+bool PlanDriver::has_limit() const { return impl_->has_limit(); }
+bool PlanDriver::done() const { return impl_->done(); }
+Result<std::string> PlanDriver::Instructions() const { return impl_->Instructions(); }
+std::vector<Task> PlanDriver::TakeTasks() { return impl_->TakeTasks(); }
+
+Result<std::optional<std::string>> PlanDriver::NextRequest(int readers) {
+  return impl_->Call([&] { return impl_->NextRequest(readers); });
+}
+
+Status PlanDriver::Accept(std::string_view result) {
+  return impl_->Call([&] { return impl_->Accept(result); });
+}
+
+Status PlanDriver::ReadHere() {
+  return impl_->Call([&] { return impl_->ReadHere(); });
+}
+
+Result<bool> PlanDriver::Relocate() { return impl_->Relocate(); }
+
+}  // namespace skipstone
