@@ -14,7 +14,19 @@ from .harness import Bench
 from .results import Store, table
 
 # Each is a module here with a function run(bench).
-SUITES = ["scan", "tpch", "memory", "scaling", "indexes", "lake", "write", "graph", "s3", "spark"]
+SUITES = [
+    "scan",
+    "tpch",
+    "memory",
+    "scaling",
+    "indexes",
+    "lake",
+    "write",
+    "graph",
+    "s3",
+    "ray_data",
+    "spark",
+]
 NETWORKED = {"ray_data", "spark", "s3"}
 
 

@@ -1,0 +1,179 @@
+"""Reading, writing, indexing and joining tables on a Ray cluster. See docs/ray.md.
+
+Every function takes `storage_options`, which tell the workers how to reach an object store. By
+default they use their own AWS variables. The driver uses the table's options.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from .. import _arguments, _writing
+from .._extras import require
+from .._group_join import How
+from ..context import StorageOptions
+from ..reports import WriteResult
+from ..scan import Scan
+from ..table import Table
+from ..task import Task
+from .footers import FooterPool, FooterReader
+
+if TYPE_CHECKING:
+    from pyarrow.compute import Expression
+    from ray.data import Dataset
+
+__all__ = ["FooterPool", "FooterReader", "create_index", "join", "plan", "read", "write"]
+
+
+def read(
+    table: Table,
+    where: "str | Expression | None" = None,
+    *,
+    params: Mapping[str, Any] | None = None,
+    columns: Iterable[str] | None = None,
+    limit: int | None = None,
+    task_bytes: int | str | None = None,
+    footers: FooterPool | None = None,
+    storage_options: StorageOptions | None = None,
+) -> "Dataset":
+    """A Ray Dataset of the rows that `table` sees now. It opens no file until it is executed.
+
+    The Dataset's own `filter(expr=...)` and `select_columns()` are pushed down.
+
+    Args:
+        table: Its later writes and refreshes do not change the Dataset.
+        where: As in `Table.scan()`, and so are `params`, `columns` and `limit`.
+        task_bytes: One read task for each task of `Scan.plan()` with this size. Default: enough
+            for every CPU, of at most Ray's block size.
+        footers: How the footers are read.
+    """
+    require("ray.data", "ray")
+    from ._source import read_table
+
+    _check("table", table, Table)
+    return read_table(
+        table,
+        where,
+        params,
+        columns,
+        None if limit is None else _arguments.integer("limit", limit, least=0),
+        _size(task_bytes),
+        _pool(footers),
+        storage_options,
+    )
+
+
+def plan(
+    scan: Scan,
+    *,
+    task_bytes: int | str | None = None,
+    footers: FooterPool | None = None,
+    storage_options: StorageOptions | None = None,
+) -> list[Task]:
+    """The tasks of `scan.plan()`, with the footers of a large table read all over the cluster."""
+    require("ray", "ray")
+    from ._actors import ActorReaders
+    from ._workers import WorkerStorage
+    from .footers import plan_scan
+
+    _check("scan", scan, Scan)
+    readers = ActorReaders(_pool(footers), WorkerStorage(storage_options))
+    return plan_scan(scan, readers, lambda task: task, task_bytes=_size(task_bytes))
+
+
+def write(
+    dataset: "Dataset",
+    table: Table,
+    *,
+    layout: _writing.Layout | None = None,
+    min_rows_per_task: int | None = None,
+    storage_options: StorageOptions | None = None,
+) -> WriteResult:
+    """Appends a Dataset to a lake's table, as one snapshot or not at all.
+
+    The workers write the files and need no catalog. A retried task adds no row twice.
+
+    Args:
+        dataset: Its columns match by name, as in `Table.append()`.
+        table: It moves on to the new snapshot.
+        layout: As in `Table.append()`.
+        min_rows_per_task: Gathers small blocks, since each task writes files of its own.
+    """
+    _check("dataset", dataset, require("ray.data", "ray").Dataset)
+    from ._sink import write_dataset
+
+    _check("table", table, Table)
+    if min_rows_per_task is not None:
+        min_rows_per_task = _arguments.integer("min_rows_per_task", min_rows_per_task, least=1)
+    return write_dataset(dataset, table, layout, min_rows_per_task, storage_options)
+
+
+def create_index(
+    table: Table,
+    column: str,
+    *,
+    kind: Literal["zonemap", "bloom"] = "zonemap",
+    name: str | None = None,
+    zone_rows: int | None = None,
+    false_positive_rate: float | None = None,
+    storage_options: StorageOptions | None = None,
+) -> int:
+    """As `Table.create_index()`, with the segments built on the workers."""
+    require("ray", "ray")
+    from ._index import build_index
+
+    _check("table", table, Table)
+    if kind not in ("zonemap", "bloom"):
+        raise _arguments.refuse("kind", "'zonemap' or 'bloom'", kind)
+    settings = {
+        "kind": kind,
+        "name": name,
+        "zone_rows": zone_rows,
+        "false_positive_rate": false_positive_rate,
+    }
+    return build_index(table, column, settings, storage_options)
+
+
+def join(
+    left: Table | Scan,
+    right: Table | Scan,
+    *,
+    on: str | tuple[str, str],
+    how: How = "inner",
+    storage_options: StorageOptions | None = None,
+) -> "Dataset":
+    """Joins two tables shard by shard, with no shuffle. A worker holds one shard of each.
+
+    Raises SchemaError, with the reason, unless `align()` can align them.
+
+    Args:
+        left: A table, or a scan of one whose columns include the key.
+        right: Another.
+        on: The column, or its names on the left and on the right.
+        how: "inner", "left", "right", "full", "semi" or "anti".
+    """
+    require("ray.data", "ray")
+    from ._join import join_scans
+
+    return join_scans(_scan("left", left), _scan("right", right), on, how, storage_options)
+
+
+def _check(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise _arguments.refuse(name, f"a {kind.__name__}", value)
+
+
+def _scan(name: str, side: Table | Scan) -> Scan:
+    if not isinstance(side, Table | Scan):
+        raise _arguments.refuse(name, "a Table or a Scan", side)
+    return side.scan() if isinstance(side, Table) else side
+
+
+def _size(task_bytes: int | str | None) -> int | None:
+    return None if task_bytes is None else _arguments.byte_count("task_bytes", task_bytes)
+
+
+def _pool(footers: FooterPool | None) -> FooterPool:
+    if footers is None:
+        return FooterPool()
+    _check("footers", footers, FooterPool)
+    return footers

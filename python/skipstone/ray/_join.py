@@ -1,0 +1,78 @@
+"""A join of aligned shards as a Ray Datasource."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import pyarrow as pa
+import ray.data
+from ray.data import DataContext, Dataset, Datasource, ReadTask
+
+from .._group_join import GroupJoin, How
+from ..context import Context, StorageOptions
+from ..scan import Scan
+from ..shards import align
+from . import _tasks
+from ._tasks import PackedTask
+from ._workers import WorkerStorage
+
+_Shard: TypeAlias = tuple[list[PackedTask], list[PackedTask]]
+
+
+class SkipstoneJoinDatasource(Datasource):
+    def __init__(self, tasks: list[ReadTask]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._tasks = tasks
+
+    def estimate_inmemory_data_size(self) -> int | None:
+        return None
+
+    def get_read_tasks(
+        self,
+        parallelism: int,
+        per_task_row_limit: int | None = None,
+        data_context: DataContext | None = None,
+    ) -> list[ReadTask]:
+        return self._tasks
+
+
+def _size(shard: _Shard) -> int:
+    return sum(task.size for side in shard for task in side)
+
+
+def _rows(tasks: list[PackedTask], schema: pa.Schema, context: Context) -> pa.Table:
+    parts = [task.unpack(context).read() for task in tasks]
+    return pa.concat_tables(parts) if parts else schema.empty_table()
+
+
+def join_scans(
+    left: Scan,
+    right: Scan,
+    on: str | tuple[str, str],
+    how: How,
+    storage_options: StorageOptions | None,
+) -> Dataset:
+    groups = align(left, right, on=on)
+    left_schema, right_schema = left.schema, right.schema
+    joiner = GroupJoin(left_schema, right_schema, on=on, how=how)
+    storage = WorkerStorage(storage_options)
+    shards = [
+        (list(map(PackedTask.of, group.left)), list(map(PackedTask.of, group.right)))
+        for group in groups
+        if joiner.needs(bool(group.left), bool(group.right))
+    ]
+
+    def task(run: list[_Shard]) -> ReadTask:
+        def read() -> Iterator[pa.Table]:
+            context = storage.context()
+            for ours, theirs in run:
+                yield joiner.join(
+                    _rows(ours, left_schema, context), _rows(theirs, right_schema, context)
+                )
+
+        return _tasks.read_task(read, joiner.schema)
+
+    tasks = [task(run) for run in _tasks.gathered(shards, _size, DataContext.get_current())]
+    source = SkipstoneJoinDatasource(tasks)
+    # Otherwise Ray cuts the blocks until there are hundreds.
+    dataset: Dataset = ray.data.read_datasource(source, override_num_blocks=len(tasks))
+    return dataset

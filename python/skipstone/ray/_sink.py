@@ -1,0 +1,62 @@
+"""A lake's table as a Ray Datasink."""
+
+import contextlib
+import itertools
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
+from ray.data import Dataset, Datasink
+from ray.data.block import Block, BlockAccessor
+
+from .. import _core, _writing
+from ..context import StorageOptions
+from ..reports import WriteResult
+from ..table import Table
+from ._workers import WorkerStorage, own_errors
+
+
+class SkipstoneDatasink(Datasink[tuple[int, list[bytes]]]):
+    """Each attempt of a task writes new files. Ray returns one attempt's receipts for each task."""
+
+    def __init__(self, instructions: bytes, min_rows: int | None, storage: WorkerStorage) -> None:
+        self._instructions = instructions
+        self._min_rows = min_rows
+        self._storage = storage
+        self.receipts: list[bytes] = []
+
+    @property
+    def min_rows_per_write(self) -> int | None:
+        return self._min_rows
+
+    def write(self, blocks: Iterable[Block], ctx: Any) -> tuple[int, list[bytes]]:
+        context = self._storage.context()
+        accessors = map(BlockAccessor.for_block, blocks)
+        tables = (block.to_arrow() for block in accessors if block.num_rows() > 0)
+        receipts = []
+        # Ray infers each block's types from its own values.
+        for schema, alike in itertools.groupby(tables, operator.attrgetter("schema")):
+            batches = (batch for table in alike for batch in table.to_batches())
+            with _writing.stream(pa.RecordBatchReader.from_batches(schema, batches)) as rows:
+                receipt = _core.PendingAppend.write_files(self._instructions, rows, context._core)
+            receipts.append(receipt)
+        return ctx.task_idx, receipts
+
+    def on_write_complete(self, write_result: Any) -> None:
+        self.receipts = [each for _, some in sorted(write_result.write_returns) for each in some]
+
+
+def write_dataset(
+    dataset: Dataset,
+    table: Table,
+    layout: _writing.Layout | None,
+    min_rows: int | None,
+    storage_options: StorageOptions | None,
+) -> WriteResult:
+    storage = WorkerStorage(storage_options)
+    begun = _core.PendingAppend.begin(table._core, _writing.layout(layout))
+    with contextlib.closing(begun) as append, own_errors():
+        sink = SkipstoneDatasink(append.instructions(), min_rows, storage)
+        dataset.write_datasink(sink)
+        return WriteResult(**append.commit(sink.receipts))

@@ -1,0 +1,109 @@
+"""Skipstone's tasks inside Ray's read tasks."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import pyarrow as pa
+from ray.data import DataContext, ReadTask
+from ray.data.block import BlockMetadata
+
+from .. import _core
+from ..context import Context
+from ..task import Task
+from ._workers import cluster_cpus
+
+_Item = TypeVar("_Item")
+
+_USUAL_BLOCK_BYTES = 128 << 20
+# Ray pays for each chunk of a block whenever it moves or slices it.
+_SMALL_CHUNK_ROWS = 16_384
+
+
+@dataclass(frozen=True, slots=True)
+class PackedTask:
+    """A task in a small fraction of its memory, since the driver holds all of them."""
+
+    data: bytes
+    size: int
+    num_rows: int | None
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        return cls(zlib.compress(task._core.serialize(), 1), task.bytes, task.num_rows)
+
+    def unpack(self, context: Context) -> Task:
+        return Task(_core.Task.deserialize(zlib.decompress(self.data), context._core), context)
+
+
+def block_bytes(data_context: DataContext) -> int:
+    return data_context.target_max_block_size or _USUAL_BLOCK_BYTES
+
+
+def gathered(
+    items: Sequence[_Item], size: Callable[[_Item], int], data_context: DataContext
+) -> list[list[_Item]]:
+    """Runs of neighbours: two for each CPU, unless that makes them too large or too small.
+
+    There is always one run, which may be empty.
+    """
+    share = sum(map(size, items)) / (2 * cluster_cpus())
+    target = min(max(share, data_context.target_min_block_size), block_bytes(data_context))
+    runs: list[list[_Item]] = [[]]
+    filled = 0
+    for item in items:
+        if runs[-1] and filled + size(item) / 2 > target:
+            runs.append([])
+            filled = 0
+        runs[-1].append(item)
+        filled += size(item)
+    return runs
+
+
+def tables(tasks: Iterable[PackedTask], context: Context, most_bytes: int) -> Iterator[pa.Table]:
+    """The tasks' rows, in tables of about `most_bytes`."""
+    batches: list[pa.RecordBatch] = []
+    held = 0
+    for task in tasks:
+        with task.unpack(context).to_batches() as run:
+            for batch in run:
+                batches.append(batch)
+                held += batch.get_total_buffer_size()
+                if held >= most_bytes:
+                    yield _joined(batches)
+                    held = 0
+    if batches:
+        yield _joined(batches)
+
+
+def _joined(batches: list[pa.RecordBatch]) -> pa.Table:
+    """Empties the list."""
+    table = pa.Table.from_batches(batches)
+    small = table.num_rows < _SMALL_CHUNK_ROWS * len(batches)
+    batches.clear()
+    return table.combine_chunks() if small and table.num_columns else table
+
+
+def read_task(
+    read: Callable[[], Iterable[pa.Table]],
+    schema: pa.Schema,
+    *,
+    num_rows: int | None = None,
+    size_bytes: int | None = None,
+    row_limit: int | None = None,
+) -> ReadTask:
+    """Ray trusts `num_rows`, so it must be exact."""
+
+    def blocks() -> Iterator[pa.Table]:
+        empty = True
+        for block in read():
+            empty = False
+            yield block
+        if empty:  # Without a block, a result has no columns.
+            yield schema.empty_table()
+
+    metadata = BlockMetadata(
+        num_rows=num_rows, size_bytes=size_bytes, input_files=None, exec_stats=None
+    )
+    return ReadTask(blocks, metadata, schema=schema, per_task_row_limit=row_limit)
