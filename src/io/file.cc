@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "io/buffer_pool.h"
 #include "io/listing.h"
 #include "io/operation.h"
 #include "io/remote_file.h"
@@ -45,7 +46,7 @@ Status CheckSameVersion(const FileIdentity& listed, const std::optional<FileIden
 }
 
 Result<std::shared_ptr<arrow::Buffer>> AllocatePadded(int64_t size) {
-  ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(size + kPadding));
+  ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(size + kPadding, BufferPool()));
   ARROW_RETURN_NOT_OK(buffer->Resize(size, /*shrink_to_fit=*/false));
   return buffer;
 }
