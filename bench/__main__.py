@@ -8,7 +8,7 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.python.networked import loopback
+import loopback
 
 from .harness import Bench
 from .results import Store, table

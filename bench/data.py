@@ -1,5 +1,6 @@
 """The benchmarks' tables. Each is written once, from a fixed seed, and kept."""
 
+import fcntl
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -16,13 +17,18 @@ _BLOCK = 1_000_000
 
 def kept(folder: Path, write: Callable[[Path], None]) -> Path:
     """`folder`, filled by `write` unless an earlier run finished doing so."""
-    if not folder.exists():
-        print(f"writing {folder.name} ...", flush=True)
-        unfinished = folder.with_name(folder.name + ".unfinished")
-        shutil.rmtree(unfinished, ignore_errors=True)
-        unfinished.mkdir(parents=True)
-        write(unfinished)
-        unfinished.rename(folder)
+    if folder.exists():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_name(folder.name + ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Another run may be writing it.
+        if not folder.exists():
+            print(f"writing {folder.name} ...", flush=True)
+            unfinished = folder.with_name(folder.name + ".unfinished")
+            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir()
+            write(unfinished)
+            unfinished.rename(folder)
     return folder
 
 
