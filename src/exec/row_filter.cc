@@ -21,23 +21,24 @@ void LookUp(const arrow::ArrayData& encoded, const uint8_t* by_code, uint8_t of_
   }
 }
 
-bool Contains(const std::vector<int>& list, int value) {
-  return std::ranges::find(list, value) != list.end();
-}
-
 }  // namespace
 
 Result<RowFilter> RowFilter::Make(const Query& query, GroupColumns& columns,
                                   std::span<const int> conjuncts, int64_t rows) {
   RowFilter filter(query, columns, rows);
+  filter.uses_.resize(query.filter.columns.size());
   for (const int index : conjuncts) {
     Step& step = filter.steps_.emplace_back(Step{.conjunct = &query.filter.conjuncts[index]});
     for (const int column : step.conjunct->columns) {
       ARROW_ASSIGN_OR_RAISE(const int64_t bytes, columns.StoredBytes(column));
       step.cost += static_cast<double>(bytes);
-      if (!Contains(filter.all_columns_, column)) filter.all_columns_.push_back(column);
+      if (filter.uses_[column]++ == 0) filter.all_columns_.push_back(column);
     }
   }
+  for (const int column : query.output) {
+    if (column < std::ssize(filter.uses_)) ++filter.uses_[column];
+  }
+  filter.arguments_.resize(filter.uses_.size());
   std::ranges::stable_sort(filter.steps_, {}, &Step::cost);
   return filter;
 }
@@ -46,12 +47,11 @@ Result<bool> RowFilter::TestDictionary(Step& step, const ArrayPtr& dictionary) {
   if (step.dictionary == dictionary) return true;
   if (dictionary->length > rows_) return false;
   const int column = step.conjunct->columns[0];
-  std::vector<ArrayPtr> arrays(query_->filter.columns.size());
-  arrays[column] = dictionary;
+  arguments_[column] = dictionary;
   step.by_code.resize(dictionary->length);
-  ARROW_RETURN_NOT_OK(Evaluate(*step.conjunct, arrays, step.by_code));
-  ARROW_ASSIGN_OR_RAISE(arrays[column], MakeNulls(dictionary->type, 1));
-  ARROW_RETURN_NOT_OK(Evaluate(*step.conjunct, arrays, {&step.of_null, 1}));
+  ARROW_RETURN_NOT_OK(Evaluate(*step.conjunct, arguments_, step.by_code));
+  ARROW_ASSIGN_OR_RAISE(arguments_[column], MakeNulls(dictionary->type, 1));
+  ARROW_RETURN_NOT_OK(Evaluate(*step.conjunct, arguments_, {&step.of_null, 1}));
   step.dictionary = dictionary;
   return true;
 }
@@ -88,15 +88,10 @@ Status RowFilter::Test(Step& step, std::span<ArrayPtr> held) {
   return Evaluate(*step.conjunct, held.first(query_->filter.columns.size()), mask_);
 }
 
-bool RowFilter::NeededAfter(size_t step, int column) const {
-  return Contains(query_->output, column) ||
-         std::ranges::any_of(std::span(steps_).subspan(step + 1), [&](const Step& later) {
-           return Contains(later.conjunct->columns, column);
-         });
-}
-
 Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
+  std::vector<int> uses_left = uses_;
   std::vector<int> unread;
+  std::vector<int> in_hand;  // The columns of `held` that are set.
   for (size_t index = 0; index < steps_.size() && batch.rows().count > 0; ++index) {
     Step& step = steps_[index];
     unread = step.conjunct->columns;
@@ -109,10 +104,16 @@ Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
     const Rows kept = batch.Keep(mask_);
     step.tested += std::ssize(mask_);
     step.passed += kept.count;
-    for (const int column : all_columns_) {
-      if (!held[column] || kept.count == 0 || !NeededAfter(index, column)) {
+    for (const int column : step.conjunct->columns) {
+      if (--uses_left[column] == 0) held[column] = nullptr;
+    }
+    in_hand.insert(in_hand.end(), unread.begin(), unread.end());
+    if (kept.count == std::ssize(mask_)) continue;
+    std::erase_if(in_hand, [&](int column) { return held[column] == nullptr; });
+    for (const int column : in_hand) {
+      if (kept.count == 0) {
         held[column] = nullptr;
-      } else if (kept.count < std::ssize(mask_)) {
+      } else {
         ARROW_ASSIGN_OR_RAISE(held[column], TakeRows(held[column], kept));
       }
     }

@@ -46,13 +46,15 @@ class RowFilter {
   Status Test(Step& step, std::span<ArrayPtr> held);
   // False if the dictionary is too large for testing its entries to pay.
   Result<bool> TestDictionary(Step& step, const ArrayPtr& dictionary);
-  bool NeededAfter(size_t step, int column) const;
 
   const Query* query_;
   GroupColumns* columns_;
   int64_t rows_;
   std::vector<Step> steps_;
   std::vector<int> all_columns_;
+  // Both are parallel to BoundFilter::columns.
+  std::vector<int> uses_;  // By steps and by the output.
+  std::vector<ArrayPtr> arguments_;
   std::vector<uint8_t> mask_;
 };
 

@@ -1,7 +1,9 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "filter/arrow_filter.h"
@@ -48,6 +50,51 @@ std::vector<ColumnPath> RenumberColumns(Node& root, const ColumnRegistry& regist
   paths.reserve(used.size());
   for (const int index : used) paths.push_back(*registry.at(index).path);
   return paths;
+}
+
+bool AreSame(const ValueTest& a, const ValueTest& b) {
+  return a.column.index == b.column.index && a.on_null == b.on_null && a.steps == b.steps;
+}
+
+// The operands of `node` if it joins them by `table`, and otherwise the node itself.
+std::span<Node> OperandsOf(Node& node, const TruthTable& table) {
+  auto* junction = std::get_if<Junction>(&node.shape);
+  if (junction != nullptr && junction->table == table) return junction->operands;
+  return {&node, 1};
+}
+
+std::vector<Node> Moved(std::span<Node> nodes) {
+  return {std::make_move_iterator(nodes.begin()), std::make_move_iterator(nodes.end())};
+}
+
+// (a AND b) OR (a AND c) is a AND (b OR c), nulls included. Then `a` is a conjunct of its own: it
+// is tested once, and the columns of b and c are read only for the rows that pass it.
+Node FactorOut(Node node) {
+  const std::span<Node> branches = OperandsOf(node, kLogicalOr);
+  if (branches.size() < 2) return node;
+  std::vector<Node> factors;
+  for (Node& candidate : OperandsOf(branches[0], kLogicalAnd)) {
+    const auto* const test = std::get_if<ValueTest>(&candidate.shape);
+    if (test == nullptr) continue;
+    std::vector<Node*> copies;
+    for (Node& branch : branches) {
+      const std::span<Node> parts = OperandsOf(branch, kLogicalAnd);
+      const auto copy = std::ranges::find_if(parts, [&](const Node& part) {
+        const auto* const other = std::get_if<ValueTest>(&part.shape);
+        return other != nullptr && AreSame(*test, *other);
+      });
+      if (copy == parts.end()) break;
+      copies.push_back(&*copy);
+    }
+    if (copies.size() < branches.size()) continue;
+    factors.push_back(std::move(candidate));
+    for (Node* const copy : copies) *copy = {Outcome::kTrue};
+  }
+  if (factors.empty()) return node;
+  std::vector<Node> rest;
+  for (Node& branch : branches) rest.push_back(AllOf(Moved(OperandsOf(branch, kLogicalAnd))));
+  factors.push_back(AnyOf(std::move(rest)));
+  return AllOf(std::move(factors));
 }
 
 // The operands of a top-level AND, with those that read the same single column together.
@@ -100,6 +147,9 @@ Result<BoundFilter> Bind(const Filter& filter, const arrow::Schema& schema) {
                             BindArrowExpression(*filter.expression, schema, registry));
     }
     Node root = AllOf(std::move(parts));
+    parts = Moved(OperandsOf(root, kLogicalAnd));
+    for (Node& part : parts) part = FactorOut(std::move(part));
+    root = AllOf(std::move(parts));
     BoundFilter bound{RenumberColumns(root, registry)};
     for (std::vector<Node>& group : GroupParts(std::move(root))) {
       bound.conjuncts.push_back(MakeConjunct(std::move(group)));

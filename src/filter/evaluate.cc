@@ -7,6 +7,7 @@
 #include "filter/arrow_filter.h"
 #include "filter/bound_filter.h"
 #include "filter/cell_reader.h"
+#include "filter/compare_kernel.h"
 #include "filter/literal.h"
 #include "filter/node.h"
 #include "filter/range_kernel.h"
@@ -81,6 +82,10 @@ struct RowEvaluator {
   Status operator()(const ColumnComparison& comparison) const {
     const ColumnComparison::Side& left = comparison.left;
     const ColumnComparison::Side& right = comparison.right;
+    if (CompareIntegerColumns(comparison, *columns[left.column.index], *columns[right.column.index],
+                              codes, out)) {
+      return {};
+    }
     const CellReader a(*columns[left.column.index]);
     const CellReader b(*columns[right.column.index]);
     const Relation relation = comparison.relation;

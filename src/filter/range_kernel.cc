@@ -10,13 +10,7 @@
 #include <limits>
 
 #include "filter/value_type.h"
-
-// Compiles a function twice, and lets the loader pick the one that suits the processor.
-#if defined(__x86_64__) && defined(__GLIBC__)
-#define SKIPSTONE_ALSO_FOR_AVX2 [[gnu::target_clones("avx2", "default")]]
-#else
-#define SKIPSTONE_ALSO_FOR_AVX2
-#endif
+#include "filter/vectorized.h"
 
 namespace skipstone {
 namespace {
@@ -68,9 +62,8 @@ template <typename Floating>
   });
 }
 
-SKIPSTONE_ALSO_FOR_AVX2 void MarkValues(const uint8_t* values, int width, bool floating,
-                                        Int128 first, Int128 last, uint8_t code,
-                                        std::span<uint8_t> out) {
+SKIPSTONE_VECTORIZED void MarkValues(const uint8_t* values, int width, bool floating, Int128 first,
+                                     Int128 last, uint8_t code, std::span<uint8_t> out) {
   if (floating && width == 4) {
     MarkFloats<float>(values, FloatOfKey(first), FloatOfKey(last), code, out);
   } else if (floating) {

@@ -48,6 +48,7 @@ struct Steps {
     return std::upper_bound(cuts.begin(), cuts.end(), key) - cuts.begin();
   }
   Outcome At(View key) const { return outcomes[StepOf(key)]; }
+  bool operator==(const Steps&) const = default;
 
   std::vector<Key> cuts;
   std::vector<Outcome> outcomes;

@@ -7,11 +7,14 @@
 #include <arrow/buffer.h>
 #include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
+#include <arrow/compute/exec.h>
 #include <arrow/datum.h>
 #include <arrow/extension_type.h>
 
 #include <cstring>
 #include <utility>
+
+#include "io/buffer_pool.h"
 
 namespace skipstone {
 namespace {
@@ -31,7 +34,9 @@ Result<ArrayPtr> TakeBySlicing(const ArrayPtr& values, const ArrayPtr& indices) 
 }  // namespace
 
 Result<ArrayPtr> TakeValues(const ArrayPtr& values, const ArrayPtr& indices) {
-  auto taken = arrow::compute::Take(values, indices, arrow::compute::TakeOptions::NoBoundsCheck());
+  arrow::compute::ExecContext context(BufferPool());
+  auto taken =
+      arrow::compute::Take(values, indices, arrow::compute::TakeOptions::NoBoundsCheck(), &context);
   if (taken.status().IsNotImplemented()) return TakeBySlicing(values, indices);
   ARROW_RETURN_NOT_OK(taken.status());
   return taken->array();
@@ -40,6 +45,11 @@ Result<ArrayPtr> TakeValues(const ArrayPtr& values, const ArrayPtr& indices) {
 Result<ArrayPtr> TakeRows(const ArrayPtr& values, const Rows& rows) {
   if (rows.count == 0) return values->Slice(0, 0);
   if (rows.back() - rows[0] + 1 == rows.count) return values->Slice(rows[0], rows.count);
+  if (rows.base == 0) {
+    const auto offsets = arrow::Buffer::Wrap(rows.offsets, rows.count);
+    return TakeValues(values,
+                      arrow::ArrayData::Make(arrow::uint32(), rows.count, {nullptr, offsets}, 0));
+  }
   ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer,
                         arrow::AllocateBuffer(rows.count * int64_t{sizeof(int64_t)}));
   auto* const indices = buffer->mutable_data_as<int64_t>();

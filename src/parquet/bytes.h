@@ -6,12 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
-// Compiles a function once more for AVX2. The loader picks the copy that the processor can run.
-#ifdef __x86_64__
-#define SKIPSTONE_VECTORIZED [[gnu::target_clones("avx2", "default")]]
-#else
-#define SKIPSTONE_VECTORIZED
-#endif
+#include "filter/vectorized.h"
 
 namespace skipstone {
 

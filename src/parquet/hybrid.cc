@@ -109,17 +109,49 @@ uint32_t HybridReader::Packed(int64_t position) const {
 }
 
 bool HybridReader::Read(const Rows& positions, uint32_t* out) {
-  if (!positions.dense()) {
-    for (int64_t i = 0; i < positions.count; ++i) {
-      const int64_t position = positions.base + positions.offsets[i];
-      while (position >= run_end_) {
-        if (!NextRun()) return false;
-      }
-      out[i] = packed_ != nullptr ? Packed(position) : repeated_;
-    }
-    return true;
+  if (positions.dense()) return ReadAll(positions, out);
+  // Unpacking a number among its neighbours costs a fraction of picking it out alone.
+  constexpr int64_t kStretch = 4096;
+  constexpr int64_t kWorthUnpacking = 6;
+  if (positions.back() - positions[0] >= kWorthUnpacking * positions.count) {
+    return Pick(positions, out);
   }
+  std::array<uint32_t, kStretch + 8> stretch;  // NOLINT: written before it is read.
+  for (Rows rest = positions; rest.count > 0;) {
+    const int64_t count =
+        rest.Slice(0, std::min(rest.count, kStretch)).CountBelow(rest[0] + kStretch);
+    if (!ReadAll({rest[0], rest[count - 1] + 1 - rest[0]}, stretch.data())) return false;
+    const size_t first = rest.offsets[0];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; ++i) out[i] = stretch[rest.offsets[i] - first];
+    out += count;
+    rest = rest.Slice(count, rest.count - count);
+  }
+  return true;
+}
 
+bool HybridReader::Pick(const Rows& positions, uint32_t* out) {
+  // In locals, since a store through `out` could change a member for all that the compiler knows.
+  const int width = bit_width_;
+  const int64_t base = positions.base;
+  const uint32_t* next = positions.offsets;
+  const uint32_t* const end = next + positions.count;
+  while (next != end) {
+    while (base + *next >= run_end_) {
+      if (!NextRun()) return false;
+    }
+    const int64_t stop = run_end_ - base;
+    if (const uint8_t* const packed = packed_) {
+      const int64_t shift = base - run_begin_;
+      for (; next != end && *next < stop; ++next) *out++ = Extract(packed, shift + *next, width);
+    } else {
+      for (; next != end && *next < stop; ++next) *out++ = repeated_;
+    }
+  }
+  return true;
+}
+
+bool HybridReader::ReadAll(const Rows& positions, uint32_t* out) {
   const int64_t end = positions.base + positions.count;
   for (int64_t position = positions.base; position < end;) {
     while (position >= run_end_) {

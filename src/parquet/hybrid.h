@@ -29,6 +29,8 @@ class HybridReader {
 
  private:
   bool NextRun();
+  bool ReadAll(const Rows& positions, uint32_t* out);  // REQUIRES: positions.dense()
+  bool Pick(const Rows& positions, uint32_t* out);     // REQUIRES: !positions.dense()
   uint32_t Packed(int64_t position) const;
 
   const uint8_t* next_ = nullptr;

@@ -1,6 +1,9 @@
 #include "parquet/leaf_reader.h"
 
 #include <arrow/array/data.h>
+#include <arrow/buffer.h>
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <parquet/schema.h>
 
 #include <algorithm>
@@ -260,6 +263,18 @@ Status LeafReader::AppendValues(const Rows& positions, LeafEntries& out) {
   ARROW_RETURN_NOT_OK(page_.values().ReadCodes(positions, dictionary->values.count(), codes));
   out.codes.Commit(positions.count, positions.count * kCodeBytes);
   return Status::OK();
+}
+
+Result<bool> LeafReader::DecodeConverted(LeafEntries& entries) {
+  const int64_t count = entries.codes.count();
+  if (count == 0 || !arrow::is_decimal(type_->id())) return false;
+  ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, GetDictionary());
+  const auto* const codes = reinterpret_cast<const uint32_t*>(entries.codes.data());
+  entries.values = ValueBuffer(type_->byte_width(), count);
+  ARROW_RETURN_NOT_OK(
+      entries.values.AppendFixed(dictionary->array->buffers[1]->data(), {0, count, codes}));
+  entries.codes.Commit(-count, -count * kCodeBytes);
+  return true;
 }
 
 Status LeafReader::DecodeCodes(LeafEntries& entries) {

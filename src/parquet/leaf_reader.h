@@ -55,6 +55,8 @@ class LeafReader {
   Result<const Dictionary*> GetDictionary();
   // Turns the codes of `entries` into values.
   Status DecodeCodes(LeafEntries& entries);
+  // The same, but into values of the Arrow type, if that saves converting them. Otherwise false.
+  Result<bool> DecodeConverted(LeafEntries& entries);
 
  private:
   void KeepWarm(const std::shared_ptr<const Dictionary>& dictionary) const;

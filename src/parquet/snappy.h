@@ -26,6 +26,7 @@ class SnappyDecoder {
   const uint8_t* end_ = nullptr;
   int64_t size_ = 0;
   int64_t decoded_ = 0;
+  bool wide_ = false;  // Whether this input has many long elements.
 };
 
 }  // namespace skipstone

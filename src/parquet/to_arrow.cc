@@ -55,8 +55,10 @@ Conversion Choose(const parquet::ColumnDescriptor& column, const arrow::DataType
 // Cuts or sign-extends each integer to `width` bytes.
 template <typename From>
 void Resize(const ValueBuffer& values, int width, uint8_t* out) {
-  const auto each = [&, in = values.data()]<int kWords>(auto word) {
-    for (int64_t i = 0; i < values.count(); ++i) {
+  const auto each = [in = values.data(), count = values.count(),
+                     start = out]<int kWords>(auto word) {
+    uint8_t* out = start;
+    for (int64_t i = 0; i < count; ++i) {
       const auto value = Load<From>(in + (i * sizeof(From)));
       for (int part = 0; part < kWords; ++part, out += sizeof word) {
         word = static_cast<decltype(word)>(part == 0 ? value : -From{value < 0});
@@ -72,8 +74,36 @@ void Resize(const ValueBuffer& values, int width, uint8_t* out) {
   if (width == 32) each.template operator()<4>(int64_t{});
 }
 
+// Loads 8 or 16 bytes, and shifts out those of the next values. REQUIRES: the width is 1 to 16.
+void FromShortBigEndian(const ValueBuffer& values, uint8_t* out) {
+  const int size = values.width();
+  const uint8_t* in = values.data();
+  const uint8_t* const end = in + values.bytes();
+  const auto word = [](const uint8_t* at) { return __builtin_bswap64(Load<uint64_t>(at)); };
+  const auto store = [&](int64_t low, int64_t high) {
+    std::memcpy(out, &low, 8);
+    std::memcpy(out + 8, &high, 8);
+    out += 16;
+  };
+  if (size <= 8) {
+    for (; in != end; in += size) {
+      const int64_t low = static_cast<int64_t>(word(in)) >> (64 - (8 * size));
+      store(low, low >> 63);
+    }
+    return;
+  }
+  for (; in != end; in += size) {
+    store(static_cast<int64_t>(word(in + size - 8)),
+          static_cast<int64_t>(word(in)) >> (128 - (8 * size)));
+  }
+}
+
 Status FromBigEndian(const ValueBuffer& values, int width, uint8_t* out) {
   const bool variable = values.width() == ValueBuffer::kVariableWidth;
+  if (!variable && width == 16 && values.width() <= width) {
+    FromShortBigEndian(values, out);
+    return Status::OK();
+  }
   for (int64_t i = 0; i < values.count(); ++i, out += width) {
     const int64_t start = variable ? values.offsets()[i] : i * values.width();
     const int64_t size = variable ? values.offsets()[i + 1] - start : values.width();

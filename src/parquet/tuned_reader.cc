@@ -133,6 +133,8 @@ class TunedReader final : public ColumnReader {
     const bool categorical = type->id() == arrow::Type::DICTIONARY;
     const bool as_codes = entries.codes.count() > 0 &&
                           (categorical || (form == Form::kEncoded && HasPlainType(leaf)));
+    ARROW_ASSIGN_OR_RAISE(const bool converted,
+                          as_codes ? Result<bool>(false) : reader.DecodeConverted(entries));
     if (!as_codes) ARROW_RETURN_NOT_OK(reader.DecodeCodes(entries));
 
     ValueBuffer& values = as_codes ? entries.codes : entries.values;
@@ -147,6 +149,8 @@ class TunedReader final : public ColumnReader {
           std::make_shared<arrow::DictionaryType>(arrow::int32(), dictionary->array->type),
           values.count(), {nullptr, values.data_buffer()}, 0);
       array->dictionary = dictionary->array;
+    } else if (converted) {
+      array = arrow::ArrayData::Make(type, values.count(), {nullptr, values.data_buffer()}, 0);
     } else {
       ARROW_ASSIGN_OR_RAISE(array, ToArrow(values, reader.column(), ValueType(leaf)));
     }

@@ -3,9 +3,11 @@
 #include <arrow/buffer.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <type_traits>
 
+#include "io/buffer_pool.h"
 #include "io/file.h"
 #include "parquet/bytes.h"
 
@@ -31,20 +33,36 @@ void WithWidth(size_t width, Body body) {
   }
 }
 
-// out[i] = values[base + indices[i]]
+// out[i] = values[base + indices[i]]. REQUIRES: both arrays are padded.
 void Gather(const uint8_t* values, int64_t base, std::span<const uint32_t> indices, size_t width,
             uint8_t* out) {
-  WithWidth(width, [=](auto size) mutable {
+  // An odd width moves as the next usual one, and the next value overwrites the excess.
+  const size_t moved = width > 1 && width < 16 ? std::max<size_t>(std::bit_ceil(width), 4) : width;
+  const auto each = [=](auto stride, auto size) mutable {
+#pragma GCC unroll 4
     for (const uint32_t index : indices) {
-      std::memcpy(out, values + ((base + index) * size), size);
-      out += size;
+      std::memcpy(out, values + ((base + index) * stride), size);
+      out += stride;
     }
+  };
+  WithWidth(moved, [&](auto size) {
+    auto run = each;
+    moved == width ? run(size, size) : run(width, size);
   });
+}
+
+// The size that all strings have, or 0.
+int32_t CommonSize(const int32_t* starts, int64_t count) {
+  const int32_t size = starts[1] - starts[0];
+  for (int64_t i = 1; i < count; ++i) {
+    if (starts[i + 1] - starts[i] != size) return 0;
+  }
+  return size;
 }
 
 Status Grow(std::shared_ptr<arrow::ResizableBuffer>& buffer, int64_t bytes) {
   if (buffer) return buffer->Resize(bytes + kPadding, /*shrink_to_fit=*/false);
-  return arrow::AllocateResizableBuffer(bytes + kPadding).Value(&buffer);
+  return arrow::AllocateResizableBuffer(bytes + kPadding, BufferPool()).Value(&buffer);
 }
 
 }  // namespace
@@ -99,19 +117,28 @@ Status ValueBuffer::AppendEntries(const ValueBuffer& dictionary, std::span<const
   if (width_ != kVariableWidth) return AppendFixed(dictionary.data(), {0, count, codes.data()});
 
   const int32_t* const starts = dictionary.offsets();
-  int64_t bytes = 0;
-  for (const uint32_t code : codes) bytes += starts[code + 1] - starts[code];
+  const bool few_entries = dictionary.count() > 0 && dictionary.count() < count;
+  const int32_t common_size = few_entries ? CommonSize(starts, dictionary.count()) : 0;
+  int64_t bytes = count * common_size;
+  if (common_size == 0) {
+    for (const uint32_t code : codes) bytes += starts[code + 1] - starts[code];
+  }
   ARROW_RETURN_NOT_OK(Reserve(count, bytes));
 
   const uint8_t* const entries = dictionary.data();
   uint8_t* const out = data();
   int32_t* ends = offsets() + count_ + 1;
   auto end = static_cast<int32_t>(bytes_);
-  for (const uint32_t code : codes) {
-    const int32_t start = starts[code];
-    const int32_t size = starts[code + 1] - start;
-    CopyPadded(out + end, entries + start, size);
-    *ends++ = end += size;
+  if (common_size > 0) {
+    Gather(entries, 0, codes, common_size, out + end);
+    for (int64_t i = 0; i < count; ++i) ends[i] = end += common_size;
+  } else {
+    for (const uint32_t code : codes) {
+      const int32_t start = starts[code];
+      const int32_t size = starts[code + 1] - start;
+      CopyPadded(out + end, entries + start, size);
+      *ends++ = end += size;
+    }
   }
   Commit(count, bytes);
   return Status::OK();

@@ -36,7 +36,8 @@ class ValueBuffer {
     bytes_ += bytes;
   }
 
-  // Appends the values at `positions` of an array of this width. REQUIRES: the width is fixed.
+  // Appends the values at `positions` of an array of this width.
+  // REQUIRES: the width is fixed, and the array is padded.
   Status AppendFixed(const uint8_t* values, const Rows& positions);
   // Appends dictionary[code] for each code. REQUIRES: the codes are in range.
   Status AppendEntries(const ValueBuffer& dictionary, std::span<const uint32_t> codes);

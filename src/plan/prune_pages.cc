@@ -53,9 +53,10 @@ Result<PagePlan> Plan(const Query& query, const OpenedFile& file, int group) {
   if (!query.options.skip || extent.num_rows == 0) return plan;
 
   ARROW_ASSIGN_OR_RAISE(const FilterEvidence whole, GroupEvidence(query, file, group, 1));
-  std::erase_if(plan.conjuncts, [&](int index) {
-    return conjuncts.size() > 1 && Judge({&conjuncts[index], 1}, whole, 1)[0] == Verdict::kAll;
-  });
+  if (conjuncts.size() > 1) {
+    const std::vector<Verdict> verdicts = JudgeEach(conjuncts, whole);
+    std::erase_if(plan.conjuncts, [&](int index) { return verdicts[index] == Verdict::kAll; });
+  }
   std::vector<bool> undecided(whole.size());
   for (const int index : plan.conjuncts) {
     for (const int column : conjuncts[index].columns) undecided[column] = true;

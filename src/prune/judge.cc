@@ -183,6 +183,21 @@ std::vector<Verdict> Judge(std::span<const Conjunct> conjuncts, const FilterEvid
   return verdicts;
 }
 
+std::vector<Verdict> JudgeEach(std::span<const Conjunct> conjuncts,
+                               const FilterEvidence& evidence) {
+  Sources sources(evidence.size());
+  for (size_t column = 0; column < evidence.size(); ++column) {
+    for (const auto& source : evidence[column]) {
+      if (Describes(source.get(), 1)) sources[column].push_back({source.get()});
+    }
+  }
+  std::vector<Verdict> verdicts(conjuncts.size());
+  for (size_t i = 0; i < conjuncts.size(); ++i) {
+    JudgeBatch(conjuncts.subspan(i, 1), {sources, 0}, {&verdicts[i], 1});
+  }
+  return verdicts;
+}
+
 Verdict VerdictOf(const RowSelection& rows, int64_t begin, int64_t end) {
   const auto range = std::ranges::upper_bound(rows.ranges(), begin, {}, &RowRange::end);
   if (range == rows.ranges().end() || range->begin >= end) return Verdict::kNone;

@@ -30,6 +30,9 @@ constexpr int kMaxProbesPerZone = 1024;
 std::vector<Verdict> Judge(std::span<const Conjunct> conjuncts, const FilterEvidence& evidence,
                            int64_t zones);
 
+// One verdict per conjunct, on the one zone that `evidence` describes. Probes nothing.
+std::vector<Verdict> JudgeEach(std::span<const Conjunct> conjuncts, const FilterEvidence& evidence);
+
 // What `rows` makes of the run [begin, end).
 Verdict VerdictOf(const RowSelection& rows, int64_t begin, int64_t end);
 

@@ -51,12 +51,14 @@ Bytes Compress(const Bytes& plain) {
 
 std::optional<Bytes> Decompress(const Bytes& stored, int64_t size, int64_t step) {
   const Bytes input = Padded(stored);
-  Bytes out(size + kPadding);
+  constexpr uint8_t kUntouched = 0xA5;
+  Bytes out(size + (2 * kPadding), kUntouched);
   SnappyDecoder decoder;
   if (!decoder.Start({input.data(), stored.size()}, size)) return std::nullopt;
   while (decoder.decoded() < size) {
-    if (!decoder.DecodeUpTo(std::min(size, decoder.decoded() + step), out.data()))
-      return std::nullopt;
+    const bool valid = decoder.DecodeUpTo(std::min(size, decoder.decoded() + step), out.data());
+    EXPECT_EQ(std::count(out.end() - kPadding, out.end(), kUntouched), kPadding);
+    if (!valid) return std::nullopt;
   }
   out.resize(size);
   return out;
@@ -72,6 +74,39 @@ TEST(Snappy, DecodesWhatArrowEncodesInStepsOfAnySize) {
   }
 }
 
+// As in a page of numbers or of paths: a repeat of `shared` bytes, then a few random ones.
+Bytes Records(std::mt19937& random, size_t size, size_t shared) {
+  Bytes bytes;
+  while (bytes.size() < size) {
+    for (size_t i = 0; i < shared; ++i) bytes.push_back(i);
+    for (size_t left = 1 + (random() % 4); left > 0; --left) bytes.push_back(random());
+  }
+  return bytes;
+}
+
+TEST(Snappy, DecodesLongRunsOfElementsOfEachLength) {
+  std::mt19937 random(6);
+  for (size_t shared = 3; shared < 70; ++shared) {
+    const Bytes plain = Records(random, 70'000 + (random() % 999), shared);
+    for (const int64_t step : {600, 5000, 1 << 20}) {
+      ASSERT_EQ(Decompress(Compress(plain), std::ssize(plain), step), plain) << shared;
+    }
+  }
+}
+
+TEST(Snappy, StaysInsideAnOutputThatIsStatedTooShort) {
+  std::mt19937 random(7);
+  for (const size_t shared : {5, 40, 64}) {
+    Bytes stored = Compress(Records(random, 100'000, shared));
+    for (int64_t size = 30'000; size < 30'150; ++size) {
+      std::ranges::copy(
+          Bytes({static_cast<uint8_t>(size | 0x80), static_cast<uint8_t>((size >> 7) | 0x80), 1}),
+          stored.begin());
+      ASSERT_EQ(Decompress(stored, size, size), std::nullopt);
+    }
+  }
+}
+
 TEST(Snappy, DecodesFourByteDistances) {
   const Bytes stored = {8, 2 << 2, 'a', 'b', 'c', (4 << 2) | 3, 2, 0, 0, 0};
   EXPECT_EQ(Decompress(stored, 8, 8), Bytes({'a', 'b', 'c', 'b', 'c', 'b', 'c', 'b'}));
@@ -82,7 +117,10 @@ TEST(Snappy, JudgesDamagedInputAsArrowDoes) {
   const auto codec = Must(arrow::util::Codec::Create(arrow::Compression::SNAPPY));
   int refused = 0;
   for (int round = 0; round < 2000; ++round) {
-    const Bytes plain = Compressible(random, 300);
+    // Only long input is decoded by windows.
+    const bool is_long = round % 3 == 0;
+    const Bytes plain =
+        is_long ? Records(random, 15'000, 5 + (round % 35)) : Compressible(random, 300);
     Bytes stored = Compress(plain);
     stored[2 + (random() % (stored.size() - 2))] = random();
     if (round % 4 == 0) stored.pop_back();
@@ -91,7 +129,7 @@ TEST(Snappy, JudgesDamagedInputAsArrowDoes) {
         codec->Decompress(std::ssize(stored), stored.data(), std::ssize(plain), expected.data())
             .ok();
     refused += !valid;
-    ASSERT_EQ(Decompress(stored, std::ssize(plain), 50),
+    ASSERT_EQ(Decompress(stored, std::ssize(plain), is_long ? 4000 : 50),
               valid ? std::optional(expected) : std::nullopt);
   }
   EXPECT_GT(refused, 500);
@@ -200,6 +238,31 @@ void CheckDeltasOfEveryWidth() {
 TEST(Deltas, ReadWhatLibparquetWrites) {
   CheckDeltasOfEveryWidth<parquet::Int32Type>();
   CheckDeltasOfEveryWidth<parquet::Int64Type>();
+}
+
+TEST(Hybrid, ReadsSelectionsOfEveryDensity) {
+  std::mt19937 random(8);
+  for (const int width : {0, 1, 6, 12, 25, 26, 32}) {
+    Bytes encoded;
+    std::vector<uint32_t> numbers;
+    while (numbers.size() < 12'000) {
+      std::ranges::copy(EncodeRuns(random, width, encoded), std::back_inserter(numbers));
+    }
+    const Bytes input = Padded(encoded);
+    for (const unsigned odds : {1U, 2U, 5U, 7U, 300U}) {
+      std::vector<uint32_t> offsets;
+      for (uint32_t i = 3; i < numbers.size(); ++i) {
+        if (random() % odds == 0) offsets.push_back(i);
+      }
+      // The base is negative, as it is for the rows of a batch that began in an earlier page.
+      const Rows wanted{-3, std::ssize(offsets), offsets.data()};
+      std::vector<uint32_t> got(wanted.count + 8);
+      ASSERT_TRUE(HybridReader({input.data(), encoded.size()}, width).Read(wanted, got.data()));
+      for (int64_t i = 0; i < wanted.count; ++i) ASSERT_EQ(got[i], numbers[wanted[i]]);
+      EXPECT_FALSE(
+          HybridReader({input.data(), encoded.size() / 2}, width).Read(wanted, got.data()));
+    }
+  }
 }
 
 TEST(StructSkipper, EndsWhereAPlainWalkDoes) {
