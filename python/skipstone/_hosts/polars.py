@@ -45,7 +45,7 @@ _JOINED_BATCHES = 256
 
 
 def lazy_frame(table: "Table", columns: Iterable[str] | None) -> pl.LazyFrame:
-    source = Source(table, columns, "Polars", lambda kind: kind)
+    source = Source(table, columns, "Polars", _host_type)
     schema = pl.DataFrame(source.host_schema.empty_table()).schema
     return register_io_source(
         functools.partial(_frames, source, schema),
@@ -53,6 +53,12 @@ def lazy_frame(table: "Table", columns: Iterable[str] | None) -> pl.LazyFrame:
         is_pure=True,
         explain_name="skipstone",
     )
+
+
+def _host_type(kind: Any) -> Any:
+    if pa.types.is_interval(kind):
+        raise TypeError(kind)
+    return kind
 
 
 def _frames(

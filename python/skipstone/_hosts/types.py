@@ -8,7 +8,7 @@ import pyarrow as pa
 from .. import _text
 from ..errors import SchemaError
 
-# Gives the type in which a host takes one that is not nested.
+# Gives the type in which a host takes one that is not nested, or raises TypeError(type).
 Rule = Callable[[Any], Any]
 
 

@@ -60,4 +60,5 @@ def _is_intact(value: object, column: Column) -> bool:
     if isinstance(value, datetime.date):
         # It has been through Java's old calendar, which lacks some days and local times.
         return value.year > 1900
-    return isinstance(value, int | float | str | bytes)
+    # Other times and intervals arrive as text, if at all.
+    return isinstance(value, int | float | str | bytes) and not pa.types.is_temporal(column.type)

@@ -28,6 +28,8 @@ def host_type(kind: Any) -> Any:
         return host_type(kind.storage_type)
     if pa.types.is_dictionary(kind):
         return host_type(kind.value_type)
+    if pa.types.is_interval(kind):
+        raise TypeError(kind)
     return _STAND_INS.get(kind, kind)
 
 

@@ -26,6 +26,7 @@ SEEDS = range(int(os.environ.get("SKIPSTONE_SEEDS", "40")))
 # Filters on which DuckDB fails before it asks any Arrow source, by their error.
 HOST_FAILURES = {
     "DISTINCT_FROM can't be an Arrow Scan": "u IS DISTINCT FROM 1 OR u > 7",
+    'Unimplemented type "TIME_NS"': "s.clock > '12:00'",
     "too large to convert": f"u IN (1, {2**63})",
     "Expected bytes, got a 'datetime.date'": "d IN ('0044-03-15 (BC)', '1970-01-01')",
 }
@@ -203,7 +204,8 @@ def test_in_lists_that_python_cannot_hold(tmp_path, pair):
 
 @pytest.mark.parametrize(("message", "where"), HOST_FAILURES.items())
 def test_what_duckdb_cannot_hand_over(tmp_path, pair, message, where):
-    pair.write(tmp_path, u=pa.array([1], pa.uint64()), d=[dt.date.min])
+    nested = pa.array([{"clock": 1}], pa.struct({"clock": pa.time64("ns")}))
+    pair.write(tmp_path, u=pa.array([1], pa.uint64()), d=[dt.date.min], s=nested)
     with pytest.raises(duckdb.Error, match=message):
         pair.ids(where)
 
@@ -247,6 +249,18 @@ def test_joins_and_long_filters(events, pair):
     pair.load(table, table.scan(ordered=True).to_arrow())
     assert len(pair.answer("FROM t a JOIN t b ON a.key = b.id WHERE a.id < 5 ORDER BY a.id")) == 5
     assert len(pair.ids(" OR ".join(f"id = {7 * n}" for n in range(1500)))) == 1500
+
+
+def test_the_keys_of_a_join_skip_where_duckdb_passes_them_on(tmp_path):
+    keys = [-0.0, 1.0, 2.0, 3.0, math.nan, None]
+    table = cold(write(tmp_path / "a.parquet", {"f": keys}, row_group_size=1))
+    with connect(disabled_optimizers="join_order,build_side_probe_side") as connection:
+        table.to_duckdb(connection).create_view("t")
+        connection.execute("CREATE TABLE k AS FROM (VALUES (0::DOUBLE), (2), ('nan')) k(f)")
+        assert str(connection.sql("SELECT t.f FROM t JOIN k USING (f)").fetchall()) == str(
+            [(-0.0,), (2.0,), (math.nan,)]
+        )
+    assert table.context.stats.pages_read < len(keys)
 
 
 def test_arrow_evaluates_what_is_not_translated(tmp_path):

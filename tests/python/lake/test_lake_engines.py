@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+import skipstone as ss
 import support
 from duck_lake import META
 
@@ -52,3 +53,11 @@ def test_the_handles_writes_do_not_move_them(table):
         table.delete("id < 3000")
         table.drop_column("f")
         assert relation.to_arrow_table().shape == frame.collect().shape == (rows, 3)
+
+
+def test_intervals(lake):
+    lake.sql("CREATE TABLE t AS SELECT INTERVAL 3 DAY AS span FROM range(100)")
+    with support.connect() as connection:
+        assert len(lake.table().to_duckdb(connection).filter("span > INTERVAL 2 DAY")) == 100
+    with pytest.raises(ss.SchemaError, match=r'Polars has no type for .* column "span"'):
+        lake.table().to_polars()

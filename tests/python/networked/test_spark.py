@@ -116,6 +116,7 @@ def test_pushed_filters_keep_sparks_meaning(spark, tmp_path):
         "day": [dt.date(1582, 10, 10), *[dt.date(2026, 1, n) for n in range(1, 5)], None],
         "long": pa.array([long, 1, 2, 3, 4, None], pa.decimal128(38, 2)),
         "u": pa.array([2**64 - 1, 2**63, 0, 1, 2, None], pa.uint64()),
+        "span": pa.array([1000, 2000, 3000, 3001, 4000, None], pa.duration("ms")),
         "s": [{"a.b": text} for text in ("a_", "ab", "A_", "é%", "", None)],
     }
     path = write(tmp_path / "a.parquet", columns, row_group_size=1)
@@ -128,6 +129,7 @@ def test_pushed_filters_keep_sparks_meaning(spark, tmp_path):
         "day = DATE '1582-10-10'",
         f"long = {long}",
         "u IN (18446744073709551615, 2, NULL)",
+        "span > INTERVAL 3 SECONDS",
         "NOT startswith(s.`a.b`, 'a_')",
         "s.`a.b` COLLATE UTF8_LCASE = 'a_'",
     ]
