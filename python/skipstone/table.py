@@ -377,7 +377,8 @@ class Table:
 
     def __repr__(self) -> str:
         files = _text.counted(len(self.files), "file")
-        return f"<skipstone.Table of {files}: {_text.column_list(self.schema)}>"
+        at = "" if self.snapshot_id is None else f" at snapshot {self.snapshot_id}"
+        return f"<skipstone.Table of {files}{at}: {_text.column_list(self.schema)}>"
 
 
 def _required_filter(where: Any, params: Mapping[str, Any] | None) -> "_core._Filter":

@@ -69,6 +69,12 @@ def test_stats_count_each_file_once(cli, events, where, files):
     assert result.err.startswith(f"opened {files} data file")
 
 
+def test_a_filter_without_its_option_gets_a_hint(cli, events, monkeypatch):
+    assert "a filter follows --where" in cli("count", events, "id < 5").err
+    monkeypatch.chdir(events)
+    assert cli("count", "part=0", "part=1").out == "8000\n"
+
+
 def test_stats_show_what_no_skip_costs(cli, events):
     args = ["count", events, "-w", "id = 150", "--stats"]
     skipping, reading = cli(*args), cli(*args, "--no-skip")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -183,6 +184,9 @@ class Opening(Connecting):
         for name in ("snapshot", "at", "data_path", "metadata_schema"):
             if getattr(self, name) is not None:
                 raise ss.ArgumentError(f"--{name.replace('_', '-')} is only for lakes")
+        for source in sources[1:]:
+            if re.fullmatch(r"[^/*?[]*[<=>'][^/*?[]*", source) and not os.path.lexists(source):
+                raise ss.ArgumentError(f"there is no file {source!r}; a filter follows --where")
         with self.context() as context:
             with ProgressBar("opening"):
                 table = ss.open(
