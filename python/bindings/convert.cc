@@ -2,6 +2,7 @@
 
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
+#include <arrow/python/pyarrow.h>
 #include <arrow/table.h>
 
 #include <cstring>
@@ -94,8 +95,11 @@ nb::capsule ExportStream(std::shared_ptr<arrow::RecordBatchReader> reader) {
   return capsule;
 }
 
-nb::capsule ExportTable(std::shared_ptr<arrow::Table> table) {
-  return ExportStream(std::make_shared<arrow::TableBatchReader>(std::move(table)));
+// The C interface would take a third of the time of a small take.
+nb::object ExportTable(const std::shared_ptr<arrow::Table>& table) {
+  PyObject* const wrapped = arrow::py::wrap_table(table);
+  if (wrapped == nullptr) throw nb::python_error();
+  return nb::steal(wrapped);
 }
 
 std::shared_ptr<arrow::Schema> ImportSchema(nb::handle schema) {

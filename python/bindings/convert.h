@@ -47,8 +47,8 @@ nb::capsule ExportSchema(const arrow::Schema& schema);
 // The capsules of the schema and of the array.
 nb::tuple ExportBatch(const arrow::RecordBatch& batch);
 nb::capsule ExportStream(std::shared_ptr<arrow::RecordBatchReader> reader);
-// A stream of the table's batches.
-nb::capsule ExportTable(std::shared_ptr<arrow::Table> table);
+// A pyarrow.Table, and not a capsule.
+nb::object ExportTable(const std::shared_ptr<arrow::Table>& table);
 
 // From an object with __arrow_c_schema__.
 std::shared_ptr<arrow::Schema> ImportSchema(nb::handle schema);

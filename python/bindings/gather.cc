@@ -13,7 +13,7 @@ Gather Make(const TableHandle& table, nb::handle columns, const nb::tuple& filte
   return Blocking([&] { return table.table->Gather(options); });
 }
 
-nb::capsule Take(const Gather& self, const nb::bytes& packed_ids) {
+nb::object Take(const Gather& self, const nb::bytes& packed_ids) {
   const std::vector<int64_t> ids = RowIds(packed_ids);
   return ExportTable(Blocking([&] { return self.Take(ids); }));
 }

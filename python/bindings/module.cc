@@ -1,3 +1,5 @@
+#include <arrow/python/pyarrow.h>
+
 #include "call.h"
 #include "classes.h"
 
@@ -5,6 +7,7 @@ NB_MODULE(_core, module) {
   using namespace skipstone::python;
   // Daemon threads may rightly hold our objects at exit.
   nb::set_leak_warnings(false);
+  if (arrow::py::import_pyarrow() != 0) throw nb::python_error();
   BindContext(module);
   BindExpression(module);
   BindRun(module);

@@ -27,7 +27,7 @@ class RunHandle {
     return ExportBatch(*batch);
   }
 
-  nb::capsule ReadAll() {
+  nb::object ReadAll() {
     return ExportTable(Use([&] { return run_->ReadAll(); }));
   }
 

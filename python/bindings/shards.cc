@@ -11,7 +11,7 @@
 namespace skipstone::python {
 namespace {
 
-nb::capsule ExportKeys(const std::shared_ptr<arrow::Array>& keys) {
+nb::object ExportKeys(const std::shared_ptr<arrow::Array>& keys) {
   return ExportTable(
       arrow::Table::Make(arrow::schema({arrow::field("key", keys->type())}), {keys}));
 }

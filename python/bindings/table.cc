@@ -39,8 +39,8 @@ Scan Changes(const TableHandle& self, int64_t start, int64_t end, const nb::tupl
   return Blocking([&] { return self.table->Changes(start, end, options); });
 }
 
-nb::capsule Take(const TableHandle& self, const nb::bytes& packed_ids, nb::handle columns,
-                 Missing missing, Decoder decoder) {
+nb::object Take(const TableHandle& self, const nb::bytes& packed_ids, nb::handle columns,
+                Missing missing, Decoder decoder) {
   const std::vector<int64_t> ids = RowIds(packed_ids);
   const TakeOptions options{
       .columns = OptionalStrings(columns), .missing = missing, .decoder = decoder};

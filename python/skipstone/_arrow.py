@@ -25,10 +25,6 @@ import_batch: Callable[[object, object], pa.RecordBatch] = _importer(pa.RecordBa
 import_stream: Callable[[object], pa.RecordBatchReader] = _importer(pa.RecordBatchReader)
 
 
-def import_table(stream: object) -> pa.Table:
-    return import_stream(stream).read_all()
-
-
 def is_column(value: object) -> bool:
     """Whether `value` offers Arrow data, as pyarrow arrays and pandas and Polars series do."""
     return hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__")

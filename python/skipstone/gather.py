@@ -49,7 +49,7 @@ class Gather:
         state = self._state
         if isinstance(state, GatherReport):
             raise ArgumentError("this gather is closed")
-        return _arrow.import_table(state.take(_row_ids.pack(row_ids)))
+        return state.take(_row_ids.pack(row_ids))
 
     def close(self) -> None:
         """Gives the scanned rows back to the memory budget. `report` remains."""

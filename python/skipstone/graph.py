@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pyarrow as pa
 
-from . import _arguments, _arrow, _core, _filter, _text
+from . import _arguments, _core, _filter, _text
 from ._graph_file import GraphFile
 from .context import Context, or_default
 from .gather import Lookup
@@ -152,16 +152,14 @@ class Graph:
             lookup: How hops read properties from files: "take" them, "scan" each table once, or
                 whichever is cheaper.
         """
-        return _arrow.import_table(self._core.query(*_request(cypher, params, lookup)))
+        return self._core.query(*_request(cypher, params, lookup))
 
     def profile(
         self, cypher: str, *, params: _Params = None, lookup: Lookup = "auto"
     ) -> GraphProfile:
         """Runs a query, and tells each step's rows and whether it took or scanned. Print it."""
-        stream, steps, stats = self._core.profile(*_request(cypher, params, lookup))
-        return GraphProfile(
-            [GraphStep(**step) for step in steps], _arrow.import_table(stream), Stats(**stats)
-        )
+        result, steps, stats = self._core.profile(*_request(cypher, params, lookup))
+        return GraphProfile([GraphStep(**step) for step in steps], result, Stats(**stats))
 
     def explain(self, cypher: str, *, params: _Params = None, lookup: Lookup = "auto") -> GraphPlan:
         """Forecasts the same without running the query, though it loads its tables. Print it."""

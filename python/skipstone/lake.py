@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _arguments, _arrow, _core, _text, _writing
+from . import _arguments, _core, _text, _writing
 from .context import Context, StorageOptions, default_context, or_default
 from .errors import ArgumentError
 from .reports import ExpireResult
@@ -83,7 +83,7 @@ class Lake:
 
     def snapshots(self) -> pa.Table:
         """The snapshots that have not expired, oldest first, with their times and changes."""
-        return _arrow.import_table(self._core.snapshots())
+        return self._core.snapshots()
 
     def create_table(
         self,

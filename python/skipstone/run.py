@@ -35,7 +35,7 @@ class Run:
 
     def read_all(self) -> pa.Table:
         """The remaining rows. The memory budget does not limit them."""
-        return _arrow.import_table(self._core.read_all())
+        return self._core.read_all()
 
     def close(self) -> None:
         """Stops reading and gives the memory back. `stats` and `progress` remain."""

@@ -28,7 +28,7 @@ class Scan:
 
     def to_arrow(self) -> pa.Table:
         """All matching rows. The memory budget does not limit the result."""
-        return _arrow.import_table(self._core.to_arrow())
+        return self._core.to_arrow()
 
     def to_batches(self) -> Run:
         """A run that streams the matching rows. It reads nothing until a batch is asked for."""

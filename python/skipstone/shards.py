@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-from . import _arguments, _arrow, _core
+import pyarrow as pa
+
+from . import _arguments, _core
 from .scan import Scan
 from .task import Task
 
 
 def _keys(fields: dict[str, Any]) -> list[Any]:
-    return _arrow.import_table(fields["keys"]).column(0).to_pylist()
+    keys: pa.Table = fields["keys"]
+    return keys.column(0).to_pylist()
 
 
 @dataclass(frozen=True)

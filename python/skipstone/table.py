@@ -130,13 +130,12 @@ class Table:
             missing: For an id that names no row: raise RowIdError, leave it out, or give nulls.
             decoder: As in `scan()`.
         """
-        stream = self._core.take(
+        return self._core.take(
             _row_ids.pack(row_ids),
             _arguments.column_names(columns),
             _arguments.choice("missing", missing, _core.Missing),
             _arguments.choice("decoder", decoder, _core.Decoder),
         )
-        return _arrow.import_table(stream)
 
     def to_duckdb(
         self,

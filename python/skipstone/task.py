@@ -46,7 +46,7 @@ class Task:
         A pickled task holds no storage options: give them here, or set the AWS variables.
         """
         context = or_default(context or self._context, storage_options)
-        return _arrow.import_table(self._core.read(context._core))
+        return self._core.read(context._core)
 
     def to_batches(
         self, *, context: Context | None = None, storage_options: StorageOptions | None = None
