@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "filter/cell_reader.h"
+#include "io/buffer_pool.h"
 
 namespace skipstone {
 namespace {
@@ -159,10 +160,11 @@ Result<int64_t> Tune(const Leaf& leaf, const parquet::ColumnDescriptor& column, 
 
 Result<std::shared_ptr<arrow::Buffer>> Encode(const arrow::Schema& schema, Settings& settings,
                                               const arrow::ChunkedArray* column, int64_t bytes) {
-  ARROW_ASSIGN_OR_RAISE(const auto sink, arrow::io::BufferOutputStream::Create(bytes + 4096));
-  ARROW_ASSIGN_OR_RAISE(const auto writer,
-                        parquet::arrow::FileWriter::Open(schema, arrow::default_memory_pool(), sink,
-                                                         settings.build()));
+  // A column whose plain size is too large for the pool is mostly one that compresses.
+  const int64_t room = std::min(bytes + 4096, SlabPool::kLargest);
+  ARROW_ASSIGN_OR_RAISE(const auto sink, arrow::io::BufferOutputStream::Create(room, BufferPool()));
+  ARROW_ASSIGN_OR_RAISE(const auto writer, parquet::arrow::FileWriter::Open(
+                                               schema, BufferPool(), sink, settings.build()));
   if (column != nullptr) {
     ARROW_RETURN_NOT_OK(writer->NewRowGroup());
     ARROW_RETURN_NOT_OK(writer->WriteColumnChunk(

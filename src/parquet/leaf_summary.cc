@@ -5,34 +5,82 @@
 #include <arrow/chunked_array.h>
 
 #include <algorithm>
+#include <cmath>
+#include <compare>
+#include <type_traits>
 #include <utility>
 
 #include "filter/cell_reader.h"
 #include "parquet/arrays.h"
+#include "parquet/bytes.h"
 
 namespace skipstone {
 namespace {
+
+// As a <=> b. For short strings a call to memcmp costs more than the comparison.
+[[gnu::always_inline]] inline std::strong_ordering Compare(std::string_view a, std::string_view b) {
+  const size_t common = std::min(a.size(), b.size());
+  if (common < 8 || common > 64) return a <=> b;
+  for (size_t next = 0; next < common; next += 8) {
+    const size_t at = std::min(next, common - 8);
+    const auto x = Load<uint64_t>(a.data() + at);
+    const auto y = Load<uint64_t>(b.data() + at);
+    if (x != y) return __builtin_bswap64(x) <=> __builtin_bswap64(y);
+  }
+  return a.size() <=> b.size();
+}
 
 void BoundBytes(const arrow::Array& values, LeafSummary& out) {
   const CellReader cells(*values.data());
   std::optional<std::string_view> min;
   std::string_view max;
-  for (int64_t row = 0; row < values.length(); ++row) {
+  int64_t bytes = 0;
+  for (int64_t row = 0, rows = values.length(); row < rows; ++row) {
     if (cells.IsNull(row)) continue;
     const std::string_view value = cells.Bytes(row);
-    out.plain_bytes += std::ssize(value) + int64_t{sizeof(uint32_t)};
+    bytes += std::ssize(value) + int64_t{sizeof(uint32_t)};
     if (!min) min = max = value;
-    if (value > max) {
+    if (Compare(value, max) > 0) {
       max = value;
-    } else if (value < *min) {
+    } else if (Compare(value, *min) < 0) {
       min = value;
     }
   }
+  out.plain_bytes = bytes;
   out.min = std::string(min->substr(0, LeafSummary::kLongestBound));
   out.max = std::string(max.substr(0, LeafSummary::kLongestBound));
 }
 
+// Sets the bounds, unless there is a NaN. REQUIRES: there are values, and no nulls.
+template <typename T>
+bool BoundPlainly(const arrow::Array& values, LeafSummary& out) {
+  const auto* const first = values.data()->buffers[1]->data() + (values.offset() * sizeof(T));
+  auto min = Load<T>(first);
+  auto max = min;
+  bool has_nan = false;
+  for (int64_t row = 0, rows = values.length(); row < rows; ++row) {
+    const auto value = Load<T>(first + (row * sizeof(T)));
+    min = std::min(min, value);
+    max = std::max(max, value);
+    if constexpr (std::is_floating_point_v<T>) has_nan |= std::isnan(value);
+  }
+  if (has_nan) return false;
+  using Bound = std::conditional_t<std::is_floating_point_v<T>, double, Int128>;
+  out.min = Bound{min} + 0;  // Which turns -0.0 into 0.0.
+  out.max = Bound{max} + 0;
+  return true;
+}
+
 void BoundNumbers(const arrow::Array& values, Domain domain, LeafSummary& out) {
+  out.plain_bytes = out.values * std::max(1, values.type()->byte_width());
+  if (values.null_count() == 0) {
+    const arrow::Type::type layout = LayoutOf(*values.type());
+    if ((layout == arrow::Type::INT32 && BoundPlainly<int32_t>(values, out)) ||
+        (layout == arrow::Type::INT64 && BoundPlainly<int64_t>(values, out)) ||
+        (layout == arrow::Type::DOUBLE && BoundPlainly<double>(values, out))) {
+      return;
+    }
+  }
   const CellReader cells(*values.data());
   const Int128 nan = domain == Domain::kFloat ? Int128{kNaNKey} : kHugeKey;
   Int128 min = kHugeKey;
@@ -47,7 +95,6 @@ void BoundNumbers(const arrow::Array& values, Domain domain, LeafSummary& out) {
       max = std::max(max, key);
     }
   }
-  out.plain_bytes = out.values * std::max(1, values.type()->byte_width());
   if (min > max) return;
   out.min = domain == Domain::kFloat ? Value(FloatOfKey(min)) : Value(min);
   out.max = domain == Domain::kFloat ? Value(FloatOfKey(max)) : Value(max);

@@ -17,7 +17,7 @@ namespace skipstone {
 namespace {
 
 constexpr int64_t kGroupRows = 512 << 10;
-constexpr int64_t kGroupBytes = 64 << 20;
+constexpr int64_t kGroupBytes = 32 << 20;
 // Arranging joins each column into one array, and Arrow's offsets reach only 2 GiB.
 constexpr int64_t kMostRunBytes = 1 << 30;
 // These bound a footer, and the row ids that are read to learn a file's ranges.
@@ -80,7 +80,7 @@ DataWriter::DataWriter(TableWrite& write, TableDefinition form, std::string fold
   // A run is held twice while it is joined, and once more as it is encoded.
   const Runtime& runtime = write.operation().runtime();
   most_run_bytes_ = std::min({runtime.budget.limit() / 4, kMostRunBytes,
-                              rearranges_ ? kMostRunBytes : 4 * kGroupBytes * runtime.cpu.size()});
+                              rearranges_ ? kMostRunBytes : 8 * kGroupBytes * runtime.cpu.size()});
 }
 
 Status DataWriter::Add(const arrow::ArrayDataVector& columns) {
@@ -197,7 +197,8 @@ Status DataWriter::Store(Group& group) {
     ARROW_ASSIGN_OR_RAISE(std::string name,
                           write_.NameFile(folder_ + group.partition->folder, suffix_));
     FileSplicer splicer(write_.LocalPath(name), encoded_schema_);
-    NewDataFile file = {.file = {std::move(name)}, .partition_values = values};
+    NewDataFile file = {.partition_values = values};
+    file.file.path = std::move(name);
     open = open_.emplace(values, OpenFile{std::move(splicer), std::move(file)}).first;
   }
   FileSplicer& splicer = open->second.splicer;

@@ -188,3 +188,25 @@ def test_layouts(ours):
         file.write(b"rot")
     with pytest.raises(ss.FileError, match="checksum"):
         lookup.take([1])
+
+
+def test_recorded_bounds_are_exact(lake, ours):
+    chance = random.Random(0)
+    columns = {
+        f"text{length}": [
+            "x" * length + "".join(chance.choices("ab\x7fé", k=chance.randrange(4)))
+            for _ in range(50)
+        ]
+        for length in (0, 6, 7, 8, 13, 16, 62, 64)
+    }
+    columns["early"] = [chance.choice("az") + "x" * 8 + chance.choice("az") for _ in range(50)]
+    columns["wide"] = [chance.randrange(-(2**63), 2**63) for _ in range(50)]
+    columns["narrow"] = pa.array([chance.randrange(-(2**31), 0) for _ in range(50)], pa.int32())
+    columns["real"] = [1e9, *(-chance.random() for _ in range(48)), -0.0]
+    data = pa.table(columns).slice(1)
+    ours.create_table("t", data)
+    recorded = lake.edit(
+        "SELECT min_value, max_value FROM ducklake_file_column_stats ORDER BY column_id"
+    )
+    for values, bounds in zip(data.to_pydict().values(), recorded, strict=True):
+        assert tuple(map(type(values[0]), bounds)) == (min(values), max(values))
