@@ -79,6 +79,8 @@ arrow::Status SlabPool::Allocate(int64_t size, int64_t alignment, uint8_t** out)
     mapped_bytes_ += kSlabBytes;
   }
   if (room > size) AddGap(*out + size, room - size);
+  const int64_t into_page = (kHugePage - ShortOf(*out, kHugePage)) % kHugePage;
+  for (int64_t at = -into_page; at < size; at += kHugePage) unoffered_.insert(*out + at);
   stats_.DidAllocateBytes(size);
   peak_since_offer_ = std::max(peak_since_offer_, bytes_allocated());
   return arrow::Status::OK();
@@ -153,6 +155,7 @@ void SlabPool::UnmapEmptySlabs(int64_t most_idle_bytes) {
          gaps_by_size_.rbegin()->first == kSlabBytes) {
     uint8_t* const slab = gaps_by_size_.rbegin()->second;
     RemoveGap(slab, kSlabBytes);
+    unoffered_.erase(unoffered_.lower_bound(slab), unoffered_.lower_bound(slab + kSlabBytes));
     munmap(slab, kSlabBytes);
     mapped_bytes_ -= kSlabBytes;
   }
@@ -164,11 +167,12 @@ void SlabPool::OfferGaps() {
   for (auto gap = gaps_by_size_.lower_bound({kHugePage, nullptr}); gap != gaps_by_size_.end();
        ++gap) {
     const auto [size, start] = *gap;
-    const int64_t skipped = ShortOf(start, kHugePage);
-    const int64_t length = (size - skipped) / kHugePage * kHugePage;
-    if (length > 0 && madvise(start + skipped, length, MADV_FREE) != 0) {
-      madvise(start + skipped, length, MADV_DONTNEED);
+    const auto first = unoffered_.lower_bound(start);
+    const auto end = unoffered_.upper_bound(start + size - kHugePage);
+    for (auto page = first; page != end; ++page) {
+      if (madvise(*page, kHugePage, MADV_FREE) != 0) madvise(*page, kHugePage, MADV_DONTNEED);
     }
+    unoffered_.erase(first, end);
   }
   peak_since_offer_ = bytes_allocated();
 }

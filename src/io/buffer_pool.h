@@ -59,6 +59,7 @@ class SlabPool final : public arrow::MemoryPool {
   // The unused stretches. None touches another of its slab.
   std::map<uint8_t*, int64_t> gaps_by_start_;
   std::set<std::pair<int64_t, uint8_t*>> gaps_by_size_;
+  std::set<uint8_t*> unoffered_;  // The huge pages that were used since they were last offered.
 };
 
 // The process's SlabPool, which keeps at most an eighth of the machine's memory in empty slabs. If
