@@ -230,7 +230,7 @@ def test_whichever_request_keeps_failing_the_result_is_whole_or_an_error(s3, fau
 
 def test_retries_are_counted(s3, uploaded):
     s3.proxy.fault = lambda request: "busy"
-    with pytest.raises(ss.FileError, match="cannot list it.*(SLOW_DOWN|SlowDown)"):
+    with pytest.raises(ss.FileError, match=r"cannot list it.*(SLOW_DOWN|SlowDown)"):
         cold(s3, uploaded, retries=3)
     assert sum("_skipstone" not in r.target for r in s3.proxy.requests) == 4
 
