@@ -60,16 +60,29 @@ def relation(
 
 
 def _disguise(source: Source, field: Any) -> tuple[Any, str] | None:
-    """DuckDB fails to hand over filters on nanosecond times, and IN lists of the top uint64 values.
+    """For a column whose filters DuckDB must keep: the type it travels as, and SQL to restore it.
 
-    Such a column travels as another type, and SQL restores it. DuckDB then keeps its filters.
+    DuckDB fails to hand over filters on nanosecond times, and IN lists of the top uint64 values.
     """
+    if not _takes_filters(field.type):
+        # If one still reaches the scan, DuckDB miscounts the columns and invalidates its database.
+        return field.type, "[{}][1]"
     if field.type == pa.time64("ns"):
         return pa.int64(), "make_timestamp_ns({})::TIME_NS"
     if field.type == pa.uint64():
         top_half = source.table.scan(f"{quoted(field.name)} >= {2**63}", columns=[], limit=1)
         return (pa.decimal128(20, 0), "{}::UBIGINT") if top_half.count() else None
     return None
+
+
+def _takes_filters(kind: Any) -> bool:
+    """Whether DuckDB's Arrow scan does."""
+    if pa.types.is_struct(kind):
+        return all(_takes_filters(field.type) for field in kind)
+    if pa.types.is_decimal(kind):
+        return bool(kind.precision > 18)
+    others = (pa.types.is_nested, pa.types.is_duration, pa.types.is_interval, pa.types.is_null)
+    return kind != pa.uuid() and not any(test(kind) for test in others)
 
 
 def _host_type(kind: Any) -> Any:
@@ -100,11 +113,21 @@ class _Dataset(ds.Dataset):
         source = self._source
         scan = _scan(source, columns or source.schema.names, filter)
         schema = source.host_schema_of(scan)
-        if schema.equals(scan.schema):
+        if schema.equals(scan.schema) and not any(map(_nests_twice, schema.types)):
             reader = pa.RecordBatchReader.from_stream(scan)
         else:
-            reader = pa.RecordBatchReader.from_batches(schema, source.batches(scan))
+            reader = pa.RecordBatchReader.from_batches(schema, map(_unsliced, source.batches(scan)))
         return SimpleNamespace(to_reader=lambda: reader)
+
+
+def _nests_twice(kind: Any) -> bool:
+    return any(kind.field(index).type.num_fields for index in range(kind.num_fields))
+
+
+def _unsliced(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """From a slice of a struct within a struct, DuckDB reads the values of other rows."""
+    columns = [pa.concat_arrays([c]) if _nests_twice(c.type) else c for c in batch.columns]
+    return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
 
 
 def _absent(self: _Dataset) -> NoReturn:

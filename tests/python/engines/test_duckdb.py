@@ -46,6 +46,7 @@ class Pair:
 
     def load(self, table, data):
         table.to_duckdb(self.ours, columns=data.column_names).create_view("t")
+        data = data.combine_chunks()  # DuckDB misreads some slices.
         kinds = [pa.float32() if kind == pa.float16() else kind for kind in data.schema.types]
         self.theirs.register(
             "data", data.cast(pa.schema(zip(data.schema.names, kinds, strict=True)))
@@ -220,6 +221,31 @@ def test_only_columns_that_need_it_are_disguised(tmp_path, pair):
     table = cold(tmp_path)
     assert table.to_duckdb(pair.ours).filter("low = 1").select("low").fetchall() == [(1,)]
     assert table.context.stats.pages_read == 1
+
+
+@pytest.mark.parametrize(
+    ("values", "where"),
+    [
+        (pa.array([1, 2, None], pa.decimal128(15, 2)), "x > 1"),
+        (pa.array([bytes(16), b"a" * 16, None], pa.uuid()), f"x > '{uuid.UUID(int=1)}'"),
+        (pa.array([{"a": 1, "l": [1]}, {"a": 2, "l": None}, None]), "x.a = 2"),
+        (pa.array([[1], [2], [3]], pa.list_(pa.int8(), 1)), "x = [2] OR x = [7]"),
+        (pa.array([1, 2, None], pa.duration("s")), "x > INTERVAL 1 SECOND"),
+    ],
+    ids=["decimal", "uuid", "struct", "array", "interval"],
+)
+def test_filters_on_types_that_the_arrow_scan_cannot_take(tmp_path, pair, values, where):
+    pair.write(tmp_path, x=values)
+    pair.answer("SELECT x, typeof(x) FROM t")
+    assert pair.answer(f"SELECT id FROM t WHERE {where} LIMIT 1") == [("1",)]
+    assert pair.ids(f"({where}) AND id IN (1, 3, 5, 7, 9, 11, 13)") == [1]
+
+
+def test_slices_of_nested_structs(tmp_path, pair, monkeypatch):
+    data = pa.table({"s": [{"t": {"y": n}} for n in range(4)]})
+    table = ss.open(write(tmp_path / "a.parquet", data))
+    monkeypatch.setattr(Source, "batches", lambda *_: data[2:].to_batches())
+    assert table.to_duckdb(pair.ours).select("s.t.y").fetchall() == [(2,), (3,)]
 
 
 def test_odd_names_and_types(tmp_path, pair):
