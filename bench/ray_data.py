@@ -109,11 +109,11 @@ def _mib(key: str) -> float:
 @contextlib.contextmanager
 def _measured(step: str) -> Iterator[None]:
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before, start = _mib("VmRSS"), time.perf_counter()
+    before, start = _mib("VmRSS"), time.process_time()
     yield
     print(
-        f"  {step}: {time.perf_counter() - start:.1f} s; the driver's memory went from "
-        f"{before:.0f} to {_mib('VmRSS'):.0f} MiB, with a peak of {_mib('VmHWM'):.0f}",
+        f"  {step}: the driver took {time.process_time() - start:.1f} s of CPU; its memory went "
+        f"from {before:.0f} to {_mib('VmRSS'):.0f} MiB, with a peak of {_mib('VmHWM'):.0f}",
         flush=True,
     )
 
@@ -153,4 +153,7 @@ def run(bench: Bench) -> None:
         )
         for folder in (big, many):
             name = f"Ray: full scan of `{folder.name}`"
-            bench.compare(name, _contenders(folder), target=1, files=folder, rounds=3)
+            contenders = _contenders(folder)
+            if folder == many:  # To save time: Ray's defaults are the slowest in both other cases.
+                del contenders["read_parquet"]
+            bench.compare(name, contenders, target=1, files=folder, rounds=3)

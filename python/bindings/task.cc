@@ -26,6 +26,7 @@ void BindTask(nb::module_& module) {
       .def("schema", [](Self self) { return ExportSchema(*self.schema()); })
       .def("num_rows", &Task::num_rows)
       .def("bytes", &Task::bytes)
+      .def("num_pieces", [](Self self) { return self.pieces().size(); })
       .def("pieces", [](Self self) { return ListOf(self.pieces(), PieceFields); })
       .def("read",
            [](Self self, const ContextHandle& in) {

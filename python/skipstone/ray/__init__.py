@@ -43,7 +43,7 @@ def read(
         table: Its later writes and refreshes do not change the Dataset.
         where: As in `Table.scan()`, and so are `params`, `columns` and `limit`.
         task_bytes: One read task for each task of `Scan.plan()` with this size. Default: enough
-            for every CPU, of at most Ray's block size.
+            for every CPU, and none much above Ray's block size.
         footers: How the footers are read.
     """
     require("ray.data", "ray")

@@ -35,8 +35,8 @@ class SkipstoneJoinDatasource(Datasource):
         return self._tasks
 
 
-def _size(shard: _Shard) -> int:
-    return sum(task.size for side in shard for task in side)
+def _cost(shard: _Shard) -> int:
+    return sum(task.cost for side in shard for task in side)
 
 
 def _rows(tasks: list[PackedTask], schema: pa.Schema, context: Context) -> pa.Table:
@@ -71,7 +71,7 @@ def join_scans(
 
         return _tasks.read_task(read, joiner.schema)
 
-    tasks = [task(run) for run in _tasks.gathered(shards, _size, DataContext.get_current())]
+    tasks = [task(run) for run in _tasks.gathered(shards, _cost, DataContext.get_current())]
     source = SkipstoneJoinDatasource(tasks)
     # Otherwise Ray cuts the blocks until there are hundreds.
     dataset: Dataset = ray.data.read_datasource(source, override_num_blocks=len(tasks))

@@ -196,7 +196,7 @@ class SkipstoneDatasource(Datasource):
         tasks = plan(
             task_bytes=_tasks.block_bytes(data_context), least_tasks=_TASKS_PER_CPU * cluster_cpus()
         )
-        return _tasks.gathered(tasks, operator.attrgetter("size"), data_context)
+        return _tasks.gathered(tasks, operator.attrgetter("cost"), data_context)
 
     def _read_task(
         self, tasks: list[PackedTask], row_limit: int | None, data_context: DataContext

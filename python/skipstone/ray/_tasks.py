@@ -18,7 +18,9 @@ _Item = TypeVar("_Item")
 
 _USUAL_BLOCK_BYTES = 128 << 20
 # Ray pays for each chunk of a block whenever it moves or slices it.
-_SMALL_CHUNK_ROWS = 16_384
+_SMALL_CHUNK_BYTES = 4 << 20
+# Opening a file takes about as long as reading this many bytes.
+_PIECE_COST = 16 << 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +29,13 @@ class PackedTask:
 
     data: bytes
     size: int
+    cost: int  # In bytes that take as long to read.
     num_rows: int | None
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        return cls(zlib.compress(task._core.serialize(), 1), task.bytes, task.num_rows)
+        cost = task.bytes + _PIECE_COST * task._core.num_pieces()
+        return cls(zlib.compress(task._core.serialize(), 1), task.bytes, cost, task.num_rows)
 
     def unpack(self, context: Context) -> Task:
         return Task(_core.Task.deserialize(zlib.decompress(self.data), context._core), context)
@@ -63,26 +67,39 @@ def gathered(
 
 def tables(tasks: Iterable[PackedTask], context: Context, most_bytes: int) -> Iterator[pa.Table]:
     """The tasks' rows, in tables of about `most_bytes`."""
-    batches: list[pa.RecordBatch] = []
-    held = 0
+    groups = _groups(_batches(tasks, context), _SMALL_CHUNK_BYTES)
+    chunks = (chunk for group in groups for chunk in _joined(group))
+    return map(pa.Table.from_batches, _groups(chunks, most_bytes))
+
+
+def _batches(tasks: Iterable[PackedTask], context: Context) -> Iterator[pa.RecordBatch]:
     for task in tasks:
         with task.unpack(context).to_batches() as run:
-            for batch in run:
-                batches.append(batch)
-                held += batch.get_total_buffer_size()
-                if held >= most_bytes:
-                    yield _joined(batches)
-                    held = 0
-    if batches:
-        yield _joined(batches)
+            yield from run
 
 
-def _joined(batches: list[pa.RecordBatch]) -> pa.Table:
-    """Empties the list."""
-    table = pa.Table.from_batches(batches)
-    small = table.num_rows < _SMALL_CHUNK_ROWS * len(batches)
-    batches.clear()
-    return table.combine_chunks() if small and table.num_columns else table
+def _groups(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[list[pa.RecordBatch]]:
+    """Neighbours of at most `size` bytes together, or a larger batch alone."""
+    group: list[pa.RecordBatch] = []
+    held = 0
+    for batch in batches:
+        more = batch.get_total_buffer_size()
+        if group and held + more > size:
+            yield group
+            group, held = [], 0
+        group.append(batch)
+        held += more
+    if group:
+        yield group
+
+
+def _joined(batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
+    if len(batches) == 1:
+        return batches
+    try:
+        return [pa.concat_batches(batches)]  # type: ignore[attr-defined]
+    except pa.ArrowInvalid:  # Their dictionaries together outgrow the type of the indices.
+        return batches
 
 
 def read_task(

@@ -206,6 +206,12 @@ def test_the_oracle_is_rays_own_answer_on_the_cluster(awkward):
         assert sorted(found) == rays_answer(AWKWARD, predicate) == [1, 2, 3, 4, 5, 7]
 
 
+def test_rays_own_translation_to_arrow_would_lose_rows():
+    predicate = col("i8") + 100 > 127
+    assert rays_answer(AWKWARD, predicate) == [0, 1]
+    assert len(AWKWARD.filter(predicate.to_pyarrow())) == 0
+
+
 def probes(rows):
     """Filters on each column, against its least, middle and greatest values."""
     for name in rows.column_names:
@@ -290,6 +296,16 @@ def test_the_order_is_kept_on_request_and_blocks_are_not_cut(events):
     assert collect(done)["id"].to_pylist() == list(range(40_000))
     tasks = ss.open(events).scan(columns=["id"], ordered=True).plan(task_bytes=50_000)
     assert done.num_blocks() == len(tasks) > 4
+
+
+def test_small_files_become_large_chunks_unless_their_dictionaries_forbid_it(tmp_path):
+    words = [f"word {i}" for i in range(300)]
+    for start in range(0, 300, 100):
+        codes = pa.DictionaryArray.from_arrays(pa.array(range(100), pa.int8()), words[start:][:100])
+        write(tmp_path / f"{start}.parquet", {"id": range(start, start + 100), "word": codes})
+    table = ss.open(tmp_path)
+    assert collect(sr.read(table, columns=["id"]))["id"].num_chunks == 1
+    assert sorted(collect(sr.read(table))["word"].to_pylist()) == sorted(words)
 
 
 def test_no_rows_still_have_their_columns(events):
