@@ -69,7 +69,7 @@ def run(bench: Bench) -> None:
                 target=target,
                 files=big,
                 draw=draw,
-                rounds=3,
+                rounds=7,
             )
     for name, count, target, rounds, warm_ups in [
         ("1 row", 1, 3, 41, 60),

@@ -170,9 +170,10 @@ def _any_matches(folder: Path, contender: Contender) -> Contender:
     return lambda where: partial(check, contender(where), where)
 
 
-# Name, parameters, columns without their prefix, and timed rounds.
+# Name, parameters, columns without their prefix, and timed rounds. The first two of Q1 follow long
+# pauses for slow peers and checks, in which a virtual machine may take back everyone's idle memory.
 CASES = [
-    ("Q1", _q1, "returnflag linestatus quantity extendedprice discount tax", 3),
+    ("Q1", _q1, "returnflag linestatus quantity extendedprice discount tax", 9),
     ("Q6", _q6, "extendedprice discount", 5),
     ("Q12", _q12, "orderkey shipmode", 5),
     ("Q14", _q14, "partkey extendedprice discount", 5),
