@@ -31,6 +31,7 @@ if TYPE_CHECKING:  # A job must not load the peers, whose memory would count.
 _FILE_ROWS = 100
 _WIDE_FILES, _WIDE_ROWS = 2, 1000
 _GROUP_ROWS = 100_000
+_ENOUGH_SECONDS = 3  # A job that has taken this long gets no more rounds.
 
 
 def _events(first: int, count: int) -> pa.Table:
@@ -157,7 +158,7 @@ def _work(job: str, folder: Path, rows: int, rounds: int) -> tuple[float, float]
     """The median seconds, and by how many MiB the first round raised resident memory."""
     before = status_mib("VmRSS")
     seconds, peaks = [], []
-    for _ in range(rounds):
+    while len(seconds) < rounds and sum(seconds) < _ENOUGH_SECONDS:
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             start = time.perf_counter()
             table = ss.open(folder, index_dir=Path(scratch, "indexes"), context=ss.Context())
@@ -174,7 +175,7 @@ def _measure(bench: "Bench", kind: str, size: int, job: str) -> tuple[float, flo
     shape = _SHAPES[kind]
     folder = data.kept(bench.data / f"scaling-{size}-{kind}", partial(shape.write, size))
     touch(folder)
-    arguments = json.dumps([job, str(folder), shape.rows(size), bench.rounds or 3])
+    arguments = json.dumps([job, str(folder), shape.rows(size), bench.rounds or 5])
     command = [sys.executable, "-m", __name__, arguments]
     return json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[1]))
 
