@@ -1,8 +1,11 @@
 #include "call.h"
 
+#include <arrow/array/concatenate.h>
+#include <arrow/array/data.h>
 #include <arrow/record_batch.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <vector>
 
@@ -90,6 +93,21 @@ const char* ClassName(ErrorKind kind) {
   return "Error";
 }
 
+bool HasSlicedParent(const std::shared_ptr<arrow::ArrayData>& array) {
+  if (array->child_data.empty()) return false;
+  return array->offset != 0 || std::ranges::any_of(array->child_data, HasSlicedParent);
+}
+
+// From a slice of a struct within a struct, DuckDB reads the values of other rows.
+arrow::Status CopyNestedSlices(std::shared_ptr<arrow::RecordBatch>& batch) {
+  for (int i = 0; batch && i < batch->num_columns(); ++i) {
+    if (!HasSlicedParent(batch->column_data(i))) continue;
+    ARROW_ASSIGN_OR_RAISE(const auto copy, arrow::Concatenate({batch->column(i)}));
+    ARROW_ASSIGN_OR_RAISE(batch, batch->SetColumn(i, batch->schema()->field(i), copy));
+  }
+  return arrow::Status::OK();
+}
+
 class ForeignRun final : public arrow::RecordBatchReader {
  public:
   explicit ForeignRun(std::shared_ptr<arrow::RecordBatchReader> run) : run_(std::move(run)) {}
@@ -104,6 +122,7 @@ class ForeignRun final : public arrow::RecordBatchReader {
   arrow::Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     const GilRelease release;
     arrow::Status status = run_->ReadNext(batch);
+    if (status.ok()) status = CopyNestedSlices(*batch);
     if (status.IsCancelled() || !pending_warnings.empty() || !pending_logs.empty()) {
       WithGil([&] { Settle(status); });
     }

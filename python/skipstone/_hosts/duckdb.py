@@ -18,6 +18,7 @@ import pyarrow.dataset as ds
 from .. import _arguments, _arrow, _core, _filter, _text
 from ..errors import FilterError
 from ..scan import Scan
+from . import types
 from .conditions import ANYTHING, Column, Conditions, all_of, any_of, quoted
 from .source import Source
 
@@ -113,21 +114,11 @@ class _Dataset(ds.Dataset):
         source = self._source
         scan = _scan(source, columns or source.schema.names, filter)
         schema = source.host_schema_of(scan)
-        if schema.equals(scan.schema) and not any(map(_nests_twice, schema.types)):
-            reader = pa.RecordBatchReader.from_stream(scan)
-        else:
-            reader = pa.RecordBatchReader.from_batches(schema, map(_unsliced, source.batches(scan)))
+        reader = pa.RecordBatchReader.from_stream(scan)
+        if not schema.equals(scan.schema):
+            batches = (types.conform(batch, schema) for batch in reader)
+            reader = pa.RecordBatchReader.from_batches(schema, batches)
         return SimpleNamespace(to_reader=lambda: reader)
-
-
-def _nests_twice(kind: Any) -> bool:
-    return any(kind.field(index).type.num_fields for index in range(kind.num_fields))
-
-
-def _unsliced(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """From a slice of a struct within a struct, DuckDB reads the values of other rows."""
-    columns = [pa.concat_arrays([c]) if _nests_twice(c.type) else c for c in batch.columns]
-    return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
 
 
 def _absent(self: _Dataset) -> NoReturn:

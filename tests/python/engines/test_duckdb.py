@@ -241,11 +241,21 @@ def test_filters_on_types_that_the_arrow_scan_cannot_take(tmp_path, pair, values
     assert pair.ids(f"({where}) AND id IN (1, 3, 5, 7, 9, 11, 13)") == [1]
 
 
-def test_slices_of_nested_structs(tmp_path, pair, monkeypatch):
-    data = pa.table({"s": [{"t": {"y": n}} for n in range(4)]})
-    table = ss.open(write(tmp_path / "a.parquet", data))
-    monkeypatch.setattr(Source, "batches", lambda *_: data[2:].to_batches())
-    assert table.to_duckdb(pair.ours).select("s.t.y").fetchall() == [(2,), (3,)]
+def test_slices_of_nested_structs(tmp_path, pair):
+    """A small budget cuts a batch, and with it the struct that the filter has read."""
+    numbers = range(20_000)
+    data = {
+        "s": [{"t": {"y": n}} for n in numbers],
+        "wide": [str(n) * 100 for n in numbers],
+    }
+    path = write(tmp_path / "a.parquet", data, use_dictionary=False)
+    table = ss.open(path, context=ss.Context(memory="1MiB"))
+    scan = table.scan("s IS NOT NULL", ordered=True, skip=False)
+    assert any(batch["s"].offset for batch in scan.to_batches())
+    expected = [(n, n) for n in numbers]
+    query = "s.t.y, wide[:length(wide) // 100]::BIGINT"
+    assert pair.ours.from_arrow(scan).select(query).fetchall() == expected
+    assert table.to_duckdb(pair.ours).select(query).fetchall() == expected
 
 
 def test_odd_names_and_types(tmp_path, pair):
