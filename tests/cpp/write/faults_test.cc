@@ -133,7 +133,7 @@ class Faults : public testing::Test {
   void SetUp() override {
     Operation operation(context_);
     catalog_ = Must(OpenOrCreateCatalog((lake_ / "lake.db").string(), "", ""));
-    auto table = Must(CreateTable(catalog_, "t", *Keys({1, 2, 3}), {}, operation));
+    auto table = Must(Create("t", *Keys({1, 2, 3}), {}, operation));
     table = Must(Append(*table, *Keys({4, 5, 6}), {}, operation)).state;
     table = Must(Delete(*table, {"k = 1"}, operation)).state;
     table = Must(Delete(*table, {"k = 2"}, operation)).state;
@@ -164,6 +164,12 @@ class Faults : public testing::Test {
       }
     }
     return text;
+  }
+
+  Result<LakeState::Ptr> Create(const char* name, arrow::RecordBatchReader& rows,
+                                const CreateTableOptions& options, Operation& operation) const {
+    const auto fill = [&](TableWrite& write) { return WriteRows(write, rows); };
+    return CreateTable(catalog_, name, *rows.schema(), options, fill, operation);
   }
 
   Status Attempt(const Verb& verb, int call, bool lasts) const {
@@ -217,9 +223,7 @@ class Faults : public testing::Test {
 
 TEST_F(Faults, Create) {
   ExpectAtomic([&](const LakeState&, Operation& in) {
-    const auto rows = Keys({1, 2});
-    const auto fill = [&](TableWrite& write) { return WriteRows(write, *rows); };
-    return CreateTable(catalog_, "other", *rows->schema(), {{"k"}, {"v"}}, fill, in).status();
+    return Create("other", *Keys({1, 2}), {{"k"}, {"v"}}, in).status();
   });
 }
 TEST_F(Faults, Drop) {
