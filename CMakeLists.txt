@@ -5,6 +5,7 @@ option(SKIPSTONE_PYTHON "Build the Python extension module" OFF)
 option(SKIPSTONE_ARROW_FROM_PYARROW "Link the Arrow inside the pyarrow wheel" ${SKIPSTONE_PYTHON})
 option(SKIPSTONE_TESTS "Build the C++ tests" OFF)
 option(SKIPSTONE_SANITIZE "Build with ASan and UBSan, and with Clang the fuzzers too" OFF)
+option(SKIPSTONE_TSAN "Build with ThreadSanitizer" OFF)
 
 # Arrow keeps no ABI between major versions. pyproject.toml pins pyarrow to the same one.
 set(SKIPSTONE_ARROW_MAJOR 27)
@@ -34,6 +35,10 @@ if(SKIPSTONE_SANITIZE)
     set(SKIPSTONE_FUZZ ON)
     add_compile_options(-fsanitize=fuzzer-no-link)
   endif()
+elseif(SKIPSTONE_TSAN)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -DNDEBUG")
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 
 find_package(Threads REQUIRED)

@@ -22,8 +22,8 @@ CPP_FILES = $(shell find $(wildcard include src python tests examples bench) \
 # Set it to some files for a quick look: make lint TIDY=src/io/file.cc
 TIDY ?= $(filter %.cc,$(CPP_FILES))
 
-.PHONY: build demo test test-cpp test-python test-networked lint format sanitize fuzz soak bench wheel clean \
-	minio configure-tests build-sanitized
+.PHONY: build demo test test-cpp test-python test-networked lint format sanitize tsan fuzz soak bench \
+	wheel clean minio configure-tests build-sanitized
 .NOTPARALLEL:
 
 build: needs-build
@@ -76,6 +76,16 @@ build-sanitized: needs-build
 
 sanitize: build-sanitized
 	ctest --test-dir build/sanitize --parallel $(JOBS) --output-on-failure --no-tests=error
+
+# The sanitizer cannot see Arrow's own allocator hand memory from one thread to another. The tests
+# that are left out are slow and use one thread; those of api write from many.
+tsan: needs-build
+	@scripts/check-system sanitizers '$(SANITIZE_CXX)'
+	@$(CONFIGURE) -B build/tsan -DCMAKE_CXX_COMPILER='$(SANITIZE_CXX)' \
+		-DSKIPSTONE_TESTS=ON -DSKIPSTONE_TSAN=ON
+	cmake --build build/tsan
+	ARROW_DEFAULT_MEMORY_POOL=system ctest --test-dir build/tsan --parallel $(JOBS) \
+		--exclude-regex '^(filter|write)$$' --output-on-failure --no-tests=error
 
 fuzz: build-sanitized
 	scripts/fuzz build/sanitize -max_total_time=$(FUZZ_SECONDS) $(ARGS)

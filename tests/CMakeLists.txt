@@ -31,3 +31,7 @@ foreach(layer IN LISTS SKIPSTONE_LAYERS)
     target_link_libraries(${name} PRIVATE skipstone_through_${layer})
   endforeach()
 endforeach()
+
+if(SKIPSTONE_TSAN)
+  add_subdirectory(tsan)
+endif()
