@@ -46,8 +46,12 @@ Result<std::shared_ptr<const IntervalIndex>> RunsInSomePages(
   Cache& cache = operation.runtime().cache;
   std::string key = file.identity.Key('r');
   auto read = cache.Find<RowsRead>(key);
-  if (!read) cache.Insert(std::move(key), read = std::make_shared<RowsRead>(), sizeof(RowsRead));
-  if ((read->count += rows->num_rows()) > file.num_rows / kPartBeforeKeeping) return nullptr;
+  if (!read) {
+    read = std::make_shared<RowsRead>();
+    cache.Insert(std::move(key), read, sizeof(RowsRead));
+  }
+  const int64_t read_so_far = read->count += rows->num_rows();
+  if (read_so_far > file.num_rows / kPartBeforeKeeping) return nullptr;
 
   ARROW_ASSIGN_OR_RAISE(const auto ids, ReadEmbeddedIds(file, kRowIdFieldId, operation, &*rows));
   if (!ids) return nullptr;
