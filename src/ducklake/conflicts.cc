@@ -3,6 +3,8 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <set>
+#include <string_view>
 
 namespace skipstone {
 namespace {
@@ -39,14 +41,13 @@ bool HasNewFiles(const FileList& seen, const SqlRows& now) {
 // Whether the file is still there, with the same deletes.
 bool IsUntouched(const TableRows& then, int64_t file, const TableRows& now) {
   const int64_t id = then.files.Int(file, FileRow::kDataFileId);
-  const auto same_paths = [id](const SqlRows& old, const SqlRows& fresh) {
-    return std::ranges::is_permutation(
-        RowsWithKey(old, id) |
-            std::views::transform([&](auto row) { return old.Text(row, FileRow::kPath); }),
-        RowsWithKey(fresh, id) |
-            std::views::transform([&](auto row) { return fresh.Text(row, FileRow::kPath); }));
+  const auto paths = [id](const SqlRows& rows) {
+    std::multiset<std::string_view> found;
+    for (const int64_t row : RowsWithKey(rows, id)) found.insert(rows.Text(row, FileRow::kPath));
+    return found;
   };
-  return same_paths(then.files, now.files) && same_paths(then.delete_files, now.delete_files) &&
+  return paths(then.files) == paths(now.files) &&
+         paths(then.delete_files) == paths(now.delete_files) &&
          RowsWithKey(then.inlined_deletes, id).size() ==
              RowsWithKey(now.inlined_deletes, id).size();
 }
