@@ -48,7 +48,7 @@ test-cpp: configure-tests
 	cmake --build build/release
 	ctest --test-dir build/release --parallel $(JOBS) --output-on-failure --no-tests=error
 
-test-python: build needs-test
+test-python: build needs-test needs-engines
 	build/bin/python -m pytest --numprocesses $(JOBS) --ignore tests/python/networked $(ARGS)
 
 # Where no namespace can be made, the tests run outside one and skip.
