@@ -12,9 +12,9 @@ if(SKIPSTONE_ARROW_FROM_PYARROW)
     COMMAND_ERROR_IS_FATAL ANY)
   # The link gives the headers the same relative path in every build, which lets ccache hit.
   file(CREATE_LINK "${SKIPSTONE_PYARROW_DIR}/include" "${PROJECT_BINARY_DIR}/arrow-include" SYMBOLIC)
+  # CMake exports no path inside the checkout, where .venv is, so the installed package adds it.
   target_include_directories(skipstone_arrow SYSTEM INTERFACE
-    "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/arrow-include>"
-    "$<INSTALL_INTERFACE:${SKIPSTONE_PYARROW_DIR}/include>")
+    "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/arrow-include>")
   foreach(name parquet arrow_compute arrow_s3 arrow)
     set(library "${SKIPSTONE_PYARROW_DIR}/lib${name}.so.${SKIPSTONE_ARROW_MAJOR}00")
     if(NOT EXISTS "${library}")
