@@ -36,6 +36,8 @@ std::string_view FieldAt(const SegmentName& name, size_t index) {
 }  // namespace
 
 FileIdentity IndexPlace::Recorded(FileIdentity file) const {
+  // An object is indexed only once its time alone tells its version.
+  if (IsRemote(file.path)) file.inode = 0;
   if (!file.base.empty()) file.path.insert(0, std::exchange(file.base, {}));
   if (file.path.starts_with(root))
     file.path.erase(0, file.path.find_first_not_of('/', root.size()));

@@ -27,8 +27,9 @@ struct FileIdentity {
   std::string path;
   int64_t size = 0;
   // On disk, the inode and the change time: `cp -p` keeps the modification time. In an object
-  // store, only the time, which the store sets. Both are 0 for a file that a catalog vouches for,
-  // whose identity has the catalog's id instead.
+  // store, the time, which the store sets, and for an object so new that another version could have
+  // the same time, its Storage::Tag(). Both are 0 for a file that a catalog vouches for, whose
+  // identity has the catalog's id instead.
   uint64_t inode = 0;
   int64_t change_time_ns = 0;
   int64_t catalog_id = -1;

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <span>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "io/file_tree.h"
@@ -46,6 +48,27 @@ Status NotFound(std::string_view path) {
 
 std::string Join(const std::string& directory, const std::string& name) {
   return directory.empty() || directory.ends_with('/') ? directory + name : directory + '/' + name;
+}
+
+std::chrono::nanoseconds TickOf(const FileIdentity& file) {
+  const bool whole_seconds = file.change_time_ns % 1'000'000'000 == 0;
+  return std::chrono::milliseconds(whole_seconds ? 2000 : 12);
+}
+
+std::chrono::nanoseconds AgeOf(const FileIdentity& file) {
+  return std::chrono::system_clock::now().time_since_epoch() -
+         std::chrono::nanoseconds(file.change_time_ns);
+}
+
+// Listings give no ETags. They are asked for where the time may not tell versions apart.
+Status TagNewObjects(std::vector<FileIdentity>& files, Operation& operation) {
+  std::vector<FileIdentity*> objects;
+  for (FileIdentity& file : files) {
+    if (IsRemote(file.path) && AgeOf(file) < TickOf(file)) objects.push_back(&file);
+  }
+  return operation.ParallelFor(Pool::kIo, std::ssize(objects), 0, [&](int64_t i) {
+    return operation.storage().Tag(objects[i]->path).Value(&objects[i]->inode);
+  });
 }
 
 // Collects the paths that one source names.
@@ -157,6 +180,13 @@ Status Identify(FileIdentity& file, Operation& operation) {
   return Status::OK();
 }
 
+void AwaitNextTick(const FileIdentity& file) {
+  if (file.catalog_id >= 0) return;
+  const std::chrono::nanoseconds tick = TickOf(file);
+  const std::chrono::nanoseconds age = AgeOf(file);
+  if (age > -tick && age < tick) std::this_thread::sleep_for(tick - age);
+}
+
 Status SystemError(std::string_view path, std::string_view action) {
   return Corrupt(path, ": cannot ", action, ": ", std::generic_category().message(errno));
 }
@@ -193,6 +223,7 @@ Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sour
   std::ranges::sort(files, {}, &FileIdentity::path);
   files.erase(std::ranges::unique(files, {}, &FileIdentity::path).begin(), files.end());
 
+  ARROW_RETURN_NOT_OK(TagNewObjects(files, operation));
   const auto count = static_cast<int64_t>(files.size());
   if (std::ranges::all_of(files, IsRemote, &FileIdentity::path)) return files;
   ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, count, count / 512, [&](int64_t i) {

@@ -31,6 +31,10 @@ Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sour
 // Sets the size, inode and change time of `file` to what they are now.
 Status Identify(FileIdentity& file, Operation& operation);
 
+// Change times are coarse. Waits until the file's tick is over, so that any later change gives it
+// another time.
+void AwaitNextTick(const FileIdentity& file);
+
 // The error in errno, as "<path>: cannot <action>: <reason>".
 Status SystemError(std::string_view path, std::string_view action);
 

@@ -18,6 +18,16 @@ constexpr int64_t kOnwardRequest = 1 << 20;
 constexpr int64_t kSmallObject = 512 << 10;
 constexpr size_t kMostWindows = 16;
 
+// The object as it is now, to be compared with how it was `listed`. Usually one request.
+Result<std::optional<FileIdentity>> Examine(const Storage& storage, const FileIdentity& listed) {
+  if (listed.inode == 0) return storage.Find(listed.path);
+  const Result<uint64_t> tag = storage.Tag(listed.path);
+  if (tag.ok() && *tag == listed.inode) return listed;
+  ARROW_ASSIGN_OR_RAISE(auto now, storage.Find(listed.path));
+  if (now) ARROW_RETURN_NOT_OK(tag);
+  return now;
+}
+
 }  // namespace
 
 std::shared_ptr<RemoteFile::Window> RemoteFile::WindowFor(ByteRange range) {
@@ -67,7 +77,7 @@ Status RemoteFile::Fetch(ByteRange range, uint8_t* out) {
   ++fetches_;
   if (!read.ok()) {
     // If the object has gone or shrunk, that is the cause.
-    const auto now = operation_.storage().Find(identity_.path);
+    const auto now = Examine(operation_.storage(), identity_);
     if (now.ok()) ARROW_RETURN_NOT_OK(CheckSameVersion(identity_, *now));
     return read;
   }
@@ -80,7 +90,7 @@ Status RemoteFile::CheckUnchanged() {
   const int64_t fetches = fetches_;
   // A lake never writes a second object under one name.
   if (identity_.catalog_id >= 0 || fetches == fetches_checked_) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const auto now, operation_.storage().Find(identity_.path));
+  ARROW_ASSIGN_OR_RAISE(const auto now, Examine(operation_.storage(), identity_));
   ARROW_RETURN_NOT_OK(CheckSameVersion(identity_, now));
   fetches_checked_ = fetches;
   return Status::OK();

@@ -1,11 +1,14 @@
 #include "io/storage.h"
 
+#define XXH_INLINE_ALL
 #include <arrow/buffer.h>
 #include <arrow/filesystem/filesystem.h>
 #include <arrow/io/file.h>
 #include <arrow/io/memory.h>
+#include <arrow/util/key_value_metadata.h>
 #include <arrow/util/thread_pool.h>
 #include <arrow/util/uri.h>
+#include <arrow/vendored/xxhash.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -128,6 +131,19 @@ Result<std::optional<FileIdentity>> Storage::Find(const std::string& uri) const 
   if (!info.ok()) return Failure(uri, "examine it", info.status());
   if (!info->IsFile()) return std::nullopt;
   return IdentityOf(uri, *info);
+}
+
+Result<uint64_t> Storage::Tag(const std::string& uri) const {
+  ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
+  const auto ask = [&]() -> Result<uint64_t> {
+    ARROW_ASSIGN_OR_RAISE(const auto file, place.files().OpenInputFile(place.path));
+    ARROW_ASSIGN_OR_RAISE(const auto headers, file->ReadMetadata());
+    const std::string tag = headers ? headers->Get("ETag").ValueOr("") : "";
+    return tag.empty() ? 0 : XXH3_64bits(tag.data(), tag.size());
+  };
+  const auto tag = ask();
+  if (!tag.ok()) return Failure(uri, "examine it", tag.status());
+  return *tag;
 }
 
 Result<Listing> Storage::List(const std::string& folder, bool deep) const {

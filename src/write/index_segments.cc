@@ -1,10 +1,8 @@
 #include "write/index_segments.h"
 
 #include <algorithm>
-#include <chrono>
 #include <map>
 #include <string>
-#include <thread>
 #include <unordered_set>
 #include <utility>
 
@@ -59,18 +57,6 @@ class SegmentWriter {
   int64_t bytes_ = 0;
   bool published_ = false;
 };
-
-// Change times are coarse. A file is read only once its tick is over, so that any later change
-// gives it another identity.
-void AwaitNextTick(const FileIdentity& file) {
-  using std::chrono::nanoseconds;
-  if (file.catalog_id >= 0) return;
-  const bool whole_seconds = file.change_time_ns % 1'000'000'000 == 0;
-  const nanoseconds tick = std::chrono::milliseconds(whole_seconds ? 2000 : 12);
-  const nanoseconds age =
-      std::chrono::system_clock::now().time_since_epoch() - nanoseconds(file.change_time_ns);
-  if (age > -tick && age < tick) std::this_thread::sleep_for(tick - age);
-}
 
 // Whether the column's values follow from the file's identity and the column's alone. Paths can be
 // spelt in several ways, and a lake matches columns without ids by their changing positions.

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import email.utils
 import re
 import threading
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ class Proxy:
     "busy"   a 503, and the server never sees it
     "drop"   the connection closes, and the server never sees it
     "cut"    the server does it, but the connection closes halfway through the response
+
+    If `date` is set, every object seems to have been written then.
     """
 
     def __init__(self, server_port):
@@ -37,6 +40,7 @@ class Proxy:
 
     def reset(self):
         self.delay = 0
+        self.date = None
         self.fault = lambda request: None
         self.forget()
 
@@ -85,6 +89,8 @@ class Proxy:
         if head.startswith(b"HTTP/1.1 100"):
             head = await from_server.readuntil(b"\r\n\r\n")
         body = b"" if request.method == "HEAD" else await _body(head, from_server)
+        if self.date:
+            head, body = _dated(head, body, self.date)
         request.response_bytes = len(body)
         if request.fault == "cut":
             to_client.write(head + body[: len(body) // 2] if body else b"")
@@ -97,6 +103,16 @@ class Proxy:
 def _header(head, name):
     found = re.search(rb"\r\n" + name + rb": *([^\r]*)", head, re.IGNORECASE)
     return found and found[1].lower()
+
+
+def _dated(head, body, date):
+    """Both stay as long as they were."""
+    in_header = email.utils.format_datetime(date, usegmt=True).encode()
+    in_listing = date.strftime("%Y-%m-%dT%H:%M:%S").encode()
+    return (
+        re.sub(rb"(?<=Last-Modified: )[^\r]*", in_header, head),
+        re.sub(rb"(?<=<LastModified>).{19}", in_listing, body),
+    )
 
 
 async def _body(head, reader):

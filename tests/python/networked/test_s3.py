@@ -1,5 +1,6 @@
 """Directories and their indexes on S3. The oracle is the same files, read whole from the disk."""
 
+import datetime
 import io
 import itertools
 import pickle
@@ -98,6 +99,7 @@ def test_one_request_per_footer_and_many_in_flight(s3, tmp_path):
     for number in range(1050):
         write(tmp_path / f"{number:04d}.parquet", {"id": [number]})
     bucket = s3.upload(tmp_path, s3.new_bucket())
+    time.sleep(2)  # Newer objects are asked for their ETags.
     s3.proxy.delay = 0.2
     table = cold(s3, bucket)
     assert len(table.files) == 1050  # More than one page of a listing holds.
@@ -192,6 +194,29 @@ def test_an_object_that_changes_under_a_handle_is_an_error(s3, change):
         table.scan().to_arrow()
     with pytest.raises(ss.FileError, match=r"a\.parquet.*(changed|vanished).*refresh"):
         table.take([3])
+
+
+@pytest.mark.parametrize("source", ["t", "t/a.parquet"])
+def test_two_versions_of_one_size_and_one_second_are_told_apart(s3, source):
+    bucket = s3.new_bucket()
+    uri = f"{bucket}/t/a.parquet"
+    old, new = (parquet({"id": [value]}, compression="none") for value in (1, 2))
+    assert len(old) == len(new)
+    s3.proxy.date = datetime.datetime.now(datetime.UTC) + datetime.timedelta(minutes=5)
+
+    s3.put(uri, old)
+    first = cold(s3, f"{bucket}/{source}")
+    assert ids(first.scan("id = 1")) == [1]
+    s3.put(uri, new)
+    with pytest.raises(ss.FileError, match=r"a\.parquet.*changed.*refresh"):
+        first.scan().to_arrow()
+    # The old footer, which is in the cache, would rule the row out.
+    assert ids(ss.open(f"{bucket}/{source}", context=first.context).scan("id = 2")) == [2]
+    first.refresh()
+    assert ids(first.scan()) == [2]
+    s3.files.delete_file(uri.removeprefix("s3://"))
+    with pytest.raises(ss.FileError, match=r"a\.parquet.*vanished"):
+        first.scan().to_arrow()
 
 
 @pytest.mark.parametrize("fault", ["busy", "drop", "cut"])
