@@ -1,4 +1,4 @@
-"""Checks pyarrow's version, and turns the extension's capsules into pyarrow objects."""
+"""Checks pyarrow's version, and brings Arrow data into the forms that the package uses."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -38,3 +38,12 @@ def as_array(column: Any) -> "pa.Array[Any]":
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     return cast("pa.Array[Any]", array)
+
+
+def as_one_batch(batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
+    """The batches joined, unless their dictionaries together outgrow the type of the indices."""
+    arrow: Any = pa  # Its stubs lack concat_batches.
+    try:
+        return [arrow.concat_batches(batches)] if len(batches) > 1 else batches
+    except pa.ArrowException:
+        return batches

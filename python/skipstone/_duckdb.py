@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from . import _extras
+from .errors import MissingExtraError
+
 if TYPE_CHECKING:
     import duckdb
 
@@ -46,12 +49,11 @@ class Connection:
 
     def __init__(self, path: str, writable: bool) -> None:
         try:
-            import duckdb
-        except ImportError:
-            raise OSError(
-                "a catalog in a DuckDB file needs the duckdb package; "
-                "run: pip install 'skipstone[duckdb]'"
-            ) from None
+            _extras.require("duckdb", "duckdb")
+        except MissingExtraError as error:
+            raise OSError(f"it is a DuckDB file, and {error}") from None
+        import duckdb
+
         path = os.path.realpath(path)
         # ATTACH takes no parameters.
         literal = "'" + path.replace("'", "''") + "'"

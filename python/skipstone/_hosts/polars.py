@@ -12,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 from polars.io.plugins import register_io_source
 
+from .._arrow import as_one_batch
 from .conditions import ANYTHING, Column, Conditions, all_of, any_of, maybe_not
 from .source import Source
 
@@ -98,17 +99,9 @@ def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         group.append(batch)
         size += batch.get_total_buffer_size()
         if size >= _JOINED_BYTES or len(group) == length:
-            yield from _as_one(group)
+            yield from as_one_batch(group)
             group, size, length = [], 0, min(2 * length, _JOINED_BATCHES)
-    yield from _as_one(group)
-
-
-def _as_one(group: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
-    arrow: Any = pa  # Its stubs lack concat_batches.
-    try:
-        return [arrow.concat_batches(group)] if len(group) > 1 else group
-    except pa.ArrowException:  # Their dictionaries do not fit into one.
-        return group
+    yield from as_one_batch(group)
 
 
 class _Node:

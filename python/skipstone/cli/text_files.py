@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import pyarrow as pa
 from typer import Option
 
+from .. import _extras
 from ..errors import ArgumentError, FileError, SchemaError, warn
 
 if TYPE_CHECKING:
@@ -82,12 +83,9 @@ class TextFile:
     """One file, with a DuckDB of its own. `table` has the columns that it is loaded into."""
 
     def __init__(self, path: str, options: TextOptions, table: pa.Schema | None) -> None:
-        try:
-            import duckdb
-        except ImportError:
-            raise ArgumentError(
-                "CSV and JSON need the duckdb package; run: pip install 'skipstone[duckdb]'"
-            ) from None
+        _extras.require("duckdb", "duckdb")
+        import duckdb
+
         self._path, self._options, self._table = path, options, table
         # Those that hold no value, so that the file says nothing of their types.
         self._untyped: list[str] = []

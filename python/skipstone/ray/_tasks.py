@@ -10,6 +10,7 @@ from ray.data import DataContext, ReadTask
 from ray.data.block import BlockMetadata
 
 from .. import _core
+from .._arrow import as_one_batch
 from ..context import Context
 from ..task import Task
 from ._workers import cluster_cpus
@@ -68,7 +69,7 @@ def gathered(
 def tables(tasks: Iterable[PackedTask], context: Context, most_bytes: int) -> Iterator[pa.Table]:
     """The tasks' rows, in tables of about `most_bytes`."""
     groups = _groups(_batches(tasks, context), _SMALL_CHUNK_BYTES)
-    chunks = (chunk for group in groups for chunk in _joined(group))
+    chunks = (chunk for group in groups for chunk in as_one_batch(group))
     return map(pa.Table.from_batches, _groups(chunks, most_bytes))
 
 
@@ -91,15 +92,6 @@ def _groups(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[list[pa.Re
         held += more
     if group:
         yield group
-
-
-def _joined(batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
-    if len(batches) == 1:
-        return batches
-    try:
-        return [pa.concat_batches(batches)]  # type: ignore[attr-defined]
-    except pa.ArrowInvalid:  # Their dictionaries together outgrow the type of the indices.
-        return batches
 
 
 def read_task(

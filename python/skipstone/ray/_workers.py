@@ -35,8 +35,7 @@ class WorkerStorage:
         """For the running task: as many threads as it has CPUs, and their share of the memory."""
         runtime: Any = ray.get_runtime_context()
         cpus = runtime.get_assigned_resources().get("CPU", 1)
-        options = self.options()
-        return _context(max(1, math.ceil(cpus)), options and tuple(options.items()))
+        return _sized_context(max(1, math.ceil(cpus))).with_storage(self.options() or None)
 
 
 @functools.cache
@@ -44,12 +43,6 @@ def _sized_context(threads: int) -> Context:
     whole = default_context()
     memory = whole.memory * min(threads, whole.threads) // whole.threads
     return Context(threads=threads, memory=max(memory, _LEAST_MEMORY))
-
-
-# A worker keeps its connections from one task to the next.
-@functools.lru_cache(maxsize=8)
-def _context(threads: int, options: Any) -> Context:
-    return _sized_context(threads).with_storage(dict(options) if options else None)
 
 
 def cluster_cpus() -> int:
