@@ -22,7 +22,7 @@ WRITES = {
 
 
 def contents(lake, name):
-    """Of the tables `name` and `name_new`: the rows with their ids, and how many files they have."""
+    """Of the tables `name` and `name_new`: the rows with their ids, and how many files."""
     tables = [lake.table(each) for each in lake.tables() if each.split(".")[-1].startswith(name)]
     return [(rows(table), len(table.files)) for table in tables]
 
