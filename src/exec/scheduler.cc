@@ -84,22 +84,27 @@ Scheduler::Slots::iterator Scheduler::FindResumable() {
   return starved ? slots_.begin() : slots_.end();
 }
 
+// A hint, for calling helpers.
 bool Scheduler::HasStep() {
   return !Halted() && (FindResumable() != slots_.end() || CanStartTask() || CanPlan());
 }
 
+// Others charge the budget without our mutex, so a step that fitted a moment ago may not fit now.
+// Each question is therefore asked only once.
 bool Scheduler::DoStep(Lock& lock) {
-  if (!HasStep() || running_ >= threads()) return false;
-  ++running_;
+  if (Halted() || running_ >= threads()) return false;
+  const bool can_plan = CanPlan();
   auto slot = FindResumable();
   // Reading goes first, unless another thread is reading and the tasks are running low.
-  if (slot == slots_.end() && CanStartTask() && !(running_ > 1 && CanPlan())) {
+  if (slot == slots_.end() && !(running_ > 0 && can_plan) && CanStartTask()) {
     slot = slots_.emplace(slots_.end());
     slot->working =
         Reservation(operation_.runtime().budget, waiting_.front()->working_bytes() + batch_bytes());
     slot->reader = std::make_unique<TaskReader>(*query_, std::move(waiting_.front()), operation_);
     waiting_.pop_front();
   }
+  if (slot == slots_.end() && !can_plan) return false;
+  ++running_;
   if (slot != slots_.end()) {
     Read(lock, slot);
   } else {

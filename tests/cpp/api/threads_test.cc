@@ -9,6 +9,7 @@
 #include <latch>
 #include <thread>
 
+#include "io/runtime.h"
 #include "scratch.h"
 #include "skipstone/skipstone.h"
 
@@ -200,6 +201,23 @@ TEST_F(Threads, ShareALakeTableWhileSomeWriteToIt) {
   std::ranges::sort(ids);
   EXPECT_EQ(std::ranges::adjacent_find(ids), ids.end());
   EXPECT_EQ(std::ssize(ids), next_id - deleted);
+}
+
+// Whether the budget has room can change between any two looks at it.
+TEST_F(Threads, ScanWhileOthersFillAndEmptyTheBudget) {
+  OpenDirectory();
+  const std::jthread churn([this](const std::stop_token& stop) {
+    MemoryBudget& budget = context_->runtime().budget;
+    while (!stop.stop_requested()) {
+      const Reservation all(budget, budget.limit());
+    }
+  });
+  std::vector<int64_t> expected;
+  for (int64_t id = 7; id < kLasting; id += 1000) expected.push_back(id);
+  const auto scan = Must(table_->Scan({.where = {"text LIKE '%007' OR id = 7"}, .ordered = true}));
+  for (int round = 0; round < 100; ++round) {
+    ASSERT_EQ(Ids(Must(Must(scan.ToBatches())->ToTable())), expected);
+  }
 }
 
 TEST_F(Threads, AbandonScansAtEveryStage) {
