@@ -3,10 +3,13 @@
 #include <arrow/array/concatenate.h>
 #include <arrow/array/data.h>
 #include <arrow/record_batch.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <thread>
 #include <vector>
 
 #include "convert.h"
@@ -15,6 +18,7 @@ namespace skipstone::python {
 namespace {
 
 std::atomic<bool> exiting = false;
+std::atomic<int> exit_holds = 0;
 
 // The engine warns on the calling thread, which may not hold the GIL until the call is over.
 thread_local std::vector<std::string> pending_warnings;
@@ -34,10 +38,10 @@ void SleepIfUnwound(const Body& body) {
   }
 }
 
-// Runs `body`, which must not throw, with the GIL. Does nothing once the process is exiting.
+// Runs `body`, which must not throw, with the GIL.
 template <typename Body>
-void WithGil(const Body& body) {
-  if (exiting) return;
+void WithGil(const Body& body, AtExit at_exit = AtExit::kSkip) {
+  if (exiting && at_exit == AtExit::kSkip) return;
   SleepIfUnwound([&] {
     const PyGILState_STATE state = PyGILState_Ensure();
     body();
@@ -173,22 +177,32 @@ void Check(const arrow::Status& status) {
   if (!status.ok()) Raise(KindOf(status), status.message());
 }
 
-arrow::Status CallPython(const std::function<void()>& body) {
+ExitHold::ExitHold() {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { exit_holds = 0; });
+  ++exit_holds;
+}
+
+ExitHold::~ExitHold() { --exit_holds; }
+
+arrow::Status CallPython(const std::function<void()>& body, AtExit at_exit) {
   arrow::Status status = arrow::Status::Cancelled("the call was interrupted");
-  WithGil([&] {
-    try {
-      body();
-      status = arrow::Status::OK();
-    } catch (nb::python_error& error) {
-      if (error.matches(PyExc_Exception)) {
-        status = arrow::Status::IOError(nb::str(error.value()).c_str());
-      } else {
-        error.restore();
-      }
-    } catch (const std::exception& error) {
-      status = arrow::Status::Invalid(error.what());
-    }
-  });
+  WithGil(
+      [&] {
+        try {
+          body();
+          status = arrow::Status::OK();
+        } catch (nb::python_error& error) {
+          if (error.matches(PyExc_Exception)) {
+            status = arrow::Status::IOError(nb::str(error.value()).c_str());
+          } else {
+            error.restore();
+          }
+        } catch (const std::exception& error) {
+          status = arrow::Status::Invalid(error.what());
+        }
+      },
+      at_exit);
   return status;
 }
 
@@ -207,6 +221,7 @@ void ShutdownAtExit() {
   exiting = true;
   const GilRelease release;
   Shutdown();
+  while (exit_holds > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 }  // namespace skipstone::python

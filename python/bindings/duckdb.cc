@@ -21,10 +21,12 @@ class DuckDbConnection final : public SqlConnection {
  public:
   ~DuckDbConnection() override {
     if (!connection_) return;
-    const arrow::Status closed = CallPython([&] {
+    const auto close = [&] {
       const nb::error_scope keep_interrupt;
       nb::steal(connection_).attr("close")();
-    });
+    };
+    // Other threads, for which the exit waits, may be waiting for their turn at the file.
+    const arrow::Status closed = CallPython(close, AtExit::kRun);
     // What was committed is in DuckDB's log, and anything else was to be rolled back.
     static_cast<void>(closed);
   }
@@ -49,6 +51,7 @@ class DuckDbConnection final : public SqlConnection {
   }
 
  private:
+  ExitHold hold_;  // A thread that is in DuckDB when the interpreter goes aborts the process.
   nb::handle connection_;  // Owned. An nb::object would be released without the GIL.
 };
 

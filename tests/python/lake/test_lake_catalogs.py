@@ -241,6 +241,25 @@ def test_threads_and_forks_share_a_handle(any_lake):
         assert child.exitcode == 0
 
 
+def test_exit_while_threads_wait_for_their_turn_at_a_duckdb_file(duckdb_lake):
+    fill(duckdb_lake)
+    duckdb_lake.sql("UPDATE t SET id = id + 1000 WHERE id % 2 = 0")
+    duckdb_lake.release()
+    program = """
+        import sys, threading, time, skipstone as ss
+        table = ss.Lake(sys.argv[1], context=ss.Context(threads=4)).table("t")
+        def forever():
+            while True:
+                table.changes(0, table.snapshot_id).to_arrow()
+        for _ in range(4):
+            threading.Thread(target=forever, daemon=True).start()
+        time.sleep(float(sys.argv[2]))
+        print("done")
+    """
+    for seconds in (0.2, 0.25, 0.3, 0.35, 0.4):
+        assert run_python(program, duckdb_lake.address, seconds) == "done"
+
+
 def test_a_plan_sees_one_state_of_a_catalog_under_maintenance(postgres_lake):
     lake = postgres_lake
     fill(lake)
