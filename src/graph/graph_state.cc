@@ -1,8 +1,11 @@
 #include "graph/graph_state.h"
 
 #include <arrow/type.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "filter/column_names.h"
@@ -70,6 +73,7 @@ Status GraphState::Add(GraphTable table, std::span<const std::string> keys) {
   }
   tables_.push_back(std::move(table));
   loaded_.emplace_back();
+  loading_in_.push_back(0);
   return Status::OK();
 }
 
@@ -96,8 +100,23 @@ const LoadedTable* GraphState::Loaded(int table) const {
   return loaded_[table].get();
 }
 
-// No lock is held during a load, since a fork would leave it held. Two threads may therefore load
-// one table at once, and the first to finish wins.
+// A second copy might not fit the budget, so other threads wait for the one that loads. They do so
+// without a lock, since a fork would leave that held.
+Result<const LoadedTable*> GraphState::LoadOnce(int table, std::array<const LoadedTable*, 2> ends,
+                                                Operation& operation) const {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    ARROW_RETURN_NOT_OK(operation.Poll());
+    const ShortLock lock(this);
+    if (loaded_[table]) return loaded_[table].get();
+    if (std::exchange(loading_in_[table], getpid()) != getpid()) break;
+  }
+  auto made = CatchExceptions([&] { return LoadTable(tables_[table], options_, ends, operation); });
+  const ShortLock lock(this);
+  loading_in_[table] = 0;
+  ARROW_ASSIGN_OR_RAISE(loaded_[table], std::move(made));
+  return loaded_[table].get();
+}
+
 Result<std::vector<const LoadedTable*>> GraphState::Load(std::span<const int> wanted,
                                                          Operation& operation) const {
   std::vector<const LoadedTable*> result(tables_.size());
@@ -117,11 +136,7 @@ Result<std::vector<const LoadedTable*>> GraphState::Load(std::span<const int> wa
       const GraphTable& table = tables_[missing[i]];
       std::array<const LoadedTable*, 2> ends{};
       if (!nodes) ends = {result[table.ends[0]], result[table.ends[1]]};
-      ARROW_ASSIGN_OR_RAISE(const auto loaded, LoadTable(table, options_, ends, operation));
-      const ShortLock lock(this);
-      if (!loaded_[missing[i]]) loaded_[missing[i]] = loaded;
-      result[missing[i]] = loaded_[missing[i]].get();
-      return Status::OK();
+      return LoadOnce(missing[i], ends, operation).Value(&result[missing[i]]);
     }));
   }
   return result;

@@ -35,10 +35,13 @@ class GraphState {
  private:
   Status Add(GraphTable table, std::span<const std::string> keys);
   const LoadedTable* Loaded(int table) const;
+  Result<const LoadedTable*> LoadOnce(int table, std::array<const LoadedTable*, 2> ends,
+                                      Operation& operation) const;
 
   GraphOptions options_;  // Its context outlives the reservations in loaded_.
   std::vector<GraphTable> tables_;
   mutable std::vector<std::shared_ptr<const LoadedTable>> loaded_;
+  mutable std::vector<int> loading_in_;  // The process in which a thread loads each table, or 0.
 };
 
 // The column of `schema` with exactly this name. The error suggests the nearest one.

@@ -163,6 +163,20 @@ def test_threads_may_share_a_graph_from_its_first_use():
         assert set(pool.map(lambda _: one(graph, query), range(16))) == {50}
 
 
+def test_threads_that_need_a_table_at_once_load_it_once(tmp_path):
+    write(tmp_path / "n.parquet", {"id": range(500_000)})
+
+    def pages_read(threads):
+        nodes = ss.open(tmp_path, context=ss.Context())
+        graph = ss.Graph([ss.Nodes("N", nodes)])
+        with ThreadPoolExecutor(threads) as pool:
+            counts = pool.map(lambda _: one(graph, "MATCH (n) RETURN count(*)"), range(threads))
+            assert set(counts) == {500_000}
+        return nodes.context.stats.pages_read
+
+    assert pages_read(6) == pages_read(1) > 0
+
+
 @pytest.mark.parametrize("mode", ["lazy", "memory"])
 def test_a_forked_child_uses_a_graph_that_the_parent_is_querying(mode):
     # The parent has loaded the stops and links. The children load the lines and calls themselves.
