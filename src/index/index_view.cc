@@ -93,7 +93,8 @@ LoadedSegment IndexView::Read(FileIdentity identity, Operation& operation) const
 void IndexView::Report(const LoadedSegment& loaded, const Status& failure,
                        Operation& operation) const {
   const std::string& path = loaded.identity.path;
-  if (!MayExist(path, operation)) {
+  // One call's interruption must not cost later calls the segment.
+  if (KindOf(failure) == ErrorKind::kCancelled || !MayExist(path, operation)) {
     outdated_ = true;
     return;
   }

@@ -58,7 +58,8 @@ class IndexView {
   const std::vector<SegmentName>& names() const { return names_; }
   // The paths of what killed builds have left.
   const std::vector<std::string>& leftovers() const { return leftovers_; }
-  // Whether a segment has vanished since the listing, as a merge makes them do.
+  // Whether a segment has vanished since the listing, as a merge makes them do, or its load was
+  // interrupted.
   bool is_outdated() const { return outdated_; }
 
   const LoadedSegment& Load(int64_t name, Operation& operation) const;

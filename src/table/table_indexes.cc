@@ -57,15 +57,19 @@ std::optional<ColumnPath> FindIndexedColumn(const TableSchema& schema,
 }
 
 void TableIndexes::Adopt(IndexView::Ptr view) const {
-  known_.Set(std::make_shared<Known>(Known{.view = std::move(view)}));
+  known_.Set(std::make_shared<Known>(Known{.generation = generation_, .view = std::move(view)}));
 }
 
 std::shared_ptr<const TableIndexes::Known> TableIndexes::known(Operation& operation) const {
-  if (auto held = known_.Get(); held && !held->view->is_outdated()) return held;
+  const int64_t generation = generation_;
+  if (auto held = known_.Get();
+      held && held->generation >= generation && !held->view->is_outdated())
+    return held;
   const auto identity = [&](int64_t file) { return table_.identity(file); };
-  auto fresh = std::make_shared<const Known>(
-      Known{.view = IndexView::List(table_.index_place(), table_.num_stored_files(), identity,
-                                    operation)});
+  auto fresh = std::make_shared<const Known>(Known{
+      .generation = generation,
+      .view =
+          IndexView::List(table_.index_place(), table_.num_stored_files(), identity, operation)});
   known_.Set(fresh);
   return fresh;
 }

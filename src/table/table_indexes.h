@@ -1,6 +1,7 @@
 // The indexes of one state of a table, of any kind of table.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -34,8 +35,8 @@ class TableIndexes {
   IndexView::Ptr view(Operation& operation) const { return known(operation)->view; }
   // Starts from a listing that was made for the table's files.
   void Adopt(IndexView::Ptr view) const;
-  // Makes the next use list the folder again.
-  void Forget() const { known_.Set(nullptr); }
+  // Makes the next use list the folder again, even if a listing is under way.
+  void Forget() const { ++generation_; }
 
   // The rows of a file that the indexes' zones leave possible. Null unless they tell more than they
   // do about the file as a whole.
@@ -72,6 +73,7 @@ class TableIndexes {
     Memo<Evidence> of_files;
   };
   struct Known {
+    int64_t generation = 0;  // When the listing began.
     IndexView::Ptr view;
     Memos<Covered, std::pair<IndexKind, std::vector<int>>> columns;
   };
@@ -85,6 +87,7 @@ class TableIndexes {
   Source zone_maps_{*this, IndexKind::kZoneMap};
   Source bloom_filters_{*this, IndexKind::kBloom};
   Memo<Known> known_;
+  mutable std::atomic<int64_t> generation_ = 0;
 };
 
 // Logs the columns whose indexes leave files uncovered.

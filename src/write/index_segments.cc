@@ -122,15 +122,7 @@ bool IsGone(const IndexPlace& place, const FileIdentity& recorded, Operation& op
   return !CheckSameVersion(recorded, now).ok();
 }
 
-}  // namespace
-
-Coverage StoredIndex::Cover() const {
-  Coverage coverage = view->NoCoverage();
-  for (const LoadedSegment* loaded : current) coverage.Add(*loaded);
-  return coverage;
-}
-
-StoredIndexes FindIndexes(const TableState& table, bool check_all, Operation& operation) {
+StoredIndexes ListIndexes(const TableState& table, bool check_all, Operation& operation) {
   table.indexes().Forget();
   StoredIndexes found{.view = table.indexes().view(operation)};
   std::map<std::string, StoredIndex> by_name;
@@ -162,6 +154,22 @@ StoredIndexes FindIndexes(const TableState& table, bool check_all, Operation& op
   }
   for (auto& [name, index] : by_name) found.indexes.push_back(std::move(index));
   return found;
+}
+
+}  // namespace
+
+Coverage StoredIndex::Cover() const {
+  Coverage coverage = view->NoCoverage();
+  for (const LoadedSegment* loaded : current) coverage.Add(*loaded);
+  return coverage;
+}
+
+StoredIndexes FindIndexes(const TableState& table, bool check_all, Operation& operation) {
+  // A segment that has vanished was most likely merged into one that a new listing shows.
+  for (int listings_left = 4;; --listings_left) {
+    StoredIndexes found = ListIndexes(table, check_all, operation);
+    if (!found.view->is_outdated() || listings_left == 0) return found;
+  }
 }
 
 Status CoverFiles(const TableState& table, const StoredIndex& index, std::span<const int64_t> files,
