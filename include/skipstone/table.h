@@ -131,9 +131,12 @@ class Table {
   arrow::Result<int64_t> RecordRowIds(std::string_view column);
   template <typename Verb>
   arrow::Result<WriteResult> Write(const Verb& verb);
-  // Does nothing if another thread has moved the handle away from `held`.
-  void Replace(const std::shared_ptr<const TableState>& held,
+  // False, with nothing done, if another thread has moved the handle away from `held`.
+  bool Replace(const std::shared_ptr<const TableState>& held,
                std::shared_ptr<const TableState> next) const;
+  // Does nothing if `next` is null, or if the handle is at its snapshot or a later one.
+  // REQUIRES: the table is in a lake.
+  void Advance(std::shared_ptr<const TableState> next) const;
 
   mutable std::shared_ptr<const TableState> state_;
   std::shared_ptr<Context> context_;

@@ -49,9 +49,12 @@ Graph::Graph(std::shared_ptr<const GraphState> state) : state_(std::move(state))
 Result<Graph> Graph::Make(const std::vector<Nodes>& nodes,
                           const std::vector<Relationships>& relationships,
                           const GraphOptions& options) {
-  const auto pin = [](GraphSource given, const std::string& name) -> Result<RowSource> {
+  // Another thread may move a handle between two declarations that name it.
+  std::map<std::shared_ptr<Table>, std::shared_ptr<Table>> pinned;
+  const auto pin = [&](GraphSource given, const std::string& name) -> Result<RowSource> {
     if (const auto* table = std::get_if<std::shared_ptr<Table>>(&given); table && *table) {
-      ARROW_ASSIGN_OR_RAISE(given, (*table)->Scan());
+      const auto& held = pinned.try_emplace(*table, (*table)->Pinned()).first->second;
+      ARROW_ASSIGN_OR_RAISE(given, held->Scan());
     }
     if (const auto* scan = std::get_if<Scan>(&given)) {
       RowSource source{scan->table_, scan->query_};

@@ -7,13 +7,7 @@
 #include "write/operations.h"
 
 namespace skipstone {
-namespace {
-
-int64_t SnapshotOf(const TableState& lake_table) {
-  return static_cast<const LakeState&>(lake_table).files().list.snapshot();
-}
-
-}  // namespace
+namespace {}  // namespace
 
 struct PendingAppend::Open {
   Open(std::shared_ptr<Table> handle, LakeState::Ptr state, TableDefinition definition)
@@ -88,12 +82,7 @@ Result<WriteResult> PendingAppend::Commit(const std::vector<std::string>& receip
   const std::unique_ptr<Open> open = std::move(open_);
   ARROW_ASSIGN_OR_RAISE(const Written written,
                         CatchExceptions([&] { return open->Commit(receipts); }));
-  // Another thread may move the handle meanwhile, and may move it further.
-  const Table& table = *open->table;
-  for (auto held = table.state(); written.state && SnapshotOf(*held) < SnapshotOf(*written.state);
-       held = table.state()) {
-    table.Replace(held, written.state);
-  }
+  open->table->Advance(written.state);
   return written.result;
 }
 

@@ -42,10 +42,20 @@ std::shared_ptr<const TableState> Table::state() const {
   }
 }
 
-void Table::Replace(const std::shared_ptr<const TableState>& held,
+bool Table::Replace(const std::shared_ptr<const TableState>& held,
                     std::shared_ptr<const TableState> next) const {
   const ShortLock lock(this);
-  if (state_ == held) state_.swap(next);
+  if (state_ != held) return false;
+  state_.swap(next);
+  return true;
+}
+
+void Table::Advance(std::shared_ptr<const TableState> next) const {
+  const auto snapshot = [](const TableState& state) {
+    return static_cast<const LakeState&>(state).files().list.snapshot();
+  };
+  const ShortLock lock(this);
+  if (next && snapshot(*next) > snapshot(*state_)) state_.swap(next);
 }
 
 std::shared_ptr<arrow::Schema> Table::schema() const { return state()->schema()->arrow_schema(); }
@@ -84,10 +94,15 @@ Result<TableInfo> Table::Info() const {
 
 Status Table::Refresh() {
   Operation operation(context_);
-  ARROW_ASSIGN_OR_RAISE(auto fresh, state()->Refresh(operation));
-  const ShortLock lock(this);
-  state_.swap(fresh);
-  return Status::OK();
+  for (;;) {
+    const auto held = state();
+    ARROW_ASSIGN_OR_RAISE(const auto fresh, held->Refresh(operation));
+    if (Replace(held, fresh)) return Status::OK();
+    // Another thread has moved the handle, perhaps further. Only snapshots tell which is later.
+    if (fresh->schema()->kind() != TableKind::kLake) continue;
+    Advance(fresh);
+    return Status::OK();
+  }
 }
 
 std::shared_ptr<Table> Table::Pinned() const { return std::make_shared<Table>(state(), context_); }

@@ -3,7 +3,6 @@
 
 #include <utility>
 
-#include "io/short_lock.h"
 #include "skipstone/lake.h"
 #include "write/operations.h"
 
@@ -68,13 +67,7 @@ Result<WriteResult> Table::Write(const Verb& verb) {
   }
   Operation operation(context_);
   ARROW_ASSIGN_OR_RAISE(Written written, CatchExceptions([&] { return verb(*held, operation); }));
-  std::shared_ptr<const TableState> next = written.state;
-  const ShortLock lock(this);
-  // Another thread may have moved the handle further already.
-  if (next && written.state->files().list.snapshot() >
-                  static_cast<const LakeState&>(*state_).files().list.snapshot()) {
-    state_.swap(next);
-  }
+  Advance(std::move(written.state));
   return written.result;
 }
 

@@ -1,7 +1,7 @@
 import pytest
 from our_lake import made_by_us
 
-from lake.conftest import any_lake, lake, postgres, postgres_lake  # noqa: F401
+from lake.conftest import any_lake, duckdb_lake, lake, postgres, postgres_lake  # noqa: F401
 
 
 @pytest.fixture
