@@ -84,7 +84,8 @@ tsan: needs-build
 	@$(CONFIGURE) -B build/tsan -DCMAKE_CXX_COMPILER='$(SANITIZE_CXX)' \
 		-DSKIPSTONE_TESTS=ON -DSKIPSTONE_TSAN=ON
 	cmake --build build/tsan
-	ARROW_DEFAULT_MEMORY_POOL=system ctest --test-dir build/tsan --parallel $(JOBS) \
+	ARROW_DEFAULT_MEMORY_POOL=system TSAN_OPTIONS='suppressions="$(CURDIR)/tests/tsan/suppressions.txt"' \
+		ctest --test-dir build/tsan --parallel $(JOBS) \
 		--exclude-regex '^(filter|write)$$' --output-on-failure --no-tests=error
 
 fuzz: build-sanitized
