@@ -66,9 +66,8 @@ Status TagNewObjects(std::vector<FileIdentity>& files, Operation& operation) {
   for (FileIdentity& file : files) {
     if (IsRemote(file.path) && AgeOf(file) < TickOf(file)) objects.push_back(&file);
   }
-  return operation.ParallelFor(Pool::kIo, std::ssize(objects), 0, [&](int64_t i) {
-    return operation.storage().Tag(objects[i]->path).Value(&objects[i]->inode);
-  });
+  return operation.ParallelFor(Pool::kIo, std::ssize(objects), 0,
+                               [&](int64_t i) { return operation.storage().Tag(*objects[i]); });
 }
 
 // Collects the paths that one source names.

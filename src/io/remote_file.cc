@@ -21,10 +21,11 @@ constexpr size_t kMostWindows = 16;
 // The object as it is now, to be compared with how it was `listed`. Usually one request.
 Result<std::optional<FileIdentity>> Examine(const Storage& storage, const FileIdentity& listed) {
   if (listed.inode == 0) return storage.Find(listed.path);
-  const Result<uint64_t> tag = storage.Tag(listed.path);
-  if (tag.ok() && *tag == listed.inode) return listed;
+  FileIdentity tagged = listed;
+  const Status asked = storage.Tag(tagged);
+  if (asked.ok()) return tagged;
   ARROW_ASSIGN_OR_RAISE(auto now, storage.Find(listed.path));
-  if (now) ARROW_RETURN_NOT_OK(tag);
+  if (now) return asked;
   return now;
 }
 

@@ -133,17 +133,18 @@ Result<std::optional<FileIdentity>> Storage::Find(const std::string& uri) const 
   return IdentityOf(uri, *info);
 }
 
-Result<uint64_t> Storage::Tag(const std::string& uri) const {
-  ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
-  const auto ask = [&]() -> Result<uint64_t> {
+Status Storage::Tag(FileIdentity& object) const {
+  ARROW_ASSIGN_OR_RAISE(const Place place, Locate(object.path));
+  const auto ask = [&]() -> Status {
     ARROW_ASSIGN_OR_RAISE(const auto file, place.files().OpenInputFile(place.path));
     ARROW_ASSIGN_OR_RAISE(const auto headers, file->ReadMetadata());
     const std::string tag = headers ? headers->Get("ETag").ValueOr("") : "";
-    return tag.empty() ? 0 : XXH3_64bits(tag.data(), tag.size());
+    if (tag.empty()) return Status::OK();
+    object.inode = XXH3_64bits(tag.data(), tag.size());
+    return file->GetSize().Value(&object.size);
   };
-  const auto tag = ask();
-  if (!tag.ok()) return Failure(uri, "examine it", tag.status());
-  return *tag;
+  const Status status = ask();
+  return status.ok() ? status : Failure(object.path, "examine it", status);
 }
 
 Result<Listing> Storage::List(const std::string& folder, bool deep) const {

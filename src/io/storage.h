@@ -42,8 +42,8 @@ class Storage {
 
   // Unset if there is no such object.
   Result<std::optional<FileIdentity>> Find(const std::string& uri) const;
-  // A hash of the object's ETag, or 0 if the store gives none.
-  Result<uint64_t> Tag(const std::string& uri) const;
+  // Sets `inode` to a hash of the object's ETag, if the store gives one, and `size` to match.
+  Status Tag(FileIdentity& object) const;
   // What is in `folder`, or with `deep` anywhere below it. Nothing if it does not exist.
   Result<Listing> List(const std::string& folder, bool deep) const;
   // One request, for exactly the bytes of `range`.
