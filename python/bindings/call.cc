@@ -221,7 +221,10 @@ void ShutdownAtExit() {
   exiting = true;
   const GilRelease release;
   Shutdown();
-  while (exit_holds > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  constexpr int kLongestWaitMs = 10'000;
+  for (int waited = 0; exit_holds > 0 && waited < kLongestWaitMs; ++waited) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 }  // namespace skipstone::python

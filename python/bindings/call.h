@@ -55,7 +55,7 @@ auto Blocking(const Body& body) {
   }());
 }
 
-// An exiting process keeps its interpreter for as long as one of these lives.
+// An exiting process keeps its interpreter while one of these lives, for up to 10 seconds.
 class ExitHold {
  public:
   ExitHold();

@@ -23,7 +23,13 @@ class DuckDbConnection final : public SqlConnection {
     if (!connection_) return;
     const auto close = [&] {
       const nb::error_scope keep_interrupt;
-      nb::steal(connection_).attr("close")();
+      const nb::object connection = nb::steal(connection_);
+      try {
+        connection.attr("close")();
+      } catch (const nb::python_error&) {
+        connection.attr("close")();  // Ctrl-C may have come before it could give up its turn.
+        throw;
+      }
     };
     // Other threads, for which the exit waits, may be waiting for their turn at the file.
     const arrow::Status closed = CallPython(close, AtExit::kRun);
