@@ -94,15 +94,17 @@ Result<TableInfo> Table::Info() const {
 
 Status Table::Refresh() {
   Operation operation(context_);
-  for (;;) {
+  // Only refreshes move a directory's handle. One that wins the second round began after this did.
+  for (int round = 0; round < 2; ++round) {
     const auto held = state();
     ARROW_ASSIGN_OR_RAISE(const auto fresh, held->Refresh(operation));
-    if (Replace(held, fresh)) return Status::OK();
-    // Another thread has moved the handle, perhaps further. Only snapshots tell which is later.
+    if (Replace(held, fresh)) break;
+    // Another thread has moved the handle, perhaps further. In a lake the snapshots tell.
     if (fresh->schema()->kind() != TableKind::kLake) continue;
     Advance(fresh);
-    return Status::OK();
+    break;
   }
+  return Status::OK();
 }
 
 std::shared_ptr<Table> Table::Pinned() const { return std::make_shared<Table>(state(), context_); }
