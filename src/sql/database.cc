@@ -55,8 +55,11 @@ bool LooksLikeConnectionString(std::string_view text) {
 
 const char* BeginStatement(SqlDialect dialect, bool writable) {
   if (dialect == SqlDialect::kSqlite && writable) return "BEGIN IMMEDIATE";
-  if (dialect == SqlDialect::kPostgres && !writable) {
-    return "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+  if (dialect == SqlDialect::kPostgres) {
+    // Whatever the server's default, a writer must see what was committed while it waited for a
+    // lock.
+    return writable ? "BEGIN ISOLATION LEVEL READ COMMITTED"
+                    : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
   }
   return "BEGIN";
 }

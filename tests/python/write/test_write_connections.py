@@ -1,6 +1,7 @@
 """Cuts the connection to PostgreSQL at each statement of each kind of write, in turn."""
 
 import itertools
+import re
 
 import postgres_proxy
 import pyarrow as pa
@@ -25,6 +26,20 @@ def contents(lake, name):
     """Of the tables `name` and `name_new`: the rows with their ids, and how many files."""
     tables = [lake.table(each) for each in lake.tables() if each.split(".")[-1].startswith(name)]
     return [(rows(table), len(table.files)) for table in tables]
+
+
+def test_a_writer_sees_other_commits_whatever_the_server_prefers(postgres, postgres_lake):
+    """With a frozen view it could not tell whether a commit whose answer was lost took effect."""
+    table = made_by_us(postgres_lake).create_table("t", {"k": [1]})
+    database = re.search(r"dbname=(\w+)", postgres_lake.address)[1]
+    statements = (
+        f"ALTER DATABASE {database} SET default_transaction_isolation = serializable; "
+        "ALTER TABLE ducklake_snapshot ADD "
+        "CHECK (current_setting('transaction_isolation') = 'read committed') NOT VALID"
+    )
+    postgres.run("psql", "--dbname", database, "--command", statements)
+    table.append({"k": [2]})
+    assert rows(table) == [(0, 1), (1, 2)]
 
 
 @pytest.mark.filterwarnings("ignore::skipstone.SkipstoneWarning")
