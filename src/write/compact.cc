@@ -279,16 +279,23 @@ Result<Written> Compact(const LakeState& table, const CompactOptions& options,
                  "; it must be from 0 to 1");
   }
   ARROW_ASSIGN_OR_RAISE(TableDefinition definition, LoadDefinition(table, std::nullopt));
-  definition.layout = options.layout.value_or(definition.layout);
-  const auto now = table.Reload(definition.snapshot);
-  if (!now.ok() && KindOf(now.status()) == ErrorKind::kSnapshotExpired) {
-    return Conflict(definition.entry, "has changed while the compaction began");
+  // DuckDB dates its files back. Only those of the newest snapshot hold no later changes, which a
+  // compaction would drop.
+  ARROW_ASSIGN_OR_RAISE(const LakeState::Ptr now, table.Reload(std::nullopt));
+  const FileList& files = now->files().list;
+  if (files.snapshot() != definition.snapshot) {
+    ARROW_ASSIGN_OR_RAISE(definition, LoadDefinition(table, files.snapshot()));
+    ARROW_ASSIGN_OR_RAISE(Transaction transaction, table.rows().catalog.BeginRead());
+    const Status kept = ResolveSnapshot(transaction, files.snapshot()).status();
+    if (!kept.ok() && KindOf(kept) == ErrorKind::kSnapshotExpired) {
+      return Conflict(definition.entry, "has changed while the compaction began");
+    }
+    ARROW_RETURN_NOT_OK(kept);
   }
-  ARROW_RETURN_NOT_OK(now);
-  const FileList& files = (*now)->files().list;
+  definition.layout = options.layout.value_or(definition.layout);
   TableWrite write(table.rows().catalog, definition, operation);
   const auto changes = Prepare(write, files, options);
-  ARROW_RETURN_NOT_OK(ExplainFailure(**now, changes.status(), operation));
+  ARROW_RETURN_NOT_OK(ExplainFailure(*now, changes.status(), operation));
   ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(*changes, &files));
   return Conclude(table, result, operation);
 }

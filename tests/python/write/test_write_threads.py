@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 
 import skipstone as ss
-from skipstone import _duckdb
 
 
 @contextlib.contextmanager
@@ -27,23 +26,6 @@ def meanwhile(work):
             stop.set()
     for thread in threads:
         thread.result()
-
-
-def test_a_refresh_never_takes_back_a_write(duckdb_lake, monkeypatch):
-    duckdb_lake.sql("CREATE TABLE t AS SELECT 0::BIGINT AS k")
-    table = duckdb_lake.table()
-    close = _duckdb.Connection.close
-
-    def close_and_append(connection):
-        """The refresh has read the catalog, and has yet to move the handle."""
-        close(connection)
-        monkeypatch.undo()
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(table.append, {"k": [1]}).result()
-
-    monkeypatch.setattr(_duckdb.Connection, "close", close_and_append)
-    table.refresh()
-    assert table.take([0, 1])["k"].to_pylist() == [0, 1]
 
 
 def test_a_graph_pins_a_handle_once(ours):

@@ -1,0 +1,77 @@
+"""Another writer commits between two of a call's catalog transactions, at each gap in turn."""
+
+import contextlib
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from our_lake import rows
+
+import skipstone as ss
+from skipstone import _duckdb
+
+
+@pytest.fixture
+def after_transaction(monkeypatch):
+    """Arms `work` to run once, when so many more transactions on a DuckDB file have ended.
+
+    The list that it returns is empty until then.
+    """
+    close = _duckdb.Connection.close
+
+    def arm(count, work):
+        closed, done = itertools.count(1), []
+
+        def close_and_work(connection):
+            close(connection)
+            if next(closed) == count:
+                with ThreadPoolExecutor(1) as pool:
+                    done.append(pool.submit(work).result())
+
+        monkeypatch.setattr(_duckdb.Connection, "close", close_and_work)
+        return done
+
+    return arm
+
+
+def test_a_refresh_never_takes_back_a_write(duckdb_lake, after_transaction):
+    duckdb_lake.sql("CREATE TABLE t AS SELECT 0::BIGINT AS k")
+    table = duckdb_lake.table()
+    after_transaction(1, lambda: table.append({"k": [1]}))
+    table.refresh()
+    assert table.take([0, 1])["k"].to_pylist() == [0, 1]
+
+
+WRITES = {
+    "compact": lambda table: table.compact(rewrite=True),
+    "delete": lambda table: table.delete("k = 150"),
+    "update": lambda table: table.update({"v": 1}, "k IN (30, 150)"),
+}
+
+
+@pytest.mark.parametrize("kind", WRITES)
+def test_rows_that_duckdb_deletes_meanwhile_stay_deleted(duckdb_lake, after_transaction, kind):
+    """Its second delete file of a data file takes the place, and the date, of the first."""
+    duck = duckdb_lake
+
+    def delete_more():
+        duck.sql(f"DELETE FROM {name} WHERE k < 40")
+        duck.release()
+
+    for gap in itertools.count(1):
+        name = f"t{gap}"
+        duck.sql(f"CREATE TABLE {name} AS SELECT range AS k, 0 AS v FROM range(200)")
+        duck.sql(f"DELETE FROM {name} WHERE k < 20")
+        duck.release()
+        table = ss.Lake(duck.address).table(name)
+        done = after_transaction(gap, delete_more)
+        gone = []
+        with contextlib.suppress(ss.ConflictError):
+            WRITES[kind](table)
+            gone = [150] if kind == "delete" else []
+        after_transaction(0, None)
+        if not done:
+            break
+        table.refresh()
+        assert rows(table, "rowid", "k") == [(k, k) for k in range(40, 200) if k not in gone]
+    assert gap > 3
