@@ -1,35 +1,24 @@
 // Expiring snapshots, and deleting the files that nothing needs any more.
 #include <algorithm>
 #include <filesystem>
-#include <map>
 #include <unordered_set>
 #include <utility>
 
 #include "ducklake/expiry.h"
 #include "io/folder.h"
 #include "io/folder_lock.h"
-#include "io/storage.h"
 #include "write/operations.h"
+#include "write/speller.h"
 
 namespace skipstone {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Gives each file one spelling, whatever links and dots its folders are named with.
-class Speller {
- public:
-  std::string operator()(const std::string& path) {
-    if (IsRemote(path)) return UsualUri(path);
-    const size_t name = path.rfind('/') + 1;
-    const auto [entry, is_new] = folders_.try_emplace(path.substr(0, name));
-    if (is_new) entry->second = fs::weakly_canonical(entry->first) / "";
-    return entry->second + path.substr(name);
-  }
-
- private:
-  std::map<std::string, std::string> folders_;
-};
+bool IsNamedByAWriter(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("ducklake-") && name.ends_with(".parquet");
+}
 
 // Decides under the catalog's lock, so no commit can add a file between the look and the deletion.
 class Sweep {
@@ -64,7 +53,8 @@ class Sweep {
       } else if (staying.contains(path)) {
         result_.files_waiting.push_back(path);
       } else {
-        Condemn(path, INT64_MAX);
+        // The name of a registered file may have gone to another file since.
+        Condemn(path, IsNamedByAWriter(path) ? INT64_MAX : file.since_micros);
         done.push_back(file.id);
       }
     }
@@ -100,6 +90,11 @@ class Sweep {
     ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kIo, std::ssize(condemned_), 0, remove));
     for (const Condemned& file : condemned_) {
       if (!file.found) continue;
+      if (file.is_too_new() && !IsNamedByAWriter(file.path)) {
+        operation_.Warn(file.path,
+                        Concat(file.path, " has changed since it left the lake, and stays"));
+        continue;
+      }
       (file.is_too_new() ? result_.files_waiting : result_.files_deleted).push_back(file.path);
       if (!file.is_too_new()) result_.bytes_freed += file.found->size;
     }
@@ -120,10 +115,7 @@ class Sweep {
 Result<std::vector<std::string>> FindStrays(const Catalog& catalog, Operation& operation) {
   const std::string root = catalog.Absolute(catalog.data_path());
   ARROW_ASSIGN_OR_RAISE(std::vector<std::string> paths, ListBelow(root, operation));
-  std::erase_if(paths, [](const std::string& path) {
-    const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
-    return !name.starts_with("ducklake-") || !name.ends_with(".parquet");
-  });
+  std::erase_if(paths, [](const std::string& path) { return !IsNamedByAWriter(path); });
   if (paths.empty()) return paths;
   ARROW_ASSIGN_OR_RAISE(const bool quiet, FolderLock::IsFree(root, operation));
   if (quiet) return paths;

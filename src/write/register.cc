@@ -7,19 +7,19 @@
 #include <arrow/util/uri.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 #include <utility>
 
+#include "ducklake/expiry.h"
 #include "filter/text.h"
 #include "io/listing.h"
-#include "io/storage.h"
 #include "table/opened_file.h"
 #include "table/widen.h"
 #include "write/data_writer.h"
 #include "write/fit.h"
 #include "write/operations.h"
 #include "write/read_rows.h"
+#include "write/speller.h"
 
 namespace skipstone {
 namespace {
@@ -140,19 +140,30 @@ Result<NewDataFile> Examine(const TableDefinition& table, const Query& query, Fi
   return file;
 }
 
-Status RefuseKnownFiles(Transaction& transaction, const TableDefinition& table,
-                        const std::set<std::string>& paths, const TableWrite& write) {
+Status RefuseKnownFiles(Transaction& transaction, const Catalog& catalog,
+                        const TableDefinition& table, const std::set<std::string>& paths,
+                        const TableWrite& write) {
   ARROW_ASSIGN_OR_RAISE(
       const SqlRows known,
       transaction.Select({{"path", SqlType::kText}},
                          "ducklake_data_file WHERE table_id = $1 AND end_snapshot IS NULL",
                          {table.entry.id}));
+  Speller spell;
   for (int64_t row = 0; row < known.size(); ++row) {
     const std::string path = write.Absolute(std::string(known.Text(row, 0)));
-    if (paths.contains(IsRemote(path) ? UsualUri(path)
-                                      : std::filesystem::path(path).lexically_normal().string())) {
+    if (paths.contains(spell(path))) {
       return Error(ErrorKind::kArgument, path, " is part of ", table.entry.name(), " already");
     }
+  }
+  // The catalog does not say which table such a file has left, or whether its rows live on.
+  ARROW_ASSIGN_OR_RAISE(const auto scheduled, ScheduledFiles(transaction, catalog));
+  for (const ScheduledFile& file : scheduled) {
+    if (!paths.contains(spell(file.path))) continue;
+    write.operation().Warn("registered before",
+                           Concat(file.path,
+                                  " has been part of this lake before; if it was compacted "
+                                  "into ",
+                                  table.entry.name(), ", its rows are now there twice"));
   }
   return Status::OK();
 }
@@ -167,11 +178,9 @@ Result<RowChanges> ExamineFiles(const TableWrite& write, const std::vector<std::
   ARROW_ASSIGN_OR_RAISE(const std::string base, WorkingDirectory());
   ARROW_ASSIGN_OR_RAISE(auto files, ListFiles(sources, base, operation));
   std::set<std::string> paths;
+  Speller spell;
   std::erase_if(files, [&](FileIdentity& file) {
-    const std::filesystem::path path = std::exchange(file.base, {}) + file.path;
-    file.path = IsRemote(file.path)
-                    ? UsualUri(file.path)
-                    : (std::filesystem::canonical(path.parent_path()) / path.filename()).string();
+    file.path = spell(std::exchange(file.base, {}) + file.path);
     return !paths.insert(file.path).second;
   });
   ARROW_ASSIGN_OR_RAISE(
@@ -198,7 +207,8 @@ Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::str
   for (const NewDataFile& file : changes.added) paths.insert(file.file.path);
   ARROW_ASSIGN_OR_RAISE(const WriteResult result,
                         write.Commit(changes, nullptr, [&](Transaction& transaction, NewSnapshot&) {
-                          return RefuseKnownFiles(transaction, definition, paths, write);
+                          return RefuseKnownFiles(transaction, table.rows().catalog, definition,
+                                                  paths, write);
                         }));
   return Conclude(table, result, operation);
 }

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import resource
+import time
 import warnings
 
 import pyarrow as pa
@@ -157,6 +158,31 @@ def test_registering(lake, ours, tmp_path):
     assert (ours.expire(**NOW).files_external, path.exists()) == ([str(path)], True)
     assert ours.expire(**NOW, delete_external=True).files_deleted == [str(path)]
     assert (rows(lake.assert_reads()), path.exists()) == (before, False)
+
+
+def test_a_file_of_the_table_is_known_through_a_link(tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to("real")
+    lake = ss.Lake(str(tmp_path / "lake.db"), data_path=tmp_path / "link", create=True)
+    table = lake.create_table("t", numbers(0, 3))
+    with pytest.raises(ss.ArgumentError, match="already"):
+        table.register_files(tmp_path / "real")
+
+
+def test_the_name_of_a_compacted_file_is_used_again(ours, tmp_path):
+    path = support.write(tmp_path / "in/part.parquet", numbers(0, 3))
+    table = ours.create_table("t", pq.read_schema(path), files=path)
+    table.compact(rewrite=True)
+    time.sleep(0.05)  # Change times are coarse.
+    support.write(path, numbers(3, 6))
+    with pytest.warns(ss.SkipstoneWarning, match="changed since it left the lake"):
+        assert ours.expire(**NOW, delete_external=True).files_deleted == []
+    table.register_files(path)
+    assert rows(table, "k") == [(k,) for k in range(6)]
+
+    table.compact(rewrite=True)
+    with pytest.warns(ss.SkipstoneWarning, match="part of this lake before"):
+        table.register_files(path)
 
 
 @pytest.mark.parametrize("sort_by", [None, "k DESC"])
