@@ -349,6 +349,7 @@ Result<std::set<int64_t>> CheckHistory(Transaction& transaction, const FeedReque
     if (Logs(rows.Text(row, 1), "rewrite_delete", request.table_id)) rewrites.insert(expected);
   }
   if (!has_previous && (Logs(rows.Text(0, 1), "deleted_from_table", request.table_id) ||
+                        Logs(rows.Text(0, 1), "inlined_delete", request.table_id) ||
                         (request.include_moved && rewrites.contains(first)))) {
     return Error(ErrorKind::kSnapshotExpired, "snapshot ", first - 1,
                  " has expired, so the rows that snapshot ", first,

@@ -160,6 +160,17 @@ def test_registering(lake, ours, tmp_path):
     assert (rows(lake.assert_reads()), path.exists()) == (before, False)
 
 
+@pytest.mark.parametrize("change", ["DELETE FROM t", "UPDATE t SET v = 'x'"])
+def test_the_feed_does_not_miss_an_inlined_row_that_expiry_removed(lake, ours, change):
+    table = ours.create_table("t", numbers(0, 1))
+    lake.sql(f"INSERT INTO t VALUES (1, 'v1'); {change} WHERE k = 1")
+    table.refresh()
+    assert table.changes(table.snapshot_id).count() > 0
+    ours.expire(**NOW)
+    with pytest.raises(ss.SnapshotExpired, match="may be gone"):
+        table.changes(table.snapshot_id).count()
+
+
 def test_a_file_of_the_table_is_known_through_a_link(tmp_path):
     (tmp_path / "real").mkdir()
     (tmp_path / "link").symlink_to("real")
