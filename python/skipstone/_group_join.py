@@ -66,6 +66,8 @@ class GroupJoin:
             for side, rows, key in zip(("left", "right"), (left, right), self._on, strict=True)
         )
         pairs = left_keys.join(right_keys, "key", join_type=_JOIN_TYPES[self._how])
+        # Its order varies, and a host that retries may keep a part of the first attempt's rows.
+        pairs = pairs.sort_by([(name, "ascending") for name in pairs.column_names if name != "key"])
         columns = [
             pairs["key"]
             if self._merges_keys and name == self._on[0]

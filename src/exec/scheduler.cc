@@ -23,7 +23,8 @@ Scheduler::Scheduler(std::shared_ptr<const Query> query,
                      const std::shared_ptr<const ReadTask>& task, Operation& operation)
     : query_(std::move(query)),
       operation_(operation),
-      limit_(query_->options.limit.value_or(INT64_MAX)) {
+      limit_(query_->options.limit.value_or(INT64_MAX)),
+      ordered_(query_->options.ordered || !table) {
   if (table) {
     planner_.emplace(table, query_, operation);
   } else if (!task->pieces.empty()) {
@@ -168,7 +169,7 @@ void Scheduler::Read(Lock& lock, Slots::iterator slot) {
     queued_bytes_ += bytes;
     slot->ready.push_back({*std::move(batch), Reservation(operation_.runtime().budget, bytes)});
   }
-  Publish(query_->options.ordered ? slots_.begin() : slot);
+  Publish(ordered_ ? slots_.begin() : slot);
 }
 
 // Hands the batches of `slot` to the consumer. In an ordered scan, the next slot's turn comes when
@@ -182,7 +183,7 @@ void Scheduler::Publish(Slots::iterator slot) {
     slot->ready.clear();
     if (slot->reader) return;
     slot = slots_.erase(slot);
-    if (!query_->options.ordered) return;
+    if (!ordered_) return;
   }
 }
 

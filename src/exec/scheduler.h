@@ -79,6 +79,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::shared_ptr<const Query> query_;
   Operation& operation_;
   int64_t limit_;
+  // A task's rows always are: a host that retries it may keep what the first attempt gave.
+  bool ordered_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -1,5 +1,6 @@
 """Directories and their indexes on S3. The oracle is the same files, read whole from the disk."""
 
+import collections
 import datetime
 import io
 import itertools
@@ -114,6 +115,18 @@ def test_one_request_per_footer_and_many_in_flight(s3, tmp_path):
     assert s3.proxy.most_in_flight > 8
 
 
+def test_a_task_gives_its_rows_in_one_order_whichever_request_is_slow(s3):
+    """Ray keeps the blocks of a failed attempt, and takes only the rest from the next."""
+    folder = f"{s3.new_bucket()}/t"
+    for number in range(8):
+        s3.put(f"{folder}/{number}.parquet", parquet({"id": [number]}))
+    (task,) = cold(s3, folder).scan().plan()
+    for slow in ("0.parquet", "3.parquet"):
+        faults = iter(["busy"] * 3)
+        s3.proxy.fault = lambda r, s=slow, f=faults: next(f, None) if r.target.endswith(s) else None
+        assert task.read()["id"].to_pylist() == list(range(8))
+
+
 @pytest.mark.parametrize(
     "source",
     [
@@ -221,8 +234,8 @@ def test_two_versions_of_one_size_and_one_second_are_told_apart(s3, source):
 
 @pytest.mark.parametrize("fault", ["busy", "drop", "cut"])
 def test_passing_faults_are_retried(s3, events, uploaded, large, fault):
-    turns = itertools.cycle([fault, None, None])
-    s3.proxy.fault = lambda request: next(turns)
+    turns = collections.defaultdict(lambda: itertools.cycle([fault, None, None]))
+    s3.proxy.fault = lambda request: next(turns[request.kind])
     found = cold(s3, uploaded, retries=20).scan(ordered=True).to_arrow()
     assert_same(found, ss.open(events).scan(ordered=True).to_arrow())
     assert {r.kind for r in s3.proxy.requests if r.fault} == {"LIST", "GET", "HEAD"}
