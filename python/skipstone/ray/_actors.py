@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import ray
-from ray.exceptions import ObjectLostError, RayActorError
+from ray.exceptions import ActorUnschedulableError, ObjectLostError, RayActorError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from .. import errors
@@ -82,17 +82,18 @@ class ActorReaders:
                     result: bytes = ray.get(ref)
                     return result
             calls.popleft()
-        except (RayActorError, ObjectLostError) as error:
+        except (RayActorError, ActorUnschedulableError, ObjectLostError) as error:
             self._replace(actor, error)
         return None
 
     def _start_actor(self) -> Any:
-        """On each working node in turn, since Ray's SPREAD may put these all on one."""
+        """On each working node in turn. For these, Ray heeds neither SPREAD nor a soft affinity."""
         alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
         working = [node for node in alive if node["Resources"].get("CPU")] or alive
         self._turn += 1
         node = sorted(node["NodeID"] for node in working)[self._turn % len(working)]
-        placed = _Actor.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True))
+        there = NodeAffinitySchedulingStrategy(node, soft=False)
+        placed = _Actor.options(scheduling_strategy=there)
         return placed.remote(self._instructions, self.pool, self._storage)
 
     def _replace(self, actor: Any, cause: Exception) -> None:
