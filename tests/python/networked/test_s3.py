@@ -19,6 +19,9 @@ import skipstone as ss
 from s3_server import KEY, SECRET
 from support import DECODERS, assert_same, ids, measured, run_python, write
 
+# Objects of this date are known by size and time. New ones are asked for their ETags too.
+LONG_AGO = datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)
+
 
 def cold(s3, source, **options):
     s3.proxy.forget()
@@ -100,7 +103,7 @@ def test_one_request_per_footer_and_many_in_flight(s3, tmp_path):
     for number in range(1050):
         write(tmp_path / f"{number:04d}.parquet", {"id": [number]})
     bucket = s3.upload(tmp_path, s3.new_bucket())
-    time.sleep(2)  # Newer objects are asked for their ETags.
+    s3.proxy.date = LONG_AGO
     s3.proxy.delay = 0.2
     table = cold(s3, bucket)
     assert len(table.files) == 1050  # More than one page of a listing holds.
@@ -192,11 +195,14 @@ def test_a_local_folder_can_hold_the_indexes(s3, uploaded, tmp_path):
 
 
 @pytest.mark.parametrize("change", ["same size", "shorter", "longer", "gone"])
-def test_an_object_that_changes_under_a_handle_is_an_error(s3, change):
+@pytest.mark.parametrize("written", [None, LONG_AGO], ids=["new", "old"])
+def test_an_object_that_changes_under_a_handle_is_an_error(s3, change, written):
     uri = f"{s3.new_bucket()}/a.parquet"
     plain = {"compression": "none", "use_dictionary": False}
     s3.put(uri, parquet({"id": range(1000)}, **plain))
+    s3.proxy.date = written
     table = cold(s3, uri)
+    s3.proxy.date = None
     if change == "gone":
         s3.files.delete_file(uri.removeprefix("s3://"))
     else:
