@@ -7,7 +7,6 @@
 #include "write/operations.h"
 
 namespace skipstone {
-namespace {}  // namespace
 
 struct PendingAppend::Open {
   Open(std::shared_ptr<Table> handle, LakeState::Ptr state, TableDefinition definition)

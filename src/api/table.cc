@@ -100,9 +100,10 @@ Status Table::Refresh() {
     ARROW_ASSIGN_OR_RAISE(const auto fresh, held->Refresh(operation));
     if (Replace(held, fresh)) break;
     // Another thread has moved the handle, perhaps further. In a lake the snapshots tell.
-    if (fresh->schema()->kind() != TableKind::kLake) continue;
-    Advance(fresh);
-    break;
+    if (fresh->schema()->kind() == TableKind::kLake) {
+      Advance(fresh);
+      break;
+    }
   }
   return Status::OK();
 }
