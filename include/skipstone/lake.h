@@ -27,6 +27,9 @@ struct LakeOptions {
   // Make the lake unless it is there. A new catalog that is named only by its file is SQLite, and
   // its data goes by default into a folder beside it.
   bool create = false;
+  // A data path that is not the catalog's serves reads and indexing. With this, it is where the
+  // lake has moved to: it serves writes too, and the first one records it in the catalog.
+  bool moved = false;
 };
 
 // Immutable, thread-safe and usable in a forked child. Each call asks the catalog anew, and no
@@ -78,6 +81,9 @@ class Lake {
 
  private:
   Lake(Catalog catalog, std::shared_ptr<Context> context);
+
+  // The lake that is at the address now, which may have been made again or moved meanwhile.
+  arrow::Result<Catalog> Current() const;
 
   template <typename Fill>
   arrow::Result<std::shared_ptr<Table>> Create(std::string_view name, const arrow::Schema& schema,

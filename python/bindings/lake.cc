@@ -10,13 +10,14 @@ namespace skipstone::python {
 namespace {
 
 Lake Open(const nb::bytes& address, const nb::bytes& data_path, const nb::bytes& metadata_schema,
-          const nb::bytes& index_dir, bool create, const ContextHandle& in) {
+          const nb::bytes& index_dir, bool create, bool moved, const ContextHandle& in) {
   const std::string_view view = View(address);
   const LakeOptions options{.data_path = std::string(View(data_path)),
                             .metadata_schema = std::string(View(metadata_schema)),
                             .index_dir = std::string(View(index_dir)),
                             .context = in.context,
-                            .create = create};
+                            .create = create,
+                            .moved = moved};
   return Blocking([&] { return Lake::Open(view, options); });
 }
 

@@ -132,6 +132,7 @@ class Lake:
         metadata_schema: bytes,
         index_dir: bytes,
         create: bool,
+        moved: bool,
         context: Context,
         /,
     ) -> Lake: ...
@@ -199,7 +200,13 @@ def create_table(
 ) -> Table: ...
 def drop_table(lake: Lake, name: bytes, /) -> int: ...
 def expire(
-    lake: Lake, older_than: int, grace: int, dry_run: bool, external: bool, orphans: bool, /
+    lake: Lake,
+    older_than: int | None,
+    grace: int | None,
+    dry_run: bool,
+    external: bool,
+    orphans: bool,
+    /,
 ) -> _Fields: ...
 def append(table: Table, data: pa.RecordBatchReader, layout: Layout | None, /) -> _Fields: ...
 def register_files(table: Table, sources: list[bytes], /) -> _Fields: ...

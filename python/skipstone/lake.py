@@ -27,11 +27,14 @@ class Lake:
     Args:
         address: "ducklake:sqlite:FILE", "ducklake:postgres:DSN", or "ducklake:FILE" for a DuckDB
             file, which needs the duckdb package.
-        data_path: The folder of the data files. Default: the one that the catalog records.
+        data_path: The folder of the data files. Default: the one that the catalog records. Any
+            other serves reads and indexing only, unless `moved` is given.
         metadata_schema: The schema that holds the catalog, if it is not the default one.
         index_dir: The folder of the tables' indexes. Default: beside each table's data.
         create: Make the lake unless it is there. A new catalog that is named only by its file is
             SQLite, and its data goes by default into a folder beside it.
+        moved: The lake's files have moved to `data_path`. The first write records that folder in
+            the catalog, for all readers.
         storage_options: How to reach an object store, in place of the context's options.
         context: The threads, memory budget and caches to use. Default: the shared ones.
     """
@@ -44,6 +47,7 @@ class Lake:
         metadata_schema: str | None = None,
         index_dir: str | os.PathLike[str] | None = None,
         create: bool = False,
+        moved: bool = False,
         storage_options: StorageOptions | None = None,
         context: Context | None = None,
     ) -> None:
@@ -54,6 +58,7 @@ class Lake:
             b"" if metadata_schema is None else _arguments.text("metadata_schema", metadata_schema),
             b"" if index_dir is None else _arguments.path("index_dir", index_dir),
             _arguments.flag("create", create),
+            _arguments.flag("moved", moved),
             self._context._core,
         )
 

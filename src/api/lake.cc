@@ -5,12 +5,23 @@
 #include "ducklake/catalog.h"
 #include "ducklake/create_catalog.h"
 #include "ducklake/lake_state.h"
+#include "io/operation.h"
 #include "io/wire.h"
 
 namespace skipstone {
 namespace {
 
 constexpr std::string_view kWireKind = "lake";
+
+// Calls `read` with `catalog`, and again if it failed because the lake has been made again or
+// moved.
+template <typename Read>
+auto ReadCurrent(const Catalog& catalog, const Read& read) -> decltype(read(catalog)) {
+  auto result = CatchExceptions([&] { return read(catalog); });
+  if (result.ok() || !IsOutdatedCatalog(result.status())) return result;
+  ARROW_ASSIGN_OR_RAISE(const Catalog now, catalog.Reopen());
+  return CatchExceptions([&] { return read(now); });
+}
 
 }  // namespace
 
@@ -25,6 +36,10 @@ Result<Lake> Lake::Open(std::string_view address, const LakeOptions& options) {
                    : Catalog::Open(address, options.data_path, options.metadata_schema);
       }));
   catalog.set_index_dir(options.index_dir);
+  if (options.moved) {
+    Operation operation(options.context);
+    ARROW_RETURN_NOT_OK(CatchExceptions([&] { return catalog.AcceptMove(operation); }));
+  }
   return Lake(std::move(catalog), options.context);
 }
 
@@ -32,31 +47,41 @@ std::string Lake::address() const { return catalog_->address(); }
 
 const std::string& Lake::data_path() const { return catalog_->data_path(); }
 
+Result<Catalog> Lake::Current() const { return catalog_->Reopen(); }
+
 Result<std::vector<std::string>> Lake::Tables(std::optional<int64_t> snapshot) const {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog_->BeginRead());
-  ARROW_ASSIGN_OR_RAISE(const int64_t id, ResolveSnapshot(transaction, snapshot));
-  ARROW_ASSIGN_OR_RAISE(const auto tables, catalog_->Tables(transaction, id));
-  std::vector<std::string> names;
-  names.reserve(tables.size());
-  for (const TableEntry& table : tables) names.push_back(table.name());
-  return names;
+  return ReadCurrent(*catalog_, [&](const Catalog& catalog) -> Result<std::vector<std::string>> {
+    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(const int64_t id, ResolveSnapshot(transaction, snapshot));
+    ARROW_ASSIGN_OR_RAISE(const auto tables, catalog.Tables(transaction, id));
+    std::vector<std::string> names;
+    names.reserve(tables.size());
+    for (const TableEntry& table : tables) names.push_back(table.name());
+    return names;
+  });
 }
 
 Result<std::shared_ptr<Table>> Lake::OpenTable(std::string_view name,
                                                std::optional<int64_t> snapshot) const {
-  ARROW_ASSIGN_OR_RAISE(
-      auto state, CatchExceptions([&] { return LakeState::Open(*catalog_, name, snapshot); }));
+  ARROW_ASSIGN_OR_RAISE(auto state, ReadCurrent(*catalog_, [&](const Catalog& catalog) {
+                          return LakeState::Open(catalog, name, snapshot);
+                        }));
   return std::make_shared<Table>(std::move(state), context_);
 }
 
 Result<std::shared_ptr<arrow::Table>> Lake::Snapshots() const {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog_->BeginRead());
-  return ListSnapshots(transaction);
+  return ReadCurrent(*catalog_,
+                     [](const Catalog& catalog) -> Result<std::shared_ptr<arrow::Table>> {
+                       ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+                       return ListSnapshots(transaction);
+                     });
 }
 
 Result<int64_t> Lake::SnapshotAt(std::chrono::sys_time<std::chrono::microseconds> time) const {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog_->BeginRead());
-  return SnapshotAtTime(transaction, time.time_since_epoch().count());
+  return ReadCurrent(*catalog_, [&](const Catalog& catalog) -> Result<int64_t> {
+    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+    return SnapshotAtTime(transaction, time.time_since_epoch().count());
+  });
 }
 
 Result<std::string> Lake::Serialize() const {

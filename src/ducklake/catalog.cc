@@ -7,9 +7,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "ducklake/data_path.h"
 #include "ducklake/text_value.h"
-#include "filter/text.h"
+#include "io/folder.h"
 #include "io/listing.h"
+#include "io/operation.h"
 #include "io/storage.h"
 #include "io/wire.h"
 #include "table/promote.h"
@@ -17,27 +19,11 @@
 namespace skipstone {
 namespace {
 
-constexpr std::string_view kVersion = "1.0";
-constexpr size_t kMostNamesShown = 20;
-
-Result<std::string> GlobalOption(Transaction& transaction, const std::string& key) {
-  ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
-      transaction.Select({{"\"value\"", SqlType::kText}},
-                         "ducklake_metadata WHERE \"key\" = $1 AND scope IS NULL", {key}));
-  return std::string(rows.size() == 0 ? "" : rows.Text(0, 0));
-}
+constexpr std::string_view kSinceOpened = " since it was opened; open the table again";
 
 std::string AsFolder(std::string path) {
   if (!path.empty() && !path.ends_with('/')) path += '/';
   return path;
-}
-
-// Follows one level of a path, which is in `column`, with its path_is_relative in the next.
-std::string Descend(std::string parent, const SqlRows& rows, int64_t row, int column) {
-  if (rows.IsNull(row, column)) return parent;
-  if (rows.Int(row, column + 1, 0) == 0) parent.clear();
-  return parent.append(rows.Text(row, column));
 }
 
 // The ids in the first column and the times in the second, then `more`, in the order of the ids.
@@ -57,8 +43,34 @@ Result<std::shared_ptr<arrow::Array>> SnapshotTimes(const SqlRows& rows) {
 
 }  // namespace
 
-std::string TableEntry::name() const {
-  return schema_name == "main" ? table_name : schema_name + "." + table_name;
+// What every transaction looks at first, in one query.
+struct Catalog::Head {
+  std::string identity;
+  std::string data_path;
+};
+
+Result<Catalog::Head> Catalog::ReadHead(Transaction& transaction) const {
+  const auto option = [](std::string_view key) {
+    return SqlColumn{Concat("max(CASE WHEN \"key\" = '", key, "' THEN \"value\" END)"),
+                     SqlType::kText};
+  };
+  // The first schema is made with the lake.
+  const SqlColumn identity = {
+      "(SELECT CAST(schema_uuid AS VARCHAR) FROM ducklake_schema ORDER BY schema_id LIMIT 1)",
+      SqlType::kText};
+  ARROW_ASSIGN_OR_RAISE(const SqlRows rows,
+                        transaction.Select({option("version"), option("data_path"), identity},
+                                           "ducklake_metadata WHERE scope IS NULL"));
+  const std::string_view version = rows.size() == 0 ? "" : rows.Text(0, 0);
+  if (version != "1.0" && version != "1.1") {
+    return Error(ErrorKind::kCatalog, address(), " has the DuckLake version '", version,
+                 "', and only 1.0 and 1.1 are supported",
+                 version.starts_with("0.")
+                     ? "; DuckDB upgrades it when it is attached with AUTOMATIC_MIGRATION"
+                     : "");
+  }
+  transaction.set_format_version(std::string(version));
+  return Head{std::string(rows.Text(0, 2)), AsFolder(RecordedPath(rows.Text(0, 1)))};
 }
 
 Result<Catalog> Catalog::Open(std::string_view address, std::string data_path,
@@ -68,132 +80,130 @@ Result<Catalog> Catalog::Open(std::string_view address, std::string data_path,
   if (IsRemote(data_path)) ARROW_RETURN_NOT_OK(CheckUri(data_path));
   Catalog catalog;
   ARROW_ASSIGN_OR_RAISE(catalog.database_, Database::Parse(address, std::move(metadata_schema)));
-  ARROW_ASSIGN_OR_RAISE(Transaction begun, catalog.database_.BeginRead());
-  auto transaction = catalog.CheckVersion(std::move(begun));
-  if (transaction.status().IsCancelled()) return transaction.status();
-  if (!transaction.ok()) {
+  catalog.data_path_given_ = !data_path.empty();
+  catalog.data_path_ = AsFolder(std::move(data_path));
+  ARROW_ASSIGN_OR_RAISE(catalog.base_, WorkingDirectory());
+  ARROW_RETURN_NOT_OK(catalog.Load());
+  return catalog;
+}
+
+Result<Catalog> Catalog::Reopen() const {
+  Catalog now = *this;
+  ARROW_RETURN_NOT_OK(now.Load());
+  // What the caller said was about the lake as it was then.
+  if (now.identity_ != identity_ || now.recorded_data_path_ != recorded_data_path_) {
+    now.moved_ = false;
+  }
+  return now;
+}
+
+Status Catalog::Load() {
+  Result<Head> head;
+  {
+    ARROW_ASSIGN_OR_RAISE(Transaction transaction, database_.BeginRead());
+    head = ReadHead(transaction);
+  }
+  if (head.status().IsCancelled()) return head.status();
+  if (!head.ok()) {
     // Asked only now, since it takes DuckDB longer than all else that opening a lake does.
-    ARROW_ASSIGN_OR_RAISE(Transaction again, catalog.database_.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(Transaction again, database_.BeginRead());
     ARROW_ASSIGN_OR_RAISE(const bool is_lake, again.HasTable("ducklake_metadata"));
-    if (is_lake) return transaction.status();
-    return Error(ErrorKind::kCatalog, catalog.address(),
+    if (is_lake) return head.status();
+    return Error(ErrorKind::kCatalog, address(),
                  " is not a DuckLake catalog: it has no table ducklake_metadata",
                  again.dialect() == SqlDialect::kSqlite
                      ? ""
                      : "; if that is in another schema, name it as the metadata schema");
   }
-  ARROW_ASSIGN_OR_RAISE(std::string recorded, GlobalOption(*transaction, "data_path"));
-  catalog.data_path_ = AsFolder(data_path.empty() ? recorded : std::move(data_path));
-  catalog.recorded_data_path_ = AsFolder(std::move(recorded));
-  ARROW_ASSIGN_OR_RAISE(catalog.base_, WorkingDirectory());
-  return catalog;
+  identity_ = std::move(head->identity);
+  recorded_data_path_ = std::move(head->data_path);
+  if (!data_path_given_) data_path_ = recorded_data_path_;
+  return Status::OK();
 }
 
-std::string Catalog::ResolveOutsideTable(std::string_view path) const {
-  if (path.starts_with('/') || !path.starts_with(recorded_data_path_)) return std::string(path);
-  return std::string(data_path_).append(path.substr(recorded_data_path_.size()));
-}
-
-Result<Transaction> Catalog::CheckVersion(Result<Transaction> begun) const {
-  ARROW_RETURN_NOT_OK(begun);
-  ARROW_ASSIGN_OR_RAISE(const std::string version, GlobalOption(*begun, "version"));
-  if (version == kVersion) return begun;
-  return Error(ErrorKind::kCatalog, address(), " has the DuckLake version '", version,
-               "', and only ", kVersion, " is supported",
-               version.starts_with("0.")
-                   ? "; DuckDB upgrades it when it is attached with AUTOMATIC_MIGRATION"
-                   : "");
-}
-
-Result<std::vector<TableEntry>> Catalog::Schemas(Transaction& transaction, int64_t snapshot) const {
-  ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
-      transaction.Select({{"schema_id"},
-                          {"schema_name", SqlType::kText},
-                          {"path", SqlType::kText},
-                          {"path_is_relative"}},
-                         "ducklake_schema s WHERE " + VisibleAtFirstParam("s"), {snapshot}));
-  std::vector<TableEntry> schemas;
-  schemas.reserve(rows.size());
-  for (int64_t row = 0; row < rows.size(); ++row) {
-    schemas.push_back({.id = -1,
-                       .schema_id = rows.Int(row, 0),
-                       .schema_name = std::string(rows.Text(row, 1)),
-                       .directory = Descend(data_path_, rows, row, 2)});
+Result<Transaction> Catalog::Begin(bool writable) const {
+  ARROW_ASSIGN_OR_RAISE(Transaction transaction,
+                        writable ? database_.BeginWrite() : database_.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(const Head head, ReadHead(transaction));
+  if (head.identity != identity_) {
+    return Error(ErrorKind::kCatalog, address(), " has been replaced by another lake",
+                 kSinceOpened);
   }
-  return schemas;
-}
-
-Result<std::vector<TableEntry>> Catalog::Tables(Transaction& transaction, int64_t snapshot) const {
-  enum : uint8_t { kId, kSchemaId, kSchemaName, kName, kSchemaPath, kTablePath = kSchemaPath + 2 };
-  ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
-      transaction.Select({{"t.table_id"},
-                          {"s.schema_id"},
-                          {"s.schema_name", SqlType::kText},
-                          {"t.table_name", SqlType::kText},
-                          {"s.path", SqlType::kText},
-                          {"s.path_is_relative"},
-                          {"t.path", SqlType::kText},
-                          {"t.path_is_relative"}},
-                         Concat("ducklake_table t JOIN ducklake_schema s ON s.schema_id = "
-                                "t.schema_id WHERE ",
-                                VisibleAtFirstParam("t"), " AND ", VisibleAtFirstParam("s")),
-                         {snapshot}));
-  std::vector<TableEntry> tables;
-  tables.reserve(rows.size());
-  for (int64_t row = 0; row < rows.size(); ++row) {
-    tables.push_back({
-        .id = rows.Int(row, kId),
-        .schema_id = rows.Int(row, kSchemaId),
-        .schema_name = std::string(rows.Text(row, kSchemaName)),
-        .table_name = std::string(rows.Text(row, kName)),
-        .directory = Descend(Descend(data_path_, rows, row, kSchemaPath), rows, row, kTablePath),
-    });
+  if (head.data_path != recorded_data_path_ && !IsDataPath(head.data_path)) {
+    return Error(ErrorKind::kCatalog, "the data of ", address(), " has moved to ", head.data_path,
+                 kSinceOpened);
   }
-  std::ranges::sort(tables, {}, &TableEntry::name);
-  return tables;
+  if (writable && moved_ && !IsDataPath(head.data_path)) {
+    ARROW_RETURN_NOT_OK(RecordMove(transaction, head.data_path, Absolute(data_path_)));
+  }
+  return transaction;
 }
 
-Result<TableEntry> Catalog::FindTable(Transaction& transaction, std::string_view name,
-                                      int64_t snapshot) const {
-  ARROW_ASSIGN_OR_RAISE(const auto tables, Tables(transaction, snapshot));
-  // A table called "a.b" wins over b in the schema a, and an exact spelling over a loose one.
-  for (const bool exact : {true, false}) {
-    for (const bool qualified : {false, true}) {
-      for (const TableEntry& table : tables) {
-        if (!qualified && table.schema_name != "main") continue;
-        const std::string spelled = (qualified ? table.schema_name + "." : "") + table.table_name;
-        if (exact ? spelled == name : SameIgnoringCase(spelled, name)) {
-          return table;
-        }
-      }
+bool IsOutdatedCatalog(const Status& status) { return status.message().ends_with(kSinceOpened); }
+
+bool Catalog::IsDataPath(const std::string& folder) const {
+  return folder == data_path_ ||
+         (!folder.empty() && IsSameFolder(Absolute(folder), Absolute(data_path_)));
+}
+
+Status Catalog::CheckOwnDataPath() const {
+  if (moved_ || IsDataPath(recorded_data_path_)) return Status::OK();
+  return Error(ErrorKind::kArgument, "the data path of ", address(), " is '", recorded_data_path_,
+               "', so '", data_path_,
+               "' serves only for reading and indexing; leave data_path out, or if the lake has "
+               "moved there, say so with moved=True (--moved)");
+}
+
+Status Catalog::AcceptMove(Operation& operation) {
+  if (IsDataPath(recorded_data_path_)) return Status::OK();
+  std::vector<std::string> samples;  // The oldest and the newest file of each table.
+  {
+    ARROW_ASSIGN_OR_RAISE(Transaction transaction, BeginRead());
+    ARROW_ASSIGN_OR_RAISE(const int64_t snapshot, NewestSnapshot(transaction));
+    ARROW_ASSIGN_OR_RAISE(const auto tables, Tables(transaction, snapshot));
+    constexpr std::string_view kOfEachTable =
+        "(data_file_id) FROM ducklake_data_file WHERE end_snapshot IS NULL AND path_is_relative "
+        "GROUP BY table_id";
+    ARROW_ASSIGN_OR_RAISE(
+        const SqlRows files,
+        transaction.Select({{"table_id"}, {"path", SqlType::kText}},
+                           Concat("ducklake_data_file WHERE data_file_id IN (SELECT min",
+                                  kOfEachTable, " UNION SELECT max", kOfEachTable, ")")));
+    for (int64_t row = 0; row < files.size(); ++row) {
+      const auto table = std::ranges::find(tables, files.Int(row, 0), &TableEntry::id);
+      if (table == tables.end()) continue;
+      samples.push_back(Absolute(Concat(table->directory, files.Text(row, 1))));
     }
   }
-  std::string names = tables.empty() ? "it has no tables" : "its tables are ";
-  for (size_t i = 0; i < std::min(tables.size(), kMostNamesShown); ++i) {
-    names += Concat(i == 0 ? "" : ", ", tables[i].name());
+  for (const std::string& path : samples) {
+    ARROW_RETURN_NOT_OK(operation.Poll());
+    ARROW_ASSIGN_OR_RAISE(const auto found, FindFile(path, operation));
+    if (found) continue;
+    return Error(ErrorKind::kArgument, address(), " has not moved to '", data_path_, "': its file ",
+                 path, " is not there");
   }
-  if (tables.size() > kMostNamesShown)
-    names += Concat(" and ", tables.size() - kMostNamesShown, " more");
-  return Error(ErrorKind::kCatalog, address(), " has no table '", name, "' at snapshot ", snapshot,
-               "; ", names);
+  moved_ = true;
+  return Status::OK();
 }
 
-Result<TableEntry> Catalog::FindTable(Transaction& transaction, int64_t id,
-                                      int64_t snapshot) const {
-  ARROW_ASSIGN_OR_RAISE(const auto tables, Tables(transaction, snapshot));
-  const auto found = std::ranges::find(tables, id, &TableEntry::id);
-  if (found != tables.end()) return *found;
-  return Error(ErrorKind::kCatalog, "the table does not exist at snapshot ", snapshot, " of ",
-               address(), ": it was dropped, or not yet created");
+std::string Catalog::ResolveOutsideTable(std::string_view stored) const {
+  std::string path = RecordedPath(stored);
+  if (path.starts_with('/') || !path.starts_with(recorded_data_path_)) return path;
+  // It has followed a move into a folder inside the old one.
+  if (moved_ && data_path_.starts_with(recorded_data_path_) && path.starts_with(data_path_)) {
+    return path;
+  }
+  return data_path_ + path.substr(recorded_data_path_.size());
 }
 
 void Catalog::Write(WireWriter& out) const {
   out.String(database_.name());
   out.String(database_.schema());
+  out.String(identity_);
   out.String(data_path_);
   out.String(recorded_data_path_);
+  out.Int(int64_t{data_path_given_});
+  out.Int(int64_t{moved_});
   out.String(base_);
   out.String(index_dir_);
 }
@@ -207,8 +217,11 @@ Catalog Catalog::Read(WireReader& in) {
   } else {
     in.Fail(database.status());
   }
+  catalog.identity_ = in.String();
   catalog.data_path_ = in.String();
   catalog.recorded_data_path_ = in.String();
+  catalog.data_path_given_ = in.Int() != 0;
+  catalog.moved_ = in.Int() != 0;
   catalog.base_ = in.String();
   catalog.index_dir_ = in.String();
   return catalog;
@@ -281,6 +294,14 @@ Result<std::shared_ptr<arrow::Table>> ListSnapshots(Transaction& transaction) {
     fields.push_back(arrow::field(name, column->type()));
   }
   return arrow::Table::Make(arrow::schema(std::move(fields)), columns);
+}
+
+Result<std::string> GlobalOption(Transaction& transaction, const std::string& key) {
+  ARROW_ASSIGN_OR_RAISE(
+      const SqlRows rows,
+      transaction.Select({{"\"value\"", SqlType::kText}},
+                         "ducklake_metadata WHERE \"key\" = $1 AND scope IS NULL", {key}));
+  return std::string(rows.size() == 0 ? "" : rows.Text(0, 0));
 }
 
 Result<std::string> TableOption(Transaction& transaction, const TableEntry& table,

@@ -80,8 +80,11 @@ std::string QuoteIdentifier(std::string_view name) {
 }
 
 Transaction::Transaction(std::unique_ptr<SqlConnection> connection, SqlDialect dialect,
-                         std::string name)
-    : connection_(std::move(connection)), dialect_(dialect), name_(std::move(name)) {}
+                         std::string name, bool writable)
+    : connection_(std::move(connection)),
+      dialect_(dialect),
+      name_(std::move(name)),
+      writable_(writable) {}
 
 Result<SqlRows> Transaction::Run(const std::string& statement, std::span<const SqlValue> params,
                                  std::span<const SqlType> types) {
@@ -206,7 +209,7 @@ Result<std::unique_ptr<SqlConnection>> Database::Connect(bool writable) const {
 Result<Transaction> Database::Begin(bool writable) const {
   auto connection = CatchExceptions([&] { return Connect(writable); });
   ARROW_RETURN_NOT_OK(InDatabase(name_, connection.status()));
-  Transaction transaction(std::move(connection).ValueUnsafe(), dialect_, name_);
+  Transaction transaction(std::move(connection).ValueUnsafe(), dialect_, name_, writable);
   if (!schema_.empty() && dialect_ != SqlDialect::kSqlite) {
     const char* verb = dialect_ == SqlDialect::kPostgres ? "SET search_path TO " : "USE ";
     ARROW_RETURN_NOT_OK(transaction.Execute(verb + QuoteIdentifier(schema_)));

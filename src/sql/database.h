@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "io/error.h"
@@ -46,15 +47,32 @@ class Transaction {
   Result<bool> HasTable(const std::string& name);
   Status Commit() { return Execute("COMMIT"); }
 
+  // A PostgreSQL role may have the right to change rows, but not to make or drop tables, and has no
+  // rights in a table that was made after they were granted. In a file all is allowed.
+  // Whether the table exists and may be read, and in a writing transaction also changed.
+  Result<bool> MayUseTable(const std::string& name);
+  Result<bool> MayCreateTables();
+  // Drops the table, or only empties it if it is another role's. One that is not there is no error.
+  Status DiscardTable(const std::string& name);
+  // Gives every role the rights in the new table `name` that it has in `model`.
+  Status CopyRights(const std::string& model, const std::string& name);
+
+  // The version of the format that the tables follow, once a caller has looked it up.
+  const std::string& format_version() const { return format_version_; }
+  void set_format_version(std::string version) { format_version_ = std::move(version); }
+
  private:
   friend class Database;
-  Transaction(std::unique_ptr<SqlConnection> connection, SqlDialect dialect, std::string name);
+  Transaction(std::unique_ptr<SqlConnection> connection, SqlDialect dialect, std::string name,
+              bool writable);
   Result<SqlRows> Run(const std::string& statement, std::span<const SqlValue> params,
                       std::span<const SqlType> types);
 
   std::unique_ptr<SqlConnection> connection_;
   SqlDialect dialect_;
   std::string name_;
+  bool writable_;
+  std::string format_version_;
 };
 
 // Where a database is. Immutable.
