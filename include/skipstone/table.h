@@ -37,6 +37,8 @@ struct TakeOptions {
   std::optional<std::vector<std::string>> columns;  // As in ScanOptions.
   Missing missing = Missing::kError;
   Decoder decoder = Decoder::kTuned;
+  // The Table::listing_id() under which the ids were saved. Ids that no longer hold are refused.
+  std::optional<std::string> listing_id;
 };
 
 struct ChangesOptions {
@@ -58,6 +60,9 @@ class Table {
   std::shared_ptr<arrow::Schema> schema() const;
   // The paths of the data files, in row id order for a directory. These are `filename`'s values.
   std::vector<std::string> files() const;
+  // Stands for the files that a directory's row ids count over. A `rowid` column carries it in its
+  // field's metadata, as "skipstone.listing_id". Unset in a lake.
+  std::optional<std::string> listing_id() const;
   const std::shared_ptr<Context>& context() const { return context_; }
 
   // Checks the options against the schema, and reads nothing.

@@ -1,4 +1,5 @@
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 
 #include "call.h"
 #include "classes.h"
@@ -40,10 +41,10 @@ Scan Changes(const TableHandle& self, int64_t start, int64_t end, const nb::tupl
 }
 
 nb::object Take(const TableHandle& self, const nb::bytes& packed_ids, nb::handle columns,
-                Missing missing, Decoder decoder) {
+                Missing missing, Decoder decoder, nb::handle listing_id) {
   const std::vector<int64_t> ids = RowIds(packed_ids);
-  const TakeOptions options{
-      .columns = OptionalStrings(columns), .missing = missing, .decoder = decoder};
+  TakeOptions options{.columns = OptionalStrings(columns), .missing = missing, .decoder = decoder};
+  if (!listing_id.is_none()) options.listing_id = View(nb::cast<nb::bytes>(listing_id));
   return ExportTable(Blocking([&] { return self.table->Take(ids, options); }));
 }
 
@@ -84,7 +85,8 @@ void BindTable(nb::module_& module) {
       .def("files", [](Self self) { return ListOf(self.table->files(), Path); })
       .def("pinned", [](Self self) { return TableHandle{self.table->Pinned()}; })
       .def("scan", MakeScan)
-      .def("take", Take, any, optional, any, any)
+      .def("take", Take, any, optional, any, any, optional)
+      .def("listing_id", [](Self self) { return self.table->listing_id(); })
       .def("info",
            [](Self self) { return InfoFields(Blocking([&] { return self.table->Info(); })); })
       .def("snapshot_id", [](Self self) { return self.table->snapshot_id(); })

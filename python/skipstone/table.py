@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 import pyarrow as pa
 
-from . import _arguments, _arrow, _core, _extras, _filter, _row_ids, _text, _writing
+from . import _arguments, _arrow, _core, _extras, _filter, _row_ids, _saved_ids, _text, _writing
 from .context import Context, StorageOptions, default_context, or_default
 from .gather import Gather, Lookup
 from .reports import IndexCoverage, IndexInfo, TableInfo, WriteResult
@@ -49,6 +49,14 @@ class Table:
     def snapshot_id(self) -> int | None:
         """The snapshot that this handle sees, or None if the table is not in a lake."""
         return self._core.snapshot_id()
+
+    @property
+    def listing_id(self) -> str | None:
+        """Stands for the files that a directory's row ids count over, or is None in a lake.
+
+        A `rowid` column carries it in its field's metadata, and `take()` checks it.
+        """
+        return self._core.listing_id()
 
     @property
     def context(self) -> Context:
@@ -113,10 +121,11 @@ class Table:
 
     def take(
         self,
-        row_ids: Iterable[Any],
+        row_ids: Iterable[Any] | pa.Table | pa.RecordBatch,
         *,
         columns: Iterable[str] | None = None,
         missing: Literal["error", "skip", "null"] = "error",
+        listing_id: str | None = None,
         decoder: _Decoder = "tuned",
     ) -> pa.Table:
         """The rows with these ids, in the order asked and as often as asked.
@@ -125,16 +134,21 @@ class Table:
         as long as the listing does. In a lake it stays with its row; see `protect_row_ids()`.
 
         Args:
-            row_ids: Integers, in a list or in a numpy, Arrow, pandas or Polars array.
+            row_ids: Integers, in a list or in a numpy, Arrow, pandas or Polars array; or an Arrow
+                table with a `rowid` column, which brings its `listing_id` with it.
             columns: As in `scan()`.
             missing: For an id that names no row: raise RowIdError, leave it out, or give nulls.
+            listing_id: The one that the ids were saved under. RowIdError if they no longer hold.
             decoder: As in `scan()`.
         """
+        ids, carried = _saved_ids.unwrap(row_ids)
+        listing = carried if listing_id is None else listing_id
         return self._core.take(
-            _row_ids.pack(row_ids),
+            _row_ids.pack(ids),
             _arguments.column_names(columns),
             _arguments.choice("missing", missing, _core.Missing),
             _arguments.choice("decoder", decoder, _core.Decoder),
+            None if listing is None else _arguments.text("listing_id", listing),
         )
 
     def to_duckdb(

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "directory/directory_table.h"
+#include "directory/listing_id.h"
 #include "ducklake/lake_state.h"
 #include "exec/take.h"
 #include "io/listing.h"
@@ -68,6 +69,12 @@ std::vector<std::string> Table::files() const {
   return paths;
 }
 
+std::optional<std::string> Table::listing_id() const {
+  std::string id = state()->schema()->listing_id();
+  if (id.empty()) return std::nullopt;
+  return id;
+}
+
 Result<Scan> Table::Scan(const ScanOptions& options) const {
   auto table = state();
   ARROW_ASSIGN_OR_RAISE(auto query, Query::Make(table->schema(), options));
@@ -81,6 +88,9 @@ Result<std::shared_ptr<arrow::Table>> Table::Take(std::span<const int64_t> row_i
       const auto query,
       Query::Make(held->schema(), {.columns = options.columns, .decoder = options.decoder}));
   Operation operation(context_);
+  if (options.listing_id) {
+    ARROW_RETURN_NOT_OK(CheckListing(*held, *options.listing_id, row_ids, operation));
+  }
   return Relocating(held, operation, [&](const auto& table) {
     return TakeRowIds(*table, *query, row_ids, options.missing, operation);
   });

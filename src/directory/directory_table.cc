@@ -8,8 +8,10 @@
 #include <utility>
 
 #include "directory/directory_schema.h"
+#include "directory/listing_id.h"
 #include "directory/partitions.h"
 #include "directory/row_numbering.h"
+#include "io/address.h"
 #include "io/folder.h"
 #include "io/listing.h"
 #include "io/operation.h"
@@ -51,7 +53,6 @@ Result<std::vector<PartitionColumn>> BindPartitions(const std::vector<PathKey>& 
 std::string RootOf(const DirectorySpec& spec, std::span<const FileIdentity> files) {
   std::string root;
   for (std::string source : spec.sources) {
-    if (source.starts_with("file://")) source.erase(0, 7);
     const std::string as_folder = source.ends_with('/') ? source : source + '/';
     const auto first = std::ranges::lower_bound(files, as_folder, {}, &FileIdentity::path);
     if (first != files.end() && first->path.starts_with(as_folder)) {
@@ -245,6 +246,12 @@ Result<std::shared_ptr<const TableState>> OpenDirectory(DirectorySpec spec, Oper
   if (spec.schema && spec.union_by_name) {
     return Error(ErrorKind::kArgument, "give either a schema or union_by_name, not both");
   }
+  for (std::string& source : spec.sources) {
+    ARROW_ASSIGN_OR_RAISE(source, ExpandPath(source));
+  }
+  if (!spec.index_dir.empty()) {
+    ARROW_ASSIGN_OR_RAISE(spec.index_dir, ExpandPath(spec.index_dir));
+  }
   std::vector<FileIdentity> files;
   ARROW_ASSIGN_OR_RAISE(IndexView::Ptr indexes, ListFilesAndIndexes(spec, files, operation));
   std::shared_ptr<arrow::Schema> schema = spec.schema;
@@ -259,10 +266,10 @@ Result<std::shared_ptr<const TableState>> OpenDirectory(DirectorySpec spec, Oper
     if (!schema->GetAllFieldIndices(key.name).empty()) continue;
     columns.push_back(Column::FromField(arrow::field(key.name, InferPartitionType(key))));
   }
-  ARROW_ASSIGN_OR_RAISE(
-      auto state, MakeState(std::move(spec), std::move(files), keys,
-                            std::make_shared<TableSchema>(TableKind::kDirectory, std::move(columns),
-                                                          schema->metadata())));
+  auto table = std::make_shared<TableSchema>(TableKind::kDirectory, std::move(columns),
+                                             schema->metadata(), ListingId(files));
+  ARROW_ASSIGN_OR_RAISE(auto state,
+                        MakeState(std::move(spec), std::move(files), keys, std::move(table)));
   state->indexes().Adopt(std::move(indexes));
   return state;
 }

@@ -7,27 +7,11 @@
 #include <algorithm>
 #include <charconv>
 
+#include "io/address.h"
 #include "parquet/arrays.h"
 
 namespace skipstone {
 namespace {
-
-// A `%` that two hexadecimal digits do not follow stays as it is, and so does `+`.
-std::string PercentDecode(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = 0;
-    const char* const at = &text[i];
-    if (*at == '%' && i + 2 < text.size() &&
-        std::from_chars(at + 1, at + 3, byte, 16).ptr == at + 3) {
-      decoded.push_back(static_cast<char>(byte));
-      i += 2;
-    } else {
-      decoded.push_back(*at);
-    }
-  }
-  return decoded;
-}
 
 bool IsDecimalInteger(const std::string& text) {
   int64_t value = 0;

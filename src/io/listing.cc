@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "io/address.h"
 #include "io/file_tree.h"
 #include "io/operation.h"
 #include "io/storage.h"
@@ -55,16 +56,17 @@ std::chrono::nanoseconds TickOf(const FileIdentity& file) {
   return std::chrono::milliseconds(whole_seconds ? 2000 : 12);
 }
 
-std::chrono::nanoseconds AgeOf(const FileIdentity& file) {
-  return std::chrono::system_clock::now().time_since_epoch() -
-         std::chrono::nanoseconds(file.change_time_ns);
+std::chrono::nanoseconds AgeOf(const FileIdentity& file,
+                               std::chrono::system_clock::time_point now) {
+  return now.time_since_epoch() - std::chrono::nanoseconds(file.change_time_ns);
 }
 
 // Listings give no ETags. They are asked for where the time may not tell versions apart.
 Status TagNewObjects(std::vector<FileIdentity>& files, Operation& operation) {
   std::vector<FileIdentity*> objects;
+  const auto now = std::chrono::system_clock::now();
   for (FileIdentity& file : files) {
-    if (IsRemote(file.path) && AgeOf(file) < TickOf(file)) objects.push_back(&file);
+    if (IsRemote(file.path) && AgeOf(file, now) < TickOf(file)) objects.push_back(&file);
   }
   return operation.ParallelFor(Pool::kIo, std::ssize(objects), 0,
                                [&](int64_t i) { return operation.storage().Tag(*objects[i]); });
@@ -182,7 +184,7 @@ Status Identify(FileIdentity& file, Operation& operation) {
 void AwaitNextTick(const FileIdentity& file) {
   if (file.catalog_id >= 0) return;
   const std::chrono::nanoseconds tick = TickOf(file);
-  const std::chrono::nanoseconds age = AgeOf(file);
+  const std::chrono::nanoseconds age = AgeOf(file, std::chrono::system_clock::now());
   if (age > -tick && age < tick) std::this_thread::sleep_for(tick - age);
 }
 
@@ -205,11 +207,8 @@ Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sour
                                             const std::string& base, Operation& operation) {
   if (sources.empty()) return Error(ErrorKind::kArgument, "the list of paths is empty");
   std::vector<FileIdentity> files;
-  for (std::string source : sources) {
-    if (source.starts_with("file://")) source.erase(0, 7);
-    if (source.empty() || source.find('\0') != std::string::npos) {
-      return Error(ErrorKind::kArgument, "a path is empty or holds a NUL character");
-    }
+  for (const std::string& typed : sources) {
+    ARROW_ASSIGN_OR_RAISE(const std::string source, ExpandPath(typed));
     const bool remote = IsRemote(source);
     if (remote) ARROW_RETURN_NOT_OK(CheckUri(source));
     if (remote) operation.NoteRemote();

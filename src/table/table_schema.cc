@@ -1,6 +1,7 @@
 #include "table/table_schema.h"
 
 #include <arrow/type.h>
+#include <arrow/util/key_value_metadata.h>
 #include <arrow/util/string.h>
 
 #include <algorithm>
@@ -41,8 +42,9 @@ Column Column::FromField(std::shared_ptr<arrow::Field> field) {
 }
 
 TableSchema::TableSchema(TableKind kind, std::vector<Column> columns,
-                         std::shared_ptr<const arrow::KeyValueMetadata> metadata)
-    : kind_(kind), columns_(std::move(columns)) {
+                         std::shared_ptr<const arrow::KeyValueMetadata> metadata,
+                         std::string listing_id)
+    : kind_(kind), columns_(std::move(columns)), listing_id_(std::move(listing_id)) {
   arrow::FieldVector fields;
   for (const Column& column : columns_) fields.push_back(column.field);
   arrow_schema_ = arrow::schema(fields, std::move(metadata));
@@ -53,7 +55,10 @@ TableSchema::TableSchema(TableKind kind, std::vector<Column> columns,
         return arrow::internal::AsciiEqualsCaseInsensitive(column.field->name(), name);
       });
       if (taken) continue;
-      fields.push_back(arrow::field(name, type));
+      const bool tied = meta == MetaColumn::kRowId && !listing_id_.empty();
+      fields.push_back(arrow::field(
+          name, type,
+          tied ? arrow::key_value_metadata({"skipstone.listing_id"}, {listing_id_}) : nullptr));
       meta_columns_.push_back(meta);
     }
   };
@@ -72,6 +77,7 @@ void TableSchema::Write(WireWriter& out) const {
   out.Int(static_cast<int64_t>(kind_));
   out.Schema(arrow_schema_);
   for (const Column& column : columns_) WriteExtras(column, out);
+  out.String(listing_id_);
 }
 
 std::shared_ptr<const TableSchema> TableSchema::Read(WireReader& in) {
@@ -82,7 +88,7 @@ std::shared_ptr<const TableSchema> TableSchema::Read(WireReader& in) {
   for (const auto& field : schema->fields()) {
     ReadExtras(columns.emplace_back(Column::FromField(field)), in);
   }
-  return std::make_shared<TableSchema>(kind, std::move(columns), schema->metadata());
+  return std::make_shared<TableSchema>(kind, std::move(columns), schema->metadata(), in.String());
 }
 
 }  // namespace skipstone

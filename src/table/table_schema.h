@@ -45,10 +45,13 @@ enum class TableKind : uint8_t {
 class TableSchema {
  public:
   TableSchema(TableKind kind, std::vector<Column> columns,
-              std::shared_ptr<const arrow::KeyValueMetadata> metadata = {});
+              std::shared_ptr<const arrow::KeyValueMetadata> metadata = {},
+              std::string listing_id = "");
 
   TableKind kind() const { return kind_; }
   const std::vector<Column>& columns() const { return columns_; }
+  // Of a directory, whose row ids carry it in their field's metadata. Otherwise empty.
+  const std::string& listing_id() const { return listing_id_; }
   // The real columns.
   const std::shared_ptr<arrow::Schema>& arrow_schema() const { return arrow_schema_; }
   // What names resolve against: the real columns, then each meta column under every name of its
@@ -63,6 +66,7 @@ class TableSchema {
  private:
   TableKind kind_;
   std::vector<Column> columns_;
+  std::string listing_id_;
   std::vector<MetaColumn> meta_columns_;
   std::shared_ptr<arrow::Schema> arrow_schema_;
   std::shared_ptr<arrow::Schema> name_schema_;

@@ -1,0 +1,33 @@
+"""Row ids that come in a table, whose metadata may say which listing they belong to."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from .errors import ArgumentError
+
+LISTING_KEY = b"skipstone.listing_id"
+
+
+def listing_of(field: "pa.Field[Any]") -> str | None:
+    """The `Table.listing_id` that a scan left on a column of row ids."""
+    saved = (field.metadata or {}).get(LISTING_KEY)
+    return None if saved is None else saved.decode(errors="replace")
+
+
+def unwrap(row_ids: Any) -> tuple[Any, str | None]:
+    """The ids themselves, and their listing's id if they carry it."""
+    if not isinstance(row_ids, pa.Table | pa.RecordBatch):
+        return row_ids, None
+    position = _id_column(row_ids.schema)
+    return row_ids.column(position), listing_of(row_ids.schema.field(position))
+
+
+def _id_column(schema: pa.Schema) -> int:
+    # A scan calls the ids `_rowid` where a real column is called `rowid`.
+    for name in ("_rowid", "rowid"):
+        if name in schema.names:
+            return schema.names.index(name)
+    if len(schema) == 1:
+        return 0
+    raise ArgumentError("a table of row ids must have a column rowid, or only one column")
