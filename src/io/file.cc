@@ -22,8 +22,8 @@ bool IsRemote(std::string_view path) {
 }
 
 std::string FileIdentity::Key(char part, int64_t offset) const {
-  const std::array<int64_t, 5> numbers = {offset, size, static_cast<int64_t>(inode), change_time_ns,
-                                          catalog_id};
+  const std::array<int64_t, 6> numbers = {offset,         size,       static_cast<int64_t>(inode),
+                                          change_time_ns, catalog_id, static_cast<int64_t>(scope)};
   std::string key;
   key.reserve(1 + sizeof numbers + base.size() + path.size());
   key.push_back(part);
@@ -32,7 +32,11 @@ std::string FileIdentity::Key(char part, int64_t offset) const {
 }
 
 Status CheckSameVersion(const FileIdentity& listed, const std::optional<FileIdentity>& now) {
-  if (now && listed.catalog_id >= 0) {
+  if (listed.catalog_id >= 0) {
+    if (!now) {
+      return Corrupt(listed.path, ": the file has vanished, though the lake lists it; unless it ",
+                     "was cleaned up during this read, it is lost or the data path is wrong");
+    }
     if (now->size == listed.size) return Status::OK();
     return Corrupt(listed.path, ": the file has ", now->size, " bytes but the catalog records ",
                    listed.size, "; it was truncated or replaced");

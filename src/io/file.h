@@ -28,13 +28,17 @@ struct FileIdentity {
   int64_t size = 0;
   // On disk, the inode and the change time: `cp -p` keeps the modification time. In an object
   // store, the time, which the store sets, and for an object so new that another version could have
-  // the same time, its Storage::Tag(). Both are 0 for a file that a catalog vouches for, whose
-  // identity has the catalog's id instead.
+  // the same time, its Storage::Tag(). A file that a catalog vouches for has the catalog's id and
+  // the inode 0. Its time is 0 too, unless its name can be used again: then it is a time at which
+  // the catalog listed it.
   uint64_t inode = 0;
   int64_t change_time_ns = 0;
   int64_t catalog_id = -1;
   // What a relative `path` starts from, ending in a slash. Empty: the working directory.
   std::string base;
+  // A hash of whatever else tells it from a file with the same path, such as the lake that
+  // registered it. 0 if nothing does.
+  uint64_t scope = 0;
 
   bool operator==(const FileIdentity&) const = default;
   // A cache key for the `part` of this file that starts at `offset`.

@@ -66,6 +66,7 @@ void WireWriter::Identity(const FileIdentity& identity) {
   Int(identity.change_time_ns);
   Int(identity.catalog_id);
   String(identity.base);
+  Int(static_cast<int64_t>(identity.scope));
 }
 
 void WireWriter::Schema(const std::shared_ptr<arrow::Schema>& schema) {
@@ -139,7 +140,8 @@ std::string WireReader::String() {
 }
 
 FileIdentity WireReader::Identity() {
-  return {String(), Int(), static_cast<uint64_t>(Int()), Int(), Int(), String()};
+  return {String(), Int(),    static_cast<uint64_t>(Int()), Int(),
+          Int(),    String(), static_cast<uint64_t>(Int())};
 }
 
 std::shared_ptr<arrow::Schema> WireReader::Schema() {
