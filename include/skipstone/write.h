@@ -1,4 +1,4 @@
-// The options and results of writing to a lake. See docs/writing.md.
+// The options and results of writing to a lake. See docs/writing.md and docs/upkeep.md.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -54,13 +54,15 @@ struct WriteResult {
 };
 
 struct ExpireOptions {
-  // Snapshots of at least this age expire, but never the newest.
-  std::chrono::microseconds older_than = std::chrono::days(7);
+  // The lake stays readable as it was at any time in this period before now.
+  // Unset: the lake's option `expire_older_than`, or else 7 days.
+  std::optional<std::chrono::microseconds> older_than;
   // A file stays for this long after it was found to be unneeded, for the sake of running scans.
-  std::chrono::microseconds grace = std::chrono::days(1);
+  // Unset: the lake's option `delete_older_than`, or else one day.
+  std::optional<std::chrono::microseconds> grace;
   bool dry_run = false;
   bool delete_external = false;  // Also delete registered files outside the data path.
-  bool delete_orphans = false;   // Also delete what crashed writers left in the data path.
+  bool delete_orphans = false;   // Also delete what this lake's crashed writers left.
 };
 
 // After a dry run, what would have happened.
@@ -68,7 +70,7 @@ struct ExpireResult {
   std::vector<int64_t> snapshots;
   std::vector<std::string> files_deleted;
   std::vector<std::string> files_waiting;   // Unneeded, but within the grace period.
-  std::vector<std::string> files_external;  // Unneeded, but outside the data path.
+  std::vector<std::string> files_external;  // Unneeded, but not the lake's own.
   int64_t bytes_freed = 0;
 };
 

@@ -38,11 +38,15 @@ int64_t DropTable(const Lake& lake, const nb::bytes& name) {
   return Blocking([&] { return lake.DropTable(view); });
 }
 
-nb::dict Expire(const Lake& lake, int64_t older_than_micros, int64_t grace_micros, bool dry_run,
-                bool delete_external, bool delete_orphans) {
-  const ExpireOptions options = {std::chrono::microseconds(older_than_micros),
-                                 std::chrono::microseconds(grace_micros), dry_run, delete_external,
-                                 delete_orphans};
+std::optional<std::chrono::microseconds> Period(std::optional<int64_t> micros) {
+  return micros ? std::optional(std::chrono::microseconds(*micros)) : std::nullopt;
+}
+
+nb::dict Expire(const Lake& lake, std::optional<int64_t> older_than_micros,
+                std::optional<int64_t> grace_micros, bool dry_run, bool delete_external,
+                bool delete_orphans) {
+  const ExpireOptions options = {Period(older_than_micros), Period(grace_micros), dry_run,
+                                 delete_external, delete_orphans};
   const ExpireResult result = Blocking([&] { return lake.Expire(options); });
   nb::dict fields;
   fields["snapshots"] = ListOf(result.snapshots, [](int64_t id) { return nb::int_(id); });
@@ -128,7 +132,7 @@ void BindWrite(nb::module_& module) {
   const auto optional = nb::arg().none();
   module.def("create_table", CreateTable)
       .def("drop_table", DropTable)
-      .def("expire", Expire)
+      .def("expire", Expire, any, optional, optional, any, any, any)
       .def("append", Append, any, any, optional)
       .def("register_files", RegisterFiles)
       .def("delete", Delete)

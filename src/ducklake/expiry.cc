@@ -199,9 +199,11 @@ Status RetireDeletes(Transaction& transaction, const Catalog& catalog, const Tab
     if (data.contains(files.Int(row, kDataFileId))) ids.push_back(files.Int(row, kId));
   }
   ARROW_RETURN_NOT_OK(RetireFiles(transaction, catalog, table, {}, ids));
-  return transaction.ExecuteIn(
-      Concat("DELETE FROM ducklake_inlined_delete_", table.id, " WHERE file_id IN"), {},
-      data_file_ids);
+  const std::string inlined = Concat("ducklake_inlined_delete_", table.id);
+  ARROW_ASSIGN_OR_RAISE(const bool exists, transaction.HasTable(inlined));
+  if (!exists) return Status::OK();
+  return transaction.ExecuteIn(Concat("DELETE FROM ", inlined, " WHERE file_id IN"), {},
+                               data_file_ids);
 }
 
 Result<std::vector<int64_t>> ExpireSnapshots(Transaction& transaction, const Catalog& catalog,

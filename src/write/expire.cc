@@ -37,7 +37,7 @@ class Sweep {
         known_.insert(fs::weakly_canonical(spelled));
     }
     ARROW_ASSIGN_OR_RAISE(const auto scheduled, ScheduledFiles(transaction, catalog_));
-    const int64_t cutoff = MicrosNow() - options_.grace.count();
+    const int64_t cutoff = MicrosNow() - options_.grace.value_or(std::chrono::days(1)).count();
     std::vector<int64_t> done;
     std::unordered_set<std::string> staying;
     for (const ScheduledFile& file : scheduled) {
@@ -127,7 +127,8 @@ Result<std::vector<std::string>> FindStrays(const Catalog& catalog, Operation& o
 
 Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options,
                             Operation& operation) {
-  if (options.older_than.count() < 0 || options.grace.count() < 0) {
+  if (options.older_than.value_or(std::chrono::days(7)).count() < 0 ||
+      options.grace.value_or(std::chrono::days(1)).count() < 0) {
     return Error(ErrorKind::kArgument, "older_than and grace cannot be negative");
   }
   if (catalog.data_path().empty()) {
@@ -144,7 +145,8 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
     ARROW_ASSIGN_OR_RAISE(Transaction transaction, BeginExclusive(catalog));
     ARROW_ASSIGN_OR_RAISE(
         result.snapshots,
-        ExpireSnapshots(transaction, catalog, MicrosNow() - options.older_than.count()));
+        ExpireSnapshots(transaction, catalog,
+                        MicrosNow() - options.older_than.value_or(std::chrono::days(7)).count()));
     if (options.dry_run) {
       ARROW_RETURN_NOT_OK(sweep.Run(transaction, strays));
       return result;

@@ -261,7 +261,9 @@ TEST_F(Faults, Compact) {
 }
 TEST_F(Faults, Expire) {
   ExpectAtomic([&](const LakeState&, Operation& in) {
-    return Expire(catalog_, {.older_than = {}, .grace = {}, .delete_orphans = true}, in).status();
+    const std::chrono::microseconds none(0);
+    return Expire(catalog_, {.older_than = none, .grace = none, .delete_orphans = true}, in)
+        .status();
   });
 }
 
