@@ -5,7 +5,9 @@
 
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstring>
+#include <limits>
 #include <string>
 
 #include "ducklake/value_text.h"
@@ -36,20 +38,18 @@ std::string BytesOf(Word word) {
   return {reinterpret_cast<const char*>(&word), sizeof(word)};
 }
 
-std::optional<std::string> HashedBytes(const ValueView& value, const arrow::DataType& type) {
-  if (const auto* number = std::get_if<double>(&value)) return BytesOf(*number == 0 ? 0 : *number);
-  if (std::holds_alternative<std::string_view>(value)) {
+std::string HashedBytes(const ValueView& value, const arrow::DataType& type) {
+  if (const auto* number = std::get_if<double>(&value)) {
+    if (std::isnan(*number)) return BytesOf(std::numeric_limits<double>::quiet_NaN());
+    return BytesOf(*number == 0 ? 0 : *number);
+  }
+  const bool is_wide =
+      arrow::is_decimal(type.id()) && static_cast<const arrow::DecimalType&>(type).precision() > 18;
+  if (is_wide || arrow::is_unsigned_integer(type.id()) ||
+      std::holds_alternative<std::string_view>(value)) {
     return FormatValue(value, type, BlobText::kRaw);
   }
-  const Int128 integer = std::get<Int128>(value);
-  if (arrow::is_unsigned_integer(type.id())) return std::to_string(static_cast<uint64_t>(integer));
-  // A time may be a timetz, whose hash covers an offset that files do not keep.
-  if (type.id() == arrow::Type::TIME64) return std::nullopt;
-  if (arrow::is_decimal(type.id()) &&
-      static_cast<const arrow::DecimalType&>(type).precision() > 18) {
-    return std::nullopt;
-  }
-  return BytesOf(static_cast<int64_t>(integer));
+  return BytesOf(static_cast<int64_t>(std::get<Int128>(value)));
 }
 
 }  // namespace
@@ -63,11 +63,19 @@ std::optional<int32_t> BucketCount(std::string_view transform) {
   return count;
 }
 
+int32_t BucketFor(const ValueView& value, const arrow::DataType& type, int32_t buckets) {
+  return static_cast<int32_t>(Murmur3(HashedBytes(value, StorageOf(type))) & 0x7FFFFFFFU) % buckets;
+}
+
 std::optional<int32_t> BucketOf(const ValueView& value, const arrow::DataType& type,
                                 int32_t buckets) {
-  const std::optional<std::string> bytes = HashedBytes(value, StorageOf(type));
-  if (!bytes) return std::nullopt;
-  return static_cast<int32_t>(Murmur3(*bytes) & 0x7FFFFFFFU) % buckets;
+  // A time may be a timetz, whose hash covers an offset that files do not keep. The hash of a NaN
+  // covers bits in which NaNs differ.
+  const auto* const number = std::get_if<double>(&value);
+  if (type.id() == arrow::Type::TIME64 || (number != nullptr && std::isnan(*number))) {
+    return std::nullopt;
+  }
+  return BucketFor(value, type, buckets);
 }
 
 }  // namespace skipstone

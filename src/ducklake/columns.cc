@@ -15,15 +15,15 @@
 #include <string>
 #include <utility>
 
-#include "ducklake/text_value.h"
+#include "ducklake/nested_text.h"
 
 namespace skipstone {
 namespace {
 
-enum : uint8_t { kId, kBegin, kEnd, kParent, kName, kType, kDefault };
+enum : uint8_t { kColumnId, kBegin, kEnd, kParent, kName, kType, kDefault };
 
-constexpr int kMostDepth = 100;
-constexpr int64_t kNoParent = -1;
+constexpr int kDeepestColumn = 100;
+constexpr int64_t kAtTop = -1;
 
 using TypePtr = std::shared_ptr<arrow::DataType>;
 
@@ -63,11 +63,13 @@ const std::map<std::string_view, TypePtr>& NamedTypes() {
       {"timestamp_ms", arrow::timestamp(TimeUnit::MILLI)},
       {"timestamp_ns", arrow::timestamp(TimeUnit::NANO)},
       {"timestamptz", arrow::timestamp(TimeUnit::MICRO, "UTC")},
+      {"timestamptz_ns", arrow::timestamp(TimeUnit::NANO, "UTC")},
       {"interval", arrow::month_day_nano_interval()},
       {"varchar", arrow::utf8()},
       {"json", arrow::extension::json()},
       {"blob", arrow::binary()},
       {"uuid", arrow::extension::uuid()},
+      {"null", arrow::null()},
   };
   return kTypes;
 }
@@ -86,24 +88,25 @@ class TreeBuilder {
  public:
   explicit TreeBuilder(const SqlRows& rows) : rows_(rows) {}
 
-  void Add(int64_t row) { rows_under_[rows_.Int(row, kParent, kNoParent)].push_back(row); }
+  void Add(int64_t row) { rows_under_[rows_.Int(row, kParent, kAtTop)].push_back(row); }
 
-  Result<std::vector<Column>> ChildrenOf(int64_t parent, int depth) {
+  Result<std::vector<Column>> ChildrenOf(int64_t parent, const std::string& prefix, int depth) {
     std::vector<Column> columns;
     for (const int64_t row : rows_under_[parent]) {
-      const int64_t id = rows_.Int(row, kId);
-      if (id < 0 || !std::in_range<int32_t>(id) || !seen_.insert(id).second || depth > kMostDepth) {
+      const int64_t id = rows_.Int(row, kColumnId);
+      if (id < 0 || !std::in_range<int32_t>(id) || !seen_.insert(id).second ||
+          depth > kDeepestColumn) {
         return Error(ErrorKind::kCatalog, "the column ", rows_.Text(row, kName), " has the id ", id,
                      ", which is invalid, repeated or nested too deeply");
       }
       Column& column = columns.emplace_back();
       column.field_id = static_cast<int32_t>(id);
-      ARROW_ASSIGN_OR_RAISE(column.children, ChildrenOf(id, depth + 1));
+      const std::string path = Concat(prefix, rows_.Text(row, kName));
+      ARROW_ASSIGN_OR_RAISE(column.children, ChildrenOf(id, path + ".", depth + 1));
       Complete(row, column);
-      if (parent == kNoParent && !column.refusal.empty()) {
-        column.refusal =
-            Concat("the column ", column.field->name(), " cannot be read: ", column.refusal,
-                   "; name the other columns to read them");
+      if (!column.refusal.empty()) {
+        column.refusal = Concat("the column ", path, " cannot be read: ", column.refusal,
+                                "; name the other columns to read them");
       }
     }
     return columns;
@@ -113,32 +116,27 @@ class TreeBuilder {
   void Complete(int64_t row, Column& column) const {
     const std::string name = arrow::internal::AsciiToLower(rows_.Text(row, kType));
     TypePtr type = column.children.empty() ? CatalogType(name) : NestedType(name, column.children);
-    for (const Column& child : column.children) {
-      if (!child.refusal.empty()) column.refusal = child.refusal;
-    }
-    if (!type) {
-      type = arrow::extension::opaque(arrow::binary(), name, "DuckLake");
+    const bool is_known = type != nullptr;
+    if (!is_known) type = arrow::extension::opaque(arrow::binary(), name, "DuckLake");
+    column.field = arrow::field(std::string(rows_.Text(row, kName)), std::move(type));
+    if (!is_known) {
       column.children.clear();
       column.refusal = Concat("the type ", name, " is not supported");
     } else if (const auto former = name == "json" ? FormerNonText(column.field_id) : std::nullopt) {
       column.refusal = Concat("the change of type from ", *former, " to json is not supported");
     } else if (!rows_.IsNull(row, kDefault)) {
-      const auto value = ParseConstant(rows_.Text(row, kDefault), type);
-      if (value.ok()) {
-        column.initial_default = *value;
-      } else {
-        column.refusal = "its default " + value.status().message();
-      }
+      const Status parsed =
+          ParseDefault(rows_.Text(row, kDefault), column).Value(&column.initial_default);
+      if (!parsed.ok()) column.refusal = "its default " + parsed.message();
     }
-    column.field = arrow::field(std::string(rows_.Text(row, kName)), std::move(type));
   }
 
   // DuckDB lets any type become json, and spells such values in ways of its own.
   std::optional<std::string> FormerNonText(int32_t field_id) const {
     for (int64_t row = 0; row < rows_.size(); ++row) {
-      if (rows_.Int(row, kId) != field_id) continue;
+      if (rows_.Int(row, kColumnId) != field_id) continue;
       std::string name = arrow::internal::AsciiToLower(rows_.Text(row, kType));
-      if (name != "json" && name != "varchar") return name;
+      if (name != "json" && name != "varchar" && name != "null") return name;
     }
     return std::nullopt;
   }
@@ -191,7 +189,7 @@ Result<std::vector<Column>> ColumnHistory::At(int64_t snapshot) const {
       builder.Add(row);
     }
   }
-  ARROW_ASSIGN_OR_RAISE(auto columns, builder.ChildrenOf(kNoParent, 0));
+  ARROW_ASSIGN_OR_RAISE(auto columns, builder.ChildrenOf(kAtTop, "", 0));
   if (columns.empty()) {
     return Error(ErrorKind::kCatalog, "the catalog lists no columns at snapshot ", snapshot);
   }
@@ -201,7 +199,7 @@ Result<std::vector<Column>> ColumnHistory::At(int64_t snapshot) const {
 bool ColumnHistory::TypeEverChanged(int32_t field_id) const {
   std::set<std::string_view> types;
   for (int64_t row = 0; row < rows_.size(); ++row) {
-    if (rows_.Int(row, kId) == field_id) types.insert(rows_.Text(row, kType));
+    if (rows_.Int(row, kColumnId) == field_id) types.insert(rows_.Text(row, kType));
   }
   return types.size() > 1;
 }
@@ -218,7 +216,7 @@ std::vector<int64_t> ColumnHistory::Changes() const {
 int64_t ColumnHistory::AddedAt(std::optional<int32_t> field_id) const {
   int64_t first = std::numeric_limits<int64_t>::max();
   for (int64_t row = 0; row < rows_.size(); ++row) {
-    if (field_id && rows_.Int(row, kId) != *field_id) continue;
+    if (field_id && rows_.Int(row, kColumnId) != *field_id) continue;
     first = std::min(first, rows_.Int(row, kBegin));
   }
   return first;

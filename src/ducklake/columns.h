@@ -25,7 +25,7 @@ class ColumnHistory {
   // REQUIRES: `rows` came from Load(), and outlive this.
   explicit ColumnHistory(const SqlRows& rows) : rows_(rows) {}
 
-  // A column that holds a type which we do not read has a refusal, and an opaque type in its place.
+  // A column or field of a type that we do not read has a refusal, and an opaque type in its place.
   Result<std::vector<Column>> At(int64_t snapshot) const;
   // If so, the text that the catalog holds about a file may be of another type than the column's.
   bool TypeEverChanged(int32_t field_id) const;

@@ -125,17 +125,22 @@ std::string TimeAsText(int64_t micros) {
                      BlobText::kRaw);
 }
 
-std::string NewUuid() {
-  std::random_device random("/dev/urandom");
-  const int64_t millis = MicrosNow() / 1000;
+std::string UuidText(int version, uint64_t high, uint64_t low) {
+  if (version == 7) high = (static_cast<uint64_t>(MicrosNow() / 1000) << 16) | (high & 0xFFFF);
   std::array<char, 16> bytes{};
-  for (int i = 0; i < 16; ++i) {
-    bytes[i] = static_cast<char>(i < 6 ? millis >> (40 - (8 * i)) : random());
-  }
-  bytes[6] = static_cast<char>((bytes[6] & 0x0F) | 0x70);
+  for (int i = 0; i < 16; ++i)
+    bytes[i] = static_cast<char>((i < 8 ? high : low) >> (56 - (8 * (i % 8))));
+  bytes[6] = static_cast<char>((bytes[6] & 0x0F) | (version << 4));
   bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);
   return FormatValue(std::string_view(bytes.data(), bytes.size()), *arrow::extension::uuid(),
                      BlobText::kRaw);
+}
+
+std::string NewUuid() {
+  std::random_device device("/dev/urandom");
+  std::uniform_int_distribution<uint64_t> bits;
+  const uint64_t high = bits(device);
+  return UuidText(7, high, bits(device));
 }
 
 }  // namespace skipstone

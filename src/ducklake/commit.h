@@ -54,6 +54,8 @@ Status Conflict(const TableEntry& table, std::string_view what);
 Result<TableEntry> FindAgain(const Catalog& catalog, Transaction& transaction,
                              const TableEntry& table, int64_t snapshot);
 
+// A UUID of version 4 or 7, made from random bits.
+std::string UuidText(int version, uint64_t high, uint64_t low);
 // Version 7, so names that hold one sort by time.
 std::string NewUuid();
 int64_t MicrosNow();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ducklake/expiry.h"
+#include "ducklake/inlined_tables.h"
 #include "ducklake/table_statistics.h"
 
 namespace skipstone {
@@ -81,7 +82,8 @@ class NewRows {
                        {UnlessNegative(file.ids.embeds_row_ids ? -1 : first_row_id),
                         UnlessNegative(partition_id), MappingId(file.mapping)});
     for (const auto& [field_id, leaf] : file.statistics) {
-      const StatisticsText text = TextOf(leaf);
+      StatisticsText text = TextOf(leaf);
+      if (table_.unbounded_fields.contains(field_id)) text.min = text.max = SqlValue();
       statistics_.insert(statistics_.end(), {id, id_, int64_t{field_id}, leaf.summary.values,
                                              leaf.summary.nulls, text.min, text.max, text.has_nan});
     }
@@ -138,11 +140,10 @@ Status RemoveRows(Transaction& transaction, NewSnapshot& snapshot, const FileLis
   ARROW_RETURN_NOT_OK(
       RetireDeletes(transaction, files.rows().catalog, files.rows().table, restated));
   const auto end = [&](std::string_view table, std::string_view key,
-                       const std::vector<int64_t>& ids) {
-    return transaction.ExecuteIn(
-        Concat("UPDATE ", QuoteIdentifier(table),
-               " SET end_snapshot = $1 WHERE end_snapshot IS NULL AND ", key, " IN"),
-        {snapshot.id}, ids);
+                       const std::vector<int64_t>& ids, std::string_view column = "end_snapshot") {
+    return transaction.ExecuteIn(Concat("UPDATE ", QuoteIdentifier(table), " SET ", column,
+                                        " = $1 WHERE ", column, " IS NULL AND ", key, " IN"),
+                                 {snapshot.id}, ids);
   };
   std::vector<int64_t> ids = IdsOf(files, changes.ended_files);
   ARROW_RETURN_NOT_OK(end("ducklake_data_file", "data_file_id", ids));
@@ -151,8 +152,9 @@ Status RemoveRows(Transaction& transaction, NewSnapshot& snapshot, const FileLis
     rows.AddDeletes(deletes, ids.back());
   }
   ARROW_RETURN_NOT_OK(end("ducklake_delete_file", "data_file_id", ids));
+  const InlinedColumns inlined = InlinedColumns::Of(transaction);
   for (const auto& [file, row_ids] : changes.ended_inlined_ids) {
-    ARROW_RETURN_NOT_OK(end(files.path(file), "row_id", row_ids));
+    ARROW_RETURN_NOT_OK(end(files.path(file), inlined.row_id, row_ids, inlined.end));
   }
   // DuckDB holds each kind of its own deletes only against the same kind, so we claim both.
   snapshot.Log("deleted_from_table", files.rows().table.id);
@@ -171,6 +173,17 @@ Status Replace(Transaction& transaction, NewSnapshot& snapshot, const Catalog& c
   }
   ARROW_RETURN_NOT_OK(
       RetireFiles(transaction, catalog, table.entry, IdsOf(files, changes.replaced_files), {}));
+  std::vector<int64_t> restated;
+  for (const auto& [file, deletes] : changes.flushed_deletes) {
+    rows.AddDeletes(deletes, restated.emplace_back(files.Int(file, FileRow::kDataFileId)));
+  }
+  ARROW_RETURN_NOT_OK(RetireDeletes(transaction, catalog, table.entry, restated));
+  for (const InlinedTable& flushed : changes.flushed_inlined) {
+    ARROW_RETURN_NOT_OK(
+        transaction.Execute(Concat("DELETE FROM ", QuoteIdentifier(flushed.name), " WHERE ",
+                                   InlinedColumns::Of(transaction).begin, " <= $1"),
+                            {files.snapshot()}));
+  }
   ARROW_RETURN_NOT_OK(rows.Insert(transaction));
   // DuckDB holds its inlined deletes against a flush, but not against a merge.
   snapshot.Log("merge_adjacent", table.entry.id);
@@ -185,14 +198,14 @@ Status Replace(Transaction& transaction, NewSnapshot& snapshot, const Catalog& c
 Result<int64_t> ApplyChanges(Transaction& transaction, NewSnapshot& snapshot,
                              const Catalog& catalog, const TableDefinition& table,
                              const FileList* files, const RowChanges& changes) {
-  if (!changes.replaced_files.empty()) {
+  if (changes.compacts()) {
     ARROW_RETURN_NOT_OK(Replace(transaction, snapshot, catalog, table, *files, changes));
     return 0;
   }
   NewRows rows(snapshot, table);
   int64_t first_row_id = 0;
   if (!changes.added.empty()) {
-    ARROW_ASSIGN_OR_RAISE(first_row_id, CountNewFiles(transaction, table.entry.id, changes.added));
+    ARROW_ASSIGN_OR_RAISE(first_row_id, CountNewFiles(transaction, table, changes.added));
     for (int64_t next = first_row_id; const NewDataFile& file : changes.added) {
       rows.AddNew(file, next);
       if (!file.ids.embeds_row_ids) next += file.file.rows;

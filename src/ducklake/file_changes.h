@@ -75,11 +75,18 @@ struct RowChanges {
   // With any of these it is a compaction: `added` holds every version of every row of theirs, and
   // they leave the catalog.
   std::vector<int64_t> replaced_files;
+  // Likewise for these tables' rows, up to the FileList's snapshot.
+  std::vector<InlinedTable> flushed_inlined;
+  // For a file that a compaction leaves: as `past_deletes`, with nothing to follow it.
+  std::map<int64_t, NewDeleteFile> flushed_deletes;
 
   bool removes_rows() const {
     return !deletes.empty() || !ended_files.empty() || !ended_inlined_ids.empty();
   }
-  bool empty() const { return added.empty() && !removes_rows() && replaced_files.empty(); }
+  bool compacts() const {
+    return !replaced_files.empty() || !flushed_inlined.empty() || !flushed_deletes.empty();
+  }
+  bool empty() const { return added.empty() && !removes_rows() && !compacts(); }
 };
 
 // Returns the first new row id. `files` may be null if the changes only add rows.

@@ -231,7 +231,7 @@ Result<std::optional<FileFacts>> FileList::LoadFacts(std::vector<SqlColumn> colu
     if (num_data_files() == 0) return SqlRows();
     ARROW_ASSIGN_OR_RAISE(Transaction transaction, rows_.catalog.BeginRead());
     if (!optional_table.empty()) {
-      ARROW_ASSIGN_OR_RAISE(const bool exists, transaction.HasTable(optional_table));
+      ARROW_ASSIGN_OR_RAISE(const bool exists, transaction.MayUseTable(optional_table));
       if (!exists) return SqlRows();
     }
     return transaction.Select(columns, rest, params);

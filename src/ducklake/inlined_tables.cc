@@ -1,5 +1,6 @@
 #include "ducklake/inlined_tables.h"
 
+#include <arrow/type.h>
 #include <arrow/util/string.h>
 
 #include <algorithm>
@@ -33,6 +34,7 @@ std::string StoredType(const TableDefinition& table, const Column& column, SqlDi
       {"float64", {"VARCHAR", "DOUBLE PRECISION", "DOUBLE"}},
       {"date", {"VARCHAR", "VARCHAR", "DATE"}},
       {"time", {"VARCHAR", "TIME", "TIME"}},
+      {"time_ns", {"VARCHAR", "VARCHAR", "TIME_NS"}},
       {"timetz", {"VARCHAR", "TIMETZ", "TIMETZ"}},
       {"timestamp", {"VARCHAR", "VARCHAR", "TIMESTAMP"}},
       {"timestamp_us", {"VARCHAR", "VARCHAR", "TIMESTAMP"}},
@@ -40,19 +42,22 @@ std::string StoredType(const TableDefinition& table, const Column& column, SqlDi
       {"timestamp_ms", {"VARCHAR", "VARCHAR", "TIMESTAMP_MS"}},
       {"timestamp_ns", {"VARCHAR", "VARCHAR", "TIMESTAMP_NS"}},
       {"timestamptz", {"VARCHAR", "VARCHAR", "TIMESTAMPTZ"}},
+      {"timestamptz_ns", {"VARCHAR", "VARCHAR", "TIMESTAMPTZ_NS"}},
       {"interval", {"VARCHAR", "INTERVAL", "INTERVAL"}},
       {"varchar", {"VARCHAR", "BYTEA", "VARCHAR"}},
       {"json", {"VARCHAR", "BYTEA", "JSON"}},
       {"blob", {"BLOB", "BYTEA", "BLOB"}},
       {"uuid", {"VARCHAR", "UUID", "UUID"}},
+      {"variant", {"BLOB", "BYTEA", "VARIANT"}},
+      {"null", {"BIGINT", "INTEGER", "INTEGER"}},
   };
   const std::string name = arrow::internal::AsciiToLower(table.rules.at(column.field_id).type);
   if (const auto leaf = kLeaves.find(name); leaf != kLeaves.end()) {
     return std::string(leaf->second[static_cast<size_t>(dialect)]);
   }
   if (column.children.empty()) {
-    // Without a refusal it has been parsed, so it is nothing but a decimal's name.
-    if (!name.starts_with("decimal(") || !column.refusal.empty()) return {};
+    // What has been parsed is nothing but a decimal's name.
+    if (column.field->type()->id() != arrow::Type::DECIMAL128) return {};
     return dialect == SqlDialect::kSqlite ? "VARCHAR" : name;
   }
   std::string inner;
@@ -68,35 +73,73 @@ std::string StoredType(const TableDefinition& table, const Column& column, SqlDi
 }
 
 // DuckDB inlines no row of a table that has such a column.
-bool PreventsInlining(std::string_view name, SqlDialect dialect) {
+bool PreventsInlining(const Transaction& transaction, const TableDefinition& table,
+                      const Column& column) {
   constexpr size_t kLongestInPostgres = 63;
-  return SameIgnoringCase(name, "row_id") || SameIgnoringCase(name, "begin_snapshot") ||
-         SameIgnoringCase(name, "end_snapshot") ||
-         (dialect == SqlDialect::kPostgres && name.size() > kLongestInPostgres);
+  const std::string& name = table.rules.at(column.field_id).name;
+  const InlinedColumns own = InlinedColumns::Of(transaction);
+  if (SameIgnoringCase(name, own.row_id) || SameIgnoringCase(name, own.begin) ||
+      SameIgnoringCase(name, own.end) ||
+      (transaction.dialect() == SqlDialect::kPostgres && name.size() > kLongestInPostgres)) {
+    return true;
+  }
+  const bool holds_variants =
+      transaction.dialect() == SqlDialect::kDuckDb || IsLakeVersion11(transaction);
+  std::vector<const Column*> leaves;
+  CollectLeaves(column, leaves);
+  return std::ranges::any_of(leaves, [&](const Column* leaf) {
+    const std::string& type = table.rules.at(leaf->field_id).type;
+    return SameIgnoringCase(type, "geometry") ||
+           (SameIgnoringCase(type, "variant") && !holds_variants);
+  });
 }
 
-}  // namespace
-
-Status AddInlinedTable(Transaction& transaction, const TableDefinition& table,
-                       int64_t schema_version) {
+// For when no inlined table can be added. That is safe only if DuckDB has none to go on with.
+Status DoWithoutInlinedTable(Transaction& transaction, const TableDefinition& table,
+                             std::string_view why) {
   ARROW_ASSIGN_OR_RAISE(
       const SqlRows earlier,
       transaction.Select({{"1"}}, "ducklake_inlined_data_tables WHERE table_id = $1",
                          {table.entry.id}));
   if (earlier.size() == 0) return Status::OK();
-  std::string columns = "row_id BIGINT, begin_snapshot BIGINT, end_snapshot BIGINT";
+  return Error(ErrorKind::kSchema, "DuckDB keeps small inserts into ", table.entry.name(),
+               " in a table of the catalog, which a change of columns must replace; ", why);
+}
+
+}  // namespace
+
+InlinedColumns InlinedColumns::Of(const Transaction& transaction) {
+  const std::string prefix = IsLakeVersion11(transaction) ? "_ducklake_" : "";
+  return {prefix + "row_id", prefix + "begin_snapshot", prefix + "end_snapshot"};
+}
+
+Status AddInlinedTable(Transaction& transaction, const TableDefinition& table,
+                       int64_t schema_version) {
+  if (std::ranges::any_of(table.columns, [&](const Column& column) {
+        return PreventsInlining(transaction, table, column);
+      })) {
+    return Status::OK();
+  }
+  const InlinedColumns own = InlinedColumns::Of(transaction);
+  std::string columns = Concat(own.row_id, " BIGINT, ", own.begin, " BIGINT, ", own.end, " BIGINT");
   for (const Column& column : table.columns) {
     const ColumnRule& rule = table.rules.at(column.field_id);
     const std::string type = StoredType(table, column, transaction.dialect());
-    if (type.empty() || PreventsInlining(rule.name, transaction.dialect())) {
-      return Error(ErrorKind::kSchema, "DuckDB keeps small inserts into ", table.entry.name(),
-                   " in the catalog, and could not do so with the column \"", rule.name,
-                   "\"; alter this table with DuckDB");
+    if (type.empty()) {
+      return DoWithoutInlinedTable(
+          transaction, table,
+          Concat("only DuckDB knows how that holds the column \"", rule.name, "\""));
     }
     columns += Concat(", ", QuoteIdentifier(rule.name), " ", type);
   }
+  ARROW_ASSIGN_OR_RAISE(const bool may_create, transaction.MayCreateTables());
+  if (!may_create) {
+    return DoWithoutInlinedTable(transaction, table,
+                                 "that takes a role with the right CREATE in the catalog's schema");
+  }
   const std::string name = Concat("ducklake_inlined_data_", table.entry.id, "_", schema_version);
   ARROW_RETURN_NOT_OK(transaction.Execute(Concat("CREATE TABLE ", name, " (", columns, ")")));
+  ARROW_RETURN_NOT_OK(transaction.CopyRights("ducklake_data_file", name));
   return transaction.Insert("ducklake_inlined_data_tables",
                             {"table_id", "table_name", "schema_version"},
                             std::vector<SqlValue>{table.entry.id, name, schema_version});

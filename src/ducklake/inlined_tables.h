@@ -1,14 +1,26 @@
-// Keeping DuckDB's tables of inlined rows in step with a table's columns.
+// DuckDB's tables of inlined rows: their own columns, and keeping them in step with a table's.
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "ducklake/table_definition.h"
 
 namespace skipstone {
 
-// DuckDB inserts by position into a table's newest inlined table. So if there is any, this adds one
-// with the columns of `table`.
+// The first three columns of an inlined table. Where they have a prefix, the plain names are free
+// for the user's columns.
+struct InlinedColumns {
+  static InlinedColumns Of(const Transaction& transaction);
+
+  std::string row_id;
+  std::string begin;
+  std::string end;
+};
+
+// Adds an inlined table with the columns of `table`, which have just changed. DuckDB inserts by
+// position into the newest one. If it finds none it makes one, but does not record its columns, and
+// later reads it with those that the table had at first.
 Status AddInlinedTable(Transaction& transaction, const TableDefinition& table,
                        int64_t schema_version);
 

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
 #include "io/error.h"
 #include "sql/rows.h"
@@ -13,10 +14,8 @@
 namespace skipstone {
 
 enum class Spelling : uint8_t {
-  kDisplay,  // {'a': 'it\'s', 'b': [x, 'y,z'], 'c': {k=1}}
-  // {'a': 'it''s', 'd': CAST('2020-01-01' AS DATE)}: a struct in SQLite or PostgreSQL. Lists and
-  // maps, and all that is inside them, are in display form even there.
-  kSql,
+  kDisplay,  // As display_text.h writes it, or in any other form that DuckDB casts.
+  kSql,      // A struct may also be as in struct_literal.h.
 };
 
 // Reads `column` of `rows`, which was written as `stored`, and gives it the shape and type of
@@ -24,6 +23,13 @@ enum class Spelling : uint8_t {
 Result<std::shared_ptr<arrow::Array>> ParseColumn(const SqlRows& rows, int column,
                                                   Spelling spelling, const Column& stored,
                                                   const Column& wanted);
+
+// An array of the one value that DuckDB casts `text` to.
+Result<std::shared_ptr<arrow::Array>> ParseDefault(std::string_view text, const Column& column);
+
+// Where the first of `stops` is that stands outside all quotes and brackets. The size of `text` if
+// there is none, and npos if a quote or bracket is left open.
+size_t FindOutsideValues(std::string_view text, std::string_view stops);
 
 // What `rows` rows that were written before `column` was added hold in it.
 Result<std::shared_ptr<arrow::Array>> DefaultValues(const Column& column, int64_t rows);

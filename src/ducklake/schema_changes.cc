@@ -4,6 +4,7 @@
 #include <arrow/util/string.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "ducklake/columns.h"
@@ -124,9 +125,27 @@ std::string EndRowsOf(std::string_view kind, std::string_view key = "table_id") 
 }
 
 Status CheckFree(const TableDefinition& table, const std::string& name) {
+  ARROW_RETURN_NOT_OK(CheckUnreserved(table, name));
   if (table.Find(name) == nullptr) return Status::OK();
   return Error(ErrorKind::kSchema, "table ", table.entry.name(), " has a column \"", name,
                "\" already");
+}
+
+// The quoted names of the schema's parents and its own, each followed by a dot.
+Result<std::string> QuotedSchemaPath(Transaction& transaction, const TableEntry& entry) {
+  std::string path;
+  std::set<int64_t> seen;
+  for (int64_t id = entry.schema_id; id >= 0 && seen.insert(id).second;) {
+    ARROW_ASSIGN_OR_RAISE(
+        const SqlRows row,
+        transaction.Select(
+            {{"schema_name", SqlType::kText}, {entry.in_nested_schema ? "parent_schema_id" : "-1"}},
+            "ducklake_schema WHERE schema_id = $1 AND end_snapshot IS NULL", {id}));
+    if (row.size() == 0) return "";
+    path.insert(0, QuoteIdentifier(row.Text(0, 0)) + ".");
+    id = row.Int(0, 1, -1);
+  }
+  return path;
 }
 
 // Of an expression we can tell only that it may use a column.
@@ -151,19 +170,24 @@ Result<NewTable> NewTable::Plan(const Catalog& catalog, std::string_view name) {
   ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
   ARROW_ASSIGN_OR_RAISE(const int64_t snapshot, NewestSnapshot(transaction));
   ARROW_ASSIGN_OR_RAISE(const auto schemas, catalog.Schemas(transaction, snapshot));
-  const auto named = [&](std::string_view wanted) {
-    return std::ranges::find_if(schemas, [&](const TableEntry& schema) {
-      return SameIgnoringCase(schema.schema_name, wanted);
-    });
-  };
-  const size_t dot = name.find('.');
-  auto schema = dot == std::string_view::npos ? schemas.end() : named(name.substr(0, dot));
-  if (schema != schemas.end()) {
-    name.remove_prefix(dot + 1);
-  } else {
-    schema = named("main");
+  // The schema with the longest name that stands before a dot.
+  const TableEntry* schema = nullptr;
+  const TableEntry* main = nullptr;
+  size_t skipped = 0;
+  for (const TableEntry& each : schemas) {
+    if (SameIgnoringCase(each.schema_name, "main")) main = &each;
+    const bool is_dotted =
+        !each.in_nested_schema && each.schema_name.find('.') != std::string::npos;
+    const std::string prefix =
+        (is_dotted ? QuoteIdentifier(each.schema_name) : each.schema_name) + ".";
+    if (prefix.size() > skipped && SameIgnoringCase(name.substr(0, prefix.size()), prefix)) {
+      schema = &each;
+      skipped = prefix.size();
+    }
   }
-  if (schema == schemas.end()) {
+  name.remove_prefix(skipped);
+  if (schema == nullptr) schema = main;
+  if (schema == nullptr) {
     return Error(ErrorKind::kCatalog, catalog.address(), " has no schema main");
   }
   NewTable table = {.uuid = NewUuid()};
@@ -181,6 +205,12 @@ Result<NewTable> NewTable::Plan(const Catalog& catalog, std::string_view name) {
   return table;
 }
 
+Status CheckUnreserved(const TableDefinition& table, const std::string& name) {
+  if (!table.is_version_1_1 || !AsciiToLower(name).starts_with("_ducklake_")) return Status::OK();
+  return Error(ErrorKind::kSchema, "a column cannot be called \"", name,
+               "\": DuckLake 1.1 reserves the names that start with _ducklake_");
+}
+
 void AppendColumn(Column column, bool nullable, int32_t& next_id, TableDefinition& table) {
   Number(column, next_id, table);
   table.rules[column.field_id].nullable = nullable;
@@ -191,17 +221,13 @@ Status InsertTable(Transaction& transaction, NewSnapshot& snapshot, NewTable& ta
   TableDefinition& definition = table.definition;
   TableEntry& entry = definition.entry;
   ARROW_ASSIGN_OR_RAISE(const bool taken, IsTaken(transaction, entry));
-  ARROW_ASSIGN_OR_RAISE(
-      const SqlRows schema,
-      transaction.Select({{"1"}}, "ducklake_schema WHERE schema_id = $1 AND end_snapshot IS NULL",
-                         {entry.schema_id}));
-  if (taken || schema.size() == 0) {
+  ARROW_ASSIGN_OR_RAISE(const std::string schema, QuotedSchemaPath(transaction, entry));
+  if (taken || schema.empty()) {
     return Error(ErrorKind::kConflict, "cannot create the table '", entry.name(), "': meanwhile ",
                  taken ? "that name was taken" : "its schema was dropped");
   }
   entry.id = snapshot.next_catalog_id++;
-  snapshot.changes.push_back(Concat("created_table:", QuoteIdentifier(entry.schema_name), ".",
-                                    QuoteIdentifier(entry.table_name)));
+  snapshot.changes.push_back(Concat("created_table:", schema, QuoteIdentifier(entry.table_name)));
   const std::vector<SqlValue> row = {entry.id,         table.uuid,   snapshot.id, entry.schema_id,
                                      entry.table_name, table.folder, int64_t{1}};
   ARROW_RETURN_NOT_OK(transaction.Insert("ducklake_table",

@@ -10,8 +10,8 @@
 
 namespace skipstone {
 
-// A table that is yet to be created, without columns. `name` is in the schema `main`, unless the
-// part before its first dot names another. An error if the name is taken.
+// A table that is yet to be created, without columns. `name` is in the schema `main`, unless it
+// starts with the name of another and a dot. An error if the name is taken.
 struct NewTable {
   static Result<NewTable> Plan(const Catalog& catalog, std::string_view name);
 
@@ -19,6 +19,9 @@ struct NewTable {
   std::string uuid;
   std::string folder;  // Below its schema's.
 };
+
+// An error if the lake keeps that name of a top-level column for itself.
+Status CheckUnreserved(const TableDefinition& table, const std::string& name);
 
 // Numbers `column` and all below it from `next_id` on, and notes their rules in `table`.
 void AppendColumn(Column column, bool nullable, int32_t& next_id, TableDefinition& table);

@@ -1,6 +1,7 @@
 #include "ducklake/table_definition.h"
 
 #include <arrow/type.h>
+#include <arrow/util/string.h>
 
 #include <charconv>
 #include <utility>
@@ -15,7 +16,7 @@ namespace skipstone {
 namespace {
 
 Status LoadRules(Transaction& transaction, TableDefinition& table) {
-  enum : uint8_t { kId, kName, kType, kNullable, kDefault, kDefaultKind };
+  enum : uint8_t { kId, kName, kType, kNullable, kDefault, kDefaultKind, kInitialDefault };
   ARROW_ASSIGN_OR_RAISE(
       const SqlRows rows,
       transaction.Select({{"column_id"},
@@ -23,14 +24,18 @@ Status LoadRules(Transaction& transaction, TableDefinition& table) {
                           {"column_type", SqlType::kText},
                           {"nulls_allowed"},
                           {"nullif(default_value, 'NULL')", SqlType::kText},
-                          {"default_value_type", SqlType::kText}},
+                          {"default_value_type", SqlType::kText},
+                          {"initial_default", SqlType::kText}},
                          "ducklake_column c WHERE table_id = $2 AND " + VisibleAtFirstParam("c"),
                          {table.snapshot, table.entry.id}));
   for (int64_t row = 0; row < rows.size(); ++row) {
     table.rules[static_cast<int32_t>(rows.Int(row, kId))] = {
-        std::string(rows.Text(row, kName)), std::string(rows.Text(row, kType)),
-        rows.Int(row, kNullable) != 0, std::optional<std::string>(rows.TextOrNull(row, kDefault)),
-        rows.Text(row, kDefaultKind) == "expression"};
+        std::string(rows.Text(row, kName)),
+        std::string(rows.Text(row, kType)),
+        rows.Int(row, kNullable) != 0,
+        std::optional<std::string>(rows.TextOrNull(row, kDefault)),
+        rows.Text(row, kDefaultKind) == "expression",
+        !rows.IsNull(row, kInitialDefault)};
   }
   return Status::OK();
 }
@@ -74,7 +79,41 @@ Status LoadOptions(Transaction& transaction, TableDefinition& table) {
   ARROW_ASSIGN_OR_RAISE(const std::string size,
                         TableOption(transaction, table.entry, "target_file_size"));
   std::from_chars(size.data(), size.data() + size.size(), table.target_file_bytes);
+  ARROW_ASSIGN_OR_RAISE(const std::string folders,
+                        TableOption(transaction, table.entry, "hive_file_pattern"));
+  table.has_partition_folders = folders != "false";
+  table.is_version_1_1 = IsLakeVersion11(transaction);
   return Status::OK();
+}
+
+void AddUnbounded(const std::vector<Column>& columns, std::set<int32_t>& ids) {
+  for (const Column& column : columns) {
+    if (ids.contains(column.field_id)) {
+      for (const Column& child : column.children) ids.insert(child.field_id);
+    }
+    AddUnbounded(column.children, ids);
+  }
+}
+
+// The option holds field ids, each of which stands for all below it too.
+Status LoadUnbounded(Transaction& transaction, TableDefinition& table) {
+  ARROW_ASSIGN_OR_RAISE(const std::string ids,
+                        TableOption(transaction, table.entry, "skip_stats_columns"));
+  for (const std::string_view text : arrow::internal::SplitString(ids, ',')) {
+    int32_t id = -1;
+    std::from_chars(text.begin(), text.end(), id);
+    if (id >= 0) table.unbounded_fields.insert(id);
+  }
+  AddUnbounded(table.columns, table.unbounded_fields);
+  return Status::OK();
+}
+
+// A writer handles whole columns, so what is refused in a field is refused in all above it.
+void SpreadRefusals(Column& column) {
+  for (Column& child : column.children) {
+    SpreadRefusals(child);
+    if (column.refusal.empty()) column.refusal = child.refusal;
+  }
 }
 
 }  // namespace
@@ -92,6 +131,8 @@ Result<TableDefinition> TableDefinition::Load(Transaction& transaction, TableEnt
   if (table.entry.id < 0) return table;
   ARROW_ASSIGN_OR_RAISE(const SqlRows columns, ColumnHistory::Load(transaction, table.entry.id));
   ARROW_ASSIGN_OR_RAISE(table.columns, ColumnHistory(columns).At(snapshot));
+  for (Column& column : table.columns) SpreadRefusals(column);
+  ARROW_RETURN_NOT_OK(LoadUnbounded(transaction, table));
   ARROW_RETURN_NOT_OK(LoadRules(transaction, table));
   ARROW_RETURN_NOT_OK(LoadKeys(transaction, table));
   return table;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct ColumnRule {
   bool nullable = true;
   std::optional<std::string> default_text;  // For new rows.
   bool default_is_expression = false;
+  bool has_initial_default = false;  // For files that lack the column.
 
   bool operator==(const ColumnRule&) const = default;
 };
@@ -59,6 +61,9 @@ struct TableDefinition {
   std::vector<SortKey> sort_keys;
   Layout layout = Layout::kLookup;
   int64_t target_file_bytes = int64_t{512} << 20;
+  bool has_partition_folders = true;
+  std::set<int32_t> unbounded_fields;  // Those whose bounds the catalog is not to hold.
+  bool is_version_1_1 = false;         // Of the lake.
 };
 
 // Adds the leaves at and below `column`, in Parquet's order.

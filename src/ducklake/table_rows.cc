@@ -9,13 +9,17 @@
 #include <utility>
 
 #include "ducklake/columns.h"
+#include "ducklake/inlined_tables.h"
 #include "io/wire.h"
 
 namespace skipstone {
 namespace {
 
-constexpr std::string_view kInWindow =
-    "begin_snapshot <= $2 AND (end_snapshot IS NULL OR end_snapshot > $1)";
+// The first two parameters are the window's ends.
+std::string InWindow(std::string_view begin = "begin_snapshot",
+                     std::string_view end = "end_snapshot") {
+  return Concat(begin, " <= $2 AND (", end, " IS NULL OR ", end, " > $1)");
+}
 
 Result<SqlRows> LoadFileRows(Transaction& transaction, const TableRows& rows,
                              std::string_view table, std::string_view format,
@@ -35,7 +39,7 @@ Result<SqlRows> LoadFileRows(Transaction& transaction, const TableRows& rows,
   columns.insert(columns.end(), own.begin(), own.end());
   ARROW_ASSIGN_OR_RAISE(
       const SqlRows files,
-      transaction.Select(columns, Concat(table, " WHERE table_id = $3 AND ", kInWindow),
+      transaction.Select(columns, Concat(table, " WHERE table_id = $3 AND ", InWindow()),
                          {rows.window.first, rows.window.last, rows.table.id}));
   return files.SortedBy(FileRow::kDataFileId);
 }
@@ -83,13 +87,14 @@ Result<std::vector<InlinedTable>> LoadInlined(Transaction& transaction, const Ta
     return above > 0 ? versions.Int(above - 1, 1) : ColumnHistory(rows.columns).AddedAt();
   };
   const bool is_native = transaction.dialect() == SqlDialect::kDuckDb;
+  const InlinedColumns own = InlinedColumns::Of(transaction);
   std::vector<InlinedTable> tables;
   for (int64_t i = 0; i < entries.size(); ++i) {
     InlinedTable table = {std::string(entries.Text(i, 0)), columns_at(entries.Int(i, 1)),
                           !is_native};
     if (table.columns_at > rows.window.last) continue;
     ARROW_ASSIGN_OR_RAISE(const auto stored, ColumnHistory(rows.columns).At(table.columns_at));
-    std::vector<SqlColumn> columns = {{"row_id"}, {"begin_snapshot"}, {"end_snapshot"}};
+    std::vector<SqlColumn> columns = {{own.row_id}, {own.begin}, {own.end}};
     for (const Column& column : stored) {
       std::string value = QuoteIdentifier(column.field->name());
       if (is_native && column.field->type()->id() != arrow::Type::BINARY) {
@@ -97,11 +102,11 @@ Result<std::vector<InlinedTable>> LoadInlined(Transaction& transaction, const Ta
       }
       columns.push_back({std::move(value), SqlType::kText});
     }
-    ARROW_ASSIGN_OR_RAISE(
-        table.rows,
-        transaction.Select(
-            columns, Concat(QuoteIdentifier(table.name), " WHERE ", kInWindow, " ORDER BY 1, 2"),
-            {rows.window.first, rows.window.last}));
+    ARROW_ASSIGN_OR_RAISE(table.rows,
+                          transaction.Select(columns,
+                                             Concat(QuoteIdentifier(table.name), " WHERE ",
+                                                    InWindow(own.begin, own.end), " ORDER BY 1, 2"),
+                                             {rows.window.first, rows.window.last}));
     if (table.rows.size() > 0) tables.push_back(std::move(table));
   }
   return tables;

@@ -10,7 +10,9 @@
 namespace skipstone {
 namespace {
 
-enum : uint8_t { kFieldId, kHasNulls, kHasNaN, kMin, kMax };
+struct BoundsRow {
+  enum : uint8_t { kFieldId, kHasNulls, kHasNaN, kMin, kMax };
+};
 
 bool IsNull(const SqlValue& value) { return std::holds_alternative<std::monostate>(value); }
 
@@ -31,7 +33,7 @@ bool Widen(SqlValue& ours, const SqlRows& rows, int64_t row, int side, const Lea
   if (!theirs || !own) return false;
   if (const auto* number = std::get_if<double>(&*theirs); number && std::isnan(*number))
     return false;
-  if (side == kMin ? *theirs < *own : *theirs > *own) ours = std::string(*text);
+  if (side == BoundsRow::kMin ? *theirs < *own : *theirs > *own) ours = std::string(*text);
   return true;
 }
 
@@ -48,17 +50,20 @@ Result<std::vector<SqlValue>> WidenedRows(Transaction& transaction, int64_t tabl
                          "ducklake_table_column_stats WHERE table_id = $1", {table_id}));
   std::vector<SqlValue> values;
   for (int64_t row = 0; row < rows.size(); ++row) {
-    const auto found = added.find(static_cast<int32_t>(rows.Int(row, kFieldId)));
+    const auto found = added.find(static_cast<int32_t>(rows.Int(row, BoundsRow::kFieldId)));
     if (found == added.end()) continue;
     const LeafStatistics& leaf = found->second;
     StatisticsText text = TextOf(leaf);
-    if (!Widen(text.min, rows, row, kMin, leaf) || !Widen(text.max, rows, row, kMax, leaf))
+    if (!Widen(text.min, rows, row, BoundsRow::kMin, leaf) ||
+        !Widen(text.max, rows, row, BoundsRow::kMax, leaf))
       continue;
     if (!leaf.summary.has_nan) {
-      text.has_nan = rows.IsNull(row, kHasNaN) ? SqlValue() : SqlValue(rows.Int(row, kHasNaN));
+      text.has_nan = rows.IsNull(row, BoundsRow::kHasNaN)
+                         ? SqlValue()
+                         : SqlValue(rows.Int(row, BoundsRow::kHasNaN));
     }
-    const bool has_nulls = leaf.summary.nulls > 0 || rows.Int(row, kHasNulls) != 0;
-    values.insert(values.end(), {table_id, rows.Int(row, kFieldId), int64_t{has_nulls},
+    const bool has_nulls = leaf.summary.nulls > 0 || rows.Int(row, BoundsRow::kHasNulls) != 0;
+    values.insert(values.end(), {table_id, rows.Int(row, BoundsRow::kFieldId), int64_t{has_nulls},
                                  text.has_nan, text.min, text.max});
   }
   return values;
@@ -86,8 +91,9 @@ StatisticsText TextOf(const LeafStatistics& leaf) {
   return text;
 }
 
-Result<int64_t> CountNewFiles(Transaction& transaction, int64_t table_id,
+Result<int64_t> CountNewFiles(Transaction& transaction, const TableDefinition& table,
                               std::span<const NewDataFile> files) {
+  const int64_t table_id = table.entry.id;
   ARROW_ASSIGN_OR_RAISE(const SqlRows totals,
                         transaction.Select({{"next_row_id"}, {"record_count"}, {"file_size_bytes"}},
                                            "ducklake_table_stats WHERE table_id = $1", {table_id}));
@@ -105,6 +111,7 @@ Result<int64_t> CountNewFiles(Transaction& transaction, int64_t table_id,
                  __builtin_add_overflow(rows, file.file.rows, &rows) ||
                  __builtin_add_overflow(bytes, file.file.bytes, &bytes);
     for (const auto& [field_id, leaf] : file.statistics) {
+      if (table.unbounded_fields.contains(field_id)) continue;
       added.try_emplace(field_id, leaf.type).first->second.summary.Add(leaf.summary);
     }
   }
@@ -117,9 +124,9 @@ Result<int64_t> CountNewFiles(Transaction& transaction, int64_t table_id,
   } else {
     ARROW_ASSIGN_OR_RAISE(columns, WidenedRows(transaction, table_id, added));
   }
-  for (const char* table : {"ducklake_table_stats", "ducklake_table_column_stats"}) {
+  for (const char* name : {"ducklake_table_stats", "ducklake_table_column_stats"}) {
     ARROW_RETURN_NOT_OK(
-        transaction.Execute(Concat("DELETE FROM ", table, " WHERE table_id = $1"), {table_id}));
+        transaction.Execute(Concat("DELETE FROM ", name, " WHERE table_id = $1"), {table_id}));
   }
   ARROW_RETURN_NOT_OK(transaction.Insert(
       "ducklake_table_stats", {"table_id", "record_count", "next_row_id", "file_size_bytes"},

@@ -18,7 +18,7 @@ StatisticsText TextOf(const LeafStatistics& leaf);
 
 // Adds the files to the table's statistics, takes row ids for those that embed none, and returns
 // the first. REQUIRES: the snapshot raises next_file_id, by which DuckDB caches all this.
-Result<int64_t> CountNewFiles(Transaction& transaction, int64_t table_id,
+Result<int64_t> CountNewFiles(Transaction& transaction, const TableDefinition& table,
                               std::span<const NewDataFile> files);
 
 }  // namespace skipstone

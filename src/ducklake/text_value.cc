@@ -196,6 +196,7 @@ std::optional<ValueView> ParseValue(std::string_view text, const arrow::DataType
 Result<std::shared_ptr<arrow::Array>> ParseValues(std::span<const std::optional<std::string>> texts,
                                                   const std::shared_ptr<arrow::DataType>& type,
                                                   BlobText blobs) {
+  if (type->id() == Type::NA) return arrow::MakeArrayOfNull(type, std::ssize(texts));
   const arrow::DataType& storage = StorageOf(*type);
   std::shared_ptr<arrow::Array> bytes;
   if (arrow::is_base_binary_like(storage.id())) {

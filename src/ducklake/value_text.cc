@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <chrono>
+#include <cmath>
 
 #include "filter/text.h"
 #include "filter/value_type.h"
@@ -17,16 +18,21 @@ namespace {
 
 using arrow::Type;
 
-// REQUIRES: value >= 0
+// Without a sign.
 std::string Digits(Int128 value, size_t least = 1) {
   std::string text;
-  for (; value > 0 || text.size() < least; value /= 10) text += static_cast<char>('0' + value % 10);
+  for (; value != 0 || text.size() < least; value /= 10) {
+    text += static_cast<char>('0' + std::abs(static_cast<int>(value % 10)));
+  }
   std::ranges::reverse(text);
   return text;
 }
 
-std::string ExactText(Int128 unscaled, int scale) {
-  std::string text = Digits(unscaled < 0 ? -unscaled : unscaled, scale + 1);
+// A decimal whose digits all follow the point has no zero before it.
+std::string ExactText(Int128 unscaled, const arrow::DataType& type, int scale) {
+  const bool is_fraction = type.id() == Type::DECIMAL128 &&
+                           static_cast<const arrow::DecimalType&>(type).precision() == scale;
+  std::string text = Digits(unscaled, scale + (is_fraction ? 0 : 1));
   if (scale > 0) text.insert(text.size() - scale, 1, '.');
   return Concat(unscaled < 0 ? "-" : "", text);
 }
@@ -49,7 +55,7 @@ std::string IntegerText(Int128 value, const arrow::DataType& type) {
   const ValueType traits = ValueTypeOf(type);
   if (traits.kind == ValueKind::kBoolean) return value == 0 ? "false" : "true";
   if (traits.kind == ValueKind::kTime) return TimeText(value * traits.tick_nanos);
-  if (!IsInstant(traits.kind)) return ExactText(value, traits.scale);
+  if (!IsInstant(traits.kind)) return ExactText(value, type, traits.scale);
   if (IsInfinite(value, type)) return value > 0 ? "infinity" : "-infinity";
   const Int128 nanos = value * traits.tick_nanos;
   const Int128 days = FloorQuotient(nanos, kNanosPerDay);
@@ -59,12 +65,26 @@ std::string IntegerText(Int128 value, const arrow::DataType& type) {
                 traits.kind == ValueKind::kTimestampTz ? "+00" : "");
 }
 
+// The fewest digits that give the number back. From 0.0001 up to 1e16 they have a point, and no
+// exponent.
 std::string FloatText(double value, const arrow::DataType& type) {
-  std::array<char, 32> text{};
-  char* const end = type.id() == Type::FLOAT
-                        ? std::to_chars(text.begin(), text.end(), static_cast<float>(value)).ptr
-                        : std::to_chars(text.begin(), text.end(), value).ptr;
-  return {text.data(), end};
+  constexpr auto kFormat = std::chars_format::scientific;
+  std::array<char, 32> buffer{};
+  char* const end =
+      type.id() == Type::FLOAT
+          ? std::to_chars(buffer.begin(), buffer.end(), static_cast<float>(value), kFormat).ptr
+          : std::to_chars(buffer.begin(), buffer.end(), value, kFormat).ptr;
+  std::string text(buffer.data(), end);
+  if (!std::isfinite(value)) return text;
+  const size_t mark = text.find('e');
+  const int exponent = std::stoi(text.substr(mark + 1));
+  if (exponent < -4 || exponent >= 16) return text;
+  std::string digits = text.substr(0, mark);
+  std::erase_if(digits, [](char c) { return !IsAsciiDigit(c); });
+  if (exponent < 0) digits.insert(0, -exponent, '0');
+  const size_t whole = std::max(exponent, 0) + 1;
+  digits.resize(std::max(digits.size(), whole + 1), '0');
+  return Concat(std::signbit(value) ? "-" : "", digits.insert(whole, 1, '.'));
 }
 
 std::string BytesText(std::string_view bytes, const arrow::DataType& type, BlobText blobs) {

@@ -2,14 +2,17 @@
 #include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "ducklake/schema_changes.h"
 #include "ducklake/value_text.h"
 #include "filter/cell_reader.h"
+#include "filter/text.h"
 #include "write/data_writer.h"
 #include "write/fit.h"
 #include "write/operations.h"
+#include "write/partition_keys.h"
 
 namespace skipstone {
 namespace {
@@ -51,11 +54,31 @@ Result<std::optional<std::string>> DefaultText(const std::shared_ptr<arrow::Arra
                column.field->name(), "\"");
 }
 
+// A column of a type that we cannot write stays out of the files, if it is to hold only nulls and
+// reads as that from a file that lacks it.
+TableDefinition WithoutNeedlessColumns(const TableDefinition& table, const arrow::Schema& data) {
+  if (CheckWritable(table).ok()) return table;
+  TableDefinition form = table;
+  TableDefinition alone = table;
+  std::erase_if(form.columns, [&](const Column& column) {
+    const ColumnRule& rule = table.rules.at(column.field_id);
+    const auto is_given = [&](const auto& field) {
+      return SameIgnoringCase(field->name(), rule.name);
+    };
+    alone.columns = {column};
+    return !CheckWritable(alone).ok() && rule.nullable && !rule.default_text &&
+           !rule.has_initial_default && std::ranges::none_of(data.fields(), is_given) &&
+           std::ranges::count(table.partition_keys, column.field_id, &PartitionKey::field_id) == 0;
+  });
+  return form;
+}
+
 }  // namespace
 
 Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data) {
-  ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(write.table(), *data.schema()));
-  DataWriter writer(write, write.table());
+  const TableDefinition form = WithoutNeedlessColumns(write.table(), *data.schema());
+  ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(form, *data.schema()));
+  DataWriter writer(write, form);
   ARROW_RETURN_NOT_OK(fitter.Read(data, write.operation(), [&](arrow::ArrayDataVector columns) {
     ARROW_RETURN_NOT_OK(fitter.Complete(columns));
     return writer.Add(columns);
@@ -73,12 +96,13 @@ Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name
   TableDefinition& definition = table.definition;
   definition.layout = options.layout;
   for (int32_t next_id = 1; const auto& field : schema.fields()) {
+    ARROW_RETURN_NOT_OK(CheckUnreserved(definition, field->name()));
     ARROW_ASSIGN_OR_RAISE(Column column, LakeColumn(*field));
     AppendColumn(std::move(column), field->nullable(), next_id, definition);
   }
   for (const std::string& key : options.partition_by) {
-    ARROW_ASSIGN_OR_RAISE(definition.partition_keys.emplace_back(),
-                          ParsePartitionKey(key, definition));
+    ARROW_ASSIGN_OR_RAISE(PartitionKey parsed, ParsePartitionKey(key, definition));
+    definition.partition_keys.push_back(std::move(parsed));
   }
   for (const std::string& key : options.sort_by) {
     ARROW_ASSIGN_OR_RAISE(definition.sort_keys.emplace_back(), ParseSortKey(key, definition));

@@ -1,20 +1,16 @@
-// A table's partition keys and sort order: reading them from text, and arranging rows by them.
+// Arranging rows by a table's partition keys and sort order.
 #pragma once
 
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "ducklake/file_changes.h"
 #include "parquet/arrays.h"
 
 namespace skipstone {
-
-// In the forms that CreateTableOptions describes.
-Result<PartitionKey> ParsePartitionKey(std::string_view text, const TableDefinition& table);
-Result<SortKey> ParseSortKey(std::string_view text, const TableDefinition& table);
 
 struct Partition {
   PartitionValueList values;

@@ -222,11 +222,11 @@ def test_an_unsupported_type_is_refused_by_name(lake, column, name):
     lake.sql("INSERT INTO t(id) FROM range(2, 30)")
     table = lake.table()
     for read in (
-        table.scan,
+        lambda: table.scan().to_arrow(),
         lambda: table.take([0]),
         lambda: table.scan("odd IS NULL", columns=["id"]),
     ):
-        with pytest.raises(ss.SchemaError, match=f"odd cannot be read: the type {name}"):
+        with pytest.raises(ss.SchemaError, match=f"odd.* cannot be read: the type {name}"):
             read()
     assert table.scan("id < 5", columns=["id"]).count() == 4
     assert name in str(table.info())
@@ -235,5 +235,5 @@ def test_an_unsupported_type_is_refused_by_name(lake, column, name):
 def test_a_promotion_to_json_is_refused(lake):
     lake.sql("CREATE TABLE t AS SELECT range AS x FROM range(20); ALTER TABLE t ALTER x TYPE JSON")
     with pytest.raises(ss.SchemaError, match="from int64 to json"):
-        lake.table().scan()
+        lake.table().scan().to_arrow()
     assert lake.table(snapshot=1).scan().count() == 20
