@@ -13,8 +13,9 @@ Result<std::shared_ptr<Table>> Lake::Create(std::string_view name, const arrow::
                                             const CreateTableOptions& options,
                                             const Fill& fill) const {
   Operation operation(context_);
+  ARROW_ASSIGN_OR_RAISE(const Catalog catalog, Current());
   ARROW_ASSIGN_OR_RAISE(auto state, CatchExceptions([&] {
-                          return skipstone::CreateTable(*catalog_, name, schema, options, fill,
+                          return skipstone::CreateTable(catalog, name, schema, options, fill,
                                                         operation);
                         }));
   return std::make_shared<Table>(std::move(state), context_);
@@ -49,12 +50,14 @@ Result<std::shared_ptr<Table>> Lake::CreateTable(std::string_view name,
 
 Result<int64_t> Lake::DropTable(std::string_view name) const {
   Operation operation(context_);
-  return CatchExceptions([&] { return skipstone::DropTable(*catalog_, name, operation); });
+  ARROW_ASSIGN_OR_RAISE(const Catalog catalog, Current());
+  return CatchExceptions([&] { return skipstone::DropTable(catalog, name, operation); });
 }
 
 Result<ExpireResult> Lake::Expire(const ExpireOptions& options) const {
   Operation operation(context_);
-  return CatchExceptions([&] { return skipstone::Expire(*catalog_, options, operation); });
+  ARROW_ASSIGN_OR_RAISE(const Catalog catalog, Current());
+  return CatchExceptions([&] { return skipstone::Expire(catalog, options, operation); });
 }
 
 template <typename Verb>

@@ -33,6 +33,7 @@ std::string TableWrite::Absolute(const std::string& stored_path) const {
 }
 
 Result<std::string> TableWrite::Root() const {
+  ARROW_RETURN_NOT_OK(catalog_.CheckOwnDataPath());
   std::string root = catalog_.Absolute(catalog_.data_path());
   const auto normal = [](const std::string& path) {
     return std::filesystem::path(path).lexically_normal().string();
@@ -48,7 +49,8 @@ Result<std::string> TableWrite::Root() const {
 Status TableWrite::Guard() {
   ARROW_ASSIGN_OR_RAISE(const std::string root, Root());
   if (!IsRemote(root)) ARROW_RETURN_NOT_OK(MakeFolders(root, changed_folders_));
-  ARROW_RETURN_NOT_OK(under_way_.Share(root, operation_));
+  // In an object store, a writer may have rights only below its table.
+  ARROW_RETURN_NOT_OK(under_way_.Share(IsRemote(root) ? Absolute("") : root, operation_));
   guarded_ = true;
   return Status::OK();
 }
@@ -133,6 +135,12 @@ Status TableWrite::CheckFilesAreThere(const RowChanges& changes) const {
   return operation_.ParallelFor(Pool::kIo, std::ssize(files), 0, check);
 }
 
+Status TableWrite::CheckStillCurrent(const FileList& seen) const {
+  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog_.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
+  return CheckConflicts(transaction, catalog_, table_, &seen, {}, newest);
+}
+
 Result<WriteResult> TableWrite::Commit(const RowChanges& changes, const FileList* seen,
                                        const Committer::Body& first) {
   WriteResult result = {.snapshot_id = table_.snapshot};
@@ -146,8 +154,9 @@ Result<WriteResult> TableWrite::Commit(const RowChanges& changes, const FileList
           CheckConflicts(transaction, catalog_, table_, seen, changes, snapshot.previous()));
     }
     ARROW_RETURN_NOT_OK(CheckFilesAreThere(changes));
-    return ApplyChanges(transaction, snapshot, catalog_, table_, seen, changes)
-        .Value(&result.first_row_id);
+    ARROW_ASSIGN_OR_RAISE(result.first_row_id,
+                          ApplyChanges(transaction, snapshot, catalog_, table_, seen, changes));
+    return after_changes_ ? after_changes_(transaction, snapshot) : Status::OK();
   };
   ARROW_ASSIGN_OR_RAISE(result.snapshot_id, committer_.Commit(catalog_, operation_, body));
   for (const NewDataFile& file : changes.added) {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ducklake/file_changes.h"
@@ -34,6 +35,7 @@ class TableWrite {
   TableWrite(const TableWrite&) = delete;
   TableWrite& operator=(const TableWrite&) = delete;
 
+  const Catalog& catalog() const { return catalog_; }
   const TableDefinition& table() const { return table_; }
   Operation& operation() const { return operation_; }
 
@@ -59,6 +61,12 @@ class TableWrite {
   // Notes which row ids a written file holds. REQUIRES: FinishFile() has not had it yet.
   Status ExamineIds(NewDataFile& file) const;
 
+  // Has Commit() run `body` in its transaction, after the changes.
+  void AfterChanges(Committer::Body body) { after_changes_ = std::move(body); }
+
+  // For a write that found nothing to change in `seen`: the conflict that it would have had anyway.
+  Status CheckStillCurrent(const FileList& seen) const;
+
   // Makes the files durable, checks for conflicts and commits. `seen` is the state whose rows the
   // changes depend on, and null for an append. `first` runs first in the transaction, and stands in
   // for the check of conflicts if the table is new.
@@ -66,7 +74,7 @@ class TableWrite {
                              const Committer::Body& first = {});
 
  private:
-  // The data path, if the table's folder lies in it.
+  // The data path, if it is the lake's own and the table's folder lies in it.
   Result<std::string> Root() const;
   Status MakeDurable();
   Status CheckFilesAreThere(const RowChanges& changes) const;
@@ -82,6 +90,7 @@ class TableWrite {
   std::set<std::string> changed_folders_;
   Staging staging_;
   Committer committer_;
+  Committer::Body after_changes_;
 };
 
 // Moves on from `before` to the write's snapshot. The write stands whatever happens here.
