@@ -49,8 +49,9 @@ class DuckDbConnection final : public SqlConnection {
                                                          std::span<const SqlType> types) override {
     std::shared_ptr<arrow::Array> rows;
     ARROW_RETURN_NOT_OK(CallPython([&] {
-      connection_.attr("execute")(Text(statement), ListOf(params, ToPython));
-      if (!types.empty()) rows = ImportArray(connection_.attr("fetch")());
+      const char* method = types.empty() ? "execute" : "query";
+      const nb::object answer = connection_.attr(method)(Text(statement), ListOf(params, ToPython));
+      if (!types.empty()) rows = ImportArray(answer);
     }));
     if (!rows) return nullptr;
     return arrow::RecordBatch::FromStructArray(rows);

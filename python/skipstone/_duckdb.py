@@ -74,8 +74,15 @@ class Connection:
     def execute(self, statement: str, params: list[Any]) -> None:
         self._duckdb.execute(statement, params)
 
-    def fetch(self) -> pa.StructArray:
-        table = pa.RecordBatchReader.from_stream(self._duckdb.to_arrow_reader()).read_all()
+    def query(self, statement: str, params: list[Any]) -> pa.StructArray:
+        import duckdb
+
+        # DuckDB 2 warns of Arrow from a cursor, and 1.5 takes three times as long for a relation.
+        if duckdb.__version__.startswith("1."):
+            reader = self._duckdb.execute(statement, params).to_arrow_reader()
+        else:
+            reader = self._duckdb.sql(statement, params=params).to_arrow_reader()
+        table = pa.RecordBatchReader.from_stream(reader).read_all()
         columns = [column.combine_chunks() for column in table.columns]
         return pa.StructArray.from_arrays(columns, names=table.column_names)
 

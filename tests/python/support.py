@@ -16,8 +16,9 @@ import skipstone as ss
 CHECKOUT = Path(__file__).parents[2]
 TRAPS = CHECKOUT / "tests/data/traps"
 DECODERS = ["tuned", "libparquet"]
-# For child processes: the same package as the one under test.
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(ss.__file__).parents[1])}
+# For child processes: the same package as the one under test, and the same DuckDB.
+_PATHS = [str(Path(ss.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(_PATHS)}
 # Only a hang takes this long.
 PATIENCE_SECONDS = 180
 

@@ -70,11 +70,15 @@ class Conditions:
         sides = {">=": [start], "<": [start], "<=": [end], ">": [end]}.get(operator, [start, end])
         return maybe_not(all_of(f"{column.sql} {side}" for side in sides), "=" not in operator)
 
+    def is_in(self, column: Column, values: Any) -> str:
+        """Exact, for a column that is not truncated. `values` is an Arrow array."""
+        return f"{column.sql} IN {self._param(values)}"
+
     def may_be_in(self, column: Column, values: Any, *, negated: bool = False) -> str:
         """True wherever a host's IN or NOT IN can be, whatever it makes of nulls and zeros."""
         if column.truncated or (negated and pa.types.is_floating(column.type)):
             return ANYTHING
-        test = maybe_not(f"{column.sql} IN {self._param(values)}", negated)
+        test = maybe_not(self.is_in(column, values), negated)
         return any_of([test, f"{column.sql} IS NULL"]) if negated or values.null_count else test
 
     def like(self, column: Column, pattern: str, text: str) -> str:

@@ -1,7 +1,8 @@
 """A table as a DuckDB relation.
 
 DuckDB hands filters only to a pyarrow Dataset, as Arrow expressions that lack its rules for NaN.
-It does not test the rows again, except for an IN or an OR, so the translation must be exact.
+It does not test the rows again, so the translation must be exact. DuckDB 2 hands over only what it
+can express intact. DuckDB 1.5 hands over more than that, and tests an IN or an OR again.
 """
 
 import datetime
@@ -19,7 +20,7 @@ from .. import _arguments, _arrow, _core, _filter, _text
 from ..errors import FilterError
 from ..scan import Scan
 from . import types
-from .conditions import ANYTHING, Column, Conditions, all_of, any_of, quoted
+from .conditions import ANYTHING, Column, Conditions, all_of, any_of, maybe_not, quoted
 from .source import Source
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ _OPERATORS = {
     "greater": ">",
     "greater_equal": ">=",
 }
-_TESTS = {"is_nan": "= 'nan'::DOUBLE", "is_valid": "IS NOT NULL"}
+_TESTS = {"is_nan": "= 'nan'::DOUBLE", "is_valid": "IS NOT NULL", "is_null": "IS NULL"}
+_DUCKDB_1 = duckdb.__version__.startswith("1.")
 
 
 def relation(
@@ -46,7 +48,7 @@ def relation(
     source = Source(table, columns, "DuckDB", _host_type)
     restores = ["{}"] * len(source.schema)
     for index, field in enumerate(source.host_schema):
-        if disguise := _disguise(source, field):
+        if _DUCKDB_1 and (disguise := _disguise(source, field)):
             kind, restores[index] = disguise
             source.host_schema = source.host_schema.set(index, field.with_type(kind))
     scan = connection.from_arrow(_Dataset(source))
@@ -63,7 +65,7 @@ def relation(
 def _disguise(source: Source, field: Any) -> tuple[Any, str] | None:
     """For a column whose filters DuckDB must keep: the type it travels as, and SQL to restore it.
 
-    DuckDB fails to hand over filters on nanosecond times, and IN lists of the top uint64 values.
+    DuckDB 1.5 fails to hand over filters on nanosecond times, and IN lists of the top uint64s.
     """
     if not _takes_filters(field.type):
         # If one still reaches the scan, DuckDB miscounts the columns and invalidates its database.
@@ -94,8 +96,8 @@ def _host_type(kind: Any) -> Any:
         return pa.large_binary()
     if pa.types.is_float16(kind):
         return pa.float32()
-    # DuckDB's instants are microseconds, and it would round a filter's to the column's unit.
-    if pa.types.is_timestamp(kind) and kind.tz:
+    # DuckDB would round a filter's instant to the column's unit, and 1.5 has none in nanoseconds.
+    if pa.types.is_timestamp(kind) and kind.tz and (kind.unit != "ns" or _DUCKDB_1):
         return pa.timestamp("us", kind.tz)
     return kind
 
@@ -146,7 +148,7 @@ def _scan(source: Source, columns: list[str], where: Any) -> Scan:
                 lost_column |= parts[-1] == ANYTHING and not node.function()
             except _Unknown:
                 unknown.append(ds.Expression._deserialize(pa.py_buffer(node.serialize())))  # type: ignore[attr-defined]
-    if lost_column:
+    if lost_column and _DUCKDB_1:
         parts.append(_at_most_nan(source, columns, all_of(parts), conditions))
     sql, params, _ = _filter.encode(all_of(parts), conditions.params)
     rest = _filter.serialize(functools.reduce(operator.and_, unknown)) if unknown else None
@@ -173,18 +175,47 @@ def _translate(node: _core.Expression, conditions: Conditions) -> str:
         return ANYTHING if _values(node)[0].as_py() else "FALSE"
     if function == "invert" and arguments[0].function() in _TESTS:
         return f"NOT ({_translate(arguments[0], conditions)})"
-    path = arguments[0].field_names() if arguments else None
-    column = conditions.column(path) if path else None
-    if column is None:
-        raise _Unknown
+    if function == "invert" and arguments[0].function() == "if_else":
+        return _membership(arguments[0], conditions, negated=True)
+    if function == "if_else":
+        return _membership(node, conditions, negated=False)
+    column = _column(node, conditions)
     if function in _TESTS:
         return f"{column.sql} {_TESTS[function]}"
     if function in _OPERATORS and not arguments[1].function():
         return conditions.compare(column, _OPERATORS[function], _values(arguments[1])[0])
+    if function == "is_in" and pa.types.is_nested(column.type):
+        return ANYTHING
     if function == "is_in":
         values = _values(node)
         return conditions.may_be_in(column, values) if _is_intact(values, column) else ANYTHING
     raise _Unknown
+
+
+def _membership(node: _core.Expression, conditions: Conditions, *, negated: bool) -> str:
+    """DuckDB 2's IN is `if_else(is_valid(x), is_in(x), null)`, with `x == 0` apart for a float."""
+    guard, test, otherwise = node.arguments()
+    if guard.function() != "is_valid" or otherwise.function() or not _values(otherwise).null_count:
+        raise _Unknown
+    column, parts = _column(guard, conditions), []
+    for part in _operands(test, "or_kleene"):
+        if part.function() not in ("is_in", "equal") or _column(part, conditions) != column:
+            raise _Unknown
+        if part.function() == "equal":
+            parts.append(_translate(part, conditions))
+        else:
+            parts.append(conditions.is_in(column, _values(part).drop_null()))
+    return all_of([f"{column.sql} IS NOT NULL", maybe_not(any_of(parts), negated)])
+
+
+def _column(call: _core.Expression, conditions: Conditions) -> Column:
+    """The first argument."""
+    arguments = call.arguments()
+    path = arguments[0].field_names() if arguments else None
+    column = conditions.column(path) if path else None
+    if column is None:
+        raise _Unknown
+    return column
 
 
 def _values(node: _core.Expression) -> Any:
@@ -195,7 +226,7 @@ def _values(node: _core.Expression) -> Any:
 
 
 def _is_intact(values: Any, column: Column) -> bool:
-    """An IN list has been through Python, whose times lack nanoseconds, infinity and far years."""
+    """DuckDB 1.5's IN list was in Python, whose times lack nanoseconds, infinity and far years."""
     if not pa.types.is_temporal(column.type):
         return True
     if getattr(column.type, "unit", None) == "ns" or not pa.types.is_temporal(values.type):

@@ -1,5 +1,6 @@
 """`Table.to_duckdb()`, against DuckDB's answers on a table of its own."""
 
+import contextlib
 import datetime as dt
 import json
 import math
@@ -23,13 +24,18 @@ from support import TRAPS, cold, connect, run_python, write
 
 CASES = json.loads((TRAPS / "cases.json").read_text())
 SEEDS = range(int(os.environ.get("SKIPSTONE_SEEDS", "40")))
-# Filters on which DuckDB fails before it asks any Arrow source, by their error.
+DUCKDB_1 = duckdb.__version__.startswith("1.")
+# Filters on which DuckDB 1.5 fails before it asks any Arrow source, by their error.
 HOST_FAILURES = {
     "DISTINCT_FROM can't be an Arrow Scan": "u IS DISTINCT FROM 1 OR u > 7",
     'Unimplemented type "TIME_NS"': "s.clock > '12:00'",
     "too large to convert": f"u IN (1, {2**63})",
     "Expected bytes, got a 'datetime.date'": "d IN ('0044-03-15 (BC)', '1970-01-01')",
 }
+
+
+def failing_in_duckdb_1(message):
+    return pytest.raises(duckdb.Error, match=message) if DUCKDB_1 else contextlib.nullcontext()
 
 
 class Pair:
@@ -96,7 +102,7 @@ def test_random_filters(seed, tmp_path, pair):
         try:
             pair.ids(where)
         except duckdb.Error as error:
-            assert re.search("|".join(HOST_FAILURES), str(error)), where
+            assert DUCKDB_1 and re.search("|".join(HOST_FAILURES), str(error)), where
 
 
 @pytest.mark.parametrize(
@@ -105,7 +111,8 @@ def test_random_filters(seed, tmp_path, pair):
         ("id BETWEEN 4010 AND 4014", 5, 10, 2),
         ("id IN (7, 39000)", 2, 10, 4),
         ("id < 3 OR id > 39997", 5, 10, 4),
-        ("part = 3 AND text LIKE 'event 1200%'", 10, 1, 2),
+        ("part = 3 AND text >= 'event 1200' AND text < 'event 1201'", 10, 1, 2),
+        ("part = 3 AND text LIKE 'event 1200%'", 10, 1, 2 if DUCKDB_1 else 40),
         ("key = 7919", 1, 10, 12),
         ("rowid = 77 AND bucket % 2 = 1", 1, 1, 2),
     ],
@@ -165,7 +172,7 @@ def test_at_most_nan_is_an_error_where_duckdb_leaves_its_column_in_doubt(tmp_pat
     pair.write(tmp_path, f=[1.0, None, None], s=[{"g": 1.0}, {"g": None}, {"g": 2.0}])
     assert pair.ids("s.g <= 'nan'") == [0, 2]
     assert len(pair.answer("FROM t WHERE f <= 'nan' AND id < 2")) == 1
-    with pytest.raises(duckdb.Error, match="write IS NOT NULL"):
+    with failing_in_duckdb_1("write IS NOT NULL"):
         pair.answer("FROM t WHERE f <= 'nan'")
 
 
@@ -207,7 +214,7 @@ def test_in_lists_that_python_cannot_hold(tmp_path, pair):
 def test_what_duckdb_cannot_hand_over(tmp_path, pair, message, where):
     nested = pa.array([{"clock": 1}], pa.struct({"clock": pa.time64("ns")}))
     pair.write(tmp_path, u=pa.array([1], pa.uint64()), d=[dt.date.min], s=nested)
-    with pytest.raises(duckdb.Error, match=message):
+    with failing_in_duckdb_1(message):
         pair.ids(where)
 
 
@@ -296,7 +303,7 @@ def test_the_keys_of_a_join_skip_where_duckdb_passes_them_on(tmp_path):
         assert str(connection.sql("SELECT t.f FROM t JOIN k USING (f)").fetchall()) == str(
             [(-0.0,), (2.0,), (math.nan,)]
         )
-    assert table.context.stats.pages_read < len(keys)
+    assert (table.context.stats.pages_read < len(keys)) == DUCKDB_1  # DuckDB 2 passes none on.
 
 
 def test_arrow_evaluates_what_is_not_translated(tmp_path):
