@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from . import _arguments, _core
+from . import _arguments, _core, _join_keys
+from .errors import SchemaError
 from .scan import Scan
 from .task import Task
 
@@ -60,30 +61,43 @@ class TaskGroup:
 
 
 def align(
-    left: Scan, right: Scan, *, on: str | tuple[str, str], task_bytes: int | None = None
+    left: Scan,
+    right: Scan,
+    *,
+    on: _join_keys.Names,
+    right_on: _join_keys.Names | None = None,
+    task_bytes: int | None = None,
 ) -> list[TaskGroup]:
     """Cuts two scans into groups such that rows with equal `on` values are in the same group.
 
     Each group can then be joined alone. Raises SchemaError, with the reason, unless each file that
-    the scans read holds one value or one bucket of the column.
+    the scans read holds one value or one bucket of a column of the key. The groups are by the first
+    such column.
 
     Args:
         left: A scan without a limit or `order_by`.
         right: Another.
-        on: The column, or its names on the left and on the right.
+        on: The key: a column or a list of columns. A tuple of two is one column's names on the
+            left and on the right, and is refused if both sides have both.
+        right_on: The key's names on the right, if they differ.
         task_bytes: As in `Scan.plan()`.
     """
     for name, scan in (("left", left), ("right", right)):
         if not isinstance(scan, Scan):
             raise _arguments.refuse(name, "a Scan", scan)
-    names = on if isinstance(on, tuple) and len(on) == 2 else (on, on)
-    fields = _core.align(
-        left._core,
-        right._core,
-        _arguments.text("on", names[0]),
-        _arguments.text("on", names[1]),
-        None if task_bytes is None else _arguments.byte_count("task_bytes", task_bytes),
-    )
+    size = None if task_bytes is None else _arguments.byte_count("task_bytes", task_bytes)
+    reasons = []
+    for names in zip(*_join_keys.resolve(left.schema, right.schema, on, right_on), strict=True):
+        try:
+            return _align(left, right, names, size)
+        except SchemaError as error:
+            reasons.append(str(error))
+    raise SchemaError("; ".join(reasons))
+
+
+def _align(left: Scan, right: Scan, names: tuple[str, str], size: int | None) -> list[TaskGroup]:
+    left_name, right_name = (_arguments.text("on", name) for name in names)
+    fields = _core.align(left._core, right._core, left_name, right_name, size)
     return [
         TaskGroup(
             key,

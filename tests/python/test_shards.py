@@ -79,3 +79,17 @@ def test_scans_that_cannot_be_aligned_are_refused(events, tmp_path):
         ss.align(numbers.scan(), ss.open(tmp_path).scan(), on="part")
     with pytest.raises(ss.ArgumentError, match="limit"):
         ss.align(numbers.scan(limit=5), numbers.scan(), on="part")
+
+
+def test_a_key_of_several_columns_aligns_by_the_first_that_has_shards(events):
+    scan = ss.open(events).scan()
+    assert [group.key for group in ss.align(scan, scan, on=["bucket", "part"])] == list(range(10))
+    assert len(ss.align(scan, scan, on=("id", "part"), right_on=("key", "part"))) == 10
+    with pytest.raises(ss.SchemaError, match=r'"id".*"bucket"'):
+        ss.align(scan, scan, on=["id", "bucket"])
+
+
+def test_a_tuple_that_could_mean_two_columns_is_refused(events):
+    scan = ss.open(events).scan()
+    with pytest.raises(ss.ArgumentError, match=r'on=\["part", "id"\].*right_on="id"'):
+        ss.align(scan, scan, on=("part", "id"))

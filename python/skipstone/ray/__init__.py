@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from .. import _arguments, _writing
 from .._extras import require
 from .._group_join import How
+from .._join_keys import Names
 from ..context import StorageOptions
 from ..reports import WriteResult
 from ..scan import Scan
@@ -90,7 +91,8 @@ def write(
 ) -> WriteResult:
     """Appends a Dataset to a lake's table, as one snapshot or not at all.
 
-    The workers write the files and need no catalog. A retried task adds no row twice.
+    The workers write the files and need no catalog. A retried task adds no row twice. A Dataset
+    with Ray's checkpointing turned on is refused.
 
     Args:
         dataset: Its columns match by name, as in `Table.append()`.
@@ -137,7 +139,8 @@ def join(
     left: Table | Scan,
     right: Table | Scan,
     *,
-    on: str | tuple[str, str],
+    on: Names,
+    right_on: Names | None = None,
     how: How = "inner",
     storage_options: StorageOptions | None = None,
 ) -> "Dataset":
@@ -148,13 +151,15 @@ def join(
     Args:
         left: A table, or a scan of one whose columns include the key.
         right: Another.
-        on: The column, or its names on the left and on the right.
+        on: The key, as in `align()`: a column or a list of columns.
+        right_on: The key's names on the right, if they differ.
         how: "inner", "left", "right", "full", "semi" or "anti".
     """
     require("ray.data", "ray")
     from ._join import join_scans
 
-    return join_scans(_scan("left", left), _scan("right", right), on, how, storage_options)
+    scans = _scan("left", left), _scan("right", right)
+    return join_scans(*scans, on, right_on, how, storage_options)
 
 
 def _check(name: str, value: object, kind: type) -> None:

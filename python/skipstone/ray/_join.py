@@ -8,6 +8,7 @@ import ray.data
 from ray.data import DataContext, Dataset, Datasource, ReadTask
 
 from .._group_join import GroupJoin, How
+from .._join_keys import Names
 from ..context import Context, StorageOptions
 from ..scan import Scan
 from ..shards import align
@@ -47,13 +48,14 @@ def _rows(tasks: list[PackedTask], schema: pa.Schema, context: Context) -> pa.Ta
 def join_scans(
     left: Scan,
     right: Scan,
-    on: str | tuple[str, str],
+    on: Names,
+    right_on: Names | None,
     how: How,
     storage_options: StorageOptions | None,
 ) -> Dataset:
-    groups = align(left, right, on=on)
+    groups = align(left, right, on=on, right_on=right_on)
     left_schema, right_schema = left.schema, right.schema
-    joiner = GroupJoin(left_schema, right_schema, on=on, how=how)
+    joiner = GroupJoin(left_schema, right_schema, on=on, right_on=right_on, how=how)
     storage = WorkerStorage(storage_options)
     shards = [
         (list(map(PackedTask.of, group.left)), list(map(PackedTask.of, group.right)))

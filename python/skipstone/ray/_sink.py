@@ -12,6 +12,7 @@ from ray.data.block import Block, BlockAccessor
 
 from .. import _core, _writing
 from ..context import StorageOptions
+from ..errors import ArgumentError
 from ..reports import WriteResult
 from ..table import Table
 from ._workers import WorkerStorage, own_errors
@@ -54,6 +55,13 @@ def write_dataset(
     min_rows: int | None,
     storage_options: StorageOptions | None,
 ) -> WriteResult:
+    # Ray plans with the Dataset's own copy of the context, whatever the current one says.
+    if dataset.context.checkpoint_config is not None:
+        raise ArgumentError(
+            "this Dataset has Ray's checkpointing turned on, so a resumed job would skip rows that "
+            "were never committed; set dataset.context.checkpoint_config = None, or let Ray write "
+            "with write_parquet() and add its files with register_files()"
+        )
     storage = WorkerStorage(storage_options)
     begun = _core.PendingAppend.begin(table._core, _writing.layout(layout))
     with contextlib.closing(begun) as append, own_errors():

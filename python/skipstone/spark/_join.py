@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from .. import _arguments
 from .._group_join import GroupJoin, How
 from .._hosts import types
+from .._join_keys import Names
 from ..context import StorageOptions
 from ..scan import Scan
 from ..shards import TaskGroup, align
@@ -20,7 +21,8 @@ def join(
     left: Scan,
     right: Scan,
     *,
-    on: str | tuple[str, str],
+    on: Names,
+    right_on: Names | None = None,
     how: How = "inner",
     task_bytes: int | str = "128MiB",
     storage_options: StorageOptions | None = None,
@@ -31,16 +33,17 @@ def join(
         spark: The session.
         left: A scan whose columns include the key, without a limit or `order_by`.
         right: Another.
-        on: The key, or its names on the left and on the right.
+        on: The key, as in `align()`: a column or a list of columns.
+        right_on: The key's names on the right, if they differ.
         how: "inner", "left", "right", "full", "semi" or "anti".
         task_bytes: Small shards share a Spark task, up to this size. A large one is not cut.
         storage_options: For the executors. Secrets are refused.
     """
     options = without_secrets(storage_options)
     size = _arguments.byte_count("task_bytes", task_bytes)
-    groups = align(left, right, on=on, task_bytes=size)
+    groups = align(left, right, on=on, right_on=right_on, task_bytes=size)
     schemas = left.schema, right.schema
-    joiner = GroupJoin(*schemas, on=on, how=how)
+    joiner = GroupJoin(*schemas, on=on, right_on=right_on, how=how)
     bins = _pack([each for each in groups if joiner.needs(bool(each.left), bool(each.right))], size)
     result = _types.spark_schema(joiner.schema)
 

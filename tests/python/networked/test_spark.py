@@ -226,6 +226,15 @@ def test_aligned_join(spark, lake, how):
     assert "Exchange" not in joined._jdf.queryExecution().executedPlan().toString()
 
 
+def test_a_join_on_several_columns(spark, lake):
+    rows = {"shop": [1, 1, 2], "till": [1, 2, 1], "spare": [2, 2, 9]}
+    scan = lake.create_table("tills", rows, partition_by="shop").scan()
+    joined = skipstone.spark.join(
+        spark, scan, scan, on=["shop", "till"], right_on=["shop", "spare"]
+    )
+    assert sorted(row.till_right for row in joined.collect()) == [1, 2]
+
+
 def test_a_join_says_why_it_cannot(spark, events):
     scan = ss.open(events).scan()
     with pytest.raises(ss.SchemaError, match="cannot align"):

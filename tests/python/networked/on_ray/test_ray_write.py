@@ -58,6 +58,26 @@ def test_one_bad_block_refuses_the_whole_write(lake, tmp_path):
     assert raised.value
 
 
+def test_a_checkpointed_write_is_refused_before_it_starts(events, lake, tmp_path, monkeypatch):
+    table = lake.create_table("t", pa.schema({"id": pa.int64()}))
+    config = {"id_column": "id", "checkpoint_path": str(tmp_path / "checkpoints")}
+
+    def rows():
+        return sr.read(ss.open(events), "id < 5", columns=["id"])
+
+    own = rows()
+    own.context.checkpoint_config = config
+    with monkeypatch.context() as patch:
+        patch.setattr(ray.data.DataContext.get_current(), "checkpoint_config", config)
+        inherited = rows().map_batches(lambda batch: batch)
+    for dataset in (own, inherited):
+        with pytest.raises(ss.ArgumentError, match="checkpointing"):
+            sr.write(dataset, table)
+    assert not list(tmp_path.rglob("*.parquet"))
+    inherited.context.checkpoint_config = None
+    assert sr.write(inherited, table).rows_inserted == 5
+
+
 def test_an_index_is_built_on_the_workers(tmp_path):
     for part in range(10):
         numbers = range(part * 100, (part + 1) * 100)
@@ -102,6 +122,13 @@ def test_aligned_shards_join_without_a_shuffle(lake, how, arrows):
     found = pa.concat_tables(ray.get(joined.to_arrow_refs()))
     assert_same(found.sort_by(order), expected.sort_by(order))
     assert re.findall(r"(?m)^Operator \d+ (\w+)", joined.stats()) == ["ReadSkipstoneJoin"]
+
+
+def test_a_join_on_several_columns(lake):
+    rows = {"shop": [1, 1, 2], "till": [1, 2, 1], "spare": [2, 2, 9]}
+    table = lake.create_table("t", rows, partition_by="shop")
+    joined = sr.join(table, table, on=("shop", "till"), right_on=("shop", "spare"))
+    assert sorted(row["till_right"] for row in joined.take_all()) == [1, 2]
 
 
 def test_a_join_says_why_it_cannot(events):
