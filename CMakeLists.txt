@@ -6,6 +6,10 @@ option(SKIPSTONE_ARROW_FROM_PYARROW "Link the Arrow inside the pyarrow wheel" ${
 option(SKIPSTONE_TESTS "Build the C++ tests" OFF)
 option(SKIPSTONE_SANITIZE "Build with ASan and UBSan, and with Clang the fuzzers too" OFF)
 option(SKIPSTONE_TSAN "Build with ThreadSanitizer" OFF)
+option(SKIPSTONE_UNITY "Compile each layer in batches: a faster first build, slower edits" ON)
+
+set(SKIPSTONE_TOOLS "${PROJECT_SOURCE_DIR}/.venv/tools" CACHE PATH
+  "A folder of prefixes to search for SQLite, libpq, Python's headers and GoogleTest")
 
 # Arrow keeps no ABI between major versions. pyproject.toml pins pyarrow to the same one.
 set(SKIPSTONE_ARROW_MAJOR 27)
@@ -19,7 +23,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O3 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_UNITY_BUILD ${SKIPSTONE_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -39,19 +45,28 @@ elseif(SKIPSTONE_TSAN)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -DNDEBUG")
   add_compile_options(-fsanitize=thread)
   add_link_options(-fsanitize=thread)
+elseif(CMAKE_BUILD_TYPE STREQUAL Release)
+  set(SKIPSTONE_OPTIMISE ON)
 endif()
+
+# What the system lacks, `make` has put here.
+file(GLOB prefixes "${SKIPSTONE_TOOLS}/*")
+list(APPEND CMAKE_PREFIX_PATH ${prefixes})
 
 find_package(Threads REQUIRED)
 find_package(SQLite3 3.31 REQUIRED)
 # Only the header: the library is loaded when a PostgreSQL catalog is first used.
 find_path(LIBPQ_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql pgsql REQUIRED)
 include(cmake/arrow.cmake)
+include(cmake/layer.cmake)
 
 add_library(skipstone_options INTERFACE)
 target_include_directories(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/src>")
 target_compile_options(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:-Wall;-Wextra;-Wno-missing-field-initializers>")
+target_compile_definitions(skipstone_options INTERFACE
+  "$<BUILD_INTERFACE:SKIPSTONE_VERSION=\"${PROJECT_VERSION}\">")
 target_link_libraries(skipstone_options INTERFACE skipstone_arrow Threads::Threads)
 
 # The layers, lowest first. The library skipstone_through_<layer> holds a layer and those below it,
@@ -60,16 +75,10 @@ set(SKIPSTONE_LAYERS
   io sql filter prune parquet index table directory ducklake plan exec write graph api)
 set(below skipstone_options)
 foreach(layer IN LISTS SKIPSTONE_LAYERS)
-  file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cc)
-  if(sources)
-    add_library(skipstone_through_${layer} STATIC ${sources})
-    target_link_libraries(skipstone_through_${layer} PUBLIC ${below})
-    set(below skipstone_through_${layer})
-    list(APPEND SKIPSTONE_LIBRARIES ${below})
-  endif()
+  skipstone_add_layer(${layer} ${below})
+  set(below skipstone_through_${layer})
+  list(APPEND SKIPSTONE_LIBRARIES ${below})
 endforeach()
-set_source_files_properties(src/io/wire.cc src/parquet/column_encoder.cc PROPERTIES
-  COMPILE_DEFINITIONS SKIPSTONE_VERSION="${PROJECT_VERSION}")
 target_include_directories(skipstone_through_sql SYSTEM PRIVATE
   ${SQLite3_INCLUDE_DIRS} "${LIBPQ_INCLUDE_DIR}")
 target_link_libraries(skipstone_through_sql PRIVATE ${SQLite3_LIBRARIES} ${CMAKE_DL_LIBS})

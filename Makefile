@@ -5,7 +5,8 @@ PYTHON ?= python3
 VENV ?= $(CURDIR)/.venv
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
-CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))) micromamba)
+# OFF compiles each file by itself: the first build takes twice as long, and an edit far less.
+UNITY ?= ON
 # The fuzzers need Clang. With another compiler `make sanitize` still works.
 SANITIZE_CXX ?= $(firstword $(foreach name,clang++-19 clang++ c++,$(shell command -v $(name))))
 
@@ -16,18 +17,19 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DPython_EXECUTABLE='$(VENV)/bin/python' \
-	-DSKIPSTONE_ARROW_FROM_PYARROW=ON
+	-DSKIPSTONE_ARROW_FROM_PYARROW=ON -DSKIPSTONE_TOOLS='$(VENV)/tools' -DSKIPSTONE_UNITY=$(UNITY)
 CPP_FILES = $(shell find $(wildcard include src python tests examples bench) \
 	-name '*.cc' -o -name '*.h')
 # Set it to some files for a quick look: make lint TIDY=src/io/file.cc
 TIDY ?= $(filter %.cc,$(CPP_FILES))
 
-.PHONY: build demo test test-cpp test-python test-networked lint format sanitize tsan fuzz soak bench \
-	wheel clean minio configure-tests build-sanitized
+.PHONY: build demo test test-cpp test-python test-duckdb2 test-networked lint format sanitize \
+	tsan fuzz soak bench wheel clean build-sanitized
 .NOTPARALLEL:
 
-build: needs-build
-	@test -f build/release/build.ninja || $(CONFIGURE) -B build/release -DSKIPSTONE_PYTHON=ON
+build: tools-build
+	@grep -qs '^SKIPSTONE_UNITY:BOOL=$(UNITY)$$' build/release/CMakeCache.txt && \
+		test -f build/release/build.ninja || $(CONFIGURE) -B build/release -DSKIPSTONE_PYTHON=ON
 	cmake --build build/release --target _core
 	@scripts/link-checkout build/release '$(VENV)'
 
@@ -36,39 +38,44 @@ demo: build
 	build/bin/skipstone demo build/demo
 	@echo "Try: build/bin/skipstone info build/demo/events"
 
-soak: build needs-test
+soak: build needs-test tools-test
 	SKIPSTONE_KILL_ROUNDS=200 SKIPSTONE_HISTORIES=20 build/bin/python -m pytest tests/python/write $(ARGS)
 
-test: test-cpp test-python test-networked
+test: test-cpp test-python test-duckdb2 test-networked
 
-configure-tests: needs-build
+test-cpp: tools-build tools-test
 	@$(CONFIGURE) -B build/release -DSKIPSTONE_PYTHON=ON -DSKIPSTONE_TESTS=ON
-
-test-cpp: configure-tests
 	cmake --build build/release
 	ctest --test-dir build/release --parallel $(JOBS) --output-on-failure --no-tests=error
 
-test-python: build needs-test needs-engines
+test-python: build needs-test needs-engines tools-test
 	build/bin/python -m pytest --numprocesses $(JOBS) --ignore tests/python/networked $(ARGS)
 
+# DuckDB 2 has no packaged DuckLake extension, so only the tests that need none run under it.
+test-duckdb2: build needs-test needs-duckdb2
+	PYTHONPATH='$(VENV)/duckdb2' build/bin/python -m pytest --numprocesses $(JOBS) \
+		tests/python/engines/test_duckdb*.py $(ARGS)
+
 # Where no namespace can be made, the tests run outside one and skip.
-test-networked: build needs-test needs-engines
+test-networked: build needs-test needs-engines tools-test
 	$$(scripts/loopback-only true && echo scripts/loopback-only) \
 		build/bin/python -m pytest tests/python/networked $(ARGS)
 
-lint: configure-tests needs-test needs-engines needs-lint
+# clang-tidy sees each file by itself, so it also finds an include that a batch would supply.
+lint: tools-build tools-test needs-test needs-engines needs-lint
+	@$(CONFIGURE) -B build/lint -DSKIPSTONE_PYTHON=ON -DSKIPSTONE_TESTS=ON -DSKIPSTONE_UNITY=OFF
 	ruff check
 	ruff format --check
 	mypy
 	@echo clang-format; clang-format --dry-run --Werror $(CPP_FILES)
-	@echo clang-tidy; echo $(TIDY) | xargs -r -n 1 -P $(JOBS) clang-tidy --quiet -p build/release
+	@echo clang-tidy; echo $(TIDY) | xargs -r -n 1 -P $(JOBS) clang-tidy --quiet -p build/lint
 
 format: needs-lint
 	ruff check --fix-only
 	ruff format
 	@echo clang-format; clang-format -i $(CPP_FILES)
 
-build-sanitized: needs-build
+build-sanitized: tools-build tools-test
 	@scripts/check-system sanitizers '$(SANITIZE_CXX)'
 	@$(CONFIGURE) -B build/sanitize -DCMAKE_CXX_COMPILER='$(SANITIZE_CXX)' \
 		-DSKIPSTONE_TESTS=ON -DSKIPSTONE_SANITIZE=ON
@@ -79,7 +86,7 @@ sanitize: build-sanitized
 
 # The sanitizer cannot see Arrow's own allocator hand memory from one thread to another. The tests
 # that are left out are slow and use one thread; those of api write from many.
-tsan: needs-build
+tsan: tools-build tools-test
 	@scripts/check-system sanitizers '$(SANITIZE_CXX)'
 	@$(CONFIGURE) -B build/tsan -DCMAKE_CXX_COMPILER='$(SANITIZE_CXX)' \
 		-DSKIPSTONE_TESTS=ON -DSKIPSTONE_TSAN=ON
@@ -91,21 +98,20 @@ tsan: needs-build
 fuzz: build-sanitized
 	scripts/fuzz build/sanitize -max_total_time=$(FUZZ_SECONDS) $(ARGS)
 
-bench: build needs-test needs-engines needs-bench
+bench: build needs-test needs-engines needs-bench tools-test
 	scripts/loopback-only build/bin/python -m bench $(ARGS)
 
 # The compiler cache goes by the compiler's name, and scikit-build-core would say g++ for c++.
-wheel: needs-build
+wheel: tools-build
 	CXX=$${CXX:-c++} python -m pip wheel --no-deps --no-build-isolation --wheel-dir dist \
 		--config-settings build-dir=build/wheel .
 
 clean:
 	rm -rf build dist python/skipstone/_core.*.so
 
-# The S3 server for the tests and the benchmarks, from conda-forge.
-minio: needs-build
-	test -x '$(VENV)/minio/bin/minio' || $(CONDA) create --quiet --yes --prefix '$(VENV)/minio' \
-		--override-channels --channel conda-forge minio-server
+# tools-GROUP fetches the headers and programs for `build` or `test` that the system lacks.
+tools-%: needs-build
+	@'$(VENV)/bin/python' scripts/install_tools.py $*
 
 # needs-GROUP installs that dependency group of pyproject.toml, if it has changed.
 needs-%:

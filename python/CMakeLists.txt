@@ -1,3 +1,7 @@
+file(GLOB headers "${SKIPSTONE_TOOLS}/python/include/python3*")
+if(headers)
+  set(Python_INCLUDE_DIR "${headers}")
+endif()
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(
   COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
@@ -10,7 +14,11 @@ file(GLOB sources CONFIGURE_DEPENDS bindings/*.cc)
 nanobind_add_module(_core NB_STATIC NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE skipstone
   "${SKIPSTONE_PYARROW_DIR}/libarrow_python.so.${SKIPSTONE_ARROW_MAJOR}00")
-set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/../pyarrow")
+set_target_properties(_core PROPERTIES
+  INSTALL_RPATH "$ORIGIN/../pyarrow" UNITY_BUILD_BATCH_SIZE 0)
+if(EXISTS "${SKIPSTONE_TOOLS}/libpq/lib")
+  set_target_properties(_core PROPERTIES BUILD_RPATH "${SKIPSTONE_TOOLS}/libpq/lib")
+endif()
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION skipstone)
   install(FILES _skipstone_command.py DESTINATION .)

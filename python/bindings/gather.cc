@@ -7,13 +7,13 @@
 namespace skipstone::python {
 namespace {
 
-Gather Make(const TableHandle& table, nb::handle columns, const nb::tuple& filter, Lookup lookup,
-            int64_t expected_rows) {
+Gather MakeGather(const TableHandle& table, nb::handle columns, const nb::tuple& filter,
+                  Lookup lookup, int64_t expected_rows) {
   const GatherOptions options{OptionalStrings(columns), ToFilter(filter), lookup, expected_rows};
   return Blocking([&] { return table.table->Gather(options); });
 }
 
-nb::object Take(const Gather& self, const nb::bytes& packed_ids) {
+nb::object TakeFromGather(const Gather& self, const nb::bytes& packed_ids) {
   const std::vector<int64_t> ids = RowIds(packed_ids);
   return ExportTable(Blocking([&] { return self.Take(ids); }));
 }
@@ -38,9 +38,9 @@ void BindGather(nb::module_& module) {
       .value("scan", Lookup::kScan);
   const auto any = nb::arg();
   nb::class_<Gather>(module, "Gather")
-      .def_static("make", Make, any, nb::arg().none(), any, any, any)
+      .def_static("make", MakeGather, any, nb::arg().none(), any, any, any)
       .def("schema", [](const Gather& self) { return ExportSchema(*self.schema()); })
-      .def("take", Take)
+      .def("take", TakeFromGather)
       .def("report", ReportFields);
 }
 

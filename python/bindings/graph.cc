@@ -16,8 +16,8 @@ GraphSource ToSource(nb::handle source) {
 }
 
 // Each declaration is its source, and a list of its names in the order of the struct's.
-Graph Make(const nb::list& nodes, const nb::list& relationships, GraphMode mode,
-           const ContextHandle& in, bool wide_ids) {
+Graph MakeGraph(const nb::list& nodes, const nb::list& relationships, GraphMode mode,
+                const ContextHandle& in, bool wide_ids) {
   std::vector<Nodes> all_nodes;
   for (const nb::handle each : nodes) {
     const std::vector<std::string> names = Strings(each[1]);
@@ -73,7 +73,7 @@ void BindGraph(nb::module_& module) {
       .value("memory", GraphMode::kMemory);
   using Self = const Graph&;
   nb::class_<Graph>(module, "Graph")
-      .def_static("make", Make)
+      .def_static("make", MakeGraph)
       .def("query",
            [](Self self, const nb::tuple& query, Lookup lookup) {
              return ExportTable(Ask(self, &Graph::Query, query, lookup));

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int64_t kSpareRows = 64;
 constexpr int64_t kSortRun = 64 << 10;
-constexpr int64_t kMergeRows = 4096;
+constexpr int64_t kAdmitRows = 4096;
 
 int Directed(int order, const ResultOrder& key) {
   return key.descending ? (order < 0) - (order > 0) : order;
@@ -135,10 +135,10 @@ void Collector::DropUnwanted() {
 }
 
 Status Collector::Merge(const Collector& other) {
-  for (int64_t begin = 0; begin < other.size_ && !is_full(); begin += kMergeRows) {
+  for (int64_t begin = 0; begin < other.size_ && !is_full(); begin += kAdmitRows) {
     ARROW_RETURN_NOT_OK(operation_.Poll());
     ARROW_RETURN_NOT_OK(
-        Admit(other.Rows(Sequence(begin, std::min(other.size_, begin + kMergeRows)))));
+        Admit(other.Rows(Sequence(begin, std::min(other.size_, begin + kAdmitRows)))));
   }
   return Status::OK();
 }

@@ -13,7 +13,7 @@
 namespace skipstone {
 namespace {
 
-using Kind = CypherToken::Kind;
+using TokenKind = CypherToken::Kind;
 
 constexpr size_t kMaxQueryBytes = 16 << 20;
 constexpr size_t kNotFound = std::string_view::npos;
@@ -62,20 +62,20 @@ class Lexer {
     if (first == '\'' || first == '"' || first == '`') return ReadQuoted(token);
     size_t begin = at_;
     if (IsAsciiDigit(first) || (first == '.' && IsAsciiDigit(At(at_ + 1)))) {
-      token.kind = Kind::kNumber;
+      token.kind = TokenKind::kNumber;
       at_ = WordEnd(text_, at_);
       if (At(at_) == '.' && IsAsciiDigit(At(at_ + 1))) at_ = WordEnd(text_, at_ + 1);
       const bool sign_follows = At(at_) == '+' || At(at_) == '-';
       if (AsciiLower(text_[at_ - 1]) == 'e' && sign_follows) at_ = WordEnd(text_, at_ + 1);
     } else if (first == '$' && WordEnd(text_, at_ + 1) > at_ + 1) {
-      token.kind = Kind::kParameter;
+      token.kind = TokenKind::kParameter;
       at_ = WordEnd(text_, ++begin);
     } else if (WordEnd(text_, at_) > at_) {
-      token.kind = Kind::kWord;
+      token.kind = TokenKind::kWord;
       at_ = WordEnd(text_, at_);
     } else {
       constexpr std::array<std::string_view, 6> kPairs = {"<>", "<=", ">=", "..", "=~", "!="};
-      token.kind = Kind::kSymbol;
+      token.kind = TokenKind::kSymbol;
       at_ += std::ranges::count(kPairs, text_.substr(at_, 2)) > 0 ? 2 : 1;
     }
     token.value = text_.substr(begin, at_ - begin);
@@ -84,16 +84,16 @@ class Lexer {
 
   Status ReadQuoted(CypherToken& token) {
     const char quote = text_[at_++];
-    token.kind = quote == '`' ? Kind::kQuotedName : Kind::kString;
+    token.kind = quote == '`' ? TokenKind::kQuotedName : TokenKind::kString;
     while (at_ < text_.size()) {
       const char c = text_[at_++];
-      if (c == '\\' && token.kind == Kind::kString) {
+      if (c == '\\' && token.kind == TokenKind::kString) {
         ARROW_RETURN_NOT_OK(ReadEscape(token.value));
       } else if (c != quote) {
         token.value += c;
-      } else if (token.kind == Kind::kQuotedName && At(at_) == quote) {
+      } else if (token.kind == TokenKind::kQuotedName && At(at_) == quote) {
         token.value += text_[at_++];
-      } else if (token.kind == Kind::kQuotedName && token.value.empty()) {
+      } else if (token.kind == TokenKind::kQuotedName && token.value.empty()) {
         return ErrorInCypher(text_, token.position, "a name cannot be empty");
       } else {
         return Status::OK();
@@ -133,7 +133,8 @@ class Lexer {
 }  // namespace
 
 bool CypherToken::Is(std::string_view spelling) const {
-  return (kind == Kind::kWord || kind == Kind::kSymbol) && SameIgnoringCase(value, spelling);
+  return (kind == TokenKind::kWord || kind == TokenKind::kSymbol) &&
+         SameIgnoringCase(value, spelling);
 }
 
 Status ErrorInCypher(std::string_view text, size_t position, std::string_view message) {
@@ -152,7 +153,7 @@ Result<CypherTokens> CypherTokens::Read(std::string_view text) {
   Lexer lexer(text);
   do {
     ARROW_ASSIGN_OR_RAISE(tokens.tokens_.emplace_back(), lexer.Next());
-  } while (tokens.tokens_.back().kind != Kind::kEnd);
+  } while (tokens.tokens_.back().kind != TokenKind::kEnd);
   return tokens;
 }
 
@@ -162,7 +163,7 @@ const CypherToken& CypherTokens::Peek(size_t ahead) const {
 
 const CypherToken& CypherTokens::Next() {
   const CypherToken& token = Peek();
-  if (token.kind != Kind::kEnd) ++next_;
+  if (token.kind != TokenKind::kEnd) ++next_;
   return token;
 }
 
@@ -192,7 +193,7 @@ Status CypherTokens::Fail(size_t position, std::string_view message) const {
 Status CypherTokens::Unexpected(std::string_view wanted) const {
   const CypherToken& token = Peek();
   const std::string found =
-      token.kind == Kind::kEnd
+      token.kind == TokenKind::kEnd
           ? "the end"
           : QuoteExcerpt(text_.substr(token.position, token.end - token.position), '"');
   return Fail(token.position, Concat("expected ", wanted, ", but found ", found));

@@ -11,7 +11,7 @@ namespace skipstone {
 namespace {
 
 // A block is hashed, and its places are fetched into the cache, before any of it is probed.
-constexpr int64_t kBlockRows = 256;
+constexpr int64_t kProbeRows = 256;
 constexpr int64_t kCachedKeys = 8192;
 constexpr uint64_t kNullHash = 0x5851F42D4C957F2D;
 
@@ -85,8 +85,8 @@ void KeyTable::Reserve(int64_t size) {
     }
     return;
   }
-  for (int64_t begin = 0; begin < size_; begin += kBlockRows) {
-    std::vector<uint64_t> hashes(std::min(kBlockRows, size_ - begin));
+  for (int64_t begin = 0; begin < size_; begin += kProbeRows) {
+    std::vector<uint64_t> hashes(std::min(kProbeRows, size_ - begin));
     for (const HeldValues& column : columns_) HashInto(column.values, begin, hashes);
     for (size_t i = 0; i < hashes.size(); ++i) put(hashes[i], begin + i + 1);
   }
@@ -96,7 +96,7 @@ void KeyTable::Reserve(int64_t size) {
 template <typename OnAbsent>
 void KeyTable::Probe(Keys keys, int64_t begin, int64_t end, uint64_t* out,
                      const OnAbsent& on_absent) const {
-  std::array<uint64_t, kBlockRows> block{};
+  std::array<uint64_t, kProbeRows> block{};
   const std::span hashes(block.data(), end - begin);
   for (const Values* key : keys) HashInto(*key, begin, hashes);
   const Entry* const entries = entries_.data();
@@ -155,8 +155,8 @@ std::vector<uint64_t> KeyTable::Insert(Keys keys) {
   const int64_t rows = keys[0]->size();
   columns_.resize(keys.size());
   std::vector<uint64_t> numbers(rows);
-  for (int64_t begin = 0; begin < rows; begin += kBlockRows) {
-    const int64_t end = std::min(rows, begin + kBlockRows);
+  for (int64_t begin = 0; begin < rows; begin += kProbeRows) {
+    const int64_t end = std::min(rows, begin + kProbeRows);
     Reserve(size_ + end - begin);
     Probe(keys, begin, end, numbers.data(), [&](int64_t row, size_t place, uint64_t tag) {
       for (size_t i = 0; i < keys.size(); ++i) columns_[i].Append(*keys[i], row);
@@ -180,8 +180,8 @@ std::vector<uint32_t> KeyTable::InsertNew(Keys keys) {
 std::vector<uint64_t> KeyTable::Find(Keys keys) const {
   const int64_t rows = keys[0]->size();
   std::vector<uint64_t> numbers(rows, kNoElement);
-  for (int64_t begin = 0; begin < rows && size_ > 0; begin += kBlockRows) {
-    Probe(keys, begin, std::min(rows, begin + kBlockRows), numbers.data(),
+  for (int64_t begin = 0; begin < rows && size_ > 0; begin += kProbeRows) {
+    Probe(keys, begin, std::min(rows, begin + kProbeRows), numbers.data(),
           [](int64_t, size_t, uint64_t) { return kNoElement; });
   }
   return numbers;

@@ -41,9 +41,9 @@ class Cursor {
   bool overrun_ = false;
 };
 
-class Decoder {
+class VectorDecoder {
  public:
-  Decoder(std::string_view body, int64_t data_rows) : in_(body), data_rows_(data_rows) {}
+  VectorDecoder(std::string_view body, int64_t data_rows) : in_(body), data_rows_(data_rows) {}
 
   Result<std::vector<int64_t>> Decode() && {
     const auto bitmaps = in_.Next<uint64_t>();
@@ -133,7 +133,7 @@ Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_
   if (checksum != arrow::internal::crc32(0, blob.data(), blob.size())) {
     return Corrupt("the deletion vector fails its checksum");
   }
-  return Decoder(blob.substr(kMagic.size()), data_rows).Decode();
+  return VectorDecoder(blob.substr(kMagic.size()), data_rows).Decode();
 }
 
 }  // namespace skipstone

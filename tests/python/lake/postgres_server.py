@@ -5,15 +5,22 @@ import itertools
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 PASSWORD = "s3cr3t-Pw"
+# The server refuses to run as root.
+USER = "nobody" if os.geteuid() == 0 else None
 
 
 def find_programs():
     """The folder that holds initdb, or None. Debian keeps it off the path."""
-    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
+    found = [
+        shutil.which("initdb"),
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")),
+        shutil.which("initdb", path=f"{sys.prefix}/bin"),
+    ]
     return next((Path(path).resolve().parent for path in found if path), None)
 
 
@@ -24,12 +31,10 @@ class Server:
         self._numbers = itertools.count()
 
     def run(self, program, *args):
-        # The server refuses to run as root.
-        user = "postgres" if os.geteuid() == 0 else None
         env = os.environ | {"PGPASSWORD": PASSWORD, "PGHOST": self._folder, "PGUSER": "lake"}
         command = [self._programs / program, *args]
         subprocess.run(
-            command, user=user, cwd=self._folder, env=env, check=True, stdout=subprocess.DEVNULL
+            command, user=USER, cwd=self._folder, env=env, check=True, stdout=subprocess.DEVNULL
         )
 
     def new_database(self):
@@ -43,8 +48,8 @@ class Server:
 def running(programs):
     # Not under pytest's folder, which the server's user cannot enter.
     with tempfile.TemporaryDirectory(prefix="skipstone-pg-") as folder:
-        if os.geteuid() == 0:
-            shutil.chown(folder, "postgres")
+        if USER:
+            shutil.chown(folder, USER)
         Path(folder, "password").write_text(PASSWORD)
         server = Server(programs, folder)
         login = ["--username=lake", "--auth=md5", "--pwfile=password"]

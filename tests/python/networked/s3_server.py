@@ -21,11 +21,11 @@ import s3_proxy
 
 KEY = "skipstone-key-id"
 SECRET = "s3cr3t-Of-The-Store"
-ADVICE = "there is no minio on the path; `make minio` installs one"
+ADVICE = "there is no minio on the path; `make test` installs one"
 
 
 def find_program():
-    folders = os.pathsep.join([f"{sys.prefix}/minio/bin", os.environ.get("PATH", "")])
+    folders = os.pathsep.join([f"{sys.prefix}/bin", os.environ.get("PATH", "")])
     return shutil.which("minio", path=folders)
 
 

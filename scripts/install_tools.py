@@ -1,0 +1,106 @@
+"""Gets from conda-forge, without root, the headers and programs that this machine lacks.
+
+Usage: VENV/bin/python install_tools.py build|test
+
+Each goes into its own folder of VENV/tools, where CMake looks, and its programs are linked into
+VENV/bin. Nothing is fetched for what the system has.
+"""
+
+import asyncio
+import dataclasses
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path
+
+import install_group
+
+VENV = Path(sys.prefix)
+
+
+@dataclasses.dataclass(frozen=True)
+class Tool:
+    folder: str
+    package: str
+    on_system: Callable[[], bool]
+    programs: tuple[str, ...] = ()
+    headers_only: bool = False  # Then the packages that it depends on are left out.
+
+
+def has_header(*names: str) -> bool:
+    test = " || ".join(f"__has_include(<{name}>)" for name in names)
+    compiler = [*os.environ.get("CXX", "c++").split(), "-x", "c++", "-E", "-"]
+    source = f"#if !({test})\n#error\n#endif\n"
+    return subprocess.run(compiler, input=source, text=True, capture_output=True).returncode == 0
+
+
+def has_python_header() -> bool:
+    return Path(sysconfig.get_path("include"), "Python.h").exists()
+
+
+def has_postgres() -> bool:
+    return bool(shutil.which("initdb") or list(Path("/usr/lib/postgresql").glob("*/bin/initdb")))
+
+
+def has_java() -> bool:
+    if not shutil.which("java"):
+        return False
+    report = subprocess.run(["java", "-version"], text=True, capture_output=True).stderr
+    release = re.search(r'version "(\d+)', report)
+    return release is not None and int(release[1]) >= 17
+
+
+GROUPS = {
+    "build": [
+        Tool("sqlite", "libsqlite", lambda: has_header("sqlite3.h")),
+        Tool("libpq", "libpq", lambda: has_header("libpq-fe.h", "postgresql/libpq-fe.h")),
+        Tool(
+            "python",
+            f"python {sysconfig.get_python_version()}.*",
+            has_python_header,
+            headers_only=True,
+        ),
+    ],
+    "test": [
+        # Later builds need a newer libstdc++ than GCC 12 links.
+        Tool("gtest", "gtest 1.14.*", lambda: has_header("gtest/gtest.h")),
+        Tool("postgresql", "postgresql", has_postgres, ("initdb",)),
+        Tool("minio", "minio-server", lambda: bool(shutil.which("minio")), ("minio",)),
+        Tool("java", "openjdk 21.*", has_java, ("java",)),
+    ],
+}
+
+
+async def install(tool: Tool, prefix: Path) -> None:
+    import rattler
+
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], [tool.package], virtual_packages=machine)
+    if tool.headers_only:
+        records = [each for each in records if each.name.normalized == tool.package.split()[0]]
+    await rattler.install(records, prefix, cache_dir=VENV / "tools/.cache", show_progress=False)
+
+
+def main(group: str) -> int:
+    for tool in GROUPS[group]:
+        prefix = VENV / "tools" / tool.folder
+        stamp = prefix / ".installed"
+        if stamp.exists() or tool.on_system():
+            continue
+        if code := install_group.main(VENV, "tools"):
+            return code
+        print(f"Installing {tool.package} from conda-forge into {prefix}", flush=True)
+        asyncio.run(install(tool, prefix))
+        for program in tool.programs:
+            (VENV / "bin" / program).unlink(missing_ok=True)
+            (VENV / "bin" / program).symlink_to(prefix / "bin" / program)
+        stamp.touch()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))
