@@ -106,6 +106,7 @@ bool Scheduler::DoStep(Lock& lock) {
   }
   if (slot == slots_.end() && !can_plan) return false;
   ++running_;
+  const Operation::Scope scope(operation_);
   if (slot != slots_.end()) {
     Read(lock, slot);
   } else {

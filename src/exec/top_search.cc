@@ -4,23 +4,26 @@
 #include <arrow/table.h>
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <queue>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "exec/take.h"
 #include "exec/task_reader.h"
 #include "filter/cell_reader.h"
+#include "io/key_sort.h"
 #include "plan/prune_files.h"
 #include "plan/prune_row_groups.h"
 
 namespace skipstone {
 namespace {
 
-constexpr int64_t kBatchBytes = 4 << 20;
+constexpr int64_t kKeyBatchBytes = 4 << 20;
+constexpr size_t kPollRows = 64 << 10;
 constexpr const char* kCutoffParam = "skipstone_cutoff";
 
 // The rows with the least keys among those offered.
@@ -53,21 +56,32 @@ class BestRows {
     trimmed_ = true;
   }
 
-  std::vector<RowAddress> Sorted() {
-    Trim();
-    std::ranges::sort(rows_, {}, [](const Row& row) {
-      return std::tie(row.key, row.address.file, row.address.position);
-    });
-    std::vector<RowAddress> addresses;
-    addresses.reserve(rows_.size());
-    for (const Row& row : rows_) addresses.push_back(row.address);
+  // Rows that tie come in the order of their addresses.
+  Result<std::vector<RowAddress>> Sorted(Operation& operation) {
+    const KeyWords words = [&](int64_t index, int64_t depth) -> std::optional<uint64_t> {
+      const Row& row = rows_[index];
+      const int64_t past = depth - ((std::ssize(row.key) + 7) / 8);
+      if (past < 0) return WordOf(row.key, depth);
+      if (past > 1) return std::nullopt;
+      return past == 0 ? row.address.file : row.address.position;
+    };
+    ARROW_ASSIGN_OR_RAISE(auto order, SortByKeys(std::ssize(rows_), words, operation));
+    order.resize(std::min(std::ssize(order), limit_));
+    std::vector<RowAddress> addresses(order.size());
+    for (size_t i = 0; i < order.size(); ++i) {
+      if (i % kPollRows == 0) ARROW_RETURN_NOT_OK(operation.Poll());
+      addresses[i] = rows_[order[i]].address;
+    }
+    for (size_t i = 0; !rows_.empty(); ++i, rows_.pop_back()) {
+      if (i % kPollRows == 0) ARROW_RETURN_NOT_OK(operation.Poll());
+    }
     return addresses;
   }
 
  private:
   int64_t limit_;
   bool trimmed_ = false;
-  std::vector<Row> rows_;
+  std::deque<Row> rows_;  // It grows without a pause to move them all.
 };
 
 // A file that has not been opened, or one of its row groups.
@@ -116,7 +130,7 @@ class Search {
       if (std::ssize(round) == size) size *= 2;
       ARROW_RETURN_NOT_OK(groups ? ReadGroups(round) : OpenFiles(round));
     }
-    return best_.Sorted();
+    return best_.Sorted(operation_);
   }
 
  private:
@@ -218,7 +232,7 @@ class Search {
     TaskReader reader(narrowed_ ? *narrowed_ : *keys_, task, operation_);
     std::string key;
     while (!reader.done()) {
-      ARROW_ASSIGN_OR_RAISE(const auto batch, reader.Next({.bytes = kBatchBytes}));
+      ARROW_ASSIGN_OR_RAISE(const auto batch, reader.Next({.bytes = kKeyBatchBytes}));
       if (!batch) continue;
       std::vector<CellReader> cells;
       for (const ArrayPtr& column : batch->column_data()) cells.emplace_back(*column);

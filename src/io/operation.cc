@@ -14,6 +14,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+thread_local Operation* working_for = nullptr;
+std::atomic<bool (*)()> process_interrupt_hook = nullptr;
+
 // Shared with the helpers, which may start after the loop has ended. They touch `body` only while
 // they are counted in `active`, and the caller waits for those.
 struct Loop {
@@ -56,9 +59,8 @@ struct Loop {
 }  // namespace
 
 Operation::Operation(std::shared_ptr<Context> context)
-    : context_(std::move(context)), next_poll_(Clock::now() + kPollInterval) {
-  if (!context_) context_ = Context::Default();
-}
+    : context_(context ? std::move(context) : Context::Default()),
+      next_poll_(Clock::now() + kPollInterval) {}
 
 Operation::~Operation() { FlushWarnings(); }
 
@@ -127,6 +129,7 @@ Status Operation::ParallelFor(Pool pool, int64_t count, int64_t helpers,
                               const std::function<Status(int64_t)>& body) {
   const std::function<Status(int64_t)> polled = [&](int64_t index) {
     ARROW_RETURN_NOT_OK(Poll());
+    const Scope scope(*this);
     return body(index);
   };
   const auto loop = std::make_shared<Loop>();
@@ -148,8 +151,27 @@ Status Operation::ParallelFor(Pool pool, int64_t count, int64_t helpers,
   });
 
   std::unique_lock lock(loop->mutex);
-  loop->idle.wait(lock, [&] { return loop->active == 0; });
-  return loop->failure;
+  Status waited;
+  // Only this thread can notice an interrupt, and the helpers learn of it from their own polls.
+  while (!loop->idle.wait_for(lock, kPollInterval, [&] { return loop->active == 0; })) {
+    lock.unlock();
+    waited = Poll();
+    lock.lock();
+  }
+  return loop->failure & waited;
 }
+
+Operation::Scope::Scope(Operation& operation) : outer_(std::exchange(working_for, &operation)) {}
+
+Operation::Scope::~Scope() { working_for = outer_; }
+
+Status PollThisThread() {
+  if (working_for != nullptr) return working_for->Poll();
+  const auto hook = process_interrupt_hook.load();
+  const bool interrupted = hook != nullptr && !OnPoolThread() && hook();
+  return interrupted ? Error(ErrorKind::kCancelled, "interrupted") : Status::OK();
+}
+
+void SetProcessInterruptHook(bool (*interrupted)()) { process_interrupt_hook = interrupted; }
 
 }  // namespace skipstone

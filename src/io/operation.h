@@ -61,6 +61,21 @@ class Operation {
   Status ParallelFor(Pool pool, int64_t count, int64_t helpers,
                      const std::function<Status(int64_t)>& body);
 
+  // For what a run must not make twice, though the context's cache is too small for it.
+  Cache& overflow() { return overflow_; }
+
+  // While it lives, PollThisThread() on this thread polls the operation.
+  class Scope {
+   public:
+    explicit Scope(Operation& operation);
+    ~Scope();
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    Operation* outer_;
+  };
+
   // How often a waiting caller should Poll().
   static constexpr std::chrono::milliseconds kPollInterval{50};
 
@@ -75,6 +90,13 @@ class Operation {
   std::unordered_set<std::string> topics_;
   std::vector<std::string> warnings_;
   std::vector<std::string> logs_;
+  static constexpr int64_t kOverflowBytes = 64 << 20;
+  Cache overflow_{runtime().budget, kOverflowBytes};
 };
+
+// For waits in code that is given no operation: polls the one that this thread is working for in a
+// ParallelFor() or a scan, or else asks the hook that a host language has set for the process.
+Status PollThisThread();
+void SetProcessInterruptHook(bool (*interrupted)());
 
 }  // namespace skipstone

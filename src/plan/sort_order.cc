@@ -57,6 +57,14 @@ Result<std::vector<SortColumn>> SortColumn::Parse(std::string_view text,
   return columns;
 }
 
+SortColumn SortColumn::OfType(const arrow::DataType& type, bool descending, bool nulls_first) {
+  SortColumn column;
+  column.type_ = ValueTypeOf(type);
+  column.descending_ = descending;
+  column.nulls_first_ = nulls_first;
+  return column;
+}
+
 void SortColumn::AppendNumber(Int128 number, std::string& key) const {
   using Unsigned = unsigned __int128;
   const auto above_lowest = [&](Int128 n) { return Unsigned(n) - Unsigned(type_.lowest); };

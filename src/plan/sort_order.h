@@ -19,6 +19,8 @@ class SortColumn {
  public:
   // "a DESC, s.x NULLS FIRST". Empty text gives no columns.
   static Result<std::vector<SortColumn>> Parse(std::string_view text, const arrow::Schema& schema);
+  // Good only for AppendKey().
+  static SortColumn OfType(const arrow::DataType& type, bool descending, bool nulls_first);
 
   const ColumnPath& path() const { return path_; }
 

@@ -88,6 +88,11 @@ Result<std::shared_ptr<const RowSelection>> LiveRows(const DataFile& file, Opera
   return live;
 }
 
+bool IsLive(const LiveSet& live, int64_t position) {
+  const auto range = std::ranges::upper_bound(live.ranges(), position, {}, &RowRange::end);
+  return range != live.ranges().end() && range->begin <= position;
+}
+
 RowSelection LiveRowsIn(const RowSelection* live, const RowGroup& group, bool matched) {
   if (live == nullptr) return RowSelection({0, group.num_rows, matched});
   RowSelection rows;

@@ -10,6 +10,9 @@
 
 namespace skipstone {
 
+using LiveSet = RowSelection;
+bool IsLive(const LiveSet& live, int64_t position);
+
 // Positions in the file, with `matched` unset. Null if every row is live. Cached in the context.
 Result<std::shared_ptr<const RowSelection>> LiveRows(const DataFile& file, Operation& operation);
 

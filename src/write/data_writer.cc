@@ -12,6 +12,8 @@
 
 #include "parquet/column_encoder.h"
 #include "write/fit.h"
+#include "write/plain_bytes.h"
+#include "write/sort_rows.h"
 
 namespace skipstone {
 namespace {
@@ -38,6 +40,27 @@ std::shared_ptr<arrow::Field> WithIds(const Column& column, bool nullable) {
   return arrow::field(
       column.field->name(), std::move(type), nullable,
       arrow::key_value_metadata({"PARQUET:field_id"}, {std::to_string(column.field_id)}));
+}
+
+// The bytes of each row in a stretch that is far above the mean, and 0 for other rows. Empty if
+// there is no such stretch.
+std::vector<int64_t> UnevenRowSizes(const std::vector<arrow::ArrayDataVector>& run, int64_t rows,
+                                    int64_t mean_bytes) {
+  constexpr int64_t kStretch = 1024;
+  std::vector<int64_t> sizes;
+  arrow::ArrayDataVector piece(run.size());
+  for (int64_t index = 0, start = 0; start < rows; start += run[0][index++]->length) {
+    for (size_t column = 0; column < run.size(); ++column) piece[column] = run[column][index];
+    for (int64_t first = 0; first < piece[0]->length; first += kStretch) {
+      const int64_t count = std::min(kStretch, piece[0]->length - first);
+      if (PlainBytes(piece, first, count) <= (2 * count * mean_bytes) + (1 << 20)) continue;
+      sizes.resize(rows);
+      for (int64_t row = first; row < first + count; ++row) {
+        sizes[start + row] = PlainBytes(piece, row, 1);
+      }
+    }
+  }
+  return sizes;
 }
 
 }  // namespace
@@ -96,23 +119,35 @@ Status DataWriter::Add(const arrow::ArrayDataVector& columns) {
 
 Result<std::vector<DataWriter::Group>> DataWriter::CutRun(Arrangement& arrangement,
                                                           arrow::ArrayDataVector& joined) {
+  const int64_t most_bytes = std::clamp<int64_t>(form_.target_file_bytes, 1, kGroupBytes);
+  const int64_t mean_bytes = (run_bytes_.bytes() / run_rows_) + 1;
+  const int64_t most_rows = std::clamp<int64_t>(most_bytes / mean_bytes, 1, kGroupRows);
+  const std::vector<int64_t> sizes = UnevenRowSizes(run_, run_rows_, mean_bytes);
   arrangement.partitions = {{.rows = run_rows_}};
   if (rearranges_) {
     ARROW_RETURN_NOT_OK(write_.operation().ParallelFor(
         Pool::kCpu, std::ssize(run_), 0,
         [&](int64_t i) { return Concatenate(std::exchange(run_[i], {})).Value(&joined[i]); }));
-    ARROW_ASSIGN_OR_RAISE(arrangement, Arrange(form_, joined));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr sorted, SortedRows(form_, joined, write_.operation()));
+    const Operation::Scope scope(write_.operation());
+    ARROW_ASSIGN_OR_RAISE(arrangement, Arrange(form_, joined, sorted));
   }
-  const int64_t most_bytes = std::clamp<int64_t>(form_.target_file_bytes, 1, kGroupBytes);
-  const int64_t most_rows =
-      std::clamp<int64_t>(most_bytes / ((run_bytes_.bytes() / run_rows_) + 1), 1, kGroupRows);
+  const int64_t* const order =
+      arrangement.order ? arrangement.order->GetValues<int64_t>(1) : nullptr;
   std::vector<Group> groups;
   for (const Partition& partition : arrangement.partitions) {
     const int64_t count = (partition.rows + most_rows - 1) / most_rows;
     for (int64_t i = 0; i < count; ++i) {
-      const int64_t first = partition.rows * i / count;
-      groups.push_back(
-          {&partition, partition.first + first, (partition.rows * (i + 1) / count) - first});
+      int64_t first = partition.first + (partition.rows * i / count);
+      const int64_t end = partition.first + (partition.rows * (i + 1) / count);
+      for (int64_t at = first, bytes = 0; at < end && !sizes.empty(); ++at) {
+        const int64_t size = sizes[order != nullptr ? order[at] : at];
+        if ((bytes += size) <= most_bytes || at == first) continue;
+        groups.push_back({&partition, first, at - first});
+        first = at;
+        bytes = size;
+      }
+      groups.push_back({&partition, first, end - first});
     }
   }
   return groups;

@@ -1,4 +1,4 @@
-// Arranging rows by a table's partition keys and sort order.
+// Arranging rows by a table's partition keys.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -24,8 +24,9 @@ struct Arrangement {
   std::vector<Partition> partitions;
 };
 
-// Groups rows by partition, and sorts each group. Rows that tie keep their order. `columns` are
-// those of the table. A sort key that is more than a column's name ends the order.
-Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayDataVector& columns);
+// Groups rows by partition. Within each they keep the order of `sorted`, from SortedRows(), or else
+// their own. `columns` are those of the table.
+Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayDataVector& columns,
+                            const ArrayPtr& sorted = nullptr);
 
 }  // namespace skipstone
