@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import pyarrow as pa
 
-from . import _arguments, _core, _filter
+from . import _arguments, _core, _filter, _objects
 from ._arrow import as_array, is_column
 from .errors import SchemaError
 
@@ -38,10 +38,27 @@ def literal(column: str, value: Any) -> "pa.Array[Any]":
         if is_column(value) or getattr(value, "ndim", 0) > 0:
             value = pa.array(value).to_pylist()
         if isinstance(value, list | tuple | Mapping):
-            return as_array(pa.array([value]))
+            return as_array(_objects.to_array([value]))
         return _filter.from_values([value])
     except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
         raise SchemaError(f'column "{column}": cannot use this value: {error}') from None
+
+
+def _is_objects(column: Any) -> bool:
+    return isinstance(column, list | tuple) or getattr(column, "dtype", None) == "object"
+
+
+def _with_exact_times(table: pa.Table, columns: Iterable[Any]) -> pa.Table:
+    for index, given in enumerate(columns):
+        if _is_objects(given):
+            name = table.field(index).name
+            try:
+                inferred = table.column(index)
+                if (exact := _objects.corrected(inferred, given)) is not inferred:
+                    table = table.set_column(index, name, exact)
+            except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
+                raise SchemaError(f'column "{name}": {error}') from None
+    return table
 
 
 def _as_reader(data: Any) -> pa.RecordBatchReader:
@@ -50,13 +67,17 @@ def _as_reader(data: Any) -> pa.RecordBatchReader:
         if pandas and isinstance(data, pandas.DataFrame):
             # An index without a name only numbers the rows.
             named = any(name is not None for name in data.index.names)
-            data = pa.Table.from_pandas(data.reset_index() if named else data, preserve_index=False)
+            frame = data.reset_index() if named else data
+            table = pa.Table.from_pandas(frame, preserve_index=False)
+            data = _with_exact_times(table, (column for _, column in frame.items()))
         elif isinstance(data, Mapping):
-            data = pa.table(dict(data))
+            data = _with_exact_times(pa.table(dict(data)), data.values())
         if isinstance(data, pa.RecordBatchReader):
             return data
         if hasattr(data, "__arrow_c_stream__"):
             return pa.RecordBatchReader.from_stream(data)
+    except SchemaError:
+        raise
     except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
         raise SchemaError(f"cannot make Arrow data of this: {error}") from None
     raise _arguments.refuse("data", "Arrow data, a data frame or a dict of columns", data)

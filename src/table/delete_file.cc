@@ -9,7 +9,7 @@
 
 #include "parquet/footer.h"
 #include "parquet/read_integers.h"
-#include "table/deletion_vector.h"
+#include "table/puffin.h"
 
 namespace skipstone {
 namespace {
@@ -36,8 +36,7 @@ Result<DeleteEntries> ReadParquet(InputFile& input, int64_t data_rows) {
 
 Result<DeleteEntries> ReadVector(InputFile& input, int64_t data_rows) {
   ARROW_ASSIGN_OR_RAISE(const auto bytes, input.Read({0, input.identity().size}));
-  ARROW_ASSIGN_OR_RAISE(auto positions, DecodeDeletionVector(std::string_view(*bytes), data_rows));
-  return DeleteEntries{std::move(positions)};
+  return DecodePuffin(std::string_view(*bytes), data_rows);
 }
 
 }  // namespace

@@ -1,11 +1,9 @@
 #include "write/fit.h"
 
-#include <arrow/array/array_binary.h>
 #include <arrow/array/array_nested.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
 #include <arrow/buffer.h>
-#include <arrow/compute/cast.h>
 #include <arrow/compute/exec.h>
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
@@ -19,24 +17,18 @@
 #include <utility>
 
 #include "ducklake/columns.h"
-#include "ducklake/text_value.h"
+#include "ducklake/commit.h"
 #include "filter/cell_reader.h"
 #include "filter/text.h"
-#include "filter/time_text.h"
-#include "table/promote.h"
 #include "table/widen.h"
+#include "write/defaults.h"
+#include "write/fit_values.h"
+#include "write/plain_bytes.h"
 
 namespace skipstone {
 namespace {
 
 using arrow::Type;
-
-enum class Given : uint8_t { kData, kLiteral };
-
-template <typename... Parts>
-Status Misfit(const Parts&... parts) {
-  return Error(ErrorKind::kSchema, parts...);
-}
 
 Status Named(std::string_view kind, const std::string& name, const Status& status) {
   if (status.ok() || status.IsOutOfMemory()) return status;
@@ -114,70 +106,6 @@ Result<TypePtr> LakeType(const TypePtr& type) {
 Result<ArrayPtr> Call(const std::string& function, const ArrayPtr& values) {
   ARROW_ASSIGN_OR_RAISE(const auto result, arrow::compute::CallFunction(function, {values}));
   return result.array();
-}
-
-Result<ArrayPtr> ParseStrings(const ArrayPtr& values, const TypePtr& type) {
-  const CellReader cells(*values);
-  const ValueType wanted = ValueTypeOf(*type);
-  std::vector<std::optional<std::string>> texts(values->length);
-  for (int64_t row = 0; row < values->length; ++row) {
-    if (cells.IsNull(row)) continue;
-    const std::string_view text = texts[row].emplace(cells.Bytes(row));
-    const auto nanos = IsInstant(wanted.kind) ? ParseInstant(text, true) : ParseTimeOfDay(text);
-    if (nanos && *nanos % wanted.tick_nanos != 0 && text.find("infinity") == text.npos) {
-      return Misfit(QuoteExcerpt(text, '\''), " is finer than ", *type);
-    }
-  }
-  ARROW_ASSIGN_OR_RAISE(const auto parsed, ParseValues(texts, type, BlobText::kRaw));
-  return parsed->data();
-}
-
-bool MayConvert(ValueKind from, ValueKind to, Given source) {
-  const auto is_number = [](ValueKind kind) {
-    return kind == ValueKind::kExact || IsFloating(kind);
-  };
-  if (from == to || (is_number(from) && is_number(to))) return true;
-  if (from == ValueKind::kString) return to == ValueKind::kBlob;
-  if (from == ValueKind::kBlob) return to == ValueKind::kString || to == ValueKind::kUuid;
-  if (source == Given::kLiteral) return IsInstant(from) && IsInstant(to);
-  return from == ValueKind::kDate && to == ValueKind::kTimestamp;
-}
-
-// Arrow's own checks pass some casts that round. The way back shows those.
-Status CheckUnchanged(const std::shared_ptr<arrow::Array>& given,
-                      const std::shared_ptr<arrow::Array>& stored) {
-  ARROW_ASSIGN_OR_RAISE(const auto back, Promote(stored, given->type()));
-  const auto options = arrow::EqualOptions().nans_equal(true);
-  if (back->Equals(*given, options)) return Status::OK();
-  int64_t row = 0;
-  while (back->RangeEquals(row, row + 1, row, *given, options)) ++row;
-  ARROW_ASSIGN_OR_RAISE(const auto text,
-                        arrow::compute::Cast(*given->Slice(row, 1), arrow::utf8()));
-  return Misfit("the ", *given->type(), " value ", CellReader(*text->data()).Bytes(0),
-                " would change as ", *stored->type(), "; round or cast it first");
-}
-
-Result<ArrayPtr> FitLeaf(const ArrayPtr& values, const TypePtr& type, Given source) {
-  const ValueKind from = ValueTypeOf(*values->type).kind;
-  const ValueKind to = ValueTypeOf(*type).kind;
-  if (from == ValueKind::kString && to != ValueKind::kString && to != ValueKind::kBlob &&
-      (source == Given::kLiteral || to == ValueKind::kUuid)) {
-    return ParseStrings(values, type);
-  }
-  if (!MayConvert(from, to, source)) {
-    return Misfit("it is ", *values->type, ", and the table has ", *type);
-  }
-  auto given = arrow::MakeArray(WithType(values, WithoutExtension(values->type)));
-  // Arrow's cast from 64-bit offsets pays for, and may overflow with, all that precedes a slice.
-  if (arrow::is_large_binary_like(given->type_id()) && given->offset() > 0) {
-    ARROW_ASSIGN_OR_RAISE(given, arrow::Concatenate({given}));
-  }
-  ARROW_ASSIGN_OR_RAISE(const auto stored, Promote(given, type));
-  const bool rounds = source == Given::kLiteral && from == ValueKind::kDouble && IsFloating(to);
-  if (!rounds && DomainOf(*type) != Domain::kBytes && !CanWiden(*given->type(), *type)) {
-    ARROW_RETURN_NOT_OK(CheckUnchanged(given, stored));
-  }
-  return stored->data();
 }
 
 Result<ArrayPtr> Fit(ArrayPtr values, const Column& column, Given source);
@@ -263,7 +191,6 @@ Result<ArrayPtr> FitList(ArrayPtr values, const Column& column, Given source) {
 
 Result<ArrayPtr> Fit(ArrayPtr values, const Column& column, Given source) {
   const TypePtr& type = column.field->type();
-  if (column.children.empty() && values->type->Equals(*type)) return WithType(values, type);
   if (!column.children.empty()) values = WithType(values, WithoutExtension(values->type));
   if (values->type->id() == Type::RUN_END_ENCODED) {
     ARROW_ASSIGN_OR_RAISE(values, Call("run_end_decode", values));
@@ -322,7 +249,8 @@ Status CheckWritable(const TableDefinition& table) {
     for (const Column* leaf : leaves) {
       const std::string& type = table.rules.at(leaf->field_id).type;
       // libparquet cannot write an interval, and Arrow has no time with a zone.
-      if (!column.refusal.empty() || DomainOf(*leaf->field->type()) == Domain::kNone ||
+      const arrow::DataType& held = *leaf->field->type();
+      if (!column.refusal.empty() || (DomainOf(held) == Domain::kNone && held.id() != Type::NA) ||
           SameIgnoringCase(type, "timetz")) {
         return Misfit("cannot write rows of ", table.entry.name(), ": the column \"",
                       column.field->name(), "\" holds the type ", type, ", which is not supported");
@@ -366,6 +294,11 @@ Result<BatchFitter> BatchFitter::Make(const TableDefinition& table, const arrow:
     ARROW_ASSIGN_OR_RAISE(const Column* const column, table.Get(input.field(i)->name()));
     fitter.sources_[column - table.columns.data()] = i;
   }
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const auto& text = table.rules.at(table.columns[i].field_id).default_text;
+    if (text && !fitter.supplies(i)) fitter.default_bytes_ += std::ssize(*text);
+  }
+  fitter.started_ = MicrosNow();
   return fitter;
 }
 
@@ -380,10 +313,14 @@ Status BatchFitter::Read(arrow::RecordBatchReader& input, Operation& operation,
       return Misfit("the data's columns change midway");
     const int64_t rows = batch->num_rows();
     if (rows == 0) continue;
-    const int64_t row_bytes = (BytesOf(batch->column_data()) / rows) + 1;
-    const int64_t step = std::clamp<int64_t>(piece_bytes / row_bytes, 1, kPieceRows);
+    int64_t step = kPieceRows;
     for (int64_t first = 0; first < rows; first += step) {
       ARROW_RETURN_NOT_OK(operation.Poll());
+      const auto bytes_of = [&](int64_t count) {
+        return PlainBytes(batch->column_data(), first, count) + (count * default_bytes_);
+      };
+      step = std::min({2 * step, kPieceRows, rows - first});
+      while (step > 1 && bytes_of(step) > piece_bytes) step /= 2;
       arrow::ArrayDataVector columns(sources_.size());
       for (size_t i = 0; i < columns.size(); ++i) {
         if (!supplies(i)) continue;
@@ -405,13 +342,8 @@ Status BatchFitter::Complete(arrow::ArrayDataVector& columns) const {
     if (supplies(i)) continue;
     const Column& column = table_->columns[i];
     const ColumnRule& rule = table_->rules.at(column.field_id);
-    if (rule.default_text && (rule.default_is_expression || !column.children.empty())) {
-      return Misfit("the data lacks the column \"", rule.name,
-                    "\", whose default only DuckDB can work out");
-    }
-    ARROW_ASSIGN_OR_RAISE(const auto value, ParseConstant(rule.default_text, column.field->type()));
-    ARROW_RETURN_NOT_OK(CheckNulls(*value->data(), rule));
-    ARROW_ASSIGN_OR_RAISE(columns[i], Repeat(value->data(), rows));
+    ARROW_ASSIGN_OR_RAISE(columns[i], ColumnDefaults(column, rule, rows, started_));
+    ARROW_RETURN_NOT_OK(CheckNulls(*columns[i], rule));
   }
   return Status::OK();
 }

@@ -20,7 +20,7 @@ Status CheckColumnName(const std::string& name);
 // An error if the table has a column whose values we cannot write.
 Status CheckWritable(const TableDefinition& table);
 
-// One value, as for an assignment: a string is read as the column's type, a double rounds to a
+// One value, as for an assignment: a string is read as the column's type, a fraction rounds to a
 // float, and a timestamp without a zone is in UTC. Errors name the column.
 Result<ArrayPtr> FitLiteral(const std::shared_ptr<arrow::Array>& value, const Column& column);
 // An error if a column that is NOT NULL holds a null.
@@ -43,7 +43,9 @@ class BatchFitter {
 
  private:
   const TableDefinition* table_ = nullptr;
-  std::vector<int> sources_;  // For each of the table's columns: the input's, or -1.
+  std::vector<int> sources_;   // For each of the table's columns: the input's, or -1.
+  int64_t default_bytes_ = 0;  // What Complete() adds to a row.
+  int64_t started_ = 0;        // The time that a default such as now() gives.
 };
 
 // About the memory that the rows of these columns take. Null pointers count for nothing.

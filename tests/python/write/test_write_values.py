@@ -1,0 +1,131 @@
+"""A value is stored as it was given, or the write is refused."""
+
+import datetime
+import json
+import math
+from decimal import Decimal
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import skipstone as ss
+
+WIDE = pa.decimal128(38, 18)
+NANOS = pd.Timestamp("2020-01-01 01:02:03.123456789")
+DAY = datetime.date(2020, 1, 1)
+NOON = datetime.datetime(2020, 1, 1, 12)
+EAST = datetime.timezone(datetime.timedelta(hours=2))
+
+
+@pytest.fixture
+def table_of(tmp_path):
+    lake = ss.Lake(f"ducklake:sqlite:{tmp_path}/lake.db", create=True)
+    return lambda kind: lake.create_table("t", {"id": [0], "a": pa.nulls(1, kind)})
+
+
+def stored(table):
+    return table.scan("a IS NOT NULL").to_arrow()["a"].to_pylist()
+
+
+@pytest.mark.parametrize("verb", ["append", "merge", "update"])
+@pytest.mark.parametrize(
+    ("kind", "given", "expected"),
+    [
+        (WIDE, 19.99, Decimal("19.99")),
+        (WIDE, -1e-18, Decimal("-1e-18")),
+        (pa.decimal128(38, 0), 2.0**100, Decimal(2**100)),
+        (pa.list_(WIDE), [0.1, None], [Decimal("0.1"), None]),
+        (pa.timestamp("ns"), NANOS, NANOS),
+        (pa.list_(pa.timestamp("ns")), [NOON, None, NANOS], [NOON, None, NANOS]),
+        (pa.struct({"n": pa.int64(), "t": pa.timestamp("ns")}), *[{"n": 1, "t": NANOS}] * 2),
+        *[(pa.json_(), text, text) for text in ["null", ' {"a": [1e999, "\\u0000é"]} ', "-0.5"]],
+    ],
+)
+def test_a_value_is_stored_as_given(table_of, verb, kind, given, expected):
+    table = table_of(kind)
+    write(table, verb, given)
+    assert stored(table) == [expected]
+
+
+def write(table, verb, value):
+    if verb == "update":
+        table.update({"a": value}, "true")
+    elif verb == "merge":
+        table.merge({"id": [0], "a": [value]}, on="id")
+    else:
+        table.append({"id": [1], "a": [value]})
+
+
+@pytest.mark.parametrize("verb", ["append", "merge", "update"])
+@pytest.mark.parametrize(
+    ("kind", "given", "reason"),
+    [
+        *[(WIDE, number, "would change") for number in [1e-19, 1e20, math.nan, math.inf]],
+        *[(pa.float32(), number, "would change") for number in [1e300, 1e-60, 2.0**24 + 1]],
+        (pa.timestamp("us"), NANOS, "would change"),
+        (pa.time64("us"), datetime.time(12, tzinfo=EAST), "time zone"),
+        (pa.list_(pa.timestamp("us")), [DAY, NOON], "mix dates and datetimes"),
+        (pa.list_(pa.timestamp("us")), [NOON, 7], "mix datetimes and int"),
+        (pa.list_(pa.timestamp("us")), [NOON, NOON.replace(tzinfo=EAST)], "with a zone"),
+        *[(pa.json_(), text, "not JSON") for text in ["", "x", "{'a': 1}", "[1,]", "1 2", "1\0"]],
+        (pa.json_(), json.dumps(math.nan), "not JSON"),
+        (pa.struct({"doc": pa.json_()}), {"doc": "{"}, "not JSON"),
+        (pa.list_(pa.json_()), ["1", "{"], "not JSON"),
+    ],
+)
+def test_a_value_that_would_change_is_refused(table_of, verb, kind, given, reason):
+    table = table_of(kind)
+    with pytest.raises(ss.SchemaError, match=f'column "a".*{reason}'):
+        write(table, verb, given)
+    table.refresh()
+    assert stored(table) == []
+
+
+def test_text_that_arrow_calls_json_is_checked_too(tmp_path):
+    lake = ss.Lake(f"ducklake:sqlite:{tmp_path}/lake.db", create=True)
+    with pytest.raises(ss.SchemaError, match="'oops' is not JSON"):
+        lake.create_table("t", {"a": pa.array(["{}", None, "oops"], pa.json_())})
+    assert lake.tables() == []
+
+
+def test_a_float32_goes_into_a_decimal_by_its_own_digits(table_of):
+    table = table_of(WIDE)
+    table.append({"a": pa.array([19.99], pa.float32())})
+    assert stored(table) == [Decimal("19.99")]
+
+
+def test_a_frame_of_objects_keeps_its_nanoseconds(table_of):
+    table = table_of(pa.timestamp("ns"))
+    table.append(pd.DataFrame({"a": pd.Series([NOON, pd.NaT, NANOS, math.nan], dtype=object)}))
+    assert stored(table) == [NOON, NANOS]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "reason"),
+    [
+        (pa.timestamp("us"), "2025-03-04 12:00:00+02:00", "offset"),
+        (pa.date32(), "2025-03-04 02:00:00+02", "offset"),
+        (pa.time64("us"), "12:00:00-05", "offset"),
+        (pa.time64("us"), "12:00:00.1234567+00", "finer"),
+        (pa.timestamp("ns"), "2025-03-04 12:00:00.1234567891", "finer"),
+    ],
+)
+def test_text_that_says_more_than_its_column_holds_is_refused(table_of, kind, text, reason):
+    with pytest.raises(ss.SchemaError, match=reason):
+        table_of(kind).update({"a": text}, "true")
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        (pa.timestamp("us", "UTC"), "2025-03-04 12:00:00+02:00"),
+        (pa.timestamp("us"), "2025-03-04T12:00:00Z"),
+        (pa.timestamp("ns"), "2025-03-04 12:00:00.123456789000"),
+        (pa.float32(), "0.1"),
+    ],
+)
+def test_text_that_was_set_finds_its_row(table_of, kind, text):
+    table = table_of(kind)
+    table.update({"a": text}, "true")
+    assert table.scan("a = $text", params={"text": text}).count() == 1
