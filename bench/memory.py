@@ -44,9 +44,9 @@ def run(bench: "Bench") -> None:
     def link(folder: Path) -> None:
         for copy in range(10):
             for file in files:
-                (folder / f"{copy}-{file.name}").symlink_to(Path("../big") / file.name)
+                (folder / f"{copy}-{file.name}").hardlink_to(file)
 
-    folder = data.kept(bench.data / "big-times-ten", link)
+    folder = data.kept(bench.data / "big-ten-times", link)
     print(f"\n{name}", flush=True)
     subprocess.run([sys.executable, __file__, str(folder)], check=True)
 

@@ -85,7 +85,6 @@ class PlanDriver::Impl {
       }
       if (answer.turn < first_turn_ || held_[answer.turn - first_turn_].answered) continue;
       HeldFile& file = held_[answer.turn - first_turn_];
-      if (answer.has_extra_column) ARROW_RETURN_NOT_OK(ShowExtraColumn(file.plan));
       file.plan.groups = std::move(answer.groups);
       file.pieces = std::move(answer.pieces);
       for (Piece& piece : file.pieces) piece.file = file.plan.file;
@@ -196,15 +195,6 @@ class PlanDriver::Impl {
     held_.erase(held_.begin(), end);
   }
 
-  // Only the table knows whether that calls for a warning, and one footer is enough for it.
-  Status ShowExtraColumn(const FilePlan& plan) {
-    if (std::exchange(extra_column_shown_, true)) return Status::OK();
-    InputFile input(plan.file->identity, operation_);
-    ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(*plan.file, input));
-    table_->NoteFooter(plan.index, *footer, operation_);
-    return Status::OK();
-  }
-
   std::shared_ptr<const Query> query_;
   std::shared_ptr<Context> context_;
   PlanOptions options_;
@@ -220,7 +210,6 @@ class PlanDriver::Impl {
   std::deque<HeldFile> held_;
   int64_t first_turn_ = 0;  // That of the first in `held_`.
   int64_t next_turn_ = 0;   // The first that no request has reached.
-  bool extra_column_shown_ = false;
 };
 
 Result<PlanDriver> PlanDriver::Make(const Scan& scan, const PlanOptions& options) {
