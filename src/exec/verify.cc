@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "exec/check_files.h"
 #include "exec/group_reader.h"
 #include "exec/scan_run.h"
 #include "plan/explain.h"
@@ -16,7 +17,7 @@
 namespace skipstone {
 namespace {
 
-constexpr int64_t kBatchBytes = 16 << 20;
+constexpr int64_t kVerifiedBytes = 16 << 20;
 
 int64_t CountWithin(const RowSelection& rows, int64_t begin, int64_t end) {
   return LiveRowsIn(&rows, {begin, end - begin}, false).num_rows();
@@ -68,7 +69,7 @@ class FileCheck {
     RowSelection matches;
     while (!reader.done()) {
       ARROW_RETURN_NOT_OK(file_.input().operation().Poll());
-      ARROW_ASSIGN_OR_RAISE(const auto batch, reader.Next({.bytes = kBatchBytes}));
+      ARROW_ASSIGN_OR_RAISE(const auto batch, reader.Next({.bytes = kVerifiedBytes}));
       const Rows rows = batch ? reader.last_rows() : Rows();
       for (int64_t i = 0; i < rows.count; ++i) matches.Append({rows[i], rows[i] + 1});
     }
@@ -117,6 +118,7 @@ Result<Verification> Verify(const std::shared_ptr<const TableState>& table, cons
   exhaustive.options.skip = false;
 
   Operation operation(context);
+  ARROW_RETURN_NOT_OK(CheckFiles(*table, operation));
   if (skipping.reads_row_ids())
     ARROW_RETURN_NOT_OK(table->LearnRowIds(table->num_files(), operation));
   ARROW_ASSIGN_OR_RAISE(const FileVerdicts files,

@@ -9,7 +9,7 @@
 
 namespace skipstone {
 
-// Ignores the query's columns and limit.
+// Ignores the query's columns and limit. Damage in any of the table's files is an error.
 Result<Verification> Verify(const std::shared_ptr<const TableState>& table, const Query& query,
                             const std::shared_ptr<Context>& context);
 

@@ -7,6 +7,7 @@
 
 #include "io/operation.h"
 #include "parquet/checksum.h"
+#include "parquet/page_body.h"
 #include "parquet/size_limits.h"
 
 namespace skipstone {
@@ -33,9 +34,26 @@ Result<StoredPage> Verified(const PageHeader& header, std::shared_ptr<arrow::Buf
 
 }  // namespace
 
-ChunkPages::ChunkPages(RangeReader& ranges, ByteRange pages,
+ChunkPages::ChunkPages(RangeReader& ranges, const ColumnChunk& chunk,
                        std::shared_ptr<const OffsetIndex> index)
-    : ranges_(ranges), chunk_(pages), index_(std::move(index)), next_offset_(pages.offset) {}
+    : ranges_(ranges),
+      chunk_(chunk.pages),
+      compressed_(chunk.codec != kUncompressed),
+      sealed_(chunk.sealed),
+      encodings_(chunk.encodings),
+      index_(std::move(index)),
+      next_offset_(chunk.pages.offset) {}
+
+Status ChunkPages::CheckHeader(const PageHeader& header) const {
+  if (!compressed_ && header.uncompressed_bytes > header.stored_bytes) {
+    return Corrupt("a page is compressed, and the footer names no codec");
+  }
+  // Other writers' lists of encodings cannot be relied on.
+  const bool listed =
+      header.encoding >= 0 && header.encoding < 32 && ((encodings_ >> header.encoding) & 1) != 0;
+  if (sealed_ && (!listed || !header.checksum)) return Corrupt("a page header is corrupt");
+  return Status::OK();
+}
 
 void ChunkPages::SkipDictionary(int64_t offset) {
   wants_dictionary_ = false;
@@ -92,6 +110,7 @@ Result<StoredPage> ChunkPages::ReadWhole(ByteRange range) {
   if (!header || header->header_bytes + header->stored_bytes > range.length) {
     return Corrupt("the page header at offset ", range.offset, " is corrupt");
   }
+  ARROW_RETURN_NOT_OK(CheckHeader(*header));
   return Verified(*header, arrow::SliceBuffer(bytes, header->header_bytes, header->stored_bytes));
 }
 
@@ -115,7 +134,10 @@ Result<PageHeader> ChunkPages::HeaderAt(int64_t offset) {
     const auto bytes = std::string_view(*window_).substr(offset - window_range_.offset);
     ARROW_ASSIGN_OR_RAISE(const auto header, ParsePageHeader(bytes));
     if (header && header->header_bytes + header->stored_bytes > chunk_.end() - offset) break;
-    if (header) return *header;
+    if (header) {
+      ARROW_RETURN_NOT_OK(CheckHeader(*header));
+      return *header;
+    }
     wanted = std::ssize(bytes) + 1;
   }
   return Corrupt("the page header at offset ", offset, " is corrupt");

@@ -23,8 +23,9 @@ struct StoredPage {
 // It only moves forward.
 class ChunkPages {
  public:
-  // `index` may be null. REQUIRES: `pages` lies inside the file.
-  ChunkPages(RangeReader& ranges, ByteRange pages, std::shared_ptr<const OffsetIndex> index);
+  // `index` may be null.
+  ChunkPages(RangeReader& ranges, const ColumnChunk& chunk,
+             std::shared_ptr<const OffsetIndex> index);
 
   const OffsetIndex* index() const { return index_.get(); }
 
@@ -44,6 +45,8 @@ class ChunkPages {
   Result<StoredPage> ReadCurrent();
 
  private:
+  // Holds a header, which no checksum covers, against the footer.
+  Status CheckHeader(const PageHeader& header) const;
   Result<PageHeader> HeaderAt(int64_t offset);
   Result<StoredPage> BodyAt(int64_t offset, const PageHeader& header);
   Result<StoredPage> ReadWhole(ByteRange range);
@@ -52,6 +55,9 @@ class ChunkPages {
 
   RangeReader& ranges_;
   ByteRange chunk_;
+  bool compressed_;
+  bool sealed_;
+  uint32_t encodings_;
   std::shared_ptr<const OffsetIndex> index_;
   bool wants_dictionary_ = true;
   int64_t last_page_ = -1;  // The last that ReadPage() fetched.

@@ -9,7 +9,8 @@
 #include "io/file.h"
 #include "io/output_file.h"
 #include "parquet/bytes.h"
-#include "parquet/thrift.h"
+#include "parquet/seal.h"
+#include "parquet/thrift_writer.h"
 
 namespace skipstone {
 namespace {
@@ -31,52 +32,6 @@ struct InColumnMetaData {
 };
 constexpr int kPageLocations = 1;  // In OffsetIndex.
 constexpr int kPageOffset = 1;     // In PageLocation.
-
-// Appends one struct in Thrift's compact protocol. REQUIRES: fields come in ascending order, less
-// than 16 apart.
-class StructWriter {
- public:
-  explicit StructWriter(std::string& out) : out_(out) {}
-  ~StructWriter() { out_ += '\0'; }
-  StructWriter(const StructWriter&) = delete;
-  StructWriter& operator=(const StructWriter&) = delete;
-
-  // The field's value must be appended to the result.
-  std::string& Field(int id, ThriftType type) {
-    out_ += static_cast<char>(((id - std::exchange(last_, id)) << 4) | static_cast<int>(type));
-    return out_;
-  }
-  // REQUIRES: value >= 0
-  void Int(int id, ThriftType type, int64_t value) {
-    Field(id, type);
-    Varint(static_cast<uint64_t>(value) << 1);
-  }
-  void Structs(int id, int64_t count, std::string_view encoded) {
-    Field(id, ThriftType::kList) += static_cast<char>((std::min<int64_t>(count, 15) << 4) |
-                                                      static_cast<int>(ThriftType::kStruct));
-    if (count >= 15) Varint(count);
-    out_ += encoded;
-  }
-
- private:
-  void Varint(uint64_t value) {
-    for (; value >= 0x80; value >>= 7) out_ += static_cast<char>(value | 0x80);
-    out_ += static_cast<char>(value);
-  }
-
-  std::string& out_;
-  int last_ = 0;
-};
-
-// Copies a struct, but for the fields that edit(id, type, writer) reads, and returns true for.
-template <typename Edit>
-void CopyStruct(ThriftReader& in, std::string& out, const Edit& edit) {
-  StructWriter writer(out);
-  in.Struct(ThriftType::kStruct, [&](int id, ThriftType type) {
-    if (!edit(id, type, writer)) writer.Field(id, type) += in.Skip(type);
-    return true;
-  });
-}
 
 // Calls on_item() for each item of the struct's list `wanted`.
 template <typename OnItem>
@@ -171,10 +126,12 @@ void WriteChunk(const Piece& piece, int64_t offset, std::string& indexes, std::s
   CopyOffsetIndex(piece, indexes);
   chunk.Int(InColumnChunk::kOffsetIndex, ThriftType::kI64, offset + start);
   chunk.Int(InColumnChunk::kOffsetIndexSize, ThriftType::kI32, std::ssize(indexes) - start);
+  AppendIndexChecksum(indexes, start);
   if (piece.column_index.length == 0) return;
   chunk.Int(InColumnChunk::kColumnIndex, ThriftType::kI64, offset + std::ssize(indexes));
   chunk.Int(InColumnChunk::kColumnIndexSize, ThriftType::kI32, piece.column_index.length);
   indexes += piece.Bytes(piece.column_index);
+  AppendIndexChecksum(indexes, indexes.size() - piece.column_index.length);
 }
 
 }  // namespace
@@ -227,11 +184,12 @@ Result<int64_t> FileSplicer::Finish() {
     return true;
   });
   encoded_groups_ = std::string();
+  const std::string seal = SealOf(footer);
   const auto length = static_cast<uint32_t>(footer.size());
   footer.append(reinterpret_cast<const char*>(&length), sizeof length).append(kMagic);
-  bytes_ += std::ssize(footer);
+  bytes_ += std::ssize(seal) + std::ssize(footer);
   ARROW_RETURN_NOT_OK(
-      AppendToFile(path_, Opening::kExisting, std::array{std::string_view(footer)}));
+      AppendToFile(path_, Opening::kExisting, std::array<std::string_view, 2>{seal, footer}));
   return length;
 }
 

@@ -13,7 +13,8 @@
 namespace skipstone {
 
 // Pages are copied as they are, and only the offsets that point at them change. A row group's page
-// indexes follow its pages, so nothing but the footer waits in memory. The file is not synced.
+// indexes follow its pages, so nothing but the footer waits in memory. The file is sealed, and
+// not synced.
 class FileSplicer {
  public:
   // `schema` is from EncodeSchema(). Touches no file yet.

@@ -1,14 +1,14 @@
 #include "parquet/footer.h"
 
 #include <arrow/buffer.h>
+#include <parquet/schema.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <utility>
 
 #include "io/operation.h"
-#include "parquet/page_header.h"
+#include "parquet/seal.h"
 #include "parquet/size_limits.h"
 #include "parquet/thrift_skip.h"
 
@@ -18,106 +18,9 @@ namespace {
 constexpr int64_t kMagicBytes = 4;
 constexpr int64_t kTrailerBytes = 8;  // The footer's length, then the magic.
 
-Status Encrypted() { return Corrupt("the file is encrypted, which Skipstone does not support"); }
-
-// As Thrift prescribes, the readers below pass over a field that has another type than the format
-// gives its id: some writers put fields of their own at ids that were free at the time.
-void ReadStatistics(ThriftReader& in, ThriftType type, RawStatistics& out) {
-  in.Struct(type, [&](int id, ThriftType field) {
-    if (id == 7) out.max_is_shortened = field == ThriftType::kFalse;
-    if (field != (id == 3 || id == 9 ? ThriftType::kI64 : ThriftType::kBinary)) return false;
-    switch (id) {
-      case 1:
-        out.deprecated_max = in.Binary(field);
-        return true;
-      case 2:
-        out.deprecated_min = in.Binary(field);
-        return true;
-      case 3:
-        out.null_count = in.Int(field);
-        return true;
-      case 5:
-        out.max = in.Binary(field);
-        return true;
-      case 6:
-        out.min = in.Binary(field);
-        return true;
-      case 9:
-        out.nan_count = in.Int(field);
-        return true;
-      default:
-        return false;
-    }
-  });
-}
-
-void ReadEncodingStatistics(ThriftReader& in, ThriftType type, ColumnChunk& out) {
-  bool other_encoding = false;
-  in.List(type, [&](ThriftType item) {
-    std::array<int64_t, 4> fields{};  // By id: page type, encoding, count.
-    in.Struct(item, [&](int id, ThriftType field) {
-      if (id < 1 || id > 3) return false;
-      fields[id] = in.Int(field);
-      return true;
-    });
-    if (!IsDataPage(fields[1])) return;
-    out.num_data_pages += std::clamp<int64_t>(fields[3], 0, INT32_MAX);
-    other_encoding |= !IsDictionaryEncoding(fields[2]);
-  });
-  out.only_dictionary_pages = out.num_data_pages > 0 && !other_encoding;
-}
-
-void ReadColumnMetadata(ThriftReader& in, ThriftType type, ColumnChunk& out) {
-  int64_t dictionary_offset = 0;
-  in.Struct(type, [&](int id, ThriftType field) {
-    const bool expected = id == 12   ? field == ThriftType::kStruct
-                          : id == 13 ? field == ThriftType::kList
-                                     : IsInteger(field);
-    if (!expected) return false;
-    switch (id) {
-      case 4:
-        out.codec = static_cast<int>(in.Int(field));
-        return true;
-      case 5:
-        out.num_values = in.Int(field);
-        return true;
-      case 6:
-        out.uncompressed_bytes = in.Int(field);
-        return true;
-      case 7:
-        out.pages.length = in.Int(field);
-        return true;
-      case 9:
-        out.pages.offset = in.Int(field);
-        return true;
-      case 11:
-        dictionary_offset = in.Int(field);
-        return true;
-      case 12:
-        ReadStatistics(in, field, out.statistics);
-        return true;
-      case 13:
-        ReadEncodingStatistics(in, field, out);
-        return true;
-      case 14:
-        out.bloom_filter.offset = in.Int(field);
-        return true;
-      case 15:
-        out.bloom_filter.length = in.Int(field);
-        return true;
-      default:
-        return false;
-    }
-  });
-  // Some writers put 0 for "no dictionary", and some for the data pages of an empty chunk.
-  if (dictionary_offset > 0 && (dictionary_offset < out.pages.offset || out.pages.offset == 0)) {
-    out.pages.offset = dictionary_offset;
-  }
-}
-
 Result<int64_t> FooterLength(const uint8_t* trailer, int64_t file_bytes) {
   const std::string_view magic(reinterpret_cast<const char*>(trailer) + 4, kMagicBytes);
-  if (magic == "PARE") return Encrypted();
+  if (magic == "PARE") return Corrupt("the file is encrypted, which Skipstone does not support");
   if (magic != "PAR1") {
     return Corrupt(
         "the file does not end in PAR1; it is truncated, still being written, or not "
@@ -135,7 +38,13 @@ Result<int64_t> FooterLength(const uint8_t* trailer, int64_t file_bytes) {
   return length;
 }
 
-Result<std::shared_ptr<arrow::Buffer>> ReadFooterBytes(InputFile& file, int64_t size_hint) {
+// The footer, after the bytes in which a seal would lie, as far as the file has those.
+struct FooterBytes {
+  std::shared_ptr<arrow::Buffer> bytes;
+  int64_t length = 0;  // Of the footer alone.
+};
+
+Result<FooterBytes> ReadFooterBytes(InputFile& file, int64_t size_hint) {
   constexpr int64_t kUsualTail = 4 << 10;
   const int64_t size = file.identity().size;
   if (size == 0) return Corrupt("the file is empty");
@@ -143,38 +52,53 @@ Result<std::shared_ptr<arrow::Buffer>> ReadFooterBytes(InputFile& file, int64_t 
     return Corrupt("the file has only ", size, " bytes; it is truncated or not Parquet");
   }
   const bool hinted = size_hint > 0 && size_hint <= kMaxFooterBytes;
-  const int64_t tail_bytes = std::min(size, hinted ? size_hint + kTrailerBytes : kUsualTail);
+  const int64_t tail_bytes =
+      std::min(size, hinted ? kSealBytes + size_hint + kTrailerBytes : kUsualTail);
   ARROW_ASSIGN_OR_RAISE(const auto tail, file.Read({size - tail_bytes, tail_bytes}));
   const uint8_t* const trailer = tail->data() + tail_bytes - kTrailerBytes;
   ARROW_ASSIGN_OR_RAISE(const int64_t length, FooterLength(trailer, size));
 
   // The footer gets a buffer of its own size, because the cache keeps it.
-  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> bytes, arrow::AllocateBuffer(length));
-  const int64_t in_tail = std::min(length, tail_bytes - kTrailerBytes);
-  std::copy_n(trailer - in_tail, in_tail, bytes->mutable_data() + length - in_tail);
-  if (in_tail < length) {
+  const int64_t wanted = std::min(kSealBytes + length, size - kTrailerBytes);
+  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> bytes, arrow::AllocateBuffer(wanted));
+  const int64_t in_tail = std::min(wanted, tail_bytes - kTrailerBytes);
+  std::copy_n(trailer - in_tail, in_tail, bytes->mutable_data() + wanted - in_tail);
+  if (in_tail < wanted) {
     ARROW_RETURN_NOT_OK(
-        file.ReadInto({size - kTrailerBytes - length, length - in_tail}, bytes->mutable_data()));
+        file.ReadInto({size - kTrailerBytes - wanted, wanted - in_tail}, bytes->mutable_data()));
   }
-  return bytes;
+  return FooterBytes{std::move(bytes), length};
 }
 
-Result<std::shared_ptr<const Footer>> LoadFooter(InputFile& file, int64_t size_hint, Cache& cache) {
-  ARROW_ASSIGN_OR_RAISE(auto bytes, ReadFooterBytes(file, size_hint));
+Result<std::shared_ptr<const Footer>> LoadFooter(InputFile& file, int64_t size_hint) {
+  ARROW_ASSIGN_OR_RAISE(const FooterBytes read, ReadFooterBytes(file, size_hint));
   file.operation().Count(Counter::kFootersRead);
-  return Footer::Parse(std::move(bytes), cache);
+  const std::string_view bytes(*read.bytes);
+  const int64_t start = std::ssize(bytes) - read.length;
+  ARROW_ASSIGN_OR_RAISE(const bool sealed, IsSealed(bytes.substr(0, start), bytes.substr(start)));
+  return Footer::Parse(arrow::SliceBuffer(read.bytes, start),
+                       file.identity().size - kTrailerBytes - read.length, sealed,
+                       file.operation().runtime().cache);
+}
+
+Status InChunk(const FileSchema& schema, int row_group, int leaf, std::string_view message) {
+  return Corrupt("column \"", schema.descriptor(leaf).path()->ToDotString(), "\" of row group ",
+                 row_group, ": ", message);
 }
 
 }  // namespace
 
 Result<std::shared_ptr<const Footer>> Footer::Parse(std::shared_ptr<arrow::Buffer> bytes,
-                                                    Cache& cache) {
+                                                    int64_t offset, bool sealed, Cache& cache) {
   auto footer = std::make_shared<Footer>();
   footer->bytes_ = std::move(bytes);
+  footer->offset_ = offset;
+  footer->sealed_ = sealed;
   const char* const start = footer->bytes().data();
   ThriftReader in(footer->bytes());
 
   int64_t chunks_per_group = -1;
+  std::string_view first_chunks;
   StructSkipper chunk_skipper;
   const auto read_row_group = [&](ThriftType type) {
     RowGroup group{.first_row = footer->num_rows_, .num_rows = -1};
@@ -182,11 +106,13 @@ Result<std::shared_ptr<const Footer>> Footer::Parse(std::shared_ptr<arrow::Buffe
     in.Struct(type, [&](int id, ThriftType field) {
       if (id == 3) group.num_rows = in.Int(field);
       if (id != 1) return id == 3;
+      const char* const list = in.position();
       in.List(field, [&](ThriftType item) {
         if (item != ThriftType::kStruct) in.Fail();
         footer->chunk_offsets_.push_back(static_cast<uint32_t>(in.position() - start));
         chunk_skipper.Skip(in);
       });
+      if (first_chunks.empty()) first_chunks = {list, in.position()};
       return true;
     });
     const auto chunks = static_cast<int64_t>(footer->chunk_offsets_.size() - chunks_before);
@@ -203,7 +129,6 @@ Result<std::shared_ptr<const Footer>> Footer::Parse(std::shared_ptr<arrow::Buffe
   EncodedSchema schema;
   int64_t stated_rows = -1;
   bool has_row_groups = false;
-  bool encrypted = false;
   const auto keep = [&](std::string_view& out, ThriftType field, ThriftType wanted) {
     if (field != wanted) in.Fail();
     out = in.Skip(field);
@@ -227,7 +152,6 @@ Result<std::shared_ptr<const Footer>> Footer::Parse(std::shared_ptr<arrow::Buffe
       case 7:
         return keep(schema.column_orders, field, ThriftType::kList);
       default:
-        encrypted |= id == 8;
         return false;
     }
   });
@@ -235,13 +159,12 @@ Result<std::shared_ptr<const Footer>> Footer::Parse(std::shared_ptr<arrow::Buffe
   if (!in.ok() || schema.elements.empty() || !has_row_groups) {
     return Corrupt("its footer is corrupt");
   }
-  if (encrypted) return Encrypted();
   // Old writers left the file's own count at 0.
   if (stated_rows != footer->num_rows_ && stated_rows != 0) {
     return Corrupt("its footer claims ", stated_rows, " rows but its row groups hold ",
                    footer->num_rows_);
   }
-  ARROW_ASSIGN_OR_RAISE(footer->schema_, FileSchema::Intern(schema, cache));
+  ARROW_ASSIGN_OR_RAISE(footer->schema_, FileSchema::Intern(schema, cache, first_chunks));
   if (chunks_per_group >= 0 && chunks_per_group != footer->schema_->num_leaves()) {
     return Corrupt("its schema has ", footer->schema_->num_leaves(),
                    " columns but its row groups have ", chunks_per_group);
@@ -251,29 +174,26 @@ Result<std::shared_ptr<const Footer>> Footer::Parse(std::shared_ptr<arrow::Buffe
 
 Result<ColumnChunk> Footer::Chunk(int row_group, int leaf) const {
   const size_t index = (static_cast<size_t>(row_group) * schema_->num_leaves()) + leaf;
-  ThriftReader in(bytes().substr(chunk_offsets_[index]));
-  ColumnChunk chunk{.key = static_cast<int64_t>(index), .num_values = -1};
-  bool elsewhere = false;
-  in.Struct(ThriftType::kStruct, [&](int id, ThriftType field) {
-    if (id == 1) {
-      elsewhere = !in.Binary(field).empty();
-    } else if (id == 3) {
-      ReadColumnMetadata(in, field, chunk);
-    } else if (id >= 4 && id <= 7 && IsInteger(field)) {
-      ByteRange& range = id <= 5 ? chunk.offset_index : chunk.column_index;
-      (id % 2 == 0 ? range.offset : range.length) = in.Int(field);
-    } else {
-      return false;
-    }
-    return true;
-  });
-  constexpr int64_t kMaxSize = int64_t{1} << 46;  // So that sums and products cannot overflow.
-  const auto plausible = [](int64_t size) { return size >= 0 && size <= kMaxSize; };
-  if (!in.ok() || !plausible(chunk.num_values) || !plausible(chunk.uncompressed_bytes) ||
-      !plausible(chunk.pages.offset) || !plausible(chunk.pages.length)) {
-    return Corrupt("its footer is corrupt at column ", leaf, " of row group ", row_group);
+  auto chunk = ParseColumnChunk(bytes().substr(chunk_offsets_[index]), *schema_, leaf, offset_);
+  if (!chunk.ok()) return InChunk(*schema_, row_group, leaf, chunk.status().message());
+  chunk->key = static_cast<int64_t>(index);
+  chunk->sealed = sealed_;
+  return chunk;
+}
+
+Result<ColumnChunk> Footer::ReadableChunk(int row_group, int leaf) const {
+  ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, Chunk(row_group, leaf));
+  if (chunk.encrypted) {
+    return InChunk(*schema_, row_group, leaf,
+                   "it is encrypted, which Skipstone does not support; name the other columns to "
+                   "read them");
   }
-  if (elsewhere) return Corrupt("it is a summary file: its data lies in other files");
+  const int64_t rows = row_groups_[row_group].num_rows;
+  const bool in_list = schema_->descriptor(leaf).max_repetition_level() > 0;
+  if (in_list ? chunk.num_values < rows : chunk.num_values != rows) {
+    return InChunk(*schema_, row_group, leaf,
+                   Concat("it has ", chunk.num_values, " values for ", rows, " rows"));
+  }
   return chunk;
 }
 
@@ -285,12 +205,15 @@ int64_t Footer::memory_bytes() const {
                               (row_groups_.capacity() * sizeof(RowGroup)));
 }
 
+Result<std::shared_ptr<const Footer>> ReadFooterAfresh(InputFile& file, int64_t size_hint) {
+  return InFile(file.identity().path, LoadFooter(file, size_hint));
+}
+
 Result<std::shared_ptr<const Footer>> ReadFooter(InputFile& file, int64_t size_hint) {
   Cache& cache = file.operation().runtime().cache;
   std::string key = file.identity().Key('F');
   if (auto known = cache.Find<Footer>(key)) return known;
-  ARROW_ASSIGN_OR_RAISE(auto footer,
-                        InFile(file.identity().path, LoadFooter(file, size_hint, cache)));
+  ARROW_ASSIGN_OR_RAISE(auto footer, ReadFooterAfresh(file, size_hint));
   cache.Insert(std::move(key), footer, footer->memory_bytes());
   return footer;
 }

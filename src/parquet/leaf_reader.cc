@@ -47,27 +47,16 @@ Result<std::shared_ptr<Dictionary>> DecodeDictionary(StoredPage page, int codec,
 }  // namespace
 
 Result<std::unique_ptr<LeafReader>> LeafReader::Make(const RowGroupInput& input, int leaf,
+                                                     const ColumnChunk& chunk,
                                                      std::shared_ptr<arrow::DataType> type) {
   InputFile& file = input.ranges.file();
-  ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, input.footer.Chunk(input.row_group, leaf));
-  ARROW_RETURN_NOT_OK(file.CheckRange(chunk.pages));
   const int64_t rows = input.footer.row_groups()[input.row_group].num_rows;
-  const bool in_list = input.footer.schema().descriptor(leaf).max_repetition_level() > 0;
-  if (in_list ? chunk.num_values < rows : chunk.num_values != rows) {
-    return Corrupt("it has ", chunk.num_values, " values for ", rows, " rows");
-  }
-
-  ByteRange pages = chunk.pages;
-  if (input.footer.schema().faults().short_chunk_length) {
-    constexpr int64_t kDictionaryHeader = 100;
-    pages.length = std::min(pages.length + kDictionaryHeader, file.identity().size - pages.offset);
-  }
   std::shared_ptr<const OffsetIndex> index;
   if (input.reach != Reach::kAll && chunk.num_data_pages != 1) {
     ARROW_ASSIGN_OR_RAISE(index, ReadOffsetIndex(file, chunk, rows));
   }
   return std::make_unique<LeafReader>(input, leaf, std::move(type), chunk,
-                                      ChunkPages(input.ranges, pages, std::move(index)));
+                                      ChunkPages(input.ranges, chunk, std::move(index)));
 }
 
 LeafReader::LeafReader(const RowGroupInput& input, int leaf, std::shared_ptr<arrow::DataType> type,

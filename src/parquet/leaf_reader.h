@@ -36,6 +36,7 @@ class LeafReader {
  public:
   // `type` is the Arrow type of the values. REQUIRES: DataPage and ToArrow() serve the leaf.
   static Result<std::unique_ptr<LeafReader>> Make(const RowGroupInput& input, int leaf,
+                                                  const ColumnChunk& chunk,
                                                   std::shared_ptr<arrow::DataType> type);
 
   LeafReader(const RowGroupInput& input, int leaf, std::shared_ptr<arrow::DataType> type,

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "io/operation.h"
+#include "parquet/int96.h"
 
 namespace skipstone {
 namespace {
@@ -56,8 +57,10 @@ std::shared_ptr<parquet::FileMetaData> FullMetadata(InputFile& file, const Foote
   if (auto known = cache.Find<parquet::FileMetaData>(key)) {
     return std::const_pointer_cast<parquet::FileMetaData>(known);
   }
-  const auto size = static_cast<int64_t>(footer.bytes().size());
-  auto metadata = parquet::FileMetaData::Make(footer.bytes().data(), size);
+  const std::string edited = footer.schema().has_int96() ? WithInt96AsBytes(footer.bytes()) : "";
+  const std::string_view bytes = edited.empty() ? footer.bytes() : edited;
+  const int64_t size = std::ssize(bytes);
+  auto metadata = parquet::FileMetaData::Make(bytes.data(), size);
   constexpr int64_t kGrowthOnDecoding = 10;
   cache.Insert(std::move(key), metadata, kGrowthOnDecoding * size);
   return metadata;
@@ -82,8 +85,7 @@ class LibparquetReader final : public ColumnReader {
   Status Measure() {
     int64_t bytes = 0;
     for (int leaf = field_.first_leaf; leaf < field_.end_leaf; ++leaf) {
-      ARROW_ASSIGN_OR_RAISE(const auto chunk, input_.footer.Chunk(input_.row_group, leaf));
-      ARROW_RETURN_NOT_OK(input_.ranges.file().CheckRange(chunk.pages));
+      ARROW_ASSIGN_OR_RAISE(const auto chunk, input_.footer.ReadableChunk(input_.row_group, leaf));
       bytes += std::max(chunk.uncompressed_bytes, chunk.num_values * int64_t{sizeof(int64_t)});
       pages_ += std::max<int64_t>(chunk.num_data_pages, 1);
     }

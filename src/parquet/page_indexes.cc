@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "io/operation.h"
+#include "parquet/seal.h"
 #include "parquet/size_limits.h"
 #include "parquet/thrift.h"
 #include "parquet/trusted_statistics.h"
@@ -22,11 +23,8 @@ Result<std::shared_ptr<const Index>> ReadIndex(InputFile& file, char part, const
   std::string key = file.identity().Key(part, chunk.key);
   if (auto known = cache.Find<Index>(key)) return known;
 
-  std::shared_ptr<const Index> index;
-  if (range.length <= kMaxPageIndexBytes && file.CheckRange(range).ok()) {
-    ARROW_ASSIGN_OR_RAISE(const auto bytes, file.Read(range));
-    index = parse(std::string_view(*bytes));
-  }
+  ARROW_ASSIGN_OR_RAISE(const auto bytes, ReadIndexBytes(file, chunk, range));
+  const std::shared_ptr<const Index> index = bytes ? parse(std::string_view(*bytes)) : nullptr;
   if (index) {
     constexpr int64_t kGrowthOnDecoding = 3;
     cache.Insert(std::move(key), index, kGrowthOnDecoding * range.length);
@@ -68,6 +66,15 @@ std::shared_ptr<const OffsetIndex> ParseOffsetIndex(std::string_view bytes,
     return id == 1;
   });
   if (!in.ok() || index->pages.empty()) return nullptr;
+  // Some writers leave the header out of a page's size. Those count a list's values as rows, too.
+  bool has_gaps = false;
+  for (int64_t page = 0; page < index->size(); ++page) {
+    const int64_t end =
+        page + 1 < index->size() ? index->pages[page + 1].offset : chunk.pages.end();
+    has_gaps |= end != index->pages[page].end();
+    index->pages[page].length = end - index->pages[page].offset;
+  }
+  if (has_gaps && chunk.num_values != num_rows) return std::make_shared<OffsetIndex>();
   // A page in which no row starts is empty, or goes on with a row. Only a walk can tell which.
   const bool lists_such_a_page =
       std::ranges::adjacent_find(index->first_rows) != index->first_rows.end() ||
@@ -118,6 +125,17 @@ std::shared_ptr<const Evidence> ParseColumnIndex(std::string_view bytes, const F
 
 int64_t OffsetIndex::PageOf(int64_t row) const {
   return std::ranges::upper_bound(first_rows, row) - first_rows.begin() - 1;
+}
+
+Result<std::shared_ptr<arrow::Buffer>> ReadIndexBytes(InputFile& file, const ColumnChunk& chunk,
+                                                      ByteRange range) {
+  if (range.length < 0 || range.length > kMaxPageIndexBytes) return nullptr;
+  const ByteRange stored{range.offset, range.length + (chunk.sealed ? kIndexChecksumBytes : 0)};
+  if (!file.CheckRange(stored).ok()) return nullptr;
+  ARROW_ASSIGN_OR_RAISE(auto bytes, file.Read(stored));
+  if (!chunk.sealed) return bytes;
+  if (!IndexMatchesChecksum(std::string_view(*bytes))) return nullptr;
+  return arrow::SliceBuffer(std::move(bytes), 0, range.length);
 }
 
 Result<std::shared_ptr<const OffsetIndex>> ReadOffsetIndex(InputFile& file,

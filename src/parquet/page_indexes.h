@@ -25,6 +25,11 @@ struct OffsetIndex {
   int64_t PageOf(int64_t row) const;
 };
 
+// The bytes of the chunk's index at `range`. Null if they are out of bounds, or fail their
+// checksum.
+Result<std::shared_ptr<arrow::Buffer>> ReadIndexBytes(InputFile& file, const ColumnChunk& chunk,
+                                                      ByteRange range);
+
 // These two are cached in the context. They give null if the chunk has no such index, or, with a
 // warning, one that makes no sense: the pages can be read without it.
 Result<std::shared_ptr<const OffsetIndex>> ReadOffsetIndex(InputFile& file,

@@ -14,7 +14,7 @@
 namespace skipstone {
 
 enum class Form : uint8_t {
-  kPlain,    // The column's own type.
+  kPlain,    // The field's `decoded_type`.
   kEncoded,  // That, or int32 codes into a dictionary if that is how the rows are stored.
 };
 

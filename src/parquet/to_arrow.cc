@@ -19,7 +19,7 @@ namespace {
 using Physical = parquet::Type;
 using BufferPtr = std::shared_ptr<arrow::Buffer>;
 
-enum class Conversion : uint8_t { kNone, kSame, kBits, kResize, kBigEndian, kInt96, kStrings };
+enum class Conversion : uint8_t { kNone, kSame, kBits, kResize, kBigEndian, kStrings };
 
 Conversion Choose(const parquet::ColumnDescriptor& column, const arrow::DataType& type) {
   const arrow::Type::type id = type.id();
@@ -35,8 +35,6 @@ Conversion Choose(const parquet::ColumnDescriptor& column, const arrow::DataType
       return (arrow::is_temporal(id) || id == arrow::Type::DURATION) && same_width
                  ? Conversion::kSame
                  : Conversion::kNone;
-    case Physical::INT96:
-      return id == arrow::Type::TIMESTAMP ? Conversion::kInt96 : Conversion::kNone;
     case Physical::FLOAT:
     case Physical::DOUBLE:
       return arrow::is_floating(id) && same_width ? Conversion::kSame : Conversion::kNone;
@@ -120,12 +118,6 @@ Status FromBigEndian(const ValueBuffer& values, int width, uint8_t* out) {
   return Status::OK();
 }
 
-void FromInt96(const ValueBuffer& values, int64_t* out) {
-  for (int64_t i = 0; i < values.count(); ++i) {
-    out[i] = parquet::Int96GetNanoSeconds(Load<parquet::Int96>(values.data() + (i * 12)));
-  }
-}
-
 Result<ArrayPtr> FromStrings(const ValueBuffer& values,
                              const std::shared_ptr<arrow::DataType>& type) {
   // Cast between binary types, so that Arrow does not check the text: libparquet does not either.
@@ -170,8 +162,6 @@ Result<ArrayPtr> ToArrow(const ValueBuffer& values, const parquet::ColumnDescrip
     ARROW_ASSIGN_OR_RAISE(data, AllocatePadded(values.count() * width));
     if (conversion == Conversion::kBigEndian) {
       ARROW_RETURN_NOT_OK(FromBigEndian(values, width, data->mutable_data()));
-    } else if (conversion == Conversion::kInt96) {
-      FromInt96(values, data->mutable_data_as<int64_t>());
     } else if (values.width() == sizeof(int32_t)) {
       Resize<int32_t>(values, width, data->mutable_data());
     } else {

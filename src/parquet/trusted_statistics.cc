@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "parquet/bytes.h"
+#include "parquet/int96.h"
 
 namespace skipstone {
 namespace {
@@ -29,12 +30,24 @@ const FileField* FlatLeaf(const FileField& field) {
   return nullptr;
 }
 
+// Arrow wrote an array of codes by a path of its own if its values were strings or binaries.
+bool MayHaveBeenCodes(const FileSchema& schema, const FileField& leaf) {
+  return schema.descriptor(leaf.first_leaf).physical_type() == Physical::BYTE_ARRAY &&
+         (!schema.has_arrow_schema() || leaf.field->type()->id() == arrow::Type::DICTIONARY);
+}
+
+bool BothDiffer(const std::optional<std::string_view>& a,
+                const std::optional<std::string_view>& b) {
+  return a && b && *a != *b;
+}
+
 }  // namespace
 
 StatisticsReader::StatisticsReader(const FileSchema& schema, const FileField& leaf)
     : domain_(DomainOf(*leaf.field->type())),
       order_(schema.order(leaf.first_leaf)),
       required_(schema.descriptor(leaf.first_leaf).max_definition_level() == 0),
+      counts_nulls_(!schema.faults().dictionary_null_counts || !MayHaveBeenCodes(schema, leaf)),
       width_(PhysicalWidth(schema.descriptor(leaf.first_leaf))),
       value_bits_(StorageOf(*leaf.field->type()).bit_width()),
       form_(ChooseForm(schema, leaf)) {}
@@ -47,6 +60,7 @@ StatisticsReader::Form StatisticsReader::ChooseForm(const FileSchema& schema,
   const bool in_bytes =
       physical == Physical::BYTE_ARRAY || physical == Physical::FIXED_LEN_BYTE_ARRAY;
 
+  if (schema.faults().dictionary_bounds && MayHaveBeenCodes(schema, leaf)) return Form::kUnusable;
   if (physical == Physical::INT96) {
     return order_ == ColumnOrder::kInt96Timestamp ? Form::kInt96 : Form::kUnusable;
   }
@@ -101,12 +115,8 @@ std::optional<ValueView> StatisticsReader::Decode(std::string_view bound) const 
       for (const char byte : bound) value = (value * 256) + static_cast<uint8_t>(byte);
       return value;
     }
-    case Form::kInt96: {
-      const Int128 days = Int128{Load<int32_t>(&bound[8])} - parquet::kJulianToUnixEpochDays;
-      const Int128 nanoseconds = (days * parquet::kNanosecondsPerDay) + Load<int64_t>(bound.data());
-      if (nanoseconds != static_cast<int64_t>(nanoseconds)) return std::nullopt;  // Reading wraps.
-      return nanoseconds;
-    }
+    case Form::kInt96:
+      return Int96Nanoseconds(bound.data());
     case Form::kFloat:
       if (width_ == 2)
         return arrow::util::Float16::FromBits(Load<uint16_t>(bound.data())).ToDouble();
@@ -121,7 +131,7 @@ void StatisticsReader::Read(const RawStatistics& statistics, int64_t rows, int64
   const uint8_t from_schema = required_ ? Evidence::kNoNulls : 0;
   out.facts[zone] = from_schema;
 
-  const int64_t nulls = statistics.null_count.value_or(0);
+  const int64_t nulls = counts_nulls_ ? statistics.null_count.value_or(0) : 0;
   const bool counts_nans = domain_ == Domain::kFloat && statistics.nan_count;
   const int64_t nans = counts_nans ? *statistics.nan_count : 0;
   if (nulls < 0 || nulls > (required_ ? 0 : rows) || nans < 0 || nans > rows - nulls) return;
@@ -132,6 +142,11 @@ void StatisticsReader::Read(const RawStatistics& statistics, int64_t rows, int64
     const bool deprecated = order_ == ColumnOrder::kAbsent;
     const auto& stored_min = deprecated ? statistics.deprecated_min : statistics.min;
     const auto& stored_max = deprecated ? statistics.deprecated_max : statistics.max;
+    // Signed numbers have one order, so where both pairs of bounds are given they must be equal.
+    if (form_ == Form::kSigned && (BothDiffer(statistics.min, statistics.deprecated_min) ||
+                                   BothDiffer(statistics.max, statistics.deprecated_max))) {
+      return;
+    }
     if (stored_min) min = Decode(*stored_min);
     if (stored_max) max = Decode(*stored_max);
     if (min.has_value() != stored_min.has_value() || max.has_value() != stored_max.has_value()) {
@@ -148,7 +163,7 @@ void StatisticsReader::Read(const RawStatistics& statistics, int64_t rows, int64
   }
 
   uint8_t facts = from_schema;
-  if (statistics.null_count == 0) facts |= Evidence::kNoNulls;
+  if (counts_nulls_ && statistics.null_count == 0) facts |= Evidence::kNoNulls;
   if (counts_nans && nans == 0) facts |= Evidence::kNoNaNs;
   if (nulls + nans == rows) {
     if (min || max) return;

@@ -9,7 +9,8 @@
 
 namespace skipstone {
 
-// Interprets the statistics of one leaf that is not inside a list or map.
+// Interprets the statistics of one leaf that is not inside a list or map. The bounds of an INT96
+// are in nanoseconds, whatever its unit.
 class StatisticsReader {
  public:
   StatisticsReader(const FileSchema& schema, const FileField& leaf);
@@ -38,6 +39,7 @@ class StatisticsReader {
   Domain domain_;
   ColumnOrder order_;
   bool required_;
+  bool counts_nulls_;
   size_t width_ = 0;    // Of a stored value. 0: any.
   int value_bits_ = 0;  // Of the Arrow type, which may be narrower.
   Form form_;

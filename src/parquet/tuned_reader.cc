@@ -21,7 +21,7 @@ namespace {
 using Levels = std::vector<uint8_t>;  // Definition levels. Empty if all are the greatest.
 
 TypePtr ValueType(const FileField& leaf) {
-  TypePtr type = WithoutExtension(leaf.field->type());
+  TypePtr type = WithoutExtension(leaf.decoded_type);
   if (type->id() != arrow::Type::DICTIONARY) return type;
   return static_cast<const arrow::DictionaryType&>(*type).value_type();
 }
@@ -66,8 +66,10 @@ class TunedReader final : public ColumnReader {
   Status AddLeaves(const RowGroupInput& input, const FileField& field) {
     for (const FileField& child : field.children) ARROW_RETURN_NOT_OK(AddLeaves(input, child));
     if (!field.is_leaf()) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(leaves_.emplace_back(),
-                          Named(LeafReader::Make(input, field.first_leaf, ValueType(field))));
+    ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk,
+                          input.footer.ReadableChunk(row_group_, field.first_leaf));
+    ARROW_ASSIGN_OR_RAISE(leaves_.emplace_back(), Named(LeafReader::Make(input, field.first_leaf,
+                                                                         chunk, ValueType(field))));
     return Status::OK();
   }
 
@@ -97,7 +99,7 @@ class TunedReader final : public ColumnReader {
   }
 
  private:
-  static bool HasPlainType(const FileField& leaf) { return ValueType(leaf) == leaf.field->type(); }
+  static bool HasPlainType(const FileField& leaf) { return ValueType(leaf) == leaf.decoded_type; }
 
   template <typename T>
   Result<T> Named(Result<T> result) const {
@@ -117,11 +119,11 @@ class TunedReader final : public ColumnReader {
                             AssembleLeaf(field, entries, entries.definitions, form));
       return Assembled{std::move(array), std::move(entries.definitions)};
     }
-    const TypePtr type = WithoutExtension(field.field->type());
+    const TypePtr type = WithoutExtension(field.decoded_type);
     ARROW_ASSIGN_OR_RAISE(Assembled nested, type->id() == arrow::Type::STRUCT
                                                 ? ReadStruct(field, rows)
                                                 : ReadList(field, type, rows));
-    nested.array->type = field.field->type();
+    nested.array->type = field.decoded_type;
     return nested;
   }
 
@@ -129,7 +131,7 @@ class TunedReader final : public ColumnReader {
   Result<ArrayPtr> AssembleLeaf(const FileField& leaf, LeafEntries& entries, const Levels& levels,
                                 Form form) {
     LeafReader& reader = ReaderOf(leaf);
-    const TypePtr& type = leaf.field->type();
+    const TypePtr& type = leaf.decoded_type;
     const bool categorical = type->id() == arrow::Type::DICTIONARY;
     const bool as_codes = entries.codes.count() > 0 &&
                           (categorical || (form == Form::kEncoded && HasPlainType(leaf)));
@@ -166,7 +168,7 @@ class TunedReader final : public ColumnReader {
   }
 
   Result<Assembled> ReadStruct(const FileField& field, const Rows& rows) {
-    Assembled result{arrow::ArrayData::Make(field.field->type(), rows.count, {nullptr}, 0)};
+    Assembled result{arrow::ArrayData::Make(field.decoded_type, rows.count, {nullptr}, 0)};
     for (const FileField& child : field.children) {
       ARROW_ASSIGN_OR_RAISE(Assembled part, ReadField(child, rows, Form::kPlain));
       // A required field is null only where the struct is, and Arrow wants that left unsaid.
@@ -230,8 +232,8 @@ class TunedReader final : public ColumnReader {
 bool ServesLeaf(const FileSchema& schema, const FileField& field, int lists) {
   if (!field.is_leaf() || field.first_leaf == field.end_leaf) return false;
   const parquet::ColumnDescriptor& column = schema.descriptor(field.first_leaf);
-  const bool hidden_dictionary = field.field->type()->id() == arrow::Type::EXTENSION &&
-                                 ValueType(field) != WithoutExtension(field.field->type());
+  const bool hidden_dictionary = field.decoded_type->id() == arrow::Type::EXTENSION &&
+                                 ValueType(field) != WithoutExtension(field.decoded_type);
   return column.max_repetition_level() == lists && column.max_definition_level() < UINT8_MAX &&
          column.max_definition_level() == field.present_level && !hidden_dictionary &&
          CanConvert(column, *ValueType(field));
@@ -241,7 +243,7 @@ bool ServesLeaf(const FileSchema& schema, const FileField& field, int lists) {
 
 bool TunedReaderServes(const FileSchema& schema, const FileField& field) {
   if (field.is_leaf()) return ServesLeaf(schema, field, 0);
-  switch (StorageOf(*field.field->type()).id()) {
+  switch (StorageOf(*field.decoded_type).id()) {
     case arrow::Type::STRUCT:
       return std::ranges::all_of(
           field.children, [&](const FileField& child) { return TunedReaderServes(schema, child); });

@@ -68,16 +68,39 @@ Result<ColumnSource> FindMeta(MetaColumn meta, const TableSchema& table, const D
   return ColumnSource{.kind = Kind::kSequence, .first = file.first_row_id};
 }
 
+// Of the field at `path` under `column`, of a struct around it, or of anything inside it.
+Status CheckNotRefused(const Column& column, std::span<const int> path) {
+  if (!column.refusal.empty()) return Error(ErrorKind::kSchema, column.refusal);
+  if (!path.empty()) return CheckNotRefused(column.children[path[0]], path.subspan(1));
+  for (const Column& child : column.children) ARROW_RETURN_NOT_OK(CheckNotRefused(child, {}));
+  return Status::OK();
+}
+
+// Null if there is none, or what the file stores wins over it.
+Result<const GivenColumn*> FindConstant(const TableSchema& table, int index, const DataFile& file,
+                                        const Footer* footer) {
+  const GivenColumn* const constant = FindGiven(file.constants, index);
+  if (constant == nullptr || constant->if_stored == GivenColumn::IfStored::kIgnore) return constant;
+  const std::string& name = table.columns()[index].field->name();
+  if (footer->schema().FindName(name) < 0) return constant;
+  if (constant->if_stored == GivenColumn::IfStored::kRead) return nullptr;
+  return Error(ErrorKind::kSchema, "it stores a column \"", name,
+               "\" that the first file takes from its folder; open the table with union_by_name");
+}
+
 Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> path,
                               const DataFile& file, const Footer* footer) {
   const int index = path[0];
   path = path.subspan(1);
+  ARROW_RETURN_NOT_OK(CheckNotRefused(table.columns()[index], path));
+  ARROW_ASSIGN_OR_RAISE(const GivenColumn* const constant,
+                        FindConstant(table, index, file, footer));
   ColumnSource source;
   if (const auto* picked = file.picked ? FindGiven(file.picked->columns, index) : nullptr) {
     source = {.kind = Kind::kListed,
               .values = picked->values->data(),
               .positions = &file.picked->positions};
-  } else if (const GivenColumn* constant = FindGiven(file.constants, index)) {
+  } else if (constant != nullptr) {
     source.values = constant->values->data();
   } else if (footer == nullptr) {
     source = {.kind = Kind::kListed, .values = file.inlined->column_data(index)};
@@ -181,7 +204,9 @@ Result<ColumnSource> ColumnSource::Find(const TableSchema& table, const ColumnPa
 std::shared_ptr<const Evidence> ColumnSource::Restate(
     std::shared_ptr<const Evidence> evidence) const {
   if (match.identical) return evidence;
-  return std::make_shared<Evidence>(CastEvidence(*evidence, *match.stored->field->type(), *type));
+  const TypePtr from = match.stored->is_int96 ? arrow::timestamp(arrow::TimeUnit::NANO)
+                                              : match.stored->field->type();
+  return std::make_shared<Evidence>(CastEvidence(*evidence, *from, *type));
 }
 
 std::shared_ptr<const Evidence> ColumnSource::UnstoredEvidence(

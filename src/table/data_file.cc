@@ -22,12 +22,15 @@ void WriteGiven(const std::vector<GivenColumn>& columns, WireWriter& out) {
   for (const GivenColumn& given : columns) {
     out.Int(given.column);
     out.Array(given.values);
+    out.Int(static_cast<int64_t>(given.if_stored));
   }
 }
 
 std::vector<GivenColumn> ReadGiven(WireReader& in) {
   std::vector<GivenColumn> columns(in.Count());
-  for (GivenColumn& given : columns) given = {static_cast<int>(in.Int()), in.Array()};
+  for (GivenColumn& given : columns) {
+    given = {static_cast<int>(in.Int()), in.Array(), static_cast<GivenColumn::IfStored>(in.Int())};
+  }
   return columns;
 }
 

@@ -21,10 +21,14 @@ class WireWriter;
 inline constexpr int32_t kRowIdFieldId = 2147483540;
 inline constexpr int32_t kSnapshotIdFieldId = 2147483539;
 
-// Values of a top-level column that win over whatever the file holds.
+// Values of a top-level column that come from outside the file.
 struct GivenColumn {
+  // What happens if the file stores a column of that name too.
+  enum class IfStored : uint8_t { kIgnore, kRead, kRefuse };
+
   int column = 0;
   std::shared_ptr<arrow::Array> values;  // Of the column's type.
+  IfStored if_stored = IfStored::kIgnore;
 };
 
 // Which table field a file's column of a certain name holds.
@@ -46,6 +50,18 @@ struct PickedRows {
   std::vector<GivenColumn> columns;            // One value per position.
 };
 
+struct DataFile;
+
+// What a catalog knows of its files' columns, for telling a column that a file never had from one
+// that damage hides. Thread-safe.
+class HeldColumns {
+ public:
+  virtual ~HeldColumns() = default;
+
+  // True only on proof that `file` was written with values in the leaf `field_id`.
+  virtual Result<bool> Holds(const DataFile& file, int32_t field_id) const = 0;
+};
+
 struct DataFile {
   FileIdentity identity;
   int64_t num_rows = -1;  // Deleted ones included. -1: only the footer knows.
@@ -60,6 +76,7 @@ struct DataFile {
   int64_t footer_size = 0;   // A hint. 0: unknown.
   int64_t snapshot_id = -1;  // Of every row, unless the file embeds them.
   std::shared_ptr<const std::vector<MappedField>> mapping;
+  std::shared_ptr<const HeldColumns> held_columns;  // May be null. It is not serialized.
 
   // A row is live unless a delete names its position, or `check_row_snapshots` is set and its
   // snapshot id lies outside [first_snapshot, last_snapshot]. An entry of a delete file that

@@ -10,6 +10,8 @@
 #include <span>
 #include <utility>
 
+#include "parquet/int96.h"
+#include "parquet/variant.h"
 #include "table/promote.h"
 #include "table/widen.h"
 
@@ -42,7 +44,8 @@ const MappedField* FindMapped(const Mapping* mapping, const Column& column) {
 
 class Matcher {
  public:
-  Matcher(Rule rule, const FileSchema& schema) : rule_(rule), schema_(schema) {}
+  Matcher(Rule rule, const DataFile& file, const FileSchema& schema)
+      : rule_(rule), file_(file), schema_(schema) {}
 
   // Looks for `column`, the `position`-th of its siblings, among `candidates`.
   Result<FieldMatch> MatchAmong(const Column& column, int position,
@@ -57,11 +60,38 @@ class Matcher {
     } else if (rule_ == Rule::kName || mapped != nullptr) {
       index = FindName(candidates, mapped ? mapped->source_name : column.field->name(), position);
     }
-    if (index < 0) return FieldMatch{.column = &column};
-    return Match(column, candidates[index], index, mapped);
+    if (index >= 0) return Match(column, candidates[index], index, mapped);
+    if (rule_ == Rule::kFieldId || mapped != nullptr) {
+      ARROW_RETURN_NOT_OK(CheckNeverHeld(column, candidates));
+    }
+    return FieldMatch{.column = &column};
   }
 
  private:
+  // For a column that is not among `candidates`.
+  Status CheckNeverHeld(const Column& column, const std::vector<FileField>& candidates) const {
+    ARROW_ASSIGN_OR_RAISE(const bool held, CatalogSaysHeld(column));
+    // Ids only grow, so a column that has since taken another's name can be older than that one,
+    // but then the file would have both.
+    const int namesake =
+        rule_ == Rule::kFieldId ? FindName(candidates, column.field->name(), 0) : -1;
+    if (!held && (namesake < 0 || candidates[namesake].field_id < column.field_id))
+      return Status::OK();
+    return Corrupt("the catalog says that it holds the column \"", column.field->name(),
+                   "\" with the field id ", column.field_id,
+                   ", and its footer has none; it is corrupt");
+  }
+
+  Result<bool> CatalogSaysHeld(const Column& column) const {
+    if (!file_.held_columns) return false;
+    if (column.children.empty()) return file_.held_columns->Holds(file_, column.field_id);
+    for (const Column& child : column.children) {
+      ARROW_ASSIGN_OR_RAISE(const bool held, CatalogSaysHeld(child));
+      if (held) return true;
+    }
+    return false;
+  }
+
   int FindId(const std::vector<FileField>& candidates, int32_t id) const {
     if (&candidates == &schema_.fields()) return schema_.FindId(id);
     const auto found = std::ranges::find(candidates, id, &FileField::field_id);
@@ -79,11 +109,21 @@ class Matcher {
 
   Result<FieldMatch> Match(const Column& column, const FileField& stored, int index,
                            const MappedField* mapped) const {
+    if (!column.refusal.empty()) return FieldMatch{.column = &column};
     FieldMatch match{.column = &column, .stored = &stored, .stored_index = index};
     const TypePtr& from = stored.field->type();
     const TypePtr& to = column.field->type();
-    match.identical = from == to || from->Equals(*to);
+    match.identical = !stored.is_int96 && (from == to || from->Equals(*to));
     if (from->id() == arrow::Type::NA) return match;
+    // Whether an INT96 fits a unit depends on its value.
+    if (stored.is_int96 && to->id() == arrow::Type::TIMESTAMP) return match;
+    if (rule_ == Rule::kName && !match.identical && DifferInShredding(*from, *to)) {
+      match.unshreds = !IsShreddedVariant(*to);
+      if (match.unshreds) return match;
+      return Error(ErrorKind::kSchema, "the variant \"", column.field->name(),
+                   "\" is shredded in another way here than in the table's schema; open the table "
+                   "with union_by_name to get whole variants, or leave it out of columns");
+    }
 
     const Shape shape = ShapeOf(*column.field);
     const bool must_widen = rule_ == Rule::kName && shape == Shape::kLeaf && !match.identical;
@@ -108,8 +148,23 @@ class Matcher {
   }
 
   Rule rule_;
+  const DataFile& file_;
   const FileSchema& schema_;
 };
+
+Result<ArrayPtr> FromInt96(const arrow::ArrayData& stored, const FieldMatch& match,
+                           TableKind kind) {
+  const TypePtr& wanted = match.column->field->type();
+  const TypePtr& type =
+      wanted->id() == arrow::Type::TIMESTAMP ? wanted : match.stored->field->type();
+  const auto unit = static_cast<const arrow::TimestampType&>(*type).unit();
+  const auto converted = Int96ToTimestamps(stored, unit, match.stored->field->nullable());
+  if (converted.ok()) return WithType(*converted, type);
+  if (kind != TableKind::kDirectory || !converted.status().IsInvalid()) return converted.status();
+  return Status::Invalid(converted.status().message(),
+                         "; open the table with a schema that makes it ",
+                         unit == arrow::TimeUnit::NANO ? "timestamp[us]" : "timestamp[ns]");
+}
 
 Result<ArrayPtr> CastLeaf(const ArrayPtr& stored, const TypePtr& type, TableKind kind) {
   if (kind != TableKind::kDirectory) {
@@ -149,8 +204,23 @@ Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFi
                                const FileSchema& schema) {
   // A change feed's first column is the kind of change, which no file stores.
   const int position = table.kind() == TableKind::kChanges ? std::max(index - 1, 0) : index;
-  return Matcher(RuleFor(table.kind(), file, schema), schema)
-      .MatchAmong(table.columns()[index], position, schema.fields(), file.mapping.get());
+  const Rule rule = RuleFor(table.kind(), file, schema);
+  if (rule == Rule::kPosition && schema.has_any_field_id()) {
+    return Corrupt("some of its columns lack a field id, or share one; it is corrupt");
+  }
+  const Matcher matcher(rule, file, schema);
+  const std::vector<Column>& columns = table.columns();
+  ARROW_ASSIGN_OR_RAISE(FieldMatch match, matcher.MatchAmong(columns[index], position,
+                                                             schema.fields(), file.mapping.get()));
+  // Another name is a rename, or else the damaged id of the column that has that name.
+  if (rule == Rule::kFieldId && match.stored != nullptr &&
+      match.stored->field->name() != columns[index].field->name()) {
+    const int owner = table.arrow_schema()->GetFieldIndex(match.stored->field->name());
+    if (owner >= 0 && schema.FindId(columns[owner].field_id) < 0) {
+      ARROW_RETURN_NOT_OK(matcher.MatchAmong(columns[owner], owner, schema.fields(), nullptr));
+    }
+  }
+  return match;
 }
 
 Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableKind kind) {
@@ -159,6 +229,16 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableK
   if (stored->type->id() == arrow::Type::NA) return MakeNulls(type, stored->length);
 
   const Shape shape = ShapeOf(*match.column->field);
+  if (match.stored->is_int96) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr timestamps, FromInt96(*stored, match, kind));
+    return timestamps->type == type ? timestamps : CastLeaf(timestamps, type, kind);
+  }
+  if (match.unshreds) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr whole, Unshred(stored));
+    return CastExactly(whole, WithoutExtension(type)).Map([&](const ArrayPtr& cast) {
+      return WithType(cast, type);
+    });
+  }
   if (shape == Shape::kLeaf) return CastLeaf(stored, type, kind);
   if (shape == Shape::kStruct) return ConformStruct(stored, match, type, kind);
 

@@ -16,10 +16,12 @@ struct FieldMatch {
   int stored_index = -1;              // Among its siblings in the file.
   std::vector<FieldMatch> children;   // Parallel to column->children, if the column is stored.
   bool identical = false;             // What is read needs no conversion.
+  bool unshreds = false;              // It is a variant to put together, and has no `children`.
 };
 
 // Matches the top-level column at `index`, by the rule of the table's kind. A stored type that does
-// not fit is an ErrorKind::kSchema. The result points into `table` and `schema`.
+// not fit is an ErrorKind::kSchema, and a lake's file that has lost the column an ErrorKind::kFile.
+// The result points into `table` and `schema`.
 Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFile& file,
                                const FileSchema& schema);
 

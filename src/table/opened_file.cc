@@ -7,12 +7,32 @@
 #include "parquet/trusted_statistics.h"
 
 namespace skipstone {
+namespace {
+
+// Without its id such a column would be overlooked, and its rows numbered from the catalog.
+Status CheckEmbeddedId(const FileSchema& schema, std::string_view name, int32_t field_id) {
+  constexpr int32_t kMostColumns = 1 << 24;  // A table's own column may have the name.
+  const int index = schema.FindName(name);
+  if (index < 0 || !schema.has_any_field_id()) return Status::OK();
+  const int32_t found = schema.fields()[index].field_id;
+  if (found == field_id || (found >= 0 && found < kMostColumns)) return Status::OK();
+  return Corrupt("column \"", name, "\" lacks its field id, ", field_id, "; it is corrupt");
+}
+
+}  // namespace
 
 Result<std::shared_ptr<const Footer>> ReadFooter(const DataFile& file, InputFile& input) {
   ARROW_ASSIGN_OR_RAISE(auto footer, ReadFooter(input, file.footer_size));
   if (file.num_rows >= 0 && file.num_rows != footer->num_rows()) {
     return Corrupt(file.identity.path, ": the file has ", footer->num_rows(),
                    " rows but the table records ", file.num_rows);
+  }
+  if (file.identity.catalog_id >= 0 && !file.mapping) {
+    const FileSchema& schema = footer->schema();
+    ARROW_RETURN_NOT_OK(
+        InFile(file.identity.path,
+               CheckEmbeddedId(schema, "_ducklake_internal_row_id", kRowIdFieldId) &
+                   CheckEmbeddedId(schema, "_ducklake_internal_snapshot_id", kSnapshotIdFieldId)));
   }
   return footer;
 }

@@ -1,0 +1,154 @@
+#include "table/schema_reading.h"
+
+#include <arrow/array/data.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "filter/domain.h"
+#include "parquet/int96.h"
+#include "parquet/read_column.h"
+#include "parquet/variant.h"
+
+namespace skipstone {
+namespace {
+
+// A writer that has nanoseconds puts them in nearly every value, so a small sample finds them.
+constexpr int64_t kSampledFiles = 8;
+constexpr int64_t kSampledRows = 64 << 10;
+
+// The inner names of lists and maps differ between writers, so their parts go by position.
+std::string PathOfChild(const std::string& path, const FileField& parent, const FileField& child) {
+  const bool named = StorageOf(*parent.field->type()).id() == arrow::Type::STRUCT;
+  return path + '\0' + (named ? child.field->name() : "");
+}
+
+bool AssumesUnit(const FileField& field) {
+  return field.unit_is_assumed || std::ranges::any_of(field.children, AssumesUnit);
+}
+
+// What the sampled values of each path rule out.
+struct Int96Sample {
+  std::set<std::string> too_fine;  // For microseconds.
+  std::set<std::string> too_far;   // For nanoseconds.
+
+  void Add(const FileField& field, const std::string& path, const arrow::ArrayData& values) {
+    if (field.is_int96 && HasInt96BelowMicroseconds(values)) too_fine.insert(path);
+    if (field.is_int96 && HasInt96BeyondNanoseconds(values)) too_far.insert(path);
+    for (size_t i = 0; i < std::min(field.children.size(), values.child_data.size()); ++i) {
+      Add(field.children[i], PathOfChild(path, field, field.children[i]), *values.child_data[i]);
+    }
+  }
+
+  Status Read(InputFile& file, int64_t rows) {
+    ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file));
+    RangeReader ranges(file);
+    for (int group = 0; group < std::ssize(footer->row_groups()) && rows > 0; ++group) {
+      const int64_t here = std::min(rows, footer->row_groups()[group].num_rows);
+      rows -= here;
+      for (const FileField& field : footer->schema().fields()) {
+        if (here == 0) break;
+        ARROW_RETURN_NOT_OK(
+            ReadField({*footer, group, ranges, Reach::kAll}, field, field.field->name(), here));
+      }
+    }
+    return Status::OK();
+  }
+
+  Status ReadField(const RowGroupInput& input, const FileField& field, const std::string& path,
+                   int64_t rows) {
+    if (!AssumesUnit(field)) return Status::OK();
+    if (StorageOf(*field.field->type()).id() == arrow::Type::STRUCT) {
+      for (const FileField& child : field.children) {
+        ARROW_RETURN_NOT_OK(ReadField(input, child, PathOfChild(path, field, child), rows));
+      }
+      return Status::OK();
+    }
+    constexpr int64_t kSampleBytes = 16 << 20;
+    ARROW_ASSIGN_OR_RAISE(const auto reader, MakeColumnReader(input, field, Decoder::kTuned));
+    ARROW_ASSIGN_OR_RAISE(const int64_t row_bytes, reader->BytesPerRow());
+    rows = std::clamp<int64_t>(kSampleBytes / std::max<int64_t>(row_bytes, 1), 1, rows);
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr values, reader->Read({0, rows}, Form::kPlain));
+    Add(field, path, *values);
+    return Status::OK();
+  }
+};
+
+Result<std::set<std::string>> PathsInNanoseconds(std::span<const FileIdentity> files,
+                                                 Operation& operation) {
+  const int64_t count = std::min(std::ssize(files), kSampledFiles);
+  std::vector<Int96Sample> samples(count);
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, count, 0, [&](int64_t i) {
+    InputFile file(files[i * (std::ssize(files) - 1) / std::max<int64_t>(count - 1, 1)], operation);
+    // A bad file is an error for the query that needs it.
+    const Status read =
+        CatchExceptions([&] { return samples[i].Read(file, kSampledRows / count); });
+    return read.IsCancelled() ? read : Status::OK();
+  }));
+  std::set<std::string> paths;
+  for (Int96Sample& sample : samples) paths.merge(sample.too_fine);
+  for (const Int96Sample& sample : samples) {
+    for (const std::string& path : sample.too_far) paths.erase(path);
+  }
+  return paths;
+}
+
+// `first` has the first type that was met for each variant.
+void CompareVariants(const FileField& field, const std::string& path,
+                     std::map<std::string, TypePtr>& first, std::set<std::string>& differing) {
+  const TypePtr& type = field.field->type();
+  if (IsVariant(*type)) {
+    const TypePtr& other = first.emplace(path, type).first->second;
+    if (DifferInShredding(*type, *other)) differing.insert(path);
+    return;
+  }
+  for (const FileField& child : field.children) {
+    if (!child.is_leaf()) CompareVariants(child, PathOfChild(path, field, child), first, differing);
+  }
+}
+
+}  // namespace
+
+Result<SchemaReading> SchemaReading::Of(std::span<const FileIdentity> files,
+                                        std::span<const std::shared_ptr<const FileSchema>> schemas,
+                                        Operation& operation) {
+  SchemaReading reading;
+  bool assumes_unit = false;
+  std::map<std::string, TypePtr> variants;
+  for (size_t i = 0; i < schemas.size(); ++i) {
+    if (i > 0 && schemas[i] == schemas[i - 1]) continue;
+    for (const FileField& field : schemas[i]->fields()) {
+      assumes_unit |= AssumesUnit(field);
+      if (field.is_leaf() || schemas.size() == 1) continue;
+      CompareVariants(field, field.field->name(), variants, reading.unshredded_);
+    }
+  }
+  if (assumes_unit) {
+    ARROW_ASSIGN_OR_RAISE(reading.in_nanoseconds_, PathsInNanoseconds(files, operation));
+  }
+  return reading;
+}
+
+TypePtr SchemaReading::TypeOf(const FileField& field, const std::string& path) const {
+  if (field.is_int96 && in_nanoseconds_.contains(path)) {
+    return arrow::timestamp(arrow::TimeUnit::NANO);
+  }
+  if (unshredded_.contains(path) && IsVariant(*field.field->type())) return WholeVariantType();
+  return WithChildTypes(field, [&](const FileField& child) {
+    return TypeOf(child, PathOfChild(path, field, child));
+  });
+}
+
+std::shared_ptr<arrow::Schema> SchemaReading::ToArrow(const FileSchema& schema) const {
+  auto stored = schema.ToArrow();
+  if (in_nanoseconds_.empty() && unshredded_.empty()) return stored;
+  arrow::FieldVector fields;
+  for (const FileField& field : schema.fields()) {
+    fields.push_back(field.field->WithType(TypeOf(field, field.field->name())));
+  }
+  return arrow::schema(std::move(fields), stored->metadata());
+}
+
+}  // namespace skipstone

@@ -1,0 +1,37 @@
+// The types that no single footer settles: the unit of an INT96 timestamp whose writer is unknown,
+// and the form of a variant that files shred in different ways.
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+
+#include "io/file.h"
+#include "io/operation.h"
+#include "parquet/file_schema.h"
+
+namespace skipstone {
+
+class SchemaReading {
+ public:
+  // `schemas` are those that the table's schema is made from. Reads nothing unless one of them has
+  // such an INT96, and then a sample of `files`.
+  static Result<SchemaReading> Of(std::span<const FileIdentity> files,
+                                  std::span<const std::shared_ptr<const FileSchema>> schemas,
+                                  Operation& operation);
+
+  // In place of schema.ToArrow().
+  std::shared_ptr<arrow::Schema> ToArrow(const FileSchema& schema) const;
+
+ private:
+  TypePtr TypeOf(const FileField& field, const std::string& path) const;
+
+  // The paths of fields.
+  std::set<std::string> in_nanoseconds_;
+  std::set<std::string> unshredded_;
+};
+
+}  // namespace skipstone
