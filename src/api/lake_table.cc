@@ -16,6 +16,12 @@ Result<LakeState::Ptr> InLake(const std::shared_ptr<const TableState>& state,
                ", and this one is a list of Parquet files");
 }
 
+Status Protect(const LakeState& table) {
+  ARROW_ASSIGN_OR_RAISE(Transaction transaction, table.rows().catalog.BeginWrite());
+  ARROW_RETURN_NOT_OK(ProtectRowIds(transaction, table.rows().table.id));
+  return transaction.Commit();
+}
+
 }  // namespace
 
 std::optional<int64_t> Table::snapshot_id() const {
@@ -38,9 +44,11 @@ Result<int64_t> Table::RecordRowIds(std::string_view column) {
     return Error(ErrorKind::kArgument, "cannot index ", path.name,
                  ": only the meta column rowid (or _rowid) has that kind of index");
   }
+  // Whoever indexes row ids means to keep them.
+  ARROW_RETURN_NOT_OK(Protect(*held));
   // The files may have been merged, or recorded by another process, since the handle was opened.
-  ARROW_ASSIGN_OR_RAISE(const auto now, held->Reload(held->files().list.snapshot()));
   Operation operation(context_);
+  ARROW_ASSIGN_OR_RAISE(const auto now, held->Follow(held->files().list.snapshot(), operation));
   ARROW_ASSIGN_OR_RAISE(const int64_t recorded, now->files().row_ids.Record(operation));
   Replace(held, now);
   return recorded;
@@ -48,12 +56,9 @@ Result<int64_t> Table::RecordRowIds(std::string_view column) {
 
 Status Table::ProtectRowIds() {
   ARROW_ASSIGN_OR_RAISE(const auto held, InLake(state(), "row ids to protect"));
-  {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, held->rows().catalog.BeginWrite());
-    ARROW_RETURN_NOT_OK(skipstone::ProtectRowIds(transaction, held->rows().table.id));
-    ARROW_RETURN_NOT_OK(transaction.Commit());
-  }
-  ARROW_ASSIGN_OR_RAISE(const auto now, held->Reload(held->files().list.snapshot()));
+  ARROW_RETURN_NOT_OK(Protect(*held));
+  Operation operation(context_);
+  ARROW_ASSIGN_OR_RAISE(const auto now, held->Follow(held->files().list.snapshot(), operation));
   Replace(held, now);
   return Status::OK();
 }

@@ -6,7 +6,8 @@
 
 #include <algorithm>
 
-#include "index/index_folder.h"
+#include "ducklake/renumbering.h"
+#include "index/index_place.h"
 #include "io/folder.h"
 #include "io/wire.h"
 
@@ -26,6 +27,16 @@ bool SamePaths(const SqlRows& files, const SqlRows& others) {
   return files.batch()->column(FileRow::kPath)->Equals(others.batch()->column(FileRow::kPath));
 }
 
+void NoteRefusals(const std::vector<Column>& columns, std::vector<std::string>& notes) {
+  for (const Column& column : columns) {
+    if (column.refusal.empty()) {
+      NoteRefusals(column.children, notes);
+    } else {
+      notes.push_back(Concat("T", column.refusal.substr(1), "."));
+    }
+  }
+}
+
 }  // namespace
 
 bool LakeFiles::SameFiles(const LakeFiles& other) const {
@@ -33,7 +44,7 @@ bool LakeFiles::SameFiles(const LakeFiles& other) const {
          SamePaths(list.rows().delete_files, other.list.rows().delete_files);
 }
 
-Result<LakeState::Ptr> LakeState::Make(TableRows rows, const LakeState* earlier) {
+Result<std::shared_ptr<LakeState>> LakeState::Make(TableRows rows, const LakeState* earlier) {
   ARROW_ASSIGN_OR_RAISE(FileList list, FileList::Make(std::move(rows)));
   auto state = std::make_shared<LakeState>(std::move(list));
   if (earlier != nullptr) state->files_.row_ids.Inherit(earlier->files_.row_ids);
@@ -60,21 +71,32 @@ Result<std::shared_ptr<const TableState>> LakeState::Refresh(Operation& /*operat
   return Reload(std::nullopt);
 }
 
-Result<std::shared_ptr<const TableState>> LakeState::Relocate(Operation& /*operation*/) const {
-  ARROW_ASSIGN_OR_RAISE(Ptr now, Reload(files_.list.snapshot()));
+Result<LakeState::Ptr> LakeState::Follow(std::optional<int64_t> snapshot,
+                                         Operation& operation) const {
+  ARROW_ASSIGN_OR_RAISE(TableRows loaded, LoadAt(rows().catalog, rows().table.id, snapshot));
+  ARROW_ASSIGN_OR_RAISE(const auto now, Make(std::move(loaded), this));
+  bool renumbered = !files_.row_ids.CheckKept().ok();
+  if (!renumbered) {
+    ARROW_ASSIGN_OR_RAISE(renumbered, MayBeRenumbered(files_, now->files_, operation));
+  }
+  if (renumbered) now->files_.row_ids.MarkRenumbered();
+  return now;
+}
+
+Result<std::shared_ptr<const TableState>> LakeState::Relocate(Operation& operation) const {
+  ARROW_ASSIGN_OR_RAISE(Ptr now, Follow(files_.list.snapshot(), operation));
   if (files_.SameFiles(now->files_)) return nullptr;
+  ARROW_RETURN_NOT_OK(now->files_.row_ids.CheckKept());
   successor_.Set(now);
   return now;
 }
 
 IndexPlace LakeState::index_place() const {
   const Catalog& catalog = rows().catalog;
-  std::string root = AbsoluteFolder(catalog.base(), rows().table.directory);
-  const std::string folder = catalog.index_dir().empty()
-                                 ? root + std::string(kIndexFolderName)
-                                 : AbsoluteFolder(catalog.base(), catalog.index_dir());
-  // A table that takes the name of a dropped one also takes its directory.
-  return {Concat(folder, "table-", rows().table.id, "/"), std::move(root)};
+  const std::string& index_dir = catalog.index_dir();
+  return IndexPlace::OfLakeTable(AbsoluteFolder(catalog.base(), rows().table.directory),
+                                 index_dir.empty() ? "" : AbsoluteFolder(catalog.base(), index_dir),
+                                 catalog.identity(), rows().table.id);
 }
 
 void LakeState::Describe(TableInfo& info) const {
@@ -90,25 +112,27 @@ void LakeState::Describe(TableInfo& info) const {
                                          ? column->field->name()
                                          : Concat(transform, " of ", column->field->name()));
   }
-  for (const Column& column : schema()->columns()) {
-    if (!column.refusal.empty()) info.notes.push_back(Concat("T", column.refusal.substr(1), "."));
-  }
+  NoteRefusals(schema()->columns(), info.notes);
   if (!rows().row_ids_protected) {
     info.notes.emplace_back(
         "Row ids are not protected: DuckDB's CHECKPOINT can give them to other rows. Before you "
-        "keep row ids elsewhere, call protect_row_ids() or set the table's auto_compact to false.");
+        "keep row ids elsewhere, index rowid or call protect_row_ids().");
   }
 }
 
 void LakeState::Write(WireWriter& out) const {
   out.String(kWireName);
   rows().Write(out);
+  out.Int(files_.row_ids.CheckKept().ok() ? 0 : 1);
 }
 
 Result<LakeState::Ptr> LakeState::Read(WireReader& in) {
   TableRows rows = TableRows::Read(in);
+  const bool renumbered = in.Int() != 0;
   ARROW_RETURN_NOT_OK(in.Finish());
-  return Make(std::move(rows), nullptr);
+  ARROW_ASSIGN_OR_RAISE(const auto state, Make(std::move(rows), nullptr));
+  if (renumbered) state->files_.row_ids.MarkRenumbered();
+  return state;
 }
 
 }  // namespace skipstone

@@ -54,6 +54,9 @@ class LakeState final : public TableState {
   const TableRows& rows() const { return files_.list.rows(); }
   // The same table as the catalog describes it now, at `snapshot` or else at the newest.
   Result<Ptr> Reload(std::optional<int64_t> snapshot) const;
+  // The same, for a handle that moves on unasked. If rows may have lost their ids meanwhile, the
+  // result refuses to look ids up.
+  Result<Ptr> Follow(std::optional<int64_t> snapshot, Operation& operation) const;
 
   const std::shared_ptr<const TableSchema>& schema() const override { return files_.list.schema(); }
   int64_t num_files() const override { return files_.list.size(); }
@@ -75,7 +78,7 @@ class LakeState final : public TableState {
   void Write(WireWriter& out) const override;
 
  private:
-  static Result<Ptr> Make(TableRows rows, const LakeState* earlier);
+  static Result<std::shared_ptr<LakeState>> Make(TableRows rows, const LakeState* earlier);
 
   LakeFiles files_;
   Memo<LakeState> successor_;

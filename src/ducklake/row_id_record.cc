@@ -52,6 +52,22 @@ std::optional<Interval> SpanOf(const Evidence& groups) {
                   static_cast<int64_t>(std::ranges::max(groups.integers.max))};
 }
 
+// Returns whether the table is there, and may be changed.
+Result<bool> ProvideRecordTable(Transaction& transaction) {
+  ARROW_ASSIGN_OR_RAISE(const bool may_use, transaction.MayUseTable(kRowIdTable));
+  if (may_use) return true;
+  ARROW_ASSIGN_OR_RAISE(const bool exists, transaction.HasTable(kRowIdTable));
+  ARROW_ASSIGN_OR_RAISE(const bool may_create, transaction.MayCreateTables());
+  if (exists || !may_create) return false;
+  ARROW_RETURN_NOT_OK(transaction.Execute(
+      Concat("CREATE TABLE IF NOT EXISTS ", kRowIdTable,
+             " (data_file_id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL, path VARCHAR NOT NULL, "
+             "file_size_bytes BIGINT NOT NULL, embeds_row_ids BIGINT NOT NULL, "
+             "embeds_snapshot_ids BIGINT NOT NULL, ranges VARCHAR)")));
+  ARROW_RETURN_NOT_OK(transaction.CopyRights("ducklake_data_file", kRowIdTable));
+  return true;
+}
+
 }  // namespace
 
 std::vector<Interval> CoverIds(std::vector<int64_t> ids) {
@@ -131,11 +147,8 @@ Result<std::optional<std::vector<RowIdRecord>>> LoadRecords(const FileList& file
 
 Status StoreRecords(Transaction& transaction, int64_t table_id,
                     std::span<const RecordedFile> files) {
-  ARROW_RETURN_NOT_OK(transaction.Execute(
-      Concat("CREATE TABLE IF NOT EXISTS ", kRowIdTable,
-             " (data_file_id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL, path VARCHAR NOT NULL, "
-             "file_size_bytes BIGINT NOT NULL, embeds_row_ids BIGINT NOT NULL, "
-             "embeds_snapshot_ids BIGINT NOT NULL, ranges VARCHAR)")));
+  ARROW_ASSIGN_OR_RAISE(const bool may_store, ProvideRecordTable(transaction));
+  if (!may_store) return Status::OK();
   std::vector<SqlValue> values;
   for (const RecordedFile& file : files) {
     const RowIdRecord& record = *file.record;

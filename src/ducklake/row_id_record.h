@@ -49,6 +49,7 @@ struct RecordedFile {
 };
 
 // Also removes the records of files that are gone. It makes no snapshot and does not commit.
+// Does nothing if the catalog's role lacks the rights, since records only save reads.
 Status StoreRecords(Transaction& transaction, int64_t table_id,
                     std::span<const RecordedFile> files);
 

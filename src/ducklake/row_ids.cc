@@ -13,6 +13,10 @@ namespace {
 
 using Origin = RowIdRecord::Origin;
 
+// DuckDB numbers the rows of each open transaction from here, and stores those ids for good if the
+// transaction updates the rows. So several live rows can have one of them.
+constexpr int64_t kFirstProvisionalId = 1'000'000'000'000'000'000;
+
 std::vector<int64_t> InlinedIds(const SqlRows& rows) {
   std::vector<int64_t> ids(rows.size());
   for (int64_t row = 0; row < rows.size(); ++row) ids[row] = rows.Int(row, InlinedRow::kRowId);
@@ -116,10 +120,7 @@ struct RowIds::Knowledge {
     if (search.found.empty() || file.live_rows == file.num_rows) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const auto live, LiveRows(file, operation));
     if (!live) return Status::OK();
-    std::erase_if(search.found, [&](const Candidate& row) {
-      const auto range = std::ranges::upper_bound(live->ranges(), row.position, {}, &RowRange::end);
-      return range == live->ranges().end() || range->begin > row.position;
-    });
+    std::erase_if(search.found, [&](const Candidate& row) { return !IsLive(*live, row.position); });
     return Status::OK();
   }
 
@@ -138,7 +139,10 @@ void RowIds::Inherit(const RowIds& earlier) {
     const int64_t file = files_.Find(list.Int(old, FileRow::kDataFileId),
                                      list.rows().files.Text(old, FileRow::kPath),
                                      list.Int(old, FileRow::kBytes), old);
-    if (file >= 0 && record.origin == Origin::kFile) inherited_.emplace_back(file, record);
+    if (file >= 0 && record.origin == Origin::kFile &&
+        files_.identity(file) == list.identity(old)) {
+      inherited_.emplace_back(file, record);
+    }
   };
   if (const KnowledgePtr known = earlier.known_.Get()) {
     for (int64_t old = 0; old < earlier.files_.num_data_files(); ++old)
@@ -146,6 +150,14 @@ void RowIds::Inherit(const RowIds& earlier) {
   } else {
     for (const auto& [old, record] : earlier.inherited_) take(old, record);
   }
+}
+
+Status RowIds::CheckKept() const {
+  if (!renumbered_) return Status::OK();
+  return Error(
+      ErrorKind::kRowId, "DuckDB has merged files of ", files_.rows().table.name(),
+      " since it was opened, in a way that gives row ids to other rows; refresh the table, "
+      "and look up again any ids that you kept. An index on rowid prevents this");
 }
 
 Result<RowIds::KnowledgePtr> RowIds::Known(Operation& operation) const {
@@ -200,6 +212,7 @@ Result<std::shared_ptr<const Evidence>> RowIds::FileEvidence(const ColumnPath& p
                                                              Operation& operation) const {
   const auto meta = files_.schema()->meta_column(path.indices[0]);
   if (meta == MetaColumn::kRowId) {
+    ARROW_RETURN_NOT_OK(CheckKept());
     ARROW_ASSIGN_OR_RAISE(const KnowledgePtr known, Learn(undecided, operation));
     return known->row_id_evidence.GetOrMake([&] { return known->RowIdEvidence(); });
   }
@@ -244,7 +257,14 @@ Status RowIds::Search(const Knowledge& known, std::span<const int64_t> row_ids,
                             [&](int64_t i) { return known.SearchFile(searches[i], operation); }));
   for (const FileSearch& search : searches) {
     for (const Candidate& row : search.found) {
-      addresses[row.id - row_ids.data()] = {search.file, row.position};
+      RowAddress& address = addresses[row.id - row_ids.data()];
+      if (address.file >= 0 && (address.file != search.file || address.position != row.position)) {
+        return Error(ErrorKind::kRowId, "the row id ", *row.id, " names more than one row of ",
+                     files_.rows().table.name(), ", in ", files_.path(address.file), " and ",
+                     files_.path(search.file), "; a filter on rowid gives them all, and writing ",
+                     "them anew gives each an id of its own");
+      }
+      address = {search.file, row.position};
     }
   }
   return Status::OK();
@@ -252,11 +272,13 @@ Status RowIds::Search(const Knowledge& known, std::span<const int64_t> row_ids,
 
 Result<std::vector<RowAddress>> RowIds::Locate(std::span<const int64_t> row_ids,
                                                Operation& operation) const {
+  ARROW_RETURN_NOT_OK(CheckKept());
   std::vector<RowAddress> addresses(row_ids.size());
   ARROW_ASSIGN_OR_RAISE(const KnowledgePtr known, Known(operation));
   ARROW_RETURN_NOT_OK(Search(*known, row_ids, addresses, operation));
-  // An id has one live row, so the unknown files matter only if some row was not found.
-  if (known->is_complete ||
+  if (known->is_complete || row_ids.empty()) return addresses;
+  // Any other id has one live row, so the unknown files matter only if some row was not found.
+  if (row_ids.back() < kFirstProvisionalId &&
       std::ranges::none_of(addresses, [](const RowAddress& row) { return row.file < 0; })) {
     return addresses;
   }
@@ -265,6 +287,13 @@ Result<std::vector<RowAddress>> RowIds::Locate(std::span<const int64_t> row_ids,
   ARROW_ASSIGN_OR_RAISE(const KnowledgePtr all, Learn(every_file, operation));
   ARROW_RETURN_NOT_OK(Search(*all, row_ids, addresses, operation));
   return addresses;
+}
+
+Result<RowIdRecord> RowIds::RecordOf(int64_t file, Operation& operation) const {
+  ARROW_ASSIGN_OR_RAISE(const KnowledgePtr known, Known(operation));
+  if (known->Knows(file)) return known->records[file];
+  ARROW_ASSIGN_OR_RAISE(const DataFile stored, files_.Stored(file));
+  return ExamineFile(stored, false, operation);
 }
 
 Result<bool> RowIds::MayShareIds(int64_t file, int64_t other, Operation& operation) const {
@@ -286,14 +315,9 @@ Result<std::vector<int64_t>> RowIds::IdsAt(int64_t file, std::vector<int64_t> po
     for (int64_t& row : positions) row = files_.inlined_rows(file).Int(row, InlinedRow::kRowId);
     return positions;
   }
-  ARROW_ASSIGN_OR_RAISE(const KnowledgePtr known, Known(operation));
   ARROW_ASSIGN_OR_RAISE(const DataFile stored, files_.Stored(file));
-  bool embeds = known->records[file].embeds_row_ids;
-  if (!known->Knows(file)) {
-    ARROW_ASSIGN_OR_RAISE(const RowIdRecord record, ExamineFile(stored, false, operation));
-    embeds = record.embeds_row_ids;
-  }
-  if (!embeds) {
+  ARROW_ASSIGN_OR_RAISE(const RowIdRecord record, RecordOf(file, operation));
+  if (!record.embeds_row_ids) {
     for (int64_t& position : positions) position += stored.first_row_id;
     return positions;
   }
@@ -319,6 +343,11 @@ Result<int64_t> RowIds::Record(Operation& operation) const {
   {
     ARROW_ASSIGN_OR_RAISE(Transaction transaction, files_.rows().catalog.BeginWrite());
     ARROW_RETURN_NOT_OK(StoreRecords(transaction, files_.rows().table.id, recorded));
+    ARROW_ASSIGN_OR_RAISE(const bool stored, transaction.MayUseTable(kRowIdTable));
+    if (!stored) {
+      return Error(ErrorKind::kCatalog, "the role may not create or change the table ", kRowIdTable,
+                   "; index rowid once as the catalog's owner");
+    }
     ARROW_RETURN_NOT_OK(transaction.Commit());
   }
   std::vector<RowIdRecord> records = known->records;

@@ -24,6 +24,10 @@ class RowIds final : public EvidenceSource, public RowLocator {
   // Takes over what `earlier` has learned about files that are in this list too.
   // REQUIRES: nothing else has used this object yet.
   void Inherit(const RowIds& earlier);
+  // Makes CheckKept(), and with it every search for an id, fail. REQUIRES: the same.
+  void MarkRenumbered() { renumbered_ = true; }
+  // An error if ids that the handle has given out may name other rows now.
+  Status CheckKept() const;
 
   std::string evidence_name() const override { return "row id ranges"; }
   Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& path,
@@ -34,6 +38,8 @@ class RowIds final : public EvidenceSource, public RowLocator {
   Result<std::vector<RowAddress>> Locate(std::span<const int64_t> row_ids,
                                          Operation& operation) const override;
 
+  // What is known of the file's ids, or else what its footer shows.
+  Result<RowIdRecord> RecordOf(int64_t file, Operation& operation) const;
   // False only if the two files are known to have no row id in common. Opens no file.
   Result<bool> MayShareIds(int64_t file, int64_t other, Operation& operation) const;
   // The ids of the rows at `positions`. Opens the file only if it may embed them.
@@ -58,6 +64,7 @@ class RowIds final : public EvidenceSource, public RowLocator {
 
   const FileList& files_;
   std::vector<std::pair<int64_t, RowIdRecord>> inherited_;
+  bool renumbered_ = false;
   Memo<Knowledge> known_;
 };
 

@@ -1,7 +1,9 @@
 #include "index/index_folder.h"
 
+#include <unistd.h>
+
+#include <charconv>
 #include <random>
-#include <utility>
 
 #include "index/coding.h"
 #include "index/zones.h"
@@ -10,7 +12,7 @@
 namespace skipstone {
 namespace {
 
-// A name is KIND-COLUMN-INDEX-RANDOM.seg, with 16 hexadecimal digits for each of the last three.
+// A name is KIND-COLUMN-INDEX[-OWNER]-RANDOM.seg. All but the kind are 16 hexadecimal digits.
 constexpr std::string_view kExtension = ".seg";
 constexpr size_t kFieldBytes = 17;
 
@@ -33,27 +35,23 @@ std::string_view FieldAt(const SegmentName& name, size_t index) {
                                             kFieldBytes);
 }
 
+std::string RandomEnding() {
+  std::random_device random;
+  return Field(std::uniform_int_distribution<uint64_t>()(random)).append(kExtension);
+}
+
 }  // namespace
-
-FileIdentity IndexPlace::Recorded(FileIdentity file) const {
-  // An object is indexed only once its time alone tells its version.
-  if (IsRemote(file.path)) file.inode = 0;
-  if (!file.base.empty()) file.path.insert(0, std::exchange(file.base, {}));
-  if (file.path.starts_with(root))
-    file.path.erase(0, file.path.find_first_not_of('/', root.size()));
-  return file;
-}
-
-std::string IndexPlace::PathOf(const FileIdentity& recorded) const {
-  return IsAbsolute(recorded.path) ? recorded.path : root + recorded.path;
-}
 
 std::optional<SegmentName> SegmentName::Parse(std::string_view file) {
   for (const IndexKind kind : {IndexKind::kZoneMap, IndexKind::kBloom}) {
-    if (file.starts_with(KindName(kind)) && file.ends_with(kExtension) &&
-        file.size() == KindName(kind).size() + (3 * kFieldBytes) + kExtension.size()) {
-      return SegmentName{std::string(file), kind};
-    }
+    if (!file.starts_with(KindName(kind)) || !file.ends_with(kExtension)) continue;
+    SegmentName name = {std::string(file), kind};
+    const size_t fields = file.size() - KindName(kind).size() - kExtension.size();
+    if (fields == 3 * kFieldBytes) return name;
+    if (fields != 4 * kFieldBytes) continue;
+    const std::string_view owner = FieldAt(name, 2).substr(1);
+    std::from_chars(owner.begin(), owner.end(), name.owner, 16);
+    if (name.owner != 0) return name;
   }
   return std::nullopt;
 }
@@ -81,14 +79,23 @@ ReadPart PartsOf(InputFile& input) {
   };
 }
 
-Status PublishSegment(const IndexPlace& place, const IndexDefinition& definition,
-                      std::span<const FileRecord> records, Operation& operation) {
-  std::random_device random;
-  const std::string path =
-      Concat(place.folder, KindName(definition.kind), ColumnField(definition.column),
-             Field(BloomHash(std::string_view(definition.name))),
-             Field(std::uniform_int_distribution<uint64_t>()(random)), kExtension);
+Status PublishSegment(const IndexPlace& place, const std::string& folder,
+                      const IndexDefinition& definition, std::span<const FileRecord> records,
+                      Operation& operation) {
+  const std::string path = Concat(folder, KindName(definition.kind), ColumnField(definition.column),
+                                  Field(BloomHash(std::string_view(definition.name))),
+                                  place.owner == 0 ? "" : Field(place.owner), RandomEnding());
   return PublishFile(path, EncodeSegment(definition, records), operation);
+}
+
+Status PublishCopy(const std::string& folder, const SegmentName& name, std::string_view bytes,
+                   Operation& operation) {
+  const std::string stem = name.file.substr(0, name.file.size() - kFieldBytes - kExtension.size());
+  return PublishFile(folder + stem + RandomEnding(), bytes, operation);
+}
+
+void RemoveFolderIfEmpty(const std::string& folder) {
+  if (!IsRemote(folder)) rmdir(folder.c_str());
 }
 
 }  // namespace skipstone

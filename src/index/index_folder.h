@@ -7,23 +7,11 @@
 #include <string>
 #include <string_view>
 
+#include "index/index_place.h"
 #include "index/segment.h"
 #include "io/file.h"
 
 namespace skipstone {
-
-// What the folder is called when it lies beside the data.
-inline constexpr std::string_view kIndexFolderName = "_skipstone/";
-
-// Both paths are absolute and end in a slash.
-struct IndexPlace {
-  std::string folder;  // Empty: the table cannot have indexes.
-  std::string root;    // What the paths in segments are relative to.
-
-  // `file` as a segment records it, and back.
-  FileIdentity Recorded(FileIdentity file) const;
-  std::string PathOf(const FileIdentity& recorded) const;
-};
 
 // What a segment's file name tells without a read. The hashes only narrow a search.
 struct SegmentName {
@@ -35,6 +23,7 @@ struct SegmentName {
 
   std::string file;
   IndexKind kind = IndexKind::kZoneMap;
+  uint64_t owner = 0;  // As IndexPlace::owner.
 };
 
 // "zonemap" or "bloom".
@@ -43,8 +32,15 @@ std::string_view KindName(IndexKind kind);
 // Reads from the segment in `input`, which must outlive the result.
 ReadPart PartsOf(InputFile& input);
 
-// Adds a segment under a name that no other has.
-Status PublishSegment(const IndexPlace& place, const IndexDefinition& definition,
-                      std::span<const FileRecord> records, Operation& operation);
+// Adds a segment to `folder`, which is one of the place's, under a name that no other has.
+Status PublishSegment(const IndexPlace& place, const std::string& folder,
+                      const IndexDefinition& definition, std::span<const FileRecord> records,
+                      Operation& operation);
+// The same for a segment's `bytes` as they are, whatever their version.
+Status PublishCopy(const std::string& folder, const SegmentName& name, std::string_view bytes,
+                   Operation& operation);
+
+// Does nothing in an object store, or if the folder holds anything.
+void RemoveFolderIfEmpty(const std::string& folder);
 
 }  // namespace skipstone

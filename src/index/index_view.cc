@@ -15,12 +15,18 @@ namespace {
 Result<std::shared_ptr<const Segment>> ReadCached(FileIdentity& identity, Operation& operation) {
   if (!IsRemote(identity.path)) ARROW_RETURN_NOT_OK(Identify(identity, operation));
   Cache& cache = operation.runtime().cache;
-  std::string key = identity.Key('X');
+  std::string key = identity.Key('S');
   if (auto known = cache.Find<Segment>(key)) return known;
   InputFile input(identity, operation, std::nullopt);
   ARROW_ASSIGN_OR_RAISE(auto segment, Segment::Read(identity.size, PartsOf(input)));
   cache.Insert(std::move(key), segment, segment->memory_bytes());
   return segment;
+}
+
+// For a lake's file this leaves open whether the entry is of the same registration.
+bool IsAbout(const FileIdentity& entry, const FileIdentity& file) {
+  if (file.catalog_id < 0) return entry == file;
+  return entry.catalog_id == file.catalog_id && entry.size == file.size && entry.path == file.path;
 }
 
 }  // namespace
@@ -37,33 +43,46 @@ void Coverage::Add(const LoadedSegment& loaded) {
 IndexView::Ptr IndexView::List(IndexPlace place, int64_t files,
                                const std::function<FileIdentity(int64_t)>& identity,
                                Operation& operation) {
-  Result<std::vector<FileIdentity>> listed = std::vector<FileIdentity>();
-  if (!place.folder.empty()) listed = ListFolder(place.folder, operation);
-  return From(std::move(place), listed, files, identity, operation);
+  const IndexListing listing = ListIndexPlace(place, operation);
+  return From(std::move(place), listing, files, identity, operation);
 }
 
 IndexView::Ptr IndexView::From(IndexPlace place, const Result<std::vector<FileIdentity>>& listed,
                                int64_t files, const std::function<FileIdentity(int64_t)>& identity,
                                Operation& operation) {
+  return From(std::move(place),
+              listed.ok() ? IndexListing{*listed} : IndexListing{{}, {listed.status()}}, files,
+              identity, operation);
+}
+
+IndexView::Ptr IndexView::From(IndexPlace place, const IndexListing& listing, int64_t files,
+                               const std::function<FileIdentity(int64_t)>& identity,
+                               Operation& operation) {
   auto view = std::make_shared<IndexView>();
   view->place_ = std::move(place);
   view->num_files_ = files;
-  const std::string& folder = view->place_.folder;
-  if (!listed.ok()) {
-    operation.Warn(folder, Concat(listed.status().message(), "; the indexes there are ignored"));
-    return view;
+  for (const Status& failure : listing.failures) {
+    if (KindOf(failure) == ErrorKind::kCancelled) {
+      view->outdated_ = true;
+    } else {
+      operation.Warn(view->place_.root,
+                     Concat(failure.message(), "; the indexes there are ignored"));
+    }
   }
-  for (const FileIdentity& entry : *listed) {
+  for (const FileIdentity& entry : listing.files) {
     const std::string file = entry.path.substr(entry.path.rfind('/') + 1);
     if (auto name = SegmentName::Parse(file)) {
+      if (name->owner != 0 && name->owner != view->place_.owner) continue;
       view->names_.push_back(*std::move(name));
       view->listed_.push_back(entry);
-    } else if (file.find(".seg.") != std::string::npos && IsAbandoned(folder + file)) {
-      view->leftovers_.push_back(folder + file);
-      operation.Warn(folder, Concat(folder, file,
-                                    " is left from an index build that did not finish, and is "
-                                    "ignored; refreshing the indexes removes it"));
+    } else if (file.find(".seg.") != std::string::npos && IsAbandoned(entry.path)) {
+      view->leftovers_.push_back(entry.path);
     }
+  }
+  if (files > 0 && !view->leftovers_.empty()) {
+    operation.Warn(view->place_.root,
+                   Concat(view->leftovers_[0], " is left from an index build that did not finish, ",
+                          "and is ignored; refreshing the indexes removes it"));
   }
   if (view->names_.empty()) return view;
   view->files_.reserve(files);
@@ -71,6 +90,12 @@ IndexView::Ptr IndexView::From(IndexPlace place, const Result<std::vector<FileId
     view->files_.push_back(view->place_.Recorded(identity(file)));
   }
   return view;
+}
+
+bool IndexView::uses_former_place() const {
+  return !place_.former.empty() && std::ranges::any_of(listed_, [&](const FileIdentity& segment) {
+    return segment.path.starts_with(place_.former);
+  });
 }
 
 const LoadedSegment& IndexView::Load(int64_t name, Operation& operation) const {
@@ -83,7 +108,7 @@ LoadedSegment IndexView::Read(FileIdentity identity, Operation& operation) const
                      return ReadCached(loaded.identity, operation);
                    }).Value(&loaded.segment);
   if (loaded.segment) {
-    loaded.file_of_entry = Match(*loaded.segment);
+    loaded.file_of_entry = Match(*loaded.segment, operation);
   } else {
     Report(loaded, loaded.failure, operation);
   }
@@ -104,7 +129,7 @@ void IndexView::Report(const LoadedSegment& loaded, const Status& failure,
              IsDamage(failure) ? " until the indexes are refreshed" : ""));
 }
 
-std::vector<int64_t> IndexView::Match(const Segment& segment) const {
+std::vector<int64_t> IndexView::Match(const Segment& segment, Operation& operation) const {
   const auto path_of = [&](int64_t file) -> const std::string& { return files_[file].path; };
   const auto search = [&](const FileIdentity& wanted) -> int64_t {
     const auto by_path = by_path_.GetOrSet([&] {
@@ -114,19 +139,52 @@ std::vector<int64_t> IndexView::Match(const Segment& segment) const {
       return order;
     });
     for (const int64_t file : std::ranges::equal_range(*by_path, wanted.path, {}, path_of)) {
-      if (files_[file] == wanted) return file;
+      if (IsAbout(wanted, files_[file])) return file;
     }
-    return -1;
+    return LoadedSegment::kNotListed;
   };
   std::vector<int64_t> files;
   files.reserve(segment.entries().size());
+  std::vector<int64_t> doubtful;
   int64_t next = 0;  // Entries tend to follow the order of the files.
   for (const Segment::Entry& entry : segment.entries()) {
-    const bool follows = next < num_files_ && files_[next] == entry.identity;
-    files.push_back(follows ? next : search(entry.identity));
-    if (files.back() >= 0) next = files.back() + 1;
+    const bool follows = next < num_files_ && IsAbout(entry.identity, files_[next]);
+    const int64_t file = follows ? next : search(entry.identity);
+    if (file >= 0) next = file + 1;
+    if (file >= 0 && entry.identity.change_time_ns != files_[file].change_time_ns) {
+      doubtful.push_back(std::ssize(files));
+    }
+    files.push_back(file);
   }
+  if (!doubtful.empty()) MatchByVersion(segment, doubtful, files, operation);
   return files;
+}
+
+// These entries were made when the catalog dated their files differently. Either a snapshot has
+// expired since, or the catalog has another history, and only the file can tell which.
+void IndexView::MatchByVersion(const Segment& segment, const std::vector<int64_t>& doubtful,
+                               std::vector<int64_t>& files, Operation& operation) const {
+  std::vector<int64_t> claimed;
+  claimed.reserve(doubtful.size());
+  for (const int64_t entry : doubtful) {
+    claimed.push_back(std::exchange(files[entry], LoadedSegment::kNotListed));
+  }
+  const Status ran = operation.ParallelFor(Pool::kIo, std::ssize(doubtful), 0, [&](int64_t i) {
+    const FileIdentity& listed = files_[claimed[i]];
+    const uint64_t recorded = segment.entries()[doubtful[i]].identity.inode;
+    const auto examine = [&]() -> Result<std::shared_ptr<const uint64_t>> {
+      FileIdentity stored = {.path = place_.PathOf(listed)};
+      ARROW_RETURN_NOT_OK(Identify(stored, operation));
+      return std::make_shared<const uint64_t>(RegisteredVersion(listed, stored));
+    };
+    if (recorded == 0) {
+      files[doubtful[i]] = LoadedSegment::kSuperseded;
+    } else if (const auto version = versions_[claimed[i]].GetOrMake(examine); version.ok()) {
+      files[doubtful[i]] = **version == recorded ? claimed[i] : LoadedSegment::kSuperseded;
+    }
+    return Status::OK();
+  });
+  if (!ran.ok()) outdated_ = true;
 }
 
 std::optional<Coverage> IndexView::Cover(IndexKind kind, const IndexedColumn& column,

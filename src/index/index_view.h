@@ -21,7 +21,10 @@ struct LoadedSegment {
   FileIdentity identity;                   // Of the segment's own file.
   std::shared_ptr<const Segment> segment;  // Null if it cannot be used, and then:
   Status failure;
-  std::vector<int64_t> file_of_entry;  // -1 where the entry's file is not in the list.
+  std::vector<int64_t> file_of_entry;  // Or one of these:
+
+  static constexpr int64_t kNotListed = -1;
+  static constexpr int64_t kSuperseded = -2;  // The list has another file of that path and id.
 };
 
 // For each file of the list, an entry that describes exactly that file. Points into the view.
@@ -49,13 +52,20 @@ class IndexView {
   // Asks for the identities of files 0 to `files` - 1 only if the folder holds a segment.
   static Ptr List(IndexPlace place, int64_t files,
                   const std::function<FileIdentity(int64_t)>& identity, Operation& operation);
-  // The same, given what ListFolder() said of the place's folder.
+  // The same, given what ListIndexPlace() said.
+  static Ptr From(IndexPlace place, const IndexListing& listing, int64_t files,
+                  const std::function<FileIdentity(int64_t)>& identity, Operation& operation);
   static Ptr From(IndexPlace place, const Result<std::vector<FileIdentity>>& listed, int64_t files,
                   const std::function<FileIdentity(int64_t)>& identity, Operation& operation);
 
   const IndexPlace& place() const { return place_; }
   int64_t num_files() const { return num_files_; }
   const std::vector<SegmentName>& names() const { return names_; }
+  const std::string& path(int64_t name) const { return listed_[name].path; }
+  // Whether a segment lies among a directory's data.
+  bool uses_former_place() const;
+  // REQUIRES: there is a segment.
+  const FileIdentity& recorded(int64_t file) const { return files_[file]; }
   // The paths of what killed builds have left.
   const std::vector<std::string>& leftovers() const { return leftovers_; }
   // Whether a segment has vanished since the listing, as a merge makes them do, or its load was
@@ -79,7 +89,9 @@ class IndexView {
 
  private:
   LoadedSegment Read(FileIdentity identity, Operation& operation) const;
-  std::vector<int64_t> Match(const Segment& segment) const;
+  std::vector<int64_t> Match(const Segment& segment, Operation& operation) const;
+  void MatchByVersion(const Segment& segment, const std::vector<int64_t>& doubtful,
+                      std::vector<int64_t>& files, Operation& operation) const;
   const Coverage& CoverByAnyZoneMap(Operation& operation) const;
 
   IndexPlace place_;
@@ -90,6 +102,7 @@ class IndexView {
   std::vector<std::string> leftovers_;
   Memos<LoadedSegment> loaded_;
   Memo<std::vector<int64_t>> by_path_;
+  Memos<uint64_t> versions_;  // Of registered files.
   Memo<Coverage> any_zone_map_;
   mutable std::atomic<bool> outdated_ = false;
 };

@@ -123,15 +123,6 @@ Result<int64_t> Extend(const TableState& table, std::span<const StoredIndex> ind
   return total;
 }
 
-Status MergeAll(const TableState& table, int64_t least_small, Operation& operation) {
-  const StoredIndexes stored = FindIndexes(table, /*check_all=*/false, operation);
-  table.indexes().Forget();
-  for (const StoredIndex& index : stored.indexes) {
-    ARROW_RETURN_NOT_OK(MergeSegments(index, least_small, operation));
-  }
-  return Status::OK();
-}
-
 Status ExtendOverNewFiles(const TableState& before, const TableState& after, Operation& operation) {
   const StoredIndexes stored = FindIndexes(after, /*check_all=*/false, operation);
   if (stored.indexes.empty()) return Status::OK();
@@ -146,7 +137,7 @@ Status ExtendOverNewFiles(const TableState& before, const TableState& after, Ope
   const bool crowded = std::ranges::any_of(stored.indexes, [](const StoredIndex& index) {
     return std::ssize(index.current) >= kSegmentsBeforeMerge;
   });
-  return crowded ? MergeAll(after, kSegmentsBeforeMerge, operation) : Status::OK();
+  return crowded ? MergeIndexes(after, kSegmentsBeforeMerge, operation) : Status::OK();
 }
 
 }  // namespace
@@ -162,27 +153,39 @@ Result<int64_t> CreateIndex(const TableState& table, const ColumnPath& column,
     name = Concat(column.name, "_", KindName(options.kind.value_or(IndexKind::kZoneMap)));
   }
   ARROW_ASSIGN_OR_RAISE(const std::vector<int64_t> files, ChosenFiles(table, options));
+  if (!options.files) ARROW_RETURN_NOT_OK(LeaveFormerPlace(table, operation));
   // One share of a spread build should not have to read all the others' filters.
   const StoredIndexes stored = FindIndexes(table, /*check_all=*/!options.files, operation);
   const auto found = std::ranges::find_if(
       stored.indexes, [&](const StoredIndex& index) { return index.definition.name == name; });
   const StoredIndex* const existing = found == stored.indexes.end() ? nullptr : &*found;
   ARROW_ASSIGN_OR_RAISE(IndexDefinition definition, Define(table, column, name, options, existing));
-  const StoredIndex index =
+  StoredIndex index =
       existing != nullptr ? *existing : StoredIndex{stored.view, std::move(definition), column};
+  index.is_shared_work = options.files.has_value();
   return Extend(table, {&index, 1}, files, options.progress, operation);
 }
 
 Result<int64_t> RefreshIndexes(const TableState& table, const IndexProgress& progress,
                                Operation& operation) {
+  ARROW_RETURN_NOT_OK(LeaveFormerPlace(table, operation));
   const StoredIndexes stored = FindIndexes(table, /*check_all=*/true, operation);
   ARROW_RETURN_NOT_OK(RemoveSegments(stored.nameless, operation));
   for (const std::string& path : stored.view->leftovers())
     ARROW_RETURN_NOT_OK(RemoveFile(path, operation));
   ARROW_ASSIGN_OR_RAISE(const int64_t read,
                         Extend(table, stored.indexes, AllFiles(table), progress, operation));
-  ARROW_RETURN_NOT_OK(MergeAll(table, 2, operation));
+  ARROW_RETURN_NOT_OK(MergeIndexes(table, 2, operation));
   return read;
+}
+
+Status MergeIndexes(const TableState& table, int64_t least_small, Operation& operation) {
+  const StoredIndexes stored = FindIndexes(table, /*check_all=*/false, operation);
+  table.indexes().Forget();
+  for (const StoredIndex& index : stored.indexes) {
+    ARROW_RETURN_NOT_OK(MergeSegments(index, least_small, operation));
+  }
+  return Status::OK();
 }
 
 void ExtendIndexes(const TableState& before, const TableState& after, Operation& operation) {
@@ -222,9 +225,9 @@ Status DropIndex(const TableState& table, std::string_view name, Operation& oper
   table.indexes().Forget();
   bool found = false;
   // Going by file names also reaches the segments that cannot be read.
-  for (const SegmentName& segment : view->names()) {
-    if (!segment.MayBelongTo(name)) continue;
-    ARROW_RETURN_NOT_OK(RemoveFile(view->place().folder + segment.file, operation));
+  for (int64_t segment = 0; segment < std::ssize(view->names()); ++segment) {
+    if (!view->names()[segment].MayBelongTo(name)) continue;
+    ARROW_RETURN_NOT_OK(RemoveFile(view->path(segment), operation));
     found = true;
   }
   if (found) return Status::OK();

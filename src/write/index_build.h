@@ -20,6 +20,9 @@ Result<int64_t> CreateIndex(const TableState& table, const ColumnPath& column,
 Result<int64_t> RefreshIndexes(const TableState& table, const IndexProgress& progress,
                                Operation& operation);
 
+// As MergeSegments(), for each index.
+Status MergeIndexes(const TableState& table, int64_t least_small, Operation& operation);
+
 // Makes every index cover the files that a commit has added between the two states of a lake's
 // table. A failure is a warning, and leaves them uncovered.
 void ExtendIndexes(const TableState& before, const TableState& after, Operation& operation);

@@ -1,5 +1,7 @@
 #include "write/index_segments.h"
 
+#include <arrow/buffer.h>
+
 #include <algorithm>
 #include <map>
 #include <string>
@@ -18,9 +20,25 @@ namespace {
 constexpr int64_t kSegmentBytes = int64_t{32} << 20;
 constexpr int64_t kSmallSegmentBytes = kSegmentBytes / 8;
 
-Result<std::vector<FileRecord>> ReadRecords(const LoadedSegment& loaded, Operation& operation) {
-  InputFile input(loaded.identity, operation, std::nullopt);
-  return loaded.segment->ReadRecords(PartsOf(input));
+// Into the first of the table's folders that may be written to.
+Status PublishInPlace(const StoredIndex& index, std::span<const FileRecord> records,
+                      Operation& operation) {
+  const IndexPlace& place = index.view->place();
+  const auto publish = [&](const std::string& folder) {
+    return PublishSegment(place, folder, index.definition, records, operation);
+  };
+  Status status = Corrupt(place.root, ": there is no folder beside it for its indexes");
+  if (!place.folder.empty()) {
+    status = publish(place.folder);
+    if (status.ok() || !IsForbidden(place.folder, status)) return status;
+  }
+  if (index.view->uses_former_place()) {
+    Status stayed = publish(place.former);
+    if (stayed.ok() || !IsForbidden(place.former, stayed)) return stayed;
+  }
+  if (place.spare.empty() || index.is_shared_work) return status;
+  operation.Log(Concat(status.message(), "; they are kept in ", place.spare));
+  return publish(place.spare);
 }
 
 // Collects records, and publishes a segment whenever they fill one.
@@ -45,8 +63,7 @@ class SegmentWriter {
   Status Publish() {
     published_ = true;
     bytes_ = 0;
-    Status status = PublishSegment(index_.view->place(), index_.definition,
-                                   std::exchange(records_, {}), operation_);
+    Status status = PublishInPlace(index_, std::exchange(records_, {}), operation_);
     if (status.ok()) return status;
     return status.WithMessage(status.message(), "; index_dir can put indexes in another folder");
   }
@@ -96,6 +113,13 @@ struct BuiltRecord {
 Result<BuiltRecord> BuildRecord(const TableState& table, const StoredIndex& index,
                                 RecordBuilder builder, int64_t number, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(DataFile data, table.File(number, operation));
+  FileIdentity recorded = index.view->place().Recorded(data.identity);
+  if (data.identity.scope != 0) {
+    FileIdentity stored = {.path = data.identity.path, .base = data.identity.base};
+    ARROW_RETURN_NOT_OK(Identify(stored, operation));
+    AwaitNextTick(stored);
+    recorded.inode = RegisteredVersion(data.identity, stored);
+  }
   AwaitNextTick(data.identity);
   const TableSchema& schema = *table.schema();
   ARROW_ASSIGN_OR_RAISE(const auto file,
@@ -107,7 +131,7 @@ Result<BuiltRecord> BuildRecord(const TableState& table, const StoredIndex& inde
     ARROW_RETURN_NOT_OK(InFile(file->path(), read));
   }
   BuiltRecord built{builder.Finish()};
-  built.record.identity = index.view->place().Recorded(file->file()->identity);
+  built.record.identity = std::move(recorded);
   built.record.rows = file->footer()->num_rows();
   if (schema.kind() == TableKind::kDirectory && index.definition.kind == IndexKind::kZoneMap) {
     built.schema = file->footer()->shared_schema();
@@ -157,6 +181,37 @@ StoredIndexes ListIndexes(const TableState& table, bool check_all, Operation& op
 }
 
 }  // namespace
+
+Result<std::vector<FileRecord>> ReadRecords(const LoadedSegment& loaded, Operation& operation) {
+  InputFile input(loaded.identity, operation, std::nullopt);
+  return loaded.segment->ReadRecords(PartsOf(input));
+}
+
+Status LeaveFormerPlace(const TableState& table, Operation& operation) {
+  const IndexPlace place = table.index_place();
+  if (place.former.empty() || place.folder.empty()) return Status::OK();
+  if (IsForbidden(place.former, Status::OK())) return Status::OK();
+  const IndexView::Ptr view =
+      IndexView::List({.folder = place.former, .root = place.root}, 0, {}, operation);
+  for (int64_t name = 0; name < std::ssize(view->names()); ++name) {
+    ARROW_RETURN_NOT_OK(operation.Poll());
+    FileIdentity segment = {.path = view->path(name)};
+    const auto bytes = [&]() -> Result<std::shared_ptr<arrow::Buffer>> {
+      ARROW_RETURN_NOT_OK(Identify(segment, operation));
+      return InputFile(segment, operation, std::nullopt).Read({0, segment.size});
+    }();
+    // Another process has moved it, or else it is reported when it is loaded.
+    if (!bytes.ok()) continue;
+    const Status copied =
+        PublishCopy(place.folder, view->names()[name], std::string_view(**bytes), operation);
+    if (!copied.ok()) return IsForbidden(place.folder, copied) ? Status::OK() : copied;
+    ARROW_RETURN_NOT_OK(RemoveFile(segment.path, operation));
+  }
+  for (const std::string& path : view->leftovers())
+    ARROW_RETURN_NOT_OK(RemoveFile(path, operation));
+  RemoveFolderIfEmpty(place.former);
+  return Status::OK();
+}
 
 Coverage StoredIndex::Cover() const {
   Coverage coverage = view->NoCoverage();
@@ -216,17 +271,23 @@ Status MergeSegments(const StoredIndex& index, int64_t least_small, Operation& o
   for (const LoadedSegment* loaded : index.current) {
     ARROW_RETURN_NOT_OK(operation.Poll());
     std::vector<bool> keep;
+    std::vector<int64_t> times;
+    bool changes = join && is_small(loaded);
     for (const Segment::Entry& entry : loaded->segment->entries()) {
-      const bool in_table = loaded->file_of_entry[keep.size()] >= 0;
-      keep.push_back(seen.insert(entry.identity.Key('F')).second &&
-                     (in_table || !IsGone(index.view->place(), entry.identity, operation)));
+      const int64_t file = loaded->file_of_entry[keep.size()];
+      const FileIdentity& identity = file >= 0 ? index.view->recorded(file) : entry.identity;
+      keep.push_back(file != LoadedSegment::kSuperseded && seen.insert(identity.Key('F')).second &&
+                     (file >= 0 || !IsGone(index.view->place(), identity, operation)));
+      times.push_back(identity.change_time_ns);
+      changes |= !keep.back() || times.back() != entry.identity.change_time_ns;
     }
-    if (!(join && is_small(loaded)) && std::ranges::count(keep, false) == 0) continue;
+    if (!changes) continue;
     auto records = ReadRecords(*loaded, operation);
     // Another merge has the same segments in hand.
     if (!records.ok() && !MayExist(loaded->identity.path, operation)) return Status::OK();
     ARROW_RETURN_NOT_OK(InFile(loaded->identity.path, records.status()));
     for (size_t entry = 0; entry < keep.size(); ++entry) {
+      (*records)[entry].identity.change_time_ns = times[entry];
       if (keep[entry]) ARROW_RETURN_NOT_OK(writer.Add(std::move((*records)[entry])));
     }
     replaced.push_back(loaded->identity.path);

@@ -122,5 +122,6 @@ def test_random_history(any_lake, seed, request):
             check_lake(history)
             # The second round meets recorded files, new ones, and records of files that are gone.
             any_lake.table().create_index("rowid")
+            any_lake.sql("CALL l.set_option('auto_compact', true, table_name => 't')")
     finally:
         print(*history.log, sep=";\n")

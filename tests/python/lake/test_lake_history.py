@@ -161,6 +161,8 @@ def test_protected_row_ids_survive_a_checkpoint(any_lake, protect):
     lake.sql("ALTER TABLE t SET SORTED BY (id DESC)")
     table = lake.table()
     table.create_index("rowid")
+    lake.sql("CALL l.set_option('auto_compact', true, table_name => 't')")
+    table = lake.table()
     if protect:
         table.protect_row_ids()
         table.protect_row_ids()

@@ -141,6 +141,7 @@ def test_recorded_ranges_skip_from_a_new_handle(any_lake):
 def test_records_end_with_their_files(lake):
     insert(lake, 3)
     indexed(lake)
+    lake.sql("CALL l.set_option('auto_compact', true, table_name => 't')")
     lake.sql("CALL ducklake_merge_adjacent_files('l')")
     assert lake.table().create_index("rowid") == 1
     assert lake.edit("SELECT count(*) FROM skipstone_row_ids_v1") == [(1,)]
