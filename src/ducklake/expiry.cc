@@ -1,26 +1,26 @@
 #include "ducklake/expiry.h"
 
-#include <arrow/type.h>
-
 #include <algorithm>
-#include <map>
-#include <set>
 #include <utility>
 
 #include "ducklake/commit.h"
+#include "ducklake/file_names.h"
+#include "ducklake/inlined_tables.h"
+#include "ducklake/retention.h"
 #include "ducklake/row_id_record.h"
-#include "ducklake/text_value.h"
 
 namespace skipstone {
 namespace {
 
-enum : uint8_t { kId, kPath, kIsRelative, kTableId, kDataFileId };
+// The columns of SelectFiles().
+enum : uint8_t { kId, kPath, kIsRelative, kTableId, kDataFileId, kMappingId, kBegin, kEnd };
 
 // The condition that no snapshot sees a row of `alias`.
-std::string Unseen(std::string_view alias) {
-  return Concat(alias, ".end_snapshot IS NOT NULL AND NOT EXISTS (SELECT 1 FROM ducklake_snapshot ",
-                "s WHERE s.snapshot_id >= ", alias, ".begin_snapshot AND s.snapshot_id < ", alias,
-                ".end_snapshot)");
+std::string Unseen(std::string_view alias, std::string_view begin = "begin_snapshot",
+                   std::string_view end = "end_snapshot") {
+  return Concat(alias, ".", end, " IS NOT NULL AND NOT EXISTS (SELECT 1 FROM ducklake_snapshot s ",
+                "WHERE s.snapshot_id >= ", alias, ".", begin, " AND s.snapshot_id < ", alias, ".",
+                end, ")");
 }
 
 // `kind` is data or delete.
@@ -30,8 +30,21 @@ Result<SqlRows> SelectFiles(Transaction& transaction, std::string_view kind,
                              {"path", SqlType::kText},
                              {"path_is_relative"},
                              {"table_id"},
-                             {"data_file_id"}},
+                             {"data_file_id"},
+                             {kind == "data" ? "mapping_id" : "CAST(NULL AS BIGINT)"},
+                             {"begin_snapshot"},
+                             {"end_snapshot"}},
                             Concat("ducklake_", kind, "_file f WHERE ", condition), params);
+}
+
+// The ids in the first column.
+Result<std::set<int64_t>> SelectIds(Transaction& transaction, const char* column,
+                                    std::string_view rest,
+                                    const std::vector<SqlValue>& params = {}) {
+  ARROW_ASSIGN_OR_RAISE(const SqlRows rows, transaction.Select({{column}}, rest, params));
+  std::set<int64_t> ids;
+  for (int64_t row = 0; row < rows.size(); ++row) ids.insert(rows.Int(row, 0));
+  return ids;
 }
 
 std::string PathOf(const Catalog& catalog, const std::string& folder, const SqlRows& files,
@@ -41,17 +54,12 @@ std::string PathOf(const Catalog& catalog, const std::string& folder, const SqlR
                                              : catalog.ResolveOutsideTable(path);
 }
 
-// By id, dropped tables included.
-Result<std::map<int64_t, TableEntry>> AllTables(Transaction& transaction, const Catalog& catalog) {
-  ARROW_ASSIGN_OR_RAISE(const SqlRows rows, transaction.Select({{"table_id"}, {"begin_snapshot"}},
-                                                               "ducklake_table ORDER BY 2 DESC"));
-  std::map<int64_t, TableEntry> tables;
-  for (int64_t row = 0; row < rows.size(); ++row) {
-    if (tables.contains(rows.Int(row, 0))) continue;
-    ARROW_ASSIGN_OR_RAISE(const auto visible, catalog.Tables(transaction, rows.Int(row, 1)));
-    for (const TableEntry& table : visible) tables.emplace(table.id, table);
-  }
-  return tables;
+// Whether the schedule gives the file's `path` from the data path on. It does not for a file that
+// another lake wrote and this one registered, which is how a sweep tells those.
+bool IsScheduledAsRelative(const Catalog& catalog, const std::string& path, const SqlRows& files,
+                           int64_t row) {
+  return path.starts_with(catalog.data_path()) &&
+         (files.IsNull(row, kMappingId) || !IsNamedByALake(path));
 }
 
 Result<const TableEntry*> OwnerOf(const std::map<int64_t, TableEntry>& tables, const SqlRows& files,
@@ -62,16 +70,30 @@ Result<const TableEntry*> OwnerOf(const std::map<int64_t, TableEntry>& tables, c
                " without its table, so it cannot tell which files are needed");
 }
 
-// Of the texts in `column`. One that is no time counts as never.
-std::vector<int64_t> ParseTimes(const SqlRows& rows, int column) {
-  std::vector<int64_t> times;
-  const auto type = arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
-  std::string scratch;
+Result<std::vector<ScheduledFile>> SelectScheduled(Transaction& transaction, const Catalog& catalog,
+                                                   std::string_view condition) {
+  ARROW_ASSIGN_OR_RAISE(const SqlRows rows,
+                        transaction.Select({{"data_file_id"},
+                                            {"path", SqlType::kText},
+                                            {"path_is_relative"},
+                                            {"CAST(schedule_start AS VARCHAR)", SqlType::kText}},
+                                           Concat("ducklake_files_scheduled_for_deletion WHERE ",
+                                                  condition, " ORDER BY 1")));
+  const std::vector<int64_t> times = ParseTimes(rows, 3);
+  std::vector<ScheduledFile> files;
+  files.reserve(rows.size());
   for (int64_t row = 0; row < rows.size(); ++row) {
-    const auto time = ParseValue(rows.Text(row, column), *type, BlobText::kRaw, scratch);
-    times.push_back(time ? static_cast<int64_t>(std::get<Int128>(*time)) : INT64_MAX);
+    files.push_back({rows.Int(row, kId),
+                     catalog.Absolute(PathOf(catalog, catalog.data_path(), rows, row)), times[row],
+                     rows.Int(row, kIsRelative, 0) != 0});
   }
-  return times;
+  return files;
+}
+
+// `rows` holds the id, path, path_is_relative and time of one file after another.
+Status Schedule(Transaction& transaction, const std::vector<SqlValue>& rows) {
+  return transaction.Insert("ducklake_files_scheduled_for_deletion",
+                            {"data_file_id", "path", "path_is_relative", "schedule_start"}, rows);
 }
 
 Status RetireUnseenFiles(Transaction& transaction, const Catalog& catalog) {
@@ -107,6 +129,7 @@ Result<std::vector<int64_t>> ForgottenTables(Transaction& transaction) {
 Status RemoveUnseenInlinedRows(Transaction& transaction, std::span<const int64_t> forgotten) {
   ARROW_ASSIGN_OR_RAISE(const SqlRows tables, transaction.Select({{"table_id"}, {"schema_version"}},
                                                                  "ducklake_inlined_data_tables"));
+  const auto columns = InlinedColumns::Of(transaction);
   for (int64_t row = 0; row < tables.size(); ++row) {
     // Not the name that the catalog gives, which could be that of any table.
     const std::string name =
@@ -115,9 +138,10 @@ Status RemoveUnseenInlinedRows(Transaction& transaction, std::span<const int64_t
     if (!exists) continue;
     const std::string quoted = QuoteIdentifier(name);
     ARROW_RETURN_NOT_OK(
-        transaction.Execute(std::ranges::count(forgotten, tables.Int(row, 0)) > 0
-                                ? "DROP TABLE " + quoted
-                                : Concat("DELETE FROM ", quoted, " WHERE ", Unseen(quoted))));
+        std::ranges::count(forgotten, tables.Int(row, 0)) > 0
+            ? transaction.DiscardTable(name)
+            : transaction.Execute(Concat("DELETE FROM ", quoted, " WHERE ",
+                                         Unseen(quoted, columns.begin, columns.end))));
   }
   return Status::OK();
 }
@@ -131,8 +155,7 @@ Status RemoveTables(Transaction& transaction, std::span<const int64_t> ids) {
           "DELETE FROM ducklake_tag WHERE object_id = $1"}) {
       ARROW_RETURN_NOT_OK(transaction.Execute(statement, {id}));
     }
-    ARROW_RETURN_NOT_OK(transaction.Execute(
-        "DROP TABLE IF EXISTS " + QuoteIdentifier(Concat("ducklake_inlined_delete_", id))));
+    ARROW_RETURN_NOT_OK(transaction.DiscardTable(Concat("ducklake_inlined_delete_", id)));
   }
   for (const char* kind : {"table", "column", "column_tag", "column_mapping", "table_stats",
                            "table_column_stats", "partition_info", "partition_column", "sort_info",
@@ -163,7 +186,7 @@ Status RetireFiles(Transaction& transaction, const Catalog& catalog, const Table
         continue;
       }
       const std::string path = PathOf(catalog, table.directory, files, row);
-      const bool inside = path.starts_with(catalog.data_path());
+      const bool inside = IsScheduledAsRelative(catalog, path, files, row);
       scheduled.insert(scheduled.end(), {id, path.substr(inside ? catalog.data_path().size() : 0),
                                          int64_t{inside}, now});
       ids.push_back(id);
@@ -178,14 +201,13 @@ Status RetireFiles(Transaction& transaction, const Catalog& catalog, const Table
       {kRowIdTable, "data_file_id"},
       {Concat("ducklake_inlined_delete_", table.id), "file_id"}};
   for (const auto& [name, key] : about_files) {
-    ARROW_ASSIGN_OR_RAISE(const bool exists, transaction.HasTable(name));
+    ARROW_ASSIGN_OR_RAISE(const bool exists, name == kRowIdTable ? transaction.MayUseTable(name)
+                                                                 : transaction.HasTable(name));
     if (!exists) continue;
     ARROW_RETURN_NOT_OK(transaction.ExecuteIn(
         Concat("DELETE FROM ", QuoteIdentifier(name), " WHERE ", key, " IN"), {}, data_file_ids));
   }
-  return transaction.Insert("ducklake_files_scheduled_for_deletion",
-                            {"data_file_id", "path", "path_is_relative", "schedule_start"},
-                            scheduled);
+  return Schedule(transaction, scheduled);
 }
 
 Status RetireDeletes(Transaction& transaction, const Catalog& catalog, const TableEntry& table,
@@ -206,50 +228,106 @@ Status RetireDeletes(Transaction& transaction, const Catalog& catalog, const Tab
                                data_file_ids);
 }
 
-Result<std::vector<int64_t>> ExpireSnapshots(Transaction& transaction, const Catalog& catalog,
-                                             int64_t micros) {
-  ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
-      transaction.Select({{"snapshot_id"}, {"CAST(snapshot_time AS VARCHAR)", SqlType::kText}},
-                         "ducklake_snapshot ORDER BY 1"));
-  const std::vector<int64_t> times = ParseTimes(rows, 1);
-  std::vector<int64_t> expired;
-  for (int64_t row = 0; row + 1 < rows.size(); ++row) {
-    if (times[row] <= micros) expired.push_back(rows.Int(row, 0));
-  }
+Status RemoveSnapshots(Transaction& transaction, const Catalog& catalog,
+                       std::span<const int64_t> ids) {
   for (const char* table : {"ducklake_snapshot", "ducklake_snapshot_changes"}) {
     ARROW_RETURN_NOT_OK(
-        transaction.ExecuteIn(Concat("DELETE FROM ", table, " WHERE snapshot_id IN"), {}, expired));
+        transaction.ExecuteIn(Concat("DELETE FROM ", table, " WHERE snapshot_id IN"), {}, ids));
   }
   ARROW_RETURN_NOT_OK(RetireUnseenFiles(transaction, catalog));
   ARROW_ASSIGN_OR_RAISE(const auto forgotten, ForgottenTables(transaction));
   ARROW_RETURN_NOT_OK(RemoveUnseenInlinedRows(transaction, forgotten));
-  ARROW_RETURN_NOT_OK(RemoveTables(transaction, forgotten));
-  return expired;
+  return RemoveTables(transaction, forgotten);
 }
 
 Result<std::vector<ScheduledFile>> ScheduledFiles(Transaction& transaction,
                                                   const Catalog& catalog) {
-  ARROW_ASSIGN_OR_RAISE(const SqlRows rows,
-                        transaction.Select({{"data_file_id"},
-                                            {"path", SqlType::kText},
-                                            {"path_is_relative"},
-                                            {"CAST(schedule_start AS VARCHAR)", SqlType::kText}},
-                                           "ducklake_files_scheduled_for_deletion ORDER BY 1"));
-  const std::vector<int64_t> times = ParseTimes(rows, 3);
-  std::vector<ScheduledFile> files;
-  files.reserve(rows.size());
-  for (int64_t row = 0; row < rows.size(); ++row) {
-    files.push_back({rows.Int(row, kId),
-                     catalog.Absolute(PathOf(catalog, catalog.data_path(), rows, row)),
-                     times[row]});
+  return SelectScheduled(transaction, catalog, "1 = 1");
+}
+
+Result<std::vector<ScheduledFile>> FilesToRetire(Transaction& transaction, const Catalog& catalog,
+                                                 std::span<const int64_t> snapshots) {
+  ARROW_ASSIGN_OR_RAISE(const auto tables, AllTables(transaction, catalog));
+  ARROW_ASSIGN_OR_RAISE(auto kept, SelectIds(transaction, "snapshot_id", "ducklake_snapshot"));
+  for (const int64_t id : snapshots) kept.erase(id);
+  const int64_t now = MicrosNow();
+  std::vector<ScheduledFile> retired;
+  std::set<int64_t> data_files;
+  for (const std::string_view kind : {"data", "delete"}) {
+    ARROW_ASSIGN_OR_RAISE(const SqlRows files, SelectFiles(transaction, kind, "1 = 1"));
+    for (int64_t row = 0; row < files.size(); ++row) {
+      const auto next = kept.lower_bound(files.Int(row, kBegin));
+      const bool is_seen =
+          files.IsNull(row, kEnd) || (next != kept.end() && *next < files.Int(row, kEnd));
+      if (is_seen && !data_files.contains(files.Int(row, kDataFileId))) continue;
+      if (kind == "data") data_files.insert(files.Int(row, kId));
+      ARROW_ASSIGN_OR_RAISE(const TableEntry* const table, OwnerOf(tables, files, row));
+      const std::string path = PathOf(catalog, table->directory, files, row);
+      retired.push_back({files.Int(row, kId), catalog.Absolute(path), now,
+                         IsScheduledAsRelative(catalog, path, files, row)});
+    }
   }
-  return files;
+  return retired;
 }
 
 Status Unschedule(Transaction& transaction, std::span<const int64_t> ids) {
   return transaction.ExecuteIn(
       "DELETE FROM ducklake_files_scheduled_for_deletion WHERE data_file_id IN", {}, ids);
+}
+
+// A claim is kept in the schedule's ids, which DuckDB uses only to remove the rows again.
+Result<std::vector<int64_t>> ClaimFiles(Transaction& transaction, std::span<const int64_t> ids,
+                                        std::span<const std::string> orphans) {
+  ARROW_RETURN_NOT_OK(transaction.ExecuteIn(
+      "UPDATE ducklake_files_scheduled_for_deletion SET data_file_id = -1 - data_file_id WHERE "
+      "data_file_id >= 0 AND data_file_id IN",
+      {}, ids));
+  std::vector<int64_t> claimed;
+  for (const int64_t id : ids) claimed.push_back(id < 0 ? id : -1 - id);
+  if (orphans.empty()) return claimed;
+  // Orphans have no ids, and share one that is far from those of files.
+  const int64_t now = MicrosNow();
+  claimed.push_back(-now);
+  std::vector<SqlValue> rows;
+  for (const std::string& path : orphans) {
+    rows.insert(rows.end(), {-now, path, int64_t{1}, TimeAsText(now)});
+  }
+  ARROW_RETURN_NOT_OK(Schedule(transaction, rows));
+  return claimed;
+}
+
+Result<std::vector<ScheduledFile>> ClaimedFiles(Transaction& transaction, const Catalog& catalog) {
+  return SelectScheduled(transaction, catalog, "data_file_id < 0");
+}
+
+Result<std::map<int64_t, TableEntry>> AllTables(Transaction& transaction, const Catalog& catalog) {
+  ARROW_ASSIGN_OR_RAISE(const SqlRows rows, transaction.Select({{"table_id"}, {"begin_snapshot"}},
+                                                               "ducklake_table ORDER BY 2 DESC"));
+  std::map<int64_t, TableEntry> tables;
+  for (int64_t row = 0; row < rows.size(); ++row) {
+    if (tables.contains(rows.Int(row, 0))) continue;
+    ARROW_ASSIGN_OR_RAISE(const auto visible, catalog.Tables(transaction, rows.Int(row, 1)));
+    for (const TableEntry& table : visible) tables.emplace(table.id, table);
+  }
+  return tables;
+}
+
+Result<TableRemains> RemainsOf(Transaction& transaction, int64_t table_id) {
+  TableRemains remains;
+  ARROW_ASSIGN_OR_RAISE(
+      remains.columns,
+      SelectIds(transaction, "column_id",
+                Concat("ducklake_column c WHERE table_id = $1 AND NOT (", Unseen("c"), ")"),
+                {table_id}));
+  ARROW_ASSIGN_OR_RAISE(
+      remains.files,
+      SelectIds(transaction, "data_file_id", "ducklake_data_file WHERE table_id = $1", {table_id}));
+  ARROW_ASSIGN_OR_RAISE(
+      const auto live,
+      SelectIds(transaction, "table_id",
+                "ducklake_table WHERE table_id = $1 AND end_snapshot IS NULL", {table_id}));
+  remains.is_in_newest_snapshot = !live.empty();
+  return remains;
 }
 
 Result<std::vector<std::string>> ListedFiles(Transaction& transaction, const Catalog& catalog) {

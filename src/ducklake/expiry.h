@@ -1,8 +1,10 @@
 // Removing from a catalog what no snapshot can see, and keeping the list of files to delete.
-// All of it requires an exclusive transaction, and none of it touches a file.
+// What changes the catalog requires an exclusive transaction. None of it touches a file.
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,18 +23,38 @@ Status RetireFiles(Transaction& transaction, const Catalog& catalog, const Table
 Status RetireDeletes(Transaction& transaction, const Catalog& catalog, const TableEntry& table,
                      std::span<const int64_t> data_file_ids);
 
-// Removes the snapshots made at or before `micros`, except for the newest, and then whatever the
-// others do not see. Returns their ids.
-Result<std::vector<int64_t>> ExpireSnapshots(Transaction& transaction, const Catalog& catalog,
-                                             int64_t micros);
+// Removes these snapshots, and then whatever the others do not see.
+Status RemoveSnapshots(Transaction& transaction, const Catalog& catalog,
+                       std::span<const int64_t> ids);
 
 struct ScheduledFile {
-  int64_t id = 0;
+  int64_t id = 0;    // Negative once a sweep has claimed it.
   std::string path;  // Absolute.
   int64_t since_micros = 0;
+  // As the catalog stores it. Never for a registered file that is named as a lake's files are.
+  bool is_relative = false;
 };
 Result<std::vector<ScheduledFile>> ScheduledFiles(Transaction& transaction, const Catalog& catalog);
+// What RemoveSnapshots() would add to those.
+Result<std::vector<ScheduledFile>> FilesToRetire(Transaction& transaction, const Catalog& catalog,
+                                                 std::span<const int64_t> snapshots);
 Status Unschedule(Transaction& transaction, std::span<const int64_t> ids);
+
+// Marks scheduled files, and `orphans` in the data path, as being deleted. Returns their new ids.
+Result<std::vector<int64_t>> ClaimFiles(Transaction& transaction, std::span<const int64_t> ids,
+                                        std::span<const std::string> orphans);
+Result<std::vector<ScheduledFile>> ClaimedFiles(Transaction& transaction, const Catalog& catalog);
+
+// By id, dropped tables included.
+Result<std::map<int64_t, TableEntry>> AllTables(Transaction& transaction, const Catalog& catalog);
+
+// What the catalog still has of a table.
+struct TableRemains {
+  std::set<int64_t> columns;  // The ids of those that some snapshot sees.
+  std::set<int64_t> files;    // The ids of its data files.
+  bool is_in_newest_snapshot = false;
+};
+Result<TableRemains> RemainsOf(Transaction& transaction, int64_t table_id);
 
 // The absolute paths of the data files and delete files of every table, at any snapshot.
 Result<std::vector<std::string>> ListedFiles(Transaction& transaction, const Catalog& catalog);

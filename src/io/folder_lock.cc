@@ -41,7 +41,7 @@ Status FolderLock::Share(const std::string& folder, Operation& operation) {
 
 Result<bool> FolderLock::IsFree(const std::string& folder, Operation& operation) {
   if (!IsRemote(folder)) return FolderLock().Lock(folder, LOCK_EX | LOCK_NB);
-  ARROW_ASSIGN_OR_RAISE(const Listing listing, operation.storage().List(folder, /*deep=*/false));
+  ARROW_ASSIGN_OR_RAISE(const Listing listing, operation.storage().List(folder, /*deep=*/true));
   const auto oldest = std::chrono::system_clock::now().time_since_epoch() - kMarkerLife;
   return std::ranges::none_of(listing.objects, [&](const FileIdentity& object) {
     return object.path.substr(object.path.rfind('/') + 1).starts_with(kMarker) &&

@@ -23,7 +23,8 @@ class FolderLock {
   // REQUIRES: `folder` ends in a slash, and `operation` outlives this.
   Status Share(const std::string& folder, Operation& operation);
 
-  // Whether there was a moment during the call at which nobody held it.
+  // Whether there was a moment during the call at which nobody held it. In an object store,
+  // the folders below count too.
   static Result<bool> IsFree(const std::string& folder, Operation& operation);
 
  private:
