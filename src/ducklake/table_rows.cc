@@ -70,12 +70,34 @@ Result<SqlRows> LoadMappings(Transaction& transaction, const TableRows& rows) {
       {rows.table.id});
 }
 
+// Those of `entries` whose tables may have rows. Each change of columns leaves a table, and most
+// stay empty, so many are asked in one statement.
+Result<std::vector<int64_t>> EntriesInUse(Transaction& transaction, const SqlRows& entries) {
+  constexpr int64_t kAtOnce = 500;
+  if (entries.size() == 1) return std::vector<int64_t>{0};
+  std::vector<int64_t> used;
+  for (int64_t first = 0; first < entries.size(); first += kAtOnce) {
+    std::vector<SqlColumn> probes;
+    for (int64_t i = first; i < std::min(first + kAtOnce, entries.size()); ++i) {
+      probes.push_back(
+          {Concat("(SELECT 1 FROM ", QuoteIdentifier(entries.Text(i, 0)), " LIMIT 1)")});
+    }
+    ARROW_ASSIGN_OR_RAISE(const SqlRows found, transaction.Select(probes, "(SELECT 1) AS one"));
+    for (int i = 0; i < std::ssize(probes); ++i) {
+      if (!found.IsNull(0, i)) used.push_back(first + i);
+    }
+  }
+  return used;
+}
+
 Result<std::vector<InlinedTable>> LoadInlined(Transaction& transaction, const TableRows& rows) {
   ARROW_ASSIGN_OR_RAISE(
       const SqlRows entries,
       transaction.Select({{"table_name", SqlType::kText}, {"schema_version"}},
                          "ducklake_inlined_data_tables WHERE table_id = $1 ORDER BY 2",
                          {rows.table.id}));
+  ARROW_ASSIGN_OR_RAISE(const auto used, EntriesInUse(transaction, entries));
+  if (used.empty()) return std::vector<InlinedTable>();
   ARROW_ASSIGN_OR_RAISE(
       const SqlRows versions,
       transaction.Select({{"schema_version"}, {"begin_snapshot"}},
@@ -89,7 +111,7 @@ Result<std::vector<InlinedTable>> LoadInlined(Transaction& transaction, const Ta
   const bool is_native = transaction.dialect() == SqlDialect::kDuckDb;
   const InlinedColumns own = InlinedColumns::Of(transaction);
   std::vector<InlinedTable> tables;
-  for (int64_t i = 0; i < entries.size(); ++i) {
+  for (const int64_t i : used) {
     InlinedTable table = {std::string(entries.Text(i, 0)), columns_at(entries.Int(i, 1)),
                           !is_native};
     if (table.columns_at > rows.window.last) continue;
