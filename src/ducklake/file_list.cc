@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ducklake/held_columns.h"
 #include "ducklake/nested_text.h"
 
 namespace skipstone {
@@ -74,6 +75,7 @@ Status CheckFileRow(const SqlRows& files, int64_t row, std::string_view other_fo
 Result<FileList> FileList::Make(TableRows rows) {
   FileList list;
   list.rows_ = std::move(rows);
+  list.held_columns_ = HeldColumnsOf(list.rows_);
   const Status status = [&]() -> Status {
     ARROW_ASSIGN_OR_RAISE(auto columns, list.history().At(list.snapshot()));
     ARROW_ASSIGN_OR_RAISE(list.mappings_, ReadNameMappings(list.rows_.mappings));
@@ -164,6 +166,7 @@ Result<DataFile> FileList::Stored(int64_t file) const {
   out.first_row_id = std::max<int64_t>(-1, Int(file, FileRow::kRowIdStart));
   out.footer_size = std::max<int64_t>(0, Int(file, FileRow::kFooterBytes));
   out.snapshot_id = Int(file, FileRow::kBegin);
+  out.held_columns = held_columns_;
   if (const NameMapping* names = mapping(file)) {
     out.mapping = names->fields;
     ARROW_ASSIGN_OR_RAISE(out.constants,

@@ -79,6 +79,7 @@ class FileList {
 
   TableRows rows_;
   std::shared_ptr<const TableSchema> schema_;
+  std::shared_ptr<const HeldColumns> held_columns_;
   std::map<int64_t, NameMapping> mappings_;
   std::vector<std::shared_ptr<arrow::RecordBatch>> inlined_;
 };

@@ -125,7 +125,26 @@ std::optional<DefaultExpression> CallWithoutArguments(const std::string& name, i
       true};
 }
 
-// How DuckDB records INTERVAL 3 DAY, and a few more.
+// In seconds as a double, or in whole smaller units.
+Result<SqlScalar> SinceEpoch(const SqlScalar& instant, int64_t micros_per_unit) {
+  const TypePtr type = CatalogType("timestamptz");
+  if (!instant.text || !IsInstant(ValueTypeOf(*instant.type).kind)) {
+    return Status::Invalid("epoch functions are supported only for dates and timestamps");
+  }
+  ARROW_ASSIGN_OR_RAISE(const SqlScalar cast, instant.CastTo(type));
+  std::string scratch;
+  const auto micros = std::get<Int128>(*ParseValue(*cast.text, *type, BlobText::kRaw, scratch));
+  if (IsInfinite(micros, *type)) return SqlScalar{arrow::int64()};
+  if (micros_per_unit == 1'000'000) {
+    return SqlScalar{arrow::float64(), FormatValue(static_cast<double>(micros) / 1e6,
+                                                   *arrow::float64(), BlobText::kRaw)};
+  }
+  // DuckDB rounds to the nearest unit.
+  const Int128 units = (micros + ((micros < 0 ? -1 : 1) * micros_per_unit / 2)) / micros_per_unit;
+  return SqlScalar{arrow::int64(), FormatValue(units, *arrow::int64(), BlobText::kRaw)};
+}
+
+// DuckDB records INTERVAL 3 DAY as to_days() of a trunc().
 std::optional<DefaultExpression> CallWithOneArgument(const std::string& name,
                                                      DefaultExpression argument) {
   for (const char* unit : {"years", "months", "weeks", "days", "hours", "minutes", "seconds",
@@ -134,6 +153,11 @@ std::optional<DefaultExpression> CallWithOneArgument(const std::string& name,
     return Converted(
         Combined(std::move(argument), "||", Constant({arrow::utf8(), Concat(" ", unit)})),
         CatalogType("interval"));
+  }
+  if (name == "epoch" || name == "epoch_ms" || name == "epoch_us") {
+    const int64_t unit = name == "epoch" ? 1'000'000 : name == "epoch_ms" ? 1000 : 1;
+    return Derived({std::move(argument)},
+                   [unit](Arguments values) { return SinceEpoch(values[0], unit); });
   }
   if (name != "trunc" && name != "floor") return std::nullopt;
   return Derived({Converted(std::move(argument), arrow::float64())},
@@ -147,6 +171,16 @@ std::optional<DefaultExpression> CallWithOneArgument(const std::string& name,
                    const double whole = name == "trunc" ? std::trunc(number) : std::floor(number);
                    return SqlScalar{type, FormatValue(whole, *type, BlobText::kRaw)};
                  });
+}
+
+// Unlike ||, concat() passes over nulls.
+Result<SqlScalar> JoinedText(Arguments values) {
+  SqlScalar joined = {arrow::utf8(), ""};
+  for (const SqlScalar& value : values) {
+    if (!value.text) continue;
+    ARROW_ASSIGN_OR_RAISE(joined, joined.Apply("||", value));
+  }
+  return joined;
 }
 
 // How DuckDB records AT TIME ZONE.
@@ -229,7 +263,8 @@ class DefaultParser {
       return inner;
     }
     if (!first.is_name()) return Unsupported(first.text);
-    return Function(AsciiToLower(first.Value()));
+    const bool has_schema = first.Is("main") && Take(".");
+    return Function(AsciiToLower((has_schema ? Next() : first).Value()));
   }
 
   Result<DefaultExpression> Function(const std::string& name) {
@@ -243,6 +278,8 @@ class DefaultParser {
     std::optional<DefaultExpression> call;
     if (arguments.empty()) {
       call = CallWithoutArguments(name, now_);
+    } else if (name == "concat") {
+      call = Derived(std::move(arguments), JoinedText);
     } else if (arguments.size() == 1) {
       call = CallWithOneArgument(name, std::move(arguments[0]));
     } else if (arguments.size() == 2 && name == "timezone") {
