@@ -75,6 +75,7 @@ Status CheckFileRow(const SqlRows& files, int64_t row, std::string_view other_fo
 Result<FileList> FileList::Make(TableRows rows) {
   FileList list;
   list.rows_ = std::move(rows);
+  list.origins_ = FileOrigins(list.rows_, list.rows_.registrations);
   list.held_columns_ = HeldColumnsOf(list.rows_);
   const Status status = [&]() -> Status {
     ARROW_ASSIGN_OR_RAISE(auto columns, list.history().At(list.snapshot()));
@@ -120,6 +121,7 @@ FileIdentity FileList::IdentityIn(const SqlRows& files, int64_t row, int id_colu
     identity.path = rows_.catalog.ResolveOutsideTable(name);
   }
   if (!IsAbsolute(identity.path)) identity.base = rows_.catalog.base();
+  origins_.Stamp(files, row, /*is_data=*/id_column == FileRow::kDataFileId, identity);
   return identity;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ducklake/columns.h"
+#include "ducklake/file_origins.h"
 #include "ducklake/name_mapping.h"
 #include "ducklake/table_rows.h"
 #include "io/operation.h"
@@ -78,6 +79,7 @@ class FileList {
   FileIdentity IdentityIn(const SqlRows& files, int64_t row, int id_column) const;
 
   TableRows rows_;
+  FileOrigins origins_;
   std::shared_ptr<const TableSchema> schema_;
   std::shared_ptr<const HeldColumns> held_columns_;
   std::map<int64_t, NameMapping> mappings_;

@@ -185,12 +185,14 @@ Status AddValue(std::string_view text, Parts& out) {
   return Status::OK();
 }
 
-// Only other writers than DuckDB use a spelling that takes a cast.
+// Whole inlined values are nearly always spelled as DuckDB shows them, and then need no cast.
 Result<std::shared_ptr<arrow::Array>> ParseLeaves(std::vector<std::optional<std::string>> texts,
                                                   const std::shared_ptr<arrow::DataType>& type,
                                                   BlobText blobs) {
-  auto values = ParseValues(texts, type, blobs);
-  if (values.ok() || values.status().IsOutOfMemory()) return values;
+  if (blobs == BlobText::kRaw) {
+    auto values = ParseValues(texts, type, blobs);
+    if (values.ok() || values.status().IsOutOfMemory()) return values;
+  }
   for (auto& text : texts) {
     if (text) text = CastText(*text, *type).value_or(*text);
   }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "ducklake/columns.h"
+#include "ducklake/file_origins.h"
 #include "ducklake/inlined_tables.h"
 #include "io/wire.h"
 
@@ -136,8 +137,8 @@ Result<std::vector<InlinedTable>> LoadInlined(Transaction& transaction, const Ta
 
 template <typename Self>
 auto RowSets(Self& rows) {
-  return std::array{&rows.columns,         &rows.files,    &rows.delete_files,
-                    &rows.inlined_deletes, &rows.mappings, &rows.partition_keys};
+  return std::array{&rows.columns,  &rows.files,          &rows.delete_files, &rows.inlined_deletes,
+                    &rows.mappings, &rows.partition_keys, &rows.registrations};
 }
 
 }  // namespace
@@ -168,6 +169,7 @@ Result<TableRows> TableRows::Load(const Catalog& catalog, Transaction& transacti
   ARROW_ASSIGN_OR_RAISE(rows.delete_files,
                         LoadFileRows(transaction, rows, "ducklake_delete_file", "format",
                                      {{"delete_count"}, {"delete_file_id"}}));
+  ARROW_ASSIGN_OR_RAISE(rows.registrations, FileOrigins::Load(transaction, rows.files));
   ARROW_ASSIGN_OR_RAISE(rows.inlined_deletes, LoadInlinedDeletes(transaction, rows));
   ARROW_ASSIGN_OR_RAISE(rows.mappings, LoadMappings(transaction, rows));
   ARROW_ASSIGN_OR_RAISE(rows.partition_keys,

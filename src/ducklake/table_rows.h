@@ -66,6 +66,7 @@ struct TableRows {
   SqlRows inlined_deletes;
   SqlRows mappings;
   SqlRows partition_keys;
+  SqlRows registrations;  // For FileOrigins.
   std::vector<InlinedTable> inlined;
 
   static Result<TableRows> Load(const Catalog& catalog, Transaction& transaction, TableEntry table,

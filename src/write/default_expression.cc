@@ -139,9 +139,8 @@ Result<SqlScalar> SinceEpoch(const SqlScalar& instant, int64_t micros_per_unit) 
     return SqlScalar{arrow::float64(), FormatValue(static_cast<double>(micros) / 1e6,
                                                    *arrow::float64(), BlobText::kRaw)};
   }
-  // DuckDB rounds to the nearest unit.
-  const Int128 units = (micros + ((micros < 0 ? -1 : 1) * micros_per_unit / 2)) / micros_per_unit;
-  return SqlScalar{arrow::int64(), FormatValue(units, *arrow::int64(), BlobText::kRaw)};
+  return SqlScalar{arrow::int64(),
+                   FormatValue(micros / micros_per_unit, *arrow::int64(), BlobText::kRaw)};
 }
 
 // DuckDB records INTERVAL 3 DAY as to_days() of a trunc().
