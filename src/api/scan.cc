@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "exec/feed_run.h"
 #include "exec/scan_run.h"
 #include "exec/top_rows.h"
 #include "exec/verify.h"
@@ -14,8 +15,16 @@ namespace skipstone {
 namespace {
 
 Result<std::vector<ReadTask>> PlanTasks(std::shared_ptr<const TableState> table,
-                                        const std::shared_ptr<const Query>& query,
-                                        int64_t task_bytes, Operation& operation) {
+                                        std::shared_ptr<const Query> query, int64_t task_bytes,
+                                        Operation& operation) {
+  // A feed's tasks, read one after another, give its changes in order.
+  if (const auto feed = std::dynamic_pointer_cast<const ChangeFeed>(table)) {
+    ARROW_ASSIGN_OR_RAISE(const FileVerdicts files, JudgeFiles(*feed, *query, operation));
+    ARROW_ASSIGN_OR_RAISE(table, feed->Unmixed(files.verdicts, operation));
+    const auto in_order = std::make_shared<Query>(*query);
+    in_order->options.ordered = true;
+    query = in_order;
+  }
   Planner planner(std::move(table), query, operation,
                   query->options.limit ? Recall::kNo : Recall::kYes);
   Packer packer(task_bytes, query->options.ordered);
@@ -41,6 +50,11 @@ Result<std::shared_ptr<arrow::Table>> Scan::ToArrow() const {
 }
 
 Result<std::shared_ptr<Run>> Scan::ToBatches() const {
+  if (query_->order.empty() && !query_->output.empty()) {
+    if (auto feed = std::dynamic_pointer_cast<const ChangeFeed>(table_)) {
+      return RunFeed(query_, std::move(feed), context_);
+    }
+  }
   return (query_->order.empty() ? RunScan : RunTopRows)(query_, table_, context_);
 }
 

@@ -3,22 +3,35 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <string_view>
 
-#include "ducklake/catalog.h"
-#include "ducklake/interval_index.h"
+#include "ducklake/feed_tables.h"
+#include "prune/judge.h"
 #include "table/table_state.h"
 
 namespace skipstone {
 
-struct FeedRequest {
-  Catalog catalog;
-  int64_t table_id = 0;
-  Interval range;
-  bool include_moved = true;  // SqlRows that a rewrite only moved to another file, as updates.
+// Its columns are `change_type`, then the table's at the end of the range. It can only be scanned.
+//
+// Each of its "files" is the deletions or the insertions of one data file. They are in the order of
+// their first snapshots, and within one the deletions come first. So an ordered scan gives the
+// changes in order, except where they are mixed: a "file" holds those of several snapshots.
+class ChangeFeed : public TableState {
+ public:
+  using Ptr = std::shared_ptr<const ChangeFeed>;
+
+  static bool IsDeletion(std::string_view change_type);
+
+  virtual Interval range() const = 0;
+  // The first snapshot from `first` on whose changes may be mixed, or else the one after the range.
+  virtual int64_t FirstMixed(int64_t first) const = 0;
+  // The changes of a part of the range. Reads nothing.
+  virtual Ptr Within(Interval snapshots) const = 0;
+  // The same changes with none mixed, but without the "files" whose verdict is kNone.
+  virtual Result<Ptr> Unmixed(std::span<const Verdict> verdicts, Operation& operation) const = 0;
 };
 
-// Its columns are `change_type`, then the table's at the end of the range. A deletion and an
-// insertion of one row id in one snapshot are an update. It can only be scanned.
 Result<std::shared_ptr<const TableState>> OpenChangeFeed(const FeedRequest& request);
 
 }  // namespace skipstone

@@ -20,9 +20,20 @@ bool StillFits(const TableDefinition& then, const TableDefinition& now) {
   });
 }
 
-bool SameInlinedRows(const TableRows& then, const TableRows& now) {
-  return std::ranges::equal(then.inlined, now.inlined, [](const auto& a, const auto& b) {
-    return a.name == b.name && a.rows.batch()->Equals(*b.rows.batch());
+bool SameInlinedRows(const InlinedTable& a, const InlinedTable& b) {
+  return a.name == b.name && a.rows.batch()->Equals(*b.rows.batch());
+}
+
+// Whether no row of these tables, up to `snapshot`, has ended or left the catalog.
+Result<bool> AreStillInlined(Transaction& transaction, const Catalog& catalog,
+                             const TableEntry& table, const std::vector<InlinedTable>& flushed,
+                             int64_t snapshot) {
+  if (flushed.empty()) return true;
+  ARROW_ASSIGN_OR_RAISE(const TableRows now,
+                        TableRows::Load(catalog, transaction, table, {0, snapshot}));
+  return std::ranges::all_of(flushed, [&](const InlinedTable& then) {
+    return std::ranges::any_of(
+        now.inlined, [&](const InlinedTable& rows) { return SameInlinedRows(then, rows); });
   });
 }
 
@@ -64,7 +75,7 @@ Status CheckConflicts(Transaction& transaction, const Catalog& catalog,
   ARROW_ASSIGN_OR_RAISE(const TableEntry entry,
                         FindAgain(catalog, transaction, table.entry, newest));
   // A compaction keeps each file's own columns and partition, and decides nothing about rows.
-  const bool compacts = !changes.replaced_files.empty();
+  const bool compacts = changes.compacts();
   if (!compacts) {
     ARROW_ASSIGN_OR_RAISE(const auto now, TableDefinition::Load(transaction, entry, newest));
     if (now.partition_id != table.partition_id ||
@@ -76,11 +87,17 @@ Status CheckConflicts(Transaction& transaction, const Catalog& catalog,
 
   ARROW_ASSIGN_OR_RAISE(const TableRows now,
                         TableRows::Load(catalog, transaction, entry, {newest, newest}));
-  if (!compacts && (HasNewFiles(*seen, now.files) || !SameInlinedRows(seen->rows(), now))) {
+  if (!compacts && (HasNewFiles(*seen, now.files) ||
+                    !std::ranges::equal(seen->rows().inlined, now.inlined, SameInlinedRows))) {
     return conflict("has had rows written or moved");
   }
+  ARROW_ASSIGN_OR_RAISE(
+      const bool still_inlined,
+      AreStillInlined(transaction, catalog, entry, changes.flushed_inlined, seen->snapshot()));
+  if (!still_inlined) return conflict("has had inlined rows deleted or moved");
   std::vector<int64_t> touched = compacts ? changes.replaced_files : changes.ended_files;
   for (const auto& [file, deletes] : changes.deletes) touched.push_back(file);
+  for (const auto& [file, deletes] : changes.flushed_deletes) touched.push_back(file);
   for (const int64_t file : touched) {
     if (!IsUntouched(seen->rows(), file, now)) {
       return conflict(Concat("has had rows of ", seen->path(file), " deleted or moved"));

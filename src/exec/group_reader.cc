@@ -28,6 +28,8 @@ GroupReader::GroupReader(const Query& query, const OpenedFile& file, int group, 
       conjuncts_(std::move(conjuncts)),
       columns_(file, group, query.options.decoder, ReachOf(selection_, file.row_groups()[group])),
       output_columns_(query.output),
+      group_rows_(file.row_groups()[group].num_rows),
+      measures_(8 * selection_.num_rows() > group_rows_ && selection_.num_matched_rows() > 1),
       ranges_(selection_.ranges()),
       held_(query.columns.size()) {
   std::ranges::sort(output_columns_);
@@ -84,12 +86,25 @@ Status GroupReader::FindMatches(const BatchLimits& limits) {
   return filter_->Apply(batch_, held_);
 }
 
+// Even a few rows can be too many, if their values are large.
+Result<bool> GroupReader::MustMeasure(int64_t rows, int64_t most_bytes) const {
+  if (measures_ || rows > kFewRows) return true;
+  if (rows == 1) return false;
+  int64_t row_bytes = 0;
+  for (const int column : output_columns_) {
+    ARROW_ASSIGN_OR_RAISE(const int64_t stored, columns_.StoredBytes(column));
+    row_bytes += std::min(stored / group_rows_, most_bytes);
+  }
+  return row_bytes > most_bytes / rows;
+}
+
 Result<std::shared_ptr<arrow::RecordBatch>> GroupReader::Emit(const BatchLimits& limits) {
   std::vector<int> unread = output_columns_;
   std::erase_if(unread, [&](int column) { return held_[column] != nullptr; });
   Rows rows = batch_.rows().Slice(emitted_, std::min(batch_.rows().count - emitted_, limits.rows));
   ARROW_RETURN_NOT_OK(columns_.Expect(unread, rows));
-  if (rows.count > kFewRows && !output_columns_.empty()) {
+  ARROW_ASSIGN_OR_RAISE(measures_, MustMeasure(rows.count, limits.bytes));
+  if (measures_ && !output_columns_.empty()) {
     ARROW_ASSIGN_OR_RAISE(const int64_t fit, columns_.RowsThatFit(output_columns_, limits.bytes));
     // Equal parts, so that no sliver is left for last.
     const int64_t parts = (rows.count + fit - 1) / fit;

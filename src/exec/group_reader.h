@@ -41,6 +41,7 @@ class GroupReader {
  private:
   Result<std::shared_ptr<arrow::RecordBatch>> Step(const BatchLimits& limits);
   Status FindMatches(const BatchLimits& limits);
+  Result<bool> MustMeasure(int64_t rows, int64_t most_bytes) const;
   Result<std::shared_ptr<arrow::RecordBatch>> Emit(const BatchLimits& limits);
   std::shared_ptr<arrow::RecordBatch> CountMatched(int64_t max_rows);
 
@@ -50,6 +51,8 @@ class GroupReader {
   GroupColumns columns_;
   std::optional<RowFilter> filter_;
   std::vector<int> output_columns_;  // Each once.
+  int64_t group_rows_;
+  bool measures_;  // Whether it finds out how large rows are, however few are left.
 
   // What is left of the selection.
   std::span<const RowRange> ranges_;

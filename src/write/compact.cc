@@ -1,43 +1,29 @@
-// Compaction. New files take the place of the old ones at every snapshot, so no row changes its id
-// or its snapshot id, and the change feed shows nothing. Live rows go to files without deletes.
-// Deleted rows go to files that only the past sees, and that expiry removes.
-#include <arrow/type.h>
-
+// Compaction: choosing the files to replace. New files take their place, and that of inlined rows,
+// at every snapshot. So no row changes its id or its snapshot id, and the change feed shows
+// nothing.
 #include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 
-#include "ducklake/change_events.h"
 #include "parquet/column_encoder.h"
 #include "table/live_rows.h"
 #include "table/opened_file.h"
-#include "write/data_writer.h"
 #include "write/fit.h"
+#include "write/flush.h"
+#include "write/joiner.h"
 #include "write/operations.h"
-#include "write/read_rows.h"
+#include "write/partition_keys.h"
 #include "write/removal.h"
 
 namespace skipstone {
 namespace {
-
-// Only files that agree in this can be joined.
-struct Kind {
-  int64_t columns_at = 0;  // The snapshot that gave the table the columns that they have.
-  int64_t partition_id = -1;
-  PartitionValueList partition_values;
-
-  auto operator<=>(const Kind&) const = default;
-};
 
 struct Source {
   int64_t file = 0;
   bool is_urgent = false;  // Worth rewriting even alone.
   RowIdRecord ids;
 };
-
-int64_t ColumnsAt(const std::vector<int64_t>& changes, int64_t snapshot) {
-  const auto next = std::ranges::upper_bound(changes, snapshot);
-  return next == changes.begin() ? *next : *std::prev(next);
-}
 
 // Nothing if the file is best left as it is.
 Result<std::optional<Source>> Consider(const FileList& files, int64_t file,
@@ -78,197 +64,153 @@ Result<std::map<int64_t, PartitionValueList>> LoadPartitionValues(Transaction& t
   return values;
 }
 
-// Writes the successors of some files of one kind.
-class Joiner {
- public:
-  // `history` lists every file of the table up to the snapshot of `files`.
-  Joiner(TableWrite& write, const FileList& files, const FileList& history, const Kind& kind)
-      : write_(write), files_(files), history_(history), kind_(kind) {}
+// What is joined into the files of one kind.
+struct JoinGroup {
+  std::vector<Source> files;
+  std::vector<JoinPart> inlined;
+};
 
-  Status Join(const std::vector<Source>& sources, const TableDefinition& then,
-              std::vector<NewDataFile>& out) {
-    ARROW_RETURN_NOT_OK(CheckWritable(then));
-    TableRows rows = files_.rows();
-    rows.window = {kind_.columns_at, kind_.columns_at};
-    rows.inlined.clear();
-    ARROW_ASSIGN_OR_RAISE(as_written_, FileList::Make(std::move(rows)));
-    for (const Source& source : sources) ARROW_RETURN_NOT_OK(AddPart(source));
-    const std::string_view path = files_.rows().files.Text(sources[0].file, FileRow::kPath);
-    if (kind_.partition_id >= 0 && !IsAbsolute(path) && path.find("..") == path.npos &&
-        files_.Int(sources[0].file, FileRow::kPathIsRelative) == 1) {
-      folder_ = path.substr(0, path.rfind('/') + 1);
+class Compaction {
+ public:
+  Compaction(TableWrite& write, const FileList& files)
+      : write_(write), files_(files), alterations_(files.history().Changes()) {}
+
+  Result<RowChanges> Prepare(const CompactOptions& options) {
+    Operation& operation = write_.operation();
+    std::vector<std::optional<Source>> considered(files_.num_data_files());
+    ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(considered), 0, [&](int64_t i) {
+      return Consider(files_, i, write_.table(), options, operation).Value(&considered[i]);
+    }));
+    ARROW_RETURN_NOT_OK(Load(considered));
+    ARROW_RETURN_NOT_OK(GroupInlined());
+    for (auto& [kind, group] : groups_) {
+      if (IsWorthJoining(group)) ARROW_RETURN_NOT_OK(Join(kind, std::move(group)));
     }
-    const size_t first = out.size();
-    ARROW_RETURN_NOT_OK(WriteLive(sources, out));
-    ARROW_RETURN_NOT_OK(WriteDead(out));
-    int64_t lost = 0;
-    for (const Part& part : parts_) lost += part.file.num_rows;
-    for (NewDataFile& file : std::span(out).subspan(first)) {
-      file.partition_id = kind_.partition_id;
-      file.partition_values = kind_.partition_values;
-      lost -= file.file.rows;
-    }
-    if (lost == 0) return Status::OK();
-    return Corrupt(parts_[0].file.identity.path, ": compacting it would lose ", lost, " rows");
+    ARROW_RETURN_NOT_OK(FlushDeletes(write_, files_, past_, changes_));
+    return std::move(changes_);
   }
 
  private:
-  struct Part {
-    DataFile file;
-    RowSelection live;
-    RowSelection dead;
-  };
+  static bool IsWorthJoining(const JoinGroup& group) {
+    return !group.inlined.empty() || group.files.size() > 1 || group.files[0].is_urgent;
+  }
 
-  Status AddPart(const Source& source) {
-    Part& part = parts_.emplace_back();
+  int64_t ColumnsAt(int64_t snapshot) const {
+    const auto next = std::ranges::upper_bound(alterations_, snapshot);
+    return next == alterations_.begin() ? *next : *std::prev(next);
+  }
+
+  // All that is needed of the catalog.
+  Status Load(const std::vector<std::optional<Source>>& considered) {
+    const TableEntry& table = write_.table().entry;
+    ARROW_ASSIGN_OR_RAISE(Transaction transaction, files_.rows().catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(auto values, LoadPartitionValues(transaction, table.id));
+    for (const std::optional<Source>& source : considered) {
+      if (!source) continue;
+      // A file that spans a change of columns has the later ones, and its past must keep them all.
+      const Interval snapshots = files_.snapshots(source->file);
+      const int64_t columns_at = ColumnsAt(snapshots.first);
+      if (columns_at != ColumnsAt(snapshots.last)) continue;
+      FileKind kind = {columns_at, files_.Int(source->file, FileRow::kPartitionId),
+                       values[files_.Int(source->file, FileRow::kDataFileId)]};
+      if (HasPresentKeys(kind)) RespellPartition(write_.table(), kind.partition_values);
+      groups_[std::move(kind)].files.push_back(*source);
+    }
+    ARROW_ASSIGN_OR_RAISE(past_, LoadPast(transaction, files_));
+    std::set<int64_t> needed;
+    for (const auto& [kind, group] : groups_) {
+      if (IsWorthJoining(group)) needed.insert(kind.columns_at);
+    }
+    for (const InlinedTable& rows : past_.rows().inlined) needed.insert(ColumnsAt(rows.columns_at));
+    for (const int64_t snapshot : needed) {
+      ARROW_ASSIGN_OR_RAISE(definitions_[snapshot],
+                            TableDefinition::Load(transaction, table, snapshot));
+    }
+    return Status::OK();
+  }
+
+  Status GroupInlined() {
+    const TableDefinition& now = write_.table();
+    for (int64_t file = past_.num_data_files(); file < past_.size(); ++file) {
+      ARROW_RETURN_NOT_OK(write_.operation().Poll());
+      const InlinedTable& table = past_.rows().inlined[file - past_.num_data_files()];
+      const int64_t columns_at = ColumnsAt(table.columns_at);
+      auto partitions = PartitionInlined(past_, file, definitions_.at(columns_at), now);
+      if (!partitions.ok() && KindOf(partitions.status()) == ErrorKind::kSchema) {
+        write_.operation().Warn(table.name,
+                                Concat("the rows of ", table.name,
+                                       " stay in the catalog: ", partitions.status().message()));
+        continue;
+      }
+      ARROW_RETURN_NOT_OK(partitions.status());
+      for (InlinedPartition& partition : *partitions) {
+        const FileKind kind = {columns_at, now.partition_id, std::move(partition.values)};
+        groups_[kind].inlined.push_back(std::move(partition.rows));
+      }
+      changes_.flushed_inlined.push_back(table);
+    }
+    return Status::OK();
+  }
+
+  Status Join(const FileKind& kind, JoinGroup group) {
+    ARROW_RETURN_NOT_OK(CheckWritable(definitions_.at(kind.columns_at)));
+    // The kinds come in the order of their columns.
+    if (!as_written_.schema() || as_written_.snapshot() != kind.columns_at) {
+      TableRows rows = files_.rows();
+      rows.window = {kind.columns_at, kind.columns_at};
+      rows.inlined.clear();
+      ARROW_ASSIGN_OR_RAISE(as_written_, FileList::Make(std::move(rows)));
+    }
+    std::vector<JoinPart> parts = std::move(group.inlined);
+    for (const Source& source : group.files) {
+      ARROW_ASSIGN_OR_RAISE(parts.emplace_back(), PartOf(source));
+      changes_.replaced_files.push_back(source.file);
+    }
+    return JoinParts(write_, kind, as_written_.schema(), FolderOf(kind, group), std::move(parts),
+                     changes_.added);
+  }
+
+  Result<JoinPart> PartOf(const Source& source) const {
+    JoinPart part = {.ids = source.ids};
     ARROW_ASSIGN_OR_RAISE(part.file, as_written_.Stored(source.file));
-    ARROW_ASSIGN_OR_RAISE(const ChangeEvents events,
-                          DeletionsOf(files_, source.file, history_, write_.operation()));
+    ARROW_ASSIGN_OR_RAISE(ChangeEvents events,
+                          DeletionsOf(files_, source.file, past_, write_.operation()));
     int64_t next = 0;
     for (const int64_t position : events.positions) {
       part.live.Append({std::exchange(next, position + 1), position});
       part.dead.Append({position, position + 1});
     }
     part.live.Append({next, part.file.num_rows});
-    deaths_.insert(deaths_.end(), events.snapshots.begin(), events.snapshots.end());
-    return Status::OK();
+    part.deaths = std::move(events.snapshots);
+    return part;
   }
 
-  Status Copy(RowSelection Part::* rows, const std::vector<MetaColumn>& embedded, bool sorts,
-              std::vector<NewDataFile>& out) {
-    const auto& schema = as_written_.schema();
-    ARROW_ASSIGN_OR_RAISE(const auto query, Query::Make(schema, AllColumnsAnd(*schema, embedded)));
+  bool HasPresentKeys(const FileKind& kind) const {
     const TableDefinition& table = write_.table();
-    TableDefinition form = {.columns = schema->columns(),
-                            .layout = table.layout,
-                            .target_file_bytes = table.target_file_bytes};
-    for (const MetaColumn meta : embedded) {
-      form.columns.push_back(
-          EmbeddedColumn(meta == MetaColumn::kRowId ? kRowIdFieldId : kSnapshotIdFieldId));
-    }
-    if (sorts) {
-      form.sort_keys = table.sort_keys;
-      form.sort_keys.push_back({EmbeddedColumn(kRowIdFieldId).field->name()});
-    }
-    DataWriter writer(write_, std::move(form), folder_);
-    for (const Part& part : parts_) {
-      ARROW_RETURN_NOT_OK(
-          ReadPositions(*query, part.file, part.*rows, write_.operation(),
-                        [&](const auto& columns, const Rows&) { return writer.Add(columns); }));
-    }
-    return writer.Finish(out);
+    return kind.partition_id == table.partition_id &&
+           kind.partition_values.size() == table.partition_keys.size();
   }
 
-  Status WriteLive(const std::vector<Source>& sources, std::vector<NewDataFile>& out) {
-    // Ids need no column where the catalog can give them.
-    int64_t next_id = parts_[0].file.first_row_id;
-    const int64_t snapshot = parts_[0].file.snapshot_id;
-    bool counts_up = deaths_.empty() && write_.table().sort_keys.empty();
-    bool one_snapshot = true;
-    for (size_t i = 0; i < sources.size(); ++i) {
-      const DataFile& file = parts_[i].file;
-      counts_up &= !sources[i].ids.embeds_row_ids && file.first_row_id == next_id;
-      one_snapshot &= !sources[i].ids.embeds_snapshot_ids && file.snapshot_id == snapshot;
-      next_id = file.first_row_id + file.num_rows;
-    }
-    std::vector<MetaColumn> embedded;
-    if (!counts_up) embedded.push_back(MetaColumn::kRowId);
-    if (!one_snapshot) embedded.push_back(MetaColumn::kSnapshotId);
-    const size_t first = out.size();
-    ARROW_RETURN_NOT_OK(Copy(&Part::live, embedded, /*sorts=*/!counts_up, out));
-    next_id = parts_[0].file.first_row_id;
-    for (NewDataFile& file : std::span(out).subspan(first)) {
-      if (one_snapshot) file.snapshots = {snapshot, snapshot};
-      if (counts_up) file.first_row_id = std::exchange(next_id, next_id + file.file.rows);
-    }
-    return Status::OK();
-  }
-
-  // Such a file ends with its last row, and a delete file dates the deaths of the others.
-  Status WriteDead(std::vector<NewDataFile>& out) {
-    const size_t first = out.size();
-    ARROW_RETURN_NOT_OK(
-        Copy(&Part::dead, {MetaColumn::kRowId, MetaColumn::kSnapshotId}, /*sorts=*/false, out));
-    std::span<const int64_t> rest = deaths_;
-    for (NewDataFile& file : std::span(out).subspan(first)) {
-      const auto deaths = rest.first(file.file.rows);
-      rest = rest.subspan(file.file.rows);
-      file.end_snapshot = std::ranges::max(deaths);
-      ChangeEvents earlier;
-      for (int64_t position = 0; position < file.file.rows; ++position) {
-        if (deaths[position] == *file.end_snapshot) continue;
-        earlier.positions.push_back(position);
-        earlier.snapshots.push_back(deaths[position]);
-      }
-      if (earlier.positions.empty()) continue;
-      ARROW_ASSIGN_OR_RAISE(file.deletes,
-                            WriteDeleteFile(write_, write_.table().entry.directory + file.file.path,
-                                            earlier.positions, earlier.snapshots));
-    }
-    return Status::OK();
+  // The files of a partitioning that has ended stay in the folder that they have.
+  std::string FolderOf(const FileKind& kind, const JoinGroup& group) const {
+    if (HasPresentKeys(kind)) return PartitionFolder(write_.table(), kind.partition_values);
+    const int64_t file = group.files[0].file;
+    const std::string_view path = files_.rows().files.Text(file, FileRow::kPath);
+    const bool keeps_folder = kind.partition_id >= 0 && !IsAbsolute(path) &&
+                              path.find("..") == path.npos &&
+                              files_.Int(file, FileRow::kPathIsRelative) == 1;
+    return std::string(path.substr(0, keeps_folder ? path.rfind('/') + 1 : 0));
   }
 
   TableWrite& write_;
   const FileList& files_;
-  const FileList& history_;
-  const Kind& kind_;
-  FileList as_written_;  // `files_`, with the columns of this kind.
-  std::string folder_;
-  std::vector<Part> parts_;
-  std::vector<int64_t> deaths_;  // The snapshot that deleted each dead row of each part.
+  std::vector<int64_t> alterations_;
+  FileList past_;
+  FileList as_written_;  // `files_`, with the columns of the kind that is being joined.
+  std::map<FileKind, JoinGroup> groups_;
+  std::map<int64_t, TableDefinition> definitions_;  // By FileKind::columns_at.
+  RowChanges changes_;
 };
-
-Result<RowChanges> Prepare(TableWrite& write, const FileList& files,
-                           const CompactOptions& options) {
-  const TableDefinition& table = write.table();
-  const Catalog& catalog = files.rows().catalog;
-  Operation& operation = write.operation();
-  std::vector<std::optional<Source>> considered(files.num_data_files());
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, files.num_data_files(), 0, [&](int64_t i) {
-    return Consider(files, i, table, options, operation).Value(&considered[i]);
-  }));
-
-  std::map<Kind, std::vector<Source>> groups;
-  std::map<int64_t, TableDefinition> definitions;
-  FileList history;
-  const std::vector<int64_t> alterations = files.history().Changes();
-  {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
-    ARROW_ASSIGN_OR_RAISE(auto values, LoadPartitionValues(transaction, table.entry.id));
-    for (const std::optional<Source>& source : considered) {
-      if (!source) continue;
-      // A file that spans a change of columns has the later ones, and its past must keep them all.
-      const Interval snapshots = files.snapshots(source->file);
-      const int64_t columns_at = ColumnsAt(alterations, snapshots.first);
-      if (columns_at != ColumnsAt(alterations, snapshots.last)) continue;
-      groups[{columns_at, files.Int(source->file, FileRow::kPartitionId),
-              values[files.Int(source->file, FileRow::kDataFileId)]}]
-          .push_back(*source);
-    }
-    std::erase_if(groups, [](const auto& group) {
-      return group.second.size() == 1 && !group.second[0].is_urgent;
-    });
-    if (groups.empty()) return RowChanges();
-    for (const auto& [kind, sources] : groups) {
-      if (definitions.contains(kind.columns_at)) continue;
-      ARROW_ASSIGN_OR_RAISE(definitions[kind.columns_at],
-                            TableDefinition::Load(transaction, table.entry, kind.columns_at));
-    }
-    ARROW_ASSIGN_OR_RAISE(history, LoadPast(transaction, files));
-  }
-
-  RowChanges changes;
-  for (auto& [kind, sources] : groups) {
-    std::ranges::stable_sort(sources, {}, [&](const Source& source) {
-      return source.ids.ranges.empty() ? files.Int(source.file, FileRow::kRowIdStart)
-                                       : source.ids.ranges[0].first;
-    });
-    ARROW_RETURN_NOT_OK(Joiner(write, files, history, kind)
-                            .Join(sources, definitions[kind.columns_at], changes.added));
-    for (const Source& source : sources) changes.replaced_files.push_back(source.file);
-  }
-  return changes;
-}
 
 }  // namespace
 
@@ -294,7 +236,7 @@ Result<Written> Compact(const LakeState& table, const CompactOptions& options,
   }
   definition.layout = options.layout.value_or(definition.layout);
   TableWrite write(table.rows().catalog, definition, operation);
-  const auto changes = Prepare(write, files, options);
+  const auto changes = Compaction(write, files).Prepare(options);
   ARROW_RETURN_NOT_OK(ExplainFailure(*now, changes.status(), operation));
   ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(*changes, &files));
   return Conclude(table, result, operation);

@@ -16,9 +16,7 @@ namespace {
 
 Status ReadGroup(const Query& query, const OpenedFile& file, int group, RowSelection rows,
                  std::vector<int> conjuncts, Operation& operation, const RowVisitor& visit) {
-  const BatchLimits limits = {
-      .bytes = std::min<int64_t>(16 << 20, operation.runtime().budget.limit() / 16),
-      .parallel = true};
+  const BatchLimits limits = {.bytes = BatchBytes(operation), .parallel = true};
   GroupReader reader(query, file, group, std::move(rows), std::move(conjuncts));
   while (!reader.done()) {
     ARROW_RETURN_NOT_OK(operation.Poll());
@@ -31,6 +29,10 @@ Status ReadGroup(const Query& query, const OpenedFile& file, int group, RowSelec
 }
 
 }  // namespace
+
+int64_t BatchBytes(const Operation& operation) {
+  return std::clamp<int64_t>(operation.runtime().budget.limit() / 16, 1, 16 << 20);
+}
 
 std::string MetaName(const TableSchema& schema, MetaColumn meta) {
   for (int i = 0; i < schema.name_schema().num_fields(); ++i) {
@@ -49,13 +51,15 @@ Status ReadMatches(const TableState& table, const Query& query, int64_t index, V
                    Operation& operation, const RowVisitor& visit) {
   if (verdict == Verdict::kNone) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const FilePlan plan, PlanFile(table, query, index, verdict, operation));
-  if (!plan.opened) return Status::OK();
+  const auto is_skipped = [](const GroupPlan& group) { return group.verdict == Verdict::kNone; };
+  if (!plan.opened || std::ranges::all_of(plan.groups, is_skipped)) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto file,
                         OpenedFile::Open(*query.table, plan.file, query.columns, operation));
+  ARROW_ASSIGN_OR_RAISE(const auto live, LiveRows(*plan.file, operation));
   for (int group = 0; group < std::ssize(plan.groups); ++group) {
-    if (plan.groups[group].verdict == Verdict::kNone) continue;
+    if (is_skipped(plan.groups[group])) continue;
     const bool matched = plan.groups[group].verdict == Verdict::kAll;
-    ARROW_ASSIGN_OR_RAISE(const auto live, LiveRows(*plan.file, operation));
+    ARROW_RETURN_NOT_OK(operation.Poll());
     RowSelection rows = LiveRowsIn(live.get(), file->row_groups()[group], matched);
     PagePlan pages;
     if (!matched) {

@@ -23,6 +23,9 @@ ScanOptions AllColumnsAnd(const TableSchema& schema, std::span<const MetaColumn>
 // The name under which a query reaches it. Empty if real columns hide all of them.
 std::string MetaName(const TableSchema& schema, MetaColumn meta);
 
+// About how much a write holds of the rows that are on their way to a DataWriter.
+int64_t BatchBytes(const Operation& operation);
+
 // These visit rows in the file's order. REQUIRES: the query has output.
 
 // The live rows of file `index` that match. `verdict` is the file's.

@@ -16,6 +16,16 @@ namespace {
 
 constexpr int32_t kDataPathFieldId = 2147483646;
 constexpr int32_t kPositionFieldId = 2147483645;
+// Each delete file repeats the positions of the one before, and only all of them together tell when
+// a row went. So this many are folded into one, which dates its entries.
+constexpr int64_t kMostDeleteFiles = 4;
+
+std::vector<int64_t> UnionOfPositions(std::span<const int64_t> a, std::span<const int64_t> b) {
+  std::vector<int64_t> both;
+  both.reserve(a.size() + b.size());
+  std::set_union(a.begin(), a.end(), b.begin(), b.end(), std::back_inserter(both));
+  return both;
+}
 
 ArrayPtr Viewing(std::span<const int64_t> values) {
   return arrow::ArrayData::Make(arrow::int64(), std::ssize(values),
@@ -37,6 +47,7 @@ Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data
                         arrow::MakeArrayFromScalar(arrow::StringScalar(data_path),
                                                    std::min(positions.size(), kBatchRows)));
   for (size_t first = 0; first < positions.size(); first += kBatchRows) {
+    ARROW_RETURN_NOT_OK(write.operation().Poll());
     const size_t rows = std::min(kBatchRows, positions.size() - first);
     arrow::ArrayDataVector columns = {paths->data()->Slice(0, rows),
                                       Viewing(positions.subspan(first, rows))};
@@ -54,7 +65,6 @@ Result<FileList> LoadPast(Transaction& transaction, const FileList& files) {
   const TableRows& now = files.rows();
   ARROW_ASSIGN_OR_RAISE(
       TableRows past, TableRows::Load(now.catalog, transaction, now.table, {0, files.snapshot()}));
-  past.inlined.clear();
   return FileList::Make(std::move(past));
 }
 
@@ -64,23 +74,41 @@ Result<ChangeEvents> DeletionsOf(const FileList& files, int64_t file, const File
       past.Find(files.Int(file, FileRow::kDataFileId),
                 files.rows().files.Text(file, FileRow::kPath), files.Int(file, FileRow::kBytes));
   if (found < 0) return Conflict(files.rows().table, "is being compacted by another writer");
-  return FindEvents(past, found, Change::kDeletion, {0, files.snapshot()}, operation);
+  return FindEvents(past, found, Change::kDeletion, {0, files.snapshot()}, {}, operation);
+}
+
+Result<NewDeleteFile> WritePastDeletes(TableWrite& write, const FileList& files, int64_t file,
+                                       const FileList& past) {
+  ARROW_ASSIGN_OR_RAISE(const ChangeEvents events,
+                        DeletionsOf(files, file, past, write.operation()));
+  if (events.positions.empty()) return Conflict(files.rows().table, "has lost some of its past");
+  return WriteDeleteFile(write, files.path(file), events.positions, events.snapshots);
+}
+
+void Removal::OfFile::MergeRuns() {
+  std::ranges::inplace_merge(positions, positions.begin() + static_cast<ptrdiff_t>(last_run));
+  last_run = positions.size();
 }
 
 void Removal::Add(int64_t file, const Rows& positions) {
-  for (int64_t i = 0; i < positions.count; ++i) by_file_[file].positions.push_back(positions[i]);
+  if (positions.count == 0) return;
+  OfFile& removal = by_file_[file];
+  if (!removal.positions.empty() && positions[0] < removal.positions.back()) removal.MergeRuns();
+  for (int64_t i = 0; i < positions.count; ++i) removal.positions.push_back(positions[i]);
 }
 
 Status Removal::Settle(int64_t file, TableWrite& write) {
   OfFile& removal = by_file_[file];
   ARROW_ASSIGN_OR_RAISE(const DataFile data, files_.Visible(file));
   removal.rows = removal.all ? 0 : std::ssize(removal.positions);
+  removal.MergeRuns();
   std::vector<int64_t> all = std::move(removal.positions);
   bool is_newer = data.check_row_snapshots;
   for (const DeleteFile& earlier : data.delete_files) {
     ARROW_ASSIGN_OR_RAISE(const auto entries,
                           ReadDeleteFile(earlier, data.num_rows, write.operation()));
-    all.insert(all.end(), entries->positions.begin(), entries->positions.end());
+    all = UnionOfPositions(all, entries->positions);
+    ARROW_RETURN_NOT_OK(write.operation().Poll());
     is_newer |=
         std::ranges::any_of(entries->snapshots, [&](int64_t id) { return id > files_.snapshot(); });
   }
@@ -89,10 +117,8 @@ Status Removal::Settle(int64_t file, TableWrite& write) {
     return Conflict(files_.rows().table, Concat("has had rows of ", data.identity.path,
                                                 " changed since snapshot ", files_.snapshot()));
   }
-  all.insert(all.end(), data.deleted_positions.begin(), data.deleted_positions.end());
-  std::ranges::sort(all);
-  all.erase(std::ranges::unique(all).begin(), all.end());
-  removal.restates_past = !data.delete_files.empty() && !data.deleted_positions.empty();
+  if (!data.deleted_positions.empty()) all = UnionOfPositions(all, data.deleted_positions);
+  removal.restates_past |= !data.delete_files.empty() && !data.deleted_positions.empty();
   const int64_t left = data.num_rows - std::ssize(all);
   if (removal.all) removal.rows = left;
   if (removal.all || left == 0) return Status::OK();
@@ -101,6 +127,26 @@ Status Removal::Settle(int64_t file, TableWrite& write) {
     return !removal.restates_past && std::ranges::binary_search(data.deleted_positions, position);
   });
   ARROW_ASSIGN_OR_RAISE(removal.deletes, WriteDeleteFile(write, data.identity.path, all));
+  return Status::OK();
+}
+
+Status Removal::FindLongPasts(std::span<const int64_t> touched) {
+  const TableRows& rows = files_.rows();
+  const auto has_deletes = [&](int64_t file) {
+    return !RowsWithKey(rows.delete_files, files_.Int(file, FileRow::kDataFileId)).empty();
+  };
+  if (std::ranges::none_of(touched, has_deletes)) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(Transaction transaction, rows.catalog.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(
+      const SqlRows ids,
+      transaction.Select({{"data_file_id"}},
+                         Concat("ducklake_delete_file WHERE table_id = $1 GROUP BY data_file_id ",
+                                "HAVING count(*) >= ", kMostDeleteFiles, " ORDER BY 1"),
+                         {rows.table.id}));
+  for (const int64_t file : touched) {
+    by_file_[file].restates_past =
+        has_deletes(file) && !RowsWithKey(ids, files_.Int(file, FileRow::kDataFileId)).empty();
+  }
   return Status::OK();
 }
 
@@ -115,12 +161,7 @@ Status Removal::RestatePast(TableWrite& write, RowChanges& changes) const {
       ARROW_ASSIGN_OR_RAISE(Transaction transaction, files_.rows().catalog.BeginRead());
       ARROW_ASSIGN_OR_RAISE(past, LoadPast(transaction, files_));
     }
-    ARROW_ASSIGN_OR_RAISE(const ChangeEvents events,
-                          DeletionsOf(files_, file, *past, write.operation()));
-    if (events.positions.empty()) return Conflict(files_.rows().table, "has lost some of its past");
-    ARROW_ASSIGN_OR_RAISE(
-        changes.past_deletes[file],
-        WriteDeleteFile(write, files_.path(file), events.positions, events.snapshots));
+    ARROW_ASSIGN_OR_RAISE(changes.past_deletes[file], WritePastDeletes(write, files_, file, *past));
   }
   return Status::OK();
 }
@@ -140,6 +181,7 @@ Result<int64_t> Removal::Finish(TableWrite& write, RowChanges& changes) {
     }
     rows += std::ssize(removal.positions);
   }
+  ARROW_RETURN_NOT_OK(FindLongPasts(touched));
   ARROW_RETURN_NOT_OK(write.operation().ParallelFor(
       Pool::kCpu, std::ssize(touched), 0, [&](int64_t i) { return Settle(touched[i], write); }));
   for (const int64_t file : touched) {

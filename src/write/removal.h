@@ -16,11 +16,14 @@ Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data
                                       std::span<const int64_t> positions,
                                       std::span<const int64_t> snapshots = {});
 
-// Every data file and delete of the table, up to the snapshot of `files`.
+// Every data file, inlined row and delete of the table, up to the snapshot of `files`.
 Result<FileList> LoadPast(Transaction& transaction, const FileList& files);
 // When each deleted row of `file` was deleted. `past` is LoadPast() of `files`.
 Result<ChangeEvents> DeletionsOf(const FileList& files, int64_t file, const FileList& past,
                                  Operation& operation);
+// The same as a delete file that dates its entries. REQUIRES: the file has deleted rows.
+Result<NewDeleteFile> WritePastDeletes(TableWrite& write, const FileList& files, int64_t file,
+                                       const FileList& past);
 
 // Threads may work on different files at once.
 class Removal {
@@ -28,7 +31,7 @@ class Removal {
   // REQUIRES: `files` outlives this.
   explicit Removal(const FileList& files) : files_(files), by_file_(files.size()) {}
 
-  // REQUIRES: the rows are live, and come after those added for that file before.
+  // REQUIRES: the rows are live, and have not been added before.
   void Add(int64_t file, const Rows& positions);
   // Every live row of a data file, which is not opened.
   void AddAll(int64_t file) { by_file_[file].all = true; }
@@ -39,14 +42,18 @@ class Removal {
  private:
   struct OfFile {
     bool all = false;
-    std::vector<int64_t> positions;
+    std::vector<int64_t> positions;  // They ascend before `last_run`, and from there on.
+    size_t last_run = 0;
     // Set by Settle().
     int64_t rows = 0;
     bool restates_past = false;
     std::optional<NewDeleteFile> deletes;
+
+    void MergeRuns();
   };
 
   Status Settle(int64_t file, TableWrite& write);
+  Status FindLongPasts(std::span<const int64_t> touched);
   Status RestatePast(TableWrite& write, RowChanges& changes) const;
 
   const FileList& files_;

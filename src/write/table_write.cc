@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "ducklake/conflicts.h"
+#include "ducklake/file_names.h"
 #include "io/folder.h"
 #include "io/listing.h"
 #include "write/index_build.h"
+#include "write/sweep.h"
 
 namespace skipstone {
 
@@ -74,7 +76,7 @@ Status TableWrite::HandOver() {
 Result<std::string> TableWrite::NameFile(const std::string& folder, std::string_view suffix) {
   const std::scoped_lock lock(mutex_);
   if (!guarded_) ARROW_RETURN_NOT_OK(Guard());
-  std::string name = Concat(folder, "ducklake-", NewUuid(), suffix, ".parquet");
+  std::string name = Concat(folder, NewFileStem(catalog_), suffix, ".parquet");
   const std::string& path = paths_.emplace_back(Absolute(name));
   if (IsRemote(path)) {
     ARROW_RETURN_NOT_OK(staging_.Add(path));
@@ -117,8 +119,8 @@ Status TableWrite::MakeDurable() {
                                 [&](int64_t i) { return SyncToDisk(all[i]); });
 }
 
-// Under the catalog's lock, which expiry holds while it deletes.
-Status TableWrite::CheckFilesAreThere(const RowChanges& changes) const {
+// Under the catalog's lock, without which no sweep can claim a file.
+Status TableWrite::CheckFilesAreThere(Transaction& transaction, const RowChanges& changes) const {
   std::vector<const StoredFile*> files;
   for (const NewDataFile& added : changes.added) {
     files.push_back(&added.file);
@@ -126,8 +128,13 @@ Status TableWrite::CheckFilesAreThere(const RowChanges& changes) const {
   }
   for (const auto& [file, deletes] : changes.deletes) files.push_back(&deletes.file);
   for (const auto& [file, deletes] : changes.past_deletes) files.push_back(&deletes.file);
+  for (const auto& [file, deletes] : changes.flushed_deletes) files.push_back(&deletes.file);
+  std::vector<std::string> paths;
+  paths.reserve(files.size());
+  for (const StoredFile* file : files) paths.push_back(Absolute(file->path));
+  ARROW_RETURN_NOT_OK(RefuseFilesBeingSwept(transaction, catalog_, paths));
   const auto check = [&](int64_t i) -> Status {
-    FileIdentity now = {.path = Absolute(files[i]->path)};
+    FileIdentity now = {.path = paths[i]};
     ARROW_RETURN_NOT_OK(Identify(now, operation_));
     if (now.size == files[i]->bytes) return Status::OK();
     return Corrupt(now.path, ": it changed before the commit");
@@ -153,7 +160,7 @@ Result<WriteResult> TableWrite::Commit(const RowChanges& changes, const FileList
       ARROW_RETURN_NOT_OK(
           CheckConflicts(transaction, catalog_, table_, seen, changes, snapshot.previous()));
     }
-    ARROW_RETURN_NOT_OK(CheckFilesAreThere(changes));
+    ARROW_RETURN_NOT_OK(CheckFilesAreThere(transaction, changes));
     ARROW_ASSIGN_OR_RAISE(result.first_row_id,
                           ApplyChanges(transaction, snapshot, catalog_, table_, seen, changes));
     return after_changes_ ? after_changes_(transaction, snapshot) : Status::OK();
@@ -161,7 +168,7 @@ Result<WriteResult> TableWrite::Commit(const RowChanges& changes, const FileList
   ARROW_ASSIGN_OR_RAISE(result.snapshot_id, committer_.Commit(catalog_, operation_, body));
   for (const NewDataFile& file : changes.added) {
     result.files_added += !file.end_snapshot;
-    if (!changes.replaced_files.empty()) continue;
+    if (changes.compacts()) continue;
     (file.ids.embeds_row_ids ? result.rows_updated : result.rows_inserted) += file.file.rows;
   }
   result.files_removed = std::ssize(changes.ended_files) + std::ssize(changes.replaced_files);
@@ -170,9 +177,9 @@ Result<WriteResult> TableWrite::Commit(const RowChanges& changes, const FileList
 
 Written Conclude(const LakeState& before, WriteResult result, Operation& operation) {
   if (result.snapshot_id == before.files().list.snapshot()) return {result};
-  auto after = CatchExceptions([&] { return before.Reload(result.snapshot_id); });
+  auto after = CatchExceptions([&] { return before.Follow(result.snapshot_id, operation); });
   if (!after.ok() && KindOf(after.status()) == ErrorKind::kSnapshotExpired) {
-    after = CatchExceptions([&] { return before.Reload(std::nullopt); });
+    after = CatchExceptions([&] { return before.Follow(std::nullopt, operation); });
   }
   if (!after.ok()) {
     operation.Warn("conclude", Concat("snapshot ", result.snapshot_id,
@@ -187,7 +194,10 @@ Written Conclude(const LakeState& before, WriteResult result, Operation& operati
 Status ExplainFailure(const LakeState& seen, const Status& failure, Operation& operation) {
   if (failure.ok() || KindOf(failure) != ErrorKind::kFile) return failure;
   const auto moved = seen.Relocate(operation);
-  if (moved.ok() ? !*moved : KindOf(moved.status()) != ErrorKind::kSnapshotExpired) return failure;
+  const bool was_replaced = moved.ok() ? *moved != nullptr
+                                       : KindOf(moved.status()) == ErrorKind::kSnapshotExpired ||
+                                             KindOf(moved.status()) == ErrorKind::kRowId;
+  if (!was_replaced) return failure;
   return Conflict(seen.rows().table, Concat("has had files replaced (", failure.message(), ")"));
 }
 

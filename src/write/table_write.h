@@ -77,7 +77,7 @@ class TableWrite {
   // The data path, if it is the lake's own and the table's folder lies in it.
   Result<std::string> Root() const;
   Status MakeDurable();
-  Status CheckFilesAreThere(const RowChanges& changes) const;
+  Status CheckFilesAreThere(Transaction& transaction, const RowChanges& changes) const;
 
   const Catalog& catalog_;
   const TableDefinition& table_;

@@ -75,3 +75,28 @@ def test_rows_that_duckdb_deletes_meanwhile_stay_deleted(duckdb_lake, after_tran
         table.refresh()
         assert rows(table, "rowid", "k") == [(k, k) for k in range(40, 200) if k not in gone]
     assert gap > 3
+
+
+@pytest.mark.parametrize("meanwhile", ["DELETE FROM {} WHERE k IN (1, 101)", "CHECKPOINT"])
+def test_inlined_rows_that_change_during_a_compaction(duckdb_lake, after_transaction, meanwhile):
+    duck = duckdb_lake
+
+    def change():
+        duck.sql(meanwhile.format(name) + f"; INSERT INTO {name} VALUES (103)")
+        duck.release()
+
+    for gap in itertools.count(1):
+        name = f"t{gap}"
+        duck.sql(f"CREATE TABLE {name} AS SELECT range AS k FROM range(100)")
+        duck.sql(f"INSERT INTO {name} VALUES (100), (101), (102); DELETE FROM {name} WHERE k = 0")
+        before = duck.newest()
+        table = duck.table(name)
+        done = after_transaction(gap, change)
+        with contextlib.suppress(ss.ConflictError):
+            table.compact()
+        if not done:
+            break
+        gone = (1, 101) if "DELETE" in meanwhile else ()
+        assert rows(duck.assert_reads(name), "k") == [(k,) for k in range(1, 104) if k not in gone]
+        assert duck.table(name, snapshot=before).scan().count() == 102
+    assert gap > 3
