@@ -3,6 +3,7 @@
 #include <arrow/array/array_base.h>
 #include <arrow/chunked_array.h>
 #include <arrow/io/memory.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/compression.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
@@ -176,6 +177,20 @@ Result<std::shared_ptr<arrow::Buffer>> Encode(const arrow::Schema& schema, Setti
 
 }  // namespace
 
+bool HasHugeValue(const Leaf& leaf) {
+  constexpr int64_t kHugeBytes = 2 << 20;
+  if (leaf.summary.plain_bytes <= kHugeBytes) return false;
+  return std::ranges::any_of(leaf.chunks, [](const auto& chunk) {
+    if (!arrow::is_binary_like(chunk->type_id()) || chunk->length() == 0) return false;
+    const auto* const offsets = chunk->data()->template GetValues<int32_t>(1);
+    int32_t longest = 0;
+    for (int64_t row = 0, rows = chunk->length(); row < rows; ++row) {
+      longest = std::max(longest, offsets[row + 1] - offsets[row]);
+    }
+    return longest > kHugeBytes;
+  });
+}
+
 Result<std::shared_ptr<arrow::Buffer>> EncodeColumn(const std::shared_ptr<arrow::Field>& field,
                                                     const arrow::ChunkedArray& column,
                                                     std::span<const Leaf> leaves, Layout layout) {
@@ -195,6 +210,8 @@ Result<std::shared_ptr<arrow::Buffer>> EncodeColumn(const std::shared_ptr<arrow:
     bytes += leaves[i].summary.plain_bytes;
     // DuckDB takes a float's bounds to cover NaN too, and would skip such rows.
     if (leaves[i].summary.has_nan) settings.disable_statistics(path);
+    // libparquet would copy such a value six times as a bound, and then leave the bound out.
+    if (HasHugeValue(leaves[i])) settings.disable_statistics(path);
     // Settings go by the dotted path, which a dot in a name can make ambiguous.
     if (paths.count(path) > 1) continue;
     ARROW_ASSIGN_OR_RAISE(const int64_t width,

@@ -29,4 +29,7 @@ Result<std::shared_ptr<arrow::Buffer>> EncodeSchema(const arrow::Schema& schema,
 // The layout of a file with this `created_by`, if we wrote it.
 std::optional<Layout> LayoutOfWriter(std::string_view created_by);
 
+// Whether one value is megabytes long. Encoding it takes five times its size in memory.
+bool HasHugeValue(const Leaf& leaf);
+
 }  // namespace skipstone

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "parquet/column_encoder.h"
+#include "table/promote.h"
 #include "write/fit.h"
 #include "write/plain_bytes.h"
 #include "write/sort_rows.h"
@@ -26,6 +27,25 @@ constexpr int64_t kMostRunBytes = 1 << 30;
 constexpr int64_t kFileGroups = 1024;
 constexpr int64_t kFileRows = 32 << 20;
 
+bool IsInSeconds(const arrow::DataType& type) {
+  return type.Equals(arrow::TimestampType(arrow::TimeUnit::SECOND));
+}
+
+// Parquet has no timestamps in seconds, and libparquet's own conversion fails on infinity.
+Result<ArrayPtr> AsStored(const ArrayPtr& values, const TypePtr& stored) {
+  if (IsInSeconds(*values->type)) {
+    ARROW_ASSIGN_OR_RAISE(const auto millis, Promote(arrow::MakeArray(values), stored));
+    return millis->data();
+  }
+  if (values->child_data.empty()) return values;
+  const ArrayPtr result = WithType(values, stored);
+  for (int i = 0; i < stored->num_fields(); ++i) {
+    ARROW_ASSIGN_OR_RAISE(result->child_data[i],
+                          AsStored(values->child_data[i], stored->field(i)->type()));
+  }
+  return result;
+}
+
 std::shared_ptr<arrow::Field> WithIds(const Column& column, bool nullable) {
   TypePtr type = column.field->type();
   arrow::FieldVector children;
@@ -36,6 +56,8 @@ std::shared_ptr<arrow::Field> WithIds(const Column& column, bool nullable) {
     type = std::make_shared<arrow::MapType>(children[0], children[1]);
   } else if (!children.empty()) {
     type = type->id() == arrow::Type::LIST ? arrow::list(children[0]) : arrow::struct_(children);
+  } else if (IsInSeconds(*type)) {
+    type = arrow::timestamp(arrow::TimeUnit::MILLI);
   }
   return arrow::field(
       column.field->name(), std::move(type), nullable,
@@ -154,7 +176,7 @@ Result<std::vector<DataWriter::Group>> DataWriter::CutRun(Arrangement& arrangeme
 }
 
 Status DataWriter::Encode(Group& group, size_t column, const ArrayPtr& order,
-                          const ArrayPtr& joined) const {
+                          const ArrayPtr& joined, std::mutex& huge_turn) const {
   arrow::ArrayVector chunks;
   if (order) {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr taken,
@@ -177,8 +199,22 @@ Status DataWriter::Encode(Group& group, size_t column, const ArrayPtr& order,
                  "\": ", leaves.status().message());
   }
   ARROW_ASSIGN_OR_RAISE(group.leaves[column], std::move(leaves));
+  arrow::ArrayVector stored;
+  for (const auto& chunk : values.chunks()) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr data, AsStored(chunk->data(), fields_[column]->type()));
+    stored.push_back(arrow::MakeArray(data));
+  }
+
+  // Huge values take turns where the budget has no room for each thread's copies.
+  const bool is_huge = std::ranges::any_of(group.leaves[column], HasHugeValue);
+  const Runtime& runtime = write_.operation().runtime();
+  std::unique_lock turn(huge_turn, std::defer_lock);
+  if (is_huge && !runtime.budget.Fits(6 * kGroupBytes * runtime.cpu.size())) turn.lock();
+  ARROW_RETURN_NOT_OK(write_.operation().Poll());
   ARROW_ASSIGN_OR_RAISE(group.encoded[column],
-                        EncodeColumn(fields_[column], values, group.leaves[column], form_.layout));
+                        EncodeColumn(fields_[column], arrow::ChunkedArray(std::move(stored)),
+                                     group.leaves[column], form_.layout));
+  if (turn) arrow::default_memory_pool()->ReleaseUnused();
   for (Leaf& leaf : group.leaves[column]) leaf.chunks.clear();
   return Status::OK();
 }
@@ -197,6 +233,7 @@ Status DataWriter::WriteRun() {
 
   // Whoever completes the oldest group stores it, and any after it, while the others encode on.
   std::mutex mutex;
+  std::mutex huge_turn;
   size_t stored = 0;
   bool storing = false;
   const auto count = static_cast<int64_t>(groups.size() * width);
@@ -207,7 +244,7 @@ Status DataWriter::WriteRun() {
     group.encoded.resize(width);
     group.leaves.resize(width);
     lock.unlock();
-    ARROW_RETURN_NOT_OK(Encode(group, column, arrangement.order, joined[column]));
+    ARROW_RETURN_NOT_OK(Encode(group, column, arrangement.order, joined[column], huge_turn));
     lock.lock();
     ++group.columns_done;
     if (std::exchange(storing, true)) return Status::OK();

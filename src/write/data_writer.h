@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "parquet/file_splicer.h"
@@ -46,7 +47,8 @@ class DataWriter {
 
   Status WriteRun();
   Result<std::vector<Group>> CutRun(Arrangement& arrangement, arrow::ArrayDataVector& joined);
-  Status Encode(Group& group, size_t column, const ArrayPtr& order, const ArrayPtr& joined) const;
+  Status Encode(Group& group, size_t column, const ArrayPtr& order, const ArrayPtr& joined,
+                std::mutex& huge_turn) const;
   Status Store(Group& group);
   Status Close(OpenFile& open);
 
