@@ -6,12 +6,14 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "exec/group_reader.h"
+#include "io/key_sort.h"
 
 namespace skipstone {
 namespace {
@@ -125,33 +127,54 @@ struct Located {
   std::vector<int64_t> order;         // For each row of the result: its address, or kAbsent.
 };
 
+// The numbers below `count`, by their keys, which are arrays of int64_t.
+template <typename KeyOf>
+Result<std::vector<int64_t>> OrderBy(int64_t count, const KeyOf& key_of, Operation& operation) {
+  std::vector<int64_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  if (std::ranges::is_sorted(order, {}, key_of)) return order;
+  const KeyWords words = [&](int64_t i, int64_t depth) -> std::optional<uint64_t> {
+    const auto key = key_of(i);
+    if (depth >= std::ssize(key)) return std::nullopt;
+    return static_cast<uint64_t>(key[depth]) ^ (uint64_t{1} << 63);
+  };
+  return SortByKeys(count, words, operation);
+}
+
+// A loop over millions of scattered rows takes seconds.
+template <typename Body>
+Status ForEachPolling(std::span<const int64_t> numbers, Operation& operation, const Body& body) {
+  constexpr size_t kPollRows = 256 << 10;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    if (i % kPollRows == kPollRows - 1) ARROW_RETURN_NOT_OK(operation.Poll());
+    body(numbers[i]);
+  }
+  return Status::OK();
+}
+
 Result<Located> Locate(const RowLocator& locator, std::span<const int64_t> row_ids, Missing missing,
                        Operation& operation) {
-  std::vector<std::pair<int64_t, int64_t>> asked(row_ids.size());  // An id, and where it stood.
-  for (int64_t i = 0; i < std::ssize(row_ids); ++i) asked[i] = {row_ids[i], i};
-  if (!std::ranges::is_sorted(row_ids))
-    std::ranges::sort(asked, {}, [](auto a) { return a.first; });
+  const auto id_of = [&](int64_t i) { return std::array{row_ids[i]}; };
+  ARROW_ASSIGN_OR_RAISE(const auto by_id, OrderBy(std::ssize(row_ids), id_of, operation));
+  Located located{.order = std::vector<int64_t>(row_ids.size())};
   std::vector<int64_t> distinct;
-  for (const auto& [id, where] : asked) {
-    if (distinct.empty() || distinct.back() != id) distinct.push_back(id);
-  }
+  ARROW_RETURN_NOT_OK(ForEachPolling(by_id, operation, [&](int64_t where) {
+    if (distinct.empty() || distinct.back() != row_ids[where]) distinct.push_back(row_ids[where]);
+    located.order[where] = std::ssize(distinct) - 1;
+  }));
   ARROW_ASSIGN_OR_RAISE(const std::vector<RowAddress> found, locator.Locate(distinct, operation));
 
-  std::vector<int64_t> by_address(found.size());
-  std::iota(by_address.begin(), by_address.end(), 0);
-  const auto place = [&](int64_t i) { return std::pair(found[i].file, found[i].position); };
-  if (!std::ranges::is_sorted(by_address, {}, place)) std::ranges::sort(by_address, {}, place);
-  Located located{.order = std::vector<int64_t>(row_ids.size())};
+  const auto place = [&](int64_t i) { return std::array{found[i].file, found[i].position}; };
+  ARROW_ASSIGN_OR_RAISE(const auto by_address, OrderBy(std::ssize(found), place, operation));
   std::vector<int64_t> rank(found.size(), kAbsent);
-  for (const int64_t i : by_address) {
-    if (found[i].file < 0) continue;
+  ARROW_RETURN_NOT_OK(ForEachPolling(by_address, operation, [&](int64_t i) {
+    if (found[i].file < 0) return;
     rank[i] = std::ssize(located.addresses);
     located.addresses.push_back(found[i]);
-  }
-  for (size_t i = 0; const auto& [id, where] : asked) {
-    i += distinct[i] != id;
-    located.order[where] = rank[i];
-  }
+  }));
+  int64_t* next = located.order.data();
+  ARROW_RETURN_NOT_OK(
+      ForEachPolling(located.order, operation, [&](int64_t i) { *next++ = rank[i]; }));
 
   const auto absent = std::ranges::find(located.order, kAbsent);
   if (absent != located.order.end() && missing == Missing::kError) {

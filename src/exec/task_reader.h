@@ -5,6 +5,7 @@
 
 #include "exec/group_reader.h"
 #include "plan/read_task.h"
+#include "table/live_rows.h"
 
 namespace skipstone {
 
@@ -30,7 +31,7 @@ class TaskReader {
   int64_t rows_given_ = 0;  // Of the piece.
   int64_t files_done_ = 0;
   std::unique_ptr<OpenedFile> file_;
-  std::shared_ptr<const RowSelection> live_;
+  std::shared_ptr<const LiveSet> live_;
   std::unique_ptr<GroupReader> group_;
 };
 

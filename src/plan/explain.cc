@@ -62,7 +62,7 @@ class Explainer {
   // Thread-safe.
   Status AddFile(const FilePlan& plan) {
     std::unique_ptr<OpenedFile> file;
-    std::shared_ptr<const RowSelection> live;
+    std::shared_ptr<const LiveSet> live;
     for (int index = 0; index < std::ssize(plan.groups); ++index) {
       const GroupPlan& group = plan.groups[index];
       AddVerdicts(plan, group);
@@ -142,8 +142,8 @@ class Explainer {
     if (group.has_bloom_filter) Tally(bloom_, group.verdict);
   }
 
-  Status AddGroup(const OpenedFile& file, const RowSelection* live, int index,
-                  const GroupPlan& group, KeptRows& kept) {
+  Status AddGroup(const OpenedFile& file, const LiveSet* live, int index, const GroupPlan& group,
+                  KeptRows& kept) {
     const RowGroup& extent = file.row_groups()[index];
     RowSelection rows({0, extent.num_rows, /*matched=*/true});
     if (group.verdict == Verdict::kSome) {
