@@ -1,5 +1,6 @@
-file(GLOB headers "${SKIPSTONE_TOOLS}/python/include/python3*")
-if(headers)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+set(headers "${SKIPSTONE_TOOLS}/python/include/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
+if(EXISTS "${headers}")
   set(Python_INCLUDE_DIR "${headers}")
 endif()
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)

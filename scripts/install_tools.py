@@ -82,7 +82,7 @@ async def install(tool: Tool, prefix: Path) -> None:
     records = await rattler.solve(["conda-forge"], [tool.package], virtual_packages=machine)
     if tool.headers_only:
         records = [each for each in records if each.name.normalized == tool.package.split()[0]]
-    await rattler.install(records, prefix, cache_dir=VENV / "tools/.cache", show_progress=False)
+    await rattler.install(records, prefix, cache_dir=VENV / "conda-cache", show_progress=False)
 
 
 def main(group: str) -> int:
