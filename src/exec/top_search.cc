@@ -16,6 +16,7 @@
 #include "exec/task_reader.h"
 #include "filter/cell_reader.h"
 #include "io/key_sort.h"
+#include "io/polling_order.h"
 #include "plan/prune_files.h"
 #include "plan/prune_row_groups.h"
 
@@ -41,19 +42,28 @@ class BestRows {
   bool MayImprove(const std::string& key) const { return !trimmed_ || key < cutoff()->key; }
 
   void Offer(const std::string& key, RowAddress address) {
-    if (!MayImprove(key)) return;
-    rows_.push_back({key, address});
-    if (std::ssize(rows_) / 2 - 512 > limit_) Trim();
+    if (MayImprove(key)) rows_.push_back({key, address});
   }
-  void Offer(const BestRows& other) {
-    for (const Row& row : other.rows_) Offer(row.key, row.address);
+  Status Offer(BestRows other) {
+    for (size_t done = 0; !other.rows_.empty(); other.rows_.pop_front()) {
+      if (++done % kPollRows == 0) ARROW_RETURN_NOT_OK(PollThisThread());
+      Offer(other.rows_.front().key, other.rows_.front().address);
+      if (crowded()) ARROW_RETURN_NOT_OK(Trim());
+    }
+    return Status::OK();
   }
 
-  void Trim() {
-    if (std::ssize(rows_) < limit_) return;
-    std::ranges::nth_element(rows_, rows_.begin() + (limit_ - 1), {}, &Row::key);
+  // Then it is time for a Trim().
+  bool crowded() const { return std::ssize(rows_) / 2 - 512 > limit_; }
+  Status Trim() {
+    if (std::ssize(rows_) < limit_) return Status::OK();
+    trimmed_ = false;
+    ARROW_RETURN_NOT_OK(WithPollingLess([&](auto less) {
+      std::ranges::nth_element(rows_, rows_.begin() + (limit_ - 1), less, &Row::key);
+    }));
     rows_.resize(limit_);
     trimmed_ = true;
+    return Status::OK();
   }
 
   // Rows that tie come in the order of their addresses.
@@ -246,10 +256,10 @@ class Search {
       for (int64_t low = 0, high = batch->num_rows(); low < high;) {
         offer(--high);
         if (low < high) offer(low++);
+        if (found.crowded()) ARROW_RETURN_NOT_OK(found.Trim());
       }
     }
-    found.Trim();
-    return Status::OK();
+    return found.Trim();
   }
 
   Status ReadGroups(const std::vector<Zone>& groups) {
@@ -262,11 +272,10 @@ class Search {
       BestRows found(limit_);
       ARROW_RETURN_NOT_OK(ReadGroup(groups[i], found));
       lock.lock();
-      best_.Offer(found);
-      return Status::OK();
+      return best_.Offer(std::move(found));
     }));
-    best_.Trim();
-    return Status::OK();
+    const Operation::Scope scope(operation_);
+    return best_.Trim();
   }
 
   using Queue = std::priority_queue<Zone, std::vector<Zone>, std::greater<>>;

@@ -202,7 +202,7 @@ class Translator {
       ARROW_RETURN_NOT_OK(list.AddAll(*chunk->data()));
       has_null = has_null || chunk->ComputeLogicalNullCount() > 0;
     }
-    Node node = std::move(list).Finish();
+    ARROW_ASSIGN_OR_RAISE(Node node, std::move(list).Finish());
     std::get<ValueTest>(node.shape).on_null = nulls == Options::MATCH || nulls == Options::SKIP
                                                   ? OutcomeOf(nulls == Options::MATCH && has_null)
                                                   : Outcome::kNull;

@@ -7,6 +7,7 @@
 
 #include "filter/cell_reader.h"
 #include "filter/text.h"
+#include "io/polling_order.h"
 
 namespace skipstone {
 namespace {
@@ -121,17 +122,23 @@ Status WidenToDouble(Literal& literal) {
   return AdoptKind(literal, ValueKind::kDouble);
 }
 
+constexpr int64_t kPollListItems = 256 << 10;
+
 template <typename Key>
-void AppendPoints(std::vector<Key> keys, Steps<Key>& steps) {
-  if (!std::ranges::is_sorted(keys)) std::ranges::sort(keys);
+Status AppendPoints(std::vector<Key> keys, Steps<Key>& steps) {
+  if (!std::ranges::is_sorted(keys)) {
+    ARROW_RETURN_NOT_OK(WithPollingLess([&](auto less) { std::ranges::sort(keys, less); }));
+  }
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   const Outcome between = steps.outcomes.back();
   steps.cuts.reserve(2 * keys.size());
-  for (Key& key : keys) {
+  for (int64_t done = 0; Key& key : keys) {
+    if (++done % kPollListItems == 0) ARROW_RETURN_NOT_OK(PollThisThread());
     Key next = Successor(key);
     steps.Append(std::move(key), Outcome::kTrue);
     steps.Append(std::move(next), between);
   }
+  return {};
 }
 
 template <typename Key>
@@ -279,22 +286,23 @@ Status InList::AddAll(const arrow::ArrayData& items) {
   }
   const CellReader reader(items);
   for (int64_t row = 0; row < items.length; ++row) {
+    if ((row + 1) % kPollListItems == 0) ARROW_RETURN_NOT_OK(PollThisThread());
     ARROW_RETURN_NOT_OK(Add(Literal::FromCell(reader, type, row)));
   }
   return {};
 }
 
-Node InList::Finish() && {
-  if (KindOfOperand(subject_) == ValueKind::kNull) return {Outcome::kNull};
+Result<Node> InList::Finish() && {
+  if (KindOfOperand(subject_) == ValueKind::kNull) return Node{Outcome::kNull};
   if (const auto* subject = std::get_if<ColumnOperand>(&subject_)) {
     ValueTest test =
         UniformTest(subject->column, has_null_ ? Outcome::kNull : Outcome::kFalse, Outcome::kNull);
     test.names_values = true;
     if (has_double_ && !unrounded_keys_.empty()) keys_.swap(unrounded_keys_);
     if (auto* steps = std::get_if<ByteSteps>(&test.steps)) {
-      AppendPoints(std::move(byte_keys_), *steps);
+      ARROW_RETURN_NOT_OK(AppendPoints(std::move(byte_keys_), *steps));
     } else {
-      AppendPoints(std::move(keys_), std::get<IntegerSteps>(test.steps));
+      ARROW_RETURN_NOT_OK(AppendPoints(std::move(keys_), std::get<IntegerSteps>(test.steps)));
     }
     others_.push_back({std::move(test)});
   }

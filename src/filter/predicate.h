@@ -47,7 +47,7 @@ class InList {
   Status Add(Operand item);
   Status AddAll(const arrow::ArrayData& items);
   // A ValueTest if the subject is a column and all items were literals.
-  Node Finish() &&;
+  Result<Node> Finish() &&;
 
  private:
   InList(Operand subject, bool nulls_count);

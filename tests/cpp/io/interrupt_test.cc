@@ -1,9 +1,14 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
+#include <numeric>
+#include <random>
 #include <thread>
+#include <vector>
 
 #include "io/operation.h"
+#include "io/polling_order.h"
 
 namespace skipstone {
 namespace {
@@ -25,6 +30,22 @@ TEST(Interrupt, ReachesAHelperWhileTheCallerOnlyWaits) {
     for (;; std::this_thread::yield()) ARROW_RETURN_NOT_OK(PollThisThread());
   });
   EXPECT_TRUE(status.IsCancelled());
+}
+
+TEST(Interrupt, EndsAStandardSort) {
+  std::vector<int> numbers(200'000);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const auto sort = [&](auto less) { std::ranges::sort(numbers, less); };
+  Operation operation(nullptr);
+  const Operation::Scope scope(operation);
+  std::ranges::shuffle(numbers, std::mt19937(1));
+  EXPECT_TRUE(WithPollingLess(sort).ok());
+  EXPECT_TRUE(std::ranges::is_sorted(numbers));
+
+  std::ranges::shuffle(numbers, std::mt19937(1));
+  operation.Cancel();
+  EXPECT_TRUE(WithPollingLess(sort).IsCancelled());
+  EXPECT_FALSE(std::ranges::is_sorted(numbers));
 }
 
 }  // namespace

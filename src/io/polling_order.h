@@ -1,0 +1,33 @@
+// Lets Ctrl-C end a standard sort or selection over millions of items.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "io/operation.h"
+
+namespace skipstone {
+
+// Calls arrange(less), where `less` compares as operator< does and polls now and then. After an
+// error the items are in no order, and some may have been moved from.
+template <typename Arrange>
+Status WithPollingLess(const Arrange& arrange) {
+  struct Stopped {
+    Status why;
+  };
+  constexpr uint32_t kPollComparisons = 1 << 20;
+  uint32_t comparisons = 0;
+  try {
+    arrange([&comparisons](const auto& a, const auto& b) {
+      if (++comparisons % kPollComparisons == 0) [[unlikely]] {
+        if (Status polled = PollThisThread(); !polled.ok()) throw Stopped{std::move(polled)};
+      }
+      return a < b;
+    });
+  } catch (const Stopped& stopped) {
+    return stopped.why;
+  }
+  return Status::OK();
+}
+
+}  // namespace skipstone
