@@ -96,8 +96,8 @@ std::optional<std::vector<std::string_view>> SplitItems(std::string_view text, c
   text = TrimSpaces(text.substr(1, text.size() - 2));
   std::vector<std::string_view> items;
   for (bool more = !text.empty(); more;) {
-    const size_t end = FindOutsideValues(text, ",");
-    if (end == std::string_view::npos) return std::nullopt;
+    const size_t end = FindOutsideValues(text, std::string{',', close});
+    if (end > text.size() || (end < text.size() && text[end] == close)) return std::nullopt;
     items.push_back(TrimSpaces(text.substr(0, end)));
     more = end < text.size();
     if (more) text.remove_prefix(end + 1);

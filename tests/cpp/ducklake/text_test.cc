@@ -94,7 +94,7 @@ TEST(NestedText, ReadsTheDisplayForm) {
       {strings, "[a", ""},
       {strings, "['a]", ""},
       {strings, "[a]]", ""},
-      {pair, "{'a': 1}", ""},
+      {pair, "{'a': 1}", "[1, null]"},
       {pair, "{'a': 1, 'other': x}", ""},
   };
   for (const Case& each : cases) Expect(each, ParseNested(each, Spelling::kDisplay));
