@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <filesystem>
 #include <system_error>
 
@@ -105,8 +106,12 @@ bool IsAbandoned(const std::string& path) {
   if (!path.ends_with(kTemporary) || IsRemote(path)) return false;
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return false;
-  // A writer locks the file before its first byte, and renames it before it lets go.
-  const bool abandoned = lseek(descriptor, 0, SEEK_END) > 0 &&
+  // A writer locks the file before its first byte, and renames it before it lets go. It takes no
+  // hour to get from making the file to locking it.
+  constexpr time_t kHour = 3600;
+  struct stat status{};
+  const bool abandoned = fstat(descriptor, &status) == 0 &&
+                         (status.st_size > 0 || status.st_mtime + kHour < time(nullptr)) &&
                          flock(descriptor, LOCK_SH | LOCK_NB) == 0 &&
                          access(path.c_str(), F_OK) == 0;
   close(descriptor);

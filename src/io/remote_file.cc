@@ -1,6 +1,7 @@
 #include "io/remote_file.h"
 
 #include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
 
 #include <algorithm>
 
@@ -72,10 +73,19 @@ Status RemoteFile::ReadInto(ByteRange range, uint8_t* out) {
   return Status::OK();
 }
 
+Result<std::shared_ptr<arrow::io::RandomAccessFile>> RemoteFile::Opened() {
+  const std::scoped_lock lock(opening_);
+  if (!opened_) ARROW_RETURN_NOT_OK(operation_.storage().Open(identity_).Value(&opened_));
+  return opened_;
+}
+
 Status RemoteFile::Fetch(ByteRange range, uint8_t* out) {
   ARROW_RETURN_NOT_OK(operation_.Poll());
-  Status read = operation_.storage().Read(identity_, range, out);
+  const auto opened = Opened();
+  Status read =
+      opened.ok() ? operation_.storage().Read(identity_, **opened, range, out) : opened.status();
   ++fetches_;
+  if (read.IsCancelled()) return read;
   if (!read.ok()) {
     // If the object has gone or shrunk, that is the cause.
     const auto now = Examine(operation_.storage(), identity_);
@@ -98,8 +108,9 @@ Status RemoteFile::CheckUnchanged() {
 }
 
 void RemoteFile::Forget() {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(mutex_, opening_);
   windows_.clear();
+  opened_.reset();
 }
 
 }  // namespace skipstone

@@ -1,6 +1,7 @@
 // Reading an object in few requests: each fetches more than was asked for, and the rest is kept.
 #pragma once
 
+#include <arrow/io/type_fwd.h>
 #include <arrow/type_fwd.h>
 
 #include <atomic>
@@ -37,12 +38,15 @@ class RemoteFile {
 
   // One that holds the start of `range`. Null if the range is better fetched as it is.
   std::shared_ptr<Window> WindowFor(ByteRange range);
+  Result<std::shared_ptr<arrow::io::RandomAccessFile>> Opened();
   Status Fetch(ByteRange range, uint8_t* out);
 
   const FileIdentity& identity_;
   Operation& operation_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Window>> windows_;  // Oldest first.
+  std::mutex opening_;
+  std::shared_ptr<arrow::io::RandomAccessFile> opened_;
   std::atomic<int64_t> fetches_ = 0;
   std::atomic<int64_t> fetches_checked_ = 0;
 };

@@ -8,10 +8,10 @@
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
-#include <random>
 #include <string_view>
 #include <tuple>
 
+#include "io/backoff.h"
 #include "io/runtime.h"
 
 namespace skipstone {
@@ -114,20 +114,35 @@ class Settings {
   std::map<std::string_view, std::string> values_;
 };
 
-// Retries what the SDK holds to be passing, such as a 503 or a cut connection. The waits double,
-// and are partly random so that requests which failed together do not come back together.
+// The SDK gives up on an error code that it does not know, and sees none in the answer to a HEAD or
+// a read. Each store has its own for throttling, and Arrow does not show the status. So every
+// unknown error is taken to be passing, unless its code starts as S3's codes for a wrong request
+// do.
+bool MayPass(const fs::S3RetryStrategy::AWSErrorDetail& error) {
+  constexpr int kUnknownToTheSdk = 100;
+  constexpr auto kLasting = std::to_array<std::string_view>(
+      {"Access", "Account", "AllAccess", "Authorization", "Entity", "Expired", "Illegal", "Invalid",
+       "KeyTooLong", "KMS.AccessDenied", "Malformed", "MethodNotAllowed", "Missing", "NoSuch",
+       "NotImplemented", "PermanentRedirect", "Precondition", "Unauthorized"});
+  if (error.should_retry) return true;
+  if (error.error_type != kUnknownToTheSdk) return false;
+  return std::ranges::none_of(
+      kLasting, [&](std::string_view start) { return error.exception_name.starts_with(start); });
+}
+
+// Retries what may pass, such as throttling or a cut connection.
 class Backoff final : public fs::S3RetryStrategy {
  public:
   explicit Backoff(int64_t retries) : retries_(retries) {}
 
+  // Waits here, since the SDK's own wait cannot be interrupted.
   bool ShouldRetry(const AWSErrorDetail& error, int64_t retried) override {
-    return error.should_retry && retried < retries_ && !IsShutDown();
+    return MayPass(error) && retried < retries_ && !IsShutDown() && WaitBeforeRetry(retried).ok();
   }
 
-  int64_t CalculateDelayBeforeNextRetry(const AWSErrorDetail& /*error*/, int64_t retried) override {
-    const int64_t most_ms = int64_t{50} << std::min<int64_t>(retried, 6);
-    std::random_device random;
-    return std::uniform_int_distribution<int64_t>(most_ms / 2, most_ms)(random);
+  int64_t CalculateDelayBeforeNextRetry(const AWSErrorDetail& /*error*/,
+                                        int64_t /*retried*/) override {
+    return 0;
   }
 
  private:
@@ -230,6 +245,18 @@ Result<std::shared_ptr<arrow::fs::FileSystem>> ConnectToS3(const std::string& /*
 void StopS3() {}
 
 #endif
+
+std::string ChoiceOfServer(const StorageOptions& options) {
+  const Setting* const endpoint = SettingFor("endpoint_url");
+  std::string chosen = FromVariables(*endpoint);
+  std::string others;
+  for (const auto& [key, value] : options) {
+    const Setting* const setting = SettingFor(key);
+    if (setting == endpoint) chosen = value;
+    if (setting == nullptr) others += Concat('\0', key, '\0', value);
+  }
+  return chosen + others;
+}
 
 std::string WithoutSecrets(std::string text, const StorageOptions& options) {
   const auto blank = [&](const std::string& secret) {

@@ -23,6 +23,9 @@ Result<std::shared_ptr<arrow::fs::FileSystem>> ConnectToS3(const std::string& bu
 // Stops the AWS SDK, if ConnectToS3() has been called.
 void StopS3();
 
+// What decides which server a URI leads to: the endpoint, and all options that are not S3's.
+std::string ChoiceOfServer(const StorageOptions& options);
+
 // `text` with every credential of the options and the AWS variables blanked out.
 std::string WithoutSecrets(std::string text, const StorageOptions& options);
 

@@ -12,9 +12,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <tuple>
 
+#include "io/operation.h"
+#include "io/page_lister.h"
 #include "io/s3.h"
 
 namespace skipstone {
@@ -70,8 +73,22 @@ std::string UsualUri(std::string_view uri) {
   return IsS3(uri) ? Concat("s3", uri.substr(SchemeOf(uri).size())) : std::string(uri);
 }
 
+bool IsDenied(const Status& status) {
+  // As Arrow words it for S3, GCS and Azure.
+  return std::ranges::any_of(
+      std::array{"ACCESS_DENIED", "AccessDenied", "HTTP status 403", "PERMISSION_DENIED",
+                 "[Authorization"},
+      [&](const char* sign) { return status.message().find(sign) != std::string::npos; });
+}
+
+Storage::Storage(StorageOptions options, int connections)
+    : options_(std::move(options)), connections_(connections) {
+  const std::string server = ChoiceOfServer(options_);
+  store_id_ = XXH3_64bits(server.data(), server.size());
+}
+
 struct Storage::Bucket {
-  std::shared_ptr<arrow::internal::ThreadPool> threads;  // Arrow lists and uploads on these.
+  std::unique_ptr<PageLister> executor;
   std::shared_ptr<fs::FileSystem> files;
   std::string path;  // What `files` calls the bucket.
 };
@@ -91,8 +108,9 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
     std::shared_ptr<Bucket> bucket(new Bucket, [owner = getpid()](const Bucket* made) {
       if (owner == getpid()) delete made;
     });
-    ARROW_ASSIGN_OR_RAISE(bucket->threads, arrow::internal::ThreadPool::Make(connections_));
-    const arrow::io::IOContext io(bucket->threads.get());
+    ARROW_ASSIGN_OR_RAISE(auto threads, arrow::internal::ThreadPool::Make(connections_));
+    bucket->executor = std::make_unique<PageLister>(std::move(threads));
+    const arrow::io::IOContext io(bucket->executor.get());
     if (IsS3(uri)) {
       bucket->path = root.substr(SchemeOf(uri).size() + kSeparator.size());
       ARROW_ASSIGN_OR_RAISE(bucket->files, ConnectToS3(bucket->path, options_, io));
@@ -122,6 +140,7 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
 }
 
 Status Storage::Failure(std::string_view uri, std::string_view action, const Status& cause) const {
+  ARROW_RETURN_NOT_OK(PollThisThread());  // An interrupt ends the retries.
   return Corrupt(uri, ": cannot ", action, ": ", WithoutSecrets(cause.message(), options_));
 }
 
@@ -153,7 +172,7 @@ Result<Listing> Storage::List(const std::string& folder, bool deep) const {
   selector.base_dir = place.path;
   selector.allow_not_found = true;
   selector.recursive = deep;
-  const auto found = place.files().GetFileInfo(selector);
+  const auto found = PageLister::List(place.files(), selector);
   if (!found.ok()) return Failure(folder, "list it", found.status());
   const std::string_view prefix(folder.data(), folder.find_last_not_of('/') + 1);
   Listing listing;
@@ -169,14 +188,24 @@ Result<Listing> Storage::List(const std::string& folder, bool deep) const {
   return listing;
 }
 
-Status Storage::Read(const FileIdentity& object, ByteRange range, uint8_t* out) const {
+Result<std::shared_ptr<arrow::io::RandomAccessFile>> Storage::Open(
+    const FileIdentity& object) const {
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(object.path));
   // Given the size, Arrow does not spend a request on asking for it.
   fs::FileInfo info(place.path, fs::FileType::File);
   info.set_size(object.size);
+  auto opened = place.files().OpenInputFile(info);
+  if (!opened.ok()) return Failure(object.path, "read it", opened.status());
+  // Arrow's gs:// starts a download of the whole object when a file is first used, whatever for,
+  // and is not thread-safe until then.
+  std::ignore = (*opened)->closed();
+  return opened;
+}
+
+Status Storage::Read(const FileIdentity& object, arrow::io::RandomAccessFile& opened,
+                     ByteRange range, uint8_t* out) const {
   const auto read = [&]() -> Status {
-    ARROW_ASSIGN_OR_RAISE(const auto file, place.files().OpenInputFile(info));
-    ARROW_ASSIGN_OR_RAISE(const int64_t got, file->ReadAt(range.offset, range.length, out));
+    ARROW_ASSIGN_OR_RAISE(const int64_t got, opened.ReadAt(range.offset, range.length, out));
     if (got == range.length) return Status::OK();
     return Status::IOError("the store sent ", got, " of ", range.length, " bytes");
   };
@@ -201,8 +230,14 @@ Status Storage::Write(const std::string& uri, arrow::io::InputStream& bytes) con
     ARROW_ASSIGN_OR_RAISE(const auto out, place.files().OpenOutputStream(place.path));
     Status copied = copy(*out);
     // Left open, the stream would be closed by its destructor, which publishes what it has.
-    if (!copied.ok()) std::ignore = out->Abort();
-    return copied;
+    if (copied.ok()) return copied;
+    std::ignore = out->Abort();
+    // Arrow repeats an upload's last request even if the SDK's retry of it has succeeded.
+    if (copied.message().find("NO_SUCH_UPLOAD during CompleteMultipartUpload") == std::string::npos)
+      return copied;
+    ARROW_ASSIGN_OR_RAISE(const int64_t size, bytes.Tell());
+    ARROW_ASSIGN_OR_RAISE(const auto stored, Find(uri));
+    return stored && stored->size == size ? Status::OK() : copied;
   };
   const Status status = write();
   return status.ok() ? status : Failure(uri, "write it", status);

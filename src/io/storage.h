@@ -28,6 +28,9 @@ Status CheckUri(std::string_view uri);
 // The same object under its usual scheme: s3a:// is s3://.
 std::string UsualUri(std::string_view uri);
 
+// Whether `status`, from a Storage, says that the caller lacks the right.
+bool IsDenied(const Status& status);
+
 struct Listing {
   std::vector<FileIdentity> objects;
   std::vector<std::string> folders;  // Without a slash at the end.
@@ -37,17 +40,23 @@ struct Listing {
 class Storage {
  public:
   // `connections` is how many requests may be in flight to one bucket.
-  Storage(StorageOptions options, int connections)
-      : options_(std::move(options)), connections_(connections) {}
+  Storage(StorageOptions options, int connections);
+
+  // Differs between storages in which one URI may name different objects.
+  uint64_t store_id() const { return store_id_; }
 
   // Unset if there is no such object.
   Result<std::optional<FileIdentity>> Find(const std::string& uri) const;
   // Sets `inode` to a hash of the object's ETag, if the store gives one, and `size` to match.
   Status Tag(FileIdentity& object) const;
-  // What is in `folder`, or with `deep` anywhere below it. Nothing if it does not exist.
+  // What is in `folder`, or with `deep` anywhere below it. Nothing if it does not exist. The
+  // listing is whole, or an error.
   Result<Listing> List(const std::string& folder, bool deep) const;
+  // For Read(). In S3 this takes no request.
+  Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const FileIdentity& object) const;
   // One request, for exactly the bytes of `range`.
-  Status Read(const FileIdentity& object, ByteRange range, uint8_t* out) const;
+  Status Read(const FileIdentity& object, arrow::io::RandomAccessFile& opened, ByteRange range,
+              uint8_t* out) const;
 
   // The object appears whole or not at all.
   Status Put(const std::string& uri, std::string_view bytes) const;
@@ -65,6 +74,7 @@ class Storage {
 
   StorageOptions options_;
   int connections_;
+  uint64_t store_id_ = 0;
   Memos<Bucket, std::pair<int, std::string>> buckets_;  // By process id and URI.
 };
 
