@@ -18,6 +18,7 @@
 namespace skipstone {
 
 class Catalog;
+struct Creation;
 
 struct LakeOptions {
   std::string data_path;        // Empty: the one that the catalog records.
@@ -36,8 +37,8 @@ struct LakeOptions {
 // connection outlives a call.
 class Lake {
  public:
-  // `address` is ducklake:sqlite:FILE, ducklake:postgres:DSN, or ducklake:FILE for a DuckDB file,
-  // which needs SetDuckDbConnector().
+  // `address` is ducklake:sqlite:FILE, ducklake:postgres:DSN, or ducklake:FILE for a SQLite or
+  // DuckDB file. A DuckDB file needs SetDuckDbConnector(). Paths may start with ~ or file://.
   static arrow::Result<Lake> Open(std::string_view address, const LakeOptions& options = {});
 
   std::string address() const;  // Without credentials.
@@ -68,6 +69,10 @@ class Lake {
   // Removes old snapshots of all tables, and deletes the files that nothing needs any more.
   arrow::Result<ExpireResult> Expire(const ExpireOptions& options = {}) const;
 
+  // Undoes `create`, for a caller whose first write has failed. Does nothing unless this Open()
+  // made the lake and nothing has been committed since.
+  arrow::Status Discard() const;
+
   // Those that have not expired, oldest first: snapshot_id, snapshot_time, schema_version, changes,
   // author, commit_message and commit_extra_info.
   arrow::Result<std::shared_ptr<arrow::Table>> Snapshots() const;
@@ -92,6 +97,7 @@ class Lake {
 
   std::shared_ptr<const Catalog> catalog_;
   std::shared_ptr<Context> context_;
+  std::shared_ptr<const Creation> creation_;
 };
 
 }  // namespace skipstone

@@ -51,6 +51,7 @@ void BindLake(nb::module_& module) {
       .def("table", OpenTable, any, optional)
       .def("snapshots",
            [](Self self) { return ExportTable(Blocking([&] { return self.Snapshots(); })); })
+      .def("discard", [](Self self) { Blocking([&] { return self.Discard(); }); })
       .def("snapshot_at", SnapshotAt)
       .def("serialize", [](Self self) { return Bytes(Check(self.Serialize())); })
       .def_static("deserialize", [](const nb::bytes& bytes, const ContextHandle& in) {

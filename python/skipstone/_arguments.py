@@ -92,6 +92,20 @@ def is_lake(source: str) -> bool:
     return source.startswith(("ducklake:", "postgres:", "postgresql:", "sqlite:"))
 
 
+def address(value: object) -> bytes:
+    """Of a lake. No error shows it, since it may hold a password."""
+    if isinstance(value, os.PathLike):
+        value = os.fsdecode(value)
+        if not is_lake(value) and not value.startswith(("/", "~")):
+            value = "./" + value  # A folder such as day=1 is no connection string.
+    if not isinstance(value, str):
+        raise ArgumentError(
+            "address must be a path, or a string such as 'ducklake:sqlite:FILE', "
+            f"not {type(value).__name__}"
+        )
+    return secret_text("address", value)
+
+
 def paths(source: Any) -> list[bytes]:
     many = isinstance(source, Iterable) and not isinstance(source, str | bytes)
     wanted = "a path or a list of paths"

@@ -25,8 +25,8 @@ class Lake:
     Safe to share between threads and to use in a forked child. It pickles without its password.
 
     Args:
-        address: "ducklake:sqlite:FILE", "ducklake:postgres:DSN", or "ducklake:FILE" for a DuckDB
-            file, which needs the duckdb package.
+        address: "ducklake:sqlite:FILE", "ducklake:postgres:DSN", or "ducklake:FILE" or a path for
+            a SQLite or DuckDB file. A DuckDB file needs the duckdb package.
         data_path: The folder of the data files. Default: the one that the catalog records. Any
             other serves reads and indexing only, unless `moved` is given.
         metadata_schema: The schema that holds the catalog, if it is not the default one.
@@ -41,7 +41,7 @@ class Lake:
 
     def __init__(
         self,
-        address: str,
+        address: str | os.PathLike[str],
         *,
         data_path: str | os.PathLike[str] | None = None,
         metadata_schema: str | None = None,
@@ -53,7 +53,7 @@ class Lake:
     ) -> None:
         self._context = or_default(context, storage_options)
         self._core = _core.Lake.open(
-            _arguments.secret_text("address", address),
+            _arguments.address(address),
             b"" if data_path is None else _arguments.path("data_path", data_path),
             b"" if metadata_schema is None else _arguments.text("metadata_schema", metadata_schema),
             b"" if index_dir is None else _arguments.path("index_dir", index_dir),
@@ -141,8 +141,8 @@ class Lake:
     def expire(
         self,
         *,
-        older_than: datetime.timedelta = datetime.timedelta(days=7),
-        grace: datetime.timedelta = datetime.timedelta(days=1),
+        older_than: datetime.timedelta | None = None,
+        grace: datetime.timedelta | None = None,
         dry_run: bool = False,
         delete_external: bool = False,
         delete_orphans: bool = False,
@@ -150,23 +150,28 @@ class Lake:
         """Removes old snapshots of all tables, and deletes the files that nothing needs any more.
 
         Args:
-            older_than: Snapshots of at least this age expire, but never the newest.
+            older_than: Keep what is needed to read the lake as it was at any time in this period.
+                Default: the lake's option `expire_older_than`, or else 7 days.
             grace: A file stays for this long after it was found to be unneeded, for the sake of
-                running scans. A later call deletes it.
+                running scans. A later call deletes it. Default: the lake's option
+                `delete_older_than`, or else one day.
             dry_run: Change nothing, and report what would happen.
             delete_external: Also delete registered files outside the data path.
-            delete_orphans: Also delete what crashed writers left in the data path. Never use this
-                if another lake shares that folder.
+            delete_orphans: Also delete what this lake's crashed writers left in the data path.
         """
         fields = _core.expire(
             self._core,
-            _writing.micros("older_than", older_than),
-            _writing.micros("grace", grace),
+            None if older_than is None else _writing.micros("older_than", older_than),
+            None if grace is None else _writing.micros("grace", grace),
             _arguments.flag("dry_run", dry_run),
             _arguments.flag("delete_external", delete_external),
             _arguments.flag("delete_orphans", delete_orphans),
         )
         return ExpireResult(**fields)
+
+    def _discard(self) -> None:
+        """Removes the lake if this handle created it and nothing has been committed since."""
+        self._core.discard()
 
     def _snapshot_id(self, snapshot: int | datetime.datetime | None) -> int | None:
         if snapshot is None:

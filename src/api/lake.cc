@@ -5,13 +5,22 @@
 #include "ducklake/catalog.h"
 #include "ducklake/create_catalog.h"
 #include "ducklake/lake_state.h"
+#include "io/address.h"
 #include "io/operation.h"
+#include "io/storage.h"
 #include "io/wire.h"
 
 namespace skipstone {
 namespace {
 
 constexpr std::string_view kWireKind = "lake";
+
+Result<std::string> FolderOption(const std::string& given) {
+  if (given.empty()) return given;
+  ARROW_ASSIGN_OR_RAISE(std::string folder, ExpandPath(given));
+  if (IsRemote(folder)) ARROW_RETURN_NOT_OK(CheckUri(folder));
+  return folder;
+}
 
 // Calls `read` with `catalog`, and again if it failed because the lake has been made again or
 // moved.
@@ -29,18 +38,29 @@ Lake::Lake(Catalog catalog, std::shared_ptr<Context> context)
     : catalog_(std::make_shared<Catalog>(std::move(catalog))), context_(std::move(context)) {}
 
 Result<Lake> Lake::Open(std::string_view address, const LakeOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(
-      Catalog catalog, CatchExceptions([&] {
-        return options.create
-                   ? OpenOrCreateCatalog(address, options.data_path, options.metadata_schema)
-                   : Catalog::Open(address, options.data_path, options.metadata_schema);
-      }));
-  catalog.set_index_dir(options.index_dir);
-  if (options.moved) {
-    Operation operation(options.context);
-    ARROW_RETURN_NOT_OK(CatchExceptions([&] { return catalog.AcceptMove(operation); }));
-  }
-  return Lake(std::move(catalog), options.context);
+  return CatchExceptions([&]() -> Result<Lake> {
+    ARROW_ASSIGN_OR_RAISE(const std::string data_path, FolderOption(options.data_path));
+    ARROW_ASSIGN_OR_RAISE(std::string index_dir, FolderOption(options.index_dir));
+    auto creation = std::make_shared<Creation>();
+    ARROW_ASSIGN_OR_RAISE(
+        Catalog catalog,
+        options.create
+            ? OpenOrCreateCatalog(address, data_path, options.metadata_schema, creation.get())
+            : Catalog::Open(address, data_path, options.metadata_schema));
+    catalog.set_index_dir(std::move(index_dir));
+    if (options.moved) {
+      Operation operation(options.context);
+      ARROW_RETURN_NOT_OK(catalog.AcceptMove(operation));
+    }
+    Lake lake(std::move(catalog), options.context);
+    lake.creation_ = std::move(creation);
+    return lake;
+  });
+}
+
+Status Lake::Discard() const {
+  if (!creation_) return Status::OK();
+  return CatchExceptions([&] { return UndoCreation(*catalog_, *creation_); });
 }
 
 std::string Lake::address() const { return catalog_->address(); }

@@ -8,11 +8,11 @@
 #include <utility>
 
 #include "ducklake/data_path.h"
+#include "ducklake/find_catalog.h"
 #include "ducklake/text_value.h"
 #include "io/folder.h"
 #include "io/listing.h"
 #include "io/operation.h"
-#include "io/storage.h"
 #include "io/wire.h"
 #include "table/promote.h"
 
@@ -49,14 +49,16 @@ struct Catalog::Head {
   std::string data_path;
 };
 
-Result<Catalog::Head> Catalog::ReadHead(Transaction& transaction) const {
+Result<Catalog::Head> Catalog::ReadHead(Transaction& transaction, bool has_schemas) const {
   const auto option = [](std::string_view key) {
     return SqlColumn{Concat("max(CASE WHEN \"key\" = '", key, "' THEN \"value\" END)"),
                      SqlType::kText};
   };
   // The first schema is made with the lake.
   const SqlColumn identity = {
-      "(SELECT CAST(schema_uuid AS VARCHAR) FROM ducklake_schema ORDER BY schema_id LIMIT 1)",
+      has_schemas
+          ? "(SELECT CAST(schema_uuid AS VARCHAR) FROM ducklake_schema ORDER BY schema_id LIMIT 1)"
+          : "''",
       SqlType::kText};
   ARROW_ASSIGN_OR_RAISE(const SqlRows rows,
                         transaction.Select({option("version"), option("data_path"), identity},
@@ -73,13 +75,20 @@ Result<Catalog::Head> Catalog::ReadHead(Transaction& transaction) const {
   return Head{std::string(rows.Text(0, 2)), AsFolder(RecordedPath(rows.Text(0, 1)))};
 }
 
-Result<Catalog> Catalog::Open(std::string_view address, std::string data_path,
-                              std::string metadata_schema) {
-  constexpr std::string_view kScheme = "ducklake:";
-  if (address.starts_with(kScheme)) address.remove_prefix(kScheme.size());
-  if (IsRemote(data_path)) ARROW_RETURN_NOT_OK(CheckUri(data_path));
+Result<Catalog> Catalog::Open(std::string_view address, const std::string& data_path,
+                              const std::string& metadata_schema) {
+  ARROW_ASSIGN_OR_RAISE(const Database database, FindCatalog(address, metadata_schema));
+  auto catalog = Open(database, data_path);
+  if (catalog.ok() || !metadata_schema.empty() || database.dialect() != SqlDialect::kPostgres ||
+      !IsNoLake(catalog.status()))
+    return catalog;
+  ARROW_ASSIGN_OR_RAISE(auto elsewhere, FindLakeOnSearchPath(database));
+  return elsewhere ? Open(*std::move(elsewhere), data_path) : catalog;
+}
+
+Result<Catalog> Catalog::Open(Database database, std::string data_path) {
   Catalog catalog;
-  ARROW_ASSIGN_OR_RAISE(catalog.database_, Database::Parse(address, std::move(metadata_schema)));
+  catalog.database_ = std::move(database);
   catalog.data_path_given_ = !data_path.empty();
   catalog.data_path_ = AsFolder(std::move(data_path));
   ARROW_ASSIGN_OR_RAISE(catalog.base_, WorkingDirectory());
@@ -98,23 +107,26 @@ Result<Catalog> Catalog::Reopen() const {
 }
 
 Status Catalog::Load() {
-  Result<Head> head;
-  {
+  // DuckDB would open and close a SQLite file, and so drop this process's locks on it.
+  if (database_.dialect() == SqlDialect::kDuckDb) ARROW_RETURN_NOT_OK(CheckKindOfFile(database_));
+  bool connected = false;
+  auto head = [&]() -> Result<Head> {
     ARROW_ASSIGN_OR_RAISE(Transaction transaction, database_.BeginRead());
-    head = ReadHead(transaction);
-  }
-  if (head.status().IsCancelled()) return head.status();
-  if (!head.ok()) {
+    connected = true;
+    return ReadHead(transaction);
+  }();
+  if (!head.ok() && !head.status().IsCancelled()) {
     // Asked only now, since it takes DuckDB longer than all else that opening a lake does.
+    ARROW_RETURN_NOT_OK(CheckKindOfFile(database_));
+    if (!connected) return head.status();
+    ARROW_RETURN_NOT_OK(CheckHoldsLake(database_));
+    // Another process may have made it this moment, or it may lack tables, as another version
+    // would.
     ARROW_ASSIGN_OR_RAISE(Transaction again, database_.BeginRead());
-    ARROW_ASSIGN_OR_RAISE(const bool is_lake, again.HasTable("ducklake_metadata"));
-    if (is_lake) return head.status();
-    return Error(ErrorKind::kCatalog, address(),
-                 " is not a DuckLake catalog: it has no table ducklake_metadata",
-                 again.dialect() == SqlDialect::kSqlite
-                     ? ""
-                     : "; if that is in another schema, name it as the metadata schema");
+    ARROW_ASSIGN_OR_RAISE(const bool has_schemas, again.HasTable("ducklake_schema"));
+    head = ReadHead(again, has_schemas);
   }
+  ARROW_RETURN_NOT_OK(head);
   identity_ = std::move(head->identity);
   recorded_data_path_ = std::move(head->data_path);
   if (!data_path_given_) data_path_ = recorded_data_path_;

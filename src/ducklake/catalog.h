@@ -38,8 +38,9 @@ struct TableEntry {
 class Catalog {
  public:
   // `address` is as DuckDB's ATTACH takes it. An empty `data_path` is the one in the catalog.
-  static Result<Catalog> Open(std::string_view address, std::string data_path,
-                              std::string metadata_schema);
+  static Result<Catalog> Open(std::string_view address, const std::string& data_path,
+                              const std::string& metadata_schema);
+  static Result<Catalog> Open(Database database, std::string data_path);
   // The same address and options, for the lake that is there now.
   Result<Catalog> Reopen() const;
 
@@ -49,6 +50,7 @@ class Catalog {
 
   // Without credentials.
   std::string address() const { return "ducklake:" + database_.name(); }
+  const Database& database() const { return database_; }
   const std::string& metadata_schema() const { return database_.schema(); }
   const std::string& data_path() const { return data_path_; }
   // An error if the data path is not the catalog's own, unless the lake has moved there. Files
@@ -90,7 +92,7 @@ class Catalog {
  private:
   struct Head;
 
-  Result<Head> ReadHead(Transaction& transaction) const;
+  Result<Head> ReadHead(Transaction& transaction, bool has_schemas = true) const;
   Status Load();
   Result<Transaction> Begin(bool writable) const;
   bool IsDataPath(const std::string& folder) const;

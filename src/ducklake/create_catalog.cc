@@ -1,14 +1,20 @@
 #include "ducklake/create_catalog.h"
 
 #include <arrow/util/string.h>
+#include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "ducklake/commit.h"
+#include "ducklake/find_catalog.h"
+#include "ducklake/row_id_record.h"
+#include "io/listing.h"
 #include "io/output_file.h"
-#include "io/storage.h"
+#include "sql/sqlite.h"
 
 namespace skipstone {
 namespace {
@@ -76,6 +82,8 @@ std::string ColumnDefinition(std::string_view column, SqlDialect dialect) {
 }
 
 Status CreateTables(Transaction& transaction, const std::string& data_path) {
+  // A lake that was here before may have left it.
+  ARROW_RETURN_NOT_OK(transaction.DiscardTable(kRowIdTable));
   for (const std::string_view table : kTables) {
     const auto words = arrow::internal::SplitString(table, ' ');
     std::string statement = Concat("CREATE TABLE ducklake_", words[0]);
@@ -84,8 +92,9 @@ Status CreateTables(Transaction& transaction, const std::string& data_path) {
     }
     ARROW_RETURN_NOT_OK(transaction.Execute(statement + ")"));
   }
-  const std::vector<SqlValue> options = {"version",   "1.0",     "created_by", "Skipstone",
-                                         "data_path", data_path, "encrypted",  "false"};
+  const std::vector<SqlValue> options = {
+      "version",   "1.0",     "created_by", "Skipstone " SKIPSTONE_VERSION,
+      "data_path", data_path, "encrypted",  "false"};
   ARROW_RETURN_NOT_OK(transaction.Insert("ducklake_metadata", {"key", "value"}, options));
   ARROW_RETURN_NOT_OK(transaction.Execute(
       "INSERT INTO ducklake_schema VALUES (0, $1, 0, NULL, 'main', 'main/', true)", {NewUuid()}));
@@ -100,78 +109,118 @@ bool Exists(const std::string& path) {
 }
 
 // SQLite takes an empty file for an empty database.
-Status MakeEmptyFile(const std::string& path) {
+Status MakeEmptyFile(const std::string& path, Creation& made) {
   if (Exists(path)) return Status::OK();
+  for (std::string folder = ParentFolder(path); !Exists(folder) && folder != "/";
+       folder = ParentFolder(folder)) {
+    made.folders.push_back(folder);
+  }
   std::set<std::string> changed = {ParentFolder(path)};
   ARROW_RETURN_NOT_OK(MakeFolders(ParentFolder(path), changed));
-  Status made = AppendToFile(path, Opening::kCreate, {});
-  if (!Exists(path)) return made;  // Otherwise another process was faster.
+  ARROW_RETURN_NOT_OK(PeekAtDatabase(path, 0, /*create=*/true));
+  made.file = true;
   for (const std::string& folder : changed) ARROW_RETURN_NOT_OK(SyncToDisk(folder));
   return Status::OK();
 }
 
-Result<bool> HoldsLake(Result<Transaction>& transaction) {
-  ARROW_RETURN_NOT_OK(transaction);
-  return transaction->HasTable("ducklake_metadata");
+// Those that are empty.
+void RemoveMadeFolders(const Creation& made) {
+  for (const std::string& folder : made.folders) rmdir(folder.c_str());
 }
 
-Status CreateUnlessThere(const Database& database, std::string data_path) {
-  const bool is_postgres = database.dialect() == SqlDialect::kPostgres;
-  if (IsRemote(data_path)) ARROW_RETURN_NOT_OK(CheckUri(data_path));
-  if (!is_postgres) ARROW_RETURN_NOT_OK(MakeEmptyFile(database.file()));
-  {
-    auto reading = database.BeginRead();
-    ARROW_ASSIGN_OR_RAISE(const bool there, HoldsLake(reading));
-    if (there) return Status::OK();
-  }
-  if (data_path.empty() && is_postgres) {
+// The absolute folder that a new lake records.
+Result<std::string> NewDataPath(const Database& database, std::string path) {
+  if (path.empty() && database.dialect() == SqlDialect::kPostgres) {
     return Error(ErrorKind::kArgument,
                  "a new lake in PostgreSQL needs a data path: a folder that "
                  "all its readers and writers see under one name");
   }
-  if (data_path.empty()) data_path = database.file() + ".files";
-  if (!IsRemote(data_path)) data_path = std::filesystem::absolute(data_path).string();
-  if (!data_path.ends_with('/')) data_path += '/';
-
-  auto writing = database.BeginWrite();
-  ARROW_RETURN_NOT_OK(writing);
-  if (is_postgres) {
-    // Any number serves, as long as all who create a lake wait for the same one.
-    ARROW_RETURN_NOT_OK(writing->Execute("SELECT pg_advisory_xact_lock(7597137600413233510)"));
-    if (!database.schema().empty()) {
-      ARROW_RETURN_NOT_OK(
-          writing->Execute("CREATE SCHEMA IF NOT EXISTS " + QuoteIdentifier(database.schema())));
-    }
+  if (path.empty()) path = database.file() + ".files";
+  if (!IsRemote(path)) path = std::filesystem::absolute(path).string();
+  if (!path.ends_with('/')) path += '/';
+  if (!IsRemote(path) && access(path.c_str(), F_OK) != 0 &&
+      (errno == ENOTDIR || errno == ENAMETOOLONG)) {
+    return SystemError(path, "keep a lake's data there");
   }
-  ARROW_ASSIGN_OR_RAISE(const bool there, HoldsLake(writing));
+  return path;
+}
+
+Status PrepareSchema(Transaction& transaction, const std::string& schema, Creation& made) {
+  // Any number serves, as long as all who create a lake wait for the same one.
+  ARROW_RETURN_NOT_OK(transaction.Execute("SELECT pg_advisory_xact_lock(7597137600413233510)"));
+  // IF NOT EXISTS would take the right to create schemas, even for one that is there.
+  ARROW_ASSIGN_OR_RAISE(
+      const SqlRows rows,
+      transaction.Select({{"1"}}, "pg_namespace WHERE nspname = $1::name", {schema}));
+  made.schema = rows.size() == 0;
+  return made.schema ? transaction.Execute("CREATE SCHEMA " + QuoteIdentifier(schema))
+                     : Status::OK();
+}
+
+// Does nothing if another process is faster.
+Status MakeLake(const Database& database, const std::string& data_path, Creation& made) {
+  const bool is_postgres = database.dialect() == SqlDialect::kPostgres;
+  if (!is_postgres) ARROW_RETURN_NOT_OK(MakeEmptyFile(database.file(), made));
+  ARROW_ASSIGN_OR_RAISE(Transaction transaction, database.BeginWrite());
+  if (is_postgres) ARROW_RETURN_NOT_OK(PrepareSchema(transaction, database.schema(), made));
+  ARROW_ASSIGN_OR_RAISE(const bool there, transaction.HasTable("ducklake_metadata"));
   if (there) return Status::OK();
-  ARROW_RETURN_NOT_OK(CreateTables(*writing, data_path));
-  return writing->Commit();
+  ARROW_RETURN_NOT_OK(CreateTables(transaction, data_path));
+  ARROW_RETURN_NOT_OK(transaction.Commit());
+  made.tables = true;
+  return Status::OK();
 }
 
 }  // namespace
 
 Result<Catalog> OpenOrCreateCatalog(std::string_view address, const std::string& data_path,
-                                    const std::string& metadata_schema) {
-  constexpr std::string_view kScheme = "ducklake:";
-  if (address.starts_with(kScheme)) address.remove_prefix(kScheme.size());
-  ARROW_ASSIGN_OR_RAISE(Database database, Database::Parse(address, metadata_schema));
-  if (database.dialect() != SqlDialect::kDuckDb) {
-    ARROW_RETURN_NOT_OK(CreateUnlessThere(database, data_path));
-    return Catalog::Open(address, data_path, metadata_schema);
+                                    const std::string& metadata_schema, Creation* made) {
+  ARROW_ASSIGN_OR_RAISE(const Database database, FindCatalog(address, metadata_schema));
+  if (database.dialect() == SqlDialect::kPostgres || Exists(database.file())) {
+    auto catalog = Catalog::Open(address, data_path, metadata_schema);
+    if (!IsNoLake(catalog.status()) || database.dialect() == SqlDialect::kDuckDb) return catalog;
   }
-  const bool existed = Exists(database.file());
-  if (!address.starts_with("duckdb:")) {
-    auto catalog = OpenOrCreateCatalog("sqlite:" + database.file(), data_path, metadata_schema);
-    const bool is_other_kind =
-        existed && !catalog.ok() &&
-        (!metadata_schema.empty() || catalog.status().message().ends_with("not a database"));
-    if (!is_other_kind) return catalog;
-  } else if (!existed) {
+  if (database.dialect() == SqlDialect::kDuckDb) {
     return Error(ErrorKind::kArgument,
                  "only DuckDB can make a catalog in a DuckDB file; use ducklake:sqlite:FILE");
   }
-  return Catalog::Open(address, data_path, metadata_schema);
+  ARROW_ASSIGN_OR_RAISE(const std::string recorded, NewDataPath(database, data_path));
+  Creation creation;
+  const Status status = MakeLake(database, recorded, creation);
+  if (!status.ok()) {
+    std::error_code error;
+    // It is not empty if another process has made a lake in it.
+    if (creation.file && std::filesystem::is_empty(database.file(), error))
+      unlink(database.file().c_str());
+    RemoveMadeFolders(creation);
+    return status;
+  }
+  if (made != nullptr) *made = std::move(creation);
+  return Catalog::Open(database, data_path);
+}
+
+Status UndoCreation(const Catalog& catalog, const Creation& made) {
+  if (!made.tables) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(Transaction transaction, BeginExclusive(catalog));
+  ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
+  if (newest > 0) return Status::OK();
+  if (made.file) {
+    // Under the lock. A writer that waits for it will find that its file has gone.
+    const std::string& file = catalog.database().file();
+    if (unlink(file.c_str()) != 0) return SystemError(file, "remove it");
+    RemoveMadeFolders(made);
+    return Status::OK();
+  }
+  ARROW_RETURN_NOT_OK(transaction.DiscardTable(kRowIdTable));
+  for (const std::string_view table : kTables) {
+    ARROW_RETURN_NOT_OK(
+        transaction.Execute(Concat("DROP TABLE ducklake_", table.substr(0, table.find(' ')))));
+  }
+  if (made.schema) {
+    ARROW_RETURN_NOT_OK(
+        transaction.Execute("DROP SCHEMA " + QuoteIdentifier(catalog.metadata_schema())));
+  }
+  return transaction.Commit();
 }
 
 }  // namespace skipstone

@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <utility>
 
+#include "io/address.h"
+#include "io/file.h"
 #include "io/short_lock.h"
 #include "sql/postgres.h"
 #include "sql/sqlite.h"
@@ -53,15 +55,11 @@ bool LooksLikeConnectionString(std::string_view text) {
          text.find("password=") != std::string_view::npos;
 }
 
-const char* BeginStatement(SqlDialect dialect, bool writable) {
-  if (dialect == SqlDialect::kSqlite && writable) return "BEGIN IMMEDIATE";
-  if (dialect == SqlDialect::kPostgres) {
-    // Whatever the server's default, a writer must see what was committed while it waited for a
-    // lock.
-    return writable ? "BEGIN ISOLATION LEVEL READ COMMITTED"
-                    : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
-  }
-  return "BEGIN";
+std::string BeginInPostgres(const std::string& schema, bool writable) {
+  // Whatever the server's default, a writer must see what was committed while it waited for a lock.
+  // A temporary table that another client left in a pooled session must hide none of ours.
+  return Concat("BEGIN ISOLATION LEVEL ", writable ? "READ COMMITTED" : "REPEATABLE READ READ ONLY",
+                "; SET LOCAL search_path TO ", QuoteIdentifier(schema), ", pg_temp");
 }
 
 }  // namespace
@@ -166,19 +164,22 @@ Result<bool> Transaction::HasTable(const std::string& name) {
 Result<Database> Database::Parse(std::string_view address, std::string schema) {
   Database database;
   database.schema_ = std::move(schema);
-  if (address.find('\0') != std::string_view::npos) {
-    return Error(ErrorKind::kArgument, "the catalog's address holds a NUL character");
+  if (address.find('\0') != std::string_view::npos ||
+      database.schema_.find('\0') != std::string::npos) {
+    return Error(ErrorKind::kArgument, "the catalog's address or schema holds a NUL character");
   }
   if (address.starts_with("postgres://") || address.starts_with("postgresql://") ||
       RemovePrefix(address, "postgres:") || RemovePrefix(address, "postgresql:")) {
     database.dialect_ = SqlDialect::kPostgres;
     database.target_ = address;
+    if (database.schema_.empty()) database.schema_ = "public";
     ARROW_ASSIGN_OR_RAISE(const std::string shown, WithoutSecrets(database.target_));
     database.name_ = "postgres:" + shown;
     return database;
   }
   const bool is_sqlite = RemovePrefix(address, "sqlite:");
-  if (!is_sqlite && !RemovePrefix(address, "duckdb:") && LooksLikeConnectionString(address)) {
+  if (!is_sqlite && !RemovePrefix(address, "duckdb:") && !address.starts_with("file:/") &&
+      !IsRemote(address) && LooksLikeConnectionString(address)) {
     return Error(ErrorKind::kArgument, "catalogs of the kind '",
                  address.substr(0, address.find_first_of(":=/ ")),
                  "' are not supported; use ducklake:sqlite:FILE, ducklake:postgres:DSN or "
@@ -188,16 +189,31 @@ Result<Database> Database::Parse(std::string_view address, std::string schema) {
     return Error(ErrorKind::kArgument,
                  "a SQLite catalog has no schemas, so leave metadata_schema out");
   }
+  if (address.empty()) return Error(ErrorKind::kArgument, "the catalog's address names no file");
+  ARROW_ASSIGN_OR_RAISE(const std::string path, ExpandPath(address));
+  if (IsRemote(path)) {
+    return Error(ErrorKind::kArgument, "catalogs of the kind '",
+                 path.substr(0, path.find_first_of(":= ")),
+                 "' are not supported; a catalog is a local file or in PostgreSQL, and only its "
+                 "data path may be in an object store");
+  }
   std::error_code error;
-  database.target_ = std::filesystem::absolute(address, error);
-  if (error) return Error(ErrorKind::kArgument, "the catalog's address names no file");
+  database.target_ = std::filesystem::absolute(path, error);
+  if (error) return Error(ErrorKind::kArgument, "cannot find ", path, ": ", error.message());
   database.dialect_ = is_sqlite ? SqlDialect::kSqlite : SqlDialect::kDuckDb;
   database.name_ = (is_sqlite ? "sqlite:" : "duckdb:") + database.target_;
   return database;
 }
 
+Database Database::InSchema(std::string schema) const {
+  Database other = *this;
+  other.schema_ = std::move(schema);
+  return other;
+}
+
 Result<std::unique_ptr<SqlConnection>> Database::Connect(bool writable) const {
-  if (dialect_ == SqlDialect::kPostgres) return ConnectPostgres(target_);
+  if (dialect_ == SqlDialect::kPostgres)
+    return ConnectPostgres(target_, BeginInPostgres(schema_, writable));
   std::error_code error;
   if (!std::filesystem::is_regular_file(target_, error)) {
     return Status::IOError(error ? error.message() : "it is not a file");
@@ -210,11 +226,12 @@ Result<Transaction> Database::Begin(bool writable) const {
   auto connection = CatchExceptions([&] { return Connect(writable); });
   ARROW_RETURN_NOT_OK(InDatabase(name_, connection.status()));
   Transaction transaction(std::move(connection).ValueUnsafe(), dialect_, name_, writable);
-  if (!schema_.empty() && dialect_ != SqlDialect::kSqlite) {
-    const char* verb = dialect_ == SqlDialect::kPostgres ? "SET search_path TO " : "USE ";
-    ARROW_RETURN_NOT_OK(transaction.Execute(verb + QuoteIdentifier(schema_)));
+  if (dialect_ == SqlDialect::kPostgres) return transaction;  // It began as it connected.
+  const bool is_sqlite = dialect_ == SqlDialect::kSqlite;
+  if (!is_sqlite && !schema_.empty()) {
+    ARROW_RETURN_NOT_OK(transaction.Execute("USE " + QuoteIdentifier(schema_)));
   }
-  ARROW_RETURN_NOT_OK(transaction.Execute(BeginStatement(dialect_, writable)));
+  ARROW_RETURN_NOT_OK(transaction.Execute(is_sqlite && writable ? "BEGIN IMMEDIATE" : "BEGIN"));
   return transaction;
 }
 

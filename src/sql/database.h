@@ -79,8 +79,10 @@ class Transaction {
 class Database {
  public:
   // `address` is sqlite:FILE, postgres:DSN, a postgresql:// URI, duckdb:FILE or FILE. `schema`
-  // holds the tables; empty is the default one. Connects to nothing.
+  // holds the tables; empty is DuckDB's default, which in PostgreSQL is `public` whatever the
+  // search path. A bare FILE is taken for DuckDB's. Connects to nothing.
   static Result<Database> Parse(std::string_view address, std::string schema = {});
+  Database InSchema(std::string schema) const;
 
   // An address without credentials, for messages and for other processes.
   const std::string& name() const { return name_; }

@@ -2,13 +2,16 @@
 
 #include <dlfcn.h>
 #include <libpq-fe.h>
+#include <poll.h>
 
 #include <array>
 #include <charconv>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "io/operation.h"
 #include "sql/hex.h"
 #include "sql/rows.h"
 
@@ -18,11 +21,12 @@ namespace {
 constexpr Oid kBooleanOid = 16;
 constexpr Oid kByteaOid = 17;
 
-// A server's own settings could otherwise change the text in which values arrive.
+// A server's own settings could otherwise change the text in which values arrive. All are LOCAL,
+// since a pooler gives the server's session to another client after each transaction.
 constexpr const char* kSettings =
-    "SET DateStyle = ISO; SET TimeZone = 'UTC'; SET IntervalStyle = postgres; "
-    "SET extra_float_digits = 3; SET bytea_output = hex; SET client_encoding = 'UTF8'; "
-    "SET client_min_messages = error";
+    "SET LOCAL DateStyle = ISO; SET LOCAL TimeZone = 'UTC'; SET LOCAL IntervalStyle = postgres; "
+    "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; "
+    "SET LOCAL client_min_messages = error";
 
 struct Libpq {
   void* library = dlopen("libpq.so.5", RTLD_NOW | RTLD_LOCAL);
@@ -35,19 +39,24 @@ struct Libpq {
   SKIPSTONE_PQ(connectdbParams);
   SKIPSTONE_PQ(conninfoFree);
   SKIPSTONE_PQ(conninfoParse);
+  SKIPSTONE_PQ(consumeInput);
   SKIPSTONE_PQ(errorMessage);
-  SKIPSTONE_PQ(exec);
-  SKIPSTONE_PQ(execParams);
   SKIPSTONE_PQ(finish);
   SKIPSTONE_PQ(fname);
   SKIPSTONE_PQ(ftype);
   SKIPSTONE_PQ(getisnull);
   SKIPSTONE_PQ(getlength);
+  SKIPSTONE_PQ(getResult);
   SKIPSTONE_PQ(getvalue);
+  SKIPSTONE_PQ(isBusy);
   SKIPSTONE_PQ(nfields);
   SKIPSTONE_PQ(ntuples);
   SKIPSTONE_PQ(resultStatus);
+  SKIPSTONE_PQ(sendQuery);
+  SKIPSTONE_PQ(sendQueryParams);
+  SKIPSTONE_PQ(socket);
   SKIPSTONE_PQ(status);
+  SKIPSTONE_PQ(transactionStatus);
 #undef SKIPSTONE_PQ
   // NOLINTEND(bugprone-macro-parentheses)
 };
@@ -75,16 +84,24 @@ std::string QuoteSetting(std::string_view value) {
 class PostgresConnection final : public SqlConnection {
  public:
   explicit PostgresConnection(const Libpq& pq) : pq_(pq) {}
-  ~PostgresConnection() override { pq_.finish(connection_); }
+  ~PostgresConnection() override {
+    // A pooler throws away the session of a client that leaves inside a transaction.
+    const PGTransactionStatusType state = pq_.transactionStatus(connection_);
+    if (state == PQTRANS_INTRANS || state == PQTRANS_INERROR) {
+      std::ignore = Await(pq_.sendQuery(connection_, "ROLLBACK"), /*interruptible=*/true);
+    }
+    pq_.finish(connection_);
+  }
 
-  Status Open(const std::string& dsn) {
+  Status Open(const std::string& dsn, const std::string& begin) {
     // Later settings win, and `dbname` expands to all of the user's.
-    const std::array<const char*, 4> keys = {"connect_timeout", "fallback_application_name",
-                                             "dbname", nullptr};
-    const std::array<const char*, 4> values = {"10", "skipstone", dsn.c_str(), nullptr};
+    const std::array<const char*, 5> keys = {"connect_timeout", "fallback_application_name",
+                                             "dbname", "client_encoding", nullptr};
+    const std::array<const char*, 5> values = {"10", "skipstone", dsn.c_str(), "UTF8", nullptr};
     connection_ = pq_.connectdbParams(keys.data(), values.data(), 1);
     if (pq_.status(connection_) != CONNECTION_OK) return LastError();
-    return Check(pq_.exec(connection_, kSettings)).status();
+    const std::string statements = Concat(begin, "; ", kSettings);
+    return Await(pq_.sendQuery(connection_, statements.c_str()), /*interruptible=*/true).status();
   }
 
   Result<std::shared_ptr<arrow::RecordBatch>> Run(const std::string& statement,
@@ -103,10 +120,11 @@ class PostgresConnection final : public SqlConnection {
         values[i] = text->c_str();
       }
     }
-    ARROW_ASSIGN_OR_RAISE(
-        const Reply reply,
-        Check(pq_.execParams(connection_, statement.c_str(), static_cast<int>(values.size()),
-                             nullptr, values.data(), nullptr, nullptr, 0)));
+    const int sent =
+        pq_.sendQueryParams(connection_, statement.c_str(), static_cast<int>(values.size()),
+                            nullptr, values.data(), nullptr, nullptr, 0);
+    // Only its answer tells whether a commit has happened.
+    ARROW_ASSIGN_OR_RAISE(const Reply reply, Await(sent, /*interruptible=*/statement != "COMMIT"));
     return Collect(reply.get(), types);
   }
 
@@ -118,11 +136,27 @@ class PostgresConnection final : public SqlConnection {
     return Status::IOError(message.substr(0, message.find('\n')));
   }
 
-  Result<Reply> Check(PGresult* result) const {
-    Reply reply(result, pq_.clear);
-    const ExecStatusType status = pq_.resultStatus(result);
-    if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) return LastError();
-    return reply;
+  // The last reply to the statements that have been `sent`, or the first error.
+  Result<Reply> Await(int sent, bool interruptible) const {
+    if (sent == 0) return LastError();
+    Reply last(nullptr, pq_.clear);
+    Status failure;
+    for (;;) {
+      while (pq_.isBusy(connection_) != 0) {
+        pollfd socket = {.fd = pq_.socket(connection_), .events = POLLIN, .revents = 0};
+        if (poll(&socket, 1, Operation::kPollInterval.count()) <= 0 && interruptible) {
+          ARROW_RETURN_NOT_OK(PollThisThread());
+        }
+        if (pq_.consumeInput(connection_) == 0) return failure.ok() ? LastError() : failure;
+      }
+      Reply reply(pq_.getResult(connection_), pq_.clear);
+      if (!reply) break;
+      const ExecStatusType status = pq_.resultStatus(reply.get());
+      if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) failure &= LastError();
+      last = std::move(reply);
+    }
+    ARROW_RETURN_NOT_OK(failure);
+    return last;
   }
 
   Result<std::shared_ptr<arrow::RecordBatch>> Collect(const PGresult* reply,
@@ -196,10 +230,11 @@ Result<std::string> WithoutSecrets(const std::string& dsn) {
   return shown;
 }
 
-Result<std::unique_ptr<SqlConnection>> ConnectPostgres(const std::string& dsn) {
+Result<std::unique_ptr<SqlConnection>> ConnectPostgres(const std::string& dsn,
+                                                       const std::string& begin) {
   ARROW_ASSIGN_OR_RAISE(const Libpq* pq, LoadLibpq());
   auto connection = std::make_unique<PostgresConnection>(*pq);
-  ARROW_RETURN_NOT_OK(connection->Open(dsn));
+  ARROW_RETURN_NOT_OK(connection->Open(dsn, begin));
   return connection;
 }
 

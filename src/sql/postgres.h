@@ -13,7 +13,9 @@ namespace skipstone {
 // An error never quotes `dsn`.
 Result<std::string> WithoutSecrets(const std::string& dsn);
 
+// Runs the statements `begin`, which start a transaction. Leaves nothing in the server's session.
 // REQUIRES: WithoutSecrets(dsn) succeeds, for libpq's own syntax errors quote what they reject.
-Result<std::unique_ptr<SqlConnection>> ConnectPostgres(const std::string& dsn);
+Result<std::unique_ptr<SqlConnection>> ConnectPostgres(const std::string& dsn,
+                                                       const std::string& begin);
 
 }  // namespace skipstone

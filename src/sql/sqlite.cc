@@ -1,42 +1,25 @@
 #include "sql/sqlite.h"
 
-#include <pthread.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
-#include <atomic>
+#include <algorithm>
+#include <cerrno>
 #include <chrono>
-#include <mutex>
+#include <system_error>
 #include <thread>
 
+#include "io/listing.h"
+#include "io/operation.h"
+#include "sql/fork_barrier.h"
+#include "sql/kept_descriptor.h"
 #include "sql/rows.h"
+#include "sql/sqlite_vfs.h"
 
 namespace skipstone {
 namespace {
 
-constexpr int kBusyTimeoutMs = 10'000;
-
-// Holds fork() back for as long as it lives.
-class ForkBarrier {
- public:
-  ForkBarrier() {
-    [[maybe_unused]] static const int registered = pthread_atfork(Close, Open, Open);
-    const std::scoped_lock lock(gate_);
-    ++holders_;
-  }
-  ~ForkBarrier() { --holders_; }
-  ForkBarrier(const ForkBarrier&) = delete;
-  ForkBarrier& operator=(const ForkBarrier&) = delete;
-
- private:
-  static void Close() {
-    gate_.lock();
-    while (holders_ > 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
-  }
-  static void Open() { gate_.unlock(); }
-
-  static inline std::mutex gate_;
-  static inline std::atomic<int> holders_ = 0;
-};
+constexpr std::chrono::seconds kLongestLockWait(10);
 
 int BindValue(sqlite3_stmt* statement, int index, const SqlValue& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) {
@@ -75,12 +58,13 @@ class SqliteConnection final : public SqlConnection {
   ~SqliteConnection() override { sqlite3_close(database_); }
 
   Status Open(const std::string& path, bool writable) {
+    path_ = path;
     const int mode = writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
-    if (sqlite3_open_v2(path.c_str(), &database_, mode | SQLITE_OPEN_NOMUTEX, nullptr) !=
+    if (sqlite3_open_v2(path.c_str(), &database_, mode | SQLITE_OPEN_NOMUTEX, SqliteVfs()) !=
         SQLITE_OK) {
       return LastError();
     }
-    sqlite3_busy_timeout(database_, kBusyTimeoutMs);
+    sqlite3_busy_handler(database_, AwaitLock, this);
     // Otherwise the quoted name of a missing column reads as a string.
     sqlite3_db_config(database_, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
     sqlite3_db_config(database_, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
@@ -89,9 +73,11 @@ class SqliteConnection final : public SqlConnection {
   }
 
   // Whether a writer died while it committed, which only a writable connection can undo.
-  bool FindsHalfACommit() {
-    return !Run("PRAGMA schema_version", {}, {}).ok() &&
-           sqlite3_extended_errcode(database_) == SQLITE_READONLY_ROLLBACK;
+  Result<bool> FindsHalfACommit() {
+    const Status read = Run("PRAGMA schema_version", {}, {}).status();
+    if (read.ok()) return false;
+    if (sqlite3_extended_errcode(database_) == SQLITE_READONLY_ROLLBACK) return true;
+    return read;
   }
 
   Result<std::shared_ptr<arrow::RecordBatch>> Run(const std::string& text,
@@ -118,21 +104,43 @@ class SqliteConnection final : public SqlConnection {
   }
 
  private:
+  // Returns whether SQLite is to try again.
+  static int AwaitLock(void* connection, int tries) {
+    auto& self = *static_cast<SqliteConnection*>(connection);
+    const auto now = std::chrono::steady_clock::now();
+    if (tries == 0) self.give_up_at_ = now + kLongestLockWait;
+    if (now >= self.give_up_at_) return 0;
+    // The poll may need the interpreter's lock, which a thread holds while it forks.
+    self.barrier_.Lift([&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(std::min(1 + tries, 20)));
+      self.interrupt_ &= PollThisThread();
+    });
+    return int{self.interrupt_.ok()};
+  }
+
   Status LastError() const {
+    ARROW_RETURN_NOT_OK(interrupt_);
     if (sqlite3_extended_errcode(database_) == SQLITE_READONLY_ROLLBACK) {
       return Status::IOError(
           "a write to it was cut short; open it once with the right to write it, which rolls that "
           "write back");
     }
     if (sqlite3_errcode(database_) == SQLITE_BUSY) {
-      return Status::IOError("another connection kept it locked for ", kBusyTimeoutMs / 1000,
-                             " seconds");
+      return Status::IOError("another connection kept it locked for ", kLongestLockWait.count(),
+                             " seconds; an open transaction or a result that is partly fetched "
+                             "does that, also in this process");
+    }
+    if (sqlite3_errcode(database_) == SQLITE_CANTOPEN && access(path_.c_str(), R_OK) != 0) {
+      return Status::IOError(std::generic_category().message(errno));
     }
     return Status::IOError(sqlite3_errmsg(database_));
   }
 
   ForkBarrier barrier_;
+  std::string path_;
   sqlite3* database_ = nullptr;
+  std::chrono::steady_clock::time_point give_up_at_;
+  Status interrupt_;
 };
 
 }  // namespace
@@ -140,13 +148,25 @@ class SqliteConnection final : public SqlConnection {
 Result<std::unique_ptr<SqlConnection>> ConnectSqlite(const std::string& path, bool writable) {
   auto connection = std::make_unique<SqliteConnection>();
   ARROW_RETURN_NOT_OK(connection->Open(path, writable));
-  if (!writable && connection->FindsHalfACommit()) {
+  if (writable) return connection;
+  ARROW_ASSIGN_OR_RAISE(const bool cut_short, connection->FindsHalfACommit());
+  if (cut_short) {
     // Otherwise one killed writer would stop every reader.
     connection.reset();
     connection = std::make_unique<SqliteConnection>();
     ARROW_RETURN_NOT_OK(connection->Open(path, /*writable=*/true));
   }
   return connection;
+}
+
+Result<std::string> PeekAtDatabase(const std::string& path, size_t bytes, bool create) {
+  const ForkBarrier barrier;
+  const auto file = KeptDescriptor::Open(path, create ? 0666 : 0);
+  std::string start(bytes, '\0');
+  const ssize_t got = file ? pread(file->number(), start.data(), start.size(), 0) : -1;
+  if (got < 0) return SystemError(path, create ? "create it" : "read it");
+  start.resize(got);
+  return start;
 }
 
 }  // namespace skipstone

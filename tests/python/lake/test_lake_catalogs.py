@@ -94,7 +94,7 @@ def test_wrong_addresses(lake, events):
         (f"ducklake:sqlite:{lake.folder}/absent.db", "No such file"),
         (f"ducklake:{lake.folder}/absent.ducklake", "No such file"),
         (f"ducklake:sqlite:{lake.folder}/text", "not a database"),
-        (f"ducklake:{lake.folder}/lake.db", "write ducklake:sqlite:FILE"),
+        (f"ducklake:duckdb:{lake.folder}/lake.db", "write ducklake:sqlite:FILE"),
         ("ducklake:mysql:db=lake", "'mysql' are not supported"),
     ]:
         with pytest.raises(ss.Error, match=message):

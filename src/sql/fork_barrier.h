@@ -1,0 +1,45 @@
+// Keeping fork() out of code whose mutexes and descriptors a child could not use.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <thread>
+
+namespace skipstone {
+
+// Holds fork() back for as long as it lives. REQUIRES: a thread has at most one.
+class ForkBarrier {
+ public:
+  ForkBarrier() { Enter(); }
+  ~ForkBarrier() { --holders_; }
+  ForkBarrier(const ForkBarrier&) = delete;
+  ForkBarrier& operator=(const ForkBarrier&) = delete;
+
+  // Lets fork() through during `body`, which must not throw.
+  template <typename Body>
+  void Lift(const Body& body) {
+    --holders_;
+    body();
+    Enter();
+  }
+
+ private:
+  static void Enter() {
+    [[maybe_unused]] static const int registered = pthread_atfork(Close, Open, Open);
+    const std::scoped_lock lock(gate_);
+    ++holders_;
+  }
+  static void Close() {
+    gate_.lock();
+    while (holders_ > 0) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  static void Open() { gate_.unlock(); }
+
+  static inline std::mutex gate_;
+  static inline std::atomic<int> holders_ = 0;
+};
+
+}  // namespace skipstone
