@@ -296,7 +296,10 @@ class Table:
             return WriteResult(**_core.append(self._core, rows, _writing.layout(layout)))
 
     def register_files(self, source: _Path | Iterable[_Path]) -> WriteResult:
-        """Adds Parquet files where they are, after reading each once. They must never change."""
+        """Adds Parquet files where they are, after reading each once. They must never change.
+
+        A file is refused while any of its rows are in the table, also after `compact()`.
+        """
         return WriteResult(**_core.register_files(self._core, _arguments.paths(source)))
 
     def delete(
@@ -380,7 +383,7 @@ class Table:
         """A handle on the same state, which this one's refreshes and writes do not move."""
         return Table(self._core.pinned(), self._context)
 
-    def _scan_encoded(self, where: "_core._Filter", columns: list[str]) -> Scan:
+    def _scan_encoded(self, where: "_core._Filter", columns: list[str] | None) -> Scan:
         """An ordered scan. Unlike a user's filter, this one may have both SQL and an expression."""
         _, *options = _scan_options(None, None, columns, None, True, True, "tuned")
         return Scan(self._core.scan(cast(Any, (where, *options))), self._context)
@@ -441,10 +444,11 @@ def open(
     """Opens Parquet files as one table. Directories named `key=value` become columns.
 
     Args:
-        source: A file, a directory, a glob, or a list of those. Each may be an s3:// URI.
+        source: A file, a directory, a glob, or a list of those. Each may start with `~`, or be
+            an s3:// or file:// URI. Files of Delta, Iceberg, Lance and DuckLake are refused.
         schema: The table's columns. Default: the first file's, and the partition columns.
         union_by_name: Read every footer, and join the columns of all the files.
-        index_dir: The folder of this table's indexes. Default: `_skipstone` beside the files.
+        index_dir: The folder of this table's indexes. Default: `_skipstone/NAME` beside its folder.
         storage_options: How to reach an object store, in place of the context's options.
         context: The threads, memory budget and caches to use. Default: the shared ones.
     """

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "directory/directory_schema.h"
 #include "plan/footer_messages.h"
 #include "plan/packer.h"
 #include "skipstone/plan_driver.h"
@@ -53,10 +52,7 @@ class FooterReader::Impl {
                           OpenedFile::Open(*query.table, question.file, query.columns, operation));
     FilePlan plan{.file = question.file};
     ARROW_RETURN_NOT_OK(PlanGroups(nullptr, query, *file, question.verdict, plan));
-    FooterAnswer answer{
-        .turn = question.turn,
-        .has_extra_column = query.table->kind() == TableKind::kDirectory &&
-                            !FindExtraColumn(*query.table, file->footer()->schema()).empty()};
+    FooterAnswer answer{.turn = question.turn};
     if (query.options.limit) {
       answer.groups = std::move(plan.groups);
     } else {

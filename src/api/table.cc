@@ -70,7 +70,7 @@ std::vector<std::string> Table::files() const {
 }
 
 std::optional<std::string> Table::listing_id() const {
-  std::string id = state()->schema()->listing_id();
+  std::string id = state()->schema()->listing().id;
   if (id.empty()) return std::nullopt;
   return id;
 }

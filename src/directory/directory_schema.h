@@ -5,23 +5,25 @@
 
 #include <memory>
 #include <span>
-#include <string>
 
 #include "index/index_view.h"
 #include "io/file.h"
 #include "io/operation.h"
-#include "parquet/file_schema.h"
-#include "table/table_schema.h"
 
 namespace skipstone {
 
-// The first file's schema, or with `union_by_name` that of all the files joined. Reads the
-// footers of those that no zone map covers.
-Result<std::shared_ptr<arrow::Schema>> SchemaOfFiles(std::span<const FileIdentity> files,
-                                                     bool union_by_name, const IndexView& indexes,
-                                                     Operation& operation);
+// These read the footers that they need, unless a zone map covers the file. A writer can only guess
+// the type of a column without values, so other files' types come first.
 
-// The name of a column or struct field that the file has and the table lacks. Empty if none.
-std::string FindExtraColumn(const TableSchema& table, const FileSchema& file);
+// The columns of the first file that has rows. Further files are consulted only for a column or
+// field of the null type. If there are other files, every field is nullable.
+Result<std::shared_ptr<arrow::Schema>> SchemaOfFirstFile(std::span<const FileIdentity> files,
+                                                         const IndexView& indexes,
+                                                         Operation& operation);
+
+// The columns of all the files, each with a type that all of its types convert to.
+Result<std::shared_ptr<arrow::Schema>> SchemaOfAllFiles(std::span<const FileIdentity> files,
+                                                        const IndexView& indexes,
+                                                        Operation& operation);
 
 }  // namespace skipstone

@@ -122,7 +122,7 @@ std::string ListingId(std::span<const FileIdentity> files) {
 
 Status CheckListing(const TableState& table, std::string_view listing_id,
                     std::span<const int64_t> row_ids, Operation& operation) {
-  if (row_ids.empty() || listing_id == table.schema()->listing_id()) return Status::OK();
+  if (row_ids.empty() || listing_id == table.schema()->listing().id) return Status::OK();
   if (table.schema()->kind() != TableKind::kDirectory) {
     return Error(ErrorKind::kRowId,
                  "these row ids were saved from a directory, and this table is in a lake");

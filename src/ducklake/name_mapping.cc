@@ -41,7 +41,8 @@ Result<std::shared_ptr<arrow::Array>> NameMapping::Constant(std::string_view pat
   for (const std::string_view folder : folders) {
     const size_t equals = folder.find('=');
     if (equals == std::string_view::npos) continue;
-    if (arrow::util::UriUnescape(folder.substr(0, equals)) != key) continue;
+    const std::string_view spelled = folder.substr(0, equals);
+    if (spelled != key && arrow::util::UriUnescape(spelled) != key) continue;
     const std::string_view text = folder.substr(equals + 1);
     const bool is_null =
         text == kNullPartition ||

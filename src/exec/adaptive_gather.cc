@@ -42,9 +42,11 @@ Result<std::unique_ptr<AdaptiveGather>> AdaptiveGather::Make(
   names.push_back(RowIdName(*schema));
 
   std::unique_ptr<AdaptiveGather> gather(new AdaptiveGather);
-  ARROW_ASSIGN_OR_RAISE(
-      gather->scan_query_,
-      Query::Make(schema, {.where = Both(options.where, within), .columns = std::move(names)}));
+  ARROW_ASSIGN_OR_RAISE(const auto named, Query::Make(schema, {.where = Both(options.where, within),
+                                                               .columns = std::move(names)}));
+  const auto with_ids = std::make_shared<Query>(*named);
+  with_ids->wants_all_columns = asked->wants_all_columns;
+  gather->scan_query_ = with_ids;
   gather->table_ = std::move(table);
   gather->filter_ = asked->filter;
   gather->lookup_ = options.lookup;

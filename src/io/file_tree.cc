@@ -39,6 +39,7 @@ class DiskTree final : public FileTree {
       if (entry.name == "." || entry.name == "..") continue;
       if (found->d_type == DT_LNK || found->d_type == DT_UNKNOWN) {
         struct stat status{};
+        entry.is_link = true;
         entry.is_folder =
             fstatat(dirfd(stream.get()), found->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
       }
@@ -144,6 +145,10 @@ class StoreTree final : public FileTree {
 };
 
 }  // namespace
+
+std::string JoinPath(const std::string& folder, const std::string& name) {
+  return folder.empty() || folder.ends_with('/') ? folder + name : folder + '/' + name;
+}
 
 std::unique_ptr<FileTree> FileTree::OnDisk(std::string base) {
   return std::make_unique<DiskTree>(std::move(base));

@@ -15,6 +15,9 @@ namespace skipstone {
 
 class Storage;
 
+// With a slash between them, unless `folder` is empty or ends in one.
+std::string JoinPath(const std::string& folder, const std::string& name);
+
 class FileTree {
  public:
   struct Node {
@@ -24,6 +27,7 @@ class FileTree {
   struct Entry {
     std::string name;
     bool is_folder = false;
+    bool is_link = false;  // True if it may be a symbolic link.
   };
 
   // Relative paths start from `base`.

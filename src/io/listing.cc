@@ -1,55 +1,26 @@
 #include "io/listing.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <chrono>
 #include <filesystem>
-#include <memory>
-#include <span>
+#include <numeric>
+#include <set>
 #include <system_error>
 #include <thread>
+#include <tuple>
+#include <unordered_map>
 #include <utility>
 
 #include "io/address.h"
 #include "io/file_tree.h"
 #include "io/operation.h"
 #include "io/storage.h"
+#include "io/table_formats.h"
+#include "io/walk.h"
 
 namespace skipstone {
 namespace {
-
-// Hive and Impala write data files with no extension, so only what is known to be something else
-// is left out. Any other file that is not Parquet is an error, never a silent gap.
-constexpr auto kOtherExtensions = std::to_array<std::string_view>(
-    {".csv", ".html", ".ipynb", ".json", ".jsonl", ".lock", ".log", ".md",  ".pdf",  ".png", ".py",
-     ".rst", ".sh",   ".sql",   ".tmp",  ".toml",  ".tsv",  ".txt", ".xml", ".yaml", ".yml"});
-
-using Entry = FileTree::Entry;
-
-bool IsHidden(const Entry& entry) {
-  if (entry.name.starts_with('.')) return true;
-  // `_SUCCESS` and `_temporary` are not data, but `_day=1` is a partition.
-  if (entry.name.starts_with('_')) {
-    return !entry.is_folder || entry.name.find('=') == std::string::npos;
-  }
-  return !entry.is_folder && (entry.name.ends_with(".crc") || entry.name.ends_with("_$folder$"));
-}
-
-constexpr std::string_view kWildcards = "*?[";
-
-bool HasWildcard(std::string_view text) { return text.find_first_of(kWildcards) != text.npos; }
-
-Status NotFound(std::string_view path) {
-  errno = ENOENT;
-  return SystemError(path, "open it");
-}
-
-std::string Join(const std::string& directory, const std::string& name) {
-  return directory.empty() || directory.ends_with('/') ? directory + name : directory + '/' + name;
-}
 
 std::chrono::nanoseconds TickOf(const FileIdentity& file) {
   const bool whole_seconds = file.change_time_ns % 1'000'000'000 == 0;
@@ -72,92 +43,150 @@ Status TagNewObjects(std::vector<FileIdentity>& files, Operation& operation) {
                                [&](int64_t i) { return operation.storage().Tag(*objects[i]); });
 }
 
-// Collects the paths that one source names.
-class Walker {
- public:
-  Walker(std::unique_ptr<FileTree> tree, Operation& operation)
-      : tree_(std::move(tree)), operation_(operation) {}
-
-  Result<std::vector<FileIdentity>> Walk(const std::string& source) {
-    const auto node = tree_->Find(source);
-    if (node.ok() && *node) {
-      if ((*node)->is_folder) {
-        ARROW_RETURN_NOT_OK(AddDirectory(source, {}));
-      } else {
-        files_.push_back(tree_->File(source));
-      }
-    } else if (HasWildcard(source)) {
-      // The pattern starts after the last slash before its first wildcard.
-      const size_t start = source.rfind('/', source.find_first_of(kWildcards)) + 1;
-      std::vector<std::string> parts;
-      for (const auto& part : std::filesystem::path(source.substr(start))) {
-        if (!part.empty()) parts.push_back(part);
-      }
-      ARROW_RETURN_NOT_OK(AddMatches(source.substr(0, start), parts));
-    } else {
-      ARROW_RETURN_NOT_OK(node);
-      return NotFound(source);
+// The absolute path of `folder` without dots or links, except that a link called `key=value` stays,
+// since its name says something about the rows. Ends in a slash.
+std::string ResolveFolder(const std::string& folder) {
+  namespace fs = std::filesystem;
+  if (IsRemote(folder)) return UsualUri(folder);
+  std::error_code error;
+  if (folder.find('=') != std::string::npos) {
+    const fs::path plain = fs::path(folder).lexically_normal();
+    const bool same = fs::equivalent(plain, folder, error);
+    for (fs::path link = plain; same && link.has_relative_path(); link = link.parent_path()) {
+      if (link.filename().native().find('=') == std::string::npos) continue;
+      if (!fs::is_symlink(link, error)) continue;
+      const std::string& whole = plain.native();
+      return JoinPath(ResolveFolder(link.parent_path()) + link.filename().native() +
+                          whole.substr(link.native().size()),
+                      "");
     }
-    if (files_.empty()) return Corrupt(source, ": no Parquet files were found there");
-    return std::move(files_);
+  }
+  const fs::path real = fs::canonical(folder, error);
+  return JoinPath(error ? folder : real.native(), "");
+}
+
+std::string RealPath(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  return error ? path : real.native();
+}
+
+// Gathers the files of all sources.
+class Lister {
+ public:
+  Lister(const std::string& base, Operation& operation) : base_(base), operation_(operation) {}
+
+  Status Add(const std::string& source) {
+    const bool remote = IsRemote(source);
+    if (remote) ARROW_RETURN_NOT_OK(CheckUri(source));
+    if (remote) operation_.NoteRemote();
+    const std::string base = IsAbsolute(source) ? "" : base_;
+    const auto tree = remote ? FileTree::InStore(operation_.storage()) : FileTree::OnDisk(base);
+    ARROW_ASSIGN_OR_RAISE(Walked walked, WalkSource(source, *tree, operation_));
+
+    const auto [known, is_new] = root_by_spelling_.try_emplace(walked.root, origins_.roots.size());
+    if (is_new) origins_.roots.push_back({walked.root, ResolveFolder(base + walked.root)});
+    const std::string& root = origins_.roots[known->second].resolved;
+    if (!walked.is_file) listed_.insert(root);
+    // A look above costs a store a request, which the usual names spare it.
+    if (!remote || std::ranges::any_of(walked.files, IsNamedWithUuid, &FileIdentity::path)) {
+      entered_.insert(root);
+      // The link may be a partition of this table and lead into another.
+      if (is_new && !remote && root.find('=') != std::string::npos) {
+        entered_.insert(JoinPath(RealPath(root), ""));
+      }
+      for (const std::string& folder : walked.entered) {
+        entered_.insert(JoinPath(remote ? UsualUri(folder) : RealPath(base + folder), ""));
+      }
+    }
+    may_repeat_ |= walked.may_repeat || !files_.empty();
+    origins_.root_of.insert(origins_.root_of.end(), walked.files.size(), known->second);
+    std::ranges::move(walked.files, std::back_inserter(files_));
+    return Status::OK();
+  }
+
+  // Whoever names just one file means that file, and not the table that it is part of.
+  bool is_one_named_file() const { return files_.size() == 1 && listed_.empty(); }
+
+  Status RefuseOtherFormats() const {
+    for (const FileIdentity& file : files_) ARROW_RETURN_NOT_OK(RefuseTableFile(file.path));
+    return RefuseTableAbove(entered_, listed_, operation_);
+  }
+
+  Result<ListedSources> Finish() && {
+    Sort();
+    ARROW_RETURN_NOT_OK(TagNewObjects(files_, operation_));
+    if (!std::ranges::all_of(files_, IsRemote, &FileIdentity::path)) {
+      const int64_t count = std::ssize(files_);
+      ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kIo, count, count / 512, [&](int64_t i) {
+        return IsRemote(files_[i].path) ? Status::OK() : Identify(files_[i], operation_);
+      }));
+      if (may_repeat_) DropLinked();
+    }
+    return ListedSources{std::move(files_), std::move(origins_)};
   }
 
  private:
-  using Pattern = std::span<const std::string>;
+  void Keep(const std::vector<size_t>& order) {
+    std::vector<FileIdentity> files;
+    std::vector<size_t> root_of;
+    files.reserve(order.size());
+    root_of.reserve(order.size());
+    for (const size_t i : order) {
+      files.push_back(std::move(files_[i]));
+      root_of.push_back(origins_.root_of[i]);
+    }
+    files_ = std::move(files);
+    origins_.root_of = std::move(root_of);
+  }
 
-  // Adds what `pattern` matches below `directory`; with no pattern, everything.
-  Status AddDirectory(const std::string& directory, Pattern pattern) {
-    ARROW_RETURN_NOT_OK(operation_.Poll());
-    const bool any_depth = !pattern.empty() && pattern[0] == "**";
-    const bool only_files = pattern.size() == 1 && pattern[0].ends_with(".parquet");
-    ARROW_ASSIGN_OR_RAISE(const auto entries, tree_->Entries(directory, /*deep=*/!only_files));
-    ARROW_ASSIGN_OR_RAISE(const auto node, tree_->Find(directory));
-    if (!node) return NotFound(directory);
-    if (std::ranges::count(ancestors_, node->id) > 0) return Status::OK();  // A link loop.
+  // By resolved path, each once. A file that two sources name counts as the outer one's.
+  void Sort() {
+    std::vector<std::string> resolved;
+    for (size_t i = 0; origins_.roots.size() > 1 && i < files_.size(); ++i) {
+      resolved.push_back(origins_.Resolve(i, files_[i].path));
+    }
+    const auto path_of = [&](size_t i) -> std::string_view {
+      return resolved.empty() ? files_[i].path : resolved[i];
+    };
+    std::vector<size_t> order(files_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](size_t i) {
+      return std::tuple(path_of(i), origins_.RootOf(i).resolved.size(), i);
+    });
+    order.erase(std::ranges::unique(order, {}, path_of).begin(), order.end());
+    Keep(order);
+  }
 
-    if (any_depth) ARROW_RETURN_NOT_OK(AddMatches(directory, pattern.subspan(1)));
-    ancestors_.push_back(node->id);
-    for (const Entry& entry : entries) {
-      if (!pattern.empty() && fnmatch(pattern[0].c_str(), entry.name.c_str(), 0) != 0) continue;
-      // A pattern that spells out the leading mark asks for hidden names.
-      const bool asked = !pattern.empty() && pattern[0].find_first_of("._") == 0;
-      if (IsHidden(entry) && !asked) continue;
-      const Pattern rest = pattern.empty() || any_depth ? pattern : pattern.subspan(1);
-      if (entry.is_folder) {
-        ARROW_RETURN_NOT_OK(AddMatches(Join(directory, entry.name), rest));
-      } else if (rest.empty()) {
-        AddFile(Join(directory, entry.name));
+  // Of the paths that symbolic links lead to one file, keeps the one without a link, or else the
+  // first. Hard links are files of their own.
+  void DropLinked() {
+    std::unordered_map<uint64_t, int> uses;
+    for (const FileIdentity& file : files_) ++uses[file.inode];
+    std::unordered_map<std::string, size_t> kept;
+    std::vector<size_t> order;
+    for (size_t i = 0; i < files_.size(); ++i) {
+      if (uses[files_[i].inode] == 1 || IsRemote(files_[i].path)) {
+        order.push_back(i);
+        continue;
       }
+      const std::string path = origins_.Resolve(i, files_[i].path);
+      const auto [entry, is_new] = kept.try_emplace(RealPath(path), i);
+      if (entry->first == path) entry->second = i;
     }
-    ancestors_.pop_back();
-    return Status::OK();
+    for (const auto& [path, i] : kept) order.push_back(i);
+    std::ranges::sort(order);
+    Keep(order);
   }
 
-  // Steps over the parts of `pattern` that are plain names, without listing anything.
-  Status AddMatches(std::string path, Pattern pattern) {
-    if (pattern.size() == 1 && pattern[0] == "**") pattern = {};
-    if (pattern.empty() || HasWildcard(pattern[0])) return AddDirectory(path, pattern);
-    path = Join(path, pattern[0]);
-    ARROW_ASSIGN_OR_RAISE(const auto node, tree_->Find(path));
-    if (node && node->is_folder) return AddMatches(std::move(path), pattern.subspan(1));
-    if (node && pattern.size() == 1) files_.push_back(tree_->File(std::move(path)));
-    return Status::OK();
-  }
-
-  void AddFile(std::string path) {
-    if (std::ranges::any_of(kOtherExtensions, [&](auto end) { return path.ends_with(end); })) {
-      operation_.Warn("not data", Concat(path,
-                                         " is not Parquet, going by its name, and is left out "
-                                         "of the table, like any other such file"));
-    } else {
-      files_.push_back(tree_->File(std::move(path)));
-    }
-  }
-
-  std::unique_ptr<FileTree> tree_;
+  const std::string& base_;
   Operation& operation_;
-  std::vector<std::pair<uint64_t, uint64_t>> ancestors_;
   std::vector<FileIdentity> files_;
+  SourceRoots origins_;
+  std::unordered_map<std::string, size_t> root_by_spelling_;
+  std::set<std::string> entered_;
+  std::set<std::string> listed_;
+  bool may_repeat_ = false;
 };
 
 }  // namespace
@@ -165,7 +194,7 @@ class Walker {
 Status Identify(FileIdentity& file, Operation& operation) {
   if (IsRemote(file.path)) {
     ARROW_ASSIGN_OR_RAISE(const auto object, operation.storage().Find(file.path));
-    if (!object) return NotFound(file.path);
+    if (!object) return NoSuchPath(file.path);
     file.size = object->size;
     file.change_time_ns = object->change_time_ns;
     return Status::OK();
@@ -192,6 +221,11 @@ Status SystemError(std::string_view path, std::string_view action) {
   return Corrupt(path, ": cannot ", action, ": ", std::generic_category().message(errno));
 }
 
+Status NoSuchPath(std::string_view path) {
+  errno = ENOENT;
+  return SystemError(path, "open it");
+}
+
 int64_t ChangeTime(const struct stat& status) {
   return (status.st_ctim.tv_sec * 1'000'000'000) + status.st_ctim.tv_nsec;
 }
@@ -200,34 +234,27 @@ Result<std::string> WorkingDirectory() {
   std::error_code error;
   const std::string path = std::filesystem::current_path(error);
   if (error) return Corrupt("cannot find the working directory: ", error.message());
-  return Join(path, "");
+  return JoinPath(path, "");
+}
+
+Result<ListedSources> ListSources(const std::vector<std::string>& sources, const std::string& base,
+                                  LoneFile lone_file, Operation& operation) {
+  if (sources.empty()) return Error(ErrorKind::kArgument, "the list of paths is empty");
+  Lister lister(base, operation);
+  for (const std::string& typed : sources) {
+    ARROW_ASSIGN_OR_RAISE(const std::string source, ExpandPath(typed));
+    ARROW_RETURN_NOT_OK(lister.Add(source));
+  }
+  if (lone_file == LoneFile::kCheck || !lister.is_one_named_file()) {
+    ARROW_RETURN_NOT_OK(lister.RefuseOtherFormats());
+  }
+  return std::move(lister).Finish();
 }
 
 Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sources,
                                             const std::string& base, Operation& operation) {
-  if (sources.empty()) return Error(ErrorKind::kArgument, "the list of paths is empty");
-  std::vector<FileIdentity> files;
-  for (const std::string& typed : sources) {
-    ARROW_ASSIGN_OR_RAISE(const std::string source, ExpandPath(typed));
-    const bool remote = IsRemote(source);
-    if (remote) ARROW_RETURN_NOT_OK(CheckUri(source));
-    if (remote) operation.NoteRemote();
-    Walker walker(remote ? FileTree::InStore(operation.storage())
-                         : FileTree::OnDisk(IsAbsolute(source) ? "" : base),
-                  operation);
-    ARROW_ASSIGN_OR_RAISE(auto found, walker.Walk(source));
-    std::ranges::move(found, std::back_inserter(files));
-  }
-  std::ranges::sort(files, {}, &FileIdentity::path);
-  files.erase(std::ranges::unique(files, {}, &FileIdentity::path).begin(), files.end());
-
-  ARROW_RETURN_NOT_OK(TagNewObjects(files, operation));
-  const auto count = static_cast<int64_t>(files.size());
-  if (std::ranges::all_of(files, IsRemote, &FileIdentity::path)) return files;
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, count, count / 512, [&](int64_t i) {
-    return IsRemote(files[i].path) ? Status::OK() : Identify(files[i], operation);
-  }));
-  return files;
+  ARROW_ASSIGN_OR_RAISE(auto listed, ListSources(sources, base, LoneFile::kTrust, operation));
+  return std::move(listed.files);
 }
 
 }  // namespace skipstone

@@ -18,13 +18,43 @@ class Operation;
 // The working directory, ending in a slash.
 Result<std::string> WorkingDirectory();
 
-// The files that `sources` name, each once, sorted by path. A source is a file, a directory, which
-// is searched at every depth, or a glob, in which `**` crosses directories. It may be a URI.
+// Which source each file of a listing came from.
+struct SourceRoots {
+  // The folder that a source names, or that its file or its pattern is in.
+  struct Root {
+    std::string spelled;   // What its files' paths start with: empty, or ending in a slash.
+    std::string resolved;  // The same for every spelling. Absolute, and ending in a slash.
+  };
+
+  const Root& RootOf(size_t file) const { return roots[root_of[file]]; }
+  // The file's `path` with its root resolved.
+  std::string Resolve(size_t file, const std::string& path) const {
+    return RootOf(file).resolved + path.substr(RootOf(file).spelled.size());
+  }
+
+  std::vector<Root> roots;
+  std::vector<size_t> root_of;
+};
+
+struct ListedSources {
+  std::vector<FileIdentity> files;
+  SourceRoots origins;
+};
+
+// Whether a file that is the only source is checked for being part of another format's table.
+enum class LoneFile : uint8_t { kTrust, kCheck };
+
+// The files that `sources` name, sorted by resolved path, and each once however many spellings or
+// symbolic links lead to it. A source is a file, a directory, which is searched at every depth, or
+// a glob, in which `**` crosses directories. It may be a URI, and goes through ExpandPath().
 // Relative sources start from `base`, and their files keep relative paths. A source that names no
-// file is an error.
+// file is an error, and so are the files of another table format.
 //
 // Only a file that is named outright is taken whatever it is called. Otherwise markers and hidden
 // names are passed over, and so, with a warning, are files whose extension says they are not data.
+Result<ListedSources> ListSources(const std::vector<std::string>& sources, const std::string& base,
+                                  LoneFile lone_file, Operation& operation);
+// Only the files.
 Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sources,
                                             const std::string& base, Operation& operation);
 
@@ -37,6 +67,7 @@ void AwaitNextTick(const FileIdentity& file);
 
 // The error in errno, as "<path>: cannot <action>: <reason>".
 Status SystemError(std::string_view path, std::string_view action);
+Status NoSuchPath(std::string_view path);
 
 int64_t ChangeTime(const struct stat& status);
 

@@ -3,6 +3,7 @@
 #include <arrow/buffer.h>
 #include <arrow/compute/expression.h>
 #include <arrow/type.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 #include <map>
@@ -11,6 +12,7 @@
 
 #include "io/wire.h"
 #include "table/column_source.h"
+#include "table/file_columns.h"
 
 namespace skipstone {
 namespace {
@@ -73,6 +75,21 @@ void SetOutput(std::vector<ColumnPath> wanted, Query& query) {
   query.schema = arrow::schema(std::move(fields));
 }
 
+// Most metadata describes the whole set of columns. That of pandas also holds for some of them, and
+// without it a nullable integer column would reach pandas as floats. But if it says that the labels
+// are numbers or tuples, pyarrow would fail to make one of a name such as `rowid`.
+std::shared_ptr<const arrow::KeyValueMetadata> MetadataOfSomeColumns(const arrow::Schema& schema) {
+  const int index = schema.metadata() ? schema.metadata()->FindKey("pandas") : -1;
+  if (index < 0) return nullptr;
+  const std::string& json = schema.metadata()->value(index);
+  const size_t start = std::min(json.find("\"column_indexes\""), json.size());
+  const auto labels = std::string_view(json).substr(start, json.find(']', start) - start);
+  const size_t type = labels.find("\"pandas_type\"");
+  const bool are_text = type == labels.rfind("\"pandas_type\"") &&
+                        (type == labels.npos || labels.find("\"unicode\"", type) != labels.npos);
+  return are_text ? arrow::key_value_metadata({"pandas"}, {json}) : nullptr;
+}
+
 bool HasRowId(const TableSchema& table, std::span<const ColumnPath> columns) {
   return std::ranges::any_of(columns, [&](const ColumnPath& column) {
     return table.meta_column(column.indices[0]) == MetaColumn::kRowId;
@@ -95,11 +112,15 @@ Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const TableSche
   ARROW_ASSIGN_OR_RAISE(std::vector<ColumnPath> wanted, OutputColumns(*table, options));
   query->table = std::move(table);
   SetOutput(std::move(wanted), *query);
-  // Metadata such as pandas' describes the whole set of columns.
+  query->wants_all_columns = !options.columns;
+  const std::shared_ptr<arrow::Schema>& whole = query->table->arrow_schema();
   if (!options.columns && query->table->kind() != TableKind::kChanges) {
-    query->schema = query->table->arrow_schema();
+    query->schema = whole;
+  } else if (auto metadata = MetadataOfSomeColumns(*whole)) {
+    query->schema = query->schema->WithMetadata(metadata);
   }
-  for (const ColumnPath& column : query->columns) {
+  // A count needs no column that it does not name. The others are refused when they are read.
+  for (const ColumnPath& column : options.columns ? query->columns : query->filter.columns) {
     ARROW_RETURN_NOT_OK(CheckReadable(*query->table, column));
   }
   for (const SortColumn& column : query->order) {
@@ -126,17 +147,39 @@ std::shared_ptr<const Query> Query::WithOutput(std::vector<ColumnPath> wanted) c
       std::make_shared<Query>(Query{.table = table,
                                     .options = {.skip = options.skip, .decoder = options.decoder},
                                     .filter = filter});
+  const auto is_real_column = [&](const ColumnPath& path) {
+    return path.indices.size() == 1 && path.indices[0] != kPositionIndex &&
+           !table->meta_column(path.indices[0]);
+  };
+  query->wants_all_columns = wants_all_columns && std::ranges::count_if(wanted, is_real_column) >=
+                                                      std::ssize(table->columns());
   SetOutput(std::move(wanted), *query);
   return query;
 }
 
 std::shared_ptr<const Query> Query::Unfiltered(const Query& like, std::vector<ColumnPath> wanted) {
-  return Query{.table = like.table, .options = {.decoder = like.options.decoder}}.WithOutput(
-      std::move(wanted));
+  return Query{.table = like.table,
+               .options = {.decoder = like.options.decoder},
+               .wants_all_columns = like.wants_all_columns}
+      .WithOutput(std::move(wanted));
 }
 
 bool Query::reads_row_ids() const { return HasRowId(*table, columns); }
 bool Query::filters_row_ids() const { return HasRowId(*table, filter.columns); }
+
+Status Query::CheckNothingLeftOut(const Footer& footer) const {
+  if (!table->listing().from_first_file || footer.num_rows() == 0) return Status::OK();
+  std::string extra = wants_all_columns ? FindExtraColumn(*table, footer.schema()) : "";
+  for (size_t i = 0; !wants_all_columns && extra.empty() && i < output.size(); ++i) {
+    const std::vector<int>& path = columns[output[i]].indices;
+    if (path[0] == kPositionIndex || table->meta_column(path[0])) continue;
+    extra = FindExtraField(*table, path, footer.schema());
+  }
+  if (extra.empty()) return Status::OK();
+  return Error(ErrorKind::kSchema, "it has a column \"", extra,
+               "\" that the first file lacks; open the table with union_by_name to get it, or name "
+               "the columns and fields that you want in columns");
+}
 
 void Query::Write(WireWriter& out) const {
   table->Write(out);

@@ -13,6 +13,8 @@
 
 namespace skipstone {
 
+class Footer;
+
 // Immutable.
 struct Query {
   static Result<std::shared_ptr<const Query>> Make(std::shared_ptr<const TableSchema> table,
@@ -31,6 +33,10 @@ struct Query {
   bool reads_row_ids() const;
   bool filters_row_ids() const;
 
+  // An ErrorKind::kSchema if the file has a column or field that the query asks for, by asking for
+  // all of the table or of a struct, and that the table's schema lacks.
+  Status CheckNothingLeftOut(const Footer& footer) const;
+
   std::shared_ptr<const TableSchema> table;
   ScanOptions options;
   BoundFilter filter;
@@ -39,6 +45,7 @@ struct Query {
   std::vector<int> output;  // Into `columns`, one for each field of `schema`.
   std::shared_ptr<arrow::Schema> schema;
   std::vector<SortColumn> order;
+  bool wants_all_columns = false;  // As opposed to naming them, even all.
 };
 
 }  // namespace skipstone

@@ -8,6 +8,7 @@
 
 #include "parquet/column_encoder.h"
 #include "parquet/page_body.h"
+#include "table/file_columns.h"
 #include "table/live_rows.h"
 #include "table/opened_file.h"
 #include "table/table_indexes.h"
@@ -23,7 +24,7 @@ struct Totals {
   int64_t files_slow_to_look_up = 0;
 };
 
-Status AddFile(const OpenedFile& file, const RowSelection* live, Totals& totals) {
+Status AddFile(const OpenedFile& file, const LiveSet* live, Totals& totals) {
   const std::scoped_lock lock(totals.mutex);
   TableInfo& info = totals.info;
   for (const RowGroup& group : file.row_groups()) {
@@ -60,6 +61,7 @@ Status AddFile(const OpenedFile& file, const RowSelection* live, Totals& totals)
 
 Result<TableInfo> DescribeTable(const TableState& table, Operation& operation) {
   Totals totals;
+  std::vector<std::string> extras(table.num_files());
   ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, table.num_files(), 0, [&](int64_t index) {
     ARROW_ASSIGN_OR_RAISE(DataFile data, table.File(index, operation));
     ARROW_ASSIGN_OR_RAISE(const auto live, LiveRows(data, operation));
@@ -67,7 +69,9 @@ Result<TableInfo> DescribeTable(const TableState& table, Operation& operation) {
         const auto file,
         OpenedFile::Open(*table.schema(), std::make_shared<DataFile>(std::move(data)), {},
                          operation));
-    if (file->footer() != nullptr) table.NoteFooter(index, *file->footer(), operation);
+    if (table.schema()->listing().from_first_file && file->footer()->num_rows() > 0) {
+      extras[index] = FindExtraColumn(*table.schema(), file->footer()->schema());
+    }
     return InFile(file->path(), AddFile(*file, live.get(), totals));
   }));
 
@@ -77,6 +81,13 @@ Result<TableInfo> DescribeTable(const TableState& table, Operation& operation) {
   if (const int64_t without = info.row_groups - info.row_groups_with_page_index; without > 0) {
     info.notes.push_back(Concat("There is no page index in ", without, " of ", info.row_groups,
                                 " row groups, so filters skip those only as a whole."));
+  }
+  if (const auto extra =
+          std::ranges::find_if(extras, [](const std::string& name) { return !name.empty(); });
+      extra != extras.end()) {
+    info.notes.push_back(
+        Concat(table.identity(extra - extras.begin()).path, " has a column \"", *extra,
+               "\" that the first file lacks. To get it, open the table with union_by_name."));
   }
   info.coverage = table.indexes().CoverageOfAll(operation);
   if (totals.files_slow_to_look_up > 0 && table.schema()->kind() == TableKind::kLake) {

@@ -43,8 +43,8 @@ Column Column::FromField(std::shared_ptr<arrow::Field> field) {
 
 TableSchema::TableSchema(TableKind kind, std::vector<Column> columns,
                          std::shared_ptr<const arrow::KeyValueMetadata> metadata,
-                         std::string listing_id)
-    : kind_(kind), columns_(std::move(columns)), listing_id_(std::move(listing_id)) {
+                         ListingFacts listing)
+    : kind_(kind), columns_(std::move(columns)), listing_(std::move(listing)) {
   arrow::FieldVector fields;
   for (const Column& column : columns_) fields.push_back(column.field);
   arrow_schema_ = arrow::schema(fields, std::move(metadata));
@@ -55,10 +55,10 @@ TableSchema::TableSchema(TableKind kind, std::vector<Column> columns,
         return arrow::internal::AsciiEqualsCaseInsensitive(column.field->name(), name);
       });
       if (taken) continue;
-      const bool tied = meta == MetaColumn::kRowId && !listing_id_.empty();
+      const bool tied = meta == MetaColumn::kRowId && !listing_.id.empty();
       fields.push_back(arrow::field(
           name, type,
-          tied ? arrow::key_value_metadata({"skipstone.listing_id"}, {listing_id_}) : nullptr));
+          tied ? arrow::key_value_metadata({"skipstone.listing_id"}, {listing_.id}) : nullptr));
       meta_columns_.push_back(meta);
     }
   };
@@ -77,7 +77,8 @@ void TableSchema::Write(WireWriter& out) const {
   out.Int(static_cast<int64_t>(kind_));
   out.Schema(arrow_schema_);
   for (const Column& column : columns_) WriteExtras(column, out);
-  out.String(listing_id_);
+  out.String(listing_.id);
+  out.Int(listing_.from_first_file);
 }
 
 std::shared_ptr<const TableSchema> TableSchema::Read(WireReader& in) {
@@ -88,7 +89,8 @@ std::shared_ptr<const TableSchema> TableSchema::Read(WireReader& in) {
   for (const auto& field : schema->fields()) {
     ReadExtras(columns.emplace_back(Column::FromField(field)), in);
   }
-  return std::make_shared<TableSchema>(kind, std::move(columns), schema->metadata(), in.String());
+  return std::make_shared<TableSchema>(kind, std::move(columns), schema->metadata(),
+                                       ListingFacts{in.String(), in.Int() != 0});
 }
 
 }  // namespace skipstone

@@ -41,17 +41,23 @@ enum class TableKind : uint8_t {
   kChanges,
 };
 
+// What only a directory's schema says.
+struct ListingFacts {
+  std::string id;  // Row ids carry it in their field's metadata.
+  // The columns are the first file's, so later files may have more.
+  bool from_first_file = false;
+};
+
 // Immutable.
 class TableSchema {
  public:
   TableSchema(TableKind kind, std::vector<Column> columns,
               std::shared_ptr<const arrow::KeyValueMetadata> metadata = {},
-              std::string listing_id = "");
+              ListingFacts listing = {});
 
   TableKind kind() const { return kind_; }
   const std::vector<Column>& columns() const { return columns_; }
-  // Of a directory, whose row ids carry it in their field's metadata. Otherwise empty.
-  const std::string& listing_id() const { return listing_id_; }
+  const ListingFacts& listing() const { return listing_; }
   // The real columns.
   const std::shared_ptr<arrow::Schema>& arrow_schema() const { return arrow_schema_; }
   // What names resolve against: the real columns, then each meta column under every name of its
@@ -66,7 +72,7 @@ class TableSchema {
  private:
   TableKind kind_;
   std::vector<Column> columns_;
-  std::string listing_id_;
+  ListingFacts listing_;
   std::vector<MetaColumn> meta_columns_;
   std::shared_ptr<arrow::Schema> arrow_schema_;
   std::shared_ptr<arrow::Schema> name_schema_;

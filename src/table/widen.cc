@@ -52,10 +52,55 @@ bool IsInstant(const arrow::DataType& timestamp) {
 Result<std::shared_ptr<arrow::Field>> JoinField(const std::shared_ptr<arrow::Field>& left,
                                                 const std::shared_ptr<arrow::Field>& right);
 
+TypePtr ValuesOf(const TypePtr& type) {
+  if (type->id() != Type::DICTIONARY) return type;
+  return static_cast<const arrow::DictionaryType&>(*type).value_type();
+}
+
+// pandas sizes a categorical's indices by the categories of each file.
+TypePtr JoinDictionaries(const TypePtr& left, const TypePtr& right, const TypePtr& values) {
+  if (!values || left->id() != right->id()) return values;
+  const auto& a = static_cast<const arrow::DictionaryType&>(*left);
+  const auto& b = static_cast<const arrow::DictionaryType&>(*right);
+  return arrow::dictionary(arrow::int32(), values, a.ordered() && b.ordered());
+}
+
+// `type` with other fields. Those of a map are its key and its value.
+TypePtr WithParts(const TypePtr& type, const arrow::FieldVector& parts) {
+  if (type->id() == Type::STRUCT) return arrow::struct_(parts);
+  if (type->id() != Type::MAP) return WithElement(*type, parts[0]);
+  const auto entries = type->field(0)->WithType(arrow::struct_(parts));
+  return std::make_shared<arrow::MapType>(entries,
+                                          static_cast<const arrow::MapType&>(*type).keys_sorted());
+}
+
+// Empty unless it is a struct, a list or a map.
+arrow::FieldVector PartsOfType(const arrow::DataType& type) {
+  if (type.id() == Type::MAP) return type.field(0)->type()->fields();
+  return type.id() == Type::STRUCT || IsList(type) ? type.fields() : arrow::FieldVector();
+}
+
+TypePtr FillNullType(const TypePtr& type, const TypePtr& other) {
+  if (type->id() == Type::NA) return other;
+  const bool alike = type->id() == other->id() || (IsList(*type) && IsList(*other));
+  if (!alike || !HasNullType(*type)) return type;
+  arrow::FieldVector parts = PartsOfType(*type);
+  const arrow::FieldVector others = PartsOfType(*other);
+  if (type->id() == Type::STRUCT) return WithParts(type, FillNullTypes(std::move(parts), others));
+  for (size_t i = 0; i < parts.size(); ++i) {
+    parts[i] = parts[i]->WithType(FillNullType(parts[i]->type(), others[i]->type()));
+  }
+  return WithParts(type, parts);
+}
+
 // Null if there is none.
 Result<TypePtr> JoinType(const TypePtr& left, const TypePtr& right) {
   if (right->id() == Type::NA || left->Equals(*right)) return left;
   if (left->id() == Type::NA) return right;
+  if (left->id() == Type::DICTIONARY || right->id() == Type::DICTIONARY) {
+    ARROW_ASSIGN_OR_RAISE(const TypePtr values, JoinType(ValuesOf(left), ValuesOf(right)));
+    return JoinDictionaries(left, right, values);
+  }
   if (left->id() == Type::STRUCT && right->id() == Type::STRUCT) {
     return JoinFields(left->fields(), right->fields()).Map([](const arrow::FieldVector& fields) {
       return arrow::struct_(fields);
@@ -88,7 +133,11 @@ Result<TypePtr> JoinType(const TypePtr& left, const TypePtr& right) {
   for (const TypePtr& candidate : candidates) {
     if (CanWiden(*left, *candidate) && CanWiden(*right, *candidate)) return candidate;
   }
-  return nullptr;
+  if (CanTryCast(*left, *arrow::float64()) && CanTryCast(*right, *arrow::float64())) {
+    return arrow::float64();
+  }
+  if (CanTryCast(*left, *right)) return right;
+  return CanTryCast(*right, *left) ? left : nullptr;
 }
 
 Result<std::shared_ptr<arrow::Field>> JoinField(const std::shared_ptr<arrow::Field>& left,
@@ -128,6 +177,15 @@ bool CanWiden(const arrow::DataType& wrapped_from, const arrow::DataType& wrappe
          HasFinerUnit<arrow::TimestampType>(from, to);
 }
 
+bool CanTryCast(const arrow::DataType& wrapped_from, const arrow::DataType& wrapped_to) {
+  const arrow::DataType& from = StorageOf(wrapped_from);
+  const arrow::DataType& to = StorageOf(wrapped_to);
+  const auto is_float = [](Type::type id) { return id == Type::FLOAT || id == Type::DOUBLE; };
+  return CanWiden(from, to) || (arrow::is_integer(from.id()) && is_float(to.id())) ||
+         (is_float(from.id()) && arrow::is_integer(to.id())) ||
+         (from.id() == Type::DATE32 && to.id() == Type::TIMESTAMP && !IsInstant(to));
+}
+
 bool IsList(const arrow::DataType& type) {
   return arrow::is_list(type.id()) || arrow::is_list_view(type.id());
 }
@@ -164,6 +222,34 @@ Result<arrow::FieldVector> JoinFields(const arrow::FieldVector& left,
     }
   }
   return joined;
+}
+
+bool HasNullType(const arrow::DataType& type) {
+  return type.id() == Type::NA || std::ranges::any_of(PartsOfType(type), [](const auto& part) {
+           return HasNullType(*part->type());
+         });
+}
+
+arrow::FieldVector FillNullTypes(arrow::FieldVector fields, const arrow::FieldVector& others) {
+  for (auto& field : fields) {
+    if (!HasNullType(*field->type())) continue;
+    const auto other = std::ranges::find_if(
+        others, [&](const auto& each) { return each->name() == field->name(); });
+    if (other != others.end())
+      field = field->WithType(FillNullType(field->type(), (*other)->type()));
+  }
+  return fields;
+}
+
+arrow::FieldVector AllowNulls(arrow::FieldVector fields) {
+  for (auto& field : fields) {
+    if (!field->nullable()) field = field->WithNullable(true);
+    const arrow::FieldVector parts = PartsOfType(*field->type());
+    arrow::FieldVector relaxed = AllowNulls(parts);
+    if (field->type()->id() == Type::MAP) relaxed[0] = parts[0];
+    if (relaxed != parts) field = field->WithType(WithParts(field->type(), relaxed));
+  }
+  return fields;
 }
 
 }  // namespace skipstone

@@ -19,7 +19,7 @@ Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data);
 // Refuses what Merge() would: a repeated or null key.
 Result<RowChanges> WriteUniqueRows(TableWrite& write, arrow::RecordBatchReader& data,
                                    const std::vector<std::string>& keys);
-Result<RowChanges> ExamineFiles(const TableWrite& write, const std::vector<std::string>& sources);
+Result<RowChanges> ExamineFiles(TableWrite& write, const std::vector<std::string>& sources);
 
 // `fill` is one of the three above.
 Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name,

@@ -210,10 +210,10 @@ def test_the_plan_follows_rows_that_maintenance_has_moved(tmp_path):
     assert sorted(task.read()["id"].to_pylist()) == list(range(60))
 
 
-def test_a_column_that_the_first_file_lacks_is_warned_of_on_the_driver(tmp_path):
+def test_a_column_that_the_first_file_lacks_is_an_error_on_the_driver(tmp_path):
     linked(tmp_path, 8)
     write(tmp_path / "9.parquet", {"id": [1], "more": [2]})
-    with pytest.warns(ss.SkipstoneWarning, match="union_by_name"):
+    with pytest.raises(ss.SchemaError, match="union_by_name"):
         planned(cold(tmp_path).scan())
 
 

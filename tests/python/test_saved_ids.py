@@ -78,7 +78,7 @@ def test_the_listing_id_can_be_kept_apart_from_the_ids(folder):
 def test_tasks_and_takes_carry_the_listing_id_too(folder):
     table = ss.open(folder)
     task = pickle.loads(pickle.dumps(table.scan(columns=["_rowid"]).plan()[0]))
-    for rows in (task.to_arrow(), table.take([1], columns=["rowid"])):
+    for rows in (task.read(), table.take([1], columns=["rowid"])):
         assert rows.field(0).metadata == {b"skipstone.listing_id": table.listing_id.encode()}
 
 

@@ -97,16 +97,15 @@ def evolved(tmp_path):
     return tmp_path
 
 
-def test_the_first_file_gives_the_schema_and_an_extra_column_warns(evolved):
-    with pytest.warns(ss.SkipstoneWarning, match="new.*union_by_name") as caught:
-        rows = ss.open(evolved).scan(ordered=True).to_arrow()
-    assert [warning.filename for warning in caught] == [__file__]
+def test_the_first_file_gives_the_schema(evolved):
+    table = ss.open(evolved)
+    rows = table.scan(columns=table.schema.names, ordered=True).to_arrow()
     assert rows.to_pylist() == [{"id": 0, "old": "a", "n": 1}, {"id": 1, "old": None, "n": 2}]
 
 
-def test_a_stream_warns_too(evolved):
-    with pytest.warns(ss.SkipstoneWarning, match="union_by_name"):
-        assert pa.table(ss.open(evolved).scan()).num_rows == 2
+def test_a_stream_of_all_columns_fails_on_an_extra_one(evolved):
+    with pytest.raises(pa.ArrowException, match="union_by_name"):
+        pa.table(ss.open(evolved).scan())
 
 
 def test_union_by_name_joins_the_columns(evolved):

@@ -37,7 +37,7 @@ def test_partitions_and_order(shared_lake):
     for path in table.files:
         keys = pq.ParquetFile(path).read()["k"].to_pylist()
         assert keys == sorted(keys, reverse=True)
-    assert any("/ts_year=1969/ts_hour=23/" in path for path in table.files)
+    assert any("/year=1969/hour=23/" in path for path in table.files)
     table.update({"k": 99}, "k = 5")
     for key in (0, 7, 22, 39, 99):
         assert shared_lake.values(f"SELECT count(*) FROM t WHERE k = {key}") == [1]
@@ -192,7 +192,7 @@ def test_the_name_of_a_compacted_file_is_used_again(ours, tmp_path):
     assert rows(table, "k") == [(k,) for k in range(6)]
 
     table.compact(rewrite=True)
-    with pytest.warns(ss.SkipstoneWarning, match="part of this lake before"):
+    with pytest.raises(ss.ArgumentError, match="already"):
         table.register_files(path)
 
 

@@ -1,0 +1,123 @@
+#include "io/table_formats.h"
+
+#include <algorithm>
+#include <cctype>
+#include <vector>
+
+#include "io/folder.h"
+#include "io/operation.h"
+
+namespace skipstone {
+namespace {
+
+constexpr std::string_view kUuidShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+
+std::string_view LastName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool StartsWithUuid(std::string_view text) {
+  return std::ranges::equal(kUuidShape, text.substr(0, kUuidShape.size()), [](char shape, char c) {
+    return shape == '-' ? c == '-' : std::isxdigit(static_cast<unsigned char>(c)) != 0;
+  });
+}
+
+bool IsIcebergMetadata(std::string_view name) {
+  return name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz");
+}
+
+Status NeedsItsLog(std::string_view root, std::string_view format) {
+  return Error(ErrorKind::kArgument, root.empty() ? "." : root, " is ", format,
+               " table, which Skipstone cannot read. Taken as plain Parquet, its files would give "
+               "deleted and replaced rows too; export the table to Parquet with a reader of that "
+               "format");
+}
+
+// A folder that writers put between a table's root and its files: a partition, Delta's random
+// prefix or change data, or Iceberg's `data` and the hashes below that.
+bool IsInnerFolder(std::string_view name) {
+  constexpr size_t kDeltaPrefix = 2;
+  return name.find('=') != name.npos || name == "data" || name == "_change_data" ||
+         name.size() == kDeltaPrefix || name.find_first_not_of("01") == name.npos;
+}
+
+struct Probe {
+  std::string root;
+  bool iceberg = false;  // Otherwise Delta.
+
+  auto operator<=>(const Probe&) const = default;
+};
+
+}  // namespace
+
+bool IsNamedWithUuid(std::string_view path) {
+  for (std::string_view name = LastName(path); name.size() >= kUuidShape.size();
+       name.remove_prefix(1)) {
+    if (StartsWithUuid(name)) return true;
+  }
+  return false;
+}
+
+Status RefuseTableRoot(const std::string& folder, std::span<const FileTree::Entry> entries,
+                       FileTree& tree) {
+  for (const FileTree::Entry& entry : entries) {
+    if (!entry.is_folder) continue;
+    if (entry.name == "_delta_log") return NeedsItsLog(folder, "a Delta Lake");
+    if (entry.name == ".hoodie") return NeedsItsLog(folder, "a Hudi");
+    const bool iceberg = entry.name == "metadata";
+    if (!iceberg && entry.name != "_versions") continue;
+    const auto inside = tree.Entries(JoinPath(folder, entry.name), /*deep=*/true);
+    if (!inside.ok()) continue;
+    for (const FileTree::Entry& file : *inside) {
+      if (iceberg && IsIcebergMetadata(file.name)) return NeedsItsLog(folder, "an Iceberg");
+      if (!iceberg && file.name.ends_with(".manifest")) {
+        return Error(ErrorKind::kArgument, folder.empty() ? "." : folder,
+                     " is a Lance dataset, which Skipstone cannot read; export it to Parquet");
+      }
+    }
+  }
+  return Status::OK();
+}
+
+Status RefuseTableFile(const std::string& path) {
+  constexpr std::string_view kLakePrefix = "ducklake-";
+  const std::string_view name = LastName(path);
+  if (name.starts_with(kLakePrefix) && StartsWithUuid(name.substr(kLakePrefix.size()))) {
+    return Error(ErrorKind::kArgument, path,
+                 " already belongs to a DuckLake table, and only the catalog knows which files and "
+                 "rows are live; open it with Lake(address).table(name)");
+  }
+  if (!name.ends_with(".lance")) return Status::OK();
+  return Error(ErrorKind::kArgument, path,
+               " is part of a Lance dataset, which Skipstone cannot read; export it to Parquet");
+}
+
+Status RefuseTableAbove(const std::set<std::string>& folders, const std::set<std::string>& listed,
+                        Operation& operation) {
+  std::set<Probe> distinct;
+  for (std::string folder : folders) {
+    for (bool from_data = false;;) {
+      if (!listed.contains(folder)) {
+        distinct.insert({folder});
+        if (from_data) distinct.insert({folder, /*iceberg=*/true});
+      }
+      folder.pop_back();
+      const size_t slash = folder.rfind('/');
+      // The top of a disk, or a bucket.
+      if (slash == std::string::npos || (slash > 0 && folder[slash - 1] == '/')) break;
+      if (!IsInnerFolder(LastName(folder))) break;
+      from_data = LastName(folder) == "data";
+      folder.resize(slash + 1);
+    }
+  }
+  const std::vector<Probe> probes(distinct.begin(), distinct.end());
+  return operation.ParallelFor(Pool::kIo, std::ssize(probes), 0, [&](int64_t i) {
+    const auto& [root, iceberg] = probes[i];
+    // A reader may have no rights above its own folder.
+    const auto log = ListFolder(root + (iceberg ? "metadata/" : "_delta_log/"), operation);
+    if (!log.ok() || log->empty()) return Status::OK();
+    if (!iceberg) return NeedsItsLog(root, "a Delta Lake");
+    const bool found = std::ranges::any_of(*log, IsIcebergMetadata, &FileIdentity::path);
+    return found ? NeedsItsLog(root, "an Iceberg") : Status::OK();
+  });
+}
+
+}  // namespace skipstone

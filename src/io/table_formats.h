@@ -1,0 +1,34 @@
+// Recognizing the files of a Delta, Iceberg, Hudi, Lance or DuckLake table. Without the table's log
+// they hold rows that were deleted or replaced, so they are never taken for plain Parquet.
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+
+#include "io/error.h"
+#include "io/file.h"
+#include "io/file_tree.h"
+
+namespace skipstone {
+
+class Operation;
+
+// Each of these is an ErrorKind::kArgument that names the format and the table, or OK.
+
+// Whether `folder`, which holds `entries`, is the root of such a table.
+Status RefuseTableRoot(const std::string& folder, std::span<const FileTree::Entry> entries,
+                       FileTree& tree);
+
+// Whether the name of the file shows it.
+Status RefuseTableFile(const std::string& path);
+
+// Whether one of `folders` lies where such a table keeps its data, or is a root. They are absolute
+// and end in a slash. Those in `listed` have passed RefuseTableRoot().
+Status RefuseTableAbove(const std::set<std::string>& folders, const std::set<std::string>& listed,
+                        Operation& operation);
+
+// These formats' writers put a UUID in the name of each file.
+bool IsNamedWithUuid(std::string_view path);
+
+}  // namespace skipstone

@@ -1,0 +1,84 @@
+#include "table/file_columns.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "parquet/trusted_statistics.h"
+#include "parquet/variant.h"
+
+namespace skipstone {
+namespace {
+
+std::string FindExtraBelow(const Column& column, const FileField& stored);
+
+// `named` is false inside a list or map, whose parts match by position.
+std::string FindExtra(const std::vector<Column>& table, const std::vector<FileField>& file,
+                      bool named) {
+  const auto name_of = [](const Column& column) -> const std::string& {
+    return column.field->name();
+  };
+  for (size_t i = 0; i < file.size(); ++i) {
+    const std::string& name = file[i].field->name();
+    const Column* match = i < table.size() ? &table[i] : nullptr;
+    if (named && (match == nullptr || name_of(*match) != name)) {
+      const auto found = std::ranges::find(table, name, name_of);
+      if (found == table.end()) return name.empty() ? "(unnamed)" : name;
+      match = &*found;
+    }
+    if (match == nullptr) continue;
+    const std::string inner = FindExtraBelow(*match, file[i]);
+    if (!inner.empty()) return Concat(name, ".", inner);
+  }
+  return "";
+}
+
+std::string FindExtraBelow(const Column& column, const FileField& stored) {
+  if (stored.is_leaf() || column.children.empty()) return "";
+  // How a file shreds a variant is no part of the table's schema.
+  if (IsShreddedVariant(*stored.field->type()) && IsVariant(*column.field->type())) return "";
+  const arrow::Type::type type = WithoutExtension(stored.field->type())->id();
+  const FileField& parts = type == arrow::Type::MAP ? stored.children[0] : stored;
+  return FindExtra(column.children, parts.children, type == arrow::Type::STRUCT);
+}
+
+}  // namespace
+
+std::string FindExtraColumn(const TableSchema& table, const FileSchema& file) {
+  return FindExtra(table.columns(), file.fields(), /*named=*/true);
+}
+
+std::string FindExtraField(const TableSchema& table, std::span<const int> path,
+                           const FileSchema& file) {
+  const Column* column = &table.columns()[path[0]];
+  if (column->children.empty()) return "";
+  std::string name = column->field->name();
+  const int index = file.FindName(name);
+  if (index < 0) return "";
+  const FileField* stored = &file.fields()[index];
+  for (const int step : path.subspan(1)) {
+    column = &column->children[step];
+    const auto found = std::ranges::find_if(stored->children, [&](const FileField& child) {
+      return child.field->name() == column->field->name();
+    });
+    if (found == stored->children.end()) return "";
+    stored = &*found;
+    name += "." + column->field->name();
+  }
+  const std::string inner = FindExtraBelow(*column, *stored);
+  return inner.empty() ? inner : Concat(name, ".", inner);
+}
+
+bool HoldsNoValues(const Footer& footer, std::string_view name) {
+  if (footer.num_rows() == 0) return true;
+  const int index = footer.schema().FindName(name);
+  if (index < 0 || !footer.schema().fields()[index].is_leaf()) return false;
+  const auto groups = RowGroupEvidence(footer, footer.schema().fields()[index], 0,
+                                       static_cast<int>(footer.row_groups().size()));
+  return groups.ok() && std::ranges::all_of(groups->facts, [](uint8_t facts) {
+           return (facts & Evidence::kAllNull) == Evidence::kAllNull;
+         });
+}
+
+}  // namespace skipstone

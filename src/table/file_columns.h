@@ -1,0 +1,23 @@
+// What one file of a directory has that its table lacks, and what it lacks values for.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "parquet/footer.h"
+#include "table/table_schema.h"
+
+namespace skipstone {
+
+// The name of a column or nested field that the file has and the table lacks. Empty if none.
+std::string FindExtraColumn(const TableSchema& table, const FileSchema& file);
+// The same, within the table's real column or struct field at `path`.
+std::string FindExtraField(const TableSchema& table, std::span<const int> path,
+                           const FileSchema& file);
+
+// Whether the footer proves that the top-level column `name` has nothing but nulls, or no rows. Its
+// type is then the writer's guess: pandas takes such a column for floats.
+bool HoldsNoValues(const Footer& footer, std::string_view name);
+
+}  // namespace skipstone
