@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "parquet/bytes.h"
+#include "parquet/file_schema.h"
 #include "parquet/hybrid.h"
 #include "parquet/transcode.h"
 
@@ -63,9 +64,29 @@ Status DataPage::Open(StoredPage page) {
       num_values = CountAtLeast(definitions_.data(), num_entries_, max_definition_);
     }
     if (num_values == num_entries_) num_definitions_ = 0;
+  } else {
+    ARROW_RETURN_NOT_OK(CheckHasNoLevels(header));
   }
   values_.Reset(body_, values_start_, header.encoding, num_values);
   return Status::OK();
+}
+
+// One bit turns an optional column into a required one, and if it has no nulls the footer may not
+// show it. Its pages then start with a run of levels, which would be taken for values.
+Status DataPage::CheckHasNoLevels(const PageHeader& header) {
+  constexpr int64_t kLongestRun = 6;
+  if (header.type != kDataPageV1 || body_.size() <= 4) return Status::OK();
+  ARROW_RETURN_NOT_OK(body_.Need(std::min(body_.size(), 4 + kLongestRun)));
+  const int64_t run = Load<uint32_t>(body_.data());
+  if (run < 2 || run > std::min(kLongestRun, body_.size() - 4)) return Status::OK();
+  // Codes never start like that, and plain values that do would leave no bytes over.
+  const int64_t width = PhysicalWidth(column_);
+  const bool cannot_be_values =
+      IsDictionaryEncoding(header.encoding) ||
+      (header.encoding == kPlain && width > 0 && body_.size() == 4 + run + (num_entries_ * width));
+  HybridReader levels({body_.data() + 4, static_cast<size_t>(run)}, 1);
+  if (!cannot_be_values || !levels.StartsWithRun(1, num_entries_)) return Status::OK();
+  return Corrupt("a page has the levels of an optional column, and the schema makes it required");
 }
 
 Result<size_t> DataPage::ReadLevels(const PageHeader& header, bool repetitions,

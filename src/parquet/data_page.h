@@ -36,6 +36,7 @@ class DataPage {
   // Decodes levels into `out`, unless they are all `max_level` and that is quick to see.
   // Returns how many it decoded.
   Result<size_t> ReadLevels(const PageHeader& header, bool repetitions, std::vector<uint8_t>& out);
+  Status CheckHasNoLevels(const PageHeader& header);
 
   const parquet::ColumnDescriptor& column_;
   int max_definition_;

@@ -220,7 +220,7 @@ Status FileSchema::Parse(const EncodedSchema& encoded, std::string_view chunks) 
   metadata_ =
       parquet::FileMetaData::Make(footer.data(), static_cast<int64_t>(footer.size()), limits);
   ARROW_RETURN_NOT_OK(CheckTypesAgree(encoded.elements, *metadata_));
-  ARROW_RETURN_NOT_OK(CheckNamesAgree(chunks, *metadata_));
+  ARROW_RETURN_NOT_OK(CheckChunksAgree(chunks, *metadata_));
 
   parquet::arrow::SchemaManifest manifest;
   ARROW_RETURN_NOT_OK(parquet::arrow::SchemaManifest::Make(

@@ -30,6 +30,8 @@ std::vector<SchemaElement> ReadSchemaElements(std::string_view encoded) {
   in.List(ThriftType::kList, [&](ThriftType item) {
     SchemaElement element;
     in.Struct(item, [&](int id, ThriftType field) {
+      // libparquet would pass over a number of another width, and take the default.
+      if (IsInteger(field) && field != ThriftType::kI32 && id <= 9) in.Fail();
       if (id == 1) element.type = in.Int(field);
       if (id == 3) element.repetition = in.Int(field);
       if (id == 4) element.name = in.Binary(field);
@@ -109,6 +111,7 @@ bool TypesAgree(const SchemaElement& element, const parquet::LogicalType& type, 
 Status CheckSchemaElements(std::string_view encoded) {
   arrow::util::InitializeUTF8();
   const std::vector<SchemaElement> elements = ReadSchemaElements(encoded);
+  if (elements.empty()) return Corrupt("it is malformed");
   int64_t awaited = 1;
   for (const SchemaElement& element : elements) {
     if (&element != elements.data()) ARROW_RETURN_NOT_OK(CheckElement(element));
@@ -137,8 +140,9 @@ Status CheckTypesAgree(std::string_view elements, const parquet::FileMetaData& p
   return Status::OK();
 }
 
-Status CheckNamesAgree(std::string_view chunks, const parquet::FileMetaData& parsed) {
+Status CheckChunksAgree(std::string_view chunks, const parquet::FileMetaData& parsed) {
   constexpr int kMetaData = 3;
+  constexpr int kType = 1;
   constexpr int kPath = 3;
   ThriftReader in(chunks);
   Status status;
@@ -146,18 +150,25 @@ Status CheckNamesAgree(std::string_view chunks, const parquet::FileMetaData& par
   in.List(ThriftType::kList, [&](ThriftType chunk) {
     std::string path;  // With dots, since some writers split a name at its own.
     int64_t steps = 0;
+    std::optional<int64_t> type;
     in.Struct(chunk, [&](int id, ThriftType metadata) {
       if (id != kMetaData) return false;
       in.Struct(metadata, [&](int inner, ThriftType field) {
-        if (inner != kPath) return false;
+        if (inner == kType) type = in.Int(field);
+        if (inner != kPath) return inner == kType;
         steps = in.List(field, [&](ThriftType step) { path.append(in.Binary(step)) += '.'; });
         return true;
       });
       return true;
     });
-    if (leaf++ >= parsed.num_columns() || steps == 0 || !status.ok()) return;
-    path.pop_back();
+    if (leaf++ >= parsed.num_columns() || !status.ok()) return;
     const parquet::ColumnDescriptor& column = *parsed.schema()->Column(leaf - 1);
+    if (type && *type != column.physical_type()) {
+      status = Corrupt("column ", QuoteExcerpt(column.name(), '"'),
+                       " has another type in its row groups");
+    }
+    if (steps == 0) return;
+    path.pop_back();
     // Writers have disagreed with themselves about the inner names of lists.
     const bool in_list = column.max_repetition_level() > 0;
     const auto own = column.path();

@@ -17,7 +17,8 @@ Status CheckSchemaElements(std::string_view elements);
 // Most types are stated twice, in the old form and the new. `parsed` is what libparquet made of it.
 Status CheckTypesAgree(std::string_view elements, const parquet::FileMetaData& parsed);
 
-// Each column chunk repeats its column's names. `chunks` is the encoded list of one row group's.
-Status CheckNamesAgree(std::string_view chunks, const parquet::FileMetaData& parsed);
+// Each column chunk repeats its column's type and names. `chunks` is the encoded list of one row
+// group's.
+Status CheckChunksAgree(std::string_view chunks, const parquet::FileMetaData& parsed);
 
 }  // namespace skipstone

@@ -66,7 +66,7 @@ def test_the_checksums_cost_no_read():
         measured(cold(FIXTURES / f"{name}.parquet").scan("id = 2100"))[1]
         for name in ("with", "without")
     ]
-    assert stats[0].reads == stats[1].reads
+    assert stats[0].read_calls == stats[1].read_calls
     assert stats[0].pages_read == stats[1].pages_read == 2
 
 
@@ -95,7 +95,7 @@ CONTRADICTIONS = {
     "a negative repetition": (PRICE, b"\x25\x03\x18" + text("price"), "repetition -2"),
     "required with levels": (PRICE, b"\x25\x00\x18" + text("price"), "nulls contradict"),
     "an undefined type": (b"\x15\x04" + PRICE, b"\x15\x14" + PRICE, "type 10"),
-    "another type": (b"\x15\x04" + PRICE, b"\x15\x0a" + PRICE, "not the schema's"),
+    "another type": (b"\x15\x04" + PRICE, b"\x15\x0a" + PRICE, "another type"),
     "another name": (text("price"), text("prize"), '"prize" where .* "price"'),
     "a name that is no text": (text("price"), b"\x05pr\xffce", "not UTF-8"),
     "too few columns": (text("schema") + b"\x15\x06", text("schema") + b"\x15\x04", "tree"),
@@ -117,6 +117,21 @@ def test_a_footer_that_contradicts_the_format_or_itself(tmp_path, case, decoder)
     replace_in_footer(path, *case[:2])
     with pytest.raises(ss.FileError, match=rf"(?i)bad\.parquet.*({case[2]})"):
         cold(path).scan(decoder=decoder).to_arrow()
+
+
+@pytest.mark.parametrize("value", ["range", "range % 3", "(range % 3)::VARCHAR"])
+def test_an_optional_column_without_nulls_that_is_called_required(tmp_path, value):
+    path = tmp_path / "bad.parquet"
+    connect().execute(f"COPY (SELECT {value} AS price FROM range(500)) TO '{path}'")
+    replace_in_footer(path, PRICE, b"\x25\x00\x18" + text("price"))
+    with pytest.raises(ss.FileError, match=r"bad\.parquet.*required"):
+        cold(path).take([3])
+
+
+def test_required_values_that_look_like_levels_are_read(tmp_path):
+    schema = pa.schema([pa.field("n", pa.int32(), nullable=False)])
+    data = pa.table({"n": [2, 0x0104]}, schema)
+    assert cold(write(tmp_path / "f.parquet", data, use_dictionary=False)).take([0, 1]) == data
 
 
 def test_statistics_that_their_copies_contradict_are_not_used(tmp_path):

@@ -49,7 +49,7 @@ def test_old_arrow_bounded_only_the_first_batch_of_a_dictionary(tmp_path):
 )
 def test_its_sound_bounds_still_skip(tmp_path, version, values):
     path = from_arrow(tmp_path / "f.parquet", version, values)
-    assert measured(cold(path).scan("colour > 'x'"))[1].row_groups_read == 0
+    assert measured(cold(path).scan("colour > 'x'"))[1].pages_read == 0
 
 
 def test_an_offset_index_whose_sizes_leave_out_the_headers(tmp_path):
