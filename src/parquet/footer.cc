@@ -112,7 +112,7 @@ Result<std::shared_ptr<const Footer>> Footer::Parse(std::shared_ptr<arrow::Buffe
         footer->chunk_offsets_.push_back(static_cast<uint32_t>(in.position() - start));
         chunk_skipper.Skip(in);
       });
-      if (first_chunks.empty()) first_chunks = {list, in.position()};
+      if (first_chunks.empty() && !sealed) first_chunks = {list, in.position()};
       return true;
     });
     const auto chunks = static_cast<int64_t>(footer->chunk_offsets_.size() - chunks_before);

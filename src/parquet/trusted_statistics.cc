@@ -142,9 +142,9 @@ void StatisticsReader::Read(const RawStatistics& statistics, int64_t rows, int64
     const bool deprecated = order_ == ColumnOrder::kAbsent;
     const auto& stored_min = deprecated ? statistics.deprecated_min : statistics.min;
     const auto& stored_max = deprecated ? statistics.deprecated_max : statistics.max;
-    // Signed numbers have one order, so where both pairs of bounds are given they must be equal.
-    if (form_ == Form::kSigned && (BothDiffer(statistics.min, statistics.deprecated_min) ||
-                                   BothDiffer(statistics.max, statistics.deprecated_max))) {
+    // A writer that gives both pairs of bounds gives them alike.
+    if (BothDiffer(statistics.min, statistics.deprecated_min) ||
+        BothDiffer(statistics.max, statistics.deprecated_max)) {
       return;
     }
     if (stored_min) min = Decode(*stored_min);
