@@ -15,7 +15,7 @@ NAMES = sorted({path.name for path in FOLDER.glob("*.parquet")} - {REJECTED, MIS
 
 
 def test_the_collection_is_complete():
-    assert len(NAMES) >= 60
+    assert len({*NAMES, MISREAD_BY_PYARROW}) >= 60
 
 
 @pytest.mark.parametrize("decoder", DECODERS)

@@ -42,7 +42,7 @@ def test_a_column_with_another_id_is_not_read_or_compacted_as_nulls(evolved, new
         lambda table: table.scan().to_arrow(),
         lambda table: table.take([3], columns=["price"]),
         lambda table: table.scan().verify(),
-        lambda table: table.compact(),
+        lambda table: table.compact(rewrite=True),
     ):
         with pytest.raises(ss.FileError, match=rf"{Path(files[0]).name}.*field id"):
             verb(cold_table(evolved))
