@@ -160,8 +160,8 @@ Result<FilePlan> StartFilePlan(const TableState& table, const Query& query, int6
 Status PlanGroups(const TableState* table, const Query& query, const OpenedFile& file,
                   Verdict verdict, FilePlan& plan) {
   Operation& operation = file.input().operation();
-  if (table != nullptr && file.footer() != nullptr) {
-    table->NoteFooter(plan.index, *file.footer(), operation);
+  if (file.footer() != nullptr) {
+    ARROW_RETURN_NOT_OK(InFile(file.path(), query.CheckNothingLeftOut(*file.footer())));
   }
   plan.groups.resize(file.row_groups().size(), AsFile(verdict));
   if (verdict == Verdict::kSome && query.options.skip) {

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "table/file_columns.h"
+
 namespace skipstone {
 namespace {
 
@@ -88,6 +90,16 @@ Result<const GivenColumn*> FindConstant(const TableSchema& table, int index, con
                "\" that the first file takes from its folder; open the table with union_by_name");
 }
 
+// In a directory, a column without values counts as absent if its type does not fit.
+Result<FieldMatch> MatchUnlessEmpty(const TableSchema& table, int index, const DataFile& file,
+                                    const Footer& footer) {
+  auto match = MatchColumn(table, index, file, footer.schema());
+  if (match.ok() || table.kind() != TableKind::kDirectory) return match;
+  const Column& column = table.columns()[index];
+  if (!HoldsNoValues(footer, column.field->name())) return match;
+  return FieldMatch{.column = &column};
+}
+
 Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> path,
                               const DataFile& file, const Footer* footer) {
   const int index = path[0];
@@ -105,7 +117,7 @@ Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> pat
   } else if (footer == nullptr) {
     source = {.kind = Kind::kListed, .values = file.inlined->column_data(index)};
   } else {
-    ARROW_ASSIGN_OR_RAISE(FieldMatch match, MatchColumn(table, index, file, footer->schema()));
+    ARROW_ASSIGN_OR_RAISE(FieldMatch match, MatchUnlessEmpty(table, index, file, *footer));
     // Go down as far as the file has the fields. A field that it lacks is null, unless it has a
     // default: that shows only under a struct which is not null, so the struct must be read.
     while (!path.empty() && !match.children.empty() &&
@@ -176,7 +188,10 @@ class ConformingReader final : public ColumnReader {
     if (conformed.status().IsOutOfMemory()) return conformed;
     const arrow::Field& field = *source_.match.column->field;
     return Error(ErrorKind::kSchema, "column \"", field.name(), "\" does not fit the table's ",
-                 *field.type(), ": ", conformed.status().message());
+                 *field.type(), ": ", conformed.status().message(),
+                 source_.table_kind == TableKind::kDirectory
+                     ? "; open the table with union_by_name, or with a schema that holds it"
+                     : "");
   }
 
  private:

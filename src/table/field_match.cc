@@ -127,7 +127,7 @@ class Matcher {
 
     const Shape shape = ShapeOf(*column.field);
     const bool must_widen = rule_ == Rule::kName && shape == Shape::kLeaf && !match.identical;
-    if (shape != ShapeOf(*stored.field) || (must_widen && !CanWiden(*from, *to))) {
+    if (shape != ShapeOf(*stored.field) || (must_widen && !CanTryCast(*from, *to))) {
       return Error(ErrorKind::kSchema, "column \"", column.field->name(), "\" is ", *from,
                    " here, which the table's ", *to, " cannot hold without loss",
                    rule_ == Rule::kName ? "; open the table with union_by_name or a schema" : "");
