@@ -201,13 +201,12 @@ class TunedReader final : public ColumnReader {
       int32_t elements = 0;
       for (int64_t row = 0, entry = 0; row < rows.count; ++row) {
         result.levels.push_back(levels[entry]);
-        const bool alone = entries.row_ends[row] - entry == 1;
+        // DuckDB gives a null array of fixed size an entry for each element that it would have.
+        const bool empty = levels[entry] < element.element_level;
         for (; entry < entries.row_ends[row]; ++entry) {
-          if (levels[entry] >= element.element_level) {
-            levels[elements++] = levels[entry];
-          } else if (!alone) {
+          if (empty != (levels[entry] < element.element_level))
             return Corrupt("a list is both empty and not");
-          }
+          if (!empty) levels[elements++] = levels[entry];
         }
         offsets[row + 1] = elements;
       }

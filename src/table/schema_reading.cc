@@ -25,8 +25,16 @@ std::string PathOfChild(const std::string& path, const FileField& parent, const 
   return path + '\0' + (named ? child.field->name() : "");
 }
 
-bool AssumesUnit(const FileField& field) {
-  return field.unit_is_assumed || std::ranges::any_of(field.children, AssumesUnit);
+bool HoldsInt96(const FileField& field) {
+  return field.is_int96 || std::ranges::any_of(field.children, HoldsInt96);
+}
+
+// Nanoseconds hold the values of a file whose writer had them, but maybe not those of the next.
+bool NeedsSample(const FileField& field, bool many_files) {
+  const auto needs = [&](const FileField& child) { return NeedsSample(child, many_files); };
+  if (!field.is_int96) return std::ranges::any_of(field.children, needs);
+  return field.unit_is_assumed ||
+         (many_files && field.field->type()->Equals(arrow::timestamp(arrow::TimeUnit::NANO)));
 }
 
 // What the sampled values of each path rule out.
@@ -59,7 +67,7 @@ struct Int96Sample {
 
   Status ReadField(const RowGroupInput& input, const FileField& field, const std::string& path,
                    int64_t rows) {
-    if (!AssumesUnit(field)) return Status::OK();
+    if (!HoldsInt96(field)) return Status::OK();
     if (StorageOf(*field.field->type()).id() == arrow::Type::STRUCT) {
       for (const FileField& child : field.children) {
         ARROW_RETURN_NOT_OK(ReadField(input, child, PathOfChild(path, field, child), rows));
@@ -76,8 +84,8 @@ struct Int96Sample {
   }
 };
 
-Result<std::set<std::string>> PathsInNanoseconds(std::span<const FileIdentity> files,
-                                                 Operation& operation) {
+Result<std::map<std::string, arrow::TimeUnit::type>> SampleUnits(
+    std::span<const FileIdentity> files, Operation& operation) {
   const int64_t count = std::min(std::ssize(files), kSampledFiles);
   std::vector<Int96Sample> samples(count);
   ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, count, 0, [&](int64_t i) {
@@ -87,12 +95,12 @@ Result<std::set<std::string>> PathsInNanoseconds(std::span<const FileIdentity> f
         CatchExceptions([&] { return samples[i].Read(file, kSampledRows / count); });
     return read.IsCancelled() ? read : Status::OK();
   }));
-  std::set<std::string> paths;
-  for (Int96Sample& sample : samples) paths.merge(sample.too_fine);
+  std::map<std::string, arrow::TimeUnit::type> units;
   for (const Int96Sample& sample : samples) {
-    for (const std::string& path : sample.too_far) paths.erase(path);
+    for (const std::string& path : sample.too_fine) units.emplace(path, arrow::TimeUnit::NANO);
+    for (const std::string& path : sample.too_far) units[path] = arrow::TimeUnit::MICRO;
   }
-  return paths;
+  return units;
 }
 
 // `first` has the first type that was met for each variant.
@@ -115,26 +123,24 @@ Result<SchemaReading> SchemaReading::Of(std::span<const FileIdentity> files,
                                         std::span<const std::shared_ptr<const FileSchema>> schemas,
                                         Operation& operation) {
   SchemaReading reading;
-  bool assumes_unit = false;
+  bool needs_sample = false;
   std::map<std::string, TypePtr> variants;
   for (size_t i = 0; i < schemas.size(); ++i) {
     if (i > 0 && schemas[i] == schemas[i - 1]) continue;
     for (const FileField& field : schemas[i]->fields()) {
-      assumes_unit |= AssumesUnit(field);
+      needs_sample |= NeedsSample(field, files.size() > 1);
       if (field.is_leaf() || schemas.size() == 1) continue;
       CompareVariants(field, field.field->name(), variants, reading.unshredded_);
     }
   }
-  if (assumes_unit) {
-    ARROW_ASSIGN_OR_RAISE(reading.in_nanoseconds_, PathsInNanoseconds(files, operation));
+  if (needs_sample) {
+    ARROW_ASSIGN_OR_RAISE(reading.units_, SampleUnits(files, operation));
   }
   return reading;
 }
 
 TypePtr SchemaReading::TypeOf(const FileField& field, const std::string& path) const {
-  if (field.is_int96 && in_nanoseconds_.contains(path)) {
-    return arrow::timestamp(arrow::TimeUnit::NANO);
-  }
+  if (field.is_int96 && units_.contains(path)) return arrow::timestamp(units_.at(path));
   if (unshredded_.contains(path) && IsVariant(*field.field->type())) return WholeVariantType();
   return WithChildTypes(field, [&](const FileField& child) {
     return TypeOf(child, PathOfChild(path, field, child));
@@ -143,7 +149,7 @@ TypePtr SchemaReading::TypeOf(const FileField& field, const std::string& path) c
 
 std::shared_ptr<arrow::Schema> SchemaReading::ToArrow(const FileSchema& schema) const {
   auto stored = schema.ToArrow();
-  if (in_nanoseconds_.empty() && unshredded_.empty()) return stored;
+  if (units_.empty() && unshredded_.empty()) return stored;
   arrow::FieldVector fields;
   for (const FileField& field : schema.fields()) {
     fields.push_back(field.field->WithType(TypeOf(field, field.field->name())));

@@ -1,9 +1,10 @@
-// The types that no single footer settles: the unit of an INT96 timestamp whose writer is unknown,
-// and the form of a variant that files shred in different ways.
+// The types that no single footer settles: the unit of an INT96 timestamp, and the form of a
+// variant that files shred in different ways.
 #pragma once
 
 #include <arrow/type_fwd.h>
 
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
@@ -18,7 +19,7 @@ namespace skipstone {
 class SchemaReading {
  public:
   // `schemas` are those that the table's schema is made from. Reads nothing unless one of them has
-  // such an INT96, and then a sample of `files`.
+  // an INT96 whose unit is in doubt, and then a sample of `files`.
   static Result<SchemaReading> Of(std::span<const FileIdentity> files,
                                   std::span<const std::shared_ptr<const FileSchema>> schemas,
                                   Operation& operation);
@@ -29,8 +30,8 @@ class SchemaReading {
  private:
   TypePtr TypeOf(const FileField& field, const std::string& path) const;
 
-  // The paths of fields.
-  std::set<std::string> in_nanoseconds_;
+  // By the paths of fields.
+  std::map<std::string, arrow::TimeUnit::type> units_;
   std::set<std::string> unshredded_;
 };
 

@@ -101,7 +101,11 @@ CONTRADICTIONS = {
     "too few columns": (text("schema") + b"\x15\x06", text("schema") + b"\x15\x04", "tree"),
     "two scales": (b"\x25\x0a\x15\x04", b"\x25\x0a\x15\x06", "two types"),
     "two units": (text("at") + b"\x25\x14", text("at") + b"\x25\x12", "two types"),
-    "no codec": (text("price") + b"\x15\x02", text("price") + b"\x15\x00", "names no codec|end of stream"),
+    "no codec": (
+        text("price") + b"\x15\x02",
+        text("price") + b"\x15\x00",
+        "names no codec|end of stream",
+    ),
 }
 
 

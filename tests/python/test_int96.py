@@ -57,8 +57,9 @@ def test_each_column_has_the_unit_that_it_needs(tmp_path):
 
 
 @pytest.mark.parametrize("later", [FAR, FINE], ids=["far", "fine"])
-def test_a_later_file_need_not_be_like_the_first(tmp_path, later):
-    write_int96(tmp_path / "a.parquet", {"id": [9], "at": [datetime(2020, 1, 1)]})
+@pytest.mark.parametrize("store_schema", [False, True])
+def test_a_later_file_need_not_be_like_the_first(tmp_path, later, store_schema):
+    write_int96(tmp_path / "a.parquet", {"id": [9], "at": pa.array([0], NANOS)}, store_schema)
     write_int96(tmp_path / "b.parquet", later)
     assert cold(tmp_path).scan(ordered=True).to_arrow()[1:].equals(later)
 

@@ -1,4 +1,4 @@
-"""Files whose writers got statistics or page indexes wrong, or encrypted a column."""
+"""Files whose writers got statistics, page indexes or levels wrong, or encrypted a column."""
 
 import base64
 import re
@@ -10,7 +10,7 @@ import pytest
 
 import skipstone as ss
 from parquet_bytes import footer_start, pages_end, pretend_writer, replace_in_footer, text
-from support import DECODERS, cold, measured, write
+from support import DECODERS, cold, connect, measured, write
 
 COLOURS = pa.array(["blue", None, "red"])
 
@@ -65,6 +65,12 @@ def test_an_offset_index_whose_sizes_leave_out_the_headers(tmp_path):
     assert cold(path).take([999, 450])["n"].to_pylist() == [999, 450]
     rows, stats = measured(cold(path).scan("n = 450"))
     assert (rows["n"].to_pylist(), stats.pages_read) == ([450], 1)
+
+
+def test_a_null_array_with_an_entry_for_each_element(tmp_path):
+    arrays = "SELECT if(range = 1, NULL, [range, NULL])::INTEGER[2] AS a FROM range(3)"
+    connect().execute(f"COPY ({arrays}) TO '{tmp_path}/f.parquet'")
+    assert cold(tmp_path).take([0, 1, 2])["a"].to_pylist() == [[0, None], None, [2, None]]
 
 
 class UnwrappedKeys(encryption.KmsClient):
