@@ -114,11 +114,14 @@ class _Dataset(ds.Dataset):
 
     def scanner(self, columns: Any = None, filter: Any = None) -> Any:  # type: ignore[override]
         source = self._source
-        scan = _scan(source, columns or source.schema.names, filter)
-        schema = source.host_schema_of(scan)
+        names = columns or source.schema.names
+        # For `SELECT *`, DuckDB asks for the filter's columns first.
+        everything = sorted(names) == sorted(source.schema.names)
+        scan = _scan(source, source.schema.names if everything else names, filter)
+        schema = source.host_schema_of(names)
         reader = pa.RecordBatchReader.from_stream(scan)
         if not schema.equals(scan.schema):
-            batches = (types.conform(batch, schema) for batch in reader)
+            batches = (types.conform(batch.select(names), schema) for batch in reader)
             reader = pa.RecordBatchReader.from_batches(schema, batches)
         return SimpleNamespace(to_reader=lambda: reader)
 
@@ -152,7 +155,7 @@ def _scan(source: Source, columns: list[str], where: Any) -> Scan:
         parts.append(_at_most_nan(source, columns, all_of(parts), conditions))
     sql, params, _ = _filter.encode(all_of(parts), conditions.params)
     rest = _filter.serialize(functools.reduce(operator.and_, unknown)) if unknown else None
-    return source.table._scan_encoded((sql, params, rest), columns)
+    return source.table._scan_encoded((sql, params, rest), source.columns(columns))
 
 
 def _operands(root: _core.Expression, function: str) -> Iterator[_core.Expression]:

@@ -78,7 +78,11 @@ def _frames(
         if first_rows is None:
             where = _Translator(conditions, schema).translate(predicate)
     scan = source.table.scan(
-        where, params=conditions.params, columns=read, limit=first_rows, ordered=True
+        where,
+        params=conditions.params,
+        columns=source.columns(read),
+        limit=first_rows,
+        ordered=True,
     )
     for batch in _joined(source.batches(scan)):
         frame = pl.DataFrame(batch)

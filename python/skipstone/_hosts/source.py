@@ -24,6 +24,7 @@ class Source:
         self, table: "Table", columns: Iterable[str] | None, host: str, rule: types.Rule
     ) -> None:
         self.table = table._pinned()
+        self._chosen = columns is not None
         self.schema = self.table.scan(columns=columns).schema
         if not self.schema.names:
             raise ArgumentError(f"{host} needs at least one column")
@@ -39,11 +40,18 @@ class Source:
     def conditions(self) -> Conditions:
         return Conditions(self.schema, self.host_schema)
 
-    def host_schema_of(self, scan: "Scan") -> pa.Schema:
-        return pa.schema([self.host_schema.field(name) for name in scan.schema.names])
+    def columns(self, names: list[str]) -> list[str] | None:
+        """For a scan. A host names all columns where its user named none.
+
+        Only a scan that names none refuses a file whose further columns it would leave out.
+        """
+        return None if not self._chosen and names == self.schema.names else names
+
+    def host_schema_of(self, names: list[str]) -> pa.Schema:
+        return pa.schema([self.host_schema.field(name) for name in names])
 
     def batches(self, scan: "Scan") -> Iterator[pa.RecordBatch]:
-        schema = self.host_schema_of(scan)
+        schema = self.host_schema_of(scan.schema.names)
         as_they_are = schema.equals(scan.schema)
         with scan.to_batches() as run:
             for batch in run:

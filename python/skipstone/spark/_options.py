@@ -13,7 +13,7 @@ from ..lake import Lake
 from ..table import Table, open
 
 _STORAGE = "storage."
-_FOR_LAKES = ("table", "snapshot", "data_path", "metadata_schema")
+_FOR_LAKES = ("table", "snapshot", "data_path", "moved", "metadata_schema")
 _NAMES = (
     *("path", "paths", "columns", "where", "limit", "pushdown", "task_bytes"),
     *("union_by_name", "index_dir", *_FOR_LAKES),
@@ -86,6 +86,7 @@ class Options:
         lake = Lake(
             sources[0],
             data_path=get("data_path"),
+            moved=self._flag("moved"),
             metadata_schema=get("metadata_schema"),
             index_dir=get("index_dir"),
             storage_options=self.storage,

@@ -42,21 +42,26 @@ class SkipstoneDataSource(DataSource):
 
     def schema(self) -> StructType:
         """For Spark: the columns, unless the user gives a schema."""
-        return _types.spark_schema(self._source(self._options.columns).schema)
+        return _types.spark_schema(_source(self._table(), self._options.columns).schema)
 
     def reader(self, schema: StructType) -> DataSourceReader:
         """For Spark, which calls this once on each copy of the data source."""
-        source = self._source(schema.names)
+        table = self._table()
+        everything = self._options.columns is None and schema.names == table.schema.names
+        source = _source(table, None if everything else schema.names)
         # This copy goes to every executor, and none of them needs the list of files.
         del self._pickled_table
         # Spark refuses a reader that has `pushFilters` unless the session allows it.
         kind = _PushdownReader if self._options.pushdown else _Reader
         return kind(source, schema, self._options)
 
-    def _source(self, columns: list[str] | None) -> Source:
+    def _table(self) -> Table:
         context = or_default(None, self._options.storage)
-        table = Table(_core.Table.deserialize(self._pickled_table, context._core), context)
-        return Source(table, columns, "Spark", _types.host_type)
+        return Table(_core.Table.deserialize(self._pickled_table, context._core), context)
+
+
+def _source(table: Table, columns: list[str] | None) -> Source:
+    return Source(table, columns, "Spark", _types.host_type)
 
 
 @dataclass
@@ -85,7 +90,7 @@ class _Reader(DataSourceReader):
         scan = self._source.table.scan(
             all_of(where),
             params=conditions.params,
-            columns=self._source.schema.names,
+            columns=self._source.columns(self._source.schema.names),
             limit=options.limit,
             # So that every action, and every retry, gets the same rows.
             ordered=options.limit is not None,

@@ -9,7 +9,7 @@ import pytest
 
 import random_tables
 import skipstone as ss
-from support import TRAPS, connect, lacking
+from support import TRAPS, connect, lacking, write
 
 try:
     from pyspark.sql import datasource as spark
@@ -103,6 +103,33 @@ def test_limits(events, where, limit):
     options = {"path": str(events), "where": where, "limit": str(limit), "task_bytes": "50KiB"}
     found = [n for batch in read(SkipstoneDataSource(options)) for n in batch["id"].to_pylist()]
     assert found == ss.open(events).scan(where, ordered=True).to_arrow()["id"].to_pylist()[:limit]
+
+
+@pytest.mark.parametrize("start", ["~", "file://{home}", "file:{home}"])
+def test_the_driver_resolves_a_path_for_the_executors(start, tmp_path, monkeypatch):
+    write(tmp_path / "plain" / "a.parquet", {"id": [1]})
+    ss.Lake(f"ducklake:sqlite:{tmp_path}/lake.db", create=True).create_table("t", {"id": [1]})
+    (tmp_path / "lake.db.files").rename(tmp_path / "moved")
+    start = start.format(home=tmp_path)
+    lake = {"path": f"ducklake:sqlite:{start}/lake.db", "table": "t"}
+    for options in (
+        {"path": f"{start}/plain", "index_dir": f"{start}/indexes"},
+        {"paths": json.dumps([f"{start}/plain/*.parquet"])},
+        lake | {"data_path": f"{start}/moved"},
+        lake | {"data_path": f"{start}/moved", "moved": "true"},
+    ):
+        monkeypatch.setenv("HOME", str(tmp_path))
+        source = SkipstoneDataSource(options)
+        monkeypatch.setenv("HOME", str(tmp_path / "another user"))
+        assert pa.Table.from_batches(read(source))["id"].to_pylist() == [1]
+
+
+def test_a_later_files_column_is_not_left_out_unasked(tmp_path):
+    write(tmp_path / "a.parquet", {"id": [1]})
+    write(tmp_path / "b.parquet", {"id": [2], "late": [3]})
+    with pytest.raises(ss.SchemaError, match="union_by_name"):
+        read(SkipstoneDataSource({"path": str(tmp_path)}))
+    assert sum(map(len, read(SkipstoneDataSource({"path": str(tmp_path), "columns": "id"})))) == 2
 
 
 def test_executors_get_no_list_of_files(endless):

@@ -78,6 +78,20 @@ def test_a_checkpointed_write_is_refused_before_it_starts(events, lake, tmp_path
     assert sr.write(inherited, table).rows_inserted == 5
 
 
+def test_the_workers_write_under_the_drivers_home_once_the_lake_has_moved(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    address = "ducklake:sqlite:~/lake.db"
+    ss.Lake(address, data_path="~/old", create=True).create_table("t", {"id": [1]})
+    (tmp_path / "old").rename(tmp_path / "new")
+    table = ss.Lake(address, data_path="~/new").table("t")
+    with pytest.raises(ss.Error, match="moved"):
+        sr.write(sr.read(table), table)
+    table = ss.Lake(address, data_path="~/new", moved=True).table("t")
+    sr.write(sr.read(table), table)
+    assert ids(ss.Lake(address).table("t").scan()) == [1, 1]
+    assert len(list((tmp_path / "new").rglob("*.parquet"))) == 2
+
+
 def test_an_index_is_built_on_the_workers(tmp_path):
     for part in range(10):
         numbers = range(part * 100, (part + 1) * 100)
