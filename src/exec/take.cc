@@ -38,8 +38,6 @@ Result<std::vector<Fetch>> SplitByGroup(const TableState& table,
   ARROW_ASSIGN_OR_RAISE(DataFile data, table.File(addresses[0].file, operation));
   const auto file = std::make_shared<const DataFile>(std::move(data));
   ARROW_ASSIGN_OR_RAISE(const auto opened, OpenedFile::Open(*table.schema(), file, {}, operation));
-  if (opened->footer() != nullptr)
-    table.NoteFooter(addresses[0].file, *opened->footer(), operation);
   const std::span<const RowGroup> groups = opened->row_groups();
 
   std::vector<Fetch> fetches;
@@ -60,6 +58,9 @@ Result<std::vector<Fetch>> SplitByGroup(const TableState& table,
 Status Read(const Query& query, Fetch& fetch, bool parallel, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(const auto file,
                         OpenedFile::Open(*query.table, fetch.file, query.columns, operation));
+  if (file->footer() != nullptr) {
+    ARROW_RETURN_NOT_OK(InFile(file->path(), query.CheckNothingLeftOut(*file->footer())));
+  }
   GroupReader reader(query, *file, fetch.group, std::move(fetch.rows), {});
   while (!reader.done()) {
     ARROW_RETURN_NOT_OK(operation.Poll());
