@@ -32,6 +32,8 @@ class DataWriter {
   DataWriter(TableWrite& write, TableDefinition form, std::string folder = {},
              std::string_view suffix = {});
 
+  // For a write that keeps two writers at once.
+  void HalveRuns() { most_run_bytes_ /= 2; }
   // One array for each column, of its type.
   Status Add(const arrow::ArrayDataVector& columns);
   // Adds the files to `out`. Without partitions or an order they hold the rows as they came. The
