@@ -38,6 +38,7 @@ void BindIndexes(nb::module_& module, nb::class_<TableHandle>& table);
 
 void BindContext(nb::module_& module);
 void BindExpression(nb::module_& module);
+void BindLiteral(nb::module_& module);
 void BindRun(nb::module_& module);
 void BindTask(nb::module_& module);
 void BindShards(nb::module_& module);

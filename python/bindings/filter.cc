@@ -1,9 +1,13 @@
+#include <arrow/array/array_base.h>
 #include <arrow/compute/expression.h>
+#include <arrow/table.h>
 
 #include <string>
 
+#include "call.h"
 #include "classes.h"
 #include "convert.h"
+#include "skipstone/literal.h"
 
 namespace skipstone::python {
 
@@ -18,6 +22,14 @@ Filter ToFilter(const nb::tuple& parts) {
         std::make_shared<arrow::compute::Expression>(ToExpression(nb::cast<nb::bytes>(parts[2])));
   }
   return filter;
+}
+
+void BindLiteral(nb::module_& module) {
+  module.def("parse_literal", [](const nb::bytes& sql) {
+    const auto value = Check(ParseLiteral(View(sql)));
+    return ExportTable(
+        arrow::Table::Make(arrow::schema({arrow::field("value", value->type())}), {value}));
+  });
 }
 
 }  // namespace skipstone::python

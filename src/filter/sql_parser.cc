@@ -57,6 +57,14 @@ class SqlParser {
     return At(start, BindCondition(std::move(root)));
   }
 
+  Result<Literal> ParseLoneLiteral() {
+    ARROW_ASSIGN_OR_RAISE(Operand value, ParseValue());
+    if (token_.kind != TokenKind::kEnd) return Unexpected("the end of the value");
+    auto* literal = std::get_if<Literal>(&value);
+    if (literal == nullptr) return Fail(0, "expected a value, found a condition");
+    return std::move(*literal);
+  }
+
  private:
   using Rule = Result<Operand> (SqlParser::*)();
 
@@ -432,6 +440,13 @@ Result<Node> ParseSql(const Filter& filter, const arrow::Schema& schema, ColumnR
                  " bytes, and the limit is ", kMaxSqlBytes, "; pass long lists as parameters");
   }
   return SqlParser(filter, schema, columns).Parse();
+}
+
+Result<Literal> ParseSqlLiteral(std::string_view sql) {
+  const Filter filter{.sql = std::string(sql)};
+  const auto no_columns = arrow::schema(arrow::FieldVector());
+  ColumnRegistry columns;
+  return SqlParser(filter, *no_columns, columns).ParseLoneLiteral();
 }
 
 }  // namespace skipstone

@@ -4,8 +4,10 @@
 #include <arrow/type_fwd.h>
 
 #include <cstddef>
+#include <string_view>
 
 #include "filter/column_names.h"
+#include "filter/literal.h"
 #include "filter/node.h"
 #include "skipstone/filter.h"
 
@@ -16,5 +18,8 @@ constexpr size_t kMaxSqlBytes = size_t{256} << 20;
 constexpr int kMaxSqlDepth = 200;
 
 Result<Node> ParseSql(const Filter& filter, const arrow::Schema& schema, ColumnRegistry& columns);
+
+// Reads text that is one literal and nothing else.
+Result<Literal> ParseSqlLiteral(std::string_view sql);
 
 }  // namespace skipstone

@@ -1,0 +1,92 @@
+#include "skipstone/literal.h"
+
+#include <arrow/array/util.h>
+#include <arrow/buffer.h>
+#include <arrow/scalar.h>
+#include <arrow/type.h>
+
+#include "filter/literal.h"
+#include "filter/sql_parser.h"
+#include "filter/time_text.h"
+
+namespace skipstone {
+namespace {
+
+using ScalarPtr = std::shared_ptr<arrow::Scalar>;
+
+Status BeyondEveryColumn() {
+  return Error(ErrorKind::kFilter, "no column can hold this value without rounding it");
+}
+
+Result<ScalarPtr> ExactScalar(const ExactNumber& number) {
+  constexpr int kDigits = arrow::Decimal128Type::kMaxPrecision;
+  for (int scale = 0; scale <= kDigits; ++scale) {
+    const auto [unscaled, exact] = number.Place(scale);
+    const arrow::Decimal128 stored(static_cast<int64_t>(unscaled >> 64),
+                                   static_cast<uint64_t>(unscaled));
+    if (!exact || !stored.FitsInPrecision(kDigits)) continue;
+    if (scale == 0 && unscaled == static_cast<int64_t>(unscaled)) {
+      return arrow::MakeScalar(static_cast<int64_t>(unscaled));
+    }
+    return arrow::MakeScalar(arrow::decimal128(kDigits, scale), stored);
+  }
+  return BeyondEveryColumn();
+}
+
+// In the coarsest unit that holds it, which reaches furthest.
+Result<ScalarPtr> TimeScalar(const Literal& literal) {
+  if (literal.nanos == kInfiniteInstant) return arrow::MakeScalar("infinity");
+  if (literal.nanos == -kInfiniteInstant) return arrow::MakeScalar("-infinity");
+  int64_t tick = kNanosPerSecond;
+  auto unit = arrow::TimeUnit::values().begin();
+  for (; literal.nanos % tick != 0; ++unit) tick /= 1000;
+  const Int128 ticks = literal.nanos / tick;
+  if (ticks != static_cast<int64_t>(ticks)) return BeyondEveryColumn();
+  const auto type =
+      literal.kind == ValueKind::kDuration
+          ? arrow::duration(*unit)
+          : arrow::timestamp(*unit, literal.kind == ValueKind::kTimestampTz ? "UTC" : "");
+  return arrow::MakeScalar(type, static_cast<int64_t>(ticks));
+}
+
+Result<ScalarPtr> ScalarOfLiteral(const Literal& literal) {
+  const auto bytes = arrow::Buffer::FromString(literal.bytes);
+  switch (literal.kind) {
+    case ValueKind::kBoolean:
+      return arrow::MakeScalar(!literal.exact.is_zero());
+    case ValueKind::kExact:
+      return ExactScalar(literal.exact);
+    case ValueKind::kFloat:
+      return arrow::MakeScalar(static_cast<float>(literal.floating));
+    case ValueKind::kDouble:
+      return arrow::MakeScalar(literal.floating);
+    case ValueKind::kTime:
+      return arrow::MakeScalar(arrow::time64(arrow::TimeUnit::NANO),
+                               static_cast<int64_t>(literal.nanos));
+    case ValueKind::kDate:
+    case ValueKind::kTimestamp:
+    case ValueKind::kTimestampTz:
+    case ValueKind::kDuration:
+      return TimeScalar(literal);
+    case ValueKind::kString:
+      return arrow::MakeScalar(arrow::utf8(), bytes);
+    case ValueKind::kBlob:
+      return arrow::MakeScalar(arrow::binary(), bytes);
+    case ValueKind::kUuid:
+      return arrow::MakeScalar(arrow::fixed_size_binary(16), bytes);
+    case ValueKind::kNull:
+    case ValueKind::kOther:
+      break;
+  }
+  return arrow::MakeNullScalar(arrow::null());
+}
+
+}  // namespace
+
+Result<std::shared_ptr<arrow::Array>> ParseLiteral(std::string_view sql) {
+  ARROW_ASSIGN_OR_RAISE(const Literal literal, ParseSqlLiteral(sql));
+  ARROW_ASSIGN_OR_RAISE(const ScalarPtr scalar, ScalarOfLiteral(literal));
+  return arrow::MakeArrayFromScalar(*scalar, 1);
+}
+
+}  // namespace skipstone
