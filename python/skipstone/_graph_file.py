@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _arguments
+from ._local_path import local_path
 from .context import Context
 from .errors import ArgumentError, FileError
 from .lake import Lake
@@ -28,7 +29,7 @@ class GraphFile:
     """Each declaration of the file, with its table or filtered scan."""
 
     def __init__(self, path: str | os.PathLike[str], context: Context) -> None:
-        self._path = Path(os.fsdecode(_arguments.path("path", path)))
+        self._path = Path(local_path(os.fsdecode(_arguments.path("path", path))))
         self._context = context
         self._document = self._read()
         self._lake: Lake | None = None
@@ -88,7 +89,8 @@ class GraphFile:
         return file[1] + self._beside(file[2]) if file else address
 
     def _beside(self, path: str) -> str:
-        return path if "://" in path else str(self._path.parent / path)
+        is_complete = "://" in path or path.startswith("~/")
+        return path if is_complete else str(self._path.parent / path)
 
     def _declarations(self, kind: str) -> list[tuple[_Entry, Table | Scan]]:
         entries = self._document.get(kind, [])

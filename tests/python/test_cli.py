@@ -130,11 +130,17 @@ def test_verify(cli, tmp_path):
 
 def test_a_warning_is_one_line(cli, tmp_path):
     write(tmp_path / "0.parquet", {"a": [1]})
-    write(tmp_path / "1.parquet", {"a": [2], "b": [3]})
-    result = cli("scan", tmp_path, "--ordered")
-    assert (result.code, result.out) == (0, "a\n1\n2\n")
+    (tmp_path / "notes.md").touch()
+    result = cli("scan", tmp_path)
+    assert (result.code, result.out) == (0, "a\n1\n")
     assert result.err.startswith("warning: ")
     assert result.err.count("\n") == 1
+
+
+def test_a_column_that_only_a_later_file_has(cli, tmp_path):
+    write(tmp_path / "0.parquet", {"a": [1]})
+    write(tmp_path / "1.parquet", {"a": [2], "b": [3]})
+    assert "--union-by-name" in cli("scan", tmp_path).err
     assert cli("scan", tmp_path, "--ordered", "--union-by-name").out == "a,b\n1,\n2,3\n"
 
 

@@ -50,7 +50,7 @@ def test_no_ids():
         (b"rowid\n1,234\n", "line 2: the row has more fields"),
         (b"a,rowid\nx,\n", "line 2: '' is not a row id"),
         (b"rowid,_rowid\n1,2\n", "exactly one rowid column"),
-        (b"PAR1\x15\x00\x15", "is not text"),
+        (b"PK\x15\x00\x15", "is not text"),
     ],
 )
 def test_what_could_be_misread_is_refused(data, cause):

@@ -76,6 +76,8 @@ def _describe(error: Exception) -> str:
     if isinstance(error, FilterError | QueryError):
         # These draw a pointer under the text.
         return "\n".join(map(printable, str(error).split("\n")))
+    if isinstance(error, SchemaError) and "table with union_by_name" in str(error):
+        return printable(f"{error} (here: --union-by-name, --columns)")
     if isinstance(error, Error):
         return printable(str(error))
     if isinstance(error, OSError) and error.strerror:

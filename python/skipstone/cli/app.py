@@ -10,7 +10,7 @@ import typer
 
 from .. import __version__
 from ..errors import ArgumentError
-from . import define, demo, graph, index, lake, read, report, write
+from . import define, demo, graph, index, lake, load, read, report, write
 
 _VERBS: list[Callable[..., None]] = [
     demo.demo,
@@ -21,7 +21,7 @@ _VERBS: list[Callable[..., None]] = [
     report.info,
     report.verify,
     index.index,
-    write.load,
+    load.load,
     write.delete,
     write.update,
     write.compact,

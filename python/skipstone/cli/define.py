@@ -8,6 +8,7 @@ from typer import Argument, Option
 from .._text import counted, printable
 from ..errors import ArgumentError
 from .column_types import column
+from .given_values import given_value
 from .lake import Address, TableName
 from .options import Connecting
 from .write import Layout, LayoutName, PartitionBy, SortBy
@@ -52,7 +53,7 @@ def create_table(
     if unknown := required - {field.name.lower() for field in fields}:
         raise ArgumentError(f"--not-null names {min(unknown)!r}, which is none of the columns")
     schema = pa.schema(field.with_nullable(field.name.lower() not in required) for field in fields)
-    with connecting.lake(address, create=True) as lake:
+    with connecting.context() as context, connecting.for_new_table(address, name, context) as lake:
         table = lake.create_table(
             name,
             schema,
@@ -81,7 +82,9 @@ def add_column(
     added: Annotated[str, Argument(metavar="NAME:TYPE", help="As for create-table.")],
     default: Annotated[
         str | None,
-        Option("--default", metavar="TEXT", help="The value in the rows that lack the column."),
+        Option(
+            "--default", metavar="VALUE", help="For the rows that lack the column. As for --set."
+        ),
     ] = None,
     connecting: Connecting,
 ) -> None:
@@ -93,7 +96,11 @@ def add_column(
     """
     field = column(added)
     with connecting.lake(address) as lake:
-        result = lake.table(name).add_column(field.name, field.type, default=default)
+        table = lake.table(name)
+        value = None
+        if default is not None:
+            value = given_value("--default=", default, field.type, table.schema.names, {})
+        result = table.add_column(field.name, field.type, default=value)
     _say(result.snapshot_id, f"added the column {field.name}")
 
 

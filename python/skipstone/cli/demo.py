@@ -64,6 +64,7 @@ def demo(
     """
     from .app import dispatch  # It lists this verb, so it cannot be imported first.
 
+    directory = directory and directory.expanduser()
     with tempfile.TemporaryDirectory(prefix="skipstone-") as scratch:
         events = (directory or Path(scratch)) / "events"
         for made in (events, events.with_name("lake.db")):

@@ -1,6 +1,7 @@
 """Writes a stream of batches in each output format."""
 
 import enum
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -9,8 +10,10 @@ import pyarrow as pa
 
 from .._filter import from_common_value
 from .._text import printable
+from ..errors import ArgumentError
 from . import values
 from .sink import Sink
+from .type_tree import decoded, with_leaves
 
 Batches = Iterable[pa.RecordBatch]
 
@@ -34,6 +37,9 @@ class Format(enum.StrEnum):
         return self in (Format.PARQUET, Format.ARROW, Format.ARROWS)
 
     def write(self, schema: pa.Schema, batches: Batches, sink: Sink) -> None:
+        if len(set(schema.names)) < len(schema) and self not in (Format.TABLE, Format.CSV):
+            repeated = max(schema.names, key=schema.names.count)
+            raise ArgumentError(f'{self} cannot hold the column "{repeated}" twice')
         _WRITERS[self](schema, batches, sink)
 
 
@@ -85,6 +91,9 @@ def _write_csv(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
             columns = (values.each(cells, printable) for cells in columns)
         return values.lines(values.joined(*map(values.csv_fields, columns), separator=","))
 
+    if not schema.names:
+        deque(batches, maxlen=0)  # There is nothing to write, but the files may still be at fault.
+        return
     # The header goes out with the first rows, so that the progress bar lives until then.
     header = lines(values.texts(from_common_value(name)) for name in schema.names)
     for batch in _small(batches):
@@ -101,6 +110,7 @@ def _write_jsonl(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
 def _write_parquet(schema: pa.Schema, batches: Batches, sink: Any) -> None:
     import pyarrow.parquet as pq
 
+    schema, batches = _retyped(schema, batches, _for_parquet)
     writer = pq.ParquetWriter(sink, schema, write_page_index=True, write_page_checksum=True)
     with writer, sink.abandoned_on_error():
         group: list[pa.RecordBatch] = []
@@ -123,26 +133,25 @@ def _write_arrow_stream(schema: pa.Schema, batches: Batches, sink: Any) -> None:
 
 def _write_arrow_file(schema: pa.Schema, batches: Batches, sink: Any) -> None:
     # The file format allows one dictionary per column, and each batch may bring its own.
-    metadata: Any = schema.metadata
-    plain = pa.schema(map(_without_dictionaries, schema), metadata=metadata)
-    with pa.ipc.new_file(sink, plain) as writer, sink.abandoned_on_error():
+    schema, batches = _retyped(schema, batches, lambda field: with_leaves(field, decoded))
+    with pa.ipc.new_file(sink, schema) as writer, sink.abandoned_on_error():
         for batch in batches:
-            writer.write_batch(batch if plain == schema else batch.cast(plain))
+            writer.write_batch(batch)
 
 
-def _without_dictionaries(field: Any) -> Any:
+def _retyped(
+    schema: Any, batches: Batches, change: Callable[[Any], Any]
+) -> tuple[pa.Schema, Batches]:
+    wanted = pa.schema(map(change, schema), metadata=schema.metadata)
+    return wanted, batches if wanted == schema else (batch.cast(wanted) for batch in batches)
+
+
+def _for_parquet(field: Any) -> Any:
+    """A reader joins the batches' dictionaries, and cannot do so within a nested column."""
     kind = field.type
     if pa.types.is_dictionary(kind):
-        kind = kind.value_type
-    elif pa.types.is_struct(kind):
-        kind = pa.struct(map(_without_dictionaries, kind))
-    elif pa.types.is_map(kind):
-        kind = pa.map_(*map(_without_dictionaries, (kind.key_field, kind.item_field)))
-    elif pa.types.is_large_list(kind):
-        kind = pa.large_list(_without_dictionaries(kind.value_field))
-    elif pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
-        kind = pa.list_(_without_dictionaries(kind.value_field), getattr(kind, "list_size", -1))
-    return field.with_type(kind)
+        return field.with_type(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
+    return with_leaves(field, decoded)
 
 
 _WRITERS: dict[Format, Callable[[pa.Schema, Batches, Sink], None]] = {

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from .._graph_file import GraphFile
+from .._local_path import local_path
 from ..errors import ArgumentError
 from ..gather import Lookup
 from ..graph import Graph
@@ -68,7 +69,7 @@ def graph(
         if not isinstance(report, GraphProfile):
             print(report)
             return
-        inputs = [file, *catalog_files(declared.lake_address or "")]
+        inputs = [local_path(file), *catalog_files(declared.lake_address or "")]
         inputs += [path for table in declared.tables for path in table.files]
         out.write(report.result.schema, report.result.to_batches(), inputs=inputs)
         if profile:

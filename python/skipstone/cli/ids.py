@@ -2,9 +2,14 @@
 
 import codecs
 import csv
+import json
 import re
 
-from ..errors import ArgumentError
+import pyarrow as pa
+
+from .. import _saved_ids
+from ..errors import ArgumentError, FileError
+from .arrow_files import is_arrow, is_parquet, read_arrow
 
 _HEADINGS = {"rowid", "_rowid", "row_id", "row id"}
 # Spreadsheets add the zeros. Three of them could be a thousands separator.
@@ -25,9 +30,16 @@ def from_arguments(arguments: list[str]) -> list[int]:
     ]
 
 
-def from_file(data: bytes, name: str) -> list[int]:
-    """One id a line, a list on one line, a JSON array, or a CSV table with a rowid column."""
+def from_file(data: bytes, name: str) -> list[int] | pa.Table:
+    """One id a line, a list on one line, a JSON array, or a table with a rowid column.
+
+    From Parquet and Arrow comes that column with its field, which tells whose ids they are.
+    """
+    if (stored := _from_binary(data, name)) is not None:
+        return stored
     text = _decode(data, name)
+    if re.match(r"\s*(\[\s*)?\{", text):
+        return _from_objects(text, name)
     if re.fullmatch(r"\s*\[[^][]*\]\s*", text):
         return [_id(word, name) for word in _words(text.replace(",", " "), name, strip="[]")]
     lines = [line.strip(" \ufeff\x1a") for line in re.split(r"\r\n?|\n", text)]
@@ -39,6 +51,48 @@ def from_file(data: bytes, name: str) -> list[int]:
             if _HEADINGS.intersection(headings):
                 return _from_table(lines, index, delimiter, name)
     return _from_lines(lines, name)
+
+
+def _from_binary(data: bytes, name: str) -> pa.Table | None:
+    if is_parquet(data[:64]):
+        import pyarrow.parquet as pq
+
+        try:
+            file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
+            return file.read([_id_column(file.schema_arrow, name)]).rename_columns(["rowid"])
+        except (pa.ArrowException, OSError) as error:
+            raise FileError(f"{name}: {error}") from None
+    if not is_arrow(data):
+        return None
+    reader = read_arrow(pa.BufferReader(data), name)
+    return reader.read_all().select([_id_column(reader.schema, name)]).rename_columns(["rowid"])
+
+
+def _id_column(schema: pa.Schema, name: str) -> str:
+    found = [field for field in schema if field.name.lower() in _HEADINGS]
+    # A table with a column of its own by that name has its ids under another.
+    found = [field for field in found if _saved_ids.listing_of(field)] or found
+    if len(found) != 1:
+        raise ArgumentError(f"{name} must have exactly one rowid column; scan with -c rowid")
+    return found[0].name
+
+
+def _from_objects(text: str, name: str) -> list[int]:
+    """JSON lines, or an array of objects."""
+    is_array = text.lstrip().startswith("[")
+    ids = []
+    for number, line in enumerate([text] if is_array else re.split(r"\r\n?|\n", text), 1):
+        place = name if is_array else f"{name}, line {number}"
+        try:
+            rows = json.loads(line.strip() or "[]", parse_int=str, parse_float=str)
+        except (ValueError, RecursionError) as error:
+            raise ArgumentError(f"{place}: it is not JSON: {error}") from None
+        for row in rows if isinstance(rows, list) else [rows]:
+            keys = [k for k in row if k.lower() in _HEADINGS] if isinstance(row, dict) else []
+            if len(keys) != 1:
+                raise ArgumentError(f"{place}: each object must have exactly one rowid")
+            ids.append(_id(str(row[keys[0]]), place))
+    return ids
 
 
 def _decode(data: bytes, name: str) -> str:
@@ -82,7 +136,9 @@ def _from_table(lines: list[str], header: int, delimiter: str, name: str) -> lis
         if len(columns) != 1:
             raise csv.Error("the header must name exactly one rowid column")
         for row in reader:
-            if not "".join(row).strip() or (len(row) == 1 and _is_comment(row[0])):
+            # The table format draws a line below its header.
+            is_rule = reader.line_num == 2 and "".join(row).startswith("-----")
+            if is_rule or not "".join(row).strip() or (len(row) == 1 and _is_comment(row[0])):
                 continue
             if "".join(row[len(headings) :]).strip():
                 raise csv.Error("the row has more fields than the header")

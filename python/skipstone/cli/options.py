@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
@@ -17,6 +17,8 @@ from typer import Argument, Option
 import skipstone as ss
 
 from .._arguments import is_lake, refuse
+from .._local_path import local_path
+from .new_folders import removed_on_error
 from .progress import ProgressBar
 
 Sources = Annotated[
@@ -103,6 +105,10 @@ class Connecting(Running):
         str | None,
         Option("--data-path", metavar="FOLDER", help="A lake's data, if not where it records."),
     ] = None
+    moved: Annotated[
+        bool,
+        Option("--moved", help="The lake has moved to --data-path, so writing there is right."),
+    ] = False
     metadata_schema: Annotated[
         str | None,
         Option("--metadata-schema", metavar="NAME", help="The schema that holds a lake's catalog."),
@@ -112,22 +118,40 @@ class Connecting(Running):
         Option("--index-dir", metavar="FOLDER", help="The indexes, if not beside the data."),
     ] = None
 
+    def open_lake(self, address: str, context: ss.Context, *, create: bool = False) -> ss.Lake:
+        return ss.Lake(
+            address,
+            data_path=self.data_path,
+            metadata_schema=self.metadata_schema,
+            index_dir=self.index_dir,
+            create=create,
+            moved=self.moved,
+            context=context,
+        )
+
     @contextmanager
-    def lake(self, address: str, *, create: bool = False) -> Iterator[ss.Lake]:
+    def lake(self, address: str) -> Iterator[ss.Lake]:
         with self.context() as context:
-            yield ss.Lake(
-                address,
-                data_path=self.data_path,
-                metadata_schema=self.metadata_schema,
-                index_dir=self.index_dir,
-                create=create,
-                context=context,
-            )
+            yield self.open_lake(address, context)
+
+    @contextmanager
+    def for_new_table(self, address: str, name: str, context: ss.Context) -> Iterator[ss.Lake]:
+        """Makes the lake if need be. After an error, nothing that was made for the table stays."""
+        lake = self.open_lake(address, context, create=True)
+        folder = os.path.join(lake.data_path, *(name if "." in name else f"main.{name}").split("."))
+        try:
+            with removed_on_error(folder):
+                yield lake
+        except BaseException:
+            with suppress(ss.Error):
+                lake._discard()
+            raise
 
 
 def catalog_files(source: str) -> list[str]:
     """The file that holds a lake's catalog, if there is one: no output may replace it."""
     path = source.removeprefix("ducklake:").removeprefix("sqlite:").removeprefix("duckdb:")
+    path = local_path(path)
     return [path] if is_lake(source) and os.path.isfile(path) else []
 
 
@@ -160,8 +184,13 @@ class Opening(Connecting):
         except ValueError:
             raise refuse("--at", "a time such as '2026-01-31 12:00:00+01:00'", self.at) from None
 
-    def table(self, sources: list[str]) -> AbstractContextManager[ss.Table]:
-        return self._lake_table(*sources) if is_lake(sources[0]) else self._files(sources)
+    def table(
+        self, sources: list[str], *, every_column: bool = False
+    ) -> AbstractContextManager[ss.Table]:
+        """`every_column` also looks for the columns that only later files have."""
+        if is_lake(sources[0]):
+            return self._lake_table(*sources)
+        return self._files(sources, self.union_by_name or every_column)
 
     @contextmanager
     def _lake_table(self, address: str, *names: str) -> Iterator[ss.Table]:
@@ -180,9 +209,9 @@ class Opening(Connecting):
             yield table
 
     @contextmanager
-    def _files(self, sources: list[str]) -> Iterator[ss.Table]:
-        for name in ("snapshot", "at", "data_path", "metadata_schema"):
-            if getattr(self, name) is not None:
+    def _files(self, sources: list[str], union_by_name: bool) -> Iterator[ss.Table]:
+        for name in ("snapshot", "at", "data_path", "moved", "metadata_schema"):
+            if getattr(self, name) is not getattr(Opening, name):
                 raise ss.ArgumentError(f"--{name.replace('_', '-')} is only for lakes")
         for source in sources[1:]:
             if re.fullmatch(r"[^/*?[]*[<=>'][^/*?[]*", source) and not os.path.lexists(source):
@@ -191,7 +220,7 @@ class Opening(Connecting):
             with ProgressBar("opening"):
                 table = ss.open(
                     sources,
-                    union_by_name=self.union_by_name,
+                    union_by_name=union_by_name,
                     index_dir=self.index_dir,
                     context=context,
                 )
@@ -268,7 +297,7 @@ def assignment(option: str, text: str) -> tuple[str, str]:
 
 
 def _json_value(name: str, text: str) -> Any:
-    document = Path(text[1:]).read_bytes() if text.startswith("@") else text
+    document = Path(local_path(text[1:])).read_bytes() if text.startswith("@") else text
     try:
         return json.loads(document, parse_float=Decimal)
     except (ValueError, RecursionError) as error:

@@ -49,6 +49,10 @@ class Output:
         self._path = None if self.output == "-" else self.output
         self._format = self.format or self._default_format()
 
+    @property
+    def is_file(self) -> bool:
+        return self._path is not None
+
     def _default_format(self) -> Format:
         if self._path is None:
             return Format.TABLE if sys.stdout.isatty() else Format.CSV

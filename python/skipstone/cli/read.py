@@ -2,11 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from .._arguments import is_lake
+from .._local_path import local_path
 from ..errors import ArgumentError, warn
 from . import ids
 from .options import (
@@ -51,7 +52,7 @@ def scan(
       skipstone scan 'logs/*.parquet' -w 'id IN $ids' --param-json ids=@ids.json -f jsonl
       skipstone scan ducklake:sqlite:lake.db events --snapshot 12 -w "rowid < 100"
     """
-    with opening.table(sources) as table:
+    with opening.table(sources, every_column=out.is_file and not columns) as table:
         names = column_names(columns, table)
         query = filtering.apply(
             table.scan,
@@ -102,7 +103,7 @@ def take(
             "--ids",
             metavar="FILE",
             help="Read ids from a file, or - for standard input: one on each line, "
-            "a JSON array, or CSV with a rowid column.",
+            "a JSON array, or any output of scan that has a rowid column.",
         ),
     ] = None,
     columns: Columns = None,
@@ -124,17 +125,19 @@ def take(
     """
     arguments = row_ids or []
     names = 1 if is_lake(source) else 0
-    wanted = _wanted_ids(arguments[names:], ids_file)
-    if not wanted:
-        warn("the input holds no row ids")
-    with opening.table([source, *arguments[:names]]) as table:
+    ids_file = ids_file and local_path(ids_file)
+    sources = [source, *arguments[:names]]
+    with opening.table(sources, every_column=out.is_file and not columns) as table:
+        wanted = _wanted_ids(arguments[names:], ids_file)
+        if len(wanted) == 0:
+            warn("the input holds no row ids")
         with ProgressBar("reading"):
             rows = table.take(wanted, columns=column_names(columns, table), missing=missing)
         inputs = [*table.files, *catalog_files(source), *filter(None, [ids_file])]
         out.write(rows.schema, rows.to_batches(), inputs=inputs)
 
 
-def _wanted_ids(arguments: list[str], file: str | None) -> list[int]:
+def _wanted_ids(arguments: list[str], file: str | None) -> Any:
     if arguments and file is not None:
         raise ArgumentError("give row ids as arguments or with --ids, not both")
     if arguments and arguments != ["-"]:

@@ -2,12 +2,14 @@
 
 import dataclasses
 import json
+import sys
 from typing import Annotated, Any
 
 import typer
 
 from .._arguments import is_lake
 from .._text import aligned, column_types, printable
+from ..errors import FileError
 from .options import Columns, Filtering, NoSkip, Opening, Sources, catalog_files, column_names
 from .progress import ProgressBar
 from .sink import destination
@@ -83,9 +85,10 @@ def info(*, sources: Sources, as_json: AsJson = False, opening: Opening) -> None
 def verify(
     *, sources: Sources, filtering: Filtering, as_json: AsJson = False, opening: Opening
 ) -> None:
-    """Check a filter's skipping against every row.
+    """Check every file's checksums, and a filter's skipping against every row.
 
-    Names each file, row group or run of pages whose evidence lied, and then exits with 1.
+    Names each file that is missing or damaged, and exits with 3. Names each file, row group or run
+    of pages whose evidence lied, and exits with 1.
 
     \b
     Example:
@@ -93,8 +96,13 @@ def verify(
     """
     with opening.table(sources) as table:
         query = filtering.apply(table.scan)
-        with ProgressBar("reading every row"):
-            verification = query.verify()
+        try:
+            with ProgressBar("reading every row"):
+                verification = query.verify()
+        except FileError as error:
+            lines = f"error: {error}".split("\n")  # One for each file.
+            print(*map(printable, lines), sep="\n", file=sys.stderr)
+            raise typer.Exit(3) from None
         _show(verification, as_json)
     if not verification.ok:
         raise typer.Exit(1)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+from .._local_path import local_path
 from ..errors import ArgumentError
 
 
@@ -62,6 +63,7 @@ def destination(path: str | None, inputs: Iterable[str]) -> Iterator[BinaryIO]:
     if path is None:
         yield sys.stdout.buffer
         return
+    path = local_path(path)
     existing = _stat(path)
     if existing and not stat.S_ISREG(existing.st_mode):
         with open(path, "wb") as device:

@@ -1,5 +1,6 @@
 """Arrow values as text. Arrow formats whole columns, so nanoseconds and far dates stay exact."""
 
+import datetime
 import json
 import uuid
 from collections.abc import Callable
@@ -138,10 +139,14 @@ def _leaf_texts(array: _Array) -> _Array:
     if pa.types.is_fixed_size_binary(kind) or kind in _BINARY_TYPES:
         return each(array, lambda value: "0x" + value.hex())
     if pa.types.is_timestamp(kind) and kind.tz:
-        return joined(array.view(pa.timestamp(kind.unit)).cast(_TEXT), "Z")
+        found = joined(_leaf_texts(array.view(pa.timestamp(kind.unit))), "Z")
+        return _compute().replace_substring(found, "yZ", "y") if b"y" in _bytes(found) else found
     if pa.types.is_duration(kind):
         return joined(array.view(pa.int64()).cast(_TEXT), kind.unit)
     found = array.cast(_TEXT)
+    if pa.types.is_temporal(kind) and b"<" in _bytes(found):
+        ticks = array.view(pa.int32() if kind.bit_width == 32 else pa.int64())
+        return each(ticks, lambda count: _far_time(count, kind))
     if pa.types.is_floating(kind):
         return _float_texts(found)
     if pa.types.is_decimal(kind) and b"E" in _bytes(found):
@@ -152,6 +157,26 @@ def _leaf_texts(array: _Array) -> _Array:
         # Parquet does not check that its strings are UTF-8.
         return each(found.view(pa.large_binary()), lambda v: v.decode(errors="backslashreplace"))
     return found
+
+
+def _far_time(ticks: int, kind: Any) -> str:
+    """Also for what Arrow calls out of range: infinity, 24:00 and years of many digits."""
+    if abs(ticks) == 2 ** (kind.bit_width - 1) - 1:
+        return "infinity" if ticks > 0 else "-infinity"
+    if pa.types.is_date(kind):
+        days, clock = ticks // (1 if kind.bit_width == 32 else 86_400_000), ""
+    else:
+        digits = 3 * ["s", "ms", "us", "ns"].index(kind.unit)
+        seconds, fraction = divmod(ticks, 10**digits)
+        days, seconds = (0, seconds) if pa.types.is_time(kind) else divmod(seconds, 86_400)
+        clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+        clock += f".{fraction:0{digits}}" if digits else ""
+        if pa.types.is_time(kind):
+            return clock
+    cycles, days = divmod(days, 146_097)  # The calendar repeats every 400 years.
+    date = datetime.date(1970, 1, 1) + datetime.timedelta(days)
+    year = date.year + 400 * cycles
+    return f"{'-' if year < 0 else ''}{abs(year):04}-{date:%m-%d} {clock}".rstrip()
 
 
 def _has_words(numbers: _Array) -> bool:

@@ -1,21 +1,21 @@
-"""The verbs that write: load, delete, update, compact and expire."""
+"""The verbs that write: delete, update, compact and expire."""
 
 import datetime
 import enum
 import re
 from typing import Annotated, Any
 
-from typer import Argument, Option
+import pyarrow as pa
+from typer import Option
 
 import skipstone as ss
 
 from .._arguments import refuse
 from .._text import counted, printable, size
-from .inputs import read_files
+from .given_values import given_value
 from .lake import Address, TableName
-from .options import Connecting, Filtering, assignment
+from .options import Connecting, Filtering, assignment, parameters
 from .progress import ProgressBar
-from .text_files import TextOptions
 
 
 class LayoutName(enum.StrEnum):
@@ -38,72 +38,8 @@ SortBy = Annotated[
 AllRows = Annotated[bool, Option("--all", help="Every row, in place of --where.")]
 
 
-def _layout(name: LayoutName | None) -> Any:
+def layout_of(name: LayoutName | None) -> Any:
     return name and name.value
-
-
-def _existing(lake: ss.Lake, name: str) -> ss.Table | None:
-    known = {each.lower() for each in lake.tables()}
-    found = name.lower() in known or name.lower().removeprefix("main.") in known
-    return lake.table(name) if found else None
-
-
-def load(
-    *,
-    address: Address,
-    name: TableName,
-    files: Annotated[
-        list[str],
-        Argument(metavar="FILE", help="Parquet files or folders, or Arrow, CSV or JSON files."),
-    ],
-    merge_on: Annotated[
-        list[str] | None,
-        Option("--merge-on", metavar="COLUMN", help="Update the rows that have the same key."),
-    ] = None,
-    register: Annotated[
-        bool, Option("--register", help="Use Parquet files where they are, without copying.")
-    ] = False,
-    partition_by: PartitionBy = None,
-    sort_by: SortBy = None,
-    layout: Layout = None,
-    text: TextOptions,
-    connecting: Connecting,
-) -> None:
-    """Add the rows of files to a table, in one snapshot. Makes the lake and the table if need be.
-
-    \b
-    Examples:
-      skipstone load ducklake:sqlite:lake.db events 2026-*.csv --sort-by ts
-      skipstone load ducklake:sqlite:lake.db users changed.parquet --merge-on id
-    """
-    if register and merge_on:
-        raise ss.ArgumentError("give --register or --merge-on, not both")
-    with connecting.lake(address, create=True) as lake, ProgressBar("loading"):
-        table = _existing(lake, name)
-        if table is not None and (partition_by or sort_by):
-            raise ss.ArgumentError(f"--partition-by and --sort-by are for a new table, not {name}")
-        schema = table.schema if table else None
-        rows = None if register else read_files(files, text, schema, lake.context)
-        outcome: object
-        if table is None:
-            table = lake.create_table(
-                name,
-                ss.open(files, union_by_name=True).schema if register else rows,
-                partition_by=partition_by,
-                sort_by=sort_by,
-                layout=_layout(layout) or "lookup",
-                unique_by=merge_on,
-                files=files if register else None,
-            )
-            count = counted(table.scan().count(), "row")
-            outcome = f"snapshot {table.snapshot_id}: created {printable(name)} with {count}"
-        elif register:
-            outcome = table.register_files(files)
-        elif merge_on:
-            outcome = table.merge(rows, on=merge_on)
-        else:
-            outcome = table.append(rows, layout=_layout(layout))
-    print(outcome)
 
 
 def _chosen_rows(table: ss.Table, filtering: Filtering, all_rows: bool) -> Any:
@@ -141,7 +77,11 @@ def update(
     name: TableName,
     values: Annotated[
         list[str] | None,
-        Option("--set", metavar="COLUMN=TEXT", help="A new value, read as the column's type."),
+        Option(
+            "--set",
+            metavar="COLUMN=VALUE",
+            help="A literal or $NAME as in --where, or a bare word. Read as the column's type.",
+        ),
     ] = None,
     nulls: Annotated[
         list[str] | None, Option("--set-null", metavar="COLUMN", help="Make a column null.")
@@ -153,17 +93,30 @@ def update(
     """Give new values to the rows that match. They keep their row ids.
 
     \b
-    Example:
+    Examples:
       skipstone update ducklake:sqlite:lake.db events --set level=info --where "rowid = 7"
+      skipstone update ducklake:sqlite:lake.db events --set "message='(none)'" --set user=NULL --all
     """
-    pairs: list[tuple[str, str | None]] = [assignment("--set", text) for text in values or []]
-    pairs += [(column, None) for column in nulls or []]
+    pairs = [assignment("--set", text) for text in values or []]
+    # With a space before the sign, as in SQL, the one behind it is not a part of the value either.
+    pairs = [(c.strip(), text.strip()) if c.endswith(" ") else (c, text) for c, text in pairs]
+    pairs += [(column, "NULL") for column in nulls or []]
     if not pairs or len(dict(pairs)) < len(pairs):
         raise ss.ArgumentError("give --set or --set-null, once for each column to change")
+    params = parameters(filtering.param, filtering.param_json)
+    if all_rows and any(text.startswith("$") for _, text in pairs):
+        filtering = Filtering(filtering.where)  # The parameters are for the values.
     with connecting.lake(address) as lake:
         table = lake.table(name)
+        schema = table.schema
+        types = {field.name.lower(): field.type for field in schema}
+        changes = {}
+        for given, text in pairs:
+            column = given if given.lower() in types else given.strip('"').replace('""', '"')
+            kind = types.get(column.lower(), pa.null())
+            changes[column] = given_value(f"{given}=", text, kind, schema.names, params)
         with ProgressBar("updating"):
-            result = table.update(dict(pairs), **_chosen_rows(table, filtering, all_rows))
+            result = table.update(changes, **_chosen_rows(table, filtering, all_rows))
         print(result)
 
 
@@ -190,12 +143,14 @@ def compact(
     with connecting.lake(address) as lake:
         with ProgressBar("compacting"):
             result = lake.table(name).compact(
-                rewrite=rewrite, deleted_share=deleted_share, layout=_layout(layout)
+                rewrite=rewrite, deleted_share=deleted_share, layout=layout_of(layout)
             )
         print(result)
 
 
-def _duration(option: str, text: str) -> datetime.timedelta:
+def _duration(option: str, text: str | None) -> datetime.timedelta | None:
+    if text is None:
+        return None
     match = re.fullmatch(r"([0-9]{1,8})([smhd])|0", text)
     if not match:
         raise refuse(option, "a length of time such as 30s, 15m, 12h or 7d", text)
@@ -207,11 +162,21 @@ def expire(
     *,
     address: Address,
     older_than: Annotated[
-        str, Option("--older-than", metavar="AGE", help="Expire snapshots of at least this age.")
-    ] = "7d",
+        str | None,
+        Option(
+            "--older-than",
+            metavar="AGE",
+            help="Keep the history of this long. Default: the lake's own option, or 7d.",
+        ),
+    ] = None,
     grace: Annotated[
-        str, Option("--grace", metavar="AGE", help="Keep unneeded files for this long.")
-    ] = "1d",
+        str | None,
+        Option(
+            "--grace",
+            metavar="AGE",
+            help="Keep unneeded files for this long. Default: the lake's own option, or 1d.",
+        ),
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be done.")] = False,
     delete_external: Annotated[
         bool, Option("--delete-external", help="Also delete registered files outside the lake.")

@@ -1,0 +1,106 @@
+"""The verb that adds the rows of files to a table."""
+
+import os
+import sys
+from contextlib import ExitStack
+from typing import Annotated
+
+from typer import Argument, Option
+
+import skipstone as ss
+
+from .._text import counted, printable
+from .lake import Address, TableName
+from .loading.options import TextOptions
+from .options import Connecting
+from .progress import ProgressBar
+from .write import Layout, PartitionBy, SortBy, layout_of
+
+
+def load(
+    *,
+    address: Address,
+    name: TableName,
+    files: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="FILE",
+            help="Parquet files or folders, or Arrow, CSV or JSON files. With - or none, "
+            "standard input.",
+        ),
+    ] = None,
+    merge_on: Annotated[
+        list[str] | None,
+        Option("--merge-on", metavar="COLUMN", help="Update the rows that have the same key."),
+    ] = None,
+    register: Annotated[
+        bool, Option("--register", help="Use Parquet files where they are, without copying.")
+    ] = False,
+    partition_by: PartitionBy = None,
+    sort_by: SortBy = None,
+    layout: Layout = None,
+    text: TextOptions,
+    connecting: Connecting,
+) -> None:
+    """Add the rows of files to a table, in one snapshot. Makes the lake and the table if need be.
+
+    \b
+    Examples:
+      skipstone load ducklake:sqlite:lake.db events 2026-*.csv --sort-by ts
+      skipstone load ducklake:sqlite:lake.db users changed.parquet --merge-on id
+      gunzip -c visits.jsonl.gz | skipstone load ducklake:sqlite:lake.db visits
+    """
+    from .loading.inputs import read_files  # Slow to import.
+
+    if register and merge_on:
+        raise ss.ArgumentError("give --register or --merge-on, not both")
+    if not files and os.path.isfile(name):
+        raise ss.ArgumentError(f"{name} is a file; give the table's name before it")
+    if not files and (sys.stdin is None or sys.stdin.isatty()):
+        raise ss.ArgumentError("give a FILE, or send rows to standard input")
+    files = files or ["-"]
+    if register and "-" in files:
+        raise ss.ArgumentError("--register needs Parquet files that stay, not standard input")
+    with connecting.context() as context, ProgressBar("loading"), ExitStack() as stack:
+        table = _existing(connecting, address, name, context)
+        if table is not None and (partition_by or sort_by):
+            raise ss.ArgumentError(f"--partition-by and --sort-by are for a new table, not {name}")
+        rows = None
+        if not register:
+            schema = table.schema if table else None
+            rows = read_files(files, text, schema, context, stack, same_columns=bool(merge_on))
+        outcome: object
+        if table is None:
+            data = ss.open(files, union_by_name=True, context=context).schema if register else rows
+            with connecting.for_new_table(address, name, context) as lake:
+                table = lake.create_table(
+                    name,
+                    data,
+                    partition_by=partition_by,
+                    sort_by=sort_by,
+                    layout=layout_of(layout) or "lookup",
+                    unique_by=merge_on,
+                    files=files if register else None,
+                )
+            count = counted(table.scan().count(), "row")
+            outcome = f"snapshot {table.snapshot_id}: created {printable(name)} with {count}"
+        elif register:
+            outcome = table.register_files(files)
+        elif merge_on:
+            outcome = table.merge(rows, on=merge_on)
+        else:
+            outcome = table.append(rows, layout=layout_of(layout))
+    print(outcome)
+
+
+def _existing(
+    connecting: Connecting, address: str, name: str, context: ss.Context
+) -> ss.Table | None:
+    """No lake is made until the files have proven readable."""
+    try:
+        lake = connecting.open_lake(address, context)
+    except (ss.CatalogError, ss.FileError, ss.MissingExtraError):
+        return None  # If there is more to it than a missing lake, making it will tell.
+    known = {each.lower() for each in lake.tables()}
+    found = name.lower() in known or name.lower().removeprefix("main.") in known
+    return lake.table(name) if found else None
