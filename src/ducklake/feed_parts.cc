@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "io/polling_order.h"
+
 namespace skipstone {
 namespace {
 
@@ -12,23 +14,11 @@ Change Opposite(Change change) {
   return change == Change::kInsertion ? Change::kDeletion : Change::kInsertion;
 }
 
-// Sorts pieces and merges them, so that it can be cancelled in between.
 template <typename T>
 Status SortVersions(std::vector<T>& values, Operation& operation) {
   if (std::ranges::is_sorted(values)) return Status::OK();
-  const int64_t size = std::ssize(values);
-  const auto at = [&](int64_t index) { return values.begin() + std::min(index, size); };
-  for (int64_t first = 0; first < size; first += kVersionsPerPoll) {
-    ARROW_RETURN_NOT_OK(operation.Poll());
-    std::sort(at(first), at(first + kVersionsPerPoll));
-  }
-  for (int64_t width = kVersionsPerPoll; width < size; width *= 2) {
-    for (int64_t first = 0; first + width < size; first += 2 * width) {
-      ARROW_RETURN_NOT_OK(operation.Poll());
-      std::inplace_merge(at(first), at(first + width), at(first + (2 * width)));
-    }
-  }
-  return Status::OK();
+  const Operation::Scope scope(operation);
+  return WithPollingLess([&](auto less) { std::sort(values.begin(), values.end(), less); });
 }
 
 }  // namespace
