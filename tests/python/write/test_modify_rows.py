@@ -8,6 +8,7 @@ import pytest
 from our_lake import made_by_us, rows, stored
 
 import skipstone as ss
+from skipstone import _core
 
 NO_MATCH = {
     "delete": lambda table: table.delete("k = 2"),
@@ -119,6 +120,7 @@ WRITES = {
     "update": lambda table: table.update({"k": 5}, "k = 1"),
     "merge": lambda table: table.merge({"k": [9]}, on="k"),
     "compact": lambda table: table.compact(rewrite=True, layout="compact"),
+    "pending": lambda table: _core.PendingAppend.begin(table._core, None),
 }
 
 
@@ -132,3 +134,15 @@ def test_no_file_is_written_under_a_copy_of_the_data_path(lake, ours, tmp_path, 
         WRITES[verb](table)
     assert sorted((tmp_path / "copy").rglob("*")) == files
     assert rows(ours.table("t"), "k") == [(1,), (2,)]
+
+
+def test_the_writers_of_a_pending_append_learn_that_the_lake_has_moved(lake, ours, tmp_path):
+    ours.create_table("t", {"k": [1]})
+    (lake.folder / "data").rename(tmp_path / "new")
+    table = ss.Lake(lake.address, data_path=tmp_path / "new", moved=True).table("t")
+    append = _core.PendingAppend.begin(table._core, None)
+    data = pa.table({"k": [2]}).to_reader()
+    append.commit(
+        [_core.PendingAppend.write_files(append.instructions(), data, ss.Context()._core)]
+    )
+    assert rows(lake.table(), "k") == [(1,), (2,)]
