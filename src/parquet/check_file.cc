@@ -46,7 +46,7 @@ Status CheckChunks(InputFile& file) {
   for (int group = 0; group < std::ssize(footer->row_groups()); ++group) {
     for (int leaf = 0; leaf < footer->schema().num_leaves(); ++leaf) {
       ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, footer->Chunk(group, leaf));
-      const Status status = CheckChunk(file, chunk);
+      Status status = CheckChunk(file, chunk);
       if (status.ok()) continue;
       if (status.IsCancelled()) return status;
       return status.WithMessage("column \"",

@@ -24,7 +24,7 @@ Result<std::shared_ptr<const Index>> ReadIndex(InputFile& file, char part, const
   if (auto known = cache.Find<Index>(key)) return known;
 
   ARROW_ASSIGN_OR_RAISE(const auto bytes, ReadIndexBytes(file, chunk, range));
-  const std::shared_ptr<const Index> index = bytes ? parse(std::string_view(*bytes)) : nullptr;
+  std::shared_ptr<const Index> index = bytes ? parse(std::string_view(*bytes)) : nullptr;
   if (index) {
     constexpr int64_t kGrowthOnDecoding = 3;
     cache.Insert(std::move(key), index, kGrowthOnDecoding * range.length);

@@ -152,17 +152,15 @@ class Matcher {
   const FileSchema& schema_;
 };
 
-Result<ArrayPtr> FromInt96(const arrow::ArrayData& stored, const FieldMatch& match,
-                           TableKind kind) {
+Result<ArrayPtr> FromInt96(const arrow::ArrayData& stored, const FieldMatch& match) {
   const TypePtr& wanted = match.column->field->type();
   const TypePtr& type =
       wanted->id() == arrow::Type::TIMESTAMP ? wanted : match.stored->field->type();
   const auto unit = static_cast<const arrow::TimestampType&>(*type).unit();
   const auto converted = Int96ToTimestamps(stored, unit, match.stored->field->nullable());
   if (converted.ok()) return WithType(*converted, type);
-  if (kind != TableKind::kDirectory || !converted.status().IsInvalid()) return converted.status();
-  return Status::Invalid(converted.status().message(),
-                         "; open the table with a schema that makes it ",
+  if (!converted.status().IsInvalid()) return converted.status();
+  return Status::Invalid(converted.status().message(), "; try ",
                          unit == arrow::TimeUnit::NANO ? "timestamp[us]" : "timestamp[ns]");
 }
 
@@ -230,7 +228,7 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableK
 
   const Shape shape = ShapeOf(*match.column->field);
   if (match.stored->is_int96) {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr timestamps, FromInt96(*stored, match, kind));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr timestamps, FromInt96(*stored, match));
     return timestamps->type == type ? timestamps : CastLeaf(timestamps, type, kind);
   }
   if (match.unshreds) {
