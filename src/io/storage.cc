@@ -16,6 +16,7 @@
 #include <chrono>
 #include <tuple>
 
+#include "io/gcs_range.h"
 #include "io/operation.h"
 #include "io/page_lister.h"
 #include "io/s3.h"
@@ -90,7 +91,8 @@ Storage::Storage(StorageOptions options, int connections)
 struct Storage::Bucket {
   std::unique_ptr<PageLister> executor;
   std::shared_ptr<fs::FileSystem> files;
-  std::string path;  // What `files` calls the bucket.
+  std::shared_ptr<PublicGcsBucket> public_gcs;  // If set, it does the reading.
+  std::string path;                             // What `files` calls the bucket.
 };
 
 struct Storage::Place {
@@ -128,6 +130,7 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
                    "://, or it refuses the storage options");
     }
     bucket->files = *files;
+    bucket->public_gcs = PublicGcsBucket::For(root, options_);
     if (bucket->path.ends_with('/')) bucket->path.pop_back();
     return bucket;
   };
@@ -191,6 +194,9 @@ Result<Listing> Storage::List(const std::string& folder, bool deep) const {
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> Storage::Open(
     const FileIdentity& object) const {
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(object.path));
+  if (const auto& public_gcs = place.bucket->public_gcs) {
+    return public_gcs->Open(place.path.substr(place.bucket->path.size() + 1), object.size);
+  }
   // Given the size, Arrow does not spend a request on asking for it.
   fs::FileInfo info(place.path, fs::FileType::File);
   info.set_size(object.size);

@@ -186,6 +186,7 @@ def test_another_arrow_file_system(tmp_path):
     table.create_index("id")
     table.delete("id > 2")
     assert sorted(row[1] for row in rows(table)) == [0, 1, 2]
-    assert set(ss.open("mock:///data", context=lake.context).files) > set(table.files)
+    with pytest.raises(ss.ArgumentError, match="DuckLake"):
+        ss.open("mock:///data", context=lake.context)
     local = ss.Lake(f"{address}2", data_path=f"file://{tmp_path}", create=True)
     assert local.data_path == f"{tmp_path}/"

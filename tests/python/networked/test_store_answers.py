@@ -1,7 +1,9 @@
 """Answers that object stores give besides the plain one: throttling, and pages that get lost."""
 
+import ctypes
 import http.server
 import io
+import json
 import random
 import threading
 import urllib.parse
@@ -11,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import skipstone as ss
-from support import ids
+from support import ids, lacking
 
 
 def parquet(values, **options):
@@ -252,3 +254,58 @@ def test_a_writer_needs_rights_only_below_its_table(bucket, tmp_path):
     table.compact(rewrite=True)
     table.create_index("id")
     assert ids(table.scan("id > 1")) == [3, 4]
+
+
+class GoogleBucket(Bucket):
+    """Objects through the JSON interface of Google Cloud Storage. Records the ranges asked for."""
+
+    def answer(self, method, key, query, headers, body):
+        name = key.removeprefix("storage/v1/b/b/o/")
+        if name not in self.objects:
+            return (200, b"{}") if key.endswith(("/b/b", "/o")) else (404, b"{}")
+        data = self.objects[name]
+        if query.get("alt") != "media":
+            about = {"bucket": "b", "name": name, "size": str(len(data)), "generation": "1"}
+            return 200, json.dumps(about | {"updated": "2020-01-01T00:00:00Z"}).encode()
+        self.requests.append(headers.get("Range", "bytes=0-"))
+        start, last = self.requests[-1][6:].split("-")
+        whole = (206, data[int(start) : int(last) + 1]) if last else (200, data)
+        return self.trouble("GET", self.requests[-1]) or whole
+
+    def open(self):
+        options = {
+            "endpoint_override": f"127.0.0.1:{self.server_port}",
+            "scheme": "http",
+            "retry_limit_seconds": "5",
+        }
+        context = ss.Context(storage_options=options)
+        return ss.open("gs://anonymous@b/day 1/a&b.parquet", context=context)
+
+
+@pytest.fixture
+def google():
+    try:
+        ctypes.CDLL("libcurl.so.4")
+    except OSError:
+        lacking("libcurl is not installed")
+    server = GoogleBucket()
+    layout = {"use_dictionary": False, "compression": "none", "row_group_size": 20_000}
+    server.objects["day 1/a&b.parquet"] = parquet(range(400_000), **layout)
+    yield from serving(server)
+
+
+@pytest.mark.parametrize("answer", [None, (429, b'{"error": {}}'), (503, b"")], ids=str)
+def test_a_public_google_object_is_read_by_ranges(google, answer):
+    google.trouble = first_time(answer)
+    assert google.open().take([300_000, 7])["id"].to_pylist() == [300_000, 7]
+    ranges = [asked[6:].split("-") for asked in set(google.requests)]
+    assert all(last for _, last in ranges)
+    assert sum(int(last) - int(start) for start, last in ranges) < 500_000  # Of 3,200,000 bytes.
+
+
+@pytest.mark.parametrize("status", [200, 206, 403])
+def test_other_bytes_than_were_asked_of_google_are_an_error(google, status):
+    table = google.open()
+    google.trouble = lambda kind, key: (status, b"other bytes")
+    with pytest.raises(ss.FileError, match=f"cannot read it: .* HTTP status {status}"):
+        table.take([7])
