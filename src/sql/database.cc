@@ -39,6 +39,7 @@ Result<std::unique_ptr<SqlConnection>> ConnectDuckDb(const std::string& path, bo
 
 Status InDatabase(std::string_view name, const Status& status) {
   if (status.ok() || status.IsCancelled() || status.IsOutOfMemory()) return status;
+  if (KindOf(status) == ErrorKind::kConflict) return status;
   return Error(ErrorKind::kCatalog, "catalog ", name, ": ", status.message());
 }
 
@@ -226,12 +227,9 @@ Result<Transaction> Database::Begin(bool writable) const {
   auto connection = CatchExceptions([&] { return Connect(writable); });
   ARROW_RETURN_NOT_OK(InDatabase(name_, connection.status()));
   Transaction transaction(std::move(connection).ValueUnsafe(), dialect_, name_, writable);
-  if (dialect_ == SqlDialect::kPostgres) return transaction;  // It began as it connected.
-  const bool is_sqlite = dialect_ == SqlDialect::kSqlite;
-  if (!is_sqlite && !schema_.empty()) {
-    ARROW_RETURN_NOT_OK(transaction.Execute("USE " + QuoteIdentifier(schema_)));
-  }
-  ARROW_RETURN_NOT_OK(transaction.Execute(is_sqlite && writable ? "BEGIN IMMEDIATE" : "BEGIN"));
+  if (dialect_ != SqlDialect::kDuckDb) return transaction;  // It began as it connected.
+  if (!schema_.empty()) ARROW_RETURN_NOT_OK(transaction.Execute("USE " + QuoteIdentifier(schema_)));
+  ARROW_RETURN_NOT_OK(transaction.Execute("BEGIN"));
   return transaction;
 }
 

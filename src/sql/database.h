@@ -28,7 +28,8 @@ struct SqlColumn {
 
 // Sees one state of the database throughout, and rolls back unless committed. It owns its
 // connection, so none is ever idle, shared between threads or used after a fork.
-// Errors are ErrorKind::kCatalog, and name the database.
+// Errors are ErrorKind::kCatalog, and name the database. A write that the caller's own process
+// keeps from beginning is a conflict.
 // REQUIRES: its thread does nothing slow meanwhile, and begins no other transaction.
 class Transaction {
  public:

@@ -175,6 +175,12 @@ bool KeptDescriptor::Lock(int type, off_t start, off_t length) const {
   return SetDescriptorLock(number_, type, start, length);
 }
 
+bool KeptDescriptor::IsLockedInThisProcess() const {
+  struct flock lock = LockRequest(F_WRLCK, 0, kToTheEnd);
+  return fcntl(number_, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK &&
+         lock.l_pid == getpid();
+}
+
 int KeptDescriptor::OthersLock(off_t start, off_t length) const {
   return ConflictingLock(number_, start, length);
 }

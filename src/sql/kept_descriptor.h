@@ -34,6 +34,8 @@ class KeptDescriptor {
   bool Lock(int type, off_t start, off_t length) const;
   // The type of a lock that another has on these bytes, or F_UNLCK. -1 after a failure.
   int OthersLock(off_t start, off_t length) const;
+  // Whether this process has a POSIX lock on the file. May miss one while others have locks too.
+  bool IsLockedInThisProcess() const;
 
  private:
   KeptDescriptor(int number, bool writable) : number_(number), writable_(writable) {}

@@ -72,9 +72,25 @@ class SqliteConnection final : public SqlConnection {
     return writable ? Run("PRAGMA synchronous = EXTRA", {}, {}).status() : Status::OK();
   }
 
+  Status BeginWrite() {
+    if (!IsLockedInThisProcess()) return Run("BEGIN IMMEDIATE", {}, {}).status();
+    // That may be the caller's own reader, which will never leave. Then it is better to fail before
+    // anything is written than at the commit, and with an error that is not retried.
+    Status begun = Run("BEGIN EXCLUSIVE", {}, {}).status();
+    if (begun.ok() || begun.IsCancelled() || sqlite3_errcode(database_) != SQLITE_BUSY ||
+        !IsLockedInThisProcess()) {
+      return begun;
+    }
+    return Error(
+        ErrorKind::kConflict, "catalog ", path_,
+        ": a connection in this process keeps it locked, so "
+        "nothing was written. End its transaction. DuckDB's lasts until a result is fetched "
+        "to its end, as by fetchall(), or until its next statement");
+  }
+
   // Whether a writer died while it committed, which only a writable connection can undo.
   Result<bool> FindsHalfACommit() {
-    const Status read = Run("PRAGMA schema_version", {}, {}).status();
+    Status read = Run("PRAGMA schema_version", {}, {}).status();
     if (read.ok()) return false;
     if (sqlite3_extended_errcode(database_) == SQLITE_READONLY_ROLLBACK) return true;
     return read;
@@ -104,6 +120,12 @@ class SqliteConnection final : public SqlConnection {
   }
 
  private:
+  bool IsLockedInThisProcess() const {
+    int locked = 0;
+    sqlite3_file_control(database_, "main", kIsLockedInThisProcess, &locked);
+    return locked != 0;
+  }
+
   // Returns whether SQLite is to try again.
   static int AwaitLock(void* connection, int tries) {
     auto& self = *static_cast<SqliteConnection*>(connection);
@@ -127,8 +149,7 @@ class SqliteConnection final : public SqlConnection {
     }
     if (sqlite3_errcode(database_) == SQLITE_BUSY) {
       return Status::IOError("another connection kept it locked for ", kLongestLockWait.count(),
-                             " seconds; an open transaction or a result that is partly fetched "
-                             "does that, also in this process");
+                             " seconds");
     }
     if (sqlite3_errcode(database_) == SQLITE_CANTOPEN && access(path_.c_str(), R_OK) != 0) {
       return Status::IOError(std::generic_category().message(errno));
@@ -148,7 +169,10 @@ class SqliteConnection final : public SqlConnection {
 Result<std::unique_ptr<SqlConnection>> ConnectSqlite(const std::string& path, bool writable) {
   auto connection = std::make_unique<SqliteConnection>();
   ARROW_RETURN_NOT_OK(connection->Open(path, writable));
-  if (writable) return connection;
+  if (writable) {
+    ARROW_RETURN_NOT_OK(connection->BeginWrite());
+    return connection;
+  }
   ARROW_ASSIGN_OR_RAISE(const bool cut_short, connection->FindsHalfACommit());
   if (cut_short) {
     // Otherwise one killed writer would stop every reader.
@@ -156,6 +180,7 @@ Result<std::unique_ptr<SqlConnection>> ConnectSqlite(const std::string& path, bo
     connection = std::make_unique<SqliteConnection>();
     ARROW_RETURN_NOT_OK(connection->Open(path, /*writable=*/true));
   }
+  ARROW_RETURN_NOT_OK(connection->Run("BEGIN", {}, {}));
   return connection;
 }
 

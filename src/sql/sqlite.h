@@ -9,9 +9,10 @@
 
 namespace skipstone {
 
-// Never creates the file. Its locks hold against every other user of the file, in this process too.
-// fork() waits while a connection is in use, because a child could inherit SQLite's mutexes locked.
-// REQUIRES: while it holds one connection, a thread opens no other and does not fork.
+// Begins a transaction. Never creates the file. Its locks hold against every other user of the
+// file, in this process too. fork() waits while a connection is in use, because a child could
+// inherit SQLite's mutexes locked. REQUIRES: while it holds one connection, a thread opens no other
+// and does not fork.
 Result<std::unique_ptr<SqlConnection>> ConnectSqlite(const std::string& path, bool writable);
 
 // Up to `bytes` from the start of a file, which `create` makes unless it is there. Unlike open()

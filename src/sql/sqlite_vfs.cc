@@ -192,8 +192,13 @@ class DatabaseFile : public sqlite3_file {
   }
 
   int Control(int request, void* answer) const {
-    if (request != SQLITE_FCNTL_HAS_MOVED) return SQLITE_NOTFOUND;
-    *static_cast<int*>(answer) = int{file_.HasLeft(path_)};
+    if (request == SQLITE_FCNTL_HAS_MOVED) {
+      *static_cast<int*>(answer) = int{file_.HasLeft(path_)};
+    } else if (request == kIsLockedInThisProcess) {
+      *static_cast<int*>(answer) = int{file_.IsLockedInThisProcess()};
+    } else {
+      return SQLITE_NOTFOUND;
+    }
     return SQLITE_OK;
   }
 

@@ -10,4 +10,7 @@ namespace skipstone {
 // bytes through a KeptDescriptor. Journals and logs carry no locks, and are left to SQLite.
 const char* SqliteVfs();
 
+// For sqlite3_file_control(). Sets an int to whether another SQLite in this process has a lock.
+inline constexpr int kIsLockedInThisProcess = 0x536B6970;
+
 }  // namespace skipstone

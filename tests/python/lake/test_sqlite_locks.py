@@ -21,15 +21,15 @@ from support import PATIENCE_SECONDS, ids, run_python
 PROBE = """
 import sqlite3, sys
 try:
-    sqlite3.connect(sys.argv[1], timeout=0).execute("BEGIN EXCLUSIVE")
+    sqlite3.connect(sys.argv[1], timeout=0).execute("BEGIN " + sys.argv[2])
     print("free")
 except sqlite3.OperationalError as error:
     print(error)
 """
 
 
-def is_locked(path):
-    answer = subprocess.check_output([sys.executable, "-S", "-c", PROBE, path], text=True)
+def is_locked(path, mode="EXCLUSIVE"):
+    answer = subprocess.check_output([sys.executable, "-S", "-c", PROBE, path, mode], text=True)
     assert answer in ("free\n", "database is locked\n")
     return answer != "free\n"
 
@@ -92,14 +92,28 @@ def test_our_lock_holds_against_this_process(tmp_path, connect):
     reader.execute("BEGIN")
     reader.execute("SELECT * FROM side").fetchall()
     with ThreadPoolExecutor(1) as pool:
-        append = pool.submit(table.append, {"id": [1]})  # Its commit waits for the reader.
-        while not Path(f"{catalog}-journal").exists() and not append.done():
-            time.sleep(0.01)
+        append = pool.submit(table.append, {"id": [1]})  # It waits for the reader.
+        while not is_locked(catalog, "IMMEDIATE"):
+            assert not append.done()
         with pytest.raises(Exception, match="database is locked"):
             reader.execute("INSERT INTO side VALUES (1)")
         reader.execute("ROLLBACK")
     append.result()
     assert ids(table.scan()) == [0, 1]
+
+
+def test_a_write_behind_the_callers_own_reader_fails_cleanly(lake):
+    lake.sql("CREATE TABLE t AS SELECT range AS id FROM range(100)")
+    table = ss.Lake(lake.address).table("t")
+    files = set(lake.folder.rglob("*.parquet"))
+    result = lake.duckdb.execute("FROM t")
+    result.fetchone()
+    with pytest.raises(ss.ConflictError, match=r"in this process.*fetchall"):
+        table.append({"id": [100]})
+    assert set(lake.folder.rglob("*.parquet")) == files
+    result.fetchall()
+    table.append({"id": [100]})
+    assert lake.values("SELECT count(*) FROM t") == [101]
 
 
 def test_the_lock_of_another_sqlite_survives_our_calls(catalog, connect, tmp_path):
