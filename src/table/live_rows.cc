@@ -26,23 +26,6 @@ std::string CacheKey(const DataFile& file) {
   return key;
 }
 
-// In any order, and maybe more than once.
-Result<std::vector<int64_t>> DeletedPositions(const DataFile& file, Operation& operation) {
-  std::vector<int64_t> deleted = file.deleted_positions;
-  if (!deleted.empty() && (deleted.front() < 0 || deleted.back() >= file.num_rows)) {
-    return Corrupt(file.identity.path, ": the catalog deletes a row that the file does not have");
-  }
-  for (const DeleteFile& deletes : file.delete_files) {
-    ARROW_ASSIGN_OR_RAISE(const auto entries, ReadDeleteFile(deletes, file.num_rows, operation));
-    for (size_t i = 0; i < entries->positions.size(); ++i) {
-      if (entries->snapshots.empty() || entries->snapshots[i] <= file.last_snapshot) {
-        deleted.push_back(entries->positions[i]);
-      }
-    }
-  }
-  return deleted;
-}
-
 Result<RowSelection> RowsOfSnapshots(const DataFile& file, Operation& operation) {
   const auto wanted = [&](int64_t id) {
     return id >= file.first_snapshot && id <= file.last_snapshot;
@@ -56,53 +39,81 @@ Result<RowSelection> RowsOfSnapshots(const DataFile& file, Operation& operation)
   return rows;
 }
 
-}  // namespace
+Result<LiveSet> FindLiveRows(const DataFile& file, Operation& operation) {
+  const std::vector<int64_t>& inlined = file.deleted_positions;
+  if (!inlined.empty() && (inlined.front() < 0 || inlined.back() >= file.num_rows)) {
+    return Corrupt(file.identity.path, ": the catalog deletes a row that the file does not have");
+  }
+  int64_t deletes = std::ssize(inlined);
+  std::vector<std::shared_ptr<const DeleteEntries>> stored;
+  for (const DeleteFile& each : file.delete_files) {
+    ARROW_ASSIGN_OR_RAISE(stored.emplace_back(), ReadDeleteFile(each, file.num_rows, operation));
+    deletes += std::ssize(stored.back()->positions);
+  }
+  // In any order, and maybe more than once.
+  const auto for_each_deleted = [&](const auto& visit) {
+    std::ranges::for_each(inlined, visit);
+    for (const auto& entries : stored) {
+      for (size_t i = 0; i < entries->positions.size(); ++i) {
+        if (entries->snapshots.empty() || entries->snapshots[i] <= file.last_snapshot) {
+          visit(entries->positions[i]);
+        }
+      }
+    }
+  };
+  RowSelection visible({0, file.num_rows});
+  if (file.check_row_snapshots) {
+    ARROW_ASSIGN_OR_RAISE(visible, RowsOfSnapshots(file, operation));
+  }
 
-Result<std::shared_ptr<const RowSelection>> LiveRows(const DataFile& file, Operation& operation) {
-  const bool hides_rows =
-      !file.delete_files.empty() || !file.deleted_positions.empty() || file.check_row_snapshots;
-  if (!file.picked && (file.inlined || !hides_rows)) return nullptr;
-  auto live = std::make_shared<RowSelection>();
-  if (file.picked) {
-    for (const int64_t position : file.picked->positions) live->Append({position, position + 1});
+  if (LiveSet::SuitsBits(file.num_rows, deletes)) {
+    LiveSet live(visible, file.num_rows);
+    for_each_deleted([&](int64_t position) { live.Remove(position); });
     return live;
   }
-
-  Cache& cache = operation.runtime().cache;
-  std::string key = CacheKey(file);
-  if (auto known = cache.Find<RowSelection>(key)) return known;
-
-  ARROW_ASSIGN_OR_RAISE(auto deleted, DeletedPositions(file, operation));
+  std::vector<int64_t> deleted;
+  for_each_deleted([&](int64_t position) { deleted.push_back(position); });
   if (!std::ranges::is_sorted(deleted)) std::ranges::sort(deleted);
   deleted.push_back(file.num_rows);
+  RowSelection kept;
   int64_t next = 0;
   for (const int64_t position : deleted) {
-    if (position > next) live->Append({next, position});
+    if (position > next) kept.Append({next, position});
     next = position + 1;
   }
-  if (file.check_row_snapshots) {
-    ARROW_ASSIGN_OR_RAISE(const RowSelection visible, RowsOfSnapshots(file, operation));
-    *live = Intersect(*live, visible);
+  return LiveSet(file.check_row_snapshots ? Intersect(kept, visible) : std::move(kept));
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation& operation) {
+  if (file.picked) {
+    RowSelection picked;
+    for (const int64_t position : file.picked->positions) picked.Append({position, position + 1});
+    return std::make_shared<LiveSet>(std::move(picked));
   }
-  cache.Insert(std::move(key), live, std::ssize(live->ranges()) * int64_t{sizeof(RowRange)});
+  const bool hides_rows =
+      !file.delete_files.empty() || !file.deleted_positions.empty() || file.check_row_snapshots;
+  if (file.inlined || !hides_rows) return nullptr;
+
+  Cache& cache = operation.runtime().cache;
+  const std::string key = CacheKey(file);
+  if (auto known = cache.Find<LiveSet>(key)) return known;
+  if (auto known = operation.overflow().Find<LiveSet>(key)) return known;
+  ARROW_ASSIGN_OR_RAISE(LiveSet found, FindLiveRows(file, operation));
+  const auto live = std::make_shared<const LiveSet>(std::move(found));
+  cache.Insert(key, live, live->memory_bytes());
+  if (!cache.Find<LiveSet>(key)) operation.overflow().Insert(key, live, live->memory_bytes());
   return live;
 }
 
-bool IsLive(const LiveSet& live, int64_t position) {
-  const auto range = std::ranges::upper_bound(live.ranges(), position, {}, &RowRange::end);
-  return range != live.ranges().end() && range->begin <= position;
+RowSelection LiveRowsIn(const LiveSet* live, const RowGroup& group, bool matched) {
+  if (live == nullptr) return RowSelection({0, group.num_rows, matched});
+  return live->Between(group.first_row, group.first_row + group.num_rows, matched);
 }
 
 RowSelection LiveRowsIn(const RowSelection* live, const RowGroup& group, bool matched) {
-  if (live == nullptr) return RowSelection({0, group.num_rows, matched});
-  RowSelection rows;
-  const int64_t first = group.first_row;
-  for (auto range = std::ranges::upper_bound(live->ranges(), first, {}, &RowRange::end);
-       range != live->ranges().end() && range->begin < first + group.num_rows; ++range) {
-    rows.Append({std::max<int64_t>(range->begin - first, 0),
-                 std::min(range->end - first, group.num_rows), matched});
-  }
-  return rows;
+  return RowsBetween(*live, group.first_row, group.first_row + group.num_rows, matched);
 }
 
 }  // namespace skipstone

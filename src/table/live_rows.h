@@ -7,16 +7,17 @@
 #include "parquet/footer.h"
 #include "prune/row_selection.h"
 #include "table/data_file.h"
+#include "table/live_set.h"
 
 namespace skipstone {
 
-using LiveSet = RowSelection;
-bool IsLive(const LiveSet& live, int64_t position);
+// Null if every row is live. Cached in the context, or else for as long as the operation lasts.
+Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation& operation);
 
-// Positions in the file, with `matched` unset. Null if every row is live. Cached in the context.
-Result<std::shared_ptr<const RowSelection>> LiveRows(const DataFile& file, Operation& operation);
+inline bool IsLive(const LiveSet& live, int64_t position) { return live.Has(position); }
 
 // The part of `live` in `group`, counted from the group's start, with `matched` as given.
+RowSelection LiveRowsIn(const LiveSet* live, const RowGroup& group, bool matched);
 RowSelection LiveRowsIn(const RowSelection* live, const RowGroup& group, bool matched);
 
 }  // namespace skipstone
