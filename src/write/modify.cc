@@ -83,6 +83,7 @@ class Rewriter {
     return Status::OK();
   }
 
+  void HalveRuns() { writer_.HalveRuns(); }
   Status Finish(RowChanges& changes) { return writer_.Finish(changes.added); }
 
  private:
@@ -193,6 +194,8 @@ Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
     ARROW_RETURN_NOT_OK(source.SetKeys(keys));
     Rewriter updates(table, source.Overwritten(), write, removal);
     DataWriter inserts(write, write.table());
+    updates.HalveRuns();
+    inserts.HalveRuns();
     ARROW_RETURN_NOT_OK(source.Read(data, [&] {
       ARROW_RETURN_NOT_OK(
           updates.Rewrite(source.Candidates(), std::bind_front(&MergeSource::Apply, &source)));
