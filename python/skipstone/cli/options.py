@@ -148,6 +148,10 @@ class Connecting(Running):
             raise
 
 
+def _may_be_table(source: str) -> bool:
+    return bool(re.fullmatch(r"[\w.]+", source)) and not os.path.lexists(source)
+
+
 def catalog_files(source: str) -> list[str]:
     """The file that holds a lake's catalog, if there is one: no output may replace it."""
     path = source.removeprefix("ducklake:").removeprefix("sqlite:").removeprefix("duckdb:")
@@ -217,6 +221,8 @@ class Opening(Connecting):
             if re.fullmatch(r"[^/*?[]*[<=>'][^/*?[]*", source) and not os.path.lexists(source):
                 raise ss.ArgumentError(f"there is no file {source!r}; a filter follows --where")
         with self.context() as context:
+            if len(sources) == 2 and _may_be_table(sources[1]):
+                ss.open(sources[0], context=context)  # A catalog is then called what it is.
             with ProgressBar("opening"):
                 table = ss.open(
                     sources,

@@ -163,7 +163,7 @@ def to_moments(texts: Array, kind: Any, calendar: Calendar) -> Array:
         if moments is not None:
             return moments.view(kind)
     tick, storage = (_DAY, pa.int32()) if is_date else (_TICKS[kind.unit], pa.int64())
-    infinity = 2 ** (storage.bit_width - 1) - 1
+    infinity: int = 2 ** (storage.bit_width - 1) - 1
 
     def ticks(text: str) -> int:
         if text.lower() in ("infinity", "-infinity"):
