@@ -28,6 +28,6 @@ def _id_column(schema: pa.Schema) -> int:
     for name in ("_rowid", "rowid"):
         if name in schema.names:
             return schema.names.index(name)
-    if len(schema) == 1:
+    if len(schema) == 1 and listing_of(schema.field(0)) is not None:
         return 0
-    raise ArgumentError("a table of row ids must have a column rowid, or only one column")
+    raise ArgumentError("a table of row ids must have a rowid column")

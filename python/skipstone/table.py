@@ -106,6 +106,7 @@ class Table:
         """A scan of what a range of a lake's snapshots inserted, deleted and updated.
 
         Its columns are `snapshot_id`, `rowid` and `change_type`, then the table's at `end`.
+        The rows come in snapshot order, deletions first, so applying them in turn yields the table.
         The other arguments are as in `scan()`.
 
         Args:
@@ -347,6 +348,8 @@ class Table:
         layout: _writing.Layout | None = None,
     ) -> WriteResult:
         """Joins small files and rewrites heavily deleted ones, keeping `rowid` and `snapshot_id`.
+
+        It also moves the rows and deletes that DuckDB has inlined out of the catalog.
 
         Args:
             rewrite: Also rewrite every file that is not in `layout`, such as DuckDB's.

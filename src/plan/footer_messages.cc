@@ -64,7 +64,6 @@ Result<std::string> EncodeResult(std::string_view plan_id, std::span<const Foote
   out.Int(std::ssize(answers));
   for (const FooterAnswer& answer : answers) {
     out.Int(answer.turn);
-    out.Int(answer.has_extra_column);
     out.Int(std::ssize(answer.groups));
     for (const GroupPlan& group : answer.groups) {
       out.Int(static_cast<int64_t>(group.verdict));
@@ -83,7 +82,6 @@ Result<std::vector<FooterAnswer>> DecodeResult(std::string_view plan_id, std::st
   std::vector<FooterAnswer> answers(in.Count());
   for (FooterAnswer& answer : answers) {
     answer.turn = in.Int();
-    answer.has_extra_column = in.Int() != 0;
     answer.groups.resize(in.Count());
     for (GroupPlan& group : answer.groups) {
       group.verdict = static_cast<Verdict>(in.Int());

@@ -34,7 +34,6 @@ struct FooterAnswer {
   // `groups`. Otherwise it gets `pieces`, which lack their file.
   std::vector<GroupPlan> groups;
   std::vector<Piece> pieces;
-  bool has_extra_column = false;  // One that the table lacks.
 };
 
 Result<std::string> EncodeRequest(std::string_view plan_id,

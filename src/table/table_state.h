@@ -89,10 +89,6 @@ class TableState : public RowLocator {
     return false;
   }
 
-  // Told of each file whose footer a plan reads.
-  virtual void NoteFooter(int64_t /*index*/, const Footer& /*footer*/,
-                          Operation& /*operation*/) const {}
-
   // Adds what only this kind of table knows.
   virtual void Describe(TableInfo& info) const = 0;
   // The table as it is now.

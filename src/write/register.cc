@@ -198,7 +198,15 @@ Result<NewDataFile> Examine(const TableDefinition& table, const Query& query,
     }
     return AddRows(table, columns, rows[0] == 0, file);
   };
-  ARROW_RETURN_NOT_OK(ReadPositions(query, data, RowSelection({0, data.num_rows}), operation, add));
+  Status added;
+  const Status read = ReadPositions(query, data, RowSelection({0, data.num_rows}), operation,
+                                    [&](const arrow::ArrayDataVector& columns, const Rows& rows) {
+                                      return added = add(columns, rows);
+                                    });
+  if (!read.ok() && added.ok() && KindOf(read) == ErrorKind::kSchema) {
+    return Misfit(read.message(), "; the table cannot hold the file's values without loss");
+  }
+  ARROW_RETURN_NOT_OK(read);
   return file;
 }
 

@@ -102,12 +102,14 @@ def test_another_column_type_does_not_use_the_index(plain):
 
 def test_partition_values_are_not_taken_from_an_index(tmp_path, monkeypatch):
     write(tmp_path / "k=1/0.parquet", {"id": [1, 2], "k": [5, 5]}, write_statistics=False)
-    monkeypatch.chdir(tmp_path / "k=1")
-    # Only the absolute spelling shows the partition, whose value wins over the stored one.
-    for builder, reader, value in [("", f"{os.getcwd()}/", 1), (f"{os.getcwd()}/", "", 5)]:
-        ss.open(builder + "0.parquet", index_dir=f"../{value}").create_index("k")
-        table = ss.open(reader + "0.parquet", index_dir=f"../{value}")
-        assert table.indexes()[0].files_covered == 1
+    monkeypatch.chdir(tmp_path)
+    # The folder's value wins over the stored one only where the folder is inside the source.
+    write(tmp_path / "z.parquet", {"id": [9]})
+    inside, above = ["**/*.parquet"], ["k=1", "z.parquet"]
+    for builder, reader, value in [(above, inside, 1), (inside, above, 5)]:
+        ss.open(builder, index_dir=f"_{value}").create_index("k")
+        table = ss.open(reader, index_dir=f"_{value}")
+        assert table.indexes()[0].files_covered == 2
         assert ids(table.scan(f"k = {value} AND id = 2")) == [2]
 
 
