@@ -150,9 +150,11 @@ class FeedState final : public ChangeFeed, public EvidenceSource {
 
   FeedState(std::shared_ptr<const FeedSource> source, Interval range, std::vector<FeedPiece> pieces)
       : source_(std::move(source)), range_(range), pieces_(std::move(pieces)) {
-    std::ranges::stable_sort(pieces_, {}, [](const FeedPiece& piece) {
-      return std::pair(piece.snapshots.first, !piece.deletes());
-    });
+    if (FeedState::FirstMixed(range_.first) > range_.last) {
+      std::ranges::stable_sort(pieces_, {}, [](const FeedPiece& piece) {
+        return std::pair(piece.snapshots.first, !piece.deletes());
+      });
+    }
     for (const FeedPiece& piece : pieces_) {
       table_files_.push_back(IsReplaced(piece) ? -1 : piece.part().file);
     }
@@ -163,11 +165,12 @@ class FeedState final : public ChangeFeed, public EvidenceSource {
 
   Interval range() const override { return range_; }
   int64_t FirstMixed(int64_t first) const override {
+    int64_t mixed = range_.last + 1;
     for (const FeedPiece& piece : pieces_) {
       const int64_t from = std::max(first, piece.snapshots.first);
-      if (from < piece.snapshots.last) return from;
+      if (from < piece.snapshots.last) mixed = std::min(mixed, from);
     }
-    return range_.last + 1;
+    return mixed;
   }
   Ptr Within(Interval snapshots) const override { return Make(source_, snapshots); }
 

@@ -14,9 +14,10 @@ namespace skipstone {
 
 // Its columns are `change_type`, then the table's at the end of the range. It can only be scanned.
 //
-// Each of its "files" is the deletions or the insertions of one data file. They are in the order of
-// their first snapshots, and within one the deletions come first. So an ordered scan gives the
-// changes in order, except where they are mixed: a "file" holds those of several snapshots.
+// Each of its "files" is the deletions or the insertions of one data file. Changes are mixed where
+// one holds those of several snapshots. If none does, an ordered scan gives the changes by
+// snapshot, deletions first, and then by data file. Otherwise it gives them by data file, so a
+// stable sort arrives at the same order.
 class ChangeFeed : public TableState {
  public:
   using Ptr = std::shared_ptr<const ChangeFeed>;

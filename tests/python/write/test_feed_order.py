@@ -70,6 +70,7 @@ def test_changes_come_in_order(lake, ours, shape, memory):
             == rows(table, "k", "v")[: table.scan("k < 99").count()]
         )
         all_changes = feed.to_arrow()
+        assert streamed(feed) == by_tasks(feed) == all_changes
         assert table.changes(1, limit=700).to_arrow() == all_changes.slice(0, 700)
         assert streamed(table.changes(1, columns=["v"])) == all_changes.select(["v"])
         ours.table("t").compact(deleted_share=0)
@@ -188,7 +189,7 @@ def test_a_replaced_table_is_read_in_the_columns_of_its_successor(lake, count):
         ALTER TABLE t ADD fresh INTEGER DEFAULT 7""")
     table = lake.table()
     with pytest.raises(ss.SchemaError, match=r"column c is int32, and was string.*start the ch"):
-        table.changes(3)
+        table.changes(3).to_arrow()
     found = table.changes(3, columns=["s", "L", "d", "fresh"]).to_arrow().to_pylist()
     assert found == [{"s": {"b": "x", "z": None, "a": 1}, "L": [1], "d": 5, "fresh": None}] * count
 
