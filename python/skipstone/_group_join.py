@@ -111,7 +111,8 @@ def _comparable(column: Any) -> Any:
         return column
     import pyarrow.compute as pc  # Slow to import, and seldom needed.
 
-    zero, nan = (pa.scalar(value, column.type) for value in (0.0, math.nan))
+    kind: Any = column.type
+    zero, nan = (pa.scalar(value, kind) for value in (0.0, math.nan))
     return pc.if_else(pc.is_nan(column), nan, pc.add(column, zero))
 
 

@@ -1,7 +1,7 @@
 """Reads the arguments `on` and `right_on` of a join."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
@@ -35,7 +35,7 @@ def resolve(
 
 
 def _names(option: str, value: Names) -> list[str]:
-    names = list(value) if isinstance(value, list | tuple) else [value]
+    names: list[Any] = list(value) if isinstance(value, list | tuple) else [value]
     if not names or not all(isinstance(name, str) for name in names):
         raise _arguments.refuse(option, "a column or a list of columns", value)
     return names

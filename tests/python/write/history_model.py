@@ -59,7 +59,7 @@ KINDS = {
     "TIMESTAMP": Kind(pa.timestamp("us"), _TIMES),
     "TIMESTAMPTZ": Kind(pa.timestamp("us", "UTC"), [t.replace(tzinfo=dt.UTC) for t in _TIMES]),
     "VARCHAR": Kind(pa.string(), _WORDS),
-    "BLOB": Kind(pa.binary(), [b"", b"\x00\x01", b"'", b"\\x41", b"\xfe"]),
+    "BLOB": Kind(pa.binary(), [b"", b"\x00\x01", b"'", b"0x41", b"\xfe"]),
     "UUID": Kind(pa.uuid(), [uuid.UUID(int=n) for n in (3, 2**126, 2**127 + 3)]),
     "INTEGER[]": Kind(pa.list_(pa.int32()), [[], [None], [8, None, 11]], "BIGINT[]"),
     "BIGINT[]": Kind(pa.list_(pa.int64()), [[], [None], [2**40, 8]]),

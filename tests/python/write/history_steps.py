@@ -59,6 +59,9 @@ class History:
         others = (Column(name, self.chance.choice(list(KINDS))) for name in NAMES[:2])
         self.state = State((Column("k", "BIGINT"), Column("p", "TINYINT"), *others), {})
         self.flushed_columns = self.state.columns
+        self.exclusive = duck.address.endswith(".ducklake")  # A DuckDB file admits one at a time.
+        if self.exclusive:
+            self.ask_duckdb("SELECT 1")  # Only DuckDB can make it.
         self.lake = made_by_us(duck)
         schema = self._arrow([], self.state.columns).schema
         self.log.append(f"create_table {self.state.columns} {self.shape}")
@@ -88,7 +91,7 @@ class History:
     def ask_duckdb(self, query):
         self.duck.sql("SELECT 1")
         answer = self.duck.duckdb.execute(query).to_arrow_table()
-        if self.duck.address.endswith(".ducklake"):
+        if self.exclusive:
             self.duck.release()
         return answer
 
@@ -186,7 +189,7 @@ class History:
         self.state = self.state.with_rows(rows)
 
     def transaction(self, _):
-        if self.duck.address.endswith(".ducklake"):
+        if self.exclusive:
             return  # It is detached after every statement.
         self._duckdb("BEGIN")
         self.chance.choice([self.delete, self.update])(False)

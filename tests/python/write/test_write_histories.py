@@ -35,6 +35,11 @@ def test_taking_turns_in_postgres(postgres_lake, seed):
     play(Checks(History(postgres_lake, 1001 + seed // 2)), range(25))
 
 
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_taking_turns_in_a_duckdb_file(duckdb_lake, seed):
+    play(Checks(History(duckdb_lake, 3000 + seed // 4)), range(15))
+
+
 @pytest.mark.parametrize("seed", SEEDS[::2])
 def test_a_stretch_as_version_1_1(lake, seed):
     """There Skipstone writes alone, since the tests' DuckDB knows only 1.0."""
