@@ -10,17 +10,16 @@ from typing import Any
 import pyarrow as pa
 
 
-def to_array(values: Any) -> "pa.Array[Any]":
+def to_array(values: Any) -> Any:
     """Raises ValueError or TypeError where no one type holds all the values as they are."""
     return corrected(pa.array(values), values)
 
 
-def corrected(inferred: Any, values: Iterable[Any]) -> "pa.Array[Any]":
+def corrected(inferred: Any, values: Iterable[Any]) -> Any:
     """`inferred`, which pyarrow made of `values`, or the array that it should have made."""
     exact = _exact_type(inferred.type, values)
-    array: pa.Array[Any] = inferred
     if exact == inferred.type:
-        return array
+        return inferred
     nulls = inferred.is_null().to_pylist()
     return pa.array([None if null else v for v, null in zip(values, nulls, strict=True)], exact)
 

@@ -1,6 +1,5 @@
 """Reads row ids as people write them, and refuses whatever could mean two things."""
 
-import codecs
 import csv
 import json
 import re
@@ -16,12 +15,6 @@ _HEADINGS = {"rowid", "_rowid", "row_id", "row id"}
 _ID = re.compile(r"([+-]?[0-9]{1,30})(?:\.00?)?")
 _GROUPED = re.compile(r"[0-9]{1,3}(,[0-9]{3})+")
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum)\b", re.IGNORECASE)
-_BOMS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
 
 
 def from_arguments(arguments: list[str]) -> list[int]:
@@ -96,9 +89,8 @@ def _from_objects(text: str, name: str) -> list[int]:
 
 
 def _decode(data: bytes, name: str) -> str:
-    encoding = next((encoding for bom, encoding in _BOMS if data.startswith(bom)), "utf-8-sig")
     # Only the digits matter, so a title or another column may be in any code page.
-    text = data.decode(encoding, errors="replace")
+    text = data.decode(json.detect_encoding(data), errors="replace")
     if "\0" in text:
         raise ArgumentError(f"{name} is not text; save the row ids as UTF-8, one on each line")
     return text

@@ -31,7 +31,7 @@ class CsvFile:
         if not "".join(lines).strip():
             raise SchemaError(f"{source.name}: it is empty")
         if "\0" in lines[0]:
-            raise source.refuse(1, f"it is not {options.encoding} text; give --encoding")
+            raise source.refuse(1, f"it is not {options.encoding or 'UTF'} text; give --encoding")
         self.dialect = csv_dialect.find(lines, options.delimiter, known)
         rows = self.dialect.sample(lines)
         if options.skip is None:

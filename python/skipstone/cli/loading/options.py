@@ -26,8 +26,9 @@ class TextOptions:
         bool, Option("--keep-empty-rows", help="Load a CSV row of only delimiters as nulls.")
     ] = False
     encoding: Annotated[
-        str, Option("--encoding", metavar="NAME", help="Any of Python's, such as cp1252 or utf-16.")
-    ] = "utf-8"
+        str | None,
+        Option("--encoding", metavar="NAME", help="Any of Python's, such as cp1252. Default: UTF."),
+    ] = None
     date_format: Annotated[
         str | None, Option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y.")
     ] = None
@@ -51,7 +52,7 @@ class TextOptions:
 
     def __post_init__(self) -> None:
         try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding)
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
         except LookupError:
             raise refuse("--encoding", "an encoding such as cp1252", self.encoding) from None
         if self.delimiter is not None:

@@ -1,6 +1,7 @@
 """One file that `load` is given, and the blocks of cells in which CSV and JSON are read."""
 
 import io
+import json
 import os
 import shutil
 import string
@@ -53,16 +54,21 @@ class Source:
                 shutil.copyfileobj(pipe, copy)
 
     @contextmanager
-    def text(self, encoding: str, *, newline: str | None = None) -> Iterator[io.TextIOWrapper]:
+    def text(
+        self, encoding: str | None, *, newline: str | None = None
+    ) -> Iterator[io.TextIOWrapper]:
+        """Without an encoding it is UTF-8, or the UTF that a byte order mark names."""
         codec: Any = _CODECS.get("".join(self.suffixes[-1:]))
         with open(self.path, "rb") as file:
-            stream: Any = pa.input_stream(file, compression=codec) if codec else file
+            raw: Any = pa.input_stream(file, compression=codec) if codec else file.raw
             try:
+                stream = io.BufferedReader(raw)
+                encoding = encoding or json.detect_encoding(stream.peek(4))
                 yield io.TextIOWrapper(stream, encoding, newline=newline)
             except UnicodeError as error:
                 raise FileError(
                     f"{self.name}: it is not {encoding} ({getattr(error, 'reason', error)}); "
-                    "give --encoding, such as cp1252 or utf-16"
+                    "give --encoding, such as cp1252"
                 ) from None
             except OSError as error:
                 raise FileError(f"{self.name}: {error}") from None
