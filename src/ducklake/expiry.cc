@@ -12,6 +12,10 @@
 namespace skipstone {
 namespace {
 
+// A claim adds this to a file's id in the schedule. DuckDB uses those ids only to remove the rows
+// again, but cannot read negative ones.
+constexpr int64_t kClaimed = int64_t{1} << 62;
+
 // The columns of SelectFiles().
 enum : uint8_t { kId, kPath, kIsRelative, kTableId, kDataFileId, kMappingId, kBegin, kEnd };
 
@@ -83,7 +87,7 @@ Result<std::vector<ScheduledFile>> SelectScheduled(Transaction& transaction, con
   std::vector<ScheduledFile> files;
   files.reserve(rows.size());
   for (int64_t row = 0; row < rows.size(); ++row) {
-    files.push_back({rows.Int(row, kId),
+    files.push_back({rows.Int(row, kId) % kClaimed,
                      catalog.Absolute(PathOf(catalog, catalog.data_path(), rows, row)), times[row],
                      rows.Int(row, kIsRelative, 0) != 0});
   }
@@ -272,32 +276,32 @@ Result<std::vector<ScheduledFile>> FilesToRetire(Transaction& transaction, const
 
 Status Unschedule(Transaction& transaction, std::span<const int64_t> ids) {
   return transaction.ExecuteIn(
-      "DELETE FROM ducklake_files_scheduled_for_deletion WHERE data_file_id IN", {}, ids);
+      Concat("DELETE FROM ducklake_files_scheduled_for_deletion WHERE data_file_id % ", kClaimed,
+             " IN"),
+      {}, ids);
 }
 
-// A claim is kept in the schedule's ids, which DuckDB uses only to remove the rows again.
 Result<std::vector<int64_t>> ClaimFiles(Transaction& transaction, std::span<const int64_t> ids,
                                         std::span<const std::string> orphans) {
   ARROW_RETURN_NOT_OK(transaction.ExecuteIn(
-      "UPDATE ducklake_files_scheduled_for_deletion SET data_file_id = -1 - data_file_id WHERE "
-      "data_file_id >= 0 AND data_file_id IN",
+      Concat("UPDATE ducklake_files_scheduled_for_deletion SET data_file_id = data_file_id + ",
+             kClaimed, " WHERE data_file_id < ", kClaimed, " AND data_file_id IN"),
       {}, ids));
-  std::vector<int64_t> claimed;
-  for (const int64_t id : ids) claimed.push_back(id < 0 ? id : -1 - id);
+  std::vector<int64_t> claimed(ids.begin(), ids.end());
   if (orphans.empty()) return claimed;
   // Orphans have no ids, and share one that is far from those of files.
   const int64_t now = MicrosNow();
-  claimed.push_back(-now);
+  claimed.push_back(now);
   std::vector<SqlValue> rows;
   for (const std::string& path : orphans) {
-    rows.insert(rows.end(), {-now, path, int64_t{1}, TimeAsText(now)});
+    rows.insert(rows.end(), {kClaimed + now, path, int64_t{1}, TimeAsText(now)});
   }
   ARROW_RETURN_NOT_OK(Schedule(transaction, rows));
   return claimed;
 }
 
 Result<std::vector<ScheduledFile>> ClaimedFiles(Transaction& transaction, const Catalog& catalog) {
-  return SelectScheduled(transaction, catalog, "data_file_id < 0");
+  return SelectScheduled(transaction, catalog, Concat("data_file_id >= ", kClaimed));
 }
 
 Result<std::map<int64_t, TableEntry>> AllTables(Transaction& transaction, const Catalog& catalog) {

@@ -28,7 +28,7 @@ Status RemoveSnapshots(Transaction& transaction, const Catalog& catalog,
                        std::span<const int64_t> ids);
 
 struct ScheduledFile {
-  int64_t id = 0;    // Negative once a sweep has claimed it.
+  int64_t id = 0;
   std::string path;  // Absolute.
   int64_t since_micros = 0;
   // As the catalog stores it. Never for a registered file that is named as a lake's files are.
@@ -40,7 +40,7 @@ Result<std::vector<ScheduledFile>> FilesToRetire(Transaction& transaction, const
                                                  std::span<const int64_t> snapshots);
 Status Unschedule(Transaction& transaction, std::span<const int64_t> ids);
 
-// Marks scheduled files, and `orphans` in the data path, as being deleted. Returns their new ids.
+// Marks scheduled files, and `orphans` in the data path, as being deleted. Returns the ids of both.
 Result<std::vector<int64_t>> ClaimFiles(Transaction& transaction, std::span<const int64_t> ids,
                                         std::span<const std::string> orphans);
 Result<std::vector<ScheduledFile>> ClaimedFiles(Transaction& transaction, const Catalog& catalog);
