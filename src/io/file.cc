@@ -7,14 +7,32 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
+#include <ctime>
+#include <thread>
 #include <utility>
 
 #include "io/buffer_pool.h"
 #include "io/listing.h"
 #include "io/operation.h"
 #include "io/remote_file.h"
+#include "io/storage.h"
 
 namespace skipstone {
+namespace {
+
+// Change times come from a clock that steps every few milliseconds. What is read before its next
+// step would be cached under the identity that a rewrite within that step has too.
+void AwaitClockStep(const FileIdentity& file) {
+  constexpr int64_t kLongestStepNanos = 20'000'000;
+  for (timespec now{}; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0;) {
+    const int64_t ahead = file.change_time_ns - ((now.tv_sec * 1'000'000'000) + now.tv_nsec);
+    if (ahead < 0 || ahead > kLongestStepNanos) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+}  // namespace
 
 bool IsRemote(std::string_view path) {
   const size_t scheme = path.find("://");
@@ -58,6 +76,8 @@ Result<std::shared_ptr<arrow::Buffer>> AllocatePadded(int64_t size) {
 InputFile::InputFile(FileIdentity identity, Operation& operation, std::optional<Counter> opened)
     : identity_(std::move(identity)), operation_(operation), opened_(opened) {
   if (!IsRemote(identity_.path)) return;
+  // Two servers can have an object of the same name, size and time.
+  identity_.scope ^= operation_.storage().store_id();
   remote_ = std::make_unique<RemoteFile>(identity_, operation_);
   operation_.NoteRemote();
 }
@@ -73,6 +93,7 @@ void InputFile::Close() {
 Result<int> InputFile::Descriptor() {
   int known = descriptor_;
   if (known >= 0) return known;
+  if (identity_.catalog_id < 0) AwaitClockStep(identity_);
   // O_NONBLOCK: should the path now be a pipe, opening it must not wait for a writer.
   const int opened =
       open((identity_.base + identity_.path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
