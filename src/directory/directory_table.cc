@@ -47,7 +47,7 @@ IndexPlace PlaceOf(const DirectorySpec& spec, std::string root) {
 }
 
 // The index folder is known only once the files are. In an object store the likely one is listed
-// meanwhile, which saves a wait.
+// meanwhile, which saves a wait, and the listing of the files shows if the former one is there.
 Result<IndexView::Ptr> ListFilesAndIndexes(const DirectorySpec& spec, ListedSources& listed,
                                            Operation& operation) {
   std::optional<IndexPlace> likely;
@@ -60,11 +60,20 @@ Result<IndexView::Ptr> ListFilesAndIndexes(const DirectorySpec& spec, ListedSour
     if (i == 0) {
       return ListSources(spec.sources, spec.base, LoneFile::kTrust, operation).Value(&listed);
     }
-    segments = ListIndexPlace(*likely, operation);
+    segments = ListIndexPlace(*likely, operation, /*with_former=*/false);
     return Status::OK();
   }));
   IndexPlace place = PlaceOf(spec, CommonRoot(spec.base, listed.origins));
-  if (place != likely) segments = ListIndexPlace(place, operation);
+  const auto folders = listed.folders_in.find(place.root);
+  const bool with_former =
+      folders == listed.folders_in.end() || folders->second.contains(kIndexFolderName);
+  if (place != likely) {
+    segments = ListIndexPlace(place, operation, with_former);
+  } else if (with_former && !place.former.empty()) {
+    const IndexListing former = ListIndexPlace({.folder = place.former}, operation);
+    std::ranges::copy(former.files, std::back_inserter(segments.files));
+    std::ranges::copy(former.failures, std::back_inserter(segments.failures));
+  }
   const auto identity = [&](int64_t file) { return listed.files[file]; };
   return IndexView::From(std::move(place), segments, std::ssize(listed.files), identity, operation);
 }

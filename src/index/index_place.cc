@@ -111,13 +111,13 @@ uint64_t RegisteredVersion(const FileIdentity& listed, const FileIdentity& store
   return HashOfNumbers({listed.scope, stored.size, stored.inode, stored.change_time_ns});
 }
 
-IndexListing ListIndexPlace(const IndexPlace& place, Operation& operation) {
+IndexListing ListIndexPlace(const IndexPlace& place, Operation& operation, bool with_former) {
   std::vector<const std::string*> folders;
   for (const std::string* folder : {&place.folder, &place.former, &place.spare}) {
-    if (!folder->empty()) folders.push_back(folder);
+    if (!folder->empty() && (with_former || folder != &place.former)) folders.push_back(folder);
   }
   std::vector<Result<std::vector<FileIdentity>>> listed(folders.size());
-  const int64_t helpers = IsRemote(place.folder) && !place.former.empty() ? 1 : 0;
+  const int64_t helpers = with_former && IsRemote(place.former) ? 1 : 0;
   const Status ran = operation.ParallelFor(Pool::kIo, std::ssize(folders), helpers, [&](int64_t i) {
     listed[i] = ListFolder(*folders[i], operation);
     return Status::OK();
@@ -139,7 +139,7 @@ IndexListing ListIndexPlace(const IndexPlace& place, Operation& operation) {
 }
 
 bool IsForbidden(const std::string& folder, const Status& failure) {
-  if (IsRemote(folder)) return failure.message().find("ACCESS_DENIED") != std::string::npos;
+  if (IsRemote(folder)) return IsDenied(failure);
   for (std::filesystem::path path = folder; path.has_relative_path(); path = path.parent_path()) {
     if (eaccess(path.c_str(), W_OK | X_OK) == 0) return false;
     if (errno != ENOENT) return errno == EACCES || errno == EROFS || errno == EPERM;

@@ -44,7 +44,7 @@ struct IndexListing {
   std::vector<FileIdentity> files;
   std::vector<Status> failures;  // One for each folder that could not be listed.
 };
-IndexListing ListIndexPlace(const IndexPlace& place, Operation& operation);
+IndexListing ListIndexPlace(const IndexPlace& place, Operation& operation, bool with_former = true);
 
 // Whether `failure`, of a write in `folder`, came of a lack of rights there.
 bool IsForbidden(const std::string& folder, const Status& failure);

@@ -47,14 +47,6 @@ IndexView::Ptr IndexView::List(IndexPlace place, int64_t files,
   return From(std::move(place), listing, files, identity, operation);
 }
 
-IndexView::Ptr IndexView::From(IndexPlace place, const Result<std::vector<FileIdentity>>& listed,
-                               int64_t files, const std::function<FileIdentity(int64_t)>& identity,
-                               Operation& operation) {
-  return From(std::move(place),
-              listed.ok() ? IndexListing{*listed} : IndexListing{{}, {listed.status()}}, files,
-              identity, operation);
-}
-
 IndexView::Ptr IndexView::From(IndexPlace place, const IndexListing& listing, int64_t files,
                                const std::function<FileIdentity(int64_t)>& identity,
                                Operation& operation) {

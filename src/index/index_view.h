@@ -55,8 +55,6 @@ class IndexView {
   // The same, given what ListIndexPlace() said.
   static Ptr From(IndexPlace place, const IndexListing& listing, int64_t files,
                   const std::function<FileIdentity(int64_t)>& identity, Operation& operation);
-  static Ptr From(IndexPlace place, const Result<std::vector<FileIdentity>>& listed, int64_t files,
-                  const std::function<FileIdentity(int64_t)>& identity, Operation& operation);
 
   const IndexPlace& place() const { return place_; }
   int64_t num_files() const { return num_files_; }

@@ -88,6 +88,13 @@ class Lister {
     if (is_new) origins_.roots.push_back({walked.root, ResolveFolder(base + walked.root)});
     const std::string& root = origins_.roots[known->second].resolved;
     if (!walked.is_file) listed_.insert(root);
+    if (remote && !walked.is_file) {
+      ARROW_ASSIGN_OR_RAISE(const auto entries, tree->Entries(walked.root, /*deep=*/false));
+      auto& folders = folders_in_[root];
+      for (const FileTree::Entry& entry : entries) {
+        if (entry.is_folder) folders.insert(entry.name + '/');
+      }
+    }
     // A look above costs a store a request, which the usual names spare it.
     if (!remote || std::ranges::any_of(walked.files, IsNamedWithUuid, &FileIdentity::path)) {
       entered_.insert(root);
@@ -123,7 +130,7 @@ class Lister {
       }));
       if (may_repeat_) DropLinked();
     }
-    return ListedSources{std::move(files_), std::move(origins_)};
+    return ListedSources{std::move(files_), std::move(origins_), std::move(folders_in_)};
   }
 
  private:
@@ -186,6 +193,7 @@ class Lister {
   std::unordered_map<std::string, size_t> root_by_spelling_;
   std::set<std::string> entered_;
   std::set<std::string> listed_;
+  decltype(ListedSources::folders_in) folders_in_;
   bool may_repeat_ = false;
 };
 

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +41,9 @@ struct SourceRoots {
 struct ListedSources {
   std::vector<FileIdentity> files;
   SourceRoots origins;
+  // For each root in an object store that was listed, as it is resolved: the folders in it, hidden
+  // ones too. Each name ends in a slash.
+  std::map<std::string, std::set<std::string, std::less<>>> folders_in;
 };
 
 // Whether a file that is the only source is checked for being part of another format's table.

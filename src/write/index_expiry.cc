@@ -25,7 +25,7 @@ Result<std::vector<std::string>> FoldersIn(const std::string& folder, Operation&
   std::vector<std::string> folders;
   if (IsRemote(folder)) {
     const auto listing = operation.storage().List(folder, /*deep=*/false);
-    if (IsForbidden(folder, listing.status())) return folders;
+    if (IsDenied(listing.status())) return folders;
     ARROW_RETURN_NOT_OK(listing);
     for (const std::string& inner : listing->folders) folders.push_back(inner + '/');
     return folders;
