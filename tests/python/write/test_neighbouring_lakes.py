@@ -1,0 +1,98 @@
+"""A sweep deletes only its own lake's files, wherever other lakes keep theirs."""
+
+import shutil
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from our_lake import NOW, rows
+
+import skipstone as ss
+from duck_lake import connect
+
+EVERYTHING = NOW | {"delete_orphans": True, "delete_external": True}
+KEYS = [(k,) for k in range(50)]
+
+
+def lake_at(folder, name, data):
+    return ss.Lake(f"ducklake:sqlite:{folder}/{name}.db", data_path=folder / data, create=True)
+
+
+def orphan_of(table):
+    """A file as a writer of the table leaves it when it dies before its commit."""
+    path = Path(table.files[0])
+    return str(shutil.copy(path, path.with_name("ducklake-00000000" + path.name[17:])))
+
+
+@pytest.mark.parametrize("data", ["data", "data/inner", "data/main/t/inner"])
+def test_lakes_that_share_a_folder_sweep_only_their_own_orphans(tmp_path, data):
+    lakes = [lake_at(tmp_path, "a", "data"), lake_at(tmp_path, "b", data)]
+    tables = [lake.create_table("t", {"k": range(50)}) for lake in lakes]
+    orphans = [orphan_of(table) for table in tables]
+    for table in tables:
+        table.delete("k = 0")
+    for lake, orphan in zip(lakes, orphans, strict=True):
+        assert lake.expire(**EVERYTHING).files_deleted == [orphan]
+    assert [rows(lake.table("t"), "k") for lake in lakes] == [KEYS[1:]] * 2
+
+
+@pytest.mark.parametrize(("data", "name"), [("data", "t"), ("data", "other"), (".", "t")])
+def test_a_lake_of_duckdbs_in_the_same_folder_keeps_its_files(lake, tmp_path, data, name):
+    lake.sql("CREATE TABLE t AS SELECT range AS k FROM range(100); DELETE FROM t WHERE k >= 50")
+    neighbour = lake_at(tmp_path, "neighbour", data)
+    orphan = orphan_of(neighbour.create_table(name, {"k": [1]}))
+    assert neighbour.expire(**EVERYTHING).files_deleted == [orphan]
+    assert lake.open().expire(**EVERYTHING).files_deleted == []
+    assert rows(lake.table(), "k") == KEYS
+    assert rows(neighbour.table(name), "k") == [(1,)]
+
+
+def test_duckdbs_own_orphans_and_merged_files_are_swept(lake, tmp_path):
+    lake.sql("CREATE TABLE t (k BIGINT, p BIGINT); ALTER TABLE t SET PARTITIONED BY (p)")
+    lake.sql("INSERT INTO t SELECT range, 0 FROM range(50);" * 2)
+    files = lake.table().files
+    orphan = orphan_of(lake.table())
+    vector = shutil.copy(orphan, orphan.replace(".parquet", "-delete.puffin"))
+    lake.sql("CALL ducklake_merge_adjacent_files('l')")
+    assert set(lake.open().expire(**EVERYTHING).files_deleted) == {*files, orphan, vector}
+
+
+@pytest.mark.parametrize("writer", ["Skipstone", "DuckDB"])
+@pytest.mark.parametrize("data", ["data", "elsewhere"])
+def test_registering_another_lakes_file_does_not_make_it_ours(lake, ours, tmp_path, writer, data):
+    if writer == "DuckDB":
+        lake.sql("CREATE TABLE t AS SELECT range AS k FROM range(50)")
+    else:
+        ours.create_table("t", {"k": range(50)})
+    files = lake.table().files
+    borrower = lake_at(tmp_path, "borrower", data)
+    borrower.create_table("t", pa.schema({"k": pa.int64()}))
+    with connect() as duck:  # Skipstone refuses to register them.
+        duck.execute(f"ATTACH '{borrower.address}' AS b")
+        duck.execute(f"CALL ducklake_add_data_files('b', 't', {files})")
+    borrower.drop_table("t")
+    for dry_run in (True, False, False):
+        result = borrower.expire(**EVERYTHING, dry_run=dry_run)
+        assert (result.files_deleted, result.files_external) == ([], files)
+    assert rows(lake.table(), "k") == KEYS
+
+
+def test_a_copy_of_the_catalog_leaves_the_originals_later_files(ours, tmp_path):
+    table = ours.create_table("t", {"k": [0]})
+    shutil.copy(tmp_path / "lake.db", tmp_path / "copy.db")
+    table.append({"k": [1]})
+    assert ss.Lake(f"ducklake:sqlite:{tmp_path}/copy.db").expire(**EVERYTHING).files_deleted == []
+    assert rows(ours.table("t"), "k") == KEYS[:2]
+
+
+def test_nothing_expires_under_another_data_path(ours, tmp_path):
+    ours.create_table("t", {"k": [0]}).delete("true")
+    with pytest.raises(ss.Error, match="moved"):
+        ss.Lake(ours.address, data_path=tmp_path / "other").expire(**EVERYTHING)
+    assert len(ours.snapshots()) == 3
+
+
+def test_a_lost_file_is_not_blamed_on_the_handle(ours):
+    Path(ours.create_table("t", {"k": [0]}).files[0]).unlink()
+    with pytest.raises(ss.FileError, match="lost or the data path is wrong"):
+        ss.Lake(ours.address, context=ss.Context()).table("t").scan().to_arrow()
