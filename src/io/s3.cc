@@ -2,6 +2,7 @@
 
 #include <arrow/filesystem/s3fs.h>
 #include <arrow/util/config.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
@@ -201,7 +202,21 @@ Status StartS3() {
   // Arrow leaves it to its callers to keep these calls apart.
   static const Status started = [] {
     in_use = true;
-    return fs::EnsureS3Initialized();
+    // The SDK starts a thread, and joins it when it stops, even in a forked child. There that waits
+    // for ever if a new thread has taken over the stack. None takes one that is smaller than usual.
+    pthread_attr_t attributes;
+    size_t usual = 0;
+    pthread_getattr_default_np(&attributes);
+    pthread_attr_getstacksize(&attributes, &usual);
+    const auto set_stack_size = [&](size_t bytes) {
+      pthread_attr_setstacksize(&attributes, bytes);
+      pthread_setattr_default_np(&attributes);
+    };
+    set_stack_size(usual / 4 * 3);
+    Status status = fs::EnsureS3Initialized();
+    set_stack_size(usual);
+    pthread_attr_destroy(&attributes);
+    return status;
   }();
   return started;
 }

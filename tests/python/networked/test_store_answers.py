@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import skipstone as ss
-from support import ids, lacking
+from support import ids, lacking, run_python
 
 
 def parquet(values, **options):
@@ -254,6 +254,20 @@ def test_a_writer_needs_rights_only_below_its_table(bucket, tmp_path):
     table.compact(rewrite=True)
     table.create_index("id")
     assert ids(table.scan("id > 1")) == [3, 4]
+
+
+def test_a_forked_child_with_more_threads_than_its_parent_exits(bucket):
+    program = f"""
+        import os, signal, sys, threading, skipstone as ss
+        ss.open("s3://b/t", storage_options={bucket.options})
+        if os.fork() == 0:
+            signal.alarm(20)
+            for _ in range(100):
+                threading.Thread(target=threading.Event().wait, daemon=True).start()
+            sys.exit()
+        print(os.wait()[1])
+    """
+    assert run_python(program) == "0"
 
 
 class GoogleBucket(Bucket):
