@@ -41,6 +41,14 @@ bool BothDiffer(const std::optional<std::string_view>& a,
   return a && b && *a != *b;
 }
 
+// The type of a column does not bound nanoseconds, but the way in which a file stores them does.
+void BoundByInt64(Evidence& evidence, int64_t zone) {
+  const uint8_t facts = evidence.facts[zone];
+  if ((facts & Evidence::kNoOrdinary) != 0) return;
+  if ((facts & Evidence::kHasMin) == 0) evidence.SetMin(zone, Int128{INT64_MIN});
+  if ((facts & Evidence::kHasMax) == 0) evidence.SetMax(zone, Int128{INT64_MAX});
+}
+
 }  // namespace
 
 StatisticsReader::StatisticsReader(const FileSchema& schema, const FileField& leaf)
@@ -180,11 +188,14 @@ Result<Evidence> RowGroupEvidence(const Footer& footer, const FileField& field, 
   if (leaf == nullptr) return Evidence(Domain::kNone, num_groups);
   const StatisticsReader reader(footer.schema(), *leaf);
   Evidence evidence(reader.domain(), num_groups);
+  const ValueType type = ValueTypeOf(*leaf->field->type());
+  const bool is_int64_nanoseconds = IsInstant(type.kind) && type.tick_nanos == 1 && !leaf->is_int96;
   for (int zone = 0; zone < num_groups; ++zone) {
     ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk,
                           footer.Chunk(first_group + zone, leaf->first_leaf));
     const int64_t rows = footer.row_groups()[first_group + zone].num_rows;
     if (chunk.num_values == rows) reader.Read(chunk.statistics, rows, zone, evidence);
+    if (is_int64_nanoseconds) BoundByInt64(evidence, zone);
   }
   if (leaf == &field) return evidence;
 

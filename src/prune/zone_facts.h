@@ -32,6 +32,12 @@ struct ZoneFacts {
       min = type.lowest;
       max = type.domain == Domain::kFloat ? kInfinityKey : type.highest;
       facts |= Evidence::kHasMax;
+      // A file may store years that nanoseconds cannot hold, as an INT96 does. Reading refuses
+      // them, so the type's range must not settle a filter in its place.
+      if (IsInstant(type.kind) && type.tick_nanos == 1) {
+        min = -kHugeKey;
+        max = kHugeKey;
+      }
     }
   }
 

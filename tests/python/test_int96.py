@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import skipstone as ss
-from support import DECODERS, cold, ids, write
+from support import DECODERS, cold, ids, measured, write
 
 TIMES = [datetime(1, 1, 1), datetime(1969, 12, 31, 23, 59, 59, 999_999), None]
 TIMES += [datetime(2024, 2, 29, 1, 2, 3, 4), datetime(9999, 12, 31, 23, 59, 59, 999_999)]
@@ -109,3 +109,29 @@ def test_registered_files(tmp_path, fits, does_not):
     assert ids(table.scan("at > '2000-01-01'")) == ([3, 4] if fits is FAR else [2])
     table.compact(rewrite=True)
     assert table.scan(ordered=True).to_arrow().equals(fits)
+
+
+BEYOND_NANOSECONDS = ["at > '2300-01-01'", "at < '2300-01-01'", "at >= '1500-01-01'"]
+BEYOND_NANOSECONDS += ["at = '0001-01-01'", "at NOT IN ('0001-01-01', '0002-01-01')"]
+
+
+@pytest.mark.parametrize("where", BEYOND_NANOSECONDS)
+@pytest.mark.parametrize("int96", [True, False])
+def test_the_range_of_nanoseconds_does_not_settle_a_filter(tmp_path, where, int96):
+    path = (write_int96 if int96 else write)(tmp_path / "f.parquet", FAR.take([0, 3, 4]))
+    table = cold(path, schema=pa.schema({"id": pa.int64(), "at": NANOS}))
+    for run in (
+        table.scan(where).count,
+        table.scan(where, columns=["id"]).to_arrow,
+        table.scan(where, columns=["id"], order_by="id", limit=1).to_arrow,
+        table.scan(columns=["id"], order_by="at DESC", limit=1).to_arrow,
+    ):
+        with pytest.raises(ss.SchemaError, match=r'"at".*timestamp\[ns\]'):
+            run()
+
+
+@pytest.mark.parametrize("statistics", [True, False])
+def test_plain_nanoseconds_are_not_read_for_a_year_beyond_them(tmp_path, statistics):
+    table = cold(write(tmp_path / "f.parquet", FINE, write_statistics=statistics))
+    rows, stats = measured(table.scan("at > '2300-01-01'"))
+    assert (len(rows), stats.pages_read) == (0, 0)
