@@ -13,6 +13,7 @@
 
 #include "io/operation.h"
 #include "parquet/bloom_block.h"
+#include "parquet/hybrid_calendar.h"
 #include "parquet/thrift.h"
 
 namespace skipstone {
@@ -103,6 +104,8 @@ std::vector<uint64_t> StoredHashes(const parquet::ColumnDescriptor& column,
 bool BloomFilterMayContain(InputFile& file, const FileSchema& schema, const FileField& leaf,
                            const ColumnChunk& chunk, const ValueView& value) {
   if (chunk.bloom_filter.offset <= 0) return true;
+  const std::optional<Int128> least = LeastGregorian(schema, leaf);
+  if (least && value < ValueView(*least)) return true;
   const auto hashes =
       StoredHashes(schema.descriptor(leaf.first_leaf), StorageOf(*leaf.field->type()), value);
   // A read that fails proves nothing. If the file is at fault, reading its pages will say so.

@@ -13,6 +13,7 @@
 
 #include "filter/domain.h"
 #include "filter/text.h"
+#include "parquet/hybrid_calendar.h"
 #include "parquet/int96.h"
 #include "parquet/schema_checks.h"
 #include "parquet/thrift.h"
@@ -244,6 +245,10 @@ Status FileSchema::Parse(const EncodedSchema& encoded, std::string_view chunks) 
   orders_ = ReadOrders(encoded.column_orders, metadata_->num_columns());
   created_by_ = PrintableLine(metadata_->created_by());
   faults_ = FaultsOf(metadata_->writer_version());
+  calendar_ = HybridCalendarOf(*metadata_);
+  if (key_values_ && (calendar_.in_integers || calendar_.in_int96)) {
+    key_values_ = WithoutCalendarKeys(*key_values_);
+  }
   return Status::OK();
 }
 

@@ -66,6 +66,13 @@ struct WriterFaults {
   bool dictionary_bounds = false;       // Took the bounds of the first batch for all.
 };
 
+// Which of a file's dates and timestamps are in Spark's hybrid Julian and Gregorian calendar.
+struct HybridCalendar {
+  bool in_integers = false;
+  bool in_int96 = false;
+  bool is_local = false;  // The footer names the writer's time zone, and it is not UTC.
+};
+
 // Views of a footer's encoded fields. An absent one is empty.
 struct EncodedSchema {
   std::string_view elements;
@@ -105,6 +112,7 @@ class FileSchema {
   // As printable text.
   const std::string& created_by() const { return created_by_; }
   const WriterFaults& faults() const { return faults_; }
+  const HybridCalendar& calendar() const { return calendar_; }
 
   // The settings under which libparquet gives these types.
   static parquet::ArrowReaderProperties ArrowProperties();
@@ -123,6 +131,7 @@ class FileSchema {
   bool has_arrow_schema_ = false;
   std::string created_by_;
   WriterFaults faults_;
+  HybridCalendar calendar_;
 };
 
 }  // namespace skipstone

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "parquet/bytes.h"
+#include "parquet/hybrid_calendar.h"
 #include "parquet/int96.h"
 
 namespace skipstone {
@@ -58,7 +59,8 @@ StatisticsReader::StatisticsReader(const FileSchema& schema, const FileField& le
       counts_nulls_(!schema.faults().dictionary_null_counts || !MayHaveBeenCodes(schema, leaf)),
       width_(PhysicalWidth(schema.descriptor(leaf.first_leaf))),
       value_bits_(StorageOf(*leaf.field->type()).bit_width()),
-      form_(ChooseForm(schema, leaf)) {}
+      form_(ChooseForm(schema, leaf)),
+      least_gregorian_(LeastGregorian(schema, leaf)) {}
 
 StatisticsReader::Form StatisticsReader::ChooseForm(const FileSchema& schema,
                                                     const FileField& leaf) const {
@@ -177,6 +179,8 @@ void StatisticsReader::Read(const RawStatistics& statistics, int64_t rows, int64
     if (min || max) return;
     facts |= nans == 0 ? Evidence::kAllNull : Evidence::kNoOrdinary;
   }
+  if (least_gregorian_ && min < ValueView(*least_gregorian_)) min.reset();
+  if (least_gregorian_ && max < ValueView(*least_gregorian_)) max.reset();
   out.facts[zone] = facts;
   if (min) out.SetMin(zone, *min);
   if (max) out.SetMax(zone, *max);

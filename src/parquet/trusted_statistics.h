@@ -43,6 +43,7 @@ class StatisticsReader {
   size_t width_ = 0;    // Of a stored value. 0: any.
   int value_bits_ = 0;  // Of the Arrow type, which may be narrower.
   Form form_;
+  std::optional<Int128> least_gregorian_;
 };
 
 // One zone per row group, about values of the type that `field` has in the file. Of a struct it

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "parquet/hybrid_calendar.h"
 #include "table/file_columns.h"
 
 namespace skipstone {
@@ -246,6 +247,7 @@ Result<std::unique_ptr<ColumnReader>> ColumnSource::MakeReader(const RowGroup& g
                                                                Decoder decoder) const {
   if (kind != Kind::kStored) return std::make_unique<UnstoredReader>(*this, group.first_row);
   ARROW_ASSIGN_OR_RAISE(auto stored, MakeColumnReader(*input, *match.stored, decoder));
+  ARROW_ASSIGN_OR_RAISE(stored, RefuseJulianValues(std::move(stored), *input, *match.stored));
   if (match.identical && descend.empty()) return stored;
   return std::make_unique<ConformingReader>(*this, std::move(stored));
 }
