@@ -10,6 +10,7 @@
 #include "table/delete_file.h"
 #include "table/deletion_vector.h"
 #include "table/opened_file.h"
+#include "table/table_indexes.h"
 
 namespace skipstone {
 namespace {
@@ -40,6 +41,22 @@ Status CheckDeleteFile(const DeleteFile& file, int64_t data_rows, Operation& ope
   }
   ARROW_RETURN_NOT_OK(CheckParquetFile(input));
   return ReadDeleteFile(file, data_rows, operation).status();
+}
+
+// A segment that is gone, cannot be opened or is of another version is only a warning.
+Status CheckSegments(const IndexView& view, std::vector<Status>& damage, Operation& operation) {
+  for (int64_t name = 0; name < std::ssize(view.names()); ++name) {
+    const LoadedSegment& loaded = view.Load(name, operation);
+    if (!loaded.segment && !IsDamage(loaded.failure)) continue;
+    InputFile input(loaded.identity, operation, std::nullopt);
+    const ReadPart read = PartsOf(input);
+    const auto segment = Segment::Read(input.identity().size, read);
+    const Status status = segment.ok() ? (*segment)->ReadRecords(read).status() : segment.status();
+    ARROW_RETURN_NOT_OK(operation.Poll());
+    if (status.ok() || !IsDamage(status)) continue;
+    damage.push_back(Corrupt(view.path(name), ": ", status.message(), "; refresh the indexes"));
+  }
+  return Status::OK();
 }
 
 Status ListDamage(const std::vector<std::vector<Status>>& by_file) {
@@ -73,6 +90,8 @@ Status CheckFiles(const TableState& table, Operation& operation) {
     }
     return Status::OK();
   }));
+  ARROW_RETURN_NOT_OK(
+      CheckSegments(*table.indexes().view(operation), damage.emplace_back(), operation));
   return ListDamage(damage);
 }
 

@@ -7,7 +7,7 @@
 namespace skipstone {
 
 // An error that lists the data and delete files which are missing, fail a checksum or contradict
-// the catalog. What earlier reads left in caches hides nothing.
+// the catalog, and the damaged index segments. What earlier reads left in caches hides nothing.
 Status CheckFiles(const TableState& table, Operation& operation);
 
 }  // namespace skipstone

@@ -60,7 +60,7 @@ class Store:
     def segments(self):
         return sorted(self.folder.rglob("*.seg"))
 
-    def read(self, where):
+    def read(self, where, damaged=False):
         """The files whose rows a cold scan gives, and how many footers it reads for them."""
         table = self.open()
         before = table.context.stats
@@ -69,7 +69,11 @@ class Store:
         footers = table.context.stats.footers_read
         assert before.footers_read <= 1
         assert found == ids(table.scan(where, skip=False))
-        assert table.scan(where).verify().ok
+        if damaged:
+            with pytest.raises(ss.FileError, match=r"\.seg.*refresh the indexes"):
+                table.scan(where).verify()
+        else:
+            assert table.scan(where).verify().ok
         return sorted({row // ROWS for row in found}), footers
 
 
@@ -176,9 +180,10 @@ def test_a_bad_segment_is_a_warning_and_covers_nothing(store, fault):
     [bad] = set(store.segments()) - {good}
     damage, message = FAULTS[fault]
     damage(bad)
+    damaged = fault not in ("version", "unreadable")
     with pytest.warns(ss.SkipstoneWarning, match=message):
-        assert store.read("a = 3") == ([3], 2)
-        assert store.read("a = 1") == ([1], 3)
+        assert store.read("a = 3", damaged) == ([3], 2)
+        assert store.read("a = 1", damaged) == ([1], 3)
         assert store.open().scan("a = 1").explain().coverage[0].files_covered == 2
         assert store.open().refresh_indexes() == 2
         assert store.read("a = 3") == ([3], 1)
@@ -192,7 +197,7 @@ def test_a_damaged_bloom_filter_proves_nothing(store):
     [segment] = store.segments()
     segment.write_bytes(segment.read_bytes()[:-132] + bytes(132))
     with pytest.warns(ss.SkipstoneWarning, match="checksum"):
-        assert store.read("a = 2") == ([2], 4)
+        assert store.read("a = 2", damaged=True) == ([2], 4)
         assert store.open().refresh_indexes() == 4
     assert store.read("a = 2") == ([2], 1 if store.lake else 2)
 
