@@ -65,6 +65,9 @@ target_include_directories(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/src>")
 target_compile_options(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:-Wall;-Wextra;-Wno-missing-field-initializers>")
+# At -O2 GCC 12 reports these within its own std::variant and std::string.
+target_compile_options(skipstone_options INTERFACE
+  "$<BUILD_INTERFACE:$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>>")
 target_compile_definitions(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:SKIPSTONE_VERSION=\"${PROJECT_VERSION}\">")
 target_link_libraries(skipstone_options INTERFACE skipstone_arrow Threads::Threads)

@@ -233,7 +233,7 @@ Result<std::shared_ptr<const TableState>> OpenDirectory(DirectorySpec spec, Oper
   ARROW_ASSIGN_OR_RAISE(auto partitions,
                         PartitionColumn::Bind(keys, *table->arrow_schema(), is_stored));
   std::string root = CommonRoot(spec.base, listed.origins);
-  const auto state =
+  auto state =
       std::make_shared<DirectoryState>(std::move(spec), std::move(root), std::move(listed.files),
                                        std::move(table), std::move(partitions));
   state->indexes().Adopt(std::move(indexes));

@@ -93,7 +93,7 @@ Status CreateTables(Transaction& transaction, const std::string& data_path) {
     ARROW_RETURN_NOT_OK(transaction.Execute(statement + ")"));
   }
   const std::vector<SqlValue> options = {
-      "version",   "1.0",     "created_by", "Skipstone " SKIPSTONE_VERSION,
+      "version",   "1.0",     "created_by", Concat("Skipstone ", SKIPSTONE_VERSION),
       "data_path", data_path, "encrypted",  "false"};
   ARROW_RETURN_NOT_OK(transaction.Insert("ducklake_metadata", {"key", "value"}, options));
   ARROW_RETURN_NOT_OK(transaction.Execute(

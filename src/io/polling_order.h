@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <utility>
 
 #include "io/operation.h"
@@ -12,7 +13,7 @@ namespace skipstone {
 // error the items are in no order, and some may have been moved from.
 template <typename Arrange>
 Status WithPollingLess(const Arrange& arrange) {
-  struct Stopped {
+  struct Stopped : std::exception {
     Status why;
   };
   constexpr uint32_t kPollComparisons = 1 << 20;
@@ -20,7 +21,7 @@ Status WithPollingLess(const Arrange& arrange) {
   try {
     arrange([&comparisons](const auto& a, const auto& b) {
       if (++comparisons % kPollComparisons == 0) [[unlikely]] {
-        if (Status polled = PollThisThread(); !polled.ok()) throw Stopped{std::move(polled)};
+        if (Status polled = PollThisThread(); !polled.ok()) throw Stopped{{}, std::move(polled)};
       }
       return a < b;
     });
