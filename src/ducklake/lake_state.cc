@@ -74,7 +74,7 @@ Result<std::shared_ptr<const TableState>> LakeState::Refresh(Operation& /*operat
 Result<LakeState::Ptr> LakeState::Follow(std::optional<int64_t> snapshot,
                                          Operation& operation) const {
   ARROW_ASSIGN_OR_RAISE(TableRows loaded, LoadAt(rows().catalog, rows().table.id, snapshot));
-  ARROW_ASSIGN_OR_RAISE(const auto now, Make(std::move(loaded), this));
+  ARROW_ASSIGN_OR_RAISE(auto now, Make(std::move(loaded), this));
   bool renumbered = !files_.row_ids.CheckKept().ok();
   if (!renumbered) {
     ARROW_ASSIGN_OR_RAISE(renumbered, MayBeRenumbered(files_, now->files_, operation));
@@ -130,7 +130,7 @@ Result<LakeState::Ptr> LakeState::Read(WireReader& in) {
   TableRows rows = TableRows::Read(in);
   const bool renumbered = in.Int() != 0;
   ARROW_RETURN_NOT_OK(in.Finish());
-  ARROW_ASSIGN_OR_RAISE(const auto state, Make(std::move(rows), nullptr));
+  ARROW_ASSIGN_OR_RAISE(auto state, Make(std::move(rows), nullptr));
   if (renumbered) state->files_.row_ids.MarkRenumbered();
   return state;
 }
