@@ -6,7 +6,10 @@
 
 #include <array>
 #include <charconv>
+#include <future>
+#include <memory>
 #include <string_view>
+#include <thread>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -81,6 +84,27 @@ std::string QuoteSetting(std::string_view value) {
   return quoted + "'";
 }
 
+// libpq tries a list of hosts with a timeout for each only in the call that blocks. So a thread
+// makes that call, and closes the connection if the caller has given up meanwhile.
+Result<PGconn*> ConnectInterruptibly(const Libpq& pq, const std::string& dsn) {
+  using Connection = std::unique_ptr<PGconn, decltype(pq.finish)>;
+  std::packaged_task<Connection()> connect([&pq, dsn] {
+    // Later settings win, and `dbname` expands to all of the user's.
+    const std::array<const char*, 5> keys = {"connect_timeout", "fallback_application_name",
+                                             "dbname", "client_encoding", nullptr};
+    const std::array<const char*, 5> values = {"10", "skipstone", dsn.c_str(), "UTF8", nullptr};
+    return Connection(pq.connectdbParams(keys.data(), values.data(), 1), pq.finish);
+  });
+  std::future<Connection> connected = connect.get_future();
+  return CatchExceptions([&]() -> Result<PGconn*> {
+    std::thread(std::move(connect)).detach();
+    while (connected.wait_for(Operation::kPollInterval) != std::future_status::ready) {
+      ARROW_RETURN_NOT_OK(PollThisThread());
+    }
+    return connected.get().release();
+  });
+}
+
 class PostgresConnection final : public SqlConnection {
  public:
   explicit PostgresConnection(const Libpq& pq) : pq_(pq) {}
@@ -94,11 +118,7 @@ class PostgresConnection final : public SqlConnection {
   }
 
   Status Open(const std::string& dsn, const std::string& begin) {
-    // Later settings win, and `dbname` expands to all of the user's.
-    const std::array<const char*, 5> keys = {"connect_timeout", "fallback_application_name",
-                                             "dbname", "client_encoding", nullptr};
-    const std::array<const char*, 5> values = {"10", "skipstone", dsn.c_str(), "UTF8", nullptr};
-    connection_ = pq_.connectdbParams(keys.data(), values.data(), 1);
+    ARROW_ASSIGN_OR_RAISE(connection_, ConnectInterruptibly(pq_, dsn));
     if (pq_.status(connection_) != CONNECTION_OK) return LastError();
     const std::string statements = Concat(begin, "; ", kSettings);
     return Await(pq_.sendQuery(connection_, statements.c_str()), /*interruptible=*/true).status();
