@@ -3,6 +3,7 @@
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
 #include <arrow/chunked_array.h>
+#include <arrow/memory_pool.h>
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
