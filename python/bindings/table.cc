@@ -8,8 +8,8 @@
 namespace skipstone::python {
 namespace {
 
-TableHandle OpenTable(nb::handle sources, nb::handle schema, bool union_by_name,
-                      const nb::bytes& index_dir, const ContextHandle& in) {
+TableHandle OpenDirectory(nb::handle sources, nb::handle schema, bool union_by_name,
+                          const nb::bytes& index_dir, const ContextHandle& in) {
   const std::vector<std::string> paths = Strings(sources);
   const OpenOptions options{.schema = schema.is_none() ? nullptr : ImportSchema(schema),
                             .union_by_name = union_by_name,
@@ -80,7 +80,7 @@ void BindTable(nb::module_& module) {
   const auto optional = nb::arg().none();
   nb::class_<TableHandle> table(module, "Table");
   BindIndexes(module, table);
-  table.def_static("open", OpenTable, any, optional, any, any, any)
+  table.def_static("open", OpenDirectory, any, optional, any, any, any)
       .def("schema", [](Self self) { return ExportSchema(*self.table->schema()); })
       .def("files", [](Self self) { return ListOf(self.table->files(), Path); })
       .def("pinned", [](Self self) { return TableHandle{self.table->Pinned()}; })
