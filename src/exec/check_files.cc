@@ -1,6 +1,7 @@
 #include "exec/check_files.h"
 
 #include <arrow/buffer.h>
+#include <arrow/type.h>
 
 #include <algorithm>
 #include <string>

@@ -22,6 +22,7 @@ namespace {
 // The same rows in the order of the "files", with the columns that a ChangeSorter takes.
 Result<std::shared_ptr<const Query>> ForSorting(const Query& query) {
   std::vector<ColumnPath> wanted;
+  wanted.reserve(query.output.size() + 2);
   for (const int column : query.output) wanted.push_back(query.columns[column]);
   const arrow::Schema& names = query.table->name_schema();
   int snapshot = names.num_fields() - 1;
@@ -34,7 +35,7 @@ Result<std::shared_ptr<const Query>> ForSorting(const Query& query) {
   for (const int index : {snapshot, 0}) {
     wanted.push_back({{index}, names.field(index)->name(), names.field(index)->type()});
   }
-  const auto sorting = std::make_shared<Query>(*query.WithOutput(std::move(wanted)));
+  auto sorting = std::make_shared<Query>(*query.WithOutput(std::move(wanted)));
   sorting->options.ordered = true;
   sorting->options.limit.reset();
   return sorting;

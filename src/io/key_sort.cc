@@ -62,7 +62,8 @@ class KeySort {
       const size_t count = std::min(items.size(), kPollItems);
       for (Item& item : items.first(count)) body(item);
       items = items.subspan(count);
-      if ((unpolled_ += count) < kPollItems) continue;
+      unpolled_ += count;
+      if (unpolled_ < kPollItems) continue;
       unpolled_ = 0;
       ARROW_RETURN_NOT_OK(operation_.Poll());
     }

@@ -17,6 +17,11 @@ using Clock = std::chrono::steady_clock;
 thread_local Operation* working_for = nullptr;
 std::atomic<bool (*)()> process_interrupt_hook = nullptr;
 
+std::shared_ptr<Context> OrDefault(std::shared_ptr<Context> context) {
+  if (!context) context = Context::Default();
+  return context;
+}
+
 // Shared with the helpers, which may start after the loop has ended. They touch `body` only while
 // they are counted in `active`, and the caller waits for those.
 struct Loop {
@@ -59,8 +64,7 @@ struct Loop {
 }  // namespace
 
 Operation::Operation(std::shared_ptr<Context> context)
-    : context_(context ? std::move(context) : Context::Default()),
-      next_poll_(Clock::now() + kPollInterval) {}
+    : context_(OrDefault(std::move(context))), next_poll_(Clock::now() + kPollInterval) {}
 
 Operation::~Operation() { FlushWarnings(); }
 

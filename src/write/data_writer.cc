@@ -165,7 +165,8 @@ Result<std::vector<DataWriter::Group>> DataWriter::CutRun(Arrangement& arrangeme
       const int64_t end = partition.first + (partition.rows * (i + 1) / count);
       for (int64_t at = first, bytes = 0; at < end && !sizes.empty(); ++at) {
         const int64_t size = sizes[order != nullptr ? order[at] : at];
-        if ((bytes += size) <= most_bytes || at == first) continue;
+        bytes += size;
+        if (bytes <= most_bytes || at == first) continue;
         groups.push_back({&partition, first, at - first});
         first = at;
         bytes = size;
