@@ -65,9 +65,11 @@ target_include_directories(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/src>")
 target_compile_options(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:-Wall;-Wextra;-Wno-missing-field-initializers>")
-# At -O2 GCC 12 reports these within its own std::variant and std::string.
+# At -O2 GCC 12 reports the first two within its own library. It takes a batch's files for headers,
+# which causes the third.
+set(false_reports -Wno-maybe-uninitialized -Wno-restrict -Wno-subobject-linkage)
 target_compile_options(skipstone_options INTERFACE
-  "$<BUILD_INTERFACE:$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>>")
+  "$<BUILD_INTERFACE:$<$<CXX_COMPILER_ID:GNU>:${false_reports}>>")
 target_compile_definitions(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:SKIPSTONE_VERSION=\"${PROJECT_VERSION}\">")
 target_link_libraries(skipstone_options INTERFACE skipstone_arrow Threads::Threads)

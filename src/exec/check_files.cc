@@ -9,8 +9,8 @@
 
 #include "parquet/check_file.h"
 #include "table/delete_file.h"
-#include "table/deletion_vector.h"
 #include "table/opened_file.h"
+#include "table/puffin.h"
 #include "table/table_indexes.h"
 
 namespace skipstone {
@@ -37,8 +37,7 @@ Status CheckDeleteFile(const DeleteFile& file, int64_t data_rows, Operation& ope
   InputFile input(file.identity, operation, Counter::kDeleteFilesOpened);
   if (file.is_deletion_vector) {
     ARROW_ASSIGN_OR_RAISE(const auto bytes, input.Read({0, file.identity.size}));
-    return InFile(file.identity.path,
-                  DecodeDeletionVector(std::string_view(*bytes), data_rows).status());
+    return InFile(file.identity.path, DecodePuffin(std::string_view(*bytes), data_rows).status());
   }
   ARROW_RETURN_NOT_OK(CheckParquetFile(input));
   return ReadDeleteFile(file, data_rows, operation).status();

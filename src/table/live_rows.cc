@@ -101,7 +101,7 @@ Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation&
   if (auto known = cache.Find<LiveSet>(key)) return known;
   if (auto known = operation.overflow().Find<LiveSet>(key)) return known;
   ARROW_ASSIGN_OR_RAISE(LiveSet found, FindLiveRows(file, operation));
-  const auto live = std::make_shared<const LiveSet>(std::move(found));
+  auto live = std::make_shared<const LiveSet>(std::move(found));
   cache.Insert(key, live, live->memory_bytes());
   if (!cache.Find<LiveSet>(key)) operation.overflow().Insert(key, live, live->memory_bytes());
   return live;

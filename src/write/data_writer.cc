@@ -39,7 +39,7 @@ Result<ArrayPtr> AsStored(const ArrayPtr& values, const TypePtr& stored) {
     return millis->data();
   }
   if (values->child_data.empty()) return values;
-  const ArrayPtr result = WithType(values, stored);
+  ArrayPtr result = WithType(values, stored);
   for (int i = 0; i < stored->num_fields(); ++i) {
     ARROW_ASSIGN_OR_RAISE(result->child_data[i],
                           AsStored(values->child_data[i], stored->field(i)->type()));

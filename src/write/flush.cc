@@ -1,5 +1,6 @@
 #include "write/flush.h"
 
+#include <arrow/array/data.h>
 #include <arrow/record_batch.h>
 
 #include <algorithm>

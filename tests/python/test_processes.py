@@ -107,7 +107,8 @@ def test_ctrl_c_raises_keyboard_interrupt_and_the_handle_lives_on(endless, call)
         table = ss.open(sys.argv[1])
         scan = table.scan(sys.argv[2])
         def interrupt():
-            while table.context.stats.pages_read == 0:
+            # verify() first walks the files' page headers, which reads no page.
+            while (stats := table.context.stats).pages_read == 0 and stats.data_files_opened < 10:
                 time.sleep(0.01)
             os.kill(os.getpid(), signal.SIGINT)
         threading.Thread(target=interrupt).start()

@@ -15,14 +15,14 @@
 
 namespace skipstone {
 
-using ArrayPtr = std::shared_ptr<arrow::Array>;
+using SharedArray = std::shared_ptr<arrow::Array>;
 using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
 
-inline ArrayPtr Json(const std::shared_ptr<arrow::DataType>& type, const std::string& json) {
+inline SharedArray Json(const std::shared_ptr<arrow::DataType>& type, const std::string& json) {
   return arrow::json::ArrayFromJSONString(type, json).ValueOrDie();
 }
 
-inline BatchPtr BatchOf(const std::vector<std::pair<std::string, ArrayPtr>>& columns) {
+inline BatchPtr BatchOf(const std::vector<std::pair<std::string, SharedArray>>& columns) {
   arrow::FieldVector fields;
   arrow::ArrayVector arrays;
   for (const auto& [name, array] : columns) {
@@ -33,8 +33,8 @@ inline BatchPtr BatchOf(const std::vector<std::pair<std::string, ArrayPtr>>& col
 }
 
 // With the nulls of the structs above it folded in.
-inline ArrayPtr ColumnAt(const arrow::RecordBatch& batch, const ColumnPath& path) {
-  ArrayPtr array = batch.column(path.indices[0]);
+inline SharedArray ColumnAt(const arrow::RecordBatch& batch, const ColumnPath& path) {
+  SharedArray array = batch.column(path.indices[0]);
   for (size_t depth = 1; depth < path.indices.size(); ++depth) {
     const auto& parent = static_cast<const arrow::StructArray&>(*array);
     array = parent.GetFlattenedField(path.indices[depth]).ValueOrDie();

@@ -163,7 +163,7 @@ TEST(Meaning, BlobsAndUuids) {
     Check(X(type, R"(["a\u0000", "ab", "é", null])"),
           {{"x = 'a\\x00'", "TFFN"}, {"x > 'a'", "TTTN"}, {"x >= '\\x80'::BLOB", "FFTN"}});
   }
-  const ArrayPtr bytes = Json(arrow::fixed_size_binary(16), R"(["0123456789abcdef", null])");
+  const SharedArray bytes = Json(arrow::fixed_size_binary(16), R"(["0123456789abcdef", null])");
   Check(BatchOf({{"x", arrow::ExtensionType::WrapArray(arrow::extension::uuid(), bytes)}}),
         {{"x = '30313233-3435-3637-3839-616263646566'", "TN"},
          {"x < UUID '{ff313233343536373839616263646566}'", "TN"}});
@@ -317,7 +317,7 @@ TEST(Meaning, DictionaryStandsInForItsColumn) {
   const BoundFilter filter =
       Must(Bind({"x LIKE '%b' OR x IS NULL"}, *X(arrow::utf8(), "[]")->schema()));
   for (const auto& index : {arrow::int32(), arrow::uint8()}) {
-    const ArrayPtr codes = Must(arrow::DictionaryArray::FromArrays(
+    const SharedArray codes = Must(arrow::DictionaryArray::FromArrays(
         Json(index, "[0, 1, 2, null, 1]"),
         Json(arrow::utf8(), R"(["z", "a", "b", null])")->Slice(1)));
     EXPECT_EQ(Must(MatchRows(filter, *BatchOf({{"x", codes}}))), "01111");

@@ -21,7 +21,7 @@ Filter FilterOf(const Expression& expression, const std::string& sql = "") {
   return {sql, {}, std::make_shared<Expression>(expression)};
 }
 
-Expression IsIn(const char* column, const ArrayPtr& set,
+Expression IsIn(const char* column, const SharedArray& set,
                 cp::SetLookupOptions::NullMatchingBehavior nulls = cp::SetLookupOptions::MATCH) {
   return call("is_in", {field_ref(column)}, cp::SetLookupOptions(set, nulls));
 }

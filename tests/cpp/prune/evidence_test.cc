@@ -17,7 +17,7 @@ constexpr uint8_t kBounded = Evidence::kHasMin | Evidence::kHasMax;
 
 TEST(Evidence, Constants) {
   Evidence evidence(Domain::kFloat, 3);
-  const ArrayPtr values = Json(arrow::float32(), "[0, 1.5, NaN, null]")->Slice(1);
+  const SharedArray values = Json(arrow::float32(), "[0, 1.5, NaN, null]")->Slice(1);
   for (int64_t zone = 0; zone < 3; ++zone) evidence.SetConstant(zone, *values, zone);
   EXPECT_EQ(evidence.facts, Summarize(*values, 1)->facts);
   EXPECT_EQ(evidence.floats.min[0], 1.5);
@@ -75,8 +75,8 @@ TEST(CastEvidence, EnclosesTheCastValues) {
   };
   for (const Case& test : cases) {
     SCOPED_TRACE(test.from->ToString() + " to " + test.to->ToString());
-    const ArrayPtr values = Json(test.from, test.json);
-    const ArrayPtr cast =
+    const SharedArray values = Json(test.from, test.json);
+    const SharedArray cast =
         Must(arrow::compute::Cast(*values, test.to, arrow::compute::CastOptions::Unsafe()));
     Evidence before = *Summarize(*values, 1);
     before.may_contain = [](int64_t, const ValueView&) { return true; };

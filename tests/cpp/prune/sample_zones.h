@@ -83,7 +83,7 @@ inline std::shared_ptr<Evidence> Summarize(const arrow::Array& values, int64_t r
 
 // Evidence about zones of kZoneRows rows: whole or in parts, with facts forgotten at random, and
 // sometimes with a membership test that has no false positives.
-inline std::shared_ptr<Evidence> WeakEvidence(const ArrayPtr& values, std::mt19937& random) {
+inline std::shared_ptr<Evidence> WeakEvidence(const SharedArray& values, std::mt19937& random) {
   const int64_t parts = random() % 3 == 0 ? 2 : 1;
   auto evidence = Summarize(*values, kZoneRows / parts);
   for (int64_t part = 0; parts > 1 && part <= evidence->size(); part += parts) {

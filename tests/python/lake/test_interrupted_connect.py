@@ -7,7 +7,15 @@ import pytest
 import skipstone as ss
 
 
-def test_ctrl_c_ends_the_wait_for_a_silent_server(tmp_path):
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_ends_the_wait_for_a_silent_server(tmp_path, interruptible):
     main = threading.get_ident()
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(str(tmp_path / ".s.PGSQL.5432"))

@@ -53,6 +53,7 @@ def missing(table):
 def test_each_snapshot_sees_its_own_vector_through_later_writes(lake):
     with_deletes(lake, container(GOOD))
     table = lake.table()
+    assert table.scan().verify()
     for write in (table.refresh, lambda: table.delete("k = 9"), table.compact):
         write()
         assert [missing(lake.table(snapshot=s)) for s in (1, 2, 3)] == [[], [1, 7], [1, 4, 7]]
