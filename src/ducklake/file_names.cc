@@ -51,15 +51,6 @@ std::string NewFileStem(const Catalog& catalog) {
   return Concat(kLakeFilePrefix, NewUuid(), MarkOf(catalog));
 }
 
-bool HasUniqueName(std::string_view path) {
-  std::string_view name = LastPartOf(path);
-  if (name.starts_with(kLakeFilePrefix)) name.remove_prefix(kLakeFilePrefix.size());
-  for (; name.size() >= kUuidShape.size(); name.remove_prefix(1)) {
-    if (StartsInShape(name, kUuidShape)) return true;
-  }
-  return false;
-}
-
 bool IsNamedByALake(std::string_view path) {
   const std::string_view name = LastPartOf(path);
   return name.starts_with(kLakeFilePrefix) &&

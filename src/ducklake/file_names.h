@@ -13,9 +13,6 @@ namespace skipstone {
 // folder, and a file that one does not list may be another's.
 std::string NewFileStem(const Catalog& catalog);
 
-// Whether the last part of `path` holds a UUID, so that no other file will ever have that name.
-bool HasUniqueName(std::string_view path);
-
 enum class FileWriter : uint8_t {
   kNoLake,        // It is not named as a lake's files are.
   kSomeLake,      // It is, but has no mark, as with DuckDB's files.

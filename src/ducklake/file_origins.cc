@@ -11,6 +11,7 @@
 #include "ducklake/table_rows.h"
 #include "index/coding.h"
 #include "index/zones.h"
+#include "io/table_formats.h"
 
 namespace skipstone {
 
@@ -55,7 +56,7 @@ FileOrigins::FileOrigins(const TableRows& rows, const SqlRows& registrations)
 void FileOrigins::Stamp(const SqlRows& files, int64_t row, bool is_data,
                         FileIdentity& identity) const {
   if (!is_data || files.IsNull(row, FileRow::kMappingId)) {
-    if (!HasUniqueName(identity.path)) identity.scope = lake_scope_;
+    if (!IsNamedWithUuid(identity.path)) identity.scope = lake_scope_;
     return;
   }
   const auto mapping = scope_of_mapping_.find(files.Int(row, FileRow::kMappingId));

@@ -4,6 +4,7 @@
 
 #include "ducklake/commit.h"
 #include "io/folder.h"
+#include "io/table_formats.h"
 
 namespace skipstone {
 
@@ -19,7 +20,7 @@ Sweep::Sweep(const Catalog& catalog, const ExpireOptions& options, Operation& op
 bool Sweep::IsAnotherLakes(const ScheduledFile& file) const {
   const FileWriter writer = writers_.Of(file.path);
   return writer == FileWriter::kOtherLake ||
-         (writer == FileWriter::kSomeLake && !file.is_relative && HasUniqueName(file.path));
+         (writer == FileWriter::kSomeLake && !file.is_relative && IsNamedWithUuid(file.path));
 }
 
 Status Sweep::Choose(const std::vector<std::string>& listed,

@@ -75,6 +75,6 @@ CREATE TABLE ducklake_view ("view_id" BIGINT, "view_uuid" VARCHAR, "begin_snapsh
 CREATE TABLE skipstone_row_ids_v1 (data_file_id BIGINT PRIMARY KEY, table_id BIGINT NOT NULL, path VARCHAR NOT NULL, file_size_bytes BIGINT NOT NULL, embeds_row_ids BIGINT NOT NULL, embeds_snapshot_ids BIGINT NOT NULL, ranges VARCHAR);
 INSERT INTO "skipstone_row_ids_v1" VALUES(0,1,'ducklake-01a2c4ae-8ac7-76c4-a797-fab36c520662.parquet',288,0,0,NULL);
 INSERT INTO "skipstone_row_ids_v1" VALUES(1,1,'ducklake-01a2c4ae-8b23-76d5-8499-37b58250b4a1.parquet',288,0,0,NULL);
-INSERT INTO "skipstone_row_ids_v1" VALUES(2,2,'/tmp/wt/upkeep/tests/data/indexes_v1/data/main/r/in.parquet',496,0,0,NULL);
+INSERT INTO "skipstone_row_ids_v1" VALUES(2,2,'/srv/lake/data/main/r/in.parquet',496,0,0,NULL);
 INSERT INTO "skipstone_row_ids_v1" VALUES(4,3,'ducklake-01a2c4ae-8c2b-7eb6-90e0-eee3bde6f90d.parquet',304,0,0,NULL);
 COMMIT;
