@@ -16,6 +16,7 @@ foreach(layer IN LISTS SKIPSTONE_LAYERS)
     add_test(NAME ${layer} COMMAND ${layer}_test)
   endif()
 endforeach()
+target_link_libraries(write_test PRIVATE SQLite::SQLite3)
 
 # One fuzzer per file, from tests/fuzz/<layer>/. Without libFuzzer they are only compiled.
 foreach(layer IN LISTS SKIPSTONE_LAYERS)
