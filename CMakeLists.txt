@@ -33,6 +33,8 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 if(SKIPSTONE_SANITIZE)
+  # Whole layers, so that private names that clash are found wherever a batch happens to end.
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS")  # -O1 takes far longer to build.
   # Arrow's wheel hides some type information, which the vptr check needs.
   add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)

@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t kClaimed = int64_t{1} << 62;
 
 // The columns of SelectFiles().
-enum : uint8_t { kId, kPath, kIsRelative, kTableId, kDataFileId, kMappingId, kBegin, kEnd };
+enum : uint8_t { kId, kPath, kIsRelative, kTableId, kDataFileId, kMappingId, kBeganAt, kEndedAt };
 
 // The condition that no snapshot sees a row of `alias`.
 std::string Unseen(std::string_view alias, std::string_view begin = "begin_snapshot",
@@ -260,9 +260,9 @@ Result<std::vector<ScheduledFile>> FilesToRetire(Transaction& transaction, const
   for (const std::string_view kind : {"data", "delete"}) {
     ARROW_ASSIGN_OR_RAISE(const SqlRows files, SelectFiles(transaction, kind, "1 = 1"));
     for (int64_t row = 0; row < files.size(); ++row) {
-      const auto next = kept.lower_bound(files.Int(row, kBegin));
+      const auto next = kept.lower_bound(files.Int(row, kBeganAt));
       const bool is_seen =
-          files.IsNull(row, kEnd) || (next != kept.end() && *next < files.Int(row, kEnd));
+          files.IsNull(row, kEndedAt) || (next != kept.end() && *next < files.Int(row, kEndedAt));
       if (is_seen && !data_files.contains(files.Int(row, kDataFileId))) continue;
       if (kind == "data") data_files.insert(files.Int(row, kId));
       ARROW_ASSIGN_OR_RAISE(const TableEntry* const table, OwnerOf(tables, files, row));
