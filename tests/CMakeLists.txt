@@ -17,6 +17,7 @@ foreach(layer IN LISTS SKIPSTONE_LAYERS)
   endif()
 endforeach()
 target_link_libraries(write_test PRIVATE SQLite::SQLite3)
+set_target_properties(api_test PROPERTIES UNITY_BUILD OFF)  # Its files use the same private names.
 
 # One fuzzer per file, from tests/fuzz/<layer>/. Without libFuzzer they are only compiled.
 foreach(layer IN LISTS SKIPSTONE_LAYERS)
