@@ -54,6 +54,9 @@ endif()
 # What the system lacks, `make` has put here.
 file(GLOB prefixes "${SKIPSTONE_TOOLS}/*")
 list(APPEND CMAKE_PREFIX_PATH ${prefixes})
+if(EXISTS "${SKIPSTONE_TOOLS}/libpq/lib")
+  list(APPEND CMAKE_BUILD_RPATH "${SKIPSTONE_TOOLS}/libpq/lib")
+endif()
 
 find_package(Threads REQUIRED)
 find_package(SQLite3 3.31 REQUIRED)

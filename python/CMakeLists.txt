@@ -17,9 +17,6 @@ target_link_libraries(_core PRIVATE skipstone
   "${SKIPSTONE_PYARROW_DIR}/libarrow_python.so.${SKIPSTONE_ARROW_MAJOR}00")
 set_target_properties(_core PROPERTIES
   INSTALL_RPATH "$ORIGIN/../pyarrow" UNITY_BUILD_BATCH_SIZE 0)
-if(EXISTS "${SKIPSTONE_TOOLS}/libpq/lib")
-  set_target_properties(_core PROPERTIES BUILD_RPATH "${SKIPSTONE_TOOLS}/libpq/lib")
-endif()
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION skipstone)
   install(FILES _skipstone_command.py DESTINATION .)

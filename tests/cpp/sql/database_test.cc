@@ -84,7 +84,9 @@ TEST_F(SqliteTest, NeitherAWrongTypeNorAMissingColumnIsMisread) {
   EXPECT_TRUE(
       FailsWith(transaction.Select({{"n"}}, "t"), "n holds a value that is not an integer"));
   const auto missing = transaction.Select({{QuoteIdentifier("gone"), SqlType::kText}}, "t");
-  EXPECT_TRUE(FailsWith(missing, path_ + ": no such column: gone"));
+  // Newer releases of SQLite put the name in quotes.
+  EXPECT_TRUE(FailsWith(missing, path_ + ": no such column: gone") ||
+              FailsWith(missing, path_ + ": no such column: \"gone\""));
   EXPECT_EQ(KindOf(missing.status()), ErrorKind::kCatalog);
 }
 
