@@ -16,7 +16,7 @@ foreach(layer IN LISTS SKIPSTONE_LAYERS)
     add_test(NAME ${layer} COMMAND ${layer}_test)
   endif()
 endforeach()
-target_link_libraries(write_test PRIVATE SQLite::SQLite3)
+target_include_directories(write_test SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
 set_target_properties(api_test PROPERTIES UNITY_BUILD OFF)  # Its files use the same private names.
 
 # One fuzzer per file, from tests/fuzz/<layer>/. Without libFuzzer they are only compiled.
