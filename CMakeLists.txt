@@ -24,6 +24,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# Otherwise most of a build would go to parsing Arrow's headers again for each file.
 set(CMAKE_UNITY_BUILD ${SKIPSTONE_UNITY})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
@@ -48,7 +49,8 @@ elseif(SKIPSTONE_TSAN)
   add_compile_options(-fsanitize=thread)
   add_link_options(-fsanitize=thread)
 elseif(CMAKE_BUILD_TYPE STREQUAL Release)
-  set(SKIPSTONE_OPTIMISE ON)
+  # Their loops run for every value. The rest builds faster at -O2, and small queries slow at -O1.
+  set(kernel_layers filter prune parquet exec graph)
 endif()
 
 # What the system lacks, `make` has put here.
@@ -63,7 +65,6 @@ find_package(SQLite3 3.31 REQUIRED)
 # Only the header: the library is loaded when a PostgreSQL catalog is first used.
 find_path(LIBPQ_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql pgsql REQUIRED)
 include(cmake/arrow.cmake)
-include(cmake/layer.cmake)
 
 add_library(skipstone_options INTERFACE)
 target_include_directories(skipstone_options INTERFACE
@@ -85,7 +86,12 @@ set(SKIPSTONE_LAYERS
   io sql filter prune parquet index table directory ducklake plan exec write graph api)
 set(below skipstone_options)
 foreach(layer IN LISTS SKIPSTONE_LAYERS)
-  skipstone_add_layer(${layer} ${below})
+  file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cc)
+  add_library(skipstone_through_${layer} STATIC ${sources})
+  target_link_libraries(skipstone_through_${layer} PUBLIC ${below})
+  if(layer IN_LIST kernel_layers)
+    target_compile_options(skipstone_through_${layer} PRIVATE -O3)
+  endif()
   set(below skipstone_through_${layer})
   list(APPEND SKIPSTONE_LIBRARIES ${below})
 endforeach()
