@@ -23,7 +23,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_RELEASE "-O3 -DNDEBUG")
 # Otherwise most of a build would go to parsing Arrow's headers again for each file.
 set(CMAKE_UNITY_BUILD ${SKIPSTONE_UNITY})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
@@ -48,9 +48,6 @@ elseif(SKIPSTONE_TSAN)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -DNDEBUG")
   add_compile_options(-fsanitize=thread)
   add_link_options(-fsanitize=thread)
-elseif(CMAKE_BUILD_TYPE STREQUAL Release)
-  # Their loops run for every value. The rest builds faster at -O2, and small queries slow at -O1.
-  set(kernel_layers filter prune parquet exec graph)
 endif()
 
 # What the system lacks, `make` has put here.
@@ -71,7 +68,7 @@ target_include_directories(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/src>")
 target_compile_options(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:-Wall;-Wextra;-Wno-missing-field-initializers>")
-# At -O2 GCC 12 reports the first two within its own library. It takes a batch's files for headers,
+# GCC 12 reports the first two within its own library. It takes a batch's files for headers,
 # which causes the third.
 set(false_reports -Wno-maybe-uninitialized -Wno-restrict -Wno-subobject-linkage)
 target_compile_options(skipstone_options INTERFACE
@@ -89,9 +86,6 @@ foreach(layer IN LISTS SKIPSTONE_LAYERS)
   file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cc)
   add_library(skipstone_through_${layer} STATIC ${sources})
   target_link_libraries(skipstone_through_${layer} PUBLIC ${below})
-  if(layer IN_LIST kernel_layers)
-    target_compile_options(skipstone_through_${layer} PRIVATE -O3)
-  endif()
   set(below skipstone_through_${layer})
   list(APPEND SKIPSTONE_LIBRARIES ${below})
 endforeach()

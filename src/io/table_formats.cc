@@ -1,7 +1,8 @@
 #include "io/table_formats.h"
 
 #include <algorithm>
-#include <cctype>
+#include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "io/folder.h"
@@ -12,12 +13,23 @@ namespace {
 
 constexpr std::string_view kUuidShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
 
-std::string_view LastName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+// These two run for each file of a plan.
+std::string_view LastName(std::string_view path) {
+  const void* const slash = path.empty() ? nullptr : memrchr(path.data(), '/', path.size());
+  return slash == nullptr ? path : path.substr(static_cast<const char*>(slash) + 1 - path.data());
+}
 
 bool StartsWithUuid(std::string_view text) {
-  return std::ranges::equal(kUuidShape, text.substr(0, kUuidShape.size()), [](char shape, char c) {
-    return shape == '-' ? c == '-' : std::isxdigit(static_cast<unsigned char>(c)) != 0;
-  });
+  if (text.size() < kUuidShape.size() || text[8] != '-' || text[13] != '-' || text[18] != '-' ||
+      text[23] != '-') {
+    return false;
+  }
+  int digits = 0;
+  for (const char c : text.substr(0, kUuidShape.size())) {
+    digits +=
+        int{static_cast<uint8_t>(c - '0') < 10} + int{static_cast<uint8_t>((c | 0x20) - 'a') < 6};
+  }
+  return digits == 32;
 }
 
 bool IsIcebergMetadata(std::string_view name) {
