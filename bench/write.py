@@ -23,7 +23,8 @@ _TAKES = {1: (5, 201), 1000: (2, 15), 100_000: (1.5, 5)}  # By rows: the target,
 
 
 def _lake(folder: Path) -> ss.Lake:
-    return ss.Lake(f"sqlite:{folder}/lake.db", data_path=folder / "data", create=True)
+    # Each is made in one folder and then renamed or copied.
+    return ss.Lake(f"sqlite:{folder}/lake.db", data_path=folder / "data", create=True, moved=True)
 
 
 def _duckdb_on(folder: Path) -> duckdb.DuckDBPyConnection:
