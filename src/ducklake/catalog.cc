@@ -50,20 +50,24 @@ struct Catalog::Head {
 };
 
 Result<Catalog::Head> Catalog::ReadHead(Transaction& transaction, bool has_schemas) const {
-  const auto option = [](std::string_view key) {
-    return SqlColumn{Concat("max(CASE WHEN \"key\" = '", key, "' THEN \"value\" END)"),
-                     SqlType::kText};
-  };
-  // The first schema is made with the lake.
-  const SqlColumn identity = {
-      has_schemas
-          ? "(SELECT CAST(schema_uuid AS VARCHAR) FROM ducklake_schema ORDER BY schema_id LIMIT 1)"
-          : "''",
-      SqlType::kText};
-  ARROW_ASSIGN_OR_RAISE(const SqlRows rows,
-                        transaction.Select({option("version"), option("data_path"), identity},
-                                           "ducklake_metadata WHERE scope IS NULL"));
-  const std::string_view version = rows.size() == 0 ? "" : rows.Text(0, 0);
+  // DuckDB takes three times as long to plan this with aggregates and a subquery.
+  constexpr std::string_view kSchemas =
+      " UNION ALL SELECT '', CAST(schema_uuid AS VARCHAR), schema_id FROM ducklake_schema";
+  ARROW_ASSIGN_OR_RAISE(
+      const SqlRows rows,
+      transaction.Select(
+          {{"\"key\"", SqlType::kText}, {"\"value\"", SqlType::kText}, {"CAST(NULL AS BIGINT)"}},
+          Concat("ducklake_metadata WHERE scope IS NULL", has_schemas ? kSchemas : "")));
+  std::string_view version;
+  std::string_view data_path;
+  std::string_view identity;  // That of the first schema, which is made with the lake.
+  for (int64_t row = 0, first_schema = INT64_MAX; row < rows.size(); ++row) {
+    if (rows.Text(row, 0) == "version") version = rows.Text(row, 1);
+    if (rows.Text(row, 0) == "data_path") data_path = rows.Text(row, 1);
+    if (rows.Int(row, 2, INT64_MAX) >= first_schema) continue;
+    first_schema = rows.Int(row, 2);
+    identity = rows.Text(row, 1);
+  }
   if (version != "1.0" && version != "1.1") {
     return Error(ErrorKind::kCatalog, address(), " has the DuckLake version '", version,
                  "', and only 1.0 and 1.1 are supported",
@@ -72,7 +76,7 @@ Result<Catalog::Head> Catalog::ReadHead(Transaction& transaction, bool has_schem
                      : "");
   }
   transaction.set_format_version(std::string(version));
-  return Head{std::string(rows.Text(0, 2)), AsFolder(RecordedPath(rows.Text(0, 1)))};
+  return Head{std::string(identity), AsFolder(RecordedPath(data_path))};
 }
 
 Result<Catalog> Catalog::Open(std::string_view address, const std::string& data_path,

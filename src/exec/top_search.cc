@@ -4,7 +4,6 @@
 #include <arrow/table.h>
 
 #include <algorithm>
-#include <deque>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -44,10 +43,10 @@ class BestRows {
   void Offer(const std::string& key, RowAddress address) {
     if (MayImprove(key)) rows_.push_back({key, address});
   }
-  Status Offer(BestRows other) {
-    for (size_t done = 0; !other.rows_.empty(); other.rows_.pop_front()) {
+  Status Offer(const BestRows& other) {
+    for (size_t done = 0; const Row& row : other.rows_) {
       if (++done % kPollRows == 0) ARROW_RETURN_NOT_OK(PollThisThread());
-      Offer(other.rows_.front().key, other.rows_.front().address);
+      Offer(row.key, row.address);
       if (crowded()) ARROW_RETURN_NOT_OK(Trim());
     }
     return Status::OK();
@@ -91,7 +90,7 @@ class BestRows {
  private:
   int64_t limit_;
   bool trimmed_ = false;
-  std::deque<Row> rows_;  // It grows without a pause to move them all.
+  std::vector<Row> rows_;
 };
 
 // A file that has not been opened, or one of its row groups.
@@ -272,7 +271,7 @@ class Search {
       BestRows found(limit_);
       ARROW_RETURN_NOT_OK(ReadGroup(groups[i], found));
       lock.lock();
-      return best_.Offer(std::move(found));
+      return best_.Offer(found);
     }));
     const Operation::Scope scope(operation_);
     return best_.Trim();
