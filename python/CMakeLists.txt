@@ -12,7 +12,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 # Symbols stay for profilers. Building a wheel strips them.
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cc)
-nanobind_add_module(_core NB_STATIC NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
+# The linker takes each inline function from here first, so these must not be optimised for size.
+nanobind_add_module(_core NB_STATIC NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE skipstone
   "${SKIPSTONE_PYARROW_DIR}/libarrow_python.so.${SKIPSTONE_ARROW_MAJOR}00")
 set_target_properties(_core PROPERTIES
