@@ -77,23 +77,26 @@ target_compile_definitions(skipstone_options INTERFACE
   "$<BUILD_INTERFACE:SKIPSTONE_VERSION=\"${PROJECT_VERSION}\">")
 target_link_libraries(skipstone_options INTERFACE skipstone_arrow Threads::Threads)
 
-# The layers, lowest first. The library skipstone_through_<layer> holds a layer and those below it,
-# and that layer's tests link nothing else, so an upward dependency fails to link.
-set(SKIPSTONE_LAYERS
-  io sql filter prune parquet index table directory ducklake plan exec write graph api)
-set(below skipstone_options)
+# A library for each layer. Its tests link only it and what it needs.
+include(cmake/layer_graph.cmake)
+skipstone_sources_by_layer("${PROJECT_SOURCE_DIR}/src" SOURCES)
 foreach(layer IN LISTS SKIPSTONE_LAYERS)
-  file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cc)
-  add_library(skipstone_through_${layer} STATIC ${sources})
-  target_link_libraries(skipstone_through_${layer} PUBLIC ${below})
-  set(below skipstone_through_${layer})
-  list(APPEND SKIPSTONE_LIBRARIES ${below})
+  string(MAKE_C_IDENTIFIER skipstone_${layer} LIBRARY_${layer})
+  add_library(${LIBRARY_${layer}} STATIC ${SOURCES_${layer}})
+  target_link_libraries(${LIBRARY_${layer}} PUBLIC skipstone_options)
+  foreach(needed IN LISTS NEEDS_${layer})
+    target_link_libraries(${LIBRARY_${layer}} PUBLIC ${LIBRARY_${needed}})
+  endforeach()
+  list(APPEND SKIPSTONE_LIBRARIES ${LIBRARY_${layer}})
 endforeach()
-target_include_directories(skipstone_through_sql SYSTEM PRIVATE
+add_custom_target(check_layers VERBATIM COMMAND "${CMAKE_COMMAND}" "-DSRC=${PROJECT_SOURCE_DIR}/src"
+  -P "${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake")
+
+target_include_directories(skipstone_sources_ducklake_sql SYSTEM PRIVATE
   ${SQLite3_INCLUDE_DIRS} "${LIBPQ_INCLUDE_DIR}")
-target_link_libraries(skipstone_through_sql PRIVATE ${SQLite3_LIBRARIES} ${CMAKE_DL_LIBS})
+target_link_libraries(skipstone_sources_ducklake_sql PRIVATE ${SQLite3_LIBRARIES} ${CMAKE_DL_LIBS})
 add_library(skipstone INTERFACE)
-target_link_libraries(skipstone INTERFACE ${below})
+target_link_libraries(skipstone INTERFACE skipstone_api)
 target_compile_features(skipstone INTERFACE cxx_std_20)
 add_library(skipstone::skipstone ALIAS skipstone)
 

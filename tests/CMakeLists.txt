@@ -4,25 +4,25 @@ if(NOT GTest_FOUND)
 endif()
 
 # One executable per layer, from tests/cpp/<layer>/.
+skipstone_sources_by_layer("${CMAKE_CURRENT_SOURCE_DIR}/cpp" TESTS)
 foreach(layer IN LISTS SKIPSTONE_LAYERS)
-  file(GLOB sources CONFIGURE_DEPENDS cpp/${layer}/*.cc)
-  if(sources)
-    add_executable(${layer}_test ${sources})
-    target_include_directories(${layer}_test PRIVATE cpp)
-    target_compile_definitions(${layer}_test PRIVATE
-      SKIPSTONE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-    target_compile_options(${layer}_test PRIVATE -O0)  # Tests are quicker to run than to optimise.
-    target_link_libraries(${layer}_test PRIVATE skipstone_through_${layer} GTest::gtest_main)
-    add_test(NAME ${layer} COMMAND ${layer}_test)
+  if(TESTS_${layer})
+    string(MAKE_C_IDENTIFIER ${layer}_test test)
+    add_executable(${test} ${TESTS_${layer}})
+    target_include_directories(${test} PRIVATE cpp)
+    target_compile_definitions(${test} PRIVATE SKIPSTONE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    target_compile_options(${test} PRIVATE -O0)  # Tests are quicker to run than to optimise.
+    target_link_libraries(${test} PRIVATE ${LIBRARY_${layer}} GTest::gtest_main)
+    add_test(NAME ${layer} COMMAND ${test})
   endif()
 endforeach()
-target_include_directories(write_test SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
+target_include_directories(sources_ducklake_write_test SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
 set_target_properties(api_test PROPERTIES UNITY_BUILD OFF)  # Its files use the same private names.
 
 # One fuzzer per file, from tests/fuzz/<layer>/. Without libFuzzer they are only compiled.
+skipstone_sources_by_layer("${CMAKE_CURRENT_SOURCE_DIR}/fuzz" FUZZERS)
 foreach(layer IN LISTS SKIPSTONE_LAYERS)
-  file(GLOB sources CONFIGURE_DEPENDS fuzz/${layer}/*.cc)
-  foreach(source IN LISTS sources)
+  foreach(source IN LISTS FUZZERS_${layer})
     cmake_path(GET source STEM name)
     if(SKIPSTONE_FUZZ)
       add_executable(${name} ${source})
@@ -30,7 +30,7 @@ foreach(layer IN LISTS SKIPSTONE_LAYERS)
     else()
       add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
     endif()
-    target_link_libraries(${name} PRIVATE skipstone_through_${layer})
+    target_link_libraries(${name} PRIVATE ${LIBRARY_${layer}})
   endforeach()
 endforeach()
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "convert.h"
-#include "io/operation.h"
+#include "runtime/operation.h"
 
 namespace skipstone::python {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "exec/adaptive_gather.h"
+#include "scan/adaptive_gather.h"
 #include "skipstone/table.h"
 
 namespace skipstone {

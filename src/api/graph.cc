@@ -5,11 +5,11 @@
 #include <numeric>
 #include <utility>
 
-#include "ducklake/lake_state.h"
-#include "filter/text.h"
-#include "graph/graph_state.h"
-#include "graph/run_query.h"
+#include "base/text.h"
+#include "graph/run/run_query.h"
+#include "graph/store/graph_state.h"
 #include "skipstone/table.h"
+#include "sources/ducklake/read/lake_state.h"
 
 namespace skipstone {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "ducklake/catalog.h"
-#include "ducklake/create_catalog.h"
-#include "ducklake/lake_state.h"
 #include "io/address.h"
-#include "io/operation.h"
 #include "io/storage.h"
 #include "io/wire.h"
+#include "runtime/operation.h"
+#include "sources/ducklake/catalog/catalog.h"
+#include "sources/ducklake/catalog/create_catalog.h"
+#include "sources/ducklake/read/lake_state.h"
 
 namespace skipstone {
 namespace {

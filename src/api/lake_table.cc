@@ -1,10 +1,10 @@
 // The members of Table that only a table in a lake has.
 #include <utility>
 
-#include "ducklake/change_feed.h"
-#include "ducklake/lake_state.h"
 #include "filter/bound_filter.h"
 #include "skipstone/table.h"
+#include "sources/ducklake/read/change_feed.h"
+#include "sources/ducklake/read/lake_state.h"
 
 namespace skipstone {
 namespace {

@@ -5,9 +5,9 @@
 #include <arrow/scalar.h>
 #include <arrow/type.h>
 
-#include "filter/literal.h"
 #include "filter/sql_parser.h"
-#include "filter/time_text.h"
+#include "types/literal.h"
+#include "types/time_text.h"
 
 namespace skipstone {
 namespace {

@@ -3,8 +3,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "write/append_messages.h"
-#include "write/operations.h"
+#include "sources/ducklake/write/append_messages.h"
+#include "sources/ducklake/write/operations.h"
 
 namespace skipstone {
 

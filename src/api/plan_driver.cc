@@ -4,10 +4,10 @@
 #include <deque>
 #include <utility>
 
-#include "ducklake/commit.h"
 #include "plan/footer_messages.h"
 #include "plan/packer.h"
 #include "plan/planner.h"
+#include "sources/ducklake/catalog/commit.h"
 
 namespace skipstone {
 namespace {

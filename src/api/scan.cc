@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "exec/feed_run.h"
-#include "exec/scan_run.h"
-#include "exec/top_rows.h"
-#include "exec/verify.h"
 #include "plan/explain.h"
 #include "plan/packer.h"
 #include "plan/planner.h"
+#include "scan/scan_run.h"
+#include "scan/top_rows.h"
+#include "scan/verify.h"
+#include "sources/ducklake/read/feed_run.h"
 #include "table/relocating.h"
 
 namespace skipstone {

@@ -2,14 +2,14 @@
 
 #include <utility>
 
-#include "directory/directory_table.h"
-#include "directory/listing_id.h"
-#include "ducklake/lake_state.h"
-#include "exec/take.h"
+#include "base/short_lock.h"
 #include "io/listing.h"
-#include "io/short_lock.h"
 #include "io/wire.h"
 #include "plan/query.h"
+#include "scan/take.h"
+#include "sources/directory/directory_table.h"
+#include "sources/directory/listing_id.h"
+#include "sources/ducklake/read/lake_state.h"
 #include "table/describe.h"
 #include "table/relocating.h"
 

@@ -1,7 +1,7 @@
 // The members of Table that manage indexes.
+#include "index/build/index_build.h"
 #include "skipstone/table.h"
 #include "table/relocating.h"
-#include "write/index_build.h"
 
 namespace skipstone {
 

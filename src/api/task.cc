@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "exec/scan_run.h"
 #include "io/wire.h"
+#include "scan/scan_run.h"
 #include "skipstone/scan.h"
 
 namespace skipstone {

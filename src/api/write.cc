@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "skipstone/lake.h"
-#include "write/operations.h"
+#include "sources/ducklake/write/operations.h"
 
 namespace skipstone {
 

@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "filter/arrow_translation.h"
 #include "filter/range_kernel.h"
-#include "filter/text.h"
 
 namespace skipstone {
 

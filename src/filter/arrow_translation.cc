@@ -13,7 +13,7 @@
 #include <optional>
 #include <utility>
 
-#include "filter/cell_reader.h"
+#include "types/cell_reader.h"
 
 namespace skipstone {
 namespace {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/error.h"
+#include "base/error.h"
 #include "skipstone/filter.h"
 
 namespace skipstone {

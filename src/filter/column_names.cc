@@ -6,8 +6,8 @@
 #include <numeric>
 #include <string>
 
+#include "base/text.h"
 #include "filter/sql_lexer.h"
-#include "filter/text.h"
 
 namespace skipstone {
 namespace {

@@ -8,9 +8,9 @@
 #include <array>
 #include <cstring>
 
-#include "filter/cell_reader.h"
+#include "base/vectorized.h"
 #include "filter/range_kernel.h"
-#include "filter/vectorized.h"
+#include "types/cell_reader.h"
 
 namespace skipstone {
 namespace {

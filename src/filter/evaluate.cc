@@ -6,12 +6,12 @@
 
 #include "filter/arrow_filter.h"
 #include "filter/bound_filter.h"
-#include "filter/cell_reader.h"
 #include "filter/compare_kernel.h"
-#include "filter/literal.h"
 #include "filter/node.h"
 #include "filter/range_kernel.h"
 #include "filter/step_lookup.h"
+#include "types/cell_reader.h"
+#include "types/literal.h"
 
 namespace skipstone {
 namespace {

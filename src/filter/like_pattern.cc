@@ -1,6 +1,6 @@
 #include "filter/like_pattern.h"
 
-#include "filter/text.h"
+#include "base/text.h"
 
 namespace skipstone {
 namespace {

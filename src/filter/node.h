@@ -11,7 +11,7 @@
 #include "filter/like_pattern.h"
 #include "filter/outcome.h"
 #include "filter/steps.h"
-#include "filter/value_type.h"
+#include "types/value_type.h"
 
 namespace skipstone {
 

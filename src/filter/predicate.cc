@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "filter/cell_reader.h"
-#include "filter/text.h"
-#include "io/polling_order.h"
+#include "base/text.h"
+#include "runtime/polling_order.h"
+#include "types/cell_reader.h"
 
 namespace skipstone {
 namespace {

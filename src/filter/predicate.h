@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "filter/bound_filter.h"
-#include "filter/literal.h"
 #include "filter/node.h"
+#include "types/literal.h"
 
 namespace skipstone {
 

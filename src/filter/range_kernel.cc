@@ -9,8 +9,8 @@
 #include <cstring>
 #include <limits>
 
-#include "filter/value_type.h"
-#include "filter/vectorized.h"
+#include "base/vectorized.h"
+#include "types/value_type.h"
 
 namespace skipstone {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <span>
 
-#include "filter/domain.h"
+#include "types/domain.h"
 
 namespace skipstone {
 

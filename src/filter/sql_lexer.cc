@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "filter/text.h"
+#include "base/text.h"
 
 namespace skipstone {
 namespace {

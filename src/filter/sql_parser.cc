@@ -7,10 +7,10 @@
 #include <charconv>
 #include <utility>
 
-#include "filter/cell_reader.h"
-#include "filter/literal_cast.h"
+#include "base/text.h"
 #include "filter/sql_lexer.h"
-#include "filter/text.h"
+#include "types/cell_reader.h"
+#include "types/literal_cast.h"
 
 namespace skipstone {
 namespace {

@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "filter/column_names.h"
-#include "filter/literal.h"
 #include "filter/node.h"
 #include "skipstone/filter.h"
+#include "types/literal.h"
 
 namespace skipstone {
 

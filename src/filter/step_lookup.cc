@@ -9,9 +9,9 @@
 #include <functional>
 #include <string>
 
-#include "filter/cell_reader.h"
-#include "filter/exact_number.h"
 #include "filter/range_kernel.h"
+#include "types/cell_reader.h"
+#include "types/exact_number.h"
 
 namespace skipstone {
 namespace {

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "filter/domain.h"
 #include "filter/outcome.h"
+#include "types/domain.h"
 
 namespace skipstone {
 

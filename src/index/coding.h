@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "filter/domain.h"
+#include "types/domain.h"
 
 namespace skipstone {
 

@@ -13,8 +13,8 @@
 #include "index/coding.h"
 #include "index/zones.h"
 #include "io/folder.h"
-#include "io/operation.h"
 #include "io/storage.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 namespace {

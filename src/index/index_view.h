@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "base/memo.h"
 #include "index/index_folder.h"
-#include "io/memo.h"
-#include "io/operation.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "io/error.h"
+#include "base/bloom_block.h"
+#include "base/error.h"
 #include "io/file.h"
-#include "parquet/bloom_block.h"
 #include "skipstone/index.h"
 
 namespace skipstone {

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <utility>
 
-#include "filter/cell_reader.h"
 #include "index/coding.h"
+#include "types/cell_reader.h"
 
 namespace skipstone {
 namespace {

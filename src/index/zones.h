@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "format/parquet/file_schema.h"
 #include "index/segment.h"
-#include "parquet/file_schema.h"
 #include "prune/evidence.h"
 
 namespace skipstone {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/error.h"
+#include "base/error.h"
 
 namespace skipstone {
 

@@ -12,11 +12,11 @@
 #include <thread>
 #include <utility>
 
-#include "io/buffer_pool.h"
 #include "io/listing.h"
-#include "io/operation.h"
 #include "io/remote_file.h"
 #include "io/storage.h"
+#include "runtime/buffer_pool.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 namespace {

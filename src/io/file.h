@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
-#include "io/error.h"
-#include "io/runtime.h"
+#include "base/error.h"
+#include "runtime/runtime.h"
 
 namespace skipstone {
 

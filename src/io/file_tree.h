@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/error.h"
+#include "base/error.h"
 #include "io/file.h"
 
 namespace skipstone {

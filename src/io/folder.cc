@@ -11,8 +11,8 @@
 #include <system_error>
 
 #include "io/listing.h"
-#include "io/operation.h"
 #include "io/storage.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/error.h"
+#include "base/error.h"
 #include "io/file.h"
 
 namespace skipstone {

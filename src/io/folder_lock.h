@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "io/error.h"
+#include "base/error.h"
 
 namespace skipstone {
 

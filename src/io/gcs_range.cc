@@ -14,9 +14,9 @@
 #include <utility>
 #include <vector>
 
-#include "io/backoff.h"
-#include "io/error.h"
-#include "io/operation.h"
+#include "base/error.h"
+#include "runtime/backoff.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 namespace {

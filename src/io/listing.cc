@@ -14,10 +14,10 @@
 
 #include "io/address.h"
 #include "io/file_tree.h"
-#include "io/operation.h"
 #include "io/storage.h"
 #include "io/table_formats.h"
 #include "io/walk.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 namespace {

@@ -6,8 +6,8 @@
 #include <deque>
 #include <iterator>
 
-#include "io/backoff.h"
-#include "io/operation.h"
+#include "runtime/backoff.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 namespace {

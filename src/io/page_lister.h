@@ -7,7 +7,7 @@
 #include <memory>
 #include <utility>
 
-#include "io/error.h"
+#include "base/error.h"
 
 namespace skipstone {
 

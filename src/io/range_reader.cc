@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "io/operation.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 

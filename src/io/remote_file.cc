@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "io/operation.h"
 #include "io/storage.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 namespace {

@@ -11,7 +11,7 @@
 #include <mutex>
 
 #include "io/file.h"
-#include "io/memory_budget.h"
+#include "runtime/memory_budget.h"
 
 namespace skipstone {
 

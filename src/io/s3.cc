@@ -12,8 +12,8 @@
 #include <string_view>
 #include <tuple>
 
-#include "io/backoff.h"
-#include "io/runtime.h"
+#include "runtime/backoff.h"
+#include "runtime/runtime.h"
 
 namespace skipstone {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "io/folder.h"
 #include "io/listing.h"
-#include "io/operation.h"
 #include "io/storage.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 

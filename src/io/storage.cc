@@ -17,9 +17,9 @@
 #include <tuple>
 
 #include "io/gcs_range.h"
-#include "io/operation.h"
 #include "io/page_lister.h"
 #include "io/s3.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 namespace {

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "io/error.h"
+#include "base/error.h"
+#include "base/memo.h"
 #include "io/file.h"
-#include "io/memo.h"
 #include "skipstone/context.h"
 
 namespace arrow::fs {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/folder.h"
-#include "io/operation.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 namespace {

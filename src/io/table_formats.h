@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "io/error.h"
+#include "base/error.h"
 #include "io/file.h"
 #include "io/file_tree.h"
 

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "io/listing.h"
-#include "io/operation.h"
 #include "io/table_formats.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/error.h"
+#include "base/error.h"
 #include "io/file.h"
 #include "io/file_tree.h"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/error.h"
+#include "base/error.h"
 #include "io/file.h"
 
 namespace skipstone {

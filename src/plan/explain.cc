@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "parquet/page_indexes.h"
+#include "format/parquet/page_indexes.h"
 #include "plan/planner.h"
 #include "plan/prune_pages.h"
 #include "table/live_rows.h"

@@ -9,9 +9,9 @@
 #include <variant>
 #include <vector>
 
-#include "parquet/arrays.h"
 #include "table/buckets.h"
 #include "table/table_state.h"
+#include "types/arrays.h"
 
 namespace skipstone {
 

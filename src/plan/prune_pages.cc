@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "parquet/page_indexes.h"
+#include "format/parquet/page_indexes.h"
 #include "plan/prune_row_groups.h"
 #include "prune/judge.h"
 

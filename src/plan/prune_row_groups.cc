@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "parquet/bloom_probe.h"
+#include "format/parquet/bloom_probe.h"
 #include "table/footer_memory.h"
 #include "table/live_rows.h"
 #include "table/table_indexes.h"

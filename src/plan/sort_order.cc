@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "filter/cell_reader.h"
 #include "filter/column_names.h"
 #include "filter/sql_lexer.h"
 #include "prune/evidence.h"
+#include "types/cell_reader.h"
 
 namespace skipstone {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "filter/bound_filter.h"
-#include "filter/value_type.h"
+#include "types/value_type.h"
 
 namespace skipstone {
 

@@ -9,8 +9,8 @@
 #include <optional>
 #include <utility>
 
-#include "filter/cell_reader.h"
-#include "filter/value_type.h"
+#include "types/cell_reader.h"
+#include "types/value_type.h"
 
 namespace skipstone {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "filter/domain.h"
+#include "types/domain.h"
 
 namespace skipstone {
 

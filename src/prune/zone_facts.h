@@ -7,8 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include "filter/value_type.h"
 #include "prune/evidence.h"
+#include "types/value_type.h"
 
 namespace skipstone {
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "filter/domain.h"
+#include "types/domain.h"
 
 namespace skipstone {
 

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "parquet/hybrid_calendar.h"
+#include "format/parquet/hybrid_calendar.h"
 #include "table/file_columns.h"
 
 namespace skipstone {

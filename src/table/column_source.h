@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "filter/bound_filter.h"
-#include "parquet/read_column.h"
+#include "format/parquet/read_column.h"
 #include "prune/evidence.h"
 #include "table/field_match.h"
 

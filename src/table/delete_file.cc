@@ -7,8 +7,8 @@
 #include <functional>
 #include <utility>
 
-#include "parquet/footer.h"
-#include "parquet/read_integers.h"
+#include "format/parquet/footer.h"
+#include "format/parquet/read_integers.h"
 #include "table/puffin.h"
 
 namespace skipstone {

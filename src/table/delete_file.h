@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "io/operation.h"
+#include "runtime/operation.h"
 #include "table/data_file.h"
 
 namespace skipstone {

@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
-#include "parquet/column_encoder.h"
-#include "parquet/page_body.h"
+#include "format/parquet/column_encoder.h"
+#include "format/parquet/page_body.h"
 #include "table/file_columns.h"
 #include "table/live_rows.h"
 #include "table/opened_file.h"

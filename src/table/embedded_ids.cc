@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "parquet/page_indexes.h"
-#include "parquet/read_integers.h"
-#include "parquet/trusted_statistics.h"
+#include "format/parquet/page_indexes.h"
+#include "format/parquet/read_integers.h"
+#include "format/parquet/trusted_statistics.h"
 #include "table/opened_file.h"
 
 namespace skipstone {

@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "io/operation.h"
 #include "prune/evidence.h"
 #include "prune/row_selection.h"
+#include "runtime/operation.h"
 #include "table/data_file.h"
 
 namespace skipstone {

@@ -10,10 +10,10 @@
 #include <span>
 #include <utility>
 
-#include "parquet/int96.h"
-#include "parquet/variant.h"
-#include "table/promote.h"
-#include "table/widen.h"
+#include "format/parquet/int96.h"
+#include "format/parquet/variant.h"
+#include "types/promote.h"
+#include "types/widen.h"
 
 namespace skipstone {
 namespace {

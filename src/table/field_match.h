@@ -3,10 +3,10 @@
 
 #include <vector>
 
-#include "parquet/arrays.h"
-#include "parquet/file_schema.h"
+#include "format/parquet/file_schema.h"
 #include "table/data_file.h"
 #include "table/table_schema.h"
+#include "types/arrays.h"
 
 namespace skipstone {
 

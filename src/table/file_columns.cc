@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "parquet/trusted_statistics.h"
-#include "parquet/variant.h"
+#include "format/parquet/trusted_statistics.h"
+#include "format/parquet/variant.h"
 
 namespace skipstone {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "parquet/footer.h"
+#include "format/parquet/footer.h"
 #include "table/table_schema.h"
 
 namespace skipstone {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/short_lock.h"
+#include "base/short_lock.h"
 
 namespace skipstone {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "io/operation.h"
-#include "parquet/footer.h"
+#include "format/parquet/footer.h"
 #include "prune/row_selection.h"
+#include "runtime/operation.h"
 #include "table/data_file.h"
 #include "table/live_set.h"
 

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "parquet/trusted_statistics.h"
+#include "format/parquet/trusted_statistics.h"
 
 namespace skipstone {
 namespace {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "io/operation.h"
-#include "parquet/footer.h"
+#include "format/parquet/footer.h"
+#include "runtime/operation.h"
 #include "table/column_source.h"
 #include "table/data_file.h"
 

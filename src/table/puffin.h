@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "io/error.h"
+#include "base/error.h"
 #include "table/delete_file.h"
 
 namespace skipstone {

@@ -7,10 +7,10 @@
 #include <map>
 #include <vector>
 
-#include "filter/domain.h"
-#include "parquet/int96.h"
-#include "parquet/read_column.h"
-#include "parquet/variant.h"
+#include "format/parquet/int96.h"
+#include "format/parquet/read_column.h"
+#include "format/parquet/variant.h"
+#include "types/domain.h"
 
 namespace skipstone {
 namespace {

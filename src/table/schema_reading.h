@@ -10,9 +10,9 @@
 #include <span>
 #include <string>
 
+#include "format/parquet/file_schema.h"
 #include "io/file.h"
-#include "io/operation.h"
-#include "parquet/file_schema.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 

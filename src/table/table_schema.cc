@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "io/wire.h"
-#include "parquet/arrays.h"
+#include "types/arrays.h"
 
 namespace skipstone {
 namespace {

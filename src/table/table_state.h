@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "filter/bound_filter.h"
-#include "io/operation.h"
 #include "prune/evidence.h"
+#include "runtime/operation.h"
 #include "skipstone/report.h"
 #include "table/data_file.h"
 #include "table/table_schema.h"

@@ -13,7 +13,7 @@
 
 #include "check.h"
 #include "io/listing.h"
-#include "io/operation.h"
+#include "runtime/operation.h"
 
 namespace skipstone {
 

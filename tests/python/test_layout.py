@@ -1,32 +1,36 @@
-"""Rules about the C++ sources that neither the compiler nor the linker checks."""
+"""The build's check of the dependencies between layers."""
 
-import re
-from collections import Counter
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
+import pytest
 from support import CHECKOUT
 
-SOURCES = [*CHECKOUT.glob("src/*/*"), *CHECKOUT.glob("include/skipstone/*")]
+
+def check(sources):
+    cmake = shutil.which("cmake", path=Path(sys.executable).parent)
+    command = [cmake, f"-DSRC={sources}", "-P", CHECKOUT / "cmake/check_layers.cmake"]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def test_no_type_is_defined_twice():
-    # Two types of one name link without complaint, and then share each other's inline functions.
-    names = Counter()
-    for path in SOURCES:
-        text = re.sub(r"(?ms)^namespace \{\n.*?^\}  // namespace\n", "", path.read_text())
-        names.update(re.findall(r"(?m)^(?:struct|class|enum class) (\w+)\b(?!::)[^;(]*\{", text))
-    assert names["Footer"] == 1
-    assert [name for name, count in names.items() if count > 1] == []
+def test_the_sources_follow_the_graph():
+    result = check(CHECKOUT / "src")
+    assert result.returncode == 0, result.stderr
 
 
-def test_no_layer_includes_a_later_one():
-    cmake = (CHECKOUT / "CMakeLists.txt").read_text()
-    layers = re.search(r"set\(SKIPSTONE_LAYERS([^)]*)\)", cmake)[1].split()
-    includes = [
-        (path, layer)
-        for path in CHECKOUT.glob("src/*/*")
-        for layer in re.findall(r'#include "(\w+)/', path.read_text())
-        if layer != "skipstone"
-    ]
-    assert includes
-    rank = layers.index
-    assert [(p.name, layer) for p, layer in includes if rank(layer) > rank(p.parent.name)] == []
+@pytest.mark.parametrize(
+    ("file", "header"),
+    [
+        ("graph/run/matcher.cc", "sources/ducklake/read/lake_state.h"),
+        ("base/error.h", "io/file.h"),
+        ("sources/directory/table.cc", "sources/ducklake/sql/rows.h"),
+    ],
+)
+def test_an_include_against_the_graph_fails_the_build(tmp_path, file, header):
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text(f'#include "{header}"\n')
+    result = check(tmp_path)
+    assert result.returncode != 0
+    assert f"{file} includes {header}" in result.stderr

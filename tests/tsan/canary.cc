@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "io/file.h"
-#include "io/operation.h"
+#include "runtime/operation.h"
 
 int main() {
   using skipstone::Status;

@@ -9,7 +9,7 @@
 #include <latch>
 #include <thread>
 
-#include "io/runtime.h"
+#include "runtime/runtime.h"
 #include "scratch.h"
 #include "skipstone/skipstone.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "check.h"
-#include "graph/cypher_parser.h"
+#include "graph/cypher/cypher_parser.h"
 
 namespace skipstone {
 namespace {

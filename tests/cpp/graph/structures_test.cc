@@ -7,11 +7,11 @@
 #include <set>
 
 #include "check.h"
-#include "exec/compact_numbers.h"
-#include "exec/row_id_set.h"
-#include "graph/accumulator.h"
-#include "graph/adjacency.h"
-#include "graph/key_table.h"
+#include "graph/run/accumulator.h"
+#include "graph/run/key_table.h"
+#include "graph/store/adjacency.h"
+#include "scan/compact_numbers.h"
+#include "scan/row_id_set.h"
 
 namespace skipstone {
 namespace {

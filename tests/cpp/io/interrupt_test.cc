@@ -7,8 +7,8 @@
 #include <thread>
 #include <vector>
 
-#include "io/operation.h"
-#include "io/polling_order.h"
+#include "runtime/operation.h"
+#include "runtime/polling_order.h"
 
 namespace skipstone {
 namespace {

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <vector>
 
-#include "io/cache.h"
 #include "io/range_reader.h"
 #include "io/wire.h"
+#include "runtime/cache.h"
 #include "scratch.h"
 
 namespace skipstone {

@@ -5,8 +5,8 @@
 #include <random>
 
 #include "../filter/match_rows.h"
-#include "filter/cell_reader.h"
 #include "prune/judge.h"
+#include "types/cell_reader.h"
 
 namespace skipstone {
 

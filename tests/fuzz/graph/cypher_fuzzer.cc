@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "graph/run_query.h"
+#include "graph/run/run_query.h"
 
 namespace skipstone {
 namespace {

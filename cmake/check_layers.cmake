@@ -1,0 +1,20 @@
+# Fails if a file includes a layer that layers.cmake does not let it reach.
+#   cmake -DSRC=FOLDER -P check_layers.cmake
+cmake_minimum_required(VERSION 3.25)
+include("${CMAKE_CURRENT_LIST_DIR}/layer_graph.cmake")
+
+file(GLOB_RECURSE files RELATIVE "${SRC}" "${SRC}/*.cc" "${SRC}/*.h")
+foreach(file IN LISTS files)
+  skipstone_layer_of(${file} layer)
+  file(STRINGS "${SRC}/${file}" lines REGEX "^#include \"")
+  list(TRANSFORM lines REPLACE "^#include \"([^\"]*)\".*" "\\1")
+  foreach(header IN LISTS lines)
+    skipstone_layer_of(${header} included)
+    if(included AND NOT included IN_LIST REACHES_${layer})
+      string(APPEND faults "\n ${file} includes ${header}, but ${layer} does not depend on ${included}")
+    endif()
+  endforeach()
+endforeach()
+if(faults)
+  message(FATAL_ERROR "Includes that cmake/layers.cmake does not allow:${faults}")
+endif()

@@ -1,0 +1,35 @@
+# Reads layers.cmake into SKIPSTONE_LAYERS, and for each layer into NEEDS_<layer>, which it names,
+# and REACHES_<layer>, which it may include.
+macro(skipstone_layer layer)
+  list(APPEND SKIPSTONE_LAYERS ${layer})
+  set(NEEDS_${layer} ${ARGN})
+  set(REACHES_${layer} ${layer})
+  foreach(needed IN LISTS NEEDS_${layer})
+    if(NOT needed IN_LIST SKIPSTONE_LAYERS)
+      message(FATAL_ERROR "The layer ${layer} is listed before ${needed}, which it needs")
+    endif()
+    list(APPEND REACHES_${layer} ${REACHES_${needed}})
+  endforeach()
+  list(REMOVE_DUPLICATES REACHES_${layer})
+endmacro()
+include("${CMAKE_CURRENT_LIST_DIR}/layers.cmake")
+
+# The layer of `path`, which is relative to src/. Empty if it has none.
+function(skipstone_layer_of path result)
+  while(path AND NOT path IN_LIST SKIPSTONE_LAYERS)
+    cmake_path(GET path PARENT_PATH path)
+  endwhile()
+  set(${result} "${path}" PARENT_SCOPE)
+endfunction()
+
+# Sets <prefix>_<layer> to that layer's .cc files in `folder`, which is laid out like src/.
+macro(skipstone_sources_by_layer folder prefix)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/*.cc")
+  foreach(file IN LISTS found)
+    skipstone_layer_of(${file} layer)
+    if(NOT layer)
+      message(FATAL_ERROR "${folder}/${file} is in no layer: see cmake/layers.cmake")
+    endif()
+    list(APPEND ${prefix}_${layer} "${folder}/${file}")
+  endforeach()
+endmacro()

@@ -1,0 +1,280 @@
+#include "format/parquet/leaf_reader.h"
+
+#include <arrow/array/data.h>
+#include <arrow/buffer.h>
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
+#include <parquet/schema.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "format/parquet/to_arrow.h"
+#include "runtime/operation.h"
+
+namespace skipstone {
+namespace {
+
+constexpr int kCodeBytes = sizeof(uint32_t);
+
+Result<std::shared_ptr<Dictionary>> DecodeDictionary(StoredPage page, int codec,
+                                                     const parquet::ColumnDescriptor& column,
+                                                     const std::shared_ptr<arrow::DataType>& type) {
+  const int64_t count = page.header.num_values;
+  if (page.header.encoding != kPlain && page.header.encoding != kPlainDictionary) {
+    return Corrupt("its dictionary's encoding (number ", page.header.encoding,
+                   ") is not supported");
+  }
+  PageBody body;
+  body.Reset(codec, std::move(page.bytes), 0, page.header.uncompressed_bytes);
+  PageValues values(column);
+  values.Reset(body, 0, kPlain, count);
+
+  const int width = PhysicalWidth(column);
+  auto dictionary = std::make_shared<Dictionary>(Dictionary{ValueBuffer(width, count)});
+  if (count > 0) ARROW_RETURN_NOT_OK(values.Append({0, count}, dictionary->values));
+  ARROW_RETURN_NOT_OK(dictionary->values.Finish());
+  ARROW_ASSIGN_OR_RAISE(dictionary->array, ToArrow(dictionary->values, column, type));
+  if (const int32_t* const offsets = dictionary->values.offsets()) {
+    int32_t longest = 0;
+    for (int64_t i = 0; i < count; ++i) longest = std::max(longest, offsets[i + 1] - offsets[i]);
+    const int64_t mean = dictionary->values.bytes() / std::max<int64_t>(count, 1);
+    dictionary->likely_bytes = std::max<int64_t>(mean, longest / 8);
+  }
+  return dictionary;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<LeafReader>> LeafReader::Make(const RowGroupInput& input, int leaf,
+                                                     const ColumnChunk& chunk,
+                                                     std::shared_ptr<arrow::DataType> type) {
+  InputFile& file = input.ranges.file();
+  const int64_t rows = input.footer.row_groups()[input.row_group].num_rows;
+  std::shared_ptr<const OffsetIndex> index;
+  if (input.reach != Reach::kAll && chunk.num_data_pages != 1) {
+    ARROW_ASSIGN_OR_RAISE(index, ReadOffsetIndex(file, chunk, rows));
+  }
+  return std::make_unique<LeafReader>(input, leaf, std::move(type), chunk,
+                                      ChunkPages(input.ranges, chunk, std::move(index)));
+}
+
+LeafReader::LeafReader(const RowGroupInput& input, int leaf, std::shared_ptr<arrow::DataType> type,
+                       const ColumnChunk& chunk, ChunkPages pages)
+    : file_(input.ranges.file()),
+      column_(input.footer.schema().descriptor(leaf)),
+      type_(std::move(type)),
+      chunk_(chunk),
+      num_rows_(input.footer.row_groups()[input.row_group].num_rows),
+      in_list_(column_.max_repetition_level() > 0),
+      reach_(input.reach),
+      pages_(std::move(pages)),
+      page_(column_, chunk.codec, input.footer.schema().faults().always_compresses_v2) {
+  Cache& cache = file_.operation().runtime().cache;
+  if (auto known = cache.Find<Dictionary>(file_.identity().Key('D', chunk_.key))) {
+    pages_.SkipDictionary(known->end_offset);
+    dictionary_ = std::move(known);
+  }
+}
+
+Result<const Dictionary*> LeafReader::GetDictionary() {
+  if (dictionary_) return dictionary_->get();
+  int64_t end_offset = 0;
+  ARROW_ASSIGN_OR_RAISE(auto page, pages_.ReadDictionary(end_offset));
+  std::shared_ptr<Dictionary> dictionary;
+  if (page) {
+    ARROW_ASSIGN_OR_RAISE(dictionary,
+                          DecodeDictionary(*std::move(page), chunk_.codec, column_, type_));
+    dictionary->end_offset = end_offset;
+    pages_.SkipDictionary(end_offset);
+    KeepWarm(dictionary);
+  }
+  return dictionary_.emplace(std::move(dictionary)).get();
+}
+
+void LeafReader::KeepWarm(const std::shared_ptr<const Dictionary>& dictionary) const {
+  const auto& converted = dictionary->array->buffers.back();
+  const bool shared = converted == dictionary->values.data_buffer() || !converted;
+  const int64_t bytes = dictionary->values.memory_bytes() + (shared ? 0 : converted->size());
+  Cache& cache = file_.operation().runtime().cache;
+
+  // Keeping the large dictionaries of a whole scan takes fresh memory, which slows the scan and
+  // pushes out footers. Most scans are never repeated, so the first one only leaves a mark.
+  constexpr int64_t kLarge = 4 << 10;
+  if (reach_ != Reach::kFew && bytes > kLarge) {
+    std::string mark = file_.identity().Key('d', chunk_.key);
+    if (!cache.Find<bool>(mark)) return cache.Insert(std::move(mark), std::make_shared<bool>(), 0);
+  }
+  cache.Insert(file_.identity().Key('D', chunk_.key), dictionary, bytes);
+}
+
+Result<int64_t> LeafReader::BytesPerRow() {
+  int64_t per_value = std::max(type_->byte_width(), 1);
+  if (PhysicalWidth(column_) == ValueBuffer::kVariableWidth) {
+    // The stored size says nothing of how often a dictionary's long entries are used.
+    ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, GetDictionary());
+    per_value = kCodeBytes + (dictionary != nullptr ? dictionary->likely_bytes : 0);
+  }
+  const int64_t values_per_row = std::min(chunk_.num_values / num_rows_, int64_t{1} << 30);
+  return std::max(per_value * values_per_row, chunk_.uncompressed_bytes / num_rows_);
+}
+
+Result<LeafEntries> LeafReader::Read(const Rows& rows) {
+  constexpr int64_t kMaxExpected = 4 << 20;
+  const int64_t per_row = std::min(kMaxExpected, (chunk_.num_values + num_rows_ - 1) / num_rows_);
+  const int64_t expected = in_list_ ? std::min(kMaxExpected, rows.count * per_row) : rows.count;
+  LeafEntries out{.codes = ValueBuffer(kCodeBytes, expected),
+                  .values = ValueBuffer(PhysicalWidth(column_), expected)};
+  for (Rows rest = rows; rest.count > 0;) {
+    if (rest[0] >= end_row_) ARROW_RETURN_NOT_OK(Seek(rest[0]));
+    const int64_t here = rest.CountBelow(end_row_);
+    const Rows in_page = rest.Slice(0, here).From(first_row_);
+    ARROW_RETURN_NOT_OK(in_list_ ? AppendLists(in_page, out) : AppendRows(in_page, out));
+    rest = rest.Slice(here, rest.count - here);
+  }
+  if (out.values.count() > 0) ARROW_RETURN_NOT_OK(DecodeCodes(out));
+  return out;
+}
+
+Status LeafReader::Seek(int64_t row) {
+  const OffsetIndex* const index = pages_.index();
+  if (index == nullptr) return WalkTo(row);
+  const int64_t page = index->PageOf(row);
+  ARROW_ASSIGN_OR_RAISE(StoredPage stored, pages_.ReadPage(page));
+  end_row_ = index->first_rows[page];
+  ARROW_RETURN_NOT_OK(OpenPage(std::move(stored)));
+  if (end_row_ != index->end_row(page) || (in_list_ && page_.row_starts()[0] != 0)) {
+    return Corrupt("page ", page, " does not hold the rows that the offset index says");
+  }
+  return Status::OK();
+}
+
+Status LeafReader::WalkTo(int64_t row) {
+  while (row >= end_row_) {
+    ARROW_ASSIGN_OR_RAISE(const PageHeader header, pages_.NextHeader());
+    entries_walked_ += header.num_values;
+    // Inside a list only the levels tell how many rows a page holds.
+    if (!in_list_ && row >= entries_walked_) {
+      end_row_ = entries_walked_;
+      continue;
+    }
+    ARROW_ASSIGN_OR_RAISE(StoredPage stored, pages_.ReadCurrent());
+    const bool first = entries_walked_ == header.num_values;
+    ARROW_RETURN_NOT_OK(OpenPage(std::move(stored)));
+    if (first && in_list_ && page_.row_starts()[0] != 0) {
+      return Corrupt("its first page starts inside a row");
+    }
+  }
+  return Status::OK();
+}
+
+Status LeafReader::OpenPage(StoredPage stored) {
+  if (std::max(stored.header.num_values, entries_walked_) > chunk_.num_values) {
+    return Corrupt("its pages hold more values than the footer says");
+  }
+  file_.operation().Count(Counter::kPagesRead);
+  ARROW_RETURN_NOT_OK(page_.Open(std::move(stored)));
+  first_row_ = end_row_;
+  end_row_ += in_list_ ? std::ssize(page_.row_starts()) - 1 : page_.num_entries();
+  if (end_row_ > num_rows_) return Corrupt("its pages hold more rows than the footer says");
+  return Status::OK();
+}
+
+Status LeafReader::AppendRows(const Rows& rows, LeafEntries& out) {
+  if (rows.dense()) return AppendEntries(rows.base, rows.count, out);
+  const std::span<const uint8_t> definitions = page_.definitions();
+  const auto present = static_cast<uint8_t>(column_.max_definition_level());
+  const int64_t before = std::exchange(out.count, out.count + rows.count);
+  if (!definitions.empty() || !out.definitions.empty()) out.definitions.resize(out.count, present);
+  if (definitions.empty()) return AppendValues(rows, out);
+
+  positions_.resize(rows.count);
+  int64_t found = 0;
+  for (int64_t i = 0; i < rows.count; ++i) {
+    const int64_t row = rows[i];
+    out.definitions[before + i] = definitions[row];
+    positions_[found] = static_cast<uint32_t>(page_.ValuesBefore(row));
+    found += definitions[row] == present;
+  }
+  return AppendValues({0, found, positions_.data()}, out);
+}
+
+Status LeafReader::AppendLists(const Rows& rows, LeafEntries& out) {
+  const std::vector<int32_t>& starts = page_.row_starts();
+  // Neighbouring rows have neighbouring entries, and are taken in one step.
+  for (int64_t first = 0, i = 0; i < rows.count; ++i) {
+    const int64_t first_entry = starts[rows[first]];
+    const int64_t entries = starts[rows[i] + 1] - first_entry;
+    out.row_ends.push_back(out.count + entries);
+    if (i + 1 < rows.count && rows[i + 1] == rows[i] + 1) continue;
+    ARROW_RETURN_NOT_OK(AppendEntries(first_entry, entries, out));
+    first = i + 1;
+  }
+  const bool reached_last = first_row_ + rows.back() + 1 == end_row_;
+  return reached_last && pages_.index() == nullptr ? FinishSplitRow(out) : Status::OK();
+}
+
+// Without an offset index, the last row of a page may go on in the pages after it.
+Status LeafReader::FinishSplitRow(LeafEntries& out) {
+  const int64_t next_row = end_row_;
+  while (end_row_ == next_row && entries_walked_ < chunk_.num_values) {
+    ARROW_ASSIGN_OR_RAISE(const PageHeader header, pages_.NextHeader());
+    entries_walked_ += header.num_values;
+    ARROW_ASSIGN_OR_RAISE(StoredPage stored, pages_.ReadCurrent());
+    ARROW_RETURN_NOT_OK(OpenPage(std::move(stored)));
+    ARROW_RETURN_NOT_OK(AppendEntries(0, page_.row_starts()[0], out));
+    out.row_ends.back() = out.count;
+  }
+  return Status::OK();
+}
+
+Status LeafReader::AppendEntries(int64_t first, int64_t count, LeafEntries& out) {
+  const int64_t first_value = page_.ValuesBefore(first);
+  const int64_t values = page_.ValuesBefore(first + count) - first_value;
+  const int64_t before = std::exchange(out.count, out.count + count);
+  if (values < count || !out.definitions.empty()) {
+    out.definitions.resize(out.count, static_cast<uint8_t>(column_.max_definition_level()));
+  }
+  if (values < count) std::copy_n(&page_.definitions()[first], count, &out.definitions[before]);
+  return AppendValues({first_value, values}, out);
+}
+
+Status LeafReader::AppendValues(const Rows& positions, LeafEntries& out) {
+  if (positions.count == 0) return Status::OK();
+  if (!page_.values().holds_codes()) {
+    ARROW_RETURN_NOT_OK(DecodeCodes(out));
+    return page_.values().Append(positions, out.values);
+  }
+  ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, GetDictionary());
+  if (dictionary == nullptr) return Corrupt("a page needs a dictionary, and there is none");
+  ARROW_RETURN_NOT_OK(out.codes.Reserve(positions.count, positions.count * kCodeBytes));
+  auto* const codes = reinterpret_cast<uint32_t*>(out.codes.data()) + out.codes.count();
+  ARROW_RETURN_NOT_OK(page_.values().ReadCodes(positions, dictionary->values.count(), codes));
+  out.codes.Commit(positions.count, positions.count * kCodeBytes);
+  return Status::OK();
+}
+
+Result<bool> LeafReader::DecodeConverted(LeafEntries& entries) {
+  const int64_t count = entries.codes.count();
+  if (count == 0 || !arrow::is_decimal(type_->id())) return false;
+  ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, GetDictionary());
+  const auto* const codes = reinterpret_cast<const uint32_t*>(entries.codes.data());
+  entries.values = ValueBuffer(type_->byte_width(), count);
+  ARROW_RETURN_NOT_OK(
+      entries.values.AppendFixed(dictionary->array->buffers[1]->data(), {0, count, codes}));
+  entries.codes.Commit(-count, -count * kCodeBytes);
+  return true;
+}
+
+Status LeafReader::DecodeCodes(LeafEntries& entries) {
+  const int64_t count = entries.codes.count();
+  if (count == 0) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, GetDictionary());
+  const auto* const codes = reinterpret_cast<const uint32_t*>(entries.codes.data());
+  ARROW_RETURN_NOT_OK(
+      entries.values.AppendEntries(dictionary->values, {codes, static_cast<size_t>(count)}));
+  entries.codes.Commit(-count, -count * kCodeBytes);
+  return Status::OK();
+}
+
+}  // namespace skipstone

@@ -1,0 +1,12 @@
+// Reading a column through libparquet, which knows every type but decodes every row up to the last
+// one wanted.
+#pragma once
+
+#include "format/parquet/read_column.h"
+
+namespace skipstone {
+
+Result<std::unique_ptr<ColumnReader>> MakeLibparquetReader(const RowGroupInput& input,
+                                                           const FileField& field);
+
+}  // namespace skipstone

@@ -1,0 +1,97 @@
+#include "format/parquet/page_body.h"
+
+#include <arrow/buffer.h>
+#include <arrow/util/compression.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "io/file.h"
+
+namespace skipstone {
+namespace {
+
+constexpr int kSnappy = 1;
+
+struct KnownCodec {
+  std::string_view name;
+  arrow::Compression::type in_arrow;
+};
+
+// By the format's number.
+constexpr auto kCodecs = std::to_array<KnownCodec>({
+    {"uncompressed", arrow::Compression::UNCOMPRESSED},
+    {"snappy", arrow::Compression::SNAPPY},
+    {"gzip", arrow::Compression::GZIP},
+    {"lzo", arrow::Compression::LZO},
+    {"brotli", arrow::Compression::BROTLI},
+    {"lz4", arrow::Compression::LZ4_HADOOP},
+    {"zstd", arrow::Compression::ZSTD},
+    {"lz4_raw", arrow::Compression::LZ4},
+});
+
+bool IsKnown(int codec) { return codec >= 0 && codec < std::ssize(kCodecs); }
+
+// A codec may keep state between calls, so each thread has its own.
+Result<arrow::util::Codec*> ArrowCodec(int codec) {
+  thread_local std::array<std::unique_ptr<arrow::util::Codec>, kCodecs.size()> codecs;
+  if (!IsKnown(codec) || !arrow::util::Codec::IsAvailable(kCodecs[codec].in_arrow)) {
+    return Corrupt("its codec (", CodecName(codec), ", number ", codec, ") is not supported");
+  }
+  if (!codecs[codec]) {
+    ARROW_ASSIGN_OR_RAISE(codecs[codec], arrow::util::Codec::Create(kCodecs[codec].in_arrow));
+  }
+  return codecs[codec].get();
+}
+
+}  // namespace
+
+std::string_view CodecName(int codec) { return IsKnown(codec) ? kCodecs[codec].name : "unknown"; }
+
+void PageBody::Reset(int codec, std::shared_ptr<arrow::Buffer> stored, int64_t skip, int64_t size) {
+  codec_ = codec;
+  stored_ = std::move(stored);
+  input_ = stored_->span_as<uint8_t>().subspan(skip);
+  data_ = input_.data();
+  size_ = codec == kUncompressed ? std::ssize(input_) : size;
+  ready_ = codec == kUncompressed ? size_ : 0;
+}
+
+Status PageBody::Reserve() {
+  if (!scratch_ || scratch_->size() < size_) {
+    scratch_.reset();
+    ARROW_ASSIGN_OR_RAISE(scratch_, AllocatePadded(size_ + (size_ / 16)));
+  }
+  data_ = scratch_->data();
+  return Status::OK();
+}
+
+Status PageBody::Decompress(int64_t bytes) {
+  if (bytes > size_) return Corrupt("a page ends before its values do");
+  const auto corrupt = [this] { return Corrupt("a page is not valid ", CodecName(codec_)); };
+
+  if (codec_ == kSnappy) {
+    if (ready_ == 0) {
+      if (!snappy_.Start(input_, size_)) return corrupt();
+      ARROW_RETURN_NOT_OK(Reserve());
+    }
+    // Going a little further saves calls, and near the end it checks the page's last bytes.
+    constexpr int64_t kStep = 1 << 10;
+    if (!snappy_.DecodeUpTo(std::min(size_, bytes + kStep), scratch_->mutable_data())) {
+      return corrupt();
+    }
+    ready_ = snappy_.decoded();
+    return Status::OK();
+  }
+
+  ARROW_ASSIGN_OR_RAISE(arrow::util::Codec* const codec, ArrowCodec(codec_));
+  ARROW_RETURN_NOT_OK(Reserve());
+  const auto produced =
+      codec->Decompress(std::ssize(input_), input_.data(), size_, scratch_->mutable_data());
+  if (!produced.ok() || *produced != size_) return corrupt();
+  ready_ = size_;
+  return Status::OK();
+}
+
+}  // namespace skipstone

@@ -1,0 +1,58 @@
+// Decoding chosen values of one page.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "format/parquet/delta.h"
+#include "format/parquet/hybrid.h"
+#include "format/parquet/page_body.h"
+#include "format/parquet/value_buffer.h"
+
+namespace parquet {
+class ColumnDescriptor;
+}
+
+namespace skipstone {
+
+// Positions count the page's values that are not null, and ascend from call to call.
+// PLAIN, dictionary and integer delta pages are read in place. libparquet turns any other into
+// PLAIN first.
+class PageValues {
+ public:
+  explicit PageValues(const parquet::ColumnDescriptor& column);
+
+  // The page has `count` values, from offset `start` of `body` on. `body` must outlive the reads.
+  void Reset(PageBody& body, int64_t start, int64_t encoding, int64_t count);
+
+  bool holds_codes() const;
+
+  // REQUIRES for both: the positions are below the count, and there is at least one.
+  // REQUIRES: !holds_codes()
+  Status Append(const Rows& positions, ValueBuffer& out);
+  // REQUIRES: holds_codes(), and `out` has room for 8 more than asked.
+  Status ReadCodes(const Rows& positions, int64_t dictionary_size, uint32_t* out);
+
+ private:
+  Status Transcode();
+  Status AppendDeltas(const Rows& positions, ValueBuffer& out);
+  Status AppendBits(const Rows& positions, ValueBuffer& out);
+  Status AppendStrings(const Rows& positions, ValueBuffer& out);
+
+  const parquet::ColumnDescriptor& column_;
+  int width_;
+  PageBody* body_ = nullptr;
+  int64_t start_ = 0;
+  int64_t encoding_ = 0;
+  int64_t count_ = 0;
+
+  bool started_ = false;
+  HybridReader codes_;
+  DeltaReader deltas_;
+  PageBody transcoded_;
+  // The next string, and the offset of its length in the body.
+  int64_t string_index_ = 0;
+  int64_t string_offset_ = 0;
+};
+
+}  // namespace skipstone

@@ -1,0 +1,62 @@
+// Writing Thrift's compact protocol, as far as editing a footer needs it.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "format/parquet/thrift.h"
+
+namespace skipstone {
+
+// Appends one struct.
+class StructWriter {
+ public:
+  explicit StructWriter(std::string& out) : out_(out) {}
+  ~StructWriter() { out_ += '\0'; }
+  StructWriter(const StructWriter&) = delete;
+  StructWriter& operator=(const StructWriter&) = delete;
+
+  // The field's value must be appended to the result.
+  std::string& Field(int id, ThriftType type) {
+    const int step = id - std::exchange(last_, id);
+    const bool near = step > 0 && step < 16;
+    out_ += static_cast<char>((near ? step << 4 : 0) | static_cast<int>(type));
+    if (!near) Zigzag(id);
+    return out_;
+  }
+  void Int(int id, ThriftType type, int64_t value) {
+    Field(id, type);
+    Zigzag(value);
+  }
+  void Structs(int id, int64_t count, std::string_view encoded) {
+    Field(id, ThriftType::kList) += static_cast<char>((std::min<int64_t>(count, 15) << 4) |
+                                                      static_cast<int>(ThriftType::kStruct));
+    if (count >= 15) Varint(count);
+    out_ += encoded;
+  }
+
+ private:
+  void Zigzag(int64_t value) { Varint((static_cast<uint64_t>(value) << 1) ^ (value >> 63)); }
+  void Varint(uint64_t value) {
+    for (; value >= 0x80; value >>= 7) out_ += static_cast<char>(value | 0x80);
+    out_ += static_cast<char>(value);
+  }
+
+  std::string& out_;
+  int last_ = 0;
+};
+
+// Copies a struct, but for the fields that edit(id, type, writer) reads, and returns true for.
+template <typename Edit>
+void CopyStruct(ThriftReader& in, std::string& out, const Edit& edit) {
+  StructWriter writer(out);
+  in.Struct(ThriftType::kStruct, [&](int id, ThriftType type) {
+    if (!edit(id, type, writer)) writer.Field(id, type) += in.Skip(type);
+    return true;
+  });
+}
+
+}  // namespace skipstone

@@ -1,0 +1,365 @@
+#include "format/parquet/variant.h"
+
+#include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
+#include <arrow/extension_type.h>
+#include <arrow/type_traits.h>
+#include <arrow/util/bitmap_ops.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+#include "types/cell_reader.h"
+#include "types/domain.h"
+
+namespace skipstone {
+namespace {
+
+// The encoding's numbers: the two low bits of a value's first byte, and those of the primitives.
+enum class VariantKind : uint8_t { kPrimitive, kShortString, kObject, kArray };
+enum class VariantPrimitive : uint8_t {
+  kNull,
+  kTrue,
+  kFalse,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kDouble,
+  kDecimal4,
+  kDecimal8,
+  kDecimal16,
+  kDate,
+  kInstantMicros,
+  kTimestampMicros,
+  kFloat,
+  kBinary,
+  kString,
+  kTimeMicros,
+  kInstantNanos,
+  kTimestampNanos,
+  kUuid,
+};
+
+Status MalformedVariant() { return Corrupt("a variant is malformed"); }
+
+void PutVariantHeader(VariantKind kind, int rest, std::string& out) {
+  out += static_cast<char>((rest << 2) | static_cast<int>(kind));
+}
+void PutPrimitiveHeader(VariantPrimitive type, std::string& out) {
+  PutVariantHeader(VariantKind::kPrimitive, static_cast<int>(type), out);
+}
+void PutUnsigned(size_t value, int bytes, std::string& out) {
+  out.append(reinterpret_cast<const char*>(&value), bytes);
+}
+int BytesToHold(size_t value) {
+  return std::max(1, (static_cast<int>(std::bit_width(value)) + 7) / 8);
+}
+
+// The `index`-th of the numbers of `width` bytes from `start`. Too large for any size if it is cut.
+size_t UnsignedAt(std::string_view bytes, size_t start, size_t width, size_t index = 0) {
+  const size_t at = start + (index * width);
+  if (at + width > bytes.size()) return size_t{1} << 32;
+  size_t value = 0;
+  std::memcpy(&value, &bytes[at], width);
+  return value;
+}
+
+// Unset for a type that needs more than a header before its bytes, or cannot be shredded into.
+std::optional<VariantPrimitive> FixedPrimitiveOf(const arrow::DataType& type) {
+  using enum VariantPrimitive;
+  switch (type.id()) {
+    case arrow::Type::INT8:
+      return kInt8;
+    case arrow::Type::INT16:
+      return kInt16;
+    case arrow::Type::INT32:
+      return kInt32;
+    case arrow::Type::INT64:
+      return kInt64;
+    case arrow::Type::FLOAT:
+      return kFloat;
+    case arrow::Type::DOUBLE:
+      return kDouble;
+    case arrow::Type::DATE32:
+      return kDate;
+    case arrow::Type::FIXED_SIZE_BINARY:
+      return type.byte_width() == 16 ? std::optional(kUuid) : std::nullopt;
+    case arrow::Type::TIME64:
+      return type.Equals(arrow::time64(arrow::TimeUnit::MICRO)) ? std::optional(kTimeMicros)
+                                                                : std::nullopt;
+    case arrow::Type::TIMESTAMP: {
+      const auto& timestamp = static_cast<const arrow::TimestampType&>(type);
+      const bool local = timestamp.timezone().empty();
+      if (timestamp.unit() == arrow::TimeUnit::NANO) return local ? kTimestampNanos : kInstantNanos;
+      if (timestamp.unit() != arrow::TimeUnit::MICRO) return std::nullopt;
+      return local ? kTimestampMicros : kInstantMicros;
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
+Status PutPrimitive(const arrow::Array& typed, int64_t row, std::string& out) {
+  using enum VariantPrimitive;
+  const arrow::DataType& type = *typed.type();
+  if (type.id() == arrow::Type::BOOL) {
+    const bool value = static_cast<const arrow::BooleanArray&>(typed).Value(row);
+    PutPrimitiveHeader(value ? kTrue : kFalse, out);
+  } else if (const auto fixed = FixedPrimitiveOf(type)) {
+    PutPrimitiveHeader(*fixed, out);
+    out += CellReader(*typed.data()).Bytes(row);
+  } else if (arrow::is_decimal(type.id()) && type.byte_width() <= 16) {
+    const auto& decimal = static_cast<const arrow::DecimalType&>(type);
+    const int bytes = decimal.precision() <= 9 ? 4 : decimal.precision() <= 18 ? 8 : 16;
+    PutPrimitiveHeader(bytes == 4 ? kDecimal4 : bytes == 8 ? kDecimal8 : kDecimal16, out);
+    out += static_cast<char>(decimal.scale());
+    out += CellReader(*typed.data()).Bytes(row).substr(0, bytes);
+  } else if (arrow::is_base_binary_like(type.id())) {
+    const std::string_view bytes = CellReader(*typed.data()).Bytes(row);
+    if (arrow::is_string(type.id()) && bytes.size() < 64) {
+      PutVariantHeader(VariantKind::kShortString, static_cast<int>(bytes.size()), out);
+    } else {
+      PutPrimitiveHeader(arrow::is_string(type.id()) ? kString : kBinary, out);
+      PutUnsigned(bytes.size(), 4, out);
+    }
+    out += bytes;
+  } else {
+    return Corrupt("a variant is shredded as ", type, ", which Parquet does not allow");
+  }
+  return Status::OK();
+}
+
+// One `value` and `typed_value`, either of which may be missing, with all that is shredded below.
+struct Shredding {
+  std::string name;  // Of an object's field.
+  std::shared_ptr<arrow::Array> value;
+  std::shared_ptr<arrow::Array> typed;
+  std::vector<Shredding> children;  // An object's fields, or an array's element.
+
+  static Result<Shredding> Of(const arrow::Array& group, std::string name = {}) {
+    if (group.type_id() != arrow::Type::STRUCT) return MalformedVariant();
+    const auto& parts = static_cast<const arrow::StructArray&>(group);
+    Shredding own{std::move(name), parts.GetFieldByName("value"),
+                  parts.GetFieldByName("typed_value")};
+    if (own.value && !arrow::is_binary(own.value->type_id())) return MalformedVariant();
+    if (!own.typed) return own;
+    if (own.typed->type_id() == arrow::Type::EXTENSION) {
+      own.typed = static_cast<const arrow::ExtensionArray&>(*own.typed).storage();
+    }
+    if (own.typed->type_id() == arrow::Type::LIST) {
+      ARROW_ASSIGN_OR_RAISE(own.children.emplace_back(),
+                            Of(*static_cast<const arrow::ListArray&>(*own.typed).values()));
+    } else if (own.typed->type_id() == arrow::Type::STRUCT) {
+      const auto& object = static_cast<const arrow::StructArray&>(*own.typed);
+      for (int i = 0; i < object.num_fields(); ++i) {
+        ARROW_ASSIGN_OR_RAISE(own.children.emplace_back(),
+                              Of(*object.field(i), object.type()->field(i)->name()));
+      }
+    }
+    return own;
+  }
+
+  bool HasValue(int64_t row) const { return value && value->IsValid(row); }
+  bool HasTyped(int64_t row) const { return typed && typed->IsValid(row); }
+  std::string_view Value(int64_t row) const { return CellReader(*value->data()).Bytes(row); }
+};
+
+class VariantAssembler {
+ public:
+  Status UseMetadata(std::string_view metadata) {
+    if (metadata.empty() || (metadata[0] & 15) != 1) return MalformedVariant();
+    if (metadata == metadata_) return Status::OK();
+    metadata_ = metadata;
+    names_.clear();
+    ids_.clear();
+    const size_t width = (static_cast<uint8_t>(metadata[0]) >> 6) + 1;
+    const size_t count = UnsignedAt(metadata, 1, width);
+    const size_t start = 1 + ((count + 2) * width);
+    if (start > metadata.size()) return MalformedVariant();
+    for (size_t id = 0; id < count; ++id) {
+      const size_t begin = start + UnsignedAt(metadata, 1, width, id + 1);
+      const size_t end = start + UnsignedAt(metadata, 1, width, id + 2);
+      if (begin > end || end > metadata.size()) return MalformedVariant();
+      ids_.emplace(names_.emplace_back(metadata.substr(begin, end - begin)), id);
+    }
+    return Status::OK();
+  }
+
+  Status Put(const Shredding& node, int64_t row, std::string& out) const {
+    if (!node.HasTyped(row)) {
+      if (node.HasValue(row)) {
+        out += node.Value(row);
+      } else {
+        PutPrimitiveHeader(VariantPrimitive::kNull, out);
+      }
+      return Status::OK();
+    }
+    if (node.typed->type_id() == arrow::Type::STRUCT) return PutObject(node, row, out);
+    if (node.HasValue(row)) return MalformedVariant();
+    if (node.typed->type_id() == arrow::Type::LIST) return PutArray(node, row, out);
+    return PutPrimitive(*node.typed, row, out);
+  }
+
+ private:
+  struct Member {
+    size_t id = 0;
+    size_t offset = 0;
+  };
+
+  Status PutArray(const Shredding& node, int64_t row, std::string& out) const {
+    const auto& lists = static_cast<const arrow::ListArray&>(*node.typed);
+    std::string data;
+    std::vector<size_t> offsets = {0};
+    for (int64_t i = lists.value_offset(row); i < lists.value_offset(row + 1); ++i) {
+      ARROW_RETURN_NOT_OK(Put(node.children[0], i, data));
+      offsets.push_back(data.size());
+    }
+    const bool large = offsets.size() > 256;
+    const int width = BytesToHold(data.size());
+    PutVariantHeader(VariantKind::kArray, (int{large} << 2) | (width - 1), out);
+    PutUnsigned(offsets.size() - 1, large ? 4 : 1, out);
+    for (const size_t offset : offsets) PutUnsigned(offset, width, out);
+    out += data;
+    return Status::OK();
+  }
+
+  // The fields that were not shredded. Their values may lie in any order, so they stay as they are.
+  Status ReadRest(std::string_view object, std::vector<Member>& members, std::string& data) const {
+    if (object.empty() || static_cast<VariantKind>(object[0] & 3) != VariantKind::kObject) {
+      return MalformedVariant();
+    }
+    const size_t offset_width = ((object[0] >> 2) & 3) + 1;
+    const size_t id_width = ((object[0] >> 4) & 3) + 1;
+    const size_t ids = (object[0] & 64) != 0 ? 5 : 2;
+    const size_t count = UnsignedAt(object, 1, ids - 1);
+    const size_t offsets = ids + (count * id_width);
+    const size_t start = offsets + ((count + 1) * offset_width);
+    const size_t size = UnsignedAt(object, offsets, offset_width, count);
+    if (start + size > object.size()) return MalformedVariant();
+    for (size_t i = 0; i < count; ++i) {
+      const Member& member = members.emplace_back(Member{
+          UnsignedAt(object, ids, id_width, i), UnsignedAt(object, offsets, offset_width, i)});
+      if (member.id >= names_.size() || member.offset >= size) return MalformedVariant();
+    }
+    data = object.substr(start, size);
+    return Status::OK();
+  }
+
+  Status PutObject(const Shredding& node, int64_t row, std::string& out) const {
+    std::vector<Member> members;
+    std::string data;
+    if (node.HasValue(row)) ARROW_RETURN_NOT_OK(ReadRest(node.Value(row), members, data));
+    for (const Shredding& field : node.children) {
+      if (!field.HasValue(row) && !field.HasTyped(row)) continue;
+      const auto id = ids_.find(field.name);
+      if (id == ids_.end()) {
+        return Corrupt("a variant's metadata lacks its field ", QuoteExcerpt(field.name, '"'));
+      }
+      members.push_back({id->second, data.size()});
+      ARROW_RETURN_NOT_OK(Put(field, row, data));
+    }
+    const auto name_of = [&](const Member& member) { return names_[member.id]; };
+    std::ranges::sort(members, {}, name_of);
+    if (std::ranges::adjacent_find(members, {}, name_of) != members.end())
+      return MalformedVariant();
+
+    const bool large = members.size() > 255;
+    const int id_width = BytesToHold(names_.size());
+    const int width = BytesToHold(data.size());
+    PutVariantHeader(VariantKind::kObject, (int{large} << 4) | ((id_width - 1) << 2) | (width - 1),
+                     out);
+    PutUnsigned(members.size(), large ? 4 : 1, out);
+    for (const Member& member : members) PutUnsigned(member.id, id_width, out);
+    for (const Member& member : members) PutUnsigned(member.offset, width, out);
+    PutUnsigned(data.size(), width, out);
+    out += data;
+    return Status::OK();
+  }
+
+  std::string_view metadata_;
+  std::vector<std::string_view> names_;  // By id.
+  std::unordered_map<std::string_view, size_t> ids_;
+};
+
+bool ShredAlike(const arrow::DataType& wrapped_left, const arrow::DataType& wrapped_right) {
+  const arrow::DataType& left = StorageOf(wrapped_left);
+  const arrow::DataType& right = StorageOf(wrapped_right);
+  if (left.id() != right.id() || left.num_fields() != right.num_fields()) return false;
+  if (left.num_fields() == 0) return left.Equals(right);
+  if (left.id() != arrow::Type::STRUCT)
+    return ShredAlike(*left.field(0)->type(), *right.field(0)->type());
+  return std::ranges::all_of(left.fields(), [&](const std::shared_ptr<arrow::Field>& field) {
+    const auto other = static_cast<const arrow::StructType&>(right).GetFieldByName(field->name());
+    return other && ShredAlike(*field->type(), *other->type());
+  });
+}
+
+}  // namespace
+
+bool IsVariant(const arrow::DataType& wrapped) {
+  const arrow::DataType& type = StorageOf(wrapped);
+  if (type.id() != arrow::Type::STRUCT || type.num_fields() < 2) return false;
+  const auto belongs = [](const std::shared_ptr<arrow::Field>& field) {
+    const bool holds_bytes = field->name() == "metadata" || field->name() == "value";
+    return holds_bytes ? arrow::is_binary(field->type()->id()) : field->name() == "typed_value";
+  };
+  return std::ranges::all_of(type.fields(), belongs) &&
+         static_cast<const arrow::StructType&>(type).GetFieldIndex("metadata") >= 0;
+}
+
+bool IsShreddedVariant(const arrow::DataType& type) {
+  return IsVariant(type) &&
+         static_cast<const arrow::StructType&>(StorageOf(type)).GetFieldIndex("typed_value") >= 0;
+}
+
+bool DifferInShredding(const arrow::DataType& left, const arrow::DataType& right) {
+  return IsVariant(left) && IsVariant(right) &&
+         (IsShreddedVariant(left) || IsShreddedVariant(right)) && !ShredAlike(left, right);
+}
+
+TypePtr WholeVariantType() {
+  return arrow::struct_({arrow::field("metadata", arrow::binary(), /*nullable=*/false),
+                         arrow::field("value", arrow::binary())});
+}
+
+Result<ArrayPtr> Unshred(const ArrayPtr& shredded) {
+  const arrow::StructArray variants(WithType(shredded, WithoutExtension(shredded->type)));
+  ARROW_ASSIGN_OR_RAISE(const Shredding root, Shredding::Of(variants));
+  const ArrayPtr stored_metadata = variants.GetFieldByName("metadata")->data();
+  const CellReader metadata(*stored_metadata);
+  arrow::BinaryBuilder all_metadata;
+  arrow::BinaryBuilder values;
+  VariantAssembler assembler;
+  std::string value;
+  for (int64_t row = 0; row < variants.length(); ++row) {
+    const std::string_view own = metadata.IsNull(row) ? "" : metadata.Bytes(row);
+    ARROW_RETURN_NOT_OK(all_metadata.Append(own));
+    value.clear();
+    // Under a null struct a required variant looks valid, and has nothing.
+    if (variants.IsValid(row) && (!own.empty() || root.HasValue(row) || root.HasTyped(row))) {
+      ARROW_RETURN_NOT_OK(assembler.UseMetadata(own));
+      ARROW_RETURN_NOT_OK(assembler.Put(root, row, value));
+    }
+    ARROW_RETURN_NOT_OK(values.Append(value));
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto first, all_metadata.Finish());
+  ARROW_ASSIGN_OR_RAISE(const auto second, values.Finish());
+  std::shared_ptr<arrow::Buffer> validity;
+  if (variants.null_count() > 0) {
+    ARROW_ASSIGN_OR_RAISE(validity, arrow::internal::CopyBitmap(
+                                        arrow::default_memory_pool(), variants.null_bitmap_data(),
+                                        variants.offset(), variants.length()));
+  }
+  return arrow::ArrayData::Make(WholeVariantType(), variants.length(), {std::move(validity)},
+                                {first->data(), second->data()}, variants.null_count());
+}
+
+}  // namespace skipstone

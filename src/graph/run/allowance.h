@@ -1,0 +1,41 @@
+// Memory that a graph or a query cannot do without, so that running out of budget is an error.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "scan/scanned_rows.h"
+
+namespace skipstone {
+
+inline Status OverBudget(std::string_view what, const MemoryBudget& budget) {
+  return Error(ErrorKind::kOther, "the memory budget of ", budget.limit(),
+               " bytes is too small for ", what,
+               "; ask for less, or use a context with more memory");
+}
+
+// REQUIRES: the budget outlives it.
+class Allowance {
+ public:
+  Allowance(MemoryBudget& budget, std::string what) : budget_(&budget), what_(std::move(what)) {}
+
+  int64_t bytes() const { return charge_.bytes(); }
+  // Says how much is held from now on.
+  Status Hold(int64_t bytes) {
+    if (bytes == charge_.bytes()) return Status::OK();
+    if (bytes > charge_.bytes() && !budget_->Fits(bytes - charge_.bytes())) {
+      return OverBudget(what_, *budget_);
+    }
+    Recharge(charge_, *budget_, bytes);
+    return Status::OK();
+  }
+
+ private:
+  MemoryBudget* budget_;
+  std::string what_;
+  Reservation charge_;
+};
+
+}  // namespace skipstone

@@ -1,0 +1,137 @@
+#include "graph/run/element_reader.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/run/chunk.h"
+
+namespace skipstone {
+namespace {
+
+// Testing a held column from end to end costs about this much less per row than picking rows.
+constexpr double kInOrderGain = 6;
+
+}  // namespace
+
+ElementReader::ElementReader(const GraphTable& table, const LoadedTable& loaded,
+                             MemoryBudget& budget)
+    : table_(table), loaded_(loaded), allowance_(budget, "the matching " + table.Describe()) {}
+
+Result<std::shared_ptr<ElementReader>> ElementReader::Make(const GraphTable& table,
+                                                           const LoadedTable& loaded,
+                                                           std::vector<int> columns, Filter filter,
+                                                           Lookup lookup, MemoryBudget& budget) {
+  std::shared_ptr<ElementReader> reader(new ElementReader(table, loaded, budget));
+  if (!loaded.store && (!columns.empty() || !filter.empty())) {
+    std::vector<std::string> names;
+    names.reserve(columns.size());
+    for (const int column : columns) names.push_back(table.source.schema()->field(column)->name());
+    ARROW_ASSIGN_OR_RAISE(reader->gather_, AdaptiveGather::Make(table.source.state,
+                                                                {std::move(names), filter, lookup},
+                                                                table.source.query->options.where));
+  }
+  reader->columns_ = std::move(columns);
+  reader->filter_ = std::move(filter);
+  return reader;
+}
+
+bool ElementReader::Holds(std::span<const int> columns) const {
+  const auto has = [&](int column) { return std::ranges::count(columns_, column) > 0; };
+  return gather_ && !takes() && std::ranges::all_of(columns, has);
+}
+
+Status ElementReader::Expect(double rows, double requests, Operation& operation) {
+  if (gather_) {
+    ARROW_ASSIGN_OR_RAISE(const bool scan, gather_->Expect(rows, requests, operation));
+    return scan ? gather_->Scan(operation).status() : Status::OK();
+  }
+  const bool broad = rows * kInOrderGain >= static_cast<double>(loaded_.size);
+  return has_filter() && broad ? Select(operation).status() : Status::OK();
+}
+
+std::string ElementReader::Report() const {
+  if (!gather_) return columns_.empty() && !has_filter() ? "" : "memory";
+  const GatherReport report = gather_->report();
+  if (report.rows_scanned >= 0) return report.takes > 0 ? "take, then scan" : "scan";
+  if (report.scan_refused) return "take, scan refused";
+  return report.takes > 0 || !selected_ ? "take" : "scan";
+}
+
+Result<std::string> ElementReader::Forecast(double rows, double requests, Operation& operation) {
+  if (!takes()) return Report();
+  ARROW_ASSIGN_OR_RAISE(const bool scan, gather_->Expect(rows, requests, operation));
+  return scan ? "scan" : Report();
+}
+
+Result<const std::vector<ElementId>*> ElementReader::Select(Operation& operation) {
+  if (!selected_) {
+    ARROW_RETURN_NOT_OK(gather_ ? SelectInFiles(operation) : SelectInMemory(operation));
+    ARROW_RETURN_NOT_OK(allowance_.Hold(std::ssize(matches_) +
+                                        (std::ssize(*selected_) * int64_t{sizeof(ElementId)})));
+  }
+  return &*selected_;
+}
+
+Status ElementReader::SelectInMemory(Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(const BoundFilter bound, Bind(filter_, *table_.source.schema()));
+  std::vector<int> columns;
+  columns.reserve(bound.columns.size());
+  for (const ColumnPath& path : bound.columns) columns.push_back(path.indices[0]);
+  ARROW_ASSIGN_OR_RAISE(matches_, loaded_.store->Match(bound, columns, operation));
+  selected_ = PositionsOf<ElementId>(matches_);
+  return Status::OK();
+}
+
+Status ElementReader::SelectInFiles(Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<int64_t> row_ids, gather_->MatchingRowIds(operation));
+  std::vector<ElementId> ids(row_ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const int64_t rank = loaded_.row_ids.Rank(row_ids[i]);
+    if (rank == RowIdSet::kAbsent) {
+      return Error(ErrorKind::kRowId, "row id ", row_ids[i], " was not among the ",
+                   table_.Describe(), " when they were loaded");
+    }
+    ids[i] = static_cast<ElementId>(rank);
+  }
+  selected_ = std::move(ids);
+  return Status::OK();
+}
+
+std::vector<int64_t> ElementReader::RowIds(std::span<const ElementId> ids) const {
+  std::vector<int64_t> row_ids(ids.size());
+  if (loaded_.row_id_list.empty()) {
+    const int64_t first = loaded_.row_ids.first();
+    std::ranges::transform(ids, row_ids.begin(), [first](ElementId id) { return first + id; });
+  } else {
+    std::ranges::transform(ids, row_ids.begin(),
+                           [&](ElementId id) { return loaded_.row_id_list[id]; });
+  }
+  return row_ids;
+}
+
+Result<std::vector<uint8_t>> ElementReader::Test(std::span<const ElementId> ids,
+                                                 Operation& operation) const {
+  std::vector<uint8_t> out(ids.size());
+  if (gather_) {
+    ARROW_RETURN_NOT_OK(gather_->Test(RowIds(ids), out, operation));
+  } else {
+    std::ranges::transform(ids, out.begin(),
+                           [all = matches_.data()](ElementId id) { return all[id]; });
+  }
+  return out;
+}
+
+Result<StoredRows> ElementReader::Fetch(std::span<const ElementId> ids,
+                                        Operation& operation) const {
+  if (gather_) return gather_->Fetch(RowIds(ids), operation);
+  return StoredRows{loaded_.store, {ids.begin(), ids.end()}};
+}
+
+int ElementReader::PlaceOf(int column) const {
+  return gather_ ? static_cast<int>(std::ranges::find(columns_, column) - columns_.begin())
+                 : column;
+}
+
+}  // namespace skipstone

@@ -1,0 +1,70 @@
+// How one query gets at the properties of one variable's nodes or relationships.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/store/graph_table.h"
+#include "scan/adaptive_gather.h"
+
+namespace skipstone {
+
+// From memory if the table is held there, and otherwise through an adaptive gather.
+// Expect() and Select() are for one thread, before others use the rest.
+class ElementReader {
+ public:
+  // `columns` are those of the table that Fetch() is to give. Test() and Select() apply `filter`.
+  // REQUIRES: `table` and `loaded` outlive the result.
+  static Result<std::shared_ptr<ElementReader>> Make(const GraphTable& table,
+                                                     const LoadedTable& loaded,
+                                                     std::vector<int> columns, Filter filter,
+                                                     Lookup lookup, MemoryBudget& budget);
+
+  const GraphTable& table() const { return table_; }
+  const LoadedTable& loaded() const { return loaded_; }
+  bool has_filter() const { return !filter_.empty(); }
+  bool has_columns() const { return !columns_.empty(); }
+  // Whether a request now would read files.
+  bool takes() const { return gather_ && gather_->scanned() == nullptr; }
+  // Whether it gives these columns without reading.
+  bool Holds(std::span<const int> columns) const;
+
+  // Prepares for about `rows` elements, in so many requests.
+  Status Expect(double rows, double requests, Operation& operation);
+  // As in GraphStep::lookups, and empty if it has nothing to get. One tells what it has done, and
+  // the other what it would do.
+  std::string Report() const;
+  Result<std::string> Forecast(double rows, double requests, Operation& operation);
+
+  // The elements that match the filter, ascending.
+  Result<const std::vector<ElementId>*> Select(Operation& operation);
+  // False if the table is in memory and its rows are better tested one by one, by the caller.
+  bool can_test() const { return gather_ != nullptr || selected_.has_value(); }
+  // REQUIRES: can_test()
+  Result<std::vector<uint8_t>> Test(std::span<const ElementId> ids, Operation& operation) const;
+
+  // REQUIRES: the elements match the filter.
+  Result<StoredRows> Fetch(std::span<const ElementId> ids, Operation& operation) const;
+  // Where one of the table's columns is in what Fetch() gives.
+  int PlaceOf(int column) const;
+
+ private:
+  ElementReader(const GraphTable& table, const LoadedTable& loaded, MemoryBudget& budget);
+
+  std::vector<int64_t> RowIds(std::span<const ElementId> ids) const;
+  Status SelectInMemory(Operation& operation);
+  Status SelectInFiles(Operation& operation);
+
+  const GraphTable& table_;
+  const LoadedTable& loaded_;
+  std::vector<int> columns_;
+  Filter filter_;
+  std::unique_ptr<AdaptiveGather> gather_;
+  std::optional<std::vector<ElementId>> selected_;
+  std::vector<uint8_t> matches_;  // By element, once selected in memory.
+  Allowance allowance_;
+};
+
+}  // namespace skipstone

@@ -1,0 +1,63 @@
+// One table of nodes or relationships: where its rows are, and what is held of it once loaded.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graph/run/allowance.h"
+#include "graph/run/key_table.h"
+#include "graph/store/adjacency.h"
+#include "scan/scanned_rows.h"
+#include "skipstone/graph.h"
+
+namespace skipstone {
+
+// Either a scan of one state of a table, or rows in memory.
+struct RowSource {
+  const std::shared_ptr<arrow::Schema>& schema() const;
+
+  std::shared_ptr<const TableState> state;
+  std::shared_ptr<const Query> query;
+  std::shared_ptr<arrow::Table> rows;
+};
+
+struct GraphTable {
+  bool is_nodes() const { return ends[0] < 0; }
+  // Nodes' keys are always in memory.
+  bool IsNodeKey(int column) const { return is_nodes() && keys[0] == column; }
+  // Such as `nodes "Person"`, for messages.
+  std::string Describe() const;
+  CypherType TypeOf(int column) const;
+
+  std::string name;
+  RowSource source;
+  // Into the source's schema: a node's key, or the keys of a relationship's two ends.
+  std::vector<int> keys;
+  std::array<int, 2> ends = {-1, -1};  // The node tables that relationships leave and enter.
+};
+
+// Immutable. Elements are numbered by position if `store` is set, and otherwise by row id.
+struct LoadedTable {
+  Allowance allowance;
+  int64_t size = 0;
+  bool wide_ids = false;  // Otherwise its elements, and the nodes at their ends, fit 32 bits.
+  std::shared_ptr<const RowStore> store;  // Every property, unless they stay in the files.
+  RowIdSet row_ids;
+  std::vector<int64_t> row_id_list;  // Empty if the row ids are a range.
+
+  KeyTable keys;  // Of nodes: each key's number is its node's.
+
+  std::array<Adjacency, 2> from_end;  // Of relationships: forward, then backward.
+  int64_t null_ends = 0;
+  int64_t dangling_ends = 0;
+};
+
+// `ends` are the loaded node tables of relationships, and are null for nodes.
+Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table,
+                                                     const GraphOptions& options,
+                                                     std::array<const LoadedTable*, 2> ends,
+                                                     Operation& operation);
+
+}  // namespace skipstone

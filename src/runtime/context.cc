@@ -1,0 +1,104 @@
+#include "skipstone/context.h"
+
+#include <arrow/compute/initialize.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <utility>
+
+#include "io/storage.h"
+#include "runtime/runtime.h"
+
+namespace skipstone {
+namespace {
+
+constexpr int kMaxThreads = 4096;
+constexpr int64_t kMinMemory = int64_t{1} << 20;
+
+int UsableCores() {
+  cpu_set_t allowed;
+  int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                      ? CPU_COUNT(&allowed)
+                      : sysconf(_SC_NPROCESSORS_ONLN);
+  // A container's quota. The file holds "max" when there is none, which does not parse.
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
+    cores = std::min(cores, (quota + period - 1) / period);
+  }
+  return static_cast<int>(std::clamp<int64_t>(cores, 1, kMaxThreads));
+}
+
+int64_t UsableMemory() {
+  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    int64_t limit = 0;
+    if (std::ifstream(path) >> limit && limit > 0) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+Status CheckThreads(const char* name, int threads) {
+  if (threads >= 1 && threads <= kMaxThreads) return Status::OK();
+  return Error(ErrorKind::kArgument, name, " is ", threads, "; it must be from 1 to ", kMaxThreads);
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Context>> Context::Make(ContextOptions options) {
+  static const Status kernels = arrow::compute::Initialize();
+  ARROW_RETURN_NOT_OK(kernels);
+  static const int cores = UsableCores();
+  static const int64_t memory = UsableMemory();
+
+  if (options.memory_bytes == 0) options.memory_bytes = std::max(memory / 4, kMinMemory);
+  if (options.threads == 0) options.threads = cores;
+  const int requests =
+      options.io_threads == 0 ? std::clamp(4 * cores, 64, kMaxThreads) : options.io_threads;
+  if (options.io_threads == 0) options.io_threads = std::clamp(4 * cores, 8, kMaxThreads);
+  if (options.memory_bytes < kMinMemory) {
+    return Error(ErrorKind::kArgument, "memory is ", options.memory_bytes,
+                 " bytes; it must be at least 1 MiB");
+  }
+  ARROW_RETURN_NOT_OK(CheckThreads("threads", options.threads));
+  ARROW_RETURN_NOT_OK(CheckThreads("io_threads", options.io_threads));
+
+  ARROW_ASSIGN_OR_RAISE(ThreadPool cpu, ThreadPool::Make(options.threads));
+  ARROW_ASSIGN_OR_RAISE(ThreadPool io, ThreadPool::Make(options.io_threads));
+  ARROW_ASSIGN_OR_RAISE(ThreadPool remote, ThreadPool::Make(requests));
+  auto storage = std::make_shared<Storage>(std::exchange(options.storage_options, {}), requests);
+  auto runtime = std::make_shared<Runtime>(std::move(options), std::move(cpu), std::move(io),
+                                           std::move(remote));
+  return std::make_shared<Context>(std::move(runtime), std::move(storage));
+}
+
+Result<std::shared_ptr<Context>> Context::WithStorage(StorageOptions options) const {
+  return std::make_shared<Context>(
+      runtime_, std::make_shared<Storage>(std::move(options), runtime_->remote.size()));
+}
+
+const std::shared_ptr<Context>& Context::Default() {
+  // Never destroyed: joining threads from a static destructor can hang the exit.
+  static const auto* const context = new std::shared_ptr<Context>(Make().ValueOrDie());
+  return *context;
+}
+
+Context::Context(std::shared_ptr<Runtime> runtime, std::shared_ptr<Storage> storage)
+    : runtime_(std::move(runtime)), storage_(std::move(storage)) {
+  if (!storage_) storage_ = std::make_shared<Storage>(StorageOptions(), runtime_->remote.size());
+}
+
+Context::~Context() = default;
+
+int64_t Context::memory_bytes() const { return runtime_->budget.limit(); }
+int Context::threads() const { return runtime_->cpu.size(); }
+int Context::io_threads() const { return runtime_->io.size(); }
+Stats Context::stats() const { return runtime_->totals.Snapshot(); }
+int64_t Context::memory_in_use() const { return runtime_->budget.used(); }
+int64_t Context::peak_memory() const { return runtime_->budget.peak(); }
+void Context::ClearCaches() { runtime_->cache.Clear(); }
+
+}  // namespace skipstone

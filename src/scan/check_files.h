@@ -1,0 +1,13 @@
+// Looking for damage in all the files of a table.
+#pragma once
+
+#include "runtime/operation.h"
+#include "table/table_state.h"
+
+namespace skipstone {
+
+// An error that lists the data and delete files which are missing, fail a checksum or contradict
+// the catalog, and the damaged index segments. What earlier reads left in caches hides nothing.
+Status CheckFiles(const TableState& table, Operation& operation);
+
+}  // namespace skipstone

@@ -1,0 +1,129 @@
+#include "scan/row_filter.h"
+
+#include <arrow/array/data.h>
+#include <arrow/util/bit_util.h>
+
+#include <algorithm>
+
+namespace skipstone {
+namespace {
+
+// The decoder gives a null row the code 0, so every code is in range.
+void LookUp(const arrow::ArrayData& encoded, const uint8_t* by_code, uint8_t of_null,
+            std::span<uint8_t> mask) {
+  const auto* const codes = encoded.GetValues<uint32_t>(1);
+#pragma GCC unroll 8
+  for (size_t i = 0; i < mask.size(); ++i) mask[i] = by_code[codes[i]];
+  if (!encoded.MayHaveNulls()) return;
+  const uint8_t* const valid = encoded.buffers[0]->data();
+  for (size_t i = 0; i < mask.size(); ++i) {
+    mask[i] = arrow::bit_util::GetBit(valid, encoded.offset + i) ? mask[i] : of_null;
+  }
+}
+
+}  // namespace
+
+Result<RowFilter> RowFilter::Make(const Query& query, GroupColumns& columns,
+                                  std::span<const int> conjuncts, int64_t rows) {
+  RowFilter filter(query, columns, rows);
+  filter.uses_.resize(query.filter.columns.size());
+  for (const int index : conjuncts) {
+    Step& step = filter.steps_.emplace_back(Step{.conjunct = &query.filter.conjuncts[index]});
+    for (const int column : step.conjunct->columns) {
+      ARROW_ASSIGN_OR_RAISE(const int64_t bytes, columns.StoredBytes(column));
+      step.cost += static_cast<double>(bytes);
+      if (filter.uses_[column]++ == 0) filter.all_columns_.push_back(column);
+    }
+  }
+  for (const int column : query.output) {
+    if (column < std::ssize(filter.uses_)) ++filter.uses_[column];
+  }
+  filter.arguments_.resize(filter.uses_.size());
+  std::ranges::stable_sort(filter.steps_, {}, &Step::cost);
+  return filter;
+}
+
+Result<bool> RowFilter::TestDictionary(Step& step, const ArrayPtr& dictionary) {
+  if (step.dictionary == dictionary) return true;
+  if (dictionary->length > rows_) return false;
+  const int column = step.conjunct->columns[0];
+  arguments_[column] = dictionary;
+  step.by_code.resize(dictionary->length);
+  ARROW_RETURN_NOT_OK(Evaluate(*step.conjunct, arguments_, step.by_code));
+  ARROW_ASSIGN_OR_RAISE(arguments_[column], MakeNulls(dictionary->type, 1));
+  ARROW_RETURN_NOT_OK(Evaluate(*step.conjunct, arguments_, {&step.of_null, 1}));
+  step.dictionary = dictionary;
+  return true;
+}
+
+Result<bool> RowFilter::DictionaryRulesOutAll() {
+  for (Step& step : steps_) {
+    if (step.conjunct->columns.size() != 1) continue;
+    ARROW_ASSIGN_OR_RAISE(ColumnReader* const reader, columns_->Reader(step.conjunct->columns[0]));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr dictionary, reader->CompleteDictionary());
+    if (!dictionary) continue;
+    ARROW_ASSIGN_OR_RAISE(const bool tested, TestDictionary(step, dictionary));
+    if (tested && !step.of_null && std::ranges::count(step.by_code, 1) == 0) return true;
+  }
+  return false;
+}
+
+Status RowFilter::Test(Step& step, std::span<ArrayPtr> held) {
+  const std::vector<int>& columns = step.conjunct->columns;
+  for (const int column : columns) {
+    const arrow::DataType& type = *query_->columns[column].type;
+    if (!IsEncoded(*held[column], type)) continue;
+    if (columns.size() == 1) {
+      ARROW_ASSIGN_OR_RAISE(const bool tested, TestDictionary(step, held[column]->dictionary));
+      if (tested) {
+        LookUp(*held[column], step.by_code.data(), step.of_null, mask_);
+        return Status::OK();
+      }
+    }
+    // Evaluate() would test the whole dictionary, on every batch.
+    if (held[column]->dictionary->length > std::ssize(mask_)) {
+      ARROW_ASSIGN_OR_RAISE(held[column], Decoded(held[column], type));
+    }
+  }
+  return Evaluate(*step.conjunct, held.first(query_->filter.columns.size()), mask_);
+}
+
+Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
+  std::vector<int> uses_left = uses_;
+  std::vector<int> unread;
+  std::vector<int> in_hand;  // The columns of `held` that are set.
+  for (size_t index = 0; index < steps_.size() && batch.rows().count > 0; ++index) {
+    Step& step = steps_[index];
+    unread = step.conjunct->columns;
+    std::erase_if(unread, [&](int column) { return held[column] != nullptr; });
+    ARROW_RETURN_NOT_OK(columns_->Expect(unread, batch.rows()));
+    ARROW_RETURN_NOT_OK(columns_->Read(unread, batch.rows(), Form::kEncoded, false, held));
+
+    mask_.resize(batch.rows().count);
+    ARROW_RETURN_NOT_OK(Test(step, held));
+    const Rows kept = batch.Keep(mask_);
+    step.tested += std::ssize(mask_);
+    step.passed += kept.count;
+    for (const int column : step.conjunct->columns) {
+      if (--uses_left[column] == 0) held[column] = nullptr;
+    }
+    in_hand.insert(in_hand.end(), unread.begin(), unread.end());
+    if (kept.count == std::ssize(mask_)) continue;
+    std::erase_if(in_hand, [&](int column) { return held[column] == nullptr; });
+    for (const int column : in_hand) {
+      if (kept.count == 0) {
+        held[column] = nullptr;
+      } else {
+        ARROW_ASSIGN_OR_RAISE(held[column], TakeRows(held[column], kept));
+      }
+    }
+  }
+  // Next time, start with what drops the most rows for the least work.
+  std::ranges::stable_sort(steps_, {}, [](const Step& step) {
+    return step.cost * static_cast<double>(step.tested + 2) /
+           static_cast<double>(step.tested - step.passed + 1);
+  });
+  return Status::OK();
+}
+
+}  // namespace skipstone

@@ -1,0 +1,61 @@
+// Applying a filter inside one row group: one conjunct at a time, each on the rows still standing.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "plan/query.h"
+#include "scan/batch_rows.h"
+#include "scan/group_columns.h"
+
+namespace skipstone {
+
+class RowFilter {
+ public:
+  // Applies the query's conjuncts at `conjuncts` to about `rows` rows in all.
+  // REQUIRES: `query` and `columns` outlive this.
+  static Result<RowFilter> Make(const Query& query, GroupColumns& columns,
+                                std::span<const int> conjuncts, int64_t rows);
+
+  // Every column that it may read.
+  const std::vector<int>& columns() const { return all_columns_; }
+
+  // Whether a dictionary that holds all of a column's values shows that no row matches.
+  Result<bool> DictionaryRulesOutAll();
+
+  // Narrows `batch` to the rows that match. `held` is parallel to Query::columns and starts empty.
+  // It ends with the surviving rows of the output columns that were read on the way, maybe encoded.
+  Status Apply(BatchRows& batch, std::span<ArrayPtr> held);
+
+ private:
+  struct Step {
+    const Conjunct* conjunct = nullptr;
+    double cost = 0;  // Per row.
+    int64_t tested = 0;
+    int64_t passed = 0;
+    // The outcome for each entry of the column's dictionary, and for null.
+    ArrayPtr dictionary;
+    std::vector<uint8_t> by_code;
+    uint8_t of_null = 0;
+  };
+
+  RowFilter(const Query& query, GroupColumns& columns, int64_t rows)
+      : query_(&query), columns_(&columns), rows_(rows) {}
+
+  Status Test(Step& step, std::span<ArrayPtr> held);
+  // False if the dictionary is too large for testing its entries to pay.
+  Result<bool> TestDictionary(Step& step, const ArrayPtr& dictionary);
+
+  const Query* query_;
+  GroupColumns* columns_;
+  int64_t rows_;
+  std::vector<Step> steps_;
+  std::vector<int> all_columns_;
+  // Both are parallel to BoundFilter::columns.
+  std::vector<int> uses_;  // By steps and by the output.
+  std::vector<ArrayPtr> arguments_;
+  std::vector<uint8_t> mask_;
+};
+
+}  // namespace skipstone

@@ -1,0 +1,103 @@
+#include "scan/row_store.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/buffer.h>
+#include <arrow/chunked_array.h>
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace skipstone {
+namespace {
+
+// The result points into `indices`.
+template <typename Index>
+ArrayPtr AsIndices(std::span<const Index> indices) {
+  return arrow::ArrayData::Make(sizeof(Index) == 4 ? arrow::uint32() : arrow::uint64(),
+                                std::ssize(indices),
+                                {nullptr, arrow::Buffer::Wrap(indices.data(), indices.size())}, 0);
+}
+
+}  // namespace
+
+RowStore::RowStore(std::shared_ptr<arrow::Schema> schema)
+    : schema_(std::move(schema)), arrays_(schema_->num_fields()), readers_(arrays_.size()) {}
+
+Result<std::shared_ptr<const RowStore>> RowStore::Of(const arrow::Table& table) {
+  auto store = std::make_shared<RowStore>(table.schema());
+  for (int64_t first = 0; first < table.num_rows(); first += kChunkRows) {
+    const int64_t rows = std::min(kChunkRows, table.num_rows() - first);
+    arrow::ArrayDataVector columns;
+    for (const auto& column : table.columns()) {
+      const auto part = column->Slice(first, rows);
+      arrow::ArrayDataVector pieces;
+      for (const auto& piece : part->chunks()) pieces.push_back(piece->data());
+      ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), Concatenate(pieces));
+    }
+    store->Append(*arrow::RecordBatch::Make(table.schema(), rows, std::move(columns)));
+  }
+  return store;
+}
+
+void RowStore::Append(const arrow::RecordBatch& batch) {
+  for (int64_t first = 0; first < batch.num_rows(); first += kChunkRows) {
+    lengths_.push_back(std::min(kChunkRows, batch.num_rows() - first));
+    for (int column = 0; column < std::ssize(arrays_); ++column) {
+      ArrayPtr array = batch.column_data(column);
+      if (batch.num_rows() > kChunkRows) array = array->Slice(first, lengths_.back());
+      readers_[column].emplace_back(*array);
+      arrays_[column].push_back(std::move(array));
+    }
+  }
+}
+
+// Arrow's kernel would join all the chunks first, however few rows are wanted.
+Result<ArrayPtr> RowStore::Take(int column, std::span<const Slot> slots) const {
+  if (slots.empty()) return MakeNulls(schema_->field(column)->type(), 0);
+  if (num_chunks() == 1) return TakeValues(array(column, 0), AsIndices(slots));
+
+  std::vector<uint32_t> next(num_chunks() + 1);
+  for (const Slot slot : slots) ++next[ChunkOf(slot) + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<uint32_t> rows(slots.size());  // Grouped by chunk.
+  std::vector<uint32_t> order(slots.size());
+  for (size_t i = 0; i < slots.size(); ++i) {
+    order[i] = next[ChunkOf(slots[i])]++;
+    rows[order[i]] = RowOf(slots[i]);
+  }
+  arrow::ArrayDataVector pieces;
+  for (uint32_t chunk = 0, begin = 0; chunk < num_chunks(); begin = next[chunk++]) {
+    if (next[chunk] == begin) continue;
+    const ArrayPtr indices =
+        AsIndices<uint32_t>(std::span(rows).subspan(begin, next[chunk] - begin));
+    ARROW_ASSIGN_OR_RAISE(pieces.emplace_back(), TakeValues(array(column, chunk), indices));
+  }
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr grouped, Concatenate(pieces));
+  if (std::ranges::is_sorted(order)) return grouped;
+  return TakeValues(grouped, AsIndices<uint32_t>(order));
+}
+
+Result<std::vector<uint8_t>> RowStore::Match(const BoundFilter& filter,
+                                             std::span<const int> columns,
+                                             Operation& operation) const {
+  if (num_chunks() == 0) return std::vector<uint8_t>();
+  std::vector<uint8_t> matches(SlotOf(num_chunks() - 1, 0) + lengths_.back(), 1);
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, num_chunks(), 0, [&](int64_t chunk) {
+    std::vector<ArrayPtr> arrays;
+    arrays.reserve(columns.size());
+    for (const int column : columns) arrays.push_back(array(column, chunk));
+    const auto out = matches.begin() + SlotOf(chunk, 0);
+    std::vector<uint8_t> passed(lengths_[chunk]);
+    for (const Conjunct& conjunct : filter.conjuncts) {
+      ARROW_RETURN_NOT_OK(Evaluate(conjunct, arrays, passed));
+      std::transform(passed.begin(), passed.end(), out, out, std::bit_and());
+    }
+    return Status::OK();
+  }));
+  return matches;
+}
+
+}  // namespace skipstone

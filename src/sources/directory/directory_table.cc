@@ -1,0 +1,263 @@
+#include "sources/directory/directory_table.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "base/short_lock.h"
+#include "io/address.h"
+#include "io/folder.h"
+#include "io/listing.h"
+#include "io/wire.h"
+#include "runtime/operation.h"
+#include "sources/directory/directory_schema.h"
+#include "sources/directory/listing_id.h"
+#include "sources/directory/partition_column.h"
+#include "sources/directory/partitions.h"
+#include "sources/directory/row_numbering.h"
+#include "table/table_indexes.h"
+
+namespace skipstone {
+namespace {
+
+// The deepest folder that holds all that the sources can name, ending in a slash.
+std::string CommonRoot(const std::string& base, const SourceRoots& origins) {
+  std::string root;
+  for (const SourceRoots::Root& each : origins.roots) {
+    std::string folder = IsAbsolute(each.spelled) ? each.spelled : base + each.spelled;
+    if (!root.empty()) folder.erase(std::ranges::mismatch(folder, root).in1, folder.end());
+    root = folder.substr(0, folder.rfind('/') + 1);
+  }
+  return root;
+}
+
+// What that will be for an object store's `source`, going by its looks.
+std::string LikelyRoot(const std::string& source) {
+  const size_t wildcard = source.find('*');
+  if (wildcard == source.npos && !source.ends_with(".parquet")) return AbsoluteFolder("", source);
+  return source.substr(0, source.rfind('/', wildcard) + 1);
+}
+
+IndexPlace PlaceOf(const DirectorySpec& spec, std::string root) {
+  return IndexPlace::OfDirectory(
+      std::move(root), spec.index_dir.empty() ? "" : AbsoluteFolder(spec.base, spec.index_dir));
+}
+
+// The index folder is known only once the files are. In an object store the likely one is listed
+// meanwhile, which saves a wait, and the listing of the files shows if the former one is there.
+Result<IndexView::Ptr> ListFilesAndIndexes(const DirectorySpec& spec, ListedSources& listed,
+                                           Operation& operation) {
+  std::optional<IndexPlace> likely;
+  if (!spec.sources.empty() && IsRemote(spec.sources[0])) {
+    likely = PlaceOf(spec, LikelyRoot(spec.sources[0]));
+    operation.NoteRemote();
+  }
+  IndexListing segments;
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, likely ? 2 : 1, 1, [&](int64_t i) {
+    if (i == 0) {
+      return ListSources(spec.sources, spec.base, LoneFile::kTrust, operation).Value(&listed);
+    }
+    segments = ListIndexPlace(*likely, operation, /*with_former=*/false);
+    return Status::OK();
+  }));
+  IndexPlace place = PlaceOf(spec, CommonRoot(spec.base, listed.origins));
+  const auto folders = listed.folders_in.find(place.root);
+  const bool with_former =
+      folders == listed.folders_in.end() || folders->second.contains(kIndexFolderName);
+  if (place != likely) {
+    segments = ListIndexPlace(place, operation, with_former);
+  } else if (with_former && !place.former.empty()) {
+    const IndexListing former = ListIndexPlace({.folder = place.former}, operation);
+    std::ranges::copy(former.files, std::back_inserter(segments.files));
+    std::ranges::copy(former.failures, std::back_inserter(segments.failures));
+  }
+  const auto identity = [&](int64_t file) { return listed.files[file]; };
+  return IndexView::From(std::move(place), segments, std::ssize(listed.files), identity, operation);
+}
+
+class DirectoryState final : public TableState, public EvidenceSource {
+ public:
+  DirectoryState(DirectorySpec spec, std::string root, std::vector<FileIdentity> files,
+                 std::shared_ptr<const TableSchema> schema, std::vector<PartitionColumn> partitions)
+      : spec_(std::move(spec)),
+        root_(std::move(root)),
+        files_(std::move(files)),
+        schema_(std::move(schema)),
+        partitions_(std::move(partitions)),
+        numbering_(files_, *schema_, indexes()) {}
+
+  const std::shared_ptr<const TableSchema>& schema() const override { return schema_; }
+  int64_t num_files() const override { return std::ssize(files_); }
+  FileIdentity identity(int64_t index) const override { return files_[index]; }
+
+  Result<DataFile> File(int64_t index, Operation& /*operation*/) const override {
+    DataFile file{.identity = files_[index]};
+    if (const auto rows = numbering_.RowsOf(index)) {
+      file.first_row_id = rows->begin;
+      file.num_rows = file.live_rows = rows->size();
+    }
+    for (const PartitionColumn& partition : partitions_) {
+      if (auto given = partition.ValueFor(index)) file.constants.push_back(*std::move(given));
+    }
+    return file;
+  }
+
+  std::vector<const EvidenceSource*> own_evidence() const override { return {this, &numbering_}; }
+
+  IndexPlace index_place() const override { return PlaceOf(spec_, root_); }
+
+  bool IsGivenByPaths(int column) const override {
+    return std::ranges::count(partitions_, column, &PartitionColumn::column) > 0;
+  }
+
+  std::string evidence_name() const override { return "path"; }
+
+  Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& column,
+                                                       std::span<const int64_t> /*undecided*/,
+                                                       Operation& /*operation*/) const override {
+    const int index = column.indices[0];
+    {
+      const ShortLock lock(this);
+      if (const auto known = evidence_.find(index); known != evidence_.end()) return known->second;
+    }
+    std::shared_ptr<Evidence> evidence = MakeEvidence(index);
+    if (evidence) evidence->Summarize();
+    const ShortLock lock(this);
+    return evidence_[index] = std::move(evidence);
+  }
+
+  Result<bool> LearnRowIds(int64_t files, Operation& operation) const override {
+    return numbering_.Learn(files, operation);
+  }
+
+  Result<std::vector<RowAddress>> Locate(std::span<const int64_t> row_ids,
+                                         Operation& operation) const override {
+    return numbering_.Locate(row_ids, operation);
+  }
+
+  void Describe(TableInfo& info) const override {
+    for (const PartitionColumn& partition : partitions_) {
+      if (partition.is_shadowed()) continue;
+      info.partition_columns.push_back(schema_->columns()[partition.column()].field->name());
+    }
+  }
+
+  Result<std::shared_ptr<const TableState>> Refresh(Operation& operation) const override {
+    return OpenDirectory(spec_, operation);
+  }
+
+  void Write(WireWriter& out) const override {
+    out.String(kDirectoryState);
+    out.Int(std::ssize(spec_.sources));
+    for (const std::string& source : spec_.sources) out.String(source);
+    out.String(spec_.base);
+    out.Schema(spec_.schema);
+    out.Int(spec_.union_by_name);
+    out.String(spec_.index_dir);
+    out.String(root_);
+    out.Int(num_files());
+    for (const FileIdentity& file : files_) out.Identity(file);
+    schema_->Write(out);
+    out.Int(std::ssize(partitions_));
+    for (const PartitionColumn& partition : partitions_) partition.Write(out);
+  }
+
+ private:
+  std::shared_ptr<Evidence> MakeEvidence(int column) const {
+    if (schema_->meta_column(column) == MetaColumn::kFilename) {
+      auto evidence = std::make_shared<Evidence>(Domain::kBytes, num_files());
+      for (int64_t i = 0; i < num_files(); ++i) {
+        evidence->facts[i] = Evidence::kNoNulls;
+        evidence->SetMin(i, std::string_view(files_[i].path));
+        evidence->SetMax(i, std::string_view(files_[i].path));
+      }
+      return evidence;
+    }
+    const auto partition = std::ranges::find(partitions_, column, &PartitionColumn::column);
+    return partition == partitions_.end() ? nullptr : partition->MakeEvidence();
+  }
+
+  DirectorySpec spec_;
+  std::string root_;
+  std::vector<FileIdentity> files_;
+  std::shared_ptr<const TableSchema> schema_;
+  std::vector<PartitionColumn> partitions_;
+  RowNumbering numbering_;
+  mutable std::map<int, std::shared_ptr<const Evidence>> evidence_;  // Under a ShortLock.
+};
+
+}  // namespace
+
+Result<std::shared_ptr<const TableState>> OpenDirectory(DirectorySpec spec, Operation& operation) {
+  if (spec.schema && spec.union_by_name) {
+    return Error(ErrorKind::kArgument, "give either a schema or union_by_name, not both");
+  }
+  for (std::string& source : spec.sources) {
+    ARROW_ASSIGN_OR_RAISE(source, ExpandPath(source));
+  }
+  if (!spec.index_dir.empty()) {
+    ARROW_ASSIGN_OR_RAISE(spec.index_dir, ExpandPath(spec.index_dir));
+  }
+  ListedSources listed;
+  ARROW_ASSIGN_OR_RAISE(IndexView::Ptr indexes, ListFilesAndIndexes(spec, listed, operation));
+  const std::vector<FileIdentity>& files = listed.files;
+
+  // With a given schema, a footer is read only if a folder's name is in doubt.
+  std::shared_ptr<arrow::Schema> stored;
+  const auto read_schema = [&] {
+    if (stored) return Status::OK();
+    const auto read = spec.union_by_name ? SchemaOfAllFiles : SchemaOfFirstFile;
+    return read(std::span(files).first(spec.schema ? 1 : files.size()), *indexes, operation)
+        .Value(&stored);
+  };
+  const auto is_stored = [&](const std::string& name) -> Result<bool> {
+    ARROW_RETURN_NOT_OK(read_schema());
+    return !stored->GetAllFieldIndices(name).empty();
+  };
+  if (!spec.schema) ARROW_RETURN_NOT_OK(read_schema());
+  const std::shared_ptr<arrow::Schema> schema = spec.schema ? spec.schema : stored;
+
+  std::vector<Column> columns;
+  for (const auto& field : schema->fields()) columns.push_back(Column::FromField(field));
+  const std::vector<PathKey> keys = FindPartitionKeys(listed);
+  for (const PathKey& key : keys) {
+    if (!schema->GetAllFieldIndices(key.name).empty()) continue;
+    columns.push_back(Column::FromField(arrow::field(key.name, InferPartitionType(key))));
+  }
+  auto table = std::make_shared<TableSchema>(
+      TableKind::kDirectory, std::move(columns), schema->metadata(),
+      ListingFacts{ListingId(files), !spec.schema && !spec.union_by_name});
+  ARROW_ASSIGN_OR_RAISE(auto partitions,
+                        PartitionColumn::Bind(keys, *table->arrow_schema(), is_stored));
+  std::string root = CommonRoot(spec.base, listed.origins);
+  auto state =
+      std::make_shared<DirectoryState>(std::move(spec), std::move(root), std::move(listed.files),
+                                       std::move(table), std::move(partitions));
+  state->indexes().Adopt(std::move(indexes));
+  return state;
+}
+
+Result<std::shared_ptr<const TableState>> ReadDirectory(WireReader& in) {
+  DirectorySpec spec;
+  spec.sources.resize(in.Count());
+  for (std::string& source : spec.sources) source = in.String();
+  spec.base = in.String();
+  spec.schema = in.Schema();
+  spec.union_by_name = in.Int() != 0;
+  spec.index_dir = in.String();
+  std::string root = in.String();
+  std::vector<FileIdentity> files(in.Count());
+  for (FileIdentity& file : files) file = in.Identity();
+  auto schema = TableSchema::Read(in);
+  std::vector<PartitionColumn> partitions(in.Count());
+  for (PartitionColumn& partition : partitions)
+    partition = PartitionColumn::Read(in, std::ssize(files));
+  ARROW_RETURN_NOT_OK(in.Finish());
+  return std::make_shared<DirectoryState>(std::move(spec), std::move(root), std::move(files),
+                                          std::move(schema), std::move(partitions));
+}
+
+}  // namespace skipstone

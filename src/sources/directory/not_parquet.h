@@ -1,0 +1,14 @@
+// Saying what a file is that was given in place of Parquet.
+#pragma once
+
+#include <memory>
+
+#include "format/parquet/footer.h"
+#include "io/file.h"
+
+namespace skipstone {
+
+// As ReadFooter(), but the error for a catalog, a CSV or another well-known format calls it that.
+Result<std::shared_ptr<const Footer>> ReadFooterOrNameFormat(InputFile& file);
+
+}  // namespace skipstone

@@ -1,0 +1,98 @@
+#include "sources/directory/row_numbering.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/short_lock.h"
+#include "format/parquet/footer.h"
+#include "table/table_indexes.h"
+
+namespace skipstone {
+
+RowNumbering::RowNumbering(std::span<const FileIdentity> files, const TableSchema& schema,
+                           const TableIndexes& indexes)
+    : files_(files),
+      schema_(schema),
+      indexes_(indexes),
+      starts_(std::make_shared<std::vector<int64_t>>(1)) {}
+
+RowNumbering::Starts RowNumbering::starts() const {
+  const ShortLock lock(&starts_);
+  return starts_;
+}
+
+std::optional<RowRange> RowNumbering::RowsOf(int64_t file) const {
+  const ShortLock lock(&starts_);
+  if (file + 1 >= std::ssize(*starts_)) return std::nullopt;
+  return RowRange{(*starts_)[file], (*starts_)[file + 1]};
+}
+
+Result<bool> RowNumbering::Learn(int64_t files, Operation& operation) const {
+  const Starts before = starts();
+  const int64_t known = std::ssize(*before) - 1;
+  if (files <= known) return false;
+
+  const auto after = std::make_shared<std::vector<int64_t>>(*before);
+  after->resize(files + 1);
+  const IndexView::Ptr indexed = indexes_.view(operation);
+  std::vector<int64_t> unknown;
+  for (int64_t file = known; file < files; ++file) {
+    const std::optional<int64_t> rows = indexed->RowsOf(file, operation);
+    (*after)[file + 1] = rows.value_or(0);
+    if (!rows) unknown.push_back(file);
+  }
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(unknown), 0, [&](int64_t i) {
+    InputFile input(files_[unknown[i]], operation);
+    ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(input));
+    (*after)[unknown[i] + 1] = footer->num_rows();
+    return Status::OK();
+  }));
+  std::partial_sum(after->begin() + known, after->end(), after->begin() + known);
+
+  const ShortLock lock(&starts_);
+  if (after->size() > starts_->size()) starts_ = after;
+  return true;
+}
+
+Result<std::shared_ptr<const Evidence>> RowNumbering::FileEvidence(
+    const ColumnPath& column, std::span<const int64_t> undecided, Operation& /*operation*/) const {
+  if (schema_.meta_column(column.indices[0]) != MetaColumn::kRowId) return nullptr;
+  const Starts known = starts();
+  auto evidence = std::make_shared<Evidence>(Domain::kInteger, std::ssize(files_));
+  for (const int64_t file : undecided) {
+    evidence->facts[file] = Evidence::kNoNulls;
+    if (file + 1 >= std::ssize(*known)) {
+      evidence->SetMin(file, Int128{known->back()});
+      continue;
+    }
+    // Any bounds are true of an empty file, as long as they are in order.
+    evidence->SetMin(file, Int128{(*known)[file]});
+    evidence->SetMax(file, Int128{std::max((*known)[file], (*known)[file + 1] - 1)});
+  }
+  return evidence;
+}
+
+Result<std::vector<RowAddress>> RowNumbering::Locate(std::span<const int64_t> row_ids,
+                                                     Operation& operation) const {
+  Starts known = starts();
+  while (!row_ids.empty() && row_ids.back() >= known->back() && known->size() <= files_.size()) {
+    // Expect the next files to be like those seen, but at most double the number read.
+    const int64_t seen = std::ssize(*known) - 1;
+    const int64_t typical = std::max<int64_t>(known->back() / std::max<int64_t>(seen, 1), 1);
+    const int64_t more = std::min(seen, (row_ids.back() - known->back()) / typical) + 1;
+    ARROW_RETURN_NOT_OK(Learn(std::min(seen + more, std::ssize(files_)), operation));
+    known = starts();
+  }
+
+  std::vector<RowAddress> addresses(row_ids.size());
+  auto next_start = known->begin();
+  for (size_t i = 0; i < row_ids.size(); ++i) {
+    const int64_t id = row_ids[i];
+    if (id < 0 || id >= known->back()) continue;
+    if (id >= *next_start) next_start = std::upper_bound(next_start, known->end(), id);
+    addresses[i] = {next_start - known->begin() - 1, id - *(next_start - 1)};
+  }
+  return addresses;
+}
+
+}  // namespace skipstone

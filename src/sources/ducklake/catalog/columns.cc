@@ -1,0 +1,225 @@
+#include "sources/ducklake/catalog/columns.h"
+
+#include <arrow/extension/json.h>
+#include <arrow/extension/opaque.h>
+#include <arrow/extension/uuid.h>
+#include <arrow/type.h>
+#include <arrow/util/string.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "sources/ducklake/text/nested_text.h"
+
+namespace skipstone {
+namespace {
+
+enum : uint8_t { kColumnId, kBegin, kEnd, kParent, kName, kType, kDefault };
+
+constexpr int kDeepestColumn = 100;
+constexpr int64_t kAtTop = -1;
+
+using TypePtr = std::shared_ptr<arrow::DataType>;
+
+TypePtr DecimalType(std::string_view name) {
+  constexpr std::string_view kPrefix = "decimal(";
+  if (!name.starts_with(kPrefix)) return nullptr;
+  int precision = 0;
+  int scale = -1;
+  const char* next = std::from_chars(name.begin() + kPrefix.size(), name.end(), precision).ptr;
+  while (next != name.end() && (*next == ',' || *next == ' ')) ++next;
+  next = std::from_chars(next, name.end(), scale).ptr;
+  if (std::string_view(next, name.end()) != ")" || scale < 0 || scale > precision) return nullptr;
+  return arrow::Decimal128Type::Make(precision, scale).ValueOr(nullptr);
+}
+
+const std::map<std::string_view, TypePtr>& NamedTypes() {
+  using arrow::TimeUnit;
+  static const std::map<std::string_view, TypePtr> kTypes = {
+      {"boolean", arrow::boolean()},
+      {"int8", arrow::int8()},
+      {"int16", arrow::int16()},
+      {"int32", arrow::int32()},
+      {"int64", arrow::int64()},
+      {"uint8", arrow::uint8()},
+      {"uint16", arrow::uint16()},
+      {"uint32", arrow::uint32()},
+      {"uint64", arrow::uint64()},
+      {"float32", arrow::float32()},
+      {"float64", arrow::float64()},
+      {"date", arrow::date32()},
+      {"time", arrow::time64(TimeUnit::MICRO)},
+      {"timetz", arrow::time64(TimeUnit::MICRO)},
+      {"time_ns", arrow::time64(TimeUnit::NANO)},
+      {"timestamp", arrow::timestamp(TimeUnit::MICRO)},
+      {"timestamp_us", arrow::timestamp(TimeUnit::MICRO)},
+      {"timestamp_s", arrow::timestamp(TimeUnit::SECOND)},
+      {"timestamp_ms", arrow::timestamp(TimeUnit::MILLI)},
+      {"timestamp_ns", arrow::timestamp(TimeUnit::NANO)},
+      {"timestamptz", arrow::timestamp(TimeUnit::MICRO, "UTC")},
+      {"timestamptz_ns", arrow::timestamp(TimeUnit::NANO, "UTC")},
+      {"interval", arrow::month_day_nano_interval()},
+      {"varchar", arrow::utf8()},
+      {"json", arrow::extension::json()},
+      {"blob", arrow::binary()},
+      {"uuid", arrow::extension::uuid()},
+      {"null", arrow::null()},
+  };
+  return kTypes;
+}
+
+TypePtr NestedType(const std::string& name, const std::vector<Column>& children) {
+  arrow::FieldVector fields;
+  for (const Column& child : children) fields.push_back(child.field);
+  if (name == "struct") return arrow::struct_(fields);
+  if (name == "list" && fields.size() == 1) return arrow::list(fields[0]);
+  if (name == "map" && fields.size() == 2) return arrow::map(fields[0]->type(), fields[1]);
+  return nullptr;
+}
+
+// Builds the tree of the rows that are visible at one snapshot.
+class TreeBuilder {
+ public:
+  explicit TreeBuilder(const SqlRows& rows) : rows_(rows) {}
+
+  void Add(int64_t row) { rows_under_[rows_.Int(row, kParent, kAtTop)].push_back(row); }
+
+  Result<std::vector<Column>> ChildrenOf(int64_t parent, const std::string& prefix, int depth) {
+    std::vector<Column> columns;
+    for (const int64_t row : rows_under_[parent]) {
+      const int64_t id = rows_.Int(row, kColumnId);
+      if (id < 0 || !std::in_range<int32_t>(id) || !seen_.insert(id).second ||
+          depth > kDeepestColumn) {
+        return Error(ErrorKind::kCatalog, "the column ", rows_.Text(row, kName), " has the id ", id,
+                     ", which is invalid, repeated or nested too deeply");
+      }
+      Column& column = columns.emplace_back();
+      column.field_id = static_cast<int32_t>(id);
+      const std::string path = Concat(prefix, rows_.Text(row, kName));
+      ARROW_ASSIGN_OR_RAISE(column.children, ChildrenOf(id, path + ".", depth + 1));
+      Complete(row, column);
+      if (!column.refusal.empty()) {
+        column.refusal = Concat("the column ", path, " cannot be read: ", column.refusal,
+                                "; name the other columns to read them");
+      }
+    }
+    return columns;
+  }
+
+ private:
+  void Complete(int64_t row, Column& column) const {
+    const std::string name = arrow::internal::AsciiToLower(rows_.Text(row, kType));
+    TypePtr type = column.children.empty() ? CatalogType(name) : NestedType(name, column.children);
+    const bool is_known = type != nullptr;
+    if (!is_known) type = arrow::extension::opaque(arrow::binary(), name, "DuckLake");
+    column.field = arrow::field(std::string(rows_.Text(row, kName)), std::move(type));
+    if (!is_known) {
+      column.children.clear();
+      column.refusal = Concat("the type ", name, " is not supported");
+    } else if (const auto former = name == "json" ? FormerNonText(column.field_id) : std::nullopt) {
+      column.refusal = Concat("the change of type from ", *former, " to json is not supported");
+    } else if (!rows_.IsNull(row, kDefault)) {
+      const Status parsed =
+          ParseDefault(rows_.Text(row, kDefault), column).Value(&column.initial_default);
+      if (!parsed.ok()) column.refusal = "its default " + parsed.message();
+    }
+  }
+
+  // DuckDB lets any type become json, and spells such values in ways of its own.
+  std::optional<std::string> FormerNonText(int32_t field_id) const {
+    for (int64_t row = 0; row < rows_.size(); ++row) {
+      if (rows_.Int(row, kColumnId) != field_id) continue;
+      std::string name = arrow::internal::AsciiToLower(rows_.Text(row, kType));
+      if (name != "json" && name != "varchar" && name != "null") return name;
+    }
+    return std::nullopt;
+  }
+
+  const SqlRows& rows_;
+  std::map<int64_t, std::vector<int64_t>> rows_under_;
+  std::set<int64_t> seen_;
+};
+
+}  // namespace
+
+TypePtr CatalogType(const std::string& name) {
+  const auto found = NamedTypes().find(name);
+  return found == NamedTypes().end() ? DecimalType(name) : found->second;
+}
+
+std::string CatalogTypeName(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::STRUCT || type.id() == arrow::Type::LIST ||
+      type.id() == arrow::Type::MAP) {
+    return type.name();
+  }
+  if (type.id() == arrow::Type::DECIMAL128) {
+    const auto& decimal = static_cast<const arrow::DecimalType&>(type);
+    return Concat("decimal(", decimal.precision(), ",", decimal.scale(), ")");
+  }
+  // Of two names for one type, the plainer one comes first.
+  for (const auto& [name, named] : NamedTypes()) {
+    if (named->Equals(type)) return std::string(name);
+  }
+  return {};
+}
+
+Result<SqlRows> ColumnHistory::Load(Transaction& transaction, int64_t table_id) {
+  return transaction.Select({{"column_id"},
+                             {"begin_snapshot"},
+                             {"end_snapshot"},
+                             {"parent_column"},
+                             {"column_name", SqlType::kText},
+                             {"column_type", SqlType::kText},
+                             {"initial_default", SqlType::kText}},
+                            "ducklake_column WHERE table_id = $1 ORDER BY column_order, column_id",
+                            {table_id});
+}
+
+Result<std::vector<Column>> ColumnHistory::At(int64_t snapshot) const {
+  TreeBuilder builder(rows_);
+  for (int64_t row = 0; row < rows_.size(); ++row) {
+    if (rows_.Int(row, kBegin) <= snapshot &&
+        (rows_.IsNull(row, kEnd) || snapshot < rows_.Int(row, kEnd))) {
+      builder.Add(row);
+    }
+  }
+  ARROW_ASSIGN_OR_RAISE(auto columns, builder.ChildrenOf(kAtTop, "", 0));
+  if (columns.empty()) {
+    return Error(ErrorKind::kCatalog, "the catalog lists no columns at snapshot ", snapshot);
+  }
+  return columns;
+}
+
+bool ColumnHistory::TypeEverChanged(int32_t field_id) const {
+  std::set<std::string_view> types;
+  for (int64_t row = 0; row < rows_.size(); ++row) {
+    if (rows_.Int(row, kColumnId) == field_id) types.insert(rows_.Text(row, kType));
+  }
+  return types.size() > 1;
+}
+
+std::vector<int64_t> ColumnHistory::Changes() const {
+  std::set<int64_t> snapshots;
+  for (int64_t row = 0; row < rows_.size(); ++row) {
+    snapshots.insert(rows_.Int(row, kBegin));
+    if (!rows_.IsNull(row, kEnd)) snapshots.insert(rows_.Int(row, kEnd));
+  }
+  return {snapshots.begin(), snapshots.end()};
+}
+
+int64_t ColumnHistory::AddedAt(std::optional<int32_t> field_id) const {
+  int64_t first = std::numeric_limits<int64_t>::max();
+  for (int64_t row = 0; row < rows_.size(); ++row) {
+    if (field_id && rows_.Int(row, kColumnId) != *field_id) continue;
+    first = std::min(first, rows_.Int(row, kBegin));
+  }
+  return first;
+}
+
+}  // namespace skipstone

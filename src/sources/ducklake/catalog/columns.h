@@ -1,0 +1,41 @@
+// A table's columns at every snapshot, and their types in Arrow.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "sources/ducklake/sql/database.h"
+#include "table/table_schema.h"
+
+namespace skipstone {
+
+// The type of a leaf whose `column_type` is `name`, in lower case. Null for one that we do not
+// read. Among those are int128 and uint128, which DuckDB rounds to doubles when it writes a file.
+std::shared_ptr<arrow::DataType> CatalogType(const std::string& name);
+// The `column_type` of a column that is read as `type`. Empty if there is none.
+std::string CatalogTypeName(const arrow::DataType& type);
+
+// A view of a table's rows in ducklake_column.
+class ColumnHistory {
+ public:
+  static Result<SqlRows> Load(Transaction& transaction, int64_t table_id);
+  // REQUIRES: `rows` came from Load(), and outlive this.
+  explicit ColumnHistory(const SqlRows& rows) : rows_(rows) {}
+
+  // A column or field of a type that we do not read has a refusal, and an opaque type in its place.
+  Result<std::vector<Column>> At(int64_t snapshot) const;
+  // If so, the text that the catalog holds about a file may be of another type than the column's.
+  bool TypeEverChanged(int32_t field_id) const;
+  // The snapshot that added the field, or without one, the first of the table's fields.
+  int64_t AddedAt(std::optional<int32_t> field_id = {}) const;
+  // The snapshots that added, changed or dropped a column, ascending.
+  std::vector<int64_t> Changes() const;
+
+ private:
+  const SqlRows& rows_;
+};
+
+}  // namespace skipstone

@@ -1,0 +1,64 @@
+// Making a snapshot: the one step that changes a lake.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runtime/operation.h"
+#include "sources/ducklake/catalog/catalog.h"
+
+namespace skipstone {
+
+// Starts as a copy of the newest snapshot with the next id. Whoever takes an id raises its counter.
+struct NewSnapshot {
+  int64_t id = 0;
+  int64_t schema_version = 0;
+  int64_t next_catalog_id = 0;
+  int64_t next_file_id = 0;
+  std::string time;
+  std::vector<std::string> changes;  // Such as inserted_into_table:3.
+
+  int64_t previous() const { return id - 1; }
+  void Log(std::string_view kind, int64_t table_id);
+};
+
+Status InsertSnapshot(Transaction& transaction, const NewSnapshot& snapshot);
+
+// While it lasts no one else, DuckDB included, can make or expire a snapshot.
+Result<Transaction> BeginExclusive(const Catalog& catalog);
+
+class Committer {
+ public:
+  using Body = std::function<Status(Transaction&, NewSnapshot&)>;
+
+  // Runs `body` in an exclusive transaction, commits, and returns the snapshot's id. After an
+  // ErrorKind::kCatalog, such as a lock that was held too long, it starts again a few times.
+  Result<int64_t> Commit(const Catalog& catalog, Operation& operation, const Body& body);
+
+  // False only if the lake is known to be as it was. Otherwise the new files must stay.
+  bool may_have_committed() const { return sent_.has_value(); }
+
+ private:
+  Status Attempt(const Catalog& catalog, const Body& body);
+
+  std::optional<NewSnapshot> sent_;  // Its COMMIT was sent, and not seen to have had no effect.
+};
+
+// An ErrorKind::kConflict. `what` follows the table's name.
+Status Conflict(const TableEntry& table, std::string_view what);
+
+// `table` as it is at `snapshot`, or a conflict if it has been dropped.
+Result<TableEntry> FindAgain(const Catalog& catalog, Transaction& transaction,
+                             const TableEntry& table, int64_t snapshot);
+
+// A UUID of version 4 or 7, made from random bits.
+std::string UuidText(int version, uint64_t high, uint64_t low);
+// Version 7, so names that hold one sort by time.
+std::string NewUuid();
+int64_t MicrosNow();
+std::string TimeAsText(int64_t micros);
+
+}  // namespace skipstone

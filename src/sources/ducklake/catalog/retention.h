@@ -1,0 +1,41 @@
+// How long a lake keeps its snapshots and its unneeded files.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sources/ducklake/catalog/catalog.h"
+
+namespace skipstone {
+
+// In microseconds since 1970, the texts in `column`. One that is no time counts as never.
+std::vector<int64_t> ParseTimes(const SqlRows& rows, int column);
+
+// The time that lies a SQL interval, such as "1 month 2 days" or "36:00:00", before `micros`.
+// Unset if `interval` is not one, or is negative.
+std::optional<int64_t> TimeBefore(int64_t micros, std::string_view interval);
+
+struct RetentionRule {
+  const char* option;  // The lake's, as DuckDB's set_option names it.
+  const char* argument;
+  std::chrono::days fallback;
+};
+inline constexpr RetentionRule kSnapshotRetention = {"expire_older_than", "older_than",
+                                                     std::chrono::days(7)};
+inline constexpr RetentionRule kFileRetention = {"delete_older_than", "grace",
+                                                 std::chrono::days(1)};
+
+// The period that the caller has `given`, or else the lake's own as it ends now, or else the
+// rule's fallback.
+Result<std::chrono::microseconds> RetentionPeriod(Transaction& transaction,
+                                                  const RetentionRule& rule,
+                                                  std::optional<std::chrono::microseconds> given);
+
+// The snapshots that are not needed to read the lake as it was at `micros` or any later time.
+Result<std::vector<int64_t>> SnapshotsToExpire(Transaction& transaction, int64_t micros);
+
+}  // namespace skipstone

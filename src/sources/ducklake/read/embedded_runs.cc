@@ -1,0 +1,89 @@
+#include "sources/ducklake/read/embedded_runs.h"
+
+#include <algorithm>
+#include <atomic>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sources/ducklake/catalog/row_id_record.h"
+#include "table/embedded_ids.h"
+
+namespace skipstone {
+namespace {
+
+// Lookups read only the pages that may hold their ids, until they have read this part of the file's
+// ids between them. Then all are read and kept, which makes later lookups free.
+constexpr int64_t kPartBeforeKeeping = 8;
+// Fewer ids than this are read as quickly as their page index.
+constexpr int64_t kFewRows = 16 << 10;
+
+struct RowsRead {
+  mutable std::atomic<int64_t> count = 0;
+};
+
+void AddRuns(std::span<const int64_t> ids, int64_t first_position,
+             std::vector<IntervalIndex::Entry>& runs) {
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (i > 0 && ids[i] > ids[i - 1] && ids[i] - 1 == ids[i - 1]) {
+      runs.back().interval.last = ids[i];
+    } else {
+      runs.push_back({{ids[i], ids[i]}, first_position + static_cast<int64_t>(i)});
+    }
+  }
+}
+
+// Null if it is time to read all the ids.
+Result<std::shared_ptr<const IntervalIndex>> RunsInSomePages(
+    const DataFile& file, std::span<const std::span<const int64_t>> wanted, Operation& operation) {
+  if (file.num_rows < kFewRows) return nullptr;
+  std::vector<int64_t> sought;
+  for (const auto part : wanted) sought.insert(sought.end(), part.begin(), part.end());
+  if (wanted.size() > 1) std::ranges::sort(sought);
+  ARROW_ASSIGN_OR_RAISE(const auto rows, RowsThatMayHaveIds(file, sought, operation));
+  if (!rows) return nullptr;
+
+  Cache& cache = operation.runtime().cache;
+  std::string key = file.identity.Key('r');
+  auto read = cache.Find<RowsRead>(key);
+  if (!read) {
+    read = std::make_shared<RowsRead>();
+    cache.Insert(std::move(key), read, sizeof(RowsRead));
+  }
+  const int64_t read_so_far = read->count += rows->num_rows();
+  if (read_so_far > file.num_rows / kPartBeforeKeeping) return nullptr;
+
+  ARROW_ASSIGN_OR_RAISE(const auto ids, ReadEmbeddedIds(file, kRowIdFieldId, operation, &*rows));
+  if (!ids) return nullptr;
+  std::vector<IntervalIndex::Entry> runs;
+  std::span<const int64_t> rest = *ids;
+  for (const RowRange& range : rows->ranges()) {
+    AddRuns(rest.first(range.size()), range.begin, runs);
+    rest = rest.subspan(range.size());
+  }
+  return std::make_shared<const IntervalIndex>(std::move(runs));
+}
+
+}  // namespace
+
+IntervalIndex IndexRuns(std::span<const int64_t> ids) {
+  std::vector<IntervalIndex::Entry> runs;
+  AddRuns(ids, 0, runs);
+  return IntervalIndex(std::move(runs));
+}
+
+// They are cached under the file's identity, so they end with it.
+Result<std::shared_ptr<const IntervalIndex>> EmbeddedRuns(
+    const DataFile& file, std::span<const std::span<const int64_t>> wanted, Operation& operation) {
+  Cache& cache = operation.runtime().cache;
+  std::string key = file.identity.Key('R');
+  if (auto cached = cache.Find<IntervalIndex>(key)) return cached;
+  ARROW_ASSIGN_OR_RAISE(auto runs, RunsInSomePages(file, wanted, operation));
+  if (runs) return runs;
+  ARROW_ASSIGN_OR_RAISE(const auto ids, ReadRowIds(file, operation));
+  runs = std::make_shared<const IntervalIndex>(IndexRuns(ids));
+  cache.Insert(std::move(key), runs, runs->bytes());
+  return runs;
+}
+
+}  // namespace skipstone

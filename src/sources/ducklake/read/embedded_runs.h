@@ -1,0 +1,22 @@
+// Where in a file each row id is, as runs of ids that count up by one.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "runtime/operation.h"
+#include "sources/ducklake/read/interval_index.h"
+#include "table/data_file.h"
+
+namespace skipstone {
+
+// Each run is tagged with its first position. ids[i] is at position i.
+IntervalIndex IndexRuns(std::span<const int64_t> ids);
+
+// Runs of the ids that `file` embeds, among which is every row that has one of the ids `wanted`.
+// REQUIRES: the ids ascend within each part of `wanted`.
+Result<std::shared_ptr<const IntervalIndex>> EmbeddedRuns(
+    const DataFile& file, std::span<const std::span<const int64_t>> wanted, Operation& operation);
+
+}  // namespace skipstone

@@ -1,0 +1,138 @@
+#include "sources/ducklake/read/lake_state.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+
+#include "index/index_place.h"
+#include "io/folder.h"
+#include "io/wire.h"
+#include "sources/ducklake/read/renumbering.h"
+
+namespace skipstone {
+namespace {
+
+// `table` is a name or an id.
+template <typename Key>
+Result<TableRows> LoadAt(const Catalog& catalog, Key table, std::optional<int64_t> wanted) {
+  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(const int64_t snapshot, ResolveSnapshot(transaction, wanted));
+  ARROW_ASSIGN_OR_RAISE(TableEntry entry, catalog.FindTable(transaction, table, snapshot));
+  return TableRows::Load(catalog, transaction, std::move(entry), {snapshot, snapshot});
+}
+
+bool SamePaths(const SqlRows& files, const SqlRows& others) {
+  return files.batch()->column(FileRow::kPath)->Equals(others.batch()->column(FileRow::kPath));
+}
+
+void NoteRefusals(const std::vector<Column>& columns, std::vector<std::string>& notes) {
+  for (const Column& column : columns) {
+    if (column.refusal.empty()) {
+      NoteRefusals(column.children, notes);
+    } else {
+      notes.push_back(Concat("T", column.refusal.substr(1), "."));
+    }
+  }
+}
+
+}  // namespace
+
+bool LakeFiles::SameFiles(const LakeFiles& other) const {
+  return SamePaths(list.rows().files, other.list.rows().files) &&
+         SamePaths(list.rows().delete_files, other.list.rows().delete_files);
+}
+
+Result<std::shared_ptr<LakeState>> LakeState::Make(TableRows rows, const LakeState* earlier) {
+  ARROW_ASSIGN_OR_RAISE(FileList list, FileList::Make(std::move(rows)));
+  auto state = std::make_shared<LakeState>(std::move(list));
+  if (earlier != nullptr) state->files_.row_ids.Inherit(earlier->files_.row_ids);
+  return state;
+}
+
+Result<LakeState::Ptr> LakeState::Open(const Catalog& catalog, std::string_view name,
+                                       std::optional<int64_t> snapshot) {
+  ARROW_ASSIGN_OR_RAISE(TableRows rows, LoadAt(catalog, name, snapshot));
+  return Make(std::move(rows), nullptr);
+}
+
+Result<LakeState::Ptr> LakeState::Open(const Catalog& catalog, int64_t table_id, int64_t snapshot) {
+  ARROW_ASSIGN_OR_RAISE(TableRows rows, LoadAt(catalog, table_id, snapshot));
+  return Make(std::move(rows), nullptr);
+}
+
+Result<LakeState::Ptr> LakeState::Reload(std::optional<int64_t> snapshot) const {
+  ARROW_ASSIGN_OR_RAISE(TableRows now, LoadAt(rows().catalog, rows().table.id, snapshot));
+  return Make(std::move(now), this);
+}
+
+Result<std::shared_ptr<const TableState>> LakeState::Refresh(Operation& /*operation*/) const {
+  return Reload(std::nullopt);
+}
+
+Result<LakeState::Ptr> LakeState::Follow(std::optional<int64_t> snapshot,
+                                         Operation& operation) const {
+  ARROW_ASSIGN_OR_RAISE(TableRows loaded, LoadAt(rows().catalog, rows().table.id, snapshot));
+  ARROW_ASSIGN_OR_RAISE(auto now, Make(std::move(loaded), this));
+  bool renumbered = !files_.row_ids.CheckKept().ok();
+  if (!renumbered) {
+    ARROW_ASSIGN_OR_RAISE(renumbered, MayBeRenumbered(files_, now->files_, operation));
+  }
+  if (renumbered) now->files_.row_ids.MarkRenumbered();
+  return now;
+}
+
+Result<std::shared_ptr<const TableState>> LakeState::Relocate(Operation& operation) const {
+  ARROW_ASSIGN_OR_RAISE(Ptr now, Follow(files_.list.snapshot(), operation));
+  if (files_.SameFiles(now->files_)) return nullptr;
+  ARROW_RETURN_NOT_OK(now->files_.row_ids.CheckKept());
+  successor_.Set(now);
+  return now;
+}
+
+IndexPlace LakeState::index_place() const {
+  const Catalog& catalog = rows().catalog;
+  const std::string& index_dir = catalog.index_dir();
+  return IndexPlace::OfLakeTable(AbsoluteFolder(catalog.base(), rows().table.directory),
+                                 index_dir.empty() ? "" : AbsoluteFolder(catalog.base(), index_dir),
+                                 catalog.identity(), rows().table.id);
+}
+
+void LakeState::Describe(TableInfo& info) const {
+  const SqlRows& keys = rows().partition_keys;
+  for (int64_t row = 0; row < keys.size(); ++row) {
+    const auto column = std::ranges::find(
+        schema()->columns(), keys.Int(row, PartitionKeyRow::kFieldId), &Column::field_id);
+    if (keys.Int(row, PartitionKeyRow::kIsCurrent) == 0 || column == schema()->columns().end()) {
+      continue;
+    }
+    const std::string_view transform = keys.Text(row, PartitionKeyRow::kTransform);
+    info.partition_columns.push_back(transform == "identity"
+                                         ? column->field->name()
+                                         : Concat(transform, " of ", column->field->name()));
+  }
+  NoteRefusals(schema()->columns(), info.notes);
+  if (!rows().row_ids_protected) {
+    info.notes.emplace_back(
+        "Row ids are not protected: DuckDB's CHECKPOINT can give them to other rows. Before you "
+        "keep row ids elsewhere, index rowid or call protect_row_ids().");
+  }
+}
+
+void LakeState::Write(WireWriter& out) const {
+  out.String(kWireName);
+  rows().Write(out);
+  out.Int(files_.row_ids.CheckKept().ok() ? 0 : 1);
+}
+
+Result<LakeState::Ptr> LakeState::Read(WireReader& in) {
+  TableRows rows = TableRows::Read(in);
+  const bool renumbered = in.Int() != 0;
+  ARROW_RETURN_NOT_OK(in.Finish());
+  ARROW_ASSIGN_OR_RAISE(auto state, Make(std::move(rows), nullptr));
+  if (renumbered) state->files_.row_ids.MarkRenumbered();
+  return state;
+}
+
+}  // namespace skipstone

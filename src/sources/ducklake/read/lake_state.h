@@ -1,0 +1,87 @@
+// One snapshot of a DuckLake table.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "sources/ducklake/read/column_evidence.h"
+#include "sources/ducklake/read/file_list.h"
+#include "sources/ducklake/read/meta_evidence.h"
+#include "sources/ducklake/read/row_ids.h"
+#include "table/table_state.h"
+
+namespace skipstone {
+
+// A list of files with all the evidence about it.
+struct LakeFiles {
+  explicit LakeFiles(FileList files) : list(std::move(files)) {}
+  LakeFiles(const LakeFiles&) = delete;
+  LakeFiles& operator=(const LakeFiles&) = delete;
+
+  std::vector<const EvidenceSource*> sources() const {
+    return {&meta, &statistics, &partitions, &row_ids};
+  }
+  // Whether `other` has the same data files and delete files.
+  bool SameFiles(const LakeFiles& other) const;
+
+  const FileList list;
+  const MetaEvidence meta{list};
+  const CatalogStatistics statistics{list};
+  const PartitionValues partitions{list};
+  RowIds row_ids{list};
+};
+
+// All but the evidence is fetched when it is made, so reading a file never asks the catalog.
+class LakeState final : public TableState {
+ public:
+  using Ptr = std::shared_ptr<const LakeState>;
+  static constexpr std::string_view kWireName = "lake";
+
+  // Without `snapshot`, the newest.
+  static Result<Ptr> Open(const Catalog& catalog, std::string_view name,
+                          std::optional<int64_t> snapshot);
+  static Result<Ptr> Open(const Catalog& catalog, int64_t table_id, int64_t snapshot);
+  // REQUIRES: kWireName has been read.
+  static Result<Ptr> Read(WireReader& in);
+  explicit LakeState(FileList files) : files_(std::move(files)) {}
+
+  const LakeFiles& files() const { return files_; }
+  const TableRows& rows() const { return files_.list.rows(); }
+  // The same table as the catalog describes it now, at `snapshot` or else at the newest.
+  Result<Ptr> Reload(std::optional<int64_t> snapshot) const;
+  // The same, for a handle that moves on unasked. If rows may have lost their ids meanwhile, the
+  // result refuses to look ids up.
+  Result<Ptr> Follow(std::optional<int64_t> snapshot, Operation& operation) const;
+
+  const std::shared_ptr<const TableSchema>& schema() const override { return files_.list.schema(); }
+  int64_t num_files() const override { return files_.list.size(); }
+  int64_t num_stored_files() const override { return files_.list.num_data_files(); }
+  FileIdentity identity(int64_t index) const override { return files_.list.identity(index); }
+  Result<DataFile> File(int64_t index, Operation& /*operation*/) const override {
+    return files_.list.Visible(index);
+  }
+  std::vector<const EvidenceSource*> own_evidence() const override { return files_.sources(); }
+  IndexPlace index_place() const override;
+  Result<std::vector<RowAddress>> Locate(std::span<const int64_t> row_ids,
+                                         Operation& operation) const override {
+    return files_.row_ids.Locate(row_ids, operation);
+  }
+  void Describe(TableInfo& info) const override;
+  Result<std::shared_ptr<const TableState>> Refresh(Operation& operation) const override;
+  Result<std::shared_ptr<const TableState>> Relocate(Operation& operation) const override;
+  std::shared_ptr<const TableState> Successor() const override { return successor_.Get(); }
+  void Write(WireWriter& out) const override;
+
+ private:
+  static Result<std::shared_ptr<LakeState>> Make(TableRows rows, const LakeState* earlier);
+
+  LakeFiles files_;
+  Memo<LakeState> successor_;
+};
+
+}  // namespace skipstone

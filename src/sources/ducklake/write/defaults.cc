@@ -1,0 +1,52 @@
+#include "sources/ducklake/write/defaults.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/type.h>
+
+#include <vector>
+
+#include "base/text.h"
+#include "sources/ducklake/text/nested_text.h"
+#include "sources/ducklake/text/text_value.h"
+#include "sources/ducklake/write/default_expression.h"
+
+namespace skipstone {
+namespace {
+
+Result<ArrayPtr> EvaluateDefault(const Column& column, const ColumnRule& rule, int64_t rows,
+                                 int64_t now) {
+  if (!rule.default_is_expression) {
+    ARROW_ASSIGN_OR_RAISE(const auto value, ParseDefault(*rule.default_text, column));
+    return Repeat(value->data(), rows);
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto expression, DefaultExpression::Parse(*rule.default_text, now));
+  const TypePtr& type = column.field->type();
+  std::vector<std::optional<std::string>> texts(expression.varies ? rows : 1);
+  for (auto& text : texts) {
+    ARROW_ASSIGN_OR_RAISE(const SqlScalar value, expression.evaluate());
+    ARROW_ASSIGN_OR_RAISE(SqlScalar stored, value.CastTo(type));
+    text = std::move(stored.text);
+  }
+  if (!expression.varies && !texts[0]) return MakeNulls(type, rows);
+  if (!column.children.empty()) {
+    if (expression.varies) return Status::Invalid("a nested value must be a constant");
+    ARROW_ASSIGN_OR_RAISE(const auto value, ParseDefault(*texts[0], column));
+    return Repeat(value->data(), rows);
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto values, ParseValues(texts, type, BlobText::kEscaped));
+  return expression.varies ? values->data() : Repeat(values->data(), rows);
+}
+
+}  // namespace
+
+Result<ArrayPtr> ColumnDefaults(const Column& column, const ColumnRule& rule, int64_t rows,
+                                int64_t now) {
+  if (!rule.default_text) return MakeNulls(column.field->type(), rows);
+  auto values = EvaluateDefault(column, rule, rows, now);
+  if (values.ok() || values.status().IsOutOfMemory()) return values;
+  return Error(ErrorKind::kSchema, "the data lacks the column \"", rule.name, "\", whose default ",
+               QuoteExcerpt(*rule.default_text, '`'),
+               " only DuckDB can work out: ", values.status().message());
+}
+
+}  // namespace skipstone

@@ -1,0 +1,171 @@
+// Creating, altering and dropping tables, and appending to them.
+#include <arrow/array/array_base.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "sources/ducklake/catalog/schema_changes.h"
+#include "sources/ducklake/text/value_text.h"
+#include "sources/ducklake/write/data_writer.h"
+#include "sources/ducklake/write/fit.h"
+#include "sources/ducklake/write/operations.h"
+#include "sources/ducklake/write/partition_keys.h"
+#include "types/cell_reader.h"
+
+namespace skipstone {
+namespace {
+
+using Alteration = std::function<Status(Transaction&, NewSnapshot&, const TableDefinition&)>;
+
+Result<Written> Alter(const LakeState& table, Operation& operation, const Alteration& alter) {
+  ARROW_ASSIGN_OR_RAISE(const auto seen, LoadDefinition(table, table.files().list.snapshot()));
+  const Catalog& catalog = table.rows().catalog;
+  const auto body = [&](Transaction& transaction, NewSnapshot& snapshot) -> Status {
+    ARROW_ASSIGN_OR_RAISE(const TableEntry entry,
+                          FindAgain(catalog, transaction, seen.entry, snapshot.previous()));
+    ARROW_ASSIGN_OR_RAISE(const auto now,
+                          TableDefinition::Load(transaction, entry, snapshot.previous()));
+    if (now.rules != seen.rules) {
+      return Conflict(entry, Concat("has been altered since snapshot ", seen.snapshot));
+    }
+    return alter(transaction, snapshot, now);
+  };
+  ARROW_ASSIGN_OR_RAISE(const int64_t id, Committer().Commit(catalog, operation, body));
+  return Conclude(table, {.snapshot_id = id}, operation);
+}
+
+Result<std::optional<std::string>> DefaultText(const std::shared_ptr<arrow::Array>& value,
+                                               const Column& column) {
+  if (!value) return std::nullopt;
+  ARROW_ASSIGN_OR_RAISE(const ArrayPtr fitted, FitLiteral(value, column));
+  if (fitted->GetNullCount() > 0) return std::nullopt;
+  if (column.children.empty()) {
+    std::string text = FormatValue(ValueAt(CellReader(*fitted), DomainOf(*fitted->type), 0),
+                                   *fitted->type, BlobText::kEscaped);
+    // To DuckDB the text NULL means that there is no default.
+    if (text != "NULL" && text.find('\0') == std::string::npos &&
+        ParseConstant(text, fitted->type).ok()) {
+      return text;
+    }
+  }
+  return Error(ErrorKind::kArgument, "a catalog cannot hold this default for the column \"",
+               column.field->name(), "\"");
+}
+
+// A column of a type that we cannot write stays out of the files, if it is to hold only nulls and
+// reads as that from a file that lacks it.
+TableDefinition WithoutNeedlessColumns(const TableDefinition& table, const arrow::Schema& data) {
+  if (CheckWritable(table).ok()) return table;
+  TableDefinition form = table;
+  TableDefinition alone = table;
+  std::erase_if(form.columns, [&](const Column& column) {
+    const ColumnRule& rule = table.rules.at(column.field_id);
+    const auto is_given = [&](const auto& field) {
+      return SameIgnoringCase(field->name(), rule.name);
+    };
+    alone.columns = {column};
+    return !CheckWritable(alone).ok() && rule.nullable && !rule.default_text &&
+           !rule.has_initial_default && std::ranges::none_of(data.fields(), is_given) &&
+           std::ranges::count(table.partition_keys, column.field_id, &PartitionKey::field_id) == 0;
+  });
+  return form;
+}
+
+}  // namespace
+
+Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data) {
+  const TableDefinition form = WithoutNeedlessColumns(write.table(), *data.schema());
+  ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(form, *data.schema()));
+  DataWriter writer(write, form);
+  ARROW_RETURN_NOT_OK(fitter.Read(data, write.operation(), [&](arrow::ArrayDataVector columns) {
+    ARROW_RETURN_NOT_OK(fitter.Complete(columns));
+    return writer.Add(columns);
+  }));
+  RowChanges changes;
+  ARROW_RETURN_NOT_OK(writer.Finish(changes.added));
+  return changes;
+}
+
+Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name,
+                                   const arrow::Schema& schema, const CreateTableOptions& options,
+                                   const std::function<Result<RowChanges>(TableWrite&)>& fill,
+                                   Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(NewTable table, NewTable::Plan(catalog, name));
+  TableDefinition& definition = table.definition;
+  definition.layout = options.layout;
+  for (int32_t next_id = 1; const auto& field : schema.fields()) {
+    ARROW_RETURN_NOT_OK(CheckUnreserved(definition, field->name()));
+    ARROW_ASSIGN_OR_RAISE(Column column, LakeColumn(*field));
+    AppendColumn(std::move(column), field->nullable(), next_id, definition);
+  }
+  for (const std::string& key : options.partition_by) {
+    ARROW_ASSIGN_OR_RAISE(PartitionKey parsed, ParsePartitionKey(key, definition));
+    definition.partition_keys.push_back(std::move(parsed));
+  }
+  for (const std::string& key : options.sort_by) {
+    ARROW_ASSIGN_OR_RAISE(definition.sort_keys.emplace_back(), ParseSortKey(key, definition));
+  }
+  TableWrite write(catalog, definition, operation);
+  ARROW_ASSIGN_OR_RAISE(const RowChanges changes, fill(write));
+  const auto create = [&](Transaction& transaction, NewSnapshot& snapshot) {
+    ARROW_RETURN_NOT_OK(InsertTable(transaction, snapshot, table));
+    return options.protect_row_ids ? ProtectRowIds(transaction, definition.entry.id) : Status::OK();
+  };
+  ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr, create));
+  auto state = LakeState::Open(catalog, definition.entry.id, result.snapshot_id);
+  if (state.ok()) return state;
+  return state.status().WithMessage("the table was created in snapshot ", result.snapshot_id,
+                                    ", but cannot be opened: ", state.status().message());
+}
+
+Result<int64_t> DropTable(const Catalog& catalog, std::string_view name, Operation& operation) {
+  TableEntry table;
+  {
+    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
+    ARROW_ASSIGN_OR_RAISE(table, catalog.FindTable(transaction, name, newest));
+  }
+  return Committer().Commit(
+      catalog, operation, [&](Transaction& transaction, NewSnapshot& snapshot) {
+        ARROW_RETURN_NOT_OK(FindAgain(catalog, transaction, table, snapshot.previous()));
+        return EndTable(transaction, snapshot, table.id);
+      });
+}
+
+Result<Written> AddColumn(const LakeState& table, const arrow::Field& field,
+                          const std::shared_ptr<arrow::Array>& default_value,
+                          Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(const Column column, LakeColumn(field));
+  ARROW_ASSIGN_OR_RAISE(const auto text, DefaultText(default_value, column));
+  return Alter(table, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
+    return InsertColumn(transaction, snapshot, now, column, text);
+  });
+}
+
+Result<Written> RenameColumn(const LakeState& table, std::string_view name,
+                             const std::string& new_name, Operation& operation) {
+  ARROW_RETURN_NOT_OK(CheckColumnName(new_name));
+  return Alter(table, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
+    return RenameColumn(transaction, snapshot, now, name, new_name);
+  });
+}
+
+Result<Written> DropColumn(const LakeState& table, std::string_view name, Operation& operation) {
+  return Alter(table, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
+    return EndColumn(transaction, snapshot, now, name);
+  });
+}
+
+Result<Written> Append(const LakeState& table, arrow::RecordBatchReader& data,
+                       std::optional<Layout> layout, Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(TableDefinition definition, LoadDefinition(table, std::nullopt));
+  definition.layout = layout.value_or(definition.layout);
+  TableWrite write(table.rows().catalog, definition, operation);
+  ARROW_ASSIGN_OR_RAISE(const RowChanges changes, WriteRows(write, data));
+  ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr));
+  return Conclude(table, result, operation);
+}
+
+}  // namespace skipstone

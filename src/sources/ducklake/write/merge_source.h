@@ -1,0 +1,67 @@
+// The rows to merge into a table, found by their keys.
+#pragma once
+
+#include <arrow/compute/exec.h>
+#include <arrow/compute/row/grouper.h>
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "skipstone/filter.h"
+#include "sources/ducklake/write/data_writer.h"
+#include "sources/ducklake/write/fit.h"
+#include "sources/ducklake/write/read_rows.h"
+
+namespace skipstone {
+
+// Holds as many rows as fit a share of the budget: a round. Only the keys of earlier rounds stay.
+class MergeSource {
+ public:
+  // REQUIRES: the arguments outlive this.
+  MergeSource(const TableDefinition& table, const BatchFitter& fitter, Operation& operation)
+      : table_(table), fitter_(fitter), operation_(operation) {}
+
+  Status SetKeys(const std::vector<std::string>& names);
+  // For each of the table's columns: whether Apply() does without its old values.
+  std::vector<bool> Overwritten() const;
+
+  // Calls `round` whenever rows have been loaded. Refuses a null key, and one that any row before
+  // had.
+  Status Read(arrow::RecordBatchReader& data, const std::function<Status()>& round);
+
+  // These three are about the rows of the round.
+  // Holds for every row whose key is here, and lets the scan skip most others.
+  Filter Candidates() const;
+  // Gives `out` the new versions of those of the table's rows whose key is here. `columns` may go
+  // on after the table's.
+  Status Apply(const arrow::ArrayDataVector& columns, const Rows& positions, const RowVisitor& out);
+  // Those that Apply() has not used.
+  Status WriteUnmatched(DataWriter& writer) const;
+
+ private:
+  Status Load(std::vector<arrow::ArrayDataVector>& pieces);
+  Status IndexKeys();
+  Status RepeatedKey(int64_t row) const;
+  arrow::compute::ExecBatch KeysOf(const arrow::ArrayDataVector& columns) const;
+  int64_t BytesOfRow(int64_t row);
+
+  const TableDefinition& table_;
+  const BatchFitter& fitter_;
+  Operation& operation_;
+  std::vector<size_t> keys_;
+  std::unique_ptr<arrow::compute::Grouper> grouper_;  // Has the keys of all rounds.
+  std::vector<Reservation> key_charges_;
+
+  arrow::ArrayDataVector columns_;  // Null pointers for those that the data lacks.
+  Reservation charge_;
+  uint32_t first_group_ = 0;  // The lower ones are of earlier rounds.
+  std::vector<uint32_t> row_of_group_;
+  std::vector<bool> matched_;
+  std::vector<int64_t> row_bytes_;  // Empty or 0 where they have not been asked for.
+};
+
+}  // namespace skipstone

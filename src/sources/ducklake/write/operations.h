@@ -1,0 +1,57 @@
+// Every way to change a lake. Each is one snapshot, or leaves the lake as it was.
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "skipstone/filter.h"
+#include "sources/ducklake/write/table_write.h"
+
+namespace skipstone {
+
+// The files that a write adds to a table which has no rows that they could replace.
+Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data);
+// Refuses what Merge() would: a repeated or null key.
+Result<RowChanges> WriteUniqueRows(TableWrite& write, arrow::RecordBatchReader& data,
+                                   const std::vector<std::string>& keys);
+Result<RowChanges> ExamineFiles(TableWrite& write, const std::vector<std::string>& sources);
+
+// `fill` is one of the three above.
+Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name,
+                                   const arrow::Schema& schema, const CreateTableOptions& options,
+                                   const std::function<Result<RowChanges>(TableWrite&)>& fill,
+                                   Operation& operation);
+Result<int64_t> DropTable(const Catalog& catalog, std::string_view name, Operation& operation);
+
+// These conflict if the table's columns are no longer those of `table`.
+Result<Written> AddColumn(const LakeState& table, const arrow::Field& field,
+                          const std::shared_ptr<arrow::Array>& default_value, Operation& operation);
+Result<Written> RenameColumn(const LakeState& table, std::string_view name,
+                             const std::string& new_name, Operation& operation);
+Result<Written> DropColumn(const LakeState& table, std::string_view name, Operation& operation);
+
+// These work on the newest snapshot, whichever one `table` sees.
+Result<Written> Append(const LakeState& table, arrow::RecordBatchReader& data,
+                       std::optional<Layout> layout, Operation& operation);
+Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::string>& sources,
+                              Operation& operation);
+Result<Written> Compact(const LakeState& table, const CompactOptions& options,
+                        Operation& operation);
+
+// These work on the rows that `table` sees, and conflict if others have changed what they need.
+Result<Written> Delete(const LakeState& table, const Filter& where, Operation& operation);
+Result<Written> Update(const LakeState& table, const std::vector<Assignment>& values,
+                       const Filter& where, Operation& operation);
+Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
+                      const std::vector<std::string>& keys, Operation& operation);
+
+// Makes no snapshot.
+Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options,
+                            Operation& operation);
+
+}  // namespace skipstone

@@ -1,0 +1,66 @@
+#include "sources/ducklake/write/partitioning.h"
+
+#include <arrow/array/util.h>
+#include <arrow/buffer.h>
+#include <arrow/compute/exec.h>
+#include <arrow/compute/row/grouper.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/operation.h"
+#include "sources/ducklake/write/partition_keys.h"
+
+namespace skipstone {
+
+Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayDataVector& columns,
+                            const ArrayPtr& sorted) {
+  const int64_t rows = columns[0]->length;
+  if (table.partition_keys.empty()) return Arrangement{sorted, {{.rows = rows}}};
+
+  constexpr int64_t kPollRows = 64 << 10;
+  std::unique_ptr<arrow::compute::Grouper> grouper;
+  std::vector<uint32_t> groups;
+  groups.reserve(rows);
+  std::vector<Partition> partitions;
+  for (int64_t first = 0; first < rows; first += kPollRows) {
+    ARROW_RETURN_NOT_OK(PollThisThread());
+    arrow::ArrayDataVector block = columns;
+    for (ArrayPtr& column : block) {
+      if (column) column = column->Slice(first, kPollRows);
+    }
+    ARROW_ASSIGN_OR_RAISE(const arrow::ArrayDataVector keys, PartitionKeysOf(table, block));
+    const arrow::compute::ExecBatch batch({keys.begin(), keys.end()}, block[0]->length);
+    if (!grouper) {
+      ARROW_ASSIGN_OR_RAISE(grouper, arrow::compute::Grouper::Make(batch.GetTypes()));
+    }
+    ARROW_ASSIGN_OR_RAISE(const arrow::Datum grouped,
+                          grouper->Consume(arrow::compute::ExecSpan(batch)));
+    const auto* const found = grouped.array()->GetValues<uint32_t>(1);
+    partitions.resize(grouper->num_groups());
+    for (int64_t row = 0; row < batch.length; ++row) {
+      Partition& partition = partitions[groups.emplace_back(found[row])];
+      if (partition.rows++ > 0) continue;
+      ARROW_ASSIGN_OR_RAISE(partition.values, PartitionValuesAt(table, keys, row));
+      partition.folder = PartitionFolder(table, partition.values);
+    }
+  }
+  std::vector<int64_t> next;
+  next.reserve(partitions.size());
+  for (int64_t first = 0; Partition& partition : partitions) {
+    next.push_back(partition.first = std::exchange(first, first + partition.rows));
+  }
+  std::vector<int64_t> order(rows);
+  const int64_t* const by_key = sorted ? sorted->GetValues<int64_t>(1) : nullptr;
+  for (int64_t i = 0; i < rows; ++i) {
+    if (i % kPollRows == 0) ARROW_RETURN_NOT_OK(PollThisThread());
+    const int64_t row = by_key != nullptr ? by_key[i] : i;
+    order[next[groups[row]]++] = row;
+  }
+  return Arrangement{
+      arrow::ArrayData::Make(arrow::int64(), rows,
+                             {nullptr, arrow::Buffer::FromVector(std::move(order))}, 0),
+      std::move(partitions)};
+}
+
+}  // namespace skipstone

@@ -1,0 +1,38 @@
+// Reading rows together with their positions, for the writes that replace them.
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <functional>
+#include <memory>
+
+#include "base/rows.h"
+#include "plan/query.h"
+#include "prune/judge.h"
+#include "prune/row_selection.h"
+#include "table/table_state.h"
+
+namespace skipstone {
+
+// The query's output, and the positions of those rows in their file.
+using RowVisitor =
+    std::function<Status(const arrow::ArrayDataVector& columns, const Rows& positions)>;
+
+// For every real column and then `meta`, without a filter.
+ScanOptions AllColumnsAnd(const TableSchema& schema, std::span<const MetaColumn> meta);
+// The name under which a query reaches it. Empty if real columns hide all of them.
+std::string MetaName(const TableSchema& schema, MetaColumn meta);
+
+// About how much a write holds of the rows that are on their way to a DataWriter.
+int64_t BatchBytes(const Operation& operation);
+
+// These visit rows in the file's order. REQUIRES: the query has output.
+
+// The live rows of file `index` that match. `verdict` is the file's.
+Status ReadMatches(const TableState& table, const Query& query, int64_t index, Verdict verdict,
+                   Operation& operation, const RowVisitor& visit);
+// The rows at `positions`, whether deleted or not.
+Status ReadPositions(const Query& query, const DataFile& file, const RowSelection& positions,
+                     Operation& operation, const RowVisitor& visit);
+
+}  // namespace skipstone

@@ -1,0 +1,278 @@
+// Making existing Parquet files part of a table. Each is read once, since DuckDB answers queries
+// from the statistics that we record, and a footer's may be missing or wrong.
+#include <arrow/array/array_primitive.h>
+#include <arrow/array/util.h>
+#include <arrow/chunked_array.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/text.h"
+#include "io/listing.h"
+#include "sources/directory/not_parquet.h"
+#include "sources/ducklake/write/data_writer.h"
+#include "sources/ducklake/write/duckdb_readable.h"
+#include "sources/ducklake/write/fit.h"
+#include "sources/ducklake/write/fit_values.h"
+#include "sources/ducklake/write/operations.h"
+#include "sources/ducklake/write/read_rows.h"
+#include "sources/ducklake/write/registered_files.h"
+#include "sources/ducklake/write/speller.h"
+#include "table/file_columns.h"
+#include "table/opened_file.h"
+#include "types/widen.h"
+
+namespace skipstone {
+namespace {
+
+// Reading casts without asking, so a type must fit whatever its values are.
+bool Holds(const arrow::DataType& table, const arrow::Field& stored) {
+  if (stored.type()->id() == arrow::Type::NA || CanWiden(*stored.type(), table)) return true;
+  const auto own = LakeColumn(*stored.WithName("own"));
+  return own.ok() && own->field->type()->Equals(table) &&
+         ValueTypeOf(*stored.type()).tick_nanos >= ValueTypeOf(table).tick_nanos;
+}
+
+// Whether the types may differ because Examine() reads every value, and fails on one that would
+// change: INT96, and the numbers of files that pandas wrote with and without gaps.
+bool IsCheckedByValue(const arrow::DataType& table, const FileField& stored, bool top_level) {
+  if (stored.is_int96) return table.id() == arrow::Type::TIMESTAMP;
+  const arrow::DataType& type = *stored.field->type();
+  if (arrow::is_integer(type.id())) return top_level && table.id() == arrow::Type::DOUBLE;
+  return arrow::is_floating(type.id()) && arrow::is_integer(table.id()) && CanTryCast(type, table);
+}
+
+Status CheckJsonBelow(const Column& column, const ArrayPtr& values) {
+  if (column.children.empty()) return CheckJson(*values);
+  const ArrayPtr& parts = values->type->id() == arrow::Type::MAP ? values->child_data[0] : values;
+  for (size_t i = 0; i < column.children.size(); ++i) {
+    ARROW_RETURN_NOT_OK(CheckJsonBelow(column.children[i], parts->child_data[i]));
+  }
+  return Status::OK();
+}
+
+// `values` were integers in the file.
+Status CheckNotRounded(const Column& column, const ArrayPtr& values) {
+  constexpr double kMostExact = 0x1p53;
+  for (const std::optional<double> value : arrow::DoubleArray(values)) {
+    if (!value || std::abs(*value) < kMostExact) continue;
+    return Error(ErrorKind::kSchema, "\"", column.field->name(),
+                 "\" has integers here that the table's double cannot hold without loss");
+  }
+  return Status::OK();
+}
+
+// Maps `stored` to `column`, and all below them.
+Result<MappedField> MapField(const FileField& stored, const Column& column, int64_t parent,
+                             std::vector<MappingEntry>& entries) {
+  const arrow::Type::type wanted = column.field->type()->id();
+  const TypePtr type = WithoutExtension(stored.field->type());
+  const arrow::DataType& table = *column.field->type();
+  const bool fits = column.children.empty()
+                        ? stored.is_leaf() && (Holds(table, *stored.field) ||
+                                               IsCheckedByValue(table, stored, parent < 0))
+                        : (wanted == arrow::Type::LIST ? IsList(*type) : type->id() == wanted);
+  if (!fits) {
+    return Error(ErrorKind::kSchema, "\"", stored.field->name(), "\" is ", *stored.field->type(),
+                 " here, which the table's ", *column.field->type(), " cannot hold without loss");
+  }
+  MappedField mapped = {stored.field->name(), column.field_id};
+  const int64_t own = std::ssize(entries);
+  entries.push_back({mapped.source_name, column.field_id, parent});
+  const auto& children = wanted == arrow::Type::MAP ? stored.children[0].children : stored.children;
+  for (size_t i = 0; i < children.size(); ++i) {
+    auto child = column.children.begin() + (wanted == arrow::Type::STRUCT ? 0 : i);
+    if (wanted == arrow::Type::STRUCT) {
+      child = std::ranges::find_if(column.children, [&](const Column& each) {
+        return SameIgnoringCase(each.field->name(), children[i].field->name());
+      });
+    }
+    if (child == column.children.end() ||
+        std::ranges::count(mapped.children, child->field_id, &MappedField::field_id) > 0) {
+      return Error(ErrorKind::kSchema, "the table has no place for the field \"",
+                   children[i].field->name(), "\" of \"", mapped.source_name, "\"");
+    }
+    const size_t entry = entries.size();
+    ARROW_ASSIGN_OR_RAISE(mapped.children.emplace_back(),
+                          MapField(children[i], *child, own, entries));
+    // DuckDB knows the parts of a list or map by its own names.
+    if (wanted != arrow::Type::STRUCT) entries[entry].source_name = child->field->name();
+  }
+  return mapped;
+}
+
+// Fills in what `data` and `file` say about the columns.
+Status MapColumns(const TableDefinition& table, const TableSchema& schema, const Footer& footer,
+                  std::string_view listed_path, DataFile& data, NewDataFile& file) {
+  const FileSchema& stored = footer.schema();
+  for (const FileField& field : stored.fields()) {
+    if (field.field_id == kRowIdFieldId || field.field_id == kSnapshotIdFieldId) {
+      return Error(ErrorKind::kSchema, "it embeds the ids of another table; append it instead");
+    }
+    if (table.Find(field.field->name()) != nullptr) continue;
+    return Error(
+        ErrorKind::kSchema, "it has a column \"", field.field->name(),
+        "\" that the table lacks; add the column, or take the table's schema from the files "
+        "opened with union_by_name");
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(table, *stored.ToArrow()));
+  auto fields = std::make_shared<std::vector<MappedField>>();
+  for (const FileField& field : stored.fields()) {
+    const Column& column = *table.Find(field.field->name());
+    auto mapped = MapField(field, column, -1, file.mapping);
+    // The type of a column without values is a guess. Left out of the mapping, it reads as null.
+    if (!mapped.ok() && !column.initial_default && HoldsNoValues(footer, field.field->name())) {
+      continue;
+    }
+    ARROW_ASSIGN_OR_RAISE(fields->emplace_back(), std::move(mapped));
+  }
+  NameMapping from_path;
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const Column& column = table.columns[i];
+    if (fitter.supplies(i) || !column.children.empty()) continue;
+    ARROW_ASSIGN_OR_RAISE(const auto key, FolderKeyFor(column, data.identity.path, listed_path));
+    if (!key) continue;
+    from_path.path_keys[column.field_id] = *key;
+    file.mapping.push_back({*key, column.field_id, -1, /*is_partition=*/true});
+  }
+  data.mapping = std::move(fields);
+  return from_path.Constants(data.identity.path, schema).Value(&data.constants);
+}
+
+Status AddRows(const TableDefinition& table, const arrow::ArrayDataVector& columns, bool are_first,
+               NewDataFile& file) {
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const Column& column = table.columns[i];
+    ARROW_RETURN_NOT_OK(CheckNulls(*columns[i], table.rules.at(column.field_id)));
+    if (const Status json = CheckJsonBelow(column, columns[i]); !json.ok()) {
+      return Misfit("column \"", column.field->name(), "\": ", json.message());
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto leaves,
+                          SplitIntoLeaves(arrow::ChunkedArray(arrow::MakeArray(columns[i]))));
+    AddStatistics(column, leaves, file.statistics);
+  }
+  ARROW_ASSIGN_OR_RAISE(const Arrangement arranged, Arrange(table, columns));
+  if (are_first) file.partition_values = arranged.partitions[0].values;
+  if (std::ranges::all_of(arranged.partitions, [&](const Partition& partition) {
+        return partition.values == file.partition_values;
+      })) {
+    return Status::OK();
+  }
+  return Error(ErrorKind::kSchema, "its rows belong to several partitions; append it instead");
+}
+
+// The table's double columns that the file stores as integers.
+std::vector<size_t> IntegersReadAsDoubles(const TableDefinition& table, const FileSchema& stored) {
+  std::vector<size_t> columns;
+  for (const FileField& field : stored.fields()) {
+    const Column* const column = table.Find(field.field->name());
+    if (column->field->type()->id() == arrow::Type::DOUBLE &&
+        arrow::is_integer(StorageOf(*field.field->type()).id())) {
+      columns.push_back(column - table.columns.data());
+    }
+  }
+  return columns;
+}
+
+// Also completes `offered`.
+Result<NewDataFile> Examine(const TableDefinition& table, const Query& query,
+                            std::string_view listed_path, OfferedFile& offered,
+                            Operation& operation) {
+  const FileIdentity& identity = offered.identity;
+  InputFile input(identity, operation);
+  ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooterOrNameFormat(input));
+  offered.rows = footer->num_rows();
+  offered.footer_hash = HashFooter(*footer);
+  NewDataFile file = {
+      .file = {identity.path, footer->num_rows(), identity.size, std::ssize(footer->bytes())}};
+  if (offered.rows == 0) return file;
+
+  ARROW_RETURN_NOT_OK(CheckDuckDbReads(*footer));
+  DataFile data = {.identity = identity, .num_rows = footer->num_rows()};
+  ARROW_RETURN_NOT_OK(MapColumns(table, *query.table, *footer, listed_path, data, file));
+  const std::vector<size_t> integers = IntegersReadAsDoubles(table, footer->schema());
+  const auto add = [&](const arrow::ArrayDataVector& columns, const Rows& rows) {
+    for (const size_t i : integers) {
+      ARROW_RETURN_NOT_OK(CheckNotRounded(table.columns[i], columns[i]));
+    }
+    return AddRows(table, columns, rows[0] == 0, file);
+  };
+  Status added;
+  const Status read = ReadPositions(query, data, RowSelection({0, data.num_rows}), operation,
+                                    [&](const arrow::ArrayDataVector& columns, const Rows& rows) {
+                                      return added = add(columns, rows);
+                                    });
+  if (!read.ok() && added.ok() && KindOf(read) == ErrorKind::kSchema) {
+    return Misfit(read.message(), "; the table cannot hold the file's values without loss");
+  }
+  ARROW_RETURN_NOT_OK(read);
+  return file;
+}
+
+// Of the files that have rows.
+struct Registration {
+  RowChanges changes;
+  std::vector<OfferedFile> files;
+};
+
+// Reads the files, and has the commit record them.
+Result<Registration> PrepareRegistration(TableWrite& write,
+                                         const std::vector<std::string>& sources) {
+  Operation& operation = write.operation();
+  TableDefinition definition = write.table();
+  ARROW_RETURN_NOT_OK(CheckWritable(definition));
+  definition.sort_keys.clear();
+  ARROW_ASSIGN_OR_RAISE(const std::string base, WorkingDirectory());
+  ARROW_ASSIGN_OR_RAISE(const ListedSources listed,
+                        ListSources(sources, base, LoneFile::kCheck, operation));
+  std::vector<OfferedFile> files;
+  files.reserve(listed.files.size());
+  Speller spell;
+  for (FileIdentity file : listed.files) {
+    file.path = spell(std::exchange(file.base, {}) + file.path);
+    files.push_back({std::move(file)});
+  }
+  ARROW_ASSIGN_OR_RAISE(
+      const auto query,
+      Query::Make(std::make_shared<TableSchema>(TableKind::kLake, definition.columns), {}));
+
+  RowChanges changes;
+  changes.added.resize(files.size());
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, std::ssize(files), 0, [&](int64_t i) {
+    const std::string& path = files[i].identity.path;
+    const std::string listed_path = listed.origins.Resolve(i, listed.files[i].path);
+    ARROW_ASSIGN_OR_RAISE(changes.added[i], InFile(path, Examine(definition, *query, listed_path,
+                                                                 files[i], operation)));
+    return IsRemote(path) ? Status::OK() : SyncToDisk(path);
+  }));
+  std::erase_if(changes.added, [](const NewDataFile& file) { return file.file.rows == 0; });
+  std::erase_if(files, [](const OfferedFile& file) { return file.rows == 0; });
+  write.AfterChanges([files, &write](Transaction& transaction, NewSnapshot& snapshot) {
+    return RecordRegistration(transaction, snapshot.id, files, write);
+  });
+  return Registration{std::move(changes), std::move(files)};
+}
+
+}  // namespace
+
+Result<RowChanges> ExamineFiles(TableWrite& write, const std::vector<std::string>& sources) {
+  ARROW_ASSIGN_OR_RAISE(Registration registration, PrepareRegistration(write, sources));
+  return std::move(registration.changes);
+}
+
+Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::string>& sources,
+                              Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(const TableDefinition definition, LoadDefinition(table, std::nullopt));
+  TableWrite write(table.rows().catalog, definition, operation);
+  ARROW_ASSIGN_OR_RAISE(const Registration registration, PrepareRegistration(write, sources));
+  ARROW_RETURN_NOT_OK(RefuseRepeats(table, registration.files, write));
+  const auto check_again = [&](Transaction& transaction, NewSnapshot&) {
+    return RefuseRecentRepeats(transaction, registration.files, write);
+  };
+  ARROW_ASSIGN_OR_RAISE(const WriteResult result,
+                        write.Commit(registration.changes, nullptr, check_again));
+  return Conclude(table, result, operation);
+}
+
+}  // namespace skipstone

@@ -1,0 +1,200 @@
+#include "sources/ducklake/write/removal.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
+#include <arrow/buffer.h>
+#include <arrow/scalar.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "sources/ducklake/write/data_writer.h"
+#include "table/delete_file.h"
+
+namespace skipstone {
+namespace {
+
+constexpr int32_t kDataPathFieldId = 2147483646;
+constexpr int32_t kPositionFieldId = 2147483645;
+// Each delete file repeats the positions of the one before, and only all of them together tell when
+// a row went. So this many are folded into one, which dates its entries.
+constexpr int64_t kMostDeleteFiles = 4;
+
+std::vector<int64_t> UnionOfPositions(std::span<const int64_t> a, std::span<const int64_t> b) {
+  std::vector<int64_t> both;
+  both.reserve(a.size() + b.size());
+  std::set_union(a.begin(), a.end(), b.begin(), b.end(), std::back_inserter(both));
+  return both;
+}
+
+ArrayPtr Viewing(std::span<const int64_t> values) {
+  return arrow::ArrayData::Make(arrow::int64(), std::ssize(values),
+                                {nullptr, arrow::Buffer::Wrap(values.data(), values.size())}, 0);
+}
+
+}  // namespace
+
+Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data_path,
+                                      std::span<const int64_t> positions,
+                                      std::span<const int64_t> snapshots) {
+  constexpr size_t kBatchRows = 8 << 10;
+  TableDefinition form = {.layout = Layout::kCompact, .target_file_bytes = INT64_MAX};
+  form.columns = {{arrow::field("file_path", arrow::utf8()), kDataPathFieldId},
+                  {arrow::field("pos", arrow::int64()), kPositionFieldId}};
+  if (!snapshots.empty()) form.columns.push_back(EmbeddedColumn(kSnapshotIdFieldId));
+  DataWriter writer(write, std::move(form), "", "-delete");
+  ARROW_ASSIGN_OR_RAISE(const auto paths,
+                        arrow::MakeArrayFromScalar(arrow::StringScalar(data_path),
+                                                   std::min(positions.size(), kBatchRows)));
+  for (size_t first = 0; first < positions.size(); first += kBatchRows) {
+    ARROW_RETURN_NOT_OK(write.operation().Poll());
+    const size_t rows = std::min(kBatchRows, positions.size() - first);
+    arrow::ArrayDataVector columns = {paths->data()->Slice(0, rows),
+                                      Viewing(positions.subspan(first, rows))};
+    if (!snapshots.empty()) columns.push_back(Viewing(snapshots.subspan(first, rows)));
+    ARROW_RETURN_NOT_OK(writer.Add(columns));
+  }
+  std::vector<NewDataFile> written;
+  ARROW_RETURN_NOT_OK(writer.Finish(written));
+  NewDeleteFile file = {std::move(written[0].file)};
+  if (!snapshots.empty()) file.snapshots = written[0].snapshots;
+  return file;
+}
+
+Result<FileList> LoadPast(Transaction& transaction, const FileList& files) {
+  const TableRows& now = files.rows();
+  ARROW_ASSIGN_OR_RAISE(
+      TableRows past, TableRows::Load(now.catalog, transaction, now.table, {0, files.snapshot()}));
+  return FileList::Make(std::move(past));
+}
+
+Result<ChangeEvents> DeletionsOf(const FileList& files, int64_t file, const FileList& past,
+                                 Operation& operation) {
+  const int64_t found =
+      past.Find(files.Int(file, FileRow::kDataFileId),
+                files.rows().files.Text(file, FileRow::kPath), files.Int(file, FileRow::kBytes));
+  if (found < 0) return Conflict(files.rows().table, "is being compacted by another writer");
+  return FindEvents(past, found, Change::kDeletion, {0, files.snapshot()}, {}, operation);
+}
+
+Result<NewDeleteFile> WritePastDeletes(TableWrite& write, const FileList& files, int64_t file,
+                                       const FileList& past) {
+  ARROW_ASSIGN_OR_RAISE(const ChangeEvents events,
+                        DeletionsOf(files, file, past, write.operation()));
+  if (events.positions.empty()) return Conflict(files.rows().table, "has lost some of its past");
+  return WriteDeleteFile(write, files.path(file), events.positions, events.snapshots);
+}
+
+void Removal::OfFile::MergeRuns() {
+  std::ranges::inplace_merge(positions, positions.begin() + static_cast<ptrdiff_t>(last_run));
+  last_run = positions.size();
+}
+
+void Removal::Add(int64_t file, const Rows& positions) {
+  if (positions.count == 0) return;
+  OfFile& removal = by_file_[file];
+  if (!removal.positions.empty() && positions[0] < removal.positions.back()) removal.MergeRuns();
+  for (int64_t i = 0; i < positions.count; ++i) removal.positions.push_back(positions[i]);
+}
+
+Status Removal::Settle(int64_t file, TableWrite& write) {
+  OfFile& removal = by_file_[file];
+  ARROW_ASSIGN_OR_RAISE(const DataFile data, files_.Visible(file));
+  removal.rows = removal.all ? 0 : std::ssize(removal.positions);
+  removal.MergeRuns();
+  std::vector<int64_t> all = std::move(removal.positions);
+  bool is_newer = data.check_row_snapshots;
+  for (const DeleteFile& earlier : data.delete_files) {
+    ARROW_ASSIGN_OR_RAISE(const auto entries,
+                          ReadDeleteFile(earlier, data.num_rows, write.operation()));
+    all = UnionOfPositions(all, entries->positions);
+    ARROW_RETURN_NOT_OK(write.operation().Poll());
+    is_newer |=
+        std::ranges::any_of(entries->snapshots, [&](int64_t id) { return id > files_.snapshot(); });
+  }
+  // DuckDB dates its files back, so a handle on the past can see one that holds later changes.
+  if (is_newer) {
+    return Conflict(files_.rows().table, Concat("has had rows of ", data.identity.path,
+                                                " changed since snapshot ", files_.snapshot()));
+  }
+  if (!data.deleted_positions.empty()) all = UnionOfPositions(all, data.deleted_positions);
+  removal.restates_past |= !data.delete_files.empty() && !data.deleted_positions.empty();
+  const int64_t left = data.num_rows - std::ssize(all);
+  if (removal.all) removal.rows = left;
+  if (removal.all || left == 0) return Status::OK();
+  // DuckDB miscounts a position that is both inlined and in a file.
+  std::erase_if(all, [&](int64_t position) {
+    return !removal.restates_past && std::ranges::binary_search(data.deleted_positions, position);
+  });
+  ARROW_ASSIGN_OR_RAISE(removal.deletes, WriteDeleteFile(write, data.identity.path, all));
+  return Status::OK();
+}
+
+Status Removal::FindLongPasts(std::span<const int64_t> touched) {
+  const TableRows& rows = files_.rows();
+  const auto has_deletes = [&](int64_t file) {
+    return !RowsWithKey(rows.delete_files, files_.Int(file, FileRow::kDataFileId)).empty();
+  };
+  if (std::ranges::none_of(touched, has_deletes)) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(Transaction transaction, rows.catalog.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(
+      const SqlRows ids,
+      transaction.Select({{"data_file_id"}},
+                         Concat("ducklake_delete_file WHERE table_id = $1 GROUP BY data_file_id ",
+                                "HAVING count(*) >= ", kMostDeleteFiles, " ORDER BY 1"),
+                         {rows.table.id}));
+  for (const int64_t file : touched) {
+    by_file_[file].restates_past =
+        has_deletes(file) && !RowsWithKey(ids, files_.Int(file, FileRow::kDataFileId)).empty();
+  }
+  return Status::OK();
+}
+
+// DuckDB's flush dates a data file's newest delete file back to its first inlined delete. An ended
+// delete file would then be visible beside that one, and DuckDB would return the file's rows twice.
+// So a delete file is never ended while inlined deletes stay behind.
+Status Removal::RestatePast(TableWrite& write, RowChanges& changes) const {
+  std::optional<FileList> past;
+  for (int64_t file = 0; file < files_.num_data_files(); ++file) {
+    if (!by_file_[file].restates_past || by_file_[file].rows == 0) continue;
+    if (!past) {
+      ARROW_ASSIGN_OR_RAISE(Transaction transaction, files_.rows().catalog.BeginRead());
+      ARROW_ASSIGN_OR_RAISE(past, LoadPast(transaction, files_));
+    }
+    ARROW_ASSIGN_OR_RAISE(changes.past_deletes[file], WritePastDeletes(write, files_, file, *past));
+  }
+  return Status::OK();
+}
+
+Result<int64_t> Removal::Finish(TableWrite& write, RowChanges& changes) {
+  int64_t rows = 0;
+  std::vector<int64_t> touched;
+  for (int64_t file = 0; file < files_.size(); ++file) {
+    const OfFile& removal = by_file_[file];
+    if (!files_.is_inlined(file)) {
+      if (removal.all || !removal.positions.empty()) touched.push_back(file);
+      continue;
+    }
+    for (const int64_t row : removal.positions) {
+      changes.ended_inlined_ids[file].push_back(
+          files_.inlined_rows(file).Int(row, InlinedRow::kRowId));
+    }
+    rows += std::ssize(removal.positions);
+  }
+  ARROW_RETURN_NOT_OK(FindLongPasts(touched));
+  ARROW_RETURN_NOT_OK(write.operation().ParallelFor(
+      Pool::kCpu, std::ssize(touched), 0, [&](int64_t i) { return Settle(touched[i], write); }));
+  for (const int64_t file : touched) {
+    OfFile& removal = by_file_[file];
+    rows += removal.rows;
+    if (removal.deletes) {
+      changes.deletes[file] = *std::move(removal.deletes);
+    } else if (removal.rows > 0) {
+      changes.ended_files.push_back(file);
+    }
+  }
+  ARROW_RETURN_NOT_OK(RestatePast(write, changes));
+  return rows;
+}
+
+}  // namespace skipstone

@@ -1,0 +1,63 @@
+// Taking rows out of a table: collecting their positions, and writing the delete files.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/rows.h"
+#include "sources/ducklake/read/change_events.h"
+#include "sources/ducklake/write/table_write.h"
+
+namespace skipstone {
+
+// `snapshots` is empty, or has one for each position. REQUIRES: there are positions, which ascend.
+Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data_path,
+                                      std::span<const int64_t> positions,
+                                      std::span<const int64_t> snapshots = {});
+
+// Every data file, inlined row and delete of the table, up to the snapshot of `files`.
+Result<FileList> LoadPast(Transaction& transaction, const FileList& files);
+// When each deleted row of `file` was deleted. `past` is LoadPast() of `files`.
+Result<ChangeEvents> DeletionsOf(const FileList& files, int64_t file, const FileList& past,
+                                 Operation& operation);
+// The same as a delete file that dates its entries. REQUIRES: the file has deleted rows.
+Result<NewDeleteFile> WritePastDeletes(TableWrite& write, const FileList& files, int64_t file,
+                                       const FileList& past);
+
+// Threads may work on different files at once.
+class Removal {
+ public:
+  // REQUIRES: `files` outlives this.
+  explicit Removal(const FileList& files) : files_(files), by_file_(files.size()) {}
+
+  // REQUIRES: the rows are live, and have not been added before.
+  void Add(int64_t file, const Rows& positions);
+  // Every live row of a data file, which is not opened.
+  void AddAll(int64_t file) { by_file_[file].all = true; }
+
+  // Returns the number of rows.
+  Result<int64_t> Finish(TableWrite& write, RowChanges& changes);
+
+ private:
+  struct OfFile {
+    bool all = false;
+    std::vector<int64_t> positions;  // They ascend before `last_run`, and from there on.
+    size_t last_run = 0;
+    // Set by Settle().
+    int64_t rows = 0;
+    bool restates_past = false;
+    std::optional<NewDeleteFile> deletes;
+
+    void MergeRuns();
+  };
+
+  Status Settle(int64_t file, TableWrite& write);
+  Status FindLongPasts(std::span<const int64_t> touched);
+  Status RestatePast(TableWrite& write, RowChanges& changes) const;
+
+  const FileList& files_;
+  std::vector<OfFile> by_file_;
+};
+
+}  // namespace skipstone

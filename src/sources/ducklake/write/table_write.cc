@@ -1,0 +1,204 @@
+#include "sources/ducklake/write/table_write.h"
+
+#include <filesystem>
+#include <tuple>
+#include <utility>
+
+#include "index/build/index_build.h"
+#include "io/folder.h"
+#include "io/listing.h"
+#include "sources/ducklake/catalog/conflicts.h"
+#include "sources/ducklake/catalog/file_names.h"
+#include "sources/ducklake/write/sweep.h"
+
+namespace skipstone {
+
+Result<TableDefinition> LoadDefinition(const LakeState& table, std::optional<int64_t> snapshot) {
+  const Catalog& catalog = table.rows().catalog;
+  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
+  ARROW_ASSIGN_OR_RAISE(TableEntry entry,
+                        FindAgain(catalog, transaction, table.rows().table, newest));
+  return TableDefinition::Load(transaction, std::move(entry), snapshot.value_or(newest));
+}
+
+TableWrite::~TableWrite() {
+  if (committer_.may_have_committed()) return;
+  // What cannot be removed is an orphan, which no reader sees.
+  for (const std::string& path : paths_) std::ignore = RemoveFile(path, operation_);
+  for (const std::string& path : adopted_) std::ignore = RemoveFile(path, operation_);
+}
+
+std::string TableWrite::Absolute(const std::string& stored_path) const {
+  if (IsAbsolute(stored_path)) return stored_path;
+  return catalog_.Absolute(table_.entry.directory + stored_path);
+}
+
+Result<std::string> TableWrite::Root() const {
+  ARROW_RETURN_NOT_OK(catalog_.CheckOwnDataPath());
+  std::string root = catalog_.Absolute(catalog_.data_path());
+  const auto normal = [](const std::string& path) {
+    return std::filesystem::path(path).lexically_normal().string();
+  };
+  if (!normal(Absolute("")).starts_with(normal(root))) {
+    return Error(ErrorKind::kCatalog, "the folder of ", table_.entry.name(), ", ",
+                 table_.entry.directory, ", lies outside the data path ", root,
+                 ", so nothing is written there");
+  }
+  return root;
+}
+
+Status TableWrite::Guard() {
+  ARROW_ASSIGN_OR_RAISE(const std::string root, Root());
+  if (!IsRemote(root)) ARROW_RETURN_NOT_OK(MakeFolders(root, changed_folders_));
+  // In an object store, a writer may have rights only below its table.
+  ARROW_RETURN_NOT_OK(under_way_.Share(IsRemote(root) ? Absolute("") : root, operation_));
+  guarded_ = true;
+  return Status::OK();
+}
+
+Status TableWrite::RelyOnCommitter() {
+  ARROW_ASSIGN_OR_RAISE(const std::string root, Root());
+  if (!IsRemote(root) && !MayExist(root, operation_)) {
+    return Error(ErrorKind::kFile, root,
+                 ": the data path is not on this machine; every writer must reach it there");
+  }
+  guarded_ = true;
+  return Status::OK();
+}
+
+Status TableWrite::HandOver() {
+  ARROW_RETURN_NOT_OK(MakeDurable());
+  paths_.clear();
+  return Status::OK();
+}
+
+Result<std::string> TableWrite::NameFile(const std::string& folder, std::string_view suffix) {
+  const std::scoped_lock lock(mutex_);
+  if (!guarded_) ARROW_RETURN_NOT_OK(Guard());
+  std::string name = Concat(folder, NewFileStem(catalog_), suffix, ".parquet");
+  const std::string& path = paths_.emplace_back(Absolute(name));
+  if (IsRemote(path)) {
+    ARROW_RETURN_NOT_OK(staging_.Add(path));
+    return name;
+  }
+  const std::string parent = ParentFolder(path);
+  ARROW_RETURN_NOT_OK(MakeFolders(parent, changed_folders_));
+  changed_folders_.insert(parent);
+  return name;
+}
+
+std::string TableWrite::LocalPath(const std::string& stored_path) const {
+  const std::string path = Absolute(stored_path);
+  return IsRemote(path) ? staging_.LocalPath(path) : path;
+}
+
+Status TableWrite::FinishFile(const StoredFile& file) {
+  const std::string path = Absolute(file.path);
+  return IsRemote(path) ? staging_.Finish(path, file.bytes, operation_) : Status::OK();
+}
+
+Status TableWrite::ExamineIds(NewDataFile& file) const {
+  // It has no id yet. Its unique path keeps it apart in the caches.
+  const DataFile data = {
+      .identity = {.path = LocalPath(file.file.path), .size = file.file.bytes, .catalog_id = 0},
+      .num_rows = file.file.rows,
+      .first_row_id = 0,
+      .footer_size = file.file.footer_bytes};
+  return ExamineFile(data, /*thorough=*/true, operation_).Value(&file.ids);
+}
+
+Status TableWrite::MakeDurable() {
+  if (IsRemote(Absolute(""))) {
+    operation_.NoteRemote();
+    return staging_.Flush(operation_);
+  }
+  std::vector<std::string> all = paths_;
+  all.insert(all.end(), changed_folders_.begin(), changed_folders_.end());
+  return operation_.ParallelFor(Pool::kIo, std::ssize(all), 0,
+                                [&](int64_t i) { return SyncToDisk(all[i]); });
+}
+
+// Under the catalog's lock, without which no sweep can claim a file.
+Status TableWrite::CheckFilesAreThere(Transaction& transaction, const RowChanges& changes) const {
+  std::vector<const StoredFile*> files;
+  for (const NewDataFile& added : changes.added) {
+    files.push_back(&added.file);
+    if (added.deletes) files.push_back(&added.deletes->file);
+  }
+  for (const auto& [file, deletes] : changes.deletes) files.push_back(&deletes.file);
+  for (const auto& [file, deletes] : changes.past_deletes) files.push_back(&deletes.file);
+  for (const auto& [file, deletes] : changes.flushed_deletes) files.push_back(&deletes.file);
+  std::vector<std::string> paths;
+  paths.reserve(files.size());
+  for (const StoredFile* file : files) paths.push_back(Absolute(file->path));
+  ARROW_RETURN_NOT_OK(RefuseFilesBeingSwept(transaction, catalog_, paths));
+  const auto check = [&](int64_t i) -> Status {
+    FileIdentity now = {.path = paths[i]};
+    ARROW_RETURN_NOT_OK(Identify(now, operation_));
+    if (now.size == files[i]->bytes) return Status::OK();
+    return Corrupt(now.path, ": it changed before the commit");
+  };
+  return operation_.ParallelFor(Pool::kIo, std::ssize(files), 0, check);
+}
+
+Status TableWrite::CheckStillCurrent(const FileList& seen) const {
+  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog_.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
+  return CheckConflicts(transaction, catalog_, table_, &seen, {}, newest);
+}
+
+Result<WriteResult> TableWrite::Commit(const RowChanges& changes, const FileList* seen,
+                                       const Committer::Body& first) {
+  WriteResult result = {.snapshot_id = table_.snapshot};
+  const bool is_new = table_.entry.id < 0;
+  if (changes.empty() && !is_new) return result;
+  ARROW_RETURN_NOT_OK(MakeDurable());
+  const auto body = [&](Transaction& transaction, NewSnapshot& snapshot) -> Status {
+    if (first) ARROW_RETURN_NOT_OK(first(transaction, snapshot));
+    if (!is_new) {
+      ARROW_RETURN_NOT_OK(
+          CheckConflicts(transaction, catalog_, table_, seen, changes, snapshot.previous()));
+    }
+    ARROW_RETURN_NOT_OK(CheckFilesAreThere(transaction, changes));
+    ARROW_ASSIGN_OR_RAISE(result.first_row_id,
+                          ApplyChanges(transaction, snapshot, catalog_, table_, seen, changes));
+    return after_changes_ ? after_changes_(transaction, snapshot) : Status::OK();
+  };
+  ARROW_ASSIGN_OR_RAISE(result.snapshot_id, committer_.Commit(catalog_, operation_, body));
+  for (const NewDataFile& file : changes.added) {
+    result.files_added += !file.end_snapshot;
+    if (changes.compacts()) continue;
+    (file.ids.embeds_row_ids ? result.rows_updated : result.rows_inserted) += file.file.rows;
+  }
+  result.files_removed = std::ssize(changes.ended_files) + std::ssize(changes.replaced_files);
+  return result;
+}
+
+Written Conclude(const LakeState& before, WriteResult result, Operation& operation) {
+  if (result.snapshot_id == before.files().list.snapshot()) return {result};
+  auto after = CatchExceptions([&] { return before.Follow(result.snapshot_id, operation); });
+  if (!after.ok() && KindOf(after.status()) == ErrorKind::kSnapshotExpired) {
+    after = CatchExceptions([&] { return before.Follow(std::nullopt, operation); });
+  }
+  if (!after.ok()) {
+    operation.Warn("conclude", Concat("snapshot ", result.snapshot_id,
+                                      " was written, but the handle could not move on to it: ",
+                                      after.status().message()));
+    return {result};
+  }
+  ExtendIndexes(before, **after, operation);
+  return {result, *std::move(after)};
+}
+
+Status ExplainFailure(const LakeState& seen, const Status& failure, Operation& operation) {
+  if (failure.ok() || KindOf(failure) != ErrorKind::kFile) return failure;
+  const auto moved = seen.Relocate(operation);
+  const bool was_replaced = moved.ok() ? *moved != nullptr
+                                       : KindOf(moved.status()) == ErrorKind::kSnapshotExpired ||
+                                             KindOf(moved.status()) == ErrorKind::kRowId;
+  if (!was_replaced) return failure;
+  return Conflict(seen.rows().table, Concat("has had files replaced (", failure.message(), ")"));
+}
+
+}  // namespace skipstone

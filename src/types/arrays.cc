@@ -1,0 +1,101 @@
+#include "types/arrays.h"
+
+#include <arrow/array/array_nested.h>
+#include <arrow/array/array_primitive.h>
+#include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
+#include <arrow/buffer.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/cast.h>
+#include <arrow/compute/exec.h>
+#include <arrow/datum.h>
+#include <arrow/extension_type.h>
+
+#include <cstring>
+#include <utility>
+
+#include "runtime/buffer_pool.h"
+
+namespace skipstone {
+namespace {
+
+// For the types that Arrow's own kernel does not take.
+Result<ArrayPtr> TakeBySlicing(const ArrayPtr& values, const ArrayPtr& indices) {
+  ARROW_ASSIGN_OR_RAISE(const auto wide, CastExactly(indices, arrow::int64()));
+  ARROW_ASSIGN_OR_RAISE(const auto null, MakeNulls(values->type, 1));
+  arrow::ArrayDataVector pieces = {null->Slice(0, 0)};
+  const arrow::Int64Array positions(wide);
+  for (const auto position : positions) {
+    pieces.push_back(position ? values->Slice(*position, 1) : null);
+  }
+  return Concatenate(pieces);
+}
+
+}  // namespace
+
+Result<ArrayPtr> TakeValues(const ArrayPtr& values, const ArrayPtr& indices) {
+  arrow::compute::ExecContext context(BufferPool());
+  auto taken =
+      arrow::compute::Take(values, indices, arrow::compute::TakeOptions::NoBoundsCheck(), &context);
+  if (taken.status().IsNotImplemented()) return TakeBySlicing(values, indices);
+  ARROW_RETURN_NOT_OK(taken.status());
+  return taken->array();
+}
+
+Result<ArrayPtr> TakeRows(const ArrayPtr& values, const Rows& rows) {
+  if (rows.count == 0) return values->Slice(0, 0);
+  if (rows.back() - rows[0] + 1 == rows.count) return values->Slice(rows[0], rows.count);
+  if (rows.base == 0) {
+    const auto offsets = arrow::Buffer::Wrap(rows.offsets, rows.count);
+    return TakeValues(values,
+                      arrow::ArrayData::Make(arrow::uint32(), rows.count, {nullptr, offsets}, 0));
+  }
+  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer,
+                        arrow::AllocateBuffer(rows.count * int64_t{sizeof(int64_t)}));
+  auto* const indices = buffer->mutable_data_as<int64_t>();
+  for (int64_t i = 0; i < rows.count; ++i) indices[i] = rows.base + rows.offsets[i];
+  return TakeValues(values, arrow::ArrayData::Make(arrow::int64(), rows.count, {nullptr, buffer}));
+}
+
+Result<ArrayPtr> Concatenate(const arrow::ArrayDataVector& pieces) {
+  if (pieces.size() == 1) return pieces[0];
+  arrow::ArrayVector arrays;
+  for (const ArrayPtr& piece : pieces) arrays.push_back(arrow::MakeArray(piece));
+  ARROW_ASSIGN_OR_RAISE(const auto joined, arrow::Concatenate(arrays));
+  return joined->data();
+}
+
+Result<ArrayPtr> MakeNulls(const TypePtr& type, int64_t count) {
+  ARROW_ASSIGN_OR_RAISE(const auto nulls, arrow::MakeArrayOfNull(type, count));
+  return nulls->data();
+}
+
+Result<ArrayPtr> Repeat(const ArrayPtr& value, int64_t count) {
+  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> zeros, arrow::AllocateBuffer(count));
+  std::memset(zeros->mutable_data(), 0, count);
+  return TakeValues(value, arrow::ArrayData::Make(arrow::uint8(), count, {nullptr, zeros}));
+}
+
+Result<ArrayPtr> StructField(const ArrayPtr& structs, int index) {
+  ARROW_ASSIGN_OR_RAISE(const auto field, arrow::StructArray(structs).GetFlattenedField(index));
+  return field->data();
+}
+
+TypePtr WithoutExtension(const TypePtr& type) {
+  if (type->id() != arrow::Type::EXTENSION) return type;
+  return static_cast<const arrow::ExtensionType&>(*type).storage_type();
+}
+
+ArrayPtr WithType(const ArrayPtr& array, TypePtr type) {
+  ArrayPtr copy = array->Copy();
+  copy->type = std::move(type);
+  return copy;
+}
+
+Result<ArrayPtr> CastExactly(const ArrayPtr& array, const TypePtr& type) {
+  if (array->type == type) return array;
+  ARROW_ASSIGN_OR_RAISE(const auto cast, arrow::compute::Cast(array, type));
+  return cast.array();
+}
+
+}  // namespace skipstone

@@ -1,0 +1,105 @@
+// Both decoders against the values that were written, over random layouts and selections.
+#include <arrow/array/util.h>
+
+#include "format/parquet/read_column.h"
+#include "format/parquet/tuned_reader.h"
+#include "random_table.h"
+#include "scratch.h"
+
+namespace skipstone {
+namespace {
+
+void ChooseLayout(std::mt19937& random, parquet::WriterProperties::Builder& layout) {
+  constexpr std::array kCodecs = {arrow::Compression::UNCOMPRESSED, arrow::Compression::SNAPPY,
+                                  arrow::Compression::ZSTD, arrow::Compression::LZ4};
+  layout.compression(kCodecs[random() % kCodecs.size()]);
+  layout.write_batch_size(7)->data_pagesize(random() % 2 == 0 ? 200 : 20'000);
+  layout.dictionary_pagesize_limit(random() % 2 == 0 ? 500 : 1 << 20);
+  if (random() % 2 == 0) layout.data_page_version(parquet::ParquetDataPageVersion::V2);
+  if (random() % 2 == 0) layout.disable_write_page_index();
+  if (random() % 2 == 0) layout.enable_page_checksum();
+  if (random() % 3 == 0) layout.disable_dictionary();
+  if (random() % 3 == 0) {
+    layout.encoding("i64", parquet::Encoding::DELTA_BINARY_PACKED);
+    layout.encoding("f64", parquet::Encoding::BYTE_STREAM_SPLIT);
+    layout.encoding("text", parquet::Encoding::DELTA_BYTE_ARRAY);
+    layout.encoding("long_text", parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY);
+    layout.encoding("flag", parquet::Encoding::RLE);
+  }
+}
+
+void ReadRandomRows(std::mt19937& random, ColumnReader& reader, const ArrayPtr& written) {
+  for (int64_t next = static_cast<int64_t>(random() % 3); next < written->length;) {
+    const int64_t span = std::min<int64_t>(1 + (random() % 400), written->length - next);
+    const unsigned odds = 1 + (random() % 3 * random() % 40);
+    std::vector<uint32_t> offsets = {0};
+    for (uint32_t i = 1; i < span; ++i) {
+      if (random() % odds == 0) offsets.push_back(i);
+    }
+    const Rows rows{next, std::ssize(offsets), odds == 1 ? nullptr : offsets.data()};
+    const auto got = arrow::MakeArray(Must(reader.Read(rows, Form::kPlain)));
+    Must(got->ValidateFull());
+    const auto expected = arrow::MakeArray(Must(TakeRows(written, rows)));
+    ASSERT_TRUE(got->Equals(expected)) << "from row " << next << ": " << got->Diff(*expected);
+    next += span + static_cast<int64_t>(random() % 2 * (random() % 300));
+  }
+}
+
+class Decoders : public testing::TestWithParam<unsigned> {};
+
+TEST_P(Decoders, GiveTheValuesThatWereWritten) {
+  std::mt19937 random(GetParam());
+  const auto table = RandomTable(random, 1500, std::array{2U, 50U, UINT32_MAX}[GetParam() % 3]);
+  parquet::WriterProperties::Builder layout;
+  ChooseLayout(random, layout);
+  const Scratch scratch;
+  const auto no_warning = [](const std::string& warning) { ADD_FAILURE() << warning; };
+  Operation operation(Must(Context::Make({.on_warning = no_warning})));
+  InputFile file(Identify(scratch.WriteParquet("f", *table, 1500, layout)), operation);
+  const auto footer = Must(ReadFooter(file));
+  RangeReader ranges(file);
+
+  for (const FileField& field : footer->schema().fields()) {
+    SCOPED_TRACE(field.field->name());
+    EXPECT_EQ(TunedReaderServes(footer->schema(), field), field.field->name() != "nested");
+    const ArrayPtr written = table->GetColumnByName(field.field->name())->chunk(0)->data();
+    for (const Decoder decoder : {Decoder::kTuned, Decoder::kLibparquet}) {
+      for (const Reach reach : {Reach::kAll, Reach::kFew}) {
+        const RowGroupInput input{*footer, 0, ranges, reach};
+        ReadRandomRows(random, *Must(MakeColumnReader(input, field, decoder)), written);
+        if (field.field->name() != "s") continue;
+        ReadRandomRows(random, *Must(MakeColumnReader(input, field.children[1], decoder)),
+                       Must(StructField(written, 1)));
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, Decoders, testing::Range(0U, 30U));
+
+TEST(TunedDecoder, FetchesOnlyThePagesOfTheRowsAsked) {
+  std::mt19937 random(0);
+  const auto table = RandomTable(random, 5000, 10);
+  for (const bool indexed : {true, false}) {
+    parquet::WriterProperties::Builder layout;
+    layout.disable_dictionary()->max_rows_per_page(100);
+    if (!indexed) layout.disable_write_page_index();
+    const Scratch scratch;
+    Operation operation(nullptr);
+    InputFile file(Identify(scratch.WriteParquet("f", *table, 5000, layout)), operation);
+    const auto footer = Must(ReadFooter(file));
+    const FileField& text = footer->schema().fields()[footer->schema().FindName("text")];
+    RangeReader ranges(file);
+    const int64_t bytes_before = operation.stats().bytes_read;
+    const auto reader =
+        Must(MakeColumnReader({*footer, 0, ranges, Reach::kFew}, text, Decoder::kTuned));
+    const std::vector<uint32_t> offsets = {10, 20, 4321};
+    Must(reader->Read({0, 3, offsets.data()}, Form::kPlain));
+    EXPECT_EQ(operation.stats().pages_read, 2);
+    const int64_t stored = Must(footer->Chunk(0, text.first_leaf)).pages.length;
+    EXPECT_LT(operation.stats().bytes_read - bytes_before, indexed ? stored / 15 : stored * 2 / 3);
+  }
+}
+
+}  // namespace
+}  // namespace skipstone
