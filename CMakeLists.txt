@@ -91,6 +91,7 @@ foreach(layer IN LISTS SKIPSTONE_LAYERS)
 endforeach()
 add_custom_target(check_layers VERBATIM COMMAND "${CMAKE_COMMAND}" "-DSRC=${PROJECT_SOURCE_DIR}/src"
   -P "${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake")
+add_dependencies(skipstone_api check_layers)
 
 target_include_directories(skipstone_sources_ducklake_sql SYSTEM PRIVATE
   ${SQLite3_INCLUDE_DIRS} "${LIBPQ_INCLUDE_DIR}")

@@ -11,8 +11,11 @@
 
 namespace skipstone {
 
+namespace runtime {
+class Operation;
 class Runtime;
-class Storage;
+struct StorageSlot;
+}  // namespace runtime
 
 // How to reach an object store, such as {"region", "eu-west-1"}. docs/s3.md lists the keys.
 using StorageOptions = std::map<std::string, std::string>;
@@ -52,7 +55,6 @@ class Context {
   // Used wherever a context is optional and none is given.
   static const std::shared_ptr<Context>& Default();
 
-  explicit Context(std::shared_ptr<Runtime> runtime, std::shared_ptr<Storage> storage = {});
   ~Context();
 
   // A context with the same threads, budget, caches and counters, but other storage options.
@@ -70,13 +72,12 @@ class Context {
   // Forgets cached footers, page indexes and dictionaries.
   void ClearCaches();
 
-  // These two are internal.
-  Runtime& runtime() const { return *runtime_; }
-  Storage& storage() const { return *storage_; }
-
  private:
-  std::shared_ptr<Runtime> runtime_;
-  std::shared_ptr<Storage> storage_;
+  friend class runtime::Operation;
+  Context(std::shared_ptr<runtime::Runtime> runtime, StorageOptions storage_options);
+
+  std::shared_ptr<runtime::Runtime> runtime_;
+  std::unique_ptr<runtime::StorageSlot> storage_;
 };
 
 // Cancels the work of every context, waits until no pool thread is busy, and makes later calls

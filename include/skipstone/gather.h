@@ -14,9 +14,11 @@
 #include "skipstone/context.h"
 #include "skipstone/filter.h"
 
-namespace skipstone {
-
+namespace skipstone::scan {
 class AdaptiveGather;
+}
+
+namespace skipstone {
 
 enum class Lookup : uint8_t {
   kAuto,  // Take until a scan is cheaper.
@@ -43,7 +45,7 @@ struct GatherReport {
 // toward one switch. Scanned rows are held until the last copy is destroyed.
 class Gather {
  public:
-  Gather(std::shared_ptr<AdaptiveGather> gather, std::shared_ptr<Context> context);
+  Gather(std::shared_ptr<scan::AdaptiveGather> gather, std::shared_ptr<Context> context);
 
   std::shared_ptr<arrow::Schema> schema() const;
   // The matching rows with these ids, in the order asked and as often as asked. An id that names
@@ -53,7 +55,7 @@ class Gather {
 
  private:
   std::shared_ptr<Context> context_;  // Outlives the reservations in gather_.
-  std::shared_ptr<AdaptiveGather> gather_;
+  std::shared_ptr<scan::AdaptiveGather> gather_;
 };
 
 }  // namespace skipstone

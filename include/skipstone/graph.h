@@ -17,9 +17,12 @@
 #include "skipstone/gather.h"
 #include "skipstone/scan.h"
 
+namespace skipstone::graph {
+class GraphState;
+}
+
 namespace skipstone {
 
-class GraphState;
 class Table;
 
 // A table is pinned as it is when the graph is made. A scan may have a filter and columns.
@@ -106,9 +109,9 @@ class Graph {
   arrow::Result<std::vector<GraphTableInfo>> Info() const;
 
  private:
-  explicit Graph(std::shared_ptr<const GraphState> state);
+  explicit Graph(std::shared_ptr<const graph::GraphState> state);
 
-  std::shared_ptr<const GraphState> state_;
+  std::shared_ptr<const graph::GraphState> state_;
 };
 
 }  // namespace skipstone

@@ -15,10 +15,12 @@
 #include "skipstone/context.h"
 #include "skipstone/table.h"
 
-namespace skipstone {
-
+namespace skipstone::ducklake {
 class Catalog;
 struct Creation;
+}  // namespace skipstone::ducklake
+
+namespace skipstone {
 
 struct LakeOptions {
   std::string data_path;        // Empty: the one that the catalog records.
@@ -85,19 +87,19 @@ class Lake {
                                          std::shared_ptr<Context> context = {});
 
  private:
-  Lake(Catalog catalog, std::shared_ptr<Context> context);
+  Lake(ducklake::Catalog catalog, std::shared_ptr<Context> context);
 
   // The lake that is at the address now, which may have been made again or moved meanwhile.
-  arrow::Result<Catalog> Current() const;
+  arrow::Result<ducklake::Catalog> Current() const;
 
   template <typename Fill>
   arrow::Result<std::shared_ptr<Table>> Create(std::string_view name, const arrow::Schema& schema,
                                                const CreateTableOptions& options,
                                                const Fill& fill) const;
 
-  std::shared_ptr<const Catalog> catalog_;
+  std::shared_ptr<const ducklake::Catalog> catalog_;
   std::shared_ptr<Context> context_;
-  std::shared_ptr<const Creation> creation_;
+  std::shared_ptr<const ducklake::Creation> creation_;
 };
 
 }  // namespace skipstone

@@ -16,11 +16,16 @@
 #include "skipstone/filter.h"
 #include "skipstone/report.h"
 
-namespace skipstone {
-
+namespace skipstone::plan {
 struct Query;
 struct ReadTask;
+}  // namespace skipstone::plan
+
+namespace skipstone::table {
 class TableState;
+}
+
+namespace skipstone {
 
 struct ScanOptions {
   Filter where;
@@ -63,7 +68,7 @@ struct TaskPiece {
 // A part of a scan that needs nothing else to run. Immutable and thread-safe.
 class Task {
  public:
-  Task(std::shared_ptr<const Query> query, std::shared_ptr<const ReadTask> work,
+  Task(std::shared_ptr<const plan::Query> query, std::shared_ptr<const plan::ReadTask> work,
        std::shared_ptr<Context> context);
 
   std::shared_ptr<arrow::Schema> schema() const;
@@ -81,15 +86,15 @@ class Task {
                                          std::shared_ptr<Context> context = {});
 
  private:
-  std::shared_ptr<const Query> query_;
-  std::shared_ptr<const ReadTask> work_;
+  std::shared_ptr<const plan::Query> query_;
+  std::shared_ptr<const plan::ReadTask> work_;
   std::shared_ptr<Context> context_;
 };
 
 // A checked query on one state of a table. Immutable and thread-safe; each verb runs it anew.
 class Scan {
  public:
-  Scan(std::shared_ptr<const TableState> table, std::shared_ptr<const Query> query,
+  Scan(std::shared_ptr<const table::TableState> table, std::shared_ptr<const plan::Query> query,
        std::shared_ptr<Context> context);
 
   std::shared_ptr<arrow::Schema> schema() const;
@@ -117,8 +122,8 @@ class Scan {
   friend class Graph;
   friend class PlanDriver;
 
-  std::shared_ptr<const TableState> table_;
-  std::shared_ptr<const Query> query_;
+  std::shared_ptr<const table::TableState> table_;
+  std::shared_ptr<const plan::Query> query_;
   std::shared_ptr<Context> context_;
 };
 

@@ -54,7 +54,7 @@ class Table {
   static arrow::Result<std::shared_ptr<Table>> Open(const std::vector<std::string>& sources,
                                                     const OpenOptions& options = {});
 
-  Table(std::shared_ptr<const TableState> state, std::shared_ptr<Context> context);
+  Table(std::shared_ptr<const table::TableState> state, std::shared_ptr<Context> context);
 
   // The real columns, without meta columns.
   std::shared_ptr<arrow::Schema> schema() const;
@@ -132,18 +132,18 @@ class Table {
  private:
   friend class PendingAppend;
 
-  std::shared_ptr<const TableState> state() const;
+  std::shared_ptr<const table::TableState> state() const;
   arrow::Result<int64_t> RecordRowIds(std::string_view column);
   template <typename Verb>
   arrow::Result<WriteResult> Write(const Verb& verb);
   // False, with nothing done, if another thread has moved the handle away from `held`.
-  bool Replace(const std::shared_ptr<const TableState>& held,
-               std::shared_ptr<const TableState> next) const;
+  bool Replace(const std::shared_ptr<const table::TableState>& held,
+               std::shared_ptr<const table::TableState> next) const;
   // Does nothing if `next` is null, or if the handle is at its snapshot or a later one.
   // REQUIRES: the table is in a lake.
-  void Advance(std::shared_ptr<const TableState> next) const;
+  void Advance(std::shared_ptr<const table::TableState> next) const;
 
-  mutable std::shared_ptr<const TableState> state_;
+  mutable std::shared_ptr<const table::TableState> state_;
   std::shared_ptr<Context> context_;
 };
 

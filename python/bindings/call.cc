@@ -208,7 +208,7 @@ arrow::Status CallPython(const std::function<void()>& body, AtExit at_exit) {
 }
 
 void AddHooks(ContextOptions& options) {
-  SetProcessInterruptHook(Interrupted);
+  runtime::SetProcessInterruptHook(Interrupted);
   options.interrupted = Interrupted;
   options.on_warning = [](const std::string& message) { pending_warnings.push_back(message); };
   options.on_log = [](const std::string& message) { pending_logs.push_back(message); };

@@ -9,14 +9,14 @@ namespace skipstone {
 
 class FooterReader::Impl {
  public:
-  Impl(ReaderInstructions instructions, std::shared_ptr<Context> context)
+  Impl(plan::ReaderInstructions instructions, std::shared_ptr<Context> context)
       : instructions_(std::move(instructions)), context_(std::move(context)) {}
 
   Status Start(std::string_view request) {
     questions_.clear();
     answers_.clear();
     given_ = 0;
-    return DecodeRequest(instructions_.plan_id, request).Value(&questions_);
+    return plan::DecodeRequest(instructions_.plan_id, request).Value(&questions_);
   }
 
   Result<std::optional<std::string>> Next(int64_t files) {
@@ -28,7 +28,7 @@ class FooterReader::Impl {
     if (given_ + count > std::ssize(answers_)) ARROW_RETURN_NOT_OK(ReadAhead(count));
     const auto batch = std::span(answers_).subspan(given_, count);
     given_ += count;
-    return EncodeResult(instructions_.plan_id, batch);
+    return plan::EncodeResult(instructions_.plan_id, batch);
   }
 
  private:
@@ -37,40 +37,42 @@ class FooterReader::Impl {
 
   Status ReadAhead(int64_t files) {
     const auto unread = std::span(questions_).subspan(answers_.size());
-    std::vector<FooterAnswer> more(std::min(std::max(files, kLeastReadAhead), std::ssize(unread)));
+    std::vector<plan::FooterAnswer> more(
+        std::min(std::max(files, kLeastReadAhead), std::ssize(unread)));
     Operation operation(context_);
-    ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(more), 0, [&](int64_t i) {
-      return Answer(unread[i], operation).Value(&more[i]);
-    }));
+    ARROW_RETURN_NOT_OK(operation.ParallelFor(
+        runtime::Pool::kIo, std::ssize(more), 0,
+        [&](int64_t i) { return Answer(unread[i], operation).Value(&more[i]); }));
     std::ranges::move(more, std::back_inserter(answers_));
     return Status::OK();
   }
 
-  Result<FooterAnswer> Answer(const FooterQuestion& question, Operation& operation) const {
-    const Query& query = *instructions_.query;
-    ARROW_ASSIGN_OR_RAISE(const auto file,
-                          OpenedFile::Open(*query.table, question.file, query.columns, operation));
-    FilePlan plan{.file = question.file};
-    ARROW_RETURN_NOT_OK(PlanGroups(nullptr, query, *file, question.verdict, plan));
-    FooterAnswer answer{.turn = question.turn};
+  Result<plan::FooterAnswer> Answer(const plan::FooterQuestion& question,
+                                    Operation& operation) const {
+    const plan::Query& query = *instructions_.query;
+    ARROW_ASSIGN_OR_RAISE(const auto file, table::OpenedFile::Open(*query.table, question.file,
+                                                                   query.columns, operation));
+    plan::FilePlan plan{.file = question.file};
+    ARROW_RETURN_NOT_OK(plan::PlanGroups(nullptr, query, *file, question.verdict, plan));
+    plan::FooterAnswer answer{.turn = question.turn};
     if (query.options.limit) {
       answer.groups = std::move(plan.groups);
     } else {
-      answer.pieces = Coalesce(plan, instructions_.task_bytes);
+      answer.pieces = plan::Coalesce(plan, instructions_.task_bytes);
     }
     return answer;
   }
 
-  ReaderInstructions instructions_;
+  plan::ReaderInstructions instructions_;
   std::shared_ptr<Context> context_;
-  std::vector<FooterQuestion> questions_;
-  std::vector<FooterAnswer> answers_;  // To the first of them.
+  std::vector<plan::FooterQuestion> questions_;
+  std::vector<plan::FooterAnswer> answers_;  // To the first of them.
   int64_t given_ = 0;
 };
 
 Result<FooterReader> FooterReader::Make(std::string_view instructions,
                                         std::shared_ptr<Context> context) {
-  ARROW_ASSIGN_OR_RAISE(auto decoded, ReaderInstructions::Decode(instructions));
+  ARROW_ASSIGN_OR_RAISE(auto decoded, plan::ReaderInstructions::Decode(instructions));
   return FooterReader(std::make_unique<Impl>(std::move(decoded), std::move(context)));
 }
 

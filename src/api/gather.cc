@@ -13,7 +13,7 @@ namespace skipstone {
 namespace {
 
 // Halves the rows where Arrow's 32-bit offsets cannot hold them in one batch.
-Status AppendBatches(const RowStore& store, std::span<const Slot> slots,
+Status AppendBatches(const scan::RowStore& store, std::span<const scan::Slot> slots,
                      const std::shared_ptr<arrow::Schema>& schema, arrow::RecordBatchVector& out) {
   arrow::ArrayDataVector columns;
   for (int i = 0; i < schema->num_fields(); ++i) {
@@ -35,11 +35,11 @@ Result<Gather> Table::Gather(const GatherOptions& options) const {
     return Error(ErrorKind::kArgument, "expected_rows is ", options.expected_rows,
                  "; it cannot be negative");
   }
-  ARROW_ASSIGN_OR_RAISE(auto gather, AdaptiveGather::Make(state(), options));
+  ARROW_ASSIGN_OR_RAISE(auto gather, scan::AdaptiveGather::Make(state(), options));
   return skipstone::Gather(std::move(gather), context_);
 }
 
-Gather::Gather(std::shared_ptr<AdaptiveGather> gather, std::shared_ptr<Context> context)
+Gather::Gather(std::shared_ptr<scan::AdaptiveGather> gather, std::shared_ptr<Context> context)
     : context_(std::move(context)), gather_(std::move(gather)) {}
 
 std::shared_ptr<arrow::Schema> Gather::schema() const { return gather_->schema(); }
@@ -49,7 +49,7 @@ GatherReport Gather::report() const { return gather_->report(); }
 Result<std::shared_ptr<arrow::Table>> Gather::Take(std::span<const int64_t> row_ids) const {
   Operation operation(context_);
   return CatchExceptions([&]() -> Result<std::shared_ptr<arrow::Table>> {
-    ARROW_ASSIGN_OR_RAISE(const StoredRows rows, gather_->FetchMatching(row_ids, operation));
+    ARROW_ASSIGN_OR_RAISE(const scan::StoredRows rows, gather_->FetchMatching(row_ids, operation));
     arrow::RecordBatchVector batches;
     ARROW_RETURN_NOT_OK(AppendBatches(*rows.store, rows.slots, schema(), batches));
     return arrow::Table::FromRecordBatches(schema(), batches);

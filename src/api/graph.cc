@@ -14,8 +14,8 @@
 namespace skipstone {
 namespace {
 
-Status CheckScan(const RowSource& source, const std::string& name) {
-  const bool is_feed = source.query->table->kind() == TableKind::kChanges;
+Status CheckScan(const graph::RowSource& source, const std::string& name) {
+  const bool is_feed = source.query->table->kind() == table::TableKind::kChanges;
   if (!is_feed && !source.query->options.limit) return Status::OK();
   return Error(ErrorKind::kArgument, "the source of ", QuoteExcerpt(name, '"'), " is ",
                is_feed ? "a feed of changes" : "a scan with a limit",
@@ -23,12 +23,13 @@ Status CheckScan(const RowSource& source, const std::string& name) {
 }
 
 // A query that joined two moments of one lake could find what never existed at once.
-Status CheckOneSnapshot(std::span<const GraphTable> tables) {
-  std::map<std::pair<std::string, std::string>, std::pair<const GraphTable*, int64_t>> by_lake;
-  for (const GraphTable& table : tables) {
-    const auto* const lake = dynamic_cast<const LakeState*>(table.source.state.get());
+Status CheckOneSnapshot(std::span<const graph::GraphTable> tables) {
+  std::map<std::pair<std::string, std::string>, std::pair<const graph::GraphTable*, int64_t>>
+      by_lake;
+  for (const graph::GraphTable& table : tables) {
+    const auto* const lake = dynamic_cast<const ducklake::LakeState*>(table.source.state.get());
     if (lake == nullptr) continue;
-    const Catalog& catalog = lake->rows().catalog;
+    const ducklake::Catalog& catalog = lake->rows().catalog;
     const int64_t snapshot = lake->files().list.snapshot();
     const auto [first, seen] =
         by_lake.try_emplace({catalog.address(), catalog.metadata_schema()}, &table, snapshot)
@@ -44,34 +45,34 @@ Status CheckOneSnapshot(std::span<const GraphTable> tables) {
 
 }  // namespace
 
-Graph::Graph(std::shared_ptr<const GraphState> state) : state_(std::move(state)) {}
+Graph::Graph(std::shared_ptr<const graph::GraphState> state) : state_(std::move(state)) {}
 
 Result<Graph> Graph::Make(const std::vector<Nodes>& nodes,
                           const std::vector<Relationships>& relationships,
                           const GraphOptions& options) {
   // Another thread may move a handle between two declarations that name it.
   std::map<std::shared_ptr<Table>, std::shared_ptr<Table>> pinned;
-  const auto pin = [&](GraphSource given, const std::string& name) -> Result<RowSource> {
+  const auto pin = [&](GraphSource given, const std::string& name) -> Result<graph::RowSource> {
     if (const auto* table = std::get_if<std::shared_ptr<Table>>(&given); table && *table) {
       const auto& held = pinned.try_emplace(*table, (*table)->Pinned()).first->second;
       ARROW_ASSIGN_OR_RAISE(given, held->Scan());
     }
     if (const auto* scan = std::get_if<Scan>(&given)) {
-      RowSource source{scan->table_, scan->query_};
+      graph::RowSource source{scan->table_, scan->query_};
       ARROW_RETURN_NOT_OK(CheckScan(source, name));
       return source;
     }
     const auto* rows = std::get_if<std::shared_ptr<arrow::Table>>(&given);
-    if (rows != nullptr && *rows) return RowSource{.rows = *rows};
+    if (rows != nullptr && *rows) return graph::RowSource{.rows = *rows};
     return Error(ErrorKind::kArgument, "the source of ", QuoteExcerpt(name, '"'), " is null");
   };
-  const auto state = std::make_shared<GraphState>(options);
+  const auto state = std::make_shared<graph::GraphState>(options);
   for (const Nodes& each : nodes) {
-    ARROW_ASSIGN_OR_RAISE(RowSource source, pin(each.source, each.label));
+    ARROW_ASSIGN_OR_RAISE(graph::RowSource source, pin(each.source, each.label));
     ARROW_RETURN_NOT_OK(state->AddNodes(each, std::move(source)));
   }
   for (const Relationships& each : relationships) {
-    ARROW_ASSIGN_OR_RAISE(RowSource source, pin(each.source, each.type));
+    ARROW_ASSIGN_OR_RAISE(graph::RowSource source, pin(each.source, each.type));
     ARROW_RETURN_NOT_OK(state->AddRelationships(each, std::move(source)));
   }
   ARROW_RETURN_NOT_OK(CheckOneSnapshot(state->tables()));
@@ -80,21 +81,21 @@ Result<Graph> Graph::Make(const std::vector<Nodes>& nodes,
 
 Result<std::shared_ptr<arrow::Table>> Graph::Query(std::string_view cypher,
                                                    const CypherOptions& options) const {
-  ARROW_ASSIGN_OR_RAISE(GraphProfile profile, RunCypher(*state_, cypher, options, false));
+  ARROW_ASSIGN_OR_RAISE(GraphProfile profile, graph::RunCypher(*state_, cypher, options, false));
   return std::move(profile.result);
 }
 
 Result<GraphProfile> Graph::Profile(std::string_view cypher, const CypherOptions& options) const {
-  return RunCypher(*state_, cypher, options, true);
+  return graph::RunCypher(*state_, cypher, options, true);
 }
 
 Result<std::vector<GraphStep>> Graph::Explain(std::string_view cypher,
                                               const CypherOptions& options) const {
-  return ExplainCypher(*state_, cypher, options);
+  return graph::ExplainCypher(*state_, cypher, options);
 }
 
 Result<std::vector<GraphTableInfo>> Graph::Info() const {
-  const std::vector<GraphTable>& tables = state_->tables();
+  const std::vector<graph::GraphTable>& tables = state_->tables();
   std::vector<int> all(tables.size());
   std::iota(all.begin(), all.end(), 0);
   Operation operation(state_->context());

@@ -18,7 +18,7 @@ Status BeyondEveryColumn() {
   return Error(ErrorKind::kFilter, "no column can hold this value without rounding it");
 }
 
-Result<ScalarPtr> ExactScalar(const ExactNumber& number) {
+Result<ScalarPtr> ExactScalar(const types::ExactNumber& number) {
   constexpr int kDigits = arrow::Decimal128Type::kMaxPrecision;
   for (int scale = 0; scale <= kDigits; ++scale) {
     const auto [unscaled, exact] = number.Place(scale);
@@ -34,48 +34,48 @@ Result<ScalarPtr> ExactScalar(const ExactNumber& number) {
 }
 
 // In the coarsest unit that holds it, which reaches furthest.
-Result<ScalarPtr> TimeScalar(const Literal& literal) {
-  if (literal.nanos == kInfiniteInstant) return arrow::MakeScalar("infinity");
-  if (literal.nanos == -kInfiniteInstant) return arrow::MakeScalar("-infinity");
-  int64_t tick = kNanosPerSecond;
+Result<ScalarPtr> TimeScalar(const types::Literal& literal) {
+  if (literal.nanos == types::kInfiniteInstant) return arrow::MakeScalar("infinity");
+  if (literal.nanos == -types::kInfiniteInstant) return arrow::MakeScalar("-infinity");
+  int64_t tick = types::kNanosPerSecond;
   auto unit = arrow::TimeUnit::values().begin();
   for (; literal.nanos % tick != 0; ++unit) tick /= 1000;
-  const Int128 ticks = literal.nanos / tick;
+  const types::Int128 ticks = literal.nanos / tick;
   if (ticks != static_cast<int64_t>(ticks)) return BeyondEveryColumn();
   const auto type =
-      literal.kind == ValueKind::kDuration
+      literal.kind == types::ValueKind::kDuration
           ? arrow::duration(*unit)
-          : arrow::timestamp(*unit, literal.kind == ValueKind::kTimestampTz ? "UTC" : "");
+          : arrow::timestamp(*unit, literal.kind == types::ValueKind::kTimestampTz ? "UTC" : "");
   return arrow::MakeScalar(type, static_cast<int64_t>(ticks));
 }
 
-Result<ScalarPtr> ScalarOfLiteral(const Literal& literal) {
+Result<ScalarPtr> ScalarOfLiteral(const types::Literal& literal) {
   const auto bytes = arrow::Buffer::FromString(literal.bytes);
   switch (literal.kind) {
-    case ValueKind::kBoolean:
+    case types::ValueKind::kBoolean:
       return arrow::MakeScalar(!literal.exact.is_zero());
-    case ValueKind::kExact:
+    case types::ValueKind::kExact:
       return ExactScalar(literal.exact);
-    case ValueKind::kFloat:
+    case types::ValueKind::kFloat:
       return arrow::MakeScalar(static_cast<float>(literal.floating));
-    case ValueKind::kDouble:
+    case types::ValueKind::kDouble:
       return arrow::MakeScalar(literal.floating);
-    case ValueKind::kTime:
+    case types::ValueKind::kTime:
       return arrow::MakeScalar(arrow::time64(arrow::TimeUnit::NANO),
                                static_cast<int64_t>(literal.nanos));
-    case ValueKind::kDate:
-    case ValueKind::kTimestamp:
-    case ValueKind::kTimestampTz:
-    case ValueKind::kDuration:
+    case types::ValueKind::kDate:
+    case types::ValueKind::kTimestamp:
+    case types::ValueKind::kTimestampTz:
+    case types::ValueKind::kDuration:
       return TimeScalar(literal);
-    case ValueKind::kString:
+    case types::ValueKind::kString:
       return arrow::MakeScalar(arrow::utf8(), bytes);
-    case ValueKind::kBlob:
+    case types::ValueKind::kBlob:
       return arrow::MakeScalar(arrow::binary(), bytes);
-    case ValueKind::kUuid:
+    case types::ValueKind::kUuid:
       return arrow::MakeScalar(arrow::fixed_size_binary(16), bytes);
-    case ValueKind::kNull:
-    case ValueKind::kOther:
+    case types::ValueKind::kNull:
+    case types::ValueKind::kOther:
       break;
   }
   return arrow::MakeNullScalar(arrow::null());
@@ -84,7 +84,7 @@ Result<ScalarPtr> ScalarOfLiteral(const Literal& literal) {
 }  // namespace
 
 Result<std::shared_ptr<arrow::Array>> ParseLiteral(std::string_view sql) {
-  ARROW_ASSIGN_OR_RAISE(const Literal literal, ParseSqlLiteral(sql));
+  ARROW_ASSIGN_OR_RAISE(const types::Literal literal, filter::ParseSqlLiteral(sql));
   ARROW_ASSIGN_OR_RAISE(const ScalarPtr scalar, ScalarOfLiteral(literal));
   return arrow::MakeArrayFromScalar(*scalar, 1);
 }

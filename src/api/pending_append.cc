@@ -9,33 +9,34 @@
 namespace skipstone {
 
 struct PendingAppend::Open {
-  Open(std::shared_ptr<Table> handle, LakeState::Ptr state, TableDefinition definition)
+  Open(std::shared_ptr<Table> handle, ducklake::LakeState::Ptr state,
+       ducklake::TableDefinition definition)
       : table(std::move(handle)),
         seen(std::move(state)),
-        job{NewUuid(), seen->rows().catalog, std::move(definition)},
+        job{ducklake::NewUuid(), seen->rows().catalog, std::move(definition)},
         operation(table->context()),
         write(job.catalog, job.table, operation) {}
 
-  Result<Written> Commit(const std::vector<std::string>& receipts) {
-    RowChanges changes;
+  Result<ducklake::Written> Commit(const std::vector<std::string>& receipts) {
+    ducklake::RowChanges changes;
     std::unordered_set<std::string> paths;
     for (const std::string& receipt : receipts) {
-      ARROW_ASSIGN_OR_RAISE(std::vector<NewDataFile> files, job.DecodeReceipt(receipt));
-      for (NewDataFile& file : files) {
+      ARROW_ASSIGN_OR_RAISE(std::vector<ducklake::NewDataFile> files, job.DecodeReceipt(receipt));
+      for (ducklake::NewDataFile& file : files) {
         if (!paths.insert(file.file.path).second) continue;
         write.Adopt(file.file.path);
         changes.added.push_back(std::move(file));
       }
     }
     ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr));
-    return Conclude(*seen, result, operation);
+    return ducklake::Conclude(*seen, result, operation);
   }
 
   std::shared_ptr<Table> table;
-  LakeState::Ptr seen;
-  WriterInstructions job;
+  ducklake::LakeState::Ptr seen;
+  ducklake::WriterInstructions job;
   Operation operation;
-  TableWrite write;
+  ducklake::TableWrite write;
 };
 
 PendingAppend::PendingAppend(std::unique_ptr<Open> open, std::string instructions)
@@ -46,13 +47,14 @@ PendingAppend::~PendingAppend() = default;
 Result<PendingAppend> PendingAppend::Begin(std::shared_ptr<Table> table,
                                            std::optional<Layout> layout) {
   return CatchExceptions([&]() -> Result<PendingAppend> {
-    auto seen = std::dynamic_pointer_cast<const LakeState>(table->state());
+    auto seen = std::dynamic_pointer_cast<const ducklake::LakeState>(table->state());
     if (!seen) {
       return Error(
           ErrorKind::kArgument,
           "only a table in a lake can be written to, and this one is a list of Parquet files");
     }
-    ARROW_ASSIGN_OR_RAISE(TableDefinition definition, LoadDefinition(*seen, std::nullopt));
+    ARROW_ASSIGN_OR_RAISE(ducklake::TableDefinition definition,
+                          ducklake::LoadDefinition(*seen, std::nullopt));
     definition.layout = layout.value_or(definition.layout);
     auto open = std::make_unique<Open>(std::move(table), std::move(seen), std::move(definition));
     ARROW_RETURN_NOT_OK(open->write.Guard());
@@ -66,10 +68,10 @@ Result<std::string> PendingAppend::WriteFiles(std::string_view instructions,
                                               std::shared_ptr<Context> context) {
   Operation operation(std::move(context));
   return CatchExceptions([&]() -> Result<std::string> {
-    ARROW_ASSIGN_OR_RAISE(const auto job, WriterInstructions::Decode(instructions));
-    TableWrite write(job.catalog, job.table, operation);
+    ARROW_ASSIGN_OR_RAISE(const auto job, ducklake::WriterInstructions::Decode(instructions));
+    ducklake::TableWrite write(job.catalog, job.table, operation);
     ARROW_RETURN_NOT_OK(write.RelyOnCommitter());
-    ARROW_ASSIGN_OR_RAISE(const RowChanges changes, WriteRows(write, data));
+    ARROW_ASSIGN_OR_RAISE(const ducklake::RowChanges changes, ducklake::WriteRows(write, data));
     ARROW_ASSIGN_OR_RAISE(std::string receipt, job.EncodeReceipt(changes.added));
     ARROW_RETURN_NOT_OK(write.HandOver());
     return receipt;
@@ -79,7 +81,7 @@ Result<std::string> PendingAppend::WriteFiles(std::string_view instructions,
 Result<WriteResult> PendingAppend::Commit(const std::vector<std::string>& receipts) {
   if (!open_) return Error(ErrorKind::kArgument, "this append has ended");
   const std::unique_ptr<Open> open = std::move(open_);
-  ARROW_ASSIGN_OR_RAISE(const Written written,
+  ARROW_ASSIGN_OR_RAISE(const ducklake::Written written,
                         CatchExceptions([&] { return open->Commit(receipts); }));
   open->table->Advance(written.state);
   return written.result;

@@ -19,9 +19,10 @@ constexpr int64_t kSmallestShare = int64_t{1} << 20;
 
 // A file between being picked and being packed.
 struct HeldFile {
-  FilePlan plan;
-  Verdict verdict = Verdict::kSome;
-  std::vector<Piece> pieces;  // Stand for the groups of `plan`, if a reader has coalesced those.
+  plan::FilePlan plan;
+  prune::Verdict verdict = prune::Verdict::kSome;
+  std::vector<plan::Piece>
+      pieces;  // Stand for the groups of `plan`, if a reader has coalesced those.
   bool answered = false;
 };
 
@@ -29,23 +30,24 @@ struct HeldFile {
 
 class PlanDriver::Impl {
  public:
-  Impl(std::shared_ptr<const Query> query, std::shared_ptr<Context> context, PlanOptions options)
+  Impl(std::shared_ptr<const plan::Query> query, std::shared_ptr<Context> context,
+       PlanOptions options)
       : query_(std::move(query)),
         context_(std::move(context)),
         options_(options),
         operation_(context_) {}
 
-  Status Start(std::shared_ptr<const TableState> table) {
+  Status Start(std::shared_ptr<const table::TableState> table) {
     table_ = std::move(table);
-    id_ = NewUuid();
+    id_ = ducklake::NewUuid();
     held_.clear();
     first_turn_ = next_turn_ = 0;
-    planner_ = std::make_unique<Planner>(table_, query_, operation_,
-                                         has_limit() ? Recall::kNo : Recall::kYes);
+    planner_ = std::make_unique<plan::Planner>(
+        table_, query_, operation_, has_limit() ? plan::Recall::kNo : plan::Recall::kYes);
     ARROW_RETURN_NOT_OK(planner_->Start());
     files_at_start_ = std::ssize(planner_->waiting());
     ARROW_ASSIGN_OR_RAISE(task_bytes_, TaskBytes());
-    packer_ = Packer(task_bytes_, query_->options.ordered);
+    packer_ = plan::Packer(task_bytes_, query_->options.ordered);
     return Status::OK();
   }
 
@@ -55,11 +57,11 @@ class PlanDriver::Impl {
   bool done() const { return failure_.ok() && files_waiting() == 0 && held_.empty(); }
 
   bool remote() const {
-    return files_waiting() > 0 && IsRemote(table_->identity(planner_->waiting().back()).path);
+    return files_waiting() > 0 && io::IsRemote(table_->identity(planner_->waiting().back()).path);
   }
 
   Result<std::string> Instructions() const {
-    return ReaderInstructions{id_, query_, task_bytes_}.Encode();
+    return plan::ReaderInstructions{id_, query_, task_bytes_}.Encode();
   }
 
   Result<std::optional<std::string>> NextRequest(int64_t readers) {
@@ -67,19 +69,19 @@ class PlanDriver::Impl {
     ARROW_RETURN_NOT_OK(Hold(readers));
     // Under a limit all readers share one wave.
     const int64_t share = has_limit() ? ((files_held() - 1) / readers) + 1 : RequestSize(readers);
-    std::vector<FooterQuestion> questions;
+    std::vector<plan::FooterQuestion> questions;
     for (; next_turn_ < first_turn_ + files_held() && std::ssize(questions) < share; ++next_turn_) {
       const HeldFile& file = held_[next_turn_ - first_turn_];
       if (!file.answered) questions.push_back({next_turn_, file.verdict, file.plan.file});
     }
     Pack();
     if (questions.empty()) return std::nullopt;
-    return EncodeRequest(id_, questions);
+    return plan::EncodeRequest(id_, questions);
   }
 
   Status Accept(std::string_view result) {
-    ARROW_ASSIGN_OR_RAISE(std::vector<FooterAnswer> answers, DecodeResult(id_, result));
-    for (FooterAnswer& answer : answers) {
+    ARROW_ASSIGN_OR_RAISE(std::vector<plan::FooterAnswer> answers, plan::DecodeResult(id_, result));
+    for (plan::FooterAnswer& answer : answers) {
       if (answer.turn >= next_turn_) {
         return Error(ErrorKind::kArgument, "this footer result answers no request");
       }
@@ -87,7 +89,7 @@ class PlanDriver::Impl {
       HeldFile& file = held_[answer.turn - first_turn_];
       file.plan.groups = std::move(answer.groups);
       file.pieces = std::move(answer.pieces);
-      for (Piece& piece : file.pieces) piece.file = file.plan.file;
+      for (plan::Piece& piece : file.pieces) piece.file = file.plan.file;
       file.answered = true;
     }
     Pack();
@@ -99,16 +101,16 @@ class PlanDriver::Impl {
       return Error(ErrorKind::kArgument, "the plan is waiting for the results of its requests");
     }
     if (done()) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(const std::vector<FilePlan> wave, planner_->NextWave());
-    for (const FilePlan& file : wave) packer_.Add(file);
+    ARROW_ASSIGN_OR_RAISE(const std::vector<plan::FilePlan> wave, planner_->NextWave());
+    for (const plan::FilePlan& file : wave) packer_.Add(file);
     return Status::OK();
   }
 
   std::vector<Task> TakeTasks() {
     if (done()) packer_.Flush();
     std::vector<Task> tasks;
-    for (ReadTask& work : packer_.TakeClosed()) {
-      tasks.emplace_back(query_, std::make_shared<ReadTask>(std::move(work)), context_);
+    for (plan::ReadTask& work : packer_.TakeClosed()) {
+      tasks.emplace_back(query_, std::make_shared<plan::ReadTask>(std::move(work)), context_);
     }
     return tasks;
   }
@@ -136,7 +138,7 @@ class PlanDriver::Impl {
 
  private:
   Result<int64_t> TaskBytes() const {
-    ARROW_ASSIGN_OR_RAISE(const int64_t target, TaskTarget(options_.task_bytes));
+    ARROW_ASSIGN_OR_RAISE(const int64_t target, plan::TaskTarget(options_.task_bytes));
     if (options_.least_tasks <= 1) return target;
     int64_t share = 0;
     for (const int64_t file : planner_->waiting()) {
@@ -161,14 +163,15 @@ class PlanDriver::Impl {
     while (files_waiting() > 0 && wants_more()) {
       ARROW_ASSIGN_OR_RAISE(const std::vector<int64_t> picked, planner_->PickFiles());
       std::vector<HeldFile> wave(picked.size());
-      ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kIo, std::ssize(wave), 0, [&](int64_t i) {
-        HeldFile& file = wave[i];
-        file.verdict = planner_->file_verdicts().verdicts[picked[i]];
-        ARROW_ASSIGN_OR_RAISE(file.plan,
-                              StartFilePlan(*table_, *query_, picked[i], file.verdict, operation_));
-        file.answered = !file.plan.opened;
-        return Status::OK();
-      }));
+      ARROW_RETURN_NOT_OK(
+          operation_.ParallelFor(runtime::Pool::kIo, std::ssize(wave), 0, [&](int64_t i) {
+            HeldFile& file = wave[i];
+            file.verdict = planner_->file_verdicts().verdicts[picked[i]];
+            ARROW_ASSIGN_OR_RAISE(file.plan, plan::StartFilePlan(*table_, *query_, picked[i],
+                                                                 file.verdict, operation_));
+            file.answered = !file.plan.opened;
+            return Status::OK();
+          }));
       std::ranges::move(wave, std::back_inserter(held_));
     }
     return Status::OK();
@@ -179,15 +182,15 @@ class PlanDriver::Impl {
     const auto end = std::ranges::find(held_, false, &HeldFile::answered);
     if (has_limit()) {
       if (held_.empty() || end != held_.end()) return;
-      std::vector<FilePlan> wave;
+      std::vector<plan::FilePlan> wave;
       wave.reserve(held_.size());
       for (HeldFile& file : held_) wave.push_back(std::move(file.plan));
       planner_->Settle(wave);
-      for (const FilePlan& file : wave) packer_.Add(file);
+      for (const plan::FilePlan& file : wave) packer_.Add(file);
     } else {
       for (HeldFile& file : std::ranges::subrange(held_.begin(), end)) {
         packer_.Add(file.plan);
-        for (Piece& piece : file.pieces) packer_.Add(std::move(piece));
+        for (plan::Piece& piece : file.pieces) packer_.Add(std::move(piece));
       }
     }
     first_turn_ += end - held_.begin();
@@ -195,18 +198,18 @@ class PlanDriver::Impl {
     held_.erase(held_.begin(), end);
   }
 
-  std::shared_ptr<const Query> query_;
+  std::shared_ptr<const plan::Query> query_;
   std::shared_ptr<Context> context_;
   PlanOptions options_;
   Operation operation_;
   Status failure_;
 
-  std::shared_ptr<const TableState> table_;
+  std::shared_ptr<const table::TableState> table_;
   std::string id_;
-  std::unique_ptr<Planner> planner_;
+  std::unique_ptr<plan::Planner> planner_;
   int64_t files_at_start_ = 0;
   int64_t task_bytes_ = 0;
-  Packer packer_{1, false};
+  plan::Packer packer_{1, false};
   std::deque<HeldFile> held_;
   int64_t first_turn_ = 0;  // That of the first in `held_`.
   int64_t next_turn_ = 0;   // The first that no request has reached.
@@ -229,8 +232,9 @@ Result<std::optional<int64_t>> PlanDriver::KnownCount(const Scan& scan) {
   return CatchExceptions([&]() -> Result<std::optional<int64_t>> {
     int64_t rows = 0;
     for (int64_t file = 0; file < scan.table_->num_files() && rows < limit; ++file) {
-      ARROW_ASSIGN_OR_RAISE(const FilePlan plan,
-                            StartFilePlan(*scan.table_, *query, file, Verdict::kAll, operation));
+      ARROW_ASSIGN_OR_RAISE(
+          const plan::FilePlan plan,
+          plan::StartFilePlan(*scan.table_, *query, file, prune::Verdict::kAll, operation));
       if (plan.opened) return std::nullopt;
       rows += std::min(plan.groups[0].rows, limit - rows);
     }

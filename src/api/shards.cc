@@ -22,25 +22,27 @@ namespace {
 constexpr const char* kNoCommonBuckets = "the files' numbers of buckets have no common factor";
 
 template <typename Value>
-Result<std::shared_ptr<arrow::Array>> KeysOf(const std::map<ShardKey, Value>& groups,
+Result<std::shared_ptr<arrow::Array>> KeysOf(const std::map<plan::ShardKey, Value>& groups,
                                              int32_t buckets, const arrow::DataType& type) {
-  std::vector<ShardKey> keys;
+  std::vector<plan::ShardKey> keys;
   keys.reserve(groups.size());
   for (const auto& [key, value] : groups) keys.push_back(key);
-  return KeysToArray(keys, buckets > 0 ? *arrow::int32() : type);
+  return plan::KeysToArray(keys, buckets > 0 ? *arrow::int32() : type);
 }
 
-Result<Shards> FindShards(const TableState& table, const ColumnPath& column, Operation& operation) {
+Result<Shards> FindShards(const table::TableState& table, const filter::ColumnPath& column,
+                          Operation& operation) {
   std::vector<int64_t> files(table.num_files());
   std::iota(files.begin(), files.end(), 0);
-  ARROW_ASSIGN_OR_RAISE(const FileKeys keys, FileKeys::Find(table, column, files, operation));
+  ARROW_ASSIGN_OR_RAISE(const plan::FileKeys keys,
+                        plan::FileKeys::Find(table, column, files, operation));
   Shards shards{.reason = keys.reason()};
   if (shards.reason.empty() && keys.buckets() == 1) shards.reason = kNoCommonBuckets;
   if (!shards.reason.empty()) {
     ARROW_ASSIGN_OR_RAISE(shards.keys, arrow::MakeEmptyArray(arrow::null()));
     return shards;
   }
-  std::map<ShardKey, std::vector<std::string>> groups;
+  std::map<plan::ShardKey, std::vector<std::string>> groups;
   for (const int64_t file : files) {
     ARROW_ASSIGN_OR_RAISE(const auto key, keys.KeyOf(file));
     if (key) groups[*key].push_back(table.identity(file).path);
@@ -53,8 +55,8 @@ Result<Shards> FindShards(const TableState& table, const ColumnPath& column, Ope
 
 // The wider of two types whose equal values have equal keys and hashes. Null for any others.
 const arrow::DataType* SharedKeyType(const arrow::DataType& left, const arrow::DataType& right) {
-  const arrow::DataType& a = StorageOf(left);
-  const arrow::DataType& b = StorageOf(right);
+  const arrow::DataType& a = types::StorageOf(left);
+  const arrow::DataType& b = types::StorageOf(right);
   const auto both = [&](bool (*is)(arrow::Type::type)) { return is(a.id()) && is(b.id()); };
   const bool alike = a.Equals(b) || both(arrow::is_signed_integer) ||
                      both(arrow::is_unsigned_integer) || both(arrow::is_string);
@@ -71,38 +73,39 @@ class AlignedSide {
     if (scan.query_->options.limit || !scan.query_->order.empty()) {
       return Error(ErrorKind::kArgument, "a scan with a limit or order_by cannot be aligned");
     }
-    ARROW_ASSIGN_OR_RAISE(const auto column, FindColumn(scan.query_->table->name_schema(), on));
+    ARROW_ASSIGN_OR_RAISE(const auto column,
+                          filter::FindColumn(scan.query_->table->name_schema(), on));
     Operation operation(scan.context_);
-    return Relocating(scan.table_, operation, [&](const auto& table) -> Result<AlignedSide> {
+    return table::Relocating(scan.table_, operation, [&](const auto& table) -> Result<AlignedSide> {
       AlignedSide side(scan, column.type);
       std::vector<int64_t> indices;
-      for (Planner planner(table, scan.query_, operation); !planner.done();) {
-        ARROW_ASSIGN_OR_RAISE(std::vector<FilePlan> wave, planner.NextWave());
-        for (FilePlan& file : wave) {
-          if (std::ranges::none_of(file.groups, &GroupPlan::wanted)) continue;
+      for (plan::Planner planner(table, scan.query_, operation); !planner.done();) {
+        ARROW_ASSIGN_OR_RAISE(std::vector<plan::FilePlan> wave, planner.NextWave());
+        for (plan::FilePlan& file : wave) {
+          if (std::ranges::none_of(file.groups, &plan::GroupPlan::wanted)) continue;
           indices.push_back(file.index);
           side.files_.push_back(std::move(file));
         }
       }
-      ARROW_ASSIGN_OR_RAISE(side.keys, FileKeys::Find(*table, column, indices, operation));
+      ARROW_ASSIGN_OR_RAISE(side.keys, plan::FileKeys::Find(*table, column, indices, operation));
       if (side.keys.reason().empty()) return side;
       return Error(ErrorKind::kSchema, "cannot align the scans: ", side.keys.reason());
     });
   }
 
-  Result<std::map<ShardKey, std::vector<Task>>> Tasks(int64_t task_bytes) const {
-    std::map<ShardKey, Packer> packers;
+  Result<std::map<plan::ShardKey, std::vector<Task>>> Tasks(int64_t task_bytes) const {
+    std::map<plan::ShardKey, plan::Packer> packers;
     for (size_t i = 0; i < files_.size(); ++i) {
       ARROW_ASSIGN_OR_RAISE(const auto key, keys.KeyOf(i));
       if (!key) continue;
       packers.try_emplace(*key, task_bytes, scan_.query_->options.ordered)
           .first->second.Add(files_[i]);
     }
-    std::map<ShardKey, std::vector<Task>> tasks;
+    std::map<plan::ShardKey, std::vector<Task>> tasks;
     for (auto& [key, packer] : packers) {
       packer.Flush();
-      for (ReadTask& work : packer.TakeClosed()) {
-        tasks[key].emplace_back(scan_.query_, std::make_shared<ReadTask>(std::move(work)),
+      for (plan::ReadTask& work : packer.TakeClosed()) {
+        tasks[key].emplace_back(scan_.query_, std::make_shared<plan::ReadTask>(std::move(work)),
                                 scan_.context_);
       }
     }
@@ -110,26 +113,27 @@ class AlignedSide {
   }
 
   TypePtr type;
-  FileKeys keys;
+  plan::FileKeys keys;
 
  private:
   AlignedSide(Scan scan, TypePtr key_type) : type(std::move(key_type)), scan_(std::move(scan)) {}
 
   Scan scan_;
-  std::vector<FilePlan> files_;
+  std::vector<plan::FilePlan> files_;
 };
 
 Result<Shards> Table::Shards(std::string_view column) const {
   const auto held = state();
-  ARROW_ASSIGN_OR_RAISE(const ColumnPath path, FindColumn(held->schema()->name_schema(), column));
+  ARROW_ASSIGN_OR_RAISE(const filter::ColumnPath path,
+                        filter::FindColumn(held->schema()->name_schema(), column));
   Operation operation(context_);
-  return Relocating(held, operation,
-                    [&](const auto& table) { return FindShards(*table, path, operation); });
+  return table::Relocating(held, operation,
+                           [&](const auto& table) { return FindShards(*table, path, operation); });
 }
 
 Result<Alignment> Align(const Scan& left_scan, const Scan& right_scan,
                         const AlignOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(const int64_t task_bytes, TaskTarget(options.task_bytes));
+  ARROW_ASSIGN_OR_RAISE(const int64_t task_bytes, plan::TaskTarget(options.task_bytes));
   ARROW_ASSIGN_OR_RAISE(AlignedSide left, AlignedSide::Plan(left_scan, options.left_on));
   ARROW_ASSIGN_OR_RAISE(AlignedSide right, AlignedSide::Plan(right_scan, options.right_on));
   const arrow::DataType* const type = SharedKeyType(*left.type, *right.type);
@@ -143,7 +147,7 @@ Result<Alignment> Align(const Scan& left_scan, const Scan& right_scan,
     return Error(ErrorKind::kSchema, "cannot align the scans: ", kNoCommonBuckets);
   }
 
-  std::map<ShardKey, std::array<std::vector<Task>, 2>> groups;
+  std::map<plan::ShardKey, std::array<std::vector<Task>, 2>> groups;
   for (const AlignedSide* side : {&left, &right}) {
     ARROW_ASSIGN_OR_RAISE(auto by_key, side->Tasks(task_bytes));
     for (auto& [key, tasks] : by_key) groups[key][side == &right] = std::move(tasks);

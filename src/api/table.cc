@@ -18,21 +18,22 @@ namespace skipstone {
 Result<std::shared_ptr<Table>> Table::Open(const std::vector<std::string>& sources,
                                            const OpenOptions& options) {
   Operation operation(options.context);
-  ARROW_ASSIGN_OR_RAISE(std::string base, WorkingDirectory());
-  ARROW_ASSIGN_OR_RAISE(auto state, OpenDirectory({sources, std::move(base), options.schema,
-                                                   options.union_by_name, options.index_dir},
-                                                  operation));
+  ARROW_ASSIGN_OR_RAISE(std::string base, io::WorkingDirectory());
+  ARROW_ASSIGN_OR_RAISE(auto state,
+                        directory::OpenDirectory({sources, std::move(base), options.schema,
+                                                  options.union_by_name, options.index_dir},
+                                                 operation));
   return std::make_shared<Table>(std::move(state), options.context);
 }
 
-Table::Table(std::shared_ptr<const TableState> state, std::shared_ptr<Context> context)
+Table::Table(std::shared_ptr<const table::TableState> state, std::shared_ptr<Context> context)
     : state_(std::move(state)), context_(std::move(context)) {
   if (!context_) context_ = Context::Default();
 }
 
-std::shared_ptr<const TableState> Table::state() const {
+std::shared_ptr<const table::TableState> Table::state() const {
   for (;;) {
-    std::shared_ptr<const TableState> held;
+    std::shared_ptr<const table::TableState> held;
     {
       const ShortLock lock(this);
       held = state_;
@@ -43,17 +44,17 @@ std::shared_ptr<const TableState> Table::state() const {
   }
 }
 
-bool Table::Replace(const std::shared_ptr<const TableState>& held,
-                    std::shared_ptr<const TableState> next) const {
+bool Table::Replace(const std::shared_ptr<const table::TableState>& held,
+                    std::shared_ptr<const table::TableState> next) const {
   const ShortLock lock(this);
   if (state_ != held) return false;
   state_.swap(next);
   return true;
 }
 
-void Table::Advance(std::shared_ptr<const TableState> next) const {
-  const auto snapshot = [](const TableState& state) {
-    return static_cast<const LakeState&>(state).files().list.snapshot();
+void Table::Advance(std::shared_ptr<const table::TableState> next) const {
+  const auto snapshot = [](const table::TableState& state) {
+    return static_cast<const ducklake::LakeState&>(state).files().list.snapshot();
   };
   const ShortLock lock(this);
   if (next && snapshot(*next) > snapshot(*state_)) state_.swap(next);
@@ -77,7 +78,7 @@ std::optional<std::string> Table::listing_id() const {
 
 Result<Scan> Table::Scan(const ScanOptions& options) const {
   auto table = state();
-  ARROW_ASSIGN_OR_RAISE(auto query, Query::Make(table->schema(), options));
+  ARROW_ASSIGN_OR_RAISE(auto query, plan::Query::Make(table->schema(), options));
   return skipstone::Scan(std::move(table), std::move(query), context_);
 }
 
@@ -86,20 +87,21 @@ Result<std::shared_ptr<arrow::Table>> Table::Take(std::span<const int64_t> row_i
   const auto held = state();
   ARROW_ASSIGN_OR_RAISE(
       const auto query,
-      Query::Make(held->schema(), {.columns = options.columns, .decoder = options.decoder}));
+      plan::Query::Make(held->schema(), {.columns = options.columns, .decoder = options.decoder}));
   Operation operation(context_);
   if (options.listing_id) {
-    ARROW_RETURN_NOT_OK(CheckListing(*held, *options.listing_id, row_ids, operation));
+    ARROW_RETURN_NOT_OK(directory::CheckListing(*held, *options.listing_id, row_ids, operation));
   }
-  return Relocating(held, operation, [&](const auto& table) {
-    return TakeRowIds(*table, *query, row_ids, options.missing, operation);
+  return table::Relocating(held, operation, [&](const auto& table) {
+    return scan::TakeRowIds(*table, *query, row_ids, options.missing, operation);
   });
 }
 
 Result<TableInfo> Table::Info() const {
   Operation operation(context_);
-  return Relocating(state(), operation,
-                    [&](const auto& table) { return DescribeTable(*table, operation); });
+  return table::Relocating(state(), operation, [&](const auto& table) {
+    return table::DescribeTable(*table, operation);
+  });
 }
 
 Status Table::Refresh() {
@@ -110,7 +112,7 @@ Status Table::Refresh() {
     ARROW_ASSIGN_OR_RAISE(const auto fresh, held->Refresh(operation));
     if (Replace(held, fresh)) break;
     // Another thread has moved the handle, perhaps further. In a lake the snapshots tell.
-    if (fresh->schema()->kind() == TableKind::kLake) {
+    if (fresh->schema()->kind() == table::TableKind::kLake) {
       Advance(fresh);
       break;
     }
@@ -121,23 +123,23 @@ Status Table::Refresh() {
 std::shared_ptr<Table> Table::Pinned() const { return std::make_shared<Table>(state(), context_); }
 
 Result<std::string> Table::Serialize() const {
-  WireWriter out("table");
+  io::WireWriter out("table");
   state()->Write(out);
   return out.Finish();
 }
 
 Result<std::shared_ptr<Table>> Table::Deserialize(std::string_view bytes,
                                                   std::shared_ptr<Context> context) {
-  ARROW_ASSIGN_OR_RAISE(WireReader in, WireReader::Open("table", bytes));
+  ARROW_ASSIGN_OR_RAISE(io::WireReader in, io::WireReader::Open("table", bytes));
   const std::string kind = in.String();
-  if (kind == LakeState::kWireName) {
-    ARROW_ASSIGN_OR_RAISE(auto state, LakeState::Read(in));
+  if (kind == ducklake::LakeState::kWireName) {
+    ARROW_ASSIGN_OR_RAISE(auto state, ducklake::LakeState::Read(in));
     return std::make_shared<Table>(std::move(state), std::move(context));
   }
-  if (kind != kDirectoryState) {
+  if (kind != directory::kDirectoryState) {
     return Error(ErrorKind::kArgument, "cannot deserialize a table of kind \"", kind, "\"");
   }
-  ARROW_ASSIGN_OR_RAISE(auto state, ReadDirectory(in));
+  ARROW_ASSIGN_OR_RAISE(auto state, directory::ReadDirectory(in));
   return std::make_shared<Table>(std::move(state), std::move(context));
 }
 

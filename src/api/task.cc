@@ -6,7 +6,7 @@
 
 namespace skipstone {
 
-Task::Task(std::shared_ptr<const Query> query, std::shared_ptr<const ReadTask> work,
+Task::Task(std::shared_ptr<const plan::Query> query, std::shared_ptr<const plan::ReadTask> work,
            std::shared_ptr<Context> context)
     : query_(std::move(query)), work_(std::move(work)), context_(std::move(context)) {}
 
@@ -17,7 +17,7 @@ int64_t Task::bytes() const { return work_->bytes; }
 std::vector<TaskPiece> Task::pieces() const {
   std::vector<TaskPiece> pieces;
   pieces.reserve(work_->pieces.size());
-  for (const Piece& piece : work_->pieces) {
+  for (const plan::Piece& piece : work_->pieces) {
     pieces.push_back({piece.file->identity.path, piece.first_group, piece.num_groups, piece.rows,
                       piece.bytes, piece.matched});
   }
@@ -26,7 +26,7 @@ std::vector<TaskPiece> Task::pieces() const {
 
 Result<std::shared_ptr<Run>> Task::ToBatches(std::shared_ptr<Context> context) const {
   if (!context) context = context_;
-  return RunTask(query_, work_, std::move(context));
+  return scan::RunTask(query_, work_, std::move(context));
 }
 
 Result<std::shared_ptr<arrow::Table>> Task::Read(std::shared_ptr<Context> context) const {
@@ -35,16 +35,16 @@ Result<std::shared_ptr<arrow::Table>> Task::Read(std::shared_ptr<Context> contex
 }
 
 Result<std::string> Task::Serialize() const {
-  WireWriter out("task");
+  io::WireWriter out("task");
   work_->Write(out);
   query_->Write(out);
   return out.Finish();
 }
 
 Result<Task> Task::Deserialize(std::string_view bytes, std::shared_ptr<Context> context) {
-  ARROW_ASSIGN_OR_RAISE(WireReader in, WireReader::Open("task", bytes));
-  auto work = std::make_shared<ReadTask>(ReadTask::Read(in));
-  ARROW_ASSIGN_OR_RAISE(auto query, Query::Read(in));
+  ARROW_ASSIGN_OR_RAISE(io::WireReader in, io::WireReader::Open("task", bytes));
+  auto work = std::make_shared<plan::ReadTask>(plan::ReadTask::Read(in));
+  ARROW_ASSIGN_OR_RAISE(auto query, plan::Query::Read(in));
   return Task(std::move(query), std::move(work), std::move(context));
 }
 

@@ -13,7 +13,7 @@
 #include "filter/arrow_translation.h"
 #include "filter/range_kernel.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 using arrow::compute::Expression;
 
@@ -189,4 +189,4 @@ Status RunArrowTest(const ArrowTest& test,
   return {};
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -11,7 +11,7 @@
 #include "filter/node.h"
 #include "skipstone/filter.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 // Arrow binds and evaluates by recursion.
 constexpr int kMaxExpressionDepth = 1000;
@@ -25,4 +25,4 @@ Status RunArrowTest(const ArrowTest& test,
                     std::span<const std::shared_ptr<arrow::ArrayData>> columns,
                     const OutcomeCodes& codes, std::span<uint8_t> out);
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

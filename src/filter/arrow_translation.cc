@@ -15,7 +15,7 @@
 
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 namespace compute = arrow::compute;
@@ -46,8 +46,8 @@ constexpr auto kRelations = std::to_array<std::pair<std::string_view, Relation>>
     {"greater_equal", kIsAtLeast},
 });
 
-Literal NotANumber() {
-  return {.kind = ValueKind::kDouble, .floating = std::numeric_limits<double>::quiet_NaN()};
+types::Literal NotANumber() {
+  return {.kind = types::ValueKind::kDouble, .floating = std::numeric_limits<double>::quiet_NaN()};
 }
 
 // Whether the cast either fails or gives every value unchanged.
@@ -56,19 +56,19 @@ bool KeepsValues(const Call& cast) {
   if (options == nullptr || !options->is_safe()) return false;
   const arrow::DataType& source = *cast.arguments[0].type();
   const arrow::DataType& target = *cast.type;
-  const ValueType from = ValueTypeOf(source);
-  const ValueType to = ValueTypeOf(target);
-  if (from.kind == ValueKind::kOther || target.id() == arrow::Type::HALF_FLOAT) return false;
-  if (IsFloating(to.kind)) {
+  const types::ValueType from = types::ValueTypeOf(source);
+  const types::ValueType to = types::ValueTypeOf(target);
+  if (from.kind == types::ValueKind::kOther || target.id() == arrow::Type::HALF_FLOAT) return false;
+  if (types::IsFloating(to.kind)) {
     return arrow::is_integer(source.id()) ||
-           (IsFloating(from.kind) && source.byte_width() <= target.byte_width());
+           (types::IsFloating(from.kind) && source.byte_width() <= target.byte_width());
   }
-  if (from.domain == Domain::kInteger && to.domain == Domain::kInteger) {
-    const bool same_kind =
-        from.kind == to.kind || (from.kind == ValueKind::kDate && to.kind == ValueKind::kTimestamp);
-    return same_kind && UnitRatio(from, to).has_value();
+  if (from.domain == types::Domain::kInteger && to.domain == types::Domain::kInteger) {
+    const bool same_kind = from.kind == to.kind || (from.kind == types::ValueKind::kDate &&
+                                                    to.kind == types::ValueKind::kTimestamp);
+    return same_kind && types::UnitRatio(from, to).has_value();
   }
-  return from.kind == to.kind && from.domain == Domain::kBytes;
+  return from.kind == to.kind && from.domain == types::Domain::kBytes;
 }
 
 // Each step returns an error for what it does not understand.
@@ -112,7 +112,7 @@ class Translator {
   Result<Operand> OperandOf(const Expression& expression) const {
     if (const auto* parameter = expression.parameter()) {
       const ColumnOperand& input = inputs_[parameter->indices[0]];
-      if (input.column.type.kind == ValueKind::kNull) return Literal();
+      if (input.column.type.kind == types::ValueKind::kNull) return types::Literal();
       return input;
     }
     if (const Call* call = expression.call()) {
@@ -120,31 +120,31 @@ class Translator {
       return OperandOf(call->arguments[0]);
     }
     const arrow::Datum& datum = *expression.literal();
-    const ValueType type = ValueTypeOf(*datum.type());
-    if (!datum.is_scalar() || type.kind == ValueKind::kOther) return Unknown();
+    const types::ValueType type = types::ValueTypeOf(*datum.type());
+    if (!datum.is_scalar() || type.kind == types::ValueKind::kOther) return Unknown();
     ARROW_ASSIGN_OR_RAISE(const auto array, arrow::MakeArrayFromScalar(*datum.scalar(), 1));
-    Literal literal = Literal::FromCell(CellReader(*array->data()), type, 0);
+    types::Literal literal = types::Literal::FromCell(types::CellReader(*array->data()), type, 0);
     // Arrow's literals are already of the type in which they are compared.
-    if (literal.kind == ValueKind::kString) literal.kind = ValueKind::kBlob;
-    if (literal.kind == ValueKind::kFloat) literal.kind = ValueKind::kDouble;
+    if (literal.kind == types::ValueKind::kString) literal.kind = types::ValueKind::kBlob;
+    if (literal.kind == types::ValueKind::kFloat) literal.kind = types::ValueKind::kDouble;
     return literal;
   }
 
   // In Arrow a NaN is neither below, equal to nor above anything.
   static Result<Node> Comparison(Operand left, Relation relation, Operand right) {
-    if (std::holds_alternative<Literal>(left)) {
+    if (std::holds_alternative<types::Literal>(left)) {
       left.swap(right);
       std::swap(relation.less, relation.greater);
     }
     const auto* column = std::get_if<ColumnOperand>(&left);
     if (column == nullptr) return Unknown();
-    const bool floating = IsFloating(column->column.type.kind);
+    const bool floating = types::IsFloating(column->column.type.kind);
     const bool unequal = relation.less && relation.greater;
     if (const auto* other = std::get_if<ColumnOperand>(&right)) {
-      if (floating || IsFloating(other->column.type.kind)) return Unknown();
-    } else if (std::isnan(std::get<Literal>(right).floating)) {
+      if (floating || types::IsFloating(other->column.type.kind)) return Unknown();
+    } else if (std::isnan(std::get<types::Literal>(right).floating)) {
       return BindComparison(left, {unequal, unequal, unequal}, std::move(right));
-    } else if (std::get<Literal>(right).kind == ValueKind::kNull) {
+    } else if (std::get<types::Literal>(right).kind == types::ValueKind::kNull) {
       return Node{Outcome::kNull};
     }
     ARROW_ASSIGN_OR_RAISE(Node node, BindComparison(left, relation, std::move(right)));
@@ -155,20 +155,20 @@ class Translator {
 
   static Result<Node> ColumnTest(const Call& call, const ColumnOperand& input) {
     const std::string& name = call.function_name;
-    const ValueType& type = input.column.type;
+    const types::ValueType& type = input.column.type;
     if (name == "is_null" || name == "is_valid") {
-      ARROW_ASSIGN_OR_RAISE(Node null, BindComparison(input, kIsNotDistinct, Literal()));
+      ARROW_ASSIGN_OR_RAISE(Node null, BindComparison(input, kIsNotDistinct, types::Literal()));
       if (name == "is_valid") return MapNode(kLogicalNot, std::move(null));
       const auto* options = static_cast<const compute::NullOptions*>(call.options.get());
-      if (options == nullptr || !options->nan_is_null || !IsFloating(type.kind)) return null;
+      if (options == nullptr || !options->nan_is_null || !types::IsFloating(type.kind)) return null;
       ARROW_ASSIGN_OR_RAISE(Node nan, BindComparison(input, kIsEqual, NotANumber()));
       return JoinNodes(kLogicalOr, std::move(null), std::move(nan));
     }
-    if (name == "is_nan" && IsFloating(type.kind)) {
+    if (name == "is_nan" && types::IsFloating(type.kind)) {
       return BindComparison(input, kIsEqual, NotANumber());
     }
     if (!call.options) return Unknown();
-    if (name == "starts_with" && type.domain == Domain::kBytes) {
+    if (name == "starts_with" && type.domain == types::Domain::kBytes) {
       const auto& options = static_cast<const compute::MatchSubstringOptions&>(*call.options);
       if (!options.ignore_case) return BindPrefix(input.column, options.pattern);
     }
@@ -178,16 +178,17 @@ class Translator {
 
   // Arrow casts the set to the column's type, and then looks floats up by their bits.
   static bool MatchesByValue(const ColumnOperand& input, const arrow::ArrayData& set) {
-    const ValueType& type = input.column.type;
-    const ValueType items = ValueTypeOf(*set.type);
-    if (items.kind != type.kind) return items.kind == ValueKind::kNull;
-    if (type.domain == Domain::kBytes || arrow::is_integer(set.type->id())) return true;
-    if (!StorageOf(*set.type).Equals(StorageOf(*input.path->type))) {
-      return type.domain == Domain::kInteger && type.kind != ValueKind::kDate;
+    const types::ValueType& type = input.column.type;
+    const types::ValueType items = types::ValueTypeOf(*set.type);
+    if (items.kind != type.kind) return items.kind == types::ValueKind::kNull;
+    if (type.domain == types::Domain::kBytes || arrow::is_integer(set.type->id())) return true;
+    if (!types::StorageOf(*set.type).Equals(types::StorageOf(*input.path->type))) {
+      return type.domain == types::Domain::kInteger && type.kind != types::ValueKind::kDate;
     }
-    const CellReader reader(set);
-    for (int64_t row = 0; IsFloating(type.kind) && row < set.length; ++row) {
-      if (!reader.IsNull(row) && (reader.Key(row) == 0 || reader.Key(row) == kNaNKey)) return false;
+    const types::CellReader reader(set);
+    for (int64_t row = 0; types::IsFloating(type.kind) && row < set.length; ++row) {
+      if (!reader.IsNull(row) && (reader.Key(row) == 0 || reader.Key(row) == types::kNaNKey))
+        return false;
     }
     return true;
   }
@@ -218,4 +219,4 @@ Node TranslateArrowExpression(const Expression& bound, std::span<const ColumnOpe
   return Translator(inputs).Translate(bound);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

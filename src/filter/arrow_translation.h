@@ -6,11 +6,11 @@
 #include "filter/predicate.h"
 #include "skipstone/filter.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 // Whatever is not understood with certainty becomes Untranslated.
 // REQUIRES: `bound` is boolean, and bound to a schema whose columns are `inputs`.
 Node TranslateArrowExpression(const arrow::compute::Expression& bound,
                               std::span<const ColumnOperand> inputs);
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -13,7 +13,7 @@
 #include "filter/sql_parser.h"
 #include "filter/step_lookup.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 template <typename Visit>
@@ -158,4 +158,4 @@ Result<BoundFilter> Bind(const Filter& filter, const arrow::Schema& schema) {
   });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

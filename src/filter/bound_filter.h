@@ -13,7 +13,7 @@
 #include "base/error.h"
 #include "skipstone/filter.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 struct Node;
 
@@ -52,4 +52,4 @@ Result<BoundFilter> Bind(const Filter& filter, const arrow::Schema& schema);
 Status Evaluate(const Conjunct& conjunct,
                 std::span<const std::shared_ptr<arrow::ArrayData>> columns, std::span<uint8_t> out);
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "filter/sql_lexer.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 std::string Quoted(std::string_view name) { return QuoteExcerpt(name, '"'); }
@@ -102,7 +102,7 @@ ColumnOperand ColumnRegistry::Use(const ColumnPath& path) {
   Entry& entry = found->second;
   if (is_new) {
     entry = {path, static_cast<int>(operands_.size())};
-    operands_.push_back({{entry.index, ValueTypeOf(*path.type)}, &entry.path});
+    operands_.push_back({{entry.index, types::ValueTypeOf(*path.type)}, &entry.path});
   }
   return operands_[entry.index];
 }
@@ -129,4 +129,4 @@ Result<ColumnPath> FindColumn(const arrow::Schema& schema, std::string_view name
   return path;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

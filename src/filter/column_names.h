@@ -10,7 +10,7 @@
 #include "filter/bound_filter.h"
 #include "filter/predicate.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 // Extends `path` by the column or struct field `name`. An exact match wins over one that ignores
 // case. An empty path stands for the schema. Errors are ErrorKind::kSchema.
@@ -36,4 +36,4 @@ class ColumnRegistry {
   std::vector<ColumnOperand> operands_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

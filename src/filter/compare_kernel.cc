@@ -12,7 +12,7 @@
 #include "filter/range_kernel.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 constexpr size_t kBlock = 512;
@@ -23,7 +23,7 @@ arrow::Type::type ReachableLayout(const arrow::ArrayData& array) {
       !array.dictionary || (array.type->id() == arrow::Type::DICTIONARY &&
                             array.type->byte_width() == sizeof(uint32_t) &&
                             array.dictionary->length > 0 && !array.dictionary->MayHaveNulls());
-  return reachable ? LayoutOf(StorageOf(*array.type)) : arrow::Type::NA;
+  return reachable ? types::LayoutOf(types::StorageOf(*array.type)) : arrow::Type::NA;
 }
 
 // The values of `count` rows from `first` on. That of a null row is arbitrary.
@@ -103,4 +103,4 @@ bool CompareIntegerColumns(const ColumnComparison& comparison, const arrow::Arra
   return true;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

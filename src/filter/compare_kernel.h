@@ -8,7 +8,7 @@
 
 #include "filter/node.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 // Writes the code of each row's outcome. False, with nothing written, unless both arrays hold such
 // values of one unit, as they are or in a dictionary.
@@ -16,4 +16,4 @@ bool CompareIntegerColumns(const ColumnComparison& comparison, const arrow::Arra
                            const arrow::ArrayData& right, const OutcomeCodes& codes,
                            std::span<uint8_t> out);
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

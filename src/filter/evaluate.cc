@@ -13,7 +13,7 @@
 #include "types/cell_reader.h"
 #include "types/literal.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 using Columns = std::span<const std::shared_ptr<arrow::ArrayData>>;
@@ -42,7 +42,7 @@ void OncePerEntry(const arrow::ArrayData& array, uint8_t null_code, std::span<ui
       MarkBits(array.buffers[0]->data(), array.offset, false, null_code, out);
     return;
   }
-  const CellReader reader(array);
+  const types::CellReader reader(array);
   for (int64_t row = 0; row < std::ssize(out); ++row) {
     out[row] = reader.IsNull(row) ? null_code : entries[reader.Entry(row)];
   }
@@ -69,7 +69,7 @@ struct RowEvaluator {
     OncePerEntry(
         *columns[like.column.index], codes[Outcome::kNull], out,
         [&](const arrow::ArrayData& values, std::span<uint8_t> results) {
-          const CellReader reader(values);
+          const types::CellReader reader(values);
           for (int64_t row = 0; row < std::ssize(results); ++row) {
             results[row] =
                 codes[reader.IsNull(row) ? Outcome::kNull
@@ -86,8 +86,8 @@ struct RowEvaluator {
                               codes, out)) {
       return {};
     }
-    const CellReader a(*columns[left.column.index]);
-    const CellReader b(*columns[right.column.index]);
+    const types::CellReader a(*columns[left.column.index]);
+    const types::CellReader b(*columns[right.column.index]);
     const Relation relation = comparison.relation;
     const auto each_row = [&](const auto& order_of) {
       for (int64_t row = 0; row < std::ssize(out); ++row) {
@@ -99,10 +99,10 @@ struct RowEvaluator {
     };
     if (comparison.as_literals) {
       each_row([&](int64_t row) {
-        return CompareLiterals(Literal::FromCell(a, left.column.type, row),
-                               Literal::FromCell(b, right.column.type, row));
+        return types::CompareLiterals(types::Literal::FromCell(a, left.column.type, row),
+                                      types::Literal::FromCell(b, right.column.type, row));
       });
-    } else if (left.column.type.domain == Domain::kBytes) {
+    } else if (left.column.type.domain == types::Domain::kBytes) {
       each_row([&](int64_t row) { return a.Bytes(row) <=> b.Bytes(row); });
     } else {
       each_row([&](int64_t row) { return left.Convert(a.Key(row)) <=> right.Convert(b.Key(row)); });
@@ -158,4 +158,4 @@ Status Evaluate(const Conjunct& conjunct, Columns columns, std::span<uint8_t> ou
   return RowEvaluator{columns, kOneIfTrue, out}.Run(*conjunct.node);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

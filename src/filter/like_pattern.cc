@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 constexpr size_t kNoMatch = std::string_view::npos;
@@ -74,4 +74,4 @@ bool LikePattern::Matches(std::string_view text) const {
   return position == text.size();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

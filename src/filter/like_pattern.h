@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 class LikePattern {
  public:
@@ -36,4 +36,4 @@ class LikePattern {
   std::vector<Run> runs_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 template <typename Key>
@@ -89,10 +89,11 @@ Node JoinAll(const TruthTable& table, Outcome neutral, std::vector<Node> operand
 
 }  // namespace
 
-Int128 ColumnComparison::Side::Convert(Int128 key) const {
-  if (floating == ValueKind::kNull) return factor == 1 ? key : SaturatingProduct(key, factor);
+types::Int128 ColumnComparison::Side::Convert(types::Int128 key) const {
+  if (floating == types::ValueKind::kNull)
+    return factor == 1 ? key : types::SaturatingProduct(key, factor);
   const double value = static_cast<double>(key) / divisor;
-  return FloatKey(floating == ValueKind::kFloat ? static_cast<float>(value) : value);
+  return types::FloatKey(floating == types::ValueKind::kFloat ? static_cast<float>(value) : value);
 }
 
 Node MapNode(const OutcomeMap& map, Node operand) {
@@ -151,4 +152,4 @@ void VisitNodes(Node& node, const std::function<void(Node&)>& visit) {
   for (Node& child : *below) VisitNodes(child, visit);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

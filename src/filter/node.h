@@ -13,7 +13,7 @@
 #include "filter/steps.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 class ArrowProgram;
 class StepLookup;
@@ -21,7 +21,7 @@ struct Node;
 
 struct BoundColumn {
   int index = 0;  // Into BoundFilter::columns.
-  ValueType type;
+  types::ValueType type;
 };
 
 // A comparison operator, as the orderings that satisfy it.
@@ -62,11 +62,12 @@ struct LikeTest {
 struct ColumnComparison {
   // Brings a key of the column to the set in which the two are compared. Keeps order.
   struct Side {
-    Int128 Convert(Int128 key) const;
+    types::Int128 Convert(types::Int128 key) const;
 
     BoundColumn column;
-    Int128 factor = 1;
-    ValueKind floating = ValueKind::kNull;  // If set: divide by `divisor` and round to this kind.
+    types::Int128 factor = 1;
+    types::ValueKind floating =
+        types::ValueKind::kNull;  // If set: divide by `divisor` and round to this kind.
     double divisor = 1;
   };
 
@@ -115,4 +116,4 @@ Node AnyOf(std::vector<Node> operands);
 // Calls `visit` on `node` and on every node below it.
 void VisitNodes(Node& node, const std::function<void(Node&)>& visit);
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

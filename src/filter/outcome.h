@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace skipstone {
+namespace skipstone::filter {
 
 // In this order AND is the minimum and OR the maximum.
 enum class Outcome : uint8_t { kFalse, kNull, kTrue };
@@ -52,4 +52,4 @@ constexpr TruthTable kLogicalOr = TableOf([](Outcome a, Outcome b) { return std:
 // What the bytes of a result stand for: the byte to write for each outcome.
 using OutcomeCodes = PerOutcome<uint8_t>;
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

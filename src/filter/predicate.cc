@@ -9,13 +9,13 @@
 #include "runtime/polling_order.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
-ValueKind KindOfOperand(const Operand& operand) {
-  if (const auto* literal = std::get_if<Literal>(&operand)) return literal->kind;
+types::ValueKind KindOfOperand(const Operand& operand) {
+  if (const auto* literal = std::get_if<types::Literal>(&operand)) return literal->kind;
   if (const auto* column = std::get_if<ColumnOperand>(&operand)) return column->column.type.kind;
-  return ValueKind::kBoolean;
+  return types::ValueKind::kBoolean;
 }
 
 std::string Describe(const Operand& operand) {
@@ -24,20 +24,21 @@ std::string Describe(const Operand& operand) {
                   PrintableLine(column->path->type->ToString()));
   }
   if (std::holds_alternative<Node>(operand)) return "a condition";
-  return std::string(NameOf(KindOfOperand(operand)));
+  return std::string(types::NameOf(KindOfOperand(operand)));
 }
 
 // Gives a string literal in `operand` the kind of `other`, and checks that the two compare.
 Status Reconcile(const Operand& other, Operand& operand) {
-  const ValueKind kind = KindOfOperand(other);
-  if (auto* literal = std::get_if<Literal>(&operand)) {
-    ARROW_RETURN_NOT_OK(AdoptKind(*literal, kind));
+  const types::ValueKind kind = KindOfOperand(other);
+  if (auto* literal = std::get_if<types::Literal>(&operand)) {
+    ARROW_RETURN_NOT_OK(types::AdoptKind(*literal, kind));
   }
-  if (AreComparable(kind, KindOfOperand(operand))) return {};
-  const bool wants_quotes = std::holds_alternative<Literal>(operand) &&
-                            IsNumeric(KindOfOperand(operand)) && kind != ValueKind::kOther;
+  if (types::AreComparable(kind, KindOfOperand(operand))) return {};
+  const bool wants_quotes = std::holds_alternative<types::Literal>(operand) &&
+                            types::IsNumeric(KindOfOperand(operand)) &&
+                            kind != types::ValueKind::kOther;
   return Error(ErrorKind::kFilter, "cannot compare ", Describe(other), " with ", Describe(operand),
-               wants_quotes ? Concat("; write ", NameOf(kind), " in single quotes") : "");
+               wants_quotes ? Concat("; write ", types::NameOf(kind), " in single quotes") : "");
 }
 
 Status RefuseCondition(const Operand& subject, std::string_view keyword) {
@@ -51,8 +52,9 @@ ValueTest UniformTest(const BoundColumn& column, Outcome on_value, Outcome on_nu
   return {column, IntegerSteps(on_value), on_null};
 }
 
-Node CompareWithLiteral(const BoundColumn& column, Relation relation, const Literal& literal) {
-  if (literal.kind == ValueKind::kNull) {
+Node CompareWithLiteral(const BoundColumn& column, Relation relation,
+                        const types::Literal& literal) {
+  if (literal.kind == types::ValueKind::kNull) {
     if (!relation.null_is_value) return {Outcome::kNull};
     return {UniformTest(column, relation.OnNull(false), relation.OnNull(true))};
   }
@@ -60,7 +62,7 @@ Node CompareWithLiteral(const BoundColumn& column, Relation relation, const Lite
   test.names_values = relation.less == relation.greater;
   std::visit(
       [&]<typename Key>(Steps<Key>& steps) {
-        const auto [key, exact] = PlaceLiteral<Key>(literal, column.type);
+        const auto [key, exact] = types::PlaceLiteral<Key>(literal, column.type);
         if (exact) steps.Append(key, OutcomeOf(relation.equal));
         steps.Append(exact ? Successor(key) : key, OutcomeOf(relation.greater));
       },
@@ -68,26 +70,26 @@ Node CompareWithLiteral(const BoundColumn& column, Relation relation, const Lite
   return {std::move(test)};
 }
 
-Outcome CompareConstants(const Literal& a, Relation relation, const Literal& b) {
-  if (a.kind == ValueKind::kNull || b.kind == ValueKind::kNull) {
+Outcome CompareConstants(const types::Literal& a, Relation relation, const types::Literal& b) {
+  if (a.kind == types::ValueKind::kNull || b.kind == types::ValueKind::kNull) {
     return relation.OnNull(a.kind == b.kind);
   }
-  return OutcomeOf(relation.Holds(CompareLiterals(a, b)));
+  return OutcomeOf(relation.Holds(types::CompareLiterals(a, b)));
 }
 
 Node CompareColumns(const BoundColumn& left, Relation relation, const BoundColumn& right) {
   ColumnComparison comparison{{left}, {right}, relation};
-  const ValueType& a = left.type;
-  const ValueType& b = right.type;
+  const types::ValueType& a = left.type;
+  const types::ValueType& b = right.type;
   if (a.is_wide_decimal() || b.is_wide_decimal()) {
     comparison.as_literals = true;
   } else if (a.domain != b.domain) {
-    ColumnComparison::Side& exact = IsFloating(a.kind) ? comparison.right : comparison.left;
-    exact.floating = IsFloating(a.kind) ? a.kind : b.kind;
-    exact.divisor = ExactNumber::FromUnscaled(1, -exact.column.type.scale).ToFloating(false);
-  } else if (a.domain == Domain::kInteger) {
-    const std::optional<Int128> up = UnitRatio(a, b);
-    const std::optional<Int128> down = UnitRatio(b, a);
+    ColumnComparison::Side& exact = types::IsFloating(a.kind) ? comparison.right : comparison.left;
+    exact.floating = types::IsFloating(a.kind) ? a.kind : b.kind;
+    exact.divisor = types::ExactNumber::FromUnscaled(1, -exact.column.type.scale).ToFloating(false);
+  } else if (a.domain == types::Domain::kInteger) {
+    const std::optional<types::Int128> up = types::UnitRatio(a, b);
+    const std::optional<types::Int128> down = types::UnitRatio(b, a);
     comparison.left.factor = up.value_or(1);
     comparison.right.factor = down.value_or(1);
     comparison.as_literals = !up && !down;
@@ -95,17 +97,18 @@ Node CompareColumns(const BoundColumn& left, Relation relation, const BoundColum
   return {comparison};
 }
 
-Literal LiteralOf(Outcome outcome) {
-  return outcome == Outcome::kNull ? Literal() : Literal::Boolean(outcome == Outcome::kTrue);
+types::Literal LiteralOf(Outcome outcome) {
+  return outcome == Outcome::kNull ? types::Literal()
+                                   : types::Literal::Boolean(outcome == Outcome::kTrue);
 }
 
 Result<Node> CompareCondition(Node left, Relation relation, Operand right) {
-  if (const auto* literal = std::get_if<Literal>(&right)) {
+  if (const auto* literal = std::get_if<types::Literal>(&right)) {
     OutcomeMap map{};
     for (const Outcome a : kOutcomes) map[a] = CompareConstants(LiteralOf(a), relation, *literal);
     return MapNode(map, std::move(left));
   }
-  if (KindOfOperand(right) != ValueKind::kBoolean) {
+  if (KindOfOperand(right) != types::ValueKind::kBoolean) {
     return Error(ErrorKind::kFilter, "cannot compare a condition with ", Describe(right));
   }
   ARROW_ASSIGN_OR_RAISE(Node other, BindCondition(std::move(right)));
@@ -115,11 +118,11 @@ Result<Node> CompareCondition(Node left, Relation relation, Operand right) {
 }
 
 // Rereads a number, or a string that stands for one, as a DOUBLE.
-Status WidenToDouble(Literal& literal) {
-  if (IsNumeric(literal.kind)) {
-    literal = {.kind = ValueKind::kDouble, .floating = literal.ToFloating(false)};
+Status WidenToDouble(types::Literal& literal) {
+  if (types::IsNumeric(literal.kind)) {
+    literal = {.kind = types::ValueKind::kDouble, .floating = literal.ToFloating(false)};
   }
-  return AdoptKind(literal, ValueKind::kDouble);
+  return types::AdoptKind(literal, types::ValueKind::kDouble);
 }
 
 constexpr int64_t kPollListItems = 256 << 10;
@@ -127,13 +130,14 @@ constexpr int64_t kPollListItems = 256 << 10;
 template <typename Key>
 Status AppendPoints(std::vector<Key> keys, Steps<Key>& steps) {
   if (!std::ranges::is_sorted(keys)) {
-    ARROW_RETURN_NOT_OK(WithPollingLess([&](auto less) { std::ranges::sort(keys, less); }));
+    ARROW_RETURN_NOT_OK(
+        runtime::WithPollingLess([&](auto less) { std::ranges::sort(keys, less); }));
   }
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   const Outcome between = steps.outcomes.back();
   steps.cuts.reserve(2 * keys.size());
   for (int64_t done = 0; Key& key : keys) {
-    if (++done % kPollListItems == 0) ARROW_RETURN_NOT_OK(PollThisThread());
+    if (++done % kPollListItems == 0) ARROW_RETURN_NOT_OK(runtime::PollThisThread());
     Key next = Successor(key);
     steps.Append(std::move(key), Outcome::kTrue);
     steps.Append(std::move(next), between);
@@ -142,7 +146,7 @@ Status AppendPoints(std::vector<Key> keys, Steps<Key>& steps) {
 }
 
 template <typename Key>
-void KeepIfExact(Placement<Key> placement, std::vector<Key>& keys) {
+void KeepIfExact(types::Placement<Key> placement, std::vector<Key>& keys) {
   if (placement.exact) keys.push_back(std::move(placement.ceiling));
 }
 
@@ -150,22 +154,22 @@ void KeepIfExact(Placement<Key> placement, std::vector<Key>& keys) {
 
 Result<Node> BindCondition(Operand operand) {
   if (auto* node = std::get_if<Node>(&operand)) return std::move(*node);
-  if (auto* literal = std::get_if<Literal>(&operand)) {
-    ARROW_RETURN_NOT_OK(AdoptKind(*literal, ValueKind::kBoolean));
+  if (auto* literal = std::get_if<types::Literal>(&operand)) {
+    ARROW_RETURN_NOT_OK(types::AdoptKind(*literal, types::ValueKind::kBoolean));
   }
-  const ValueKind kind = KindOfOperand(operand);
-  if (!AreComparable(kind, ValueKind::kBoolean)) {
+  const types::ValueKind kind = KindOfOperand(operand);
+  if (!types::AreComparable(kind, types::ValueKind::kBoolean)) {
     return Error(ErrorKind::kFilter, "expected a condition, found ", Describe(operand),
                  "; compare it with something");
   }
-  return BindComparison(std::move(operand), kIsNotEqual, Literal::Boolean(false));
+  return BindComparison(std::move(operand), kIsNotEqual, types::Literal::Boolean(false));
 }
 
 Result<Node> BindComparison(Operand left, Relation relation, Operand right) {
   // Conditions go to the left, then columns, then literals that are not strings.
   const bool string_first = left.index() == right.index() &&
-                            std::holds_alternative<Literal>(left) &&
-                            KindOfOperand(left) == ValueKind::kString;
+                            std::holds_alternative<types::Literal>(left) &&
+                            KindOfOperand(left) == types::ValueKind::kString;
   if (left.index() < right.index() || string_first) {
     left.swap(right);
     std::swap(relation.less, relation.greater);
@@ -174,11 +178,11 @@ Result<Node> BindComparison(Operand left, Relation relation, Operand right) {
   if (auto* node = std::get_if<Node>(&left)) {
     return CompareCondition(std::move(*node), relation, std::move(right));
   }
-  if (const auto* literal = std::get_if<Literal>(&left)) {
-    return Node{CompareConstants(*literal, relation, std::get<Literal>(right))};
+  if (const auto* literal = std::get_if<types::Literal>(&left)) {
+    return Node{CompareConstants(*literal, relation, std::get<types::Literal>(right))};
   }
   const BoundColumn& column = std::get<ColumnOperand>(left).column;
-  if (const auto* literal = std::get_if<Literal>(&right)) {
+  if (const auto* literal = std::get_if<types::Literal>(&right)) {
     return CompareWithLiteral(column, relation, *literal);
   }
   return CompareColumns(column, relation, std::get<ColumnOperand>(right).column);
@@ -187,9 +191,11 @@ Result<Node> BindComparison(Operand left, Relation relation, Operand right) {
 Result<Node> BindBetween(Operand subject, Operand low, Operand high) {
   ARROW_RETURN_NOT_OK(RefuseCondition(subject, "BETWEEN"));
   // All three share one type, so a DOUBLE at one end stops the other from being rounded to FLOAT.
-  if (KindOfOperand(subject) == ValueKind::kFloat &&
-      (KindOfOperand(low) == ValueKind::kDouble || KindOfOperand(high) == ValueKind::kDouble)) {
-    for (Literal* end : {std::get_if<Literal>(&low), std::get_if<Literal>(&high)}) {
+  if (KindOfOperand(subject) == types::ValueKind::kFloat &&
+      (KindOfOperand(low) == types::ValueKind::kDouble ||
+       KindOfOperand(high) == types::ValueKind::kDouble)) {
+    for (types::Literal* end :
+         {std::get_if<types::Literal>(&low), std::get_if<types::Literal>(&high)}) {
       if (end != nullptr) ARROW_RETURN_NOT_OK(WidenToDouble(*end));
     }
   }
@@ -212,25 +218,26 @@ Node BindPrefix(const BoundColumn& column, std::string prefix) {
 Result<Node> BindLike(const Operand& subject, const Operand& pattern, const Operand& escape) {
   bool has_null = false;
   for (const Operand* operand : {&subject, &pattern, &escape}) {
-    const ValueKind kind = KindOfOperand(*operand);
-    has_null = has_null || kind == ValueKind::kNull;
-    if (kind != ValueKind::kString && kind != ValueKind::kNull) {
+    const types::ValueKind kind = KindOfOperand(*operand);
+    has_null = has_null || kind == types::ValueKind::kNull;
+    if (kind != types::ValueKind::kString && kind != types::ValueKind::kNull) {
       return Error(ErrorKind::kFilter, "LIKE needs strings, found ", Describe(*operand));
     }
-    if (operand != &subject && !std::holds_alternative<Literal>(*operand)) {
+    if (operand != &subject && !std::holds_alternative<types::Literal>(*operand)) {
       return Error(ErrorKind::kFilter, "LIKE needs a literal pattern, found ", Describe(*operand));
     }
   }
   if (has_null) return Node{Outcome::kNull};
-  ARROW_ASSIGN_OR_RAISE(LikePattern like, LikePattern::Make(std::get<Literal>(pattern).bytes,
-                                                            std::get<Literal>(escape).bytes));
-  if (const auto* literal = std::get_if<Literal>(&subject)) {
+  ARROW_ASSIGN_OR_RAISE(LikePattern like,
+                        LikePattern::Make(std::get<types::Literal>(pattern).bytes,
+                                          std::get<types::Literal>(escape).bytes));
+  if (const auto* literal = std::get_if<types::Literal>(&subject)) {
     return Node{OutcomeOf(like.Matches(literal->bytes))};
   }
   const BoundColumn& column = std::get<ColumnOperand>(subject).column;
   if (like.is_exact()) {
     return CompareWithLiteral(column, kIsEqual,
-                              {.kind = ValueKind::kString, .bytes = like.prefix()});
+                              {.kind = types::ValueKind::kString, .bytes = like.prefix()});
   }
   if (like.is_prefix()) return BindPrefix(column, like.prefix());
   if (like.prefix().empty()) return Node{LikeTest{column, std::move(like)}};
@@ -248,52 +255,52 @@ InList::InList(Operand subject, bool nulls_count)
     : subject_(std::move(subject)), nulls_count_(nulls_count) {}
 
 Status InList::Add(Operand item) {
-  has_double_ = has_double_ || KindOfOperand(item) == ValueKind::kDouble;
+  has_double_ = has_double_ || KindOfOperand(item) == types::ValueKind::kDouble;
   const auto* subject = std::get_if<ColumnOperand>(&subject_);
-  auto* literal = std::get_if<Literal>(&item);
+  auto* literal = std::get_if<types::Literal>(&item);
   if (!nulls_count_ && literal == nullptr) {
     return Error(ErrorKind::kFilter, "a list in brackets takes only literals; use parentheses");
   }
-  if (!nulls_count_ && literal->kind == ValueKind::kNull) return {};
+  if (!nulls_count_ && literal->kind == types::ValueKind::kNull) return {};
   if (subject == nullptr || literal == nullptr) {
     ARROW_ASSIGN_OR_RAISE(Node equal, BindComparison(subject_, kIsEqual, std::move(item)));
     const auto* outcome = std::get_if<Outcome>(&equal.shape);
     if (outcome == nullptr || *outcome != Outcome::kFalse) others_.push_back(std::move(equal));
     return {};
   }
-  const ValueType& type = subject->column.type;
-  Literal unrounded = type.kind == ValueKind::kFloat ? *literal : Literal();
+  const types::ValueType& type = subject->column.type;
+  types::Literal unrounded = type.kind == types::ValueKind::kFloat ? *literal : types::Literal();
   ARROW_RETURN_NOT_OK(Reconcile(subject_, item));
-  if (literal->kind == ValueKind::kNull) {
+  if (literal->kind == types::ValueKind::kNull) {
     has_null_ = true;
   } else if (type.has_byte_keys()) {
-    KeepIfExact(PlaceLiteral<std::string>(*literal, type), byte_keys_);
+    KeepIfExact(types::PlaceLiteral<std::string>(*literal, type), byte_keys_);
   } else {
-    KeepIfExact(PlaceLiteral<Int128>(*literal, type), keys_);
+    KeepIfExact(types::PlaceLiteral<types::Int128>(*literal, type), keys_);
   }
-  if (unrounded.kind != ValueKind::kNull) {
+  if (unrounded.kind != types::ValueKind::kNull) {
     ARROW_RETURN_NOT_OK(WidenToDouble(unrounded));
-    unrounded_keys_.push_back(FloatKey(unrounded.floating));
+    unrounded_keys_.push_back(types::FloatKey(unrounded.floating));
   }
   return {};
 }
 
 Status InList::AddAll(const arrow::ArrayData& items) {
-  const ValueType type = ValueTypeOf(*items.type);
-  if (type.kind == ValueKind::kOther) {
+  const types::ValueType type = types::ValueTypeOf(*items.type);
+  if (type.kind == types::ValueKind::kOther) {
     return Error(ErrorKind::kFilter, "cannot compare values of type ",
                  PrintableLine(items.type->ToString()));
   }
-  const CellReader reader(items);
+  const types::CellReader reader(items);
   for (int64_t row = 0; row < items.length; ++row) {
-    if ((row + 1) % kPollListItems == 0) ARROW_RETURN_NOT_OK(PollThisThread());
-    ARROW_RETURN_NOT_OK(Add(Literal::FromCell(reader, type, row)));
+    if ((row + 1) % kPollListItems == 0) ARROW_RETURN_NOT_OK(runtime::PollThisThread());
+    ARROW_RETURN_NOT_OK(Add(types::Literal::FromCell(reader, type, row)));
   }
   return {};
 }
 
 Result<Node> InList::Finish() && {
-  if (KindOfOperand(subject_) == ValueKind::kNull) return Node{Outcome::kNull};
+  if (KindOfOperand(subject_) == types::ValueKind::kNull) return Node{Outcome::kNull};
   if (const auto* subject = std::get_if<ColumnOperand>(&subject_)) {
     ValueTest test =
         UniformTest(subject->column, has_null_ ? Outcome::kNull : Outcome::kFalse, Outcome::kNull);
@@ -309,4 +316,4 @@ Result<Node> InList::Finish() && {
   return AnyOf(std::move(others_));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

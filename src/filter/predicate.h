@@ -10,7 +10,7 @@
 #include "filter/node.h"
 #include "types/literal.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 struct ColumnOperand {
   BoundColumn column;
@@ -18,7 +18,7 @@ struct ColumnOperand {
 };
 
 // What an operator applies to: a constant, a column or a condition.
-using Operand = std::variant<Literal, ColumnOperand, Node>;
+using Operand = std::variant<types::Literal, ColumnOperand, Node>;
 
 constexpr Relation kIsEqual = {.equal = true};
 constexpr Relation kIsNotEqual = {.less = true, .greater = true};
@@ -54,13 +54,13 @@ class InList {
 
   Operand subject_;
   bool nulls_count_;
-  std::vector<Int128> keys_;
+  std::vector<types::Int128> keys_;
   std::vector<std::string> byte_keys_;
   // One DOUBLE in the list stops the other numbers from being rounded to a FLOAT column's type.
-  std::vector<Int128> unrounded_keys_;
+  std::vector<types::Int128> unrounded_keys_;
   bool has_double_ = false;
   bool has_null_ = false;
   std::vector<Node> others_;  // Comparisons that are not of the column with a literal.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -12,7 +12,7 @@
 #include "base/vectorized.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 // Sets out[i] to update(values[i], out[i]). At -O2, GCC vectorises only loops of a known length.
@@ -39,8 +39,9 @@ constexpr uint8_t Choose(bool condition, uint8_t if_true, uint8_t if_false) {
 
 // Wrapping subtraction tests both ends at once, for signed values too.
 template <typename Unsigned>
-[[gnu::always_inline]] inline void MarkIntegers(const uint8_t* values, Int128 first, Int128 last,
-                                                uint8_t code, std::span<uint8_t> out) {
+[[gnu::always_inline]] inline void MarkIntegers(const uint8_t* values, types::Int128 first,
+                                                types::Int128 last, uint8_t code,
+                                                std::span<uint8_t> out) {
   const auto low = static_cast<Unsigned>(first);
   const auto width = static_cast<Unsigned>(last - first);
   UpdateEach<Unsigned>(values, out.data(), out.size(), [=](Unsigned value, uint8_t old) {
@@ -62,12 +63,13 @@ template <typename Floating>
   });
 }
 
-SKIPSTONE_VECTORIZED void MarkValues(const uint8_t* values, int width, bool floating, Int128 first,
-                                     Int128 last, uint8_t code, std::span<uint8_t> out) {
+SKIPSTONE_VECTORIZED void MarkValues(const uint8_t* values, int width, bool floating,
+                                     types::Int128 first, types::Int128 last, uint8_t code,
+                                     std::span<uint8_t> out) {
   if (floating && width == 4) {
-    MarkFloats<float>(values, FloatOfKey(first), FloatOfKey(last), code, out);
+    MarkFloats<float>(values, types::FloatOfKey(first), types::FloatOfKey(last), code, out);
   } else if (floating) {
-    MarkFloats<double>(values, FloatOfKey(first), FloatOfKey(last), code, out);
+    MarkFloats<double>(values, types::FloatOfKey(first), types::FloatOfKey(last), code, out);
   } else if (width == 1) {
     MarkIntegers<uint8_t>(values, first, last, code, out);
   } else if (width == 2) {
@@ -86,11 +88,11 @@ bool CanMarkRange(arrow::Type::type layout) {
          layout == arrow::Type::DOUBLE;
 }
 
-void MarkRange(const arrow::ArrayData& array, arrow::Type::type layout, Int128 first, Int128 last,
-               uint8_t code, std::span<uint8_t> out) {
+void MarkRange(const arrow::ArrayData& array, arrow::Type::type layout, types::Int128 first,
+               types::Int128 last, uint8_t code, std::span<uint8_t> out) {
   const uint8_t* values = array.buffers[1]->data();
   if (layout == arrow::Type::BOOL) {
-    for (Int128 key = first; key <= last; ++key)
+    for (types::Int128 key = first; key <= last; ++key)
       MarkBits(values, array.offset, key != 0, code, out);
     return;
   }
@@ -132,4 +134,4 @@ void MergeCodes(const uint8_t* other, bool raise, std::span<uint8_t> out) {
   }
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

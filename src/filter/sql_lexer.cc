@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 constexpr size_t kNotFound = std::string_view::npos;
@@ -115,4 +115,4 @@ Status ErrorInSql(std::string_view text, size_t position, std::string_view messa
   return Error(ErrorKind::kFilter, message, PointAt(text, position, "filter"));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 struct SqlToken {
   enum class Kind : uint8_t {
@@ -45,4 +45,4 @@ std::string PointAt(std::string_view text, size_t position, std::string_view nou
 // An ErrorKind::kFilter with `message` and that end.
 Status ErrorInSql(std::string_view text, size_t position, std::string_view message);
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -12,7 +12,7 @@
 #include "types/cell_reader.h"
 #include "types/literal_cast.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 using TokenKind = SqlToken::Kind;
@@ -33,11 +33,11 @@ bool IsAnyOf(const SqlToken& token, std::initializer_list<std::string_view> spel
 }
 
 // As in DuckDB, a number is exact unless it has an exponent or is too long for a DECIMAL.
-ValueKind KindOfNumber(std::string_view text) {
+types::ValueKind KindOfNumber(std::string_view text) {
   const bool too_long = text.size() > 39 && text.find('.') != std::string_view::npos &&
                         std::ranges::count_if(text, IsAsciiDigit) > 38;
   const bool exponent = std::ranges::any_of(text, IsAsciiLetter);
-  return too_long || exponent ? ValueKind::kDouble : ValueKind::kExact;
+  return too_long || exponent ? types::ValueKind::kDouble : types::ValueKind::kExact;
 }
 
 // Recursive descent that binds as it goes, so that a long list never exists as a syntax tree.
@@ -57,10 +57,10 @@ class SqlParser {
     return At(start, BindCondition(std::move(root)));
   }
 
-  Result<Literal> ParseLoneLiteral() {
+  Result<types::Literal> ParseLoneLiteral() {
     ARROW_ASSIGN_OR_RAISE(Operand value, ParseValue());
     if (token_.kind != TokenKind::kEnd) return Unexpected("the end of the value");
-    auto* literal = std::get_if<Literal>(&value);
+    auto* literal = std::get_if<types::Literal>(&value);
     if (literal == nullptr) return Fail(0, "expected a value, found a condition");
     return std::move(*literal);
   }
@@ -173,7 +173,7 @@ class SqlParser {
     if (!is || IsAnyOf(token_, {"NULL", "UNKNOWN"})) {
       Advance();
     } else if (IsAnyOf(token_, {"TRUE", "FALSE"})) {
-      other = Literal::Boolean(Advance().Is("TRUE"));
+      other = types::Literal::Boolean(Advance().Is("TRUE"));
       ARROW_ASSIGN_OR_RAISE(subject, At(start, BindCondition(std::move(subject))));
     } else if (Accept("DISTINCT")) {
       ARROW_RETURN_NOT_OK(Expect("FROM"));
@@ -214,7 +214,7 @@ class SqlParser {
   Result<Node> ParseLike(const Operand& subject) {
     const size_t start = token_.position;
     ARROW_ASSIGN_OR_RAISE(const Operand pattern, ParseValue());
-    Operand escape = Literal{.kind = ValueKind::kString};
+    Operand escape = types::Literal{.kind = types::ValueKind::kString};
     if (Accept("ESCAPE")) {
       ARROW_ASSIGN_OR_RAISE(escape, ParseValue());
     }
@@ -264,10 +264,11 @@ class SqlParser {
   Result<Operand> ParseSigned() {
     const SqlToken sign = Advance();
     ARROW_ASSIGN_OR_RAISE(Operand value, Nested(&SqlParser::ParseValue));
-    auto* literal = std::get_if<Literal>(&value);
+    auto* literal = std::get_if<types::Literal>(&value);
     if (literal == nullptr ||
-        !(IsFloating(literal->kind) || literal->kind == ValueKind::kExact ||
-          literal->kind == ValueKind::kDuration || literal->kind == ValueKind::kNull)) {
+        !(types::IsFloating(literal->kind) || literal->kind == types::ValueKind::kExact ||
+          literal->kind == types::ValueKind::kDuration ||
+          literal->kind == types::ValueKind::kNull)) {
       return Fail(sign.position, "a sign must stand before a number; arithmetic is not supported");
     }
     if (sign.Is("-")) {
@@ -282,7 +283,7 @@ class SqlParser {
     const SqlToken first = token_;
     if (first.kind == TokenKind::kNumber) {
       Advance();
-      return At(first.position, Literal::FromText(first.text, KindOfNumber(first.text)));
+      return At(first.position, types::Literal::FromText(first.text, KindOfNumber(first.text)));
     }
     if (first.kind == TokenKind::kString) return ParseString();
     if (first.kind == TokenKind::kParam) return ParseParam();
@@ -294,11 +295,13 @@ class SqlParser {
     return inner;
   }
 
-  Literal ParseString() { return {.kind = ValueKind::kString, .bytes = Advance().Value()}; }
+  types::Literal ParseString() {
+    return {.kind = types::ValueKind::kString, .bytes = Advance().Value()};
+  }
 
   Result<Operand> ParseWord() {
-    if (Accept("NULL")) return Literal();
-    if (IsAnyOf(token_, {"TRUE", "FALSE"})) return Literal::Boolean(Advance().Is("TRUE"));
+    if (Accept("NULL")) return types::Literal();
+    if (IsAnyOf(token_, {"TRUE", "FALSE"})) return types::Literal::Boolean(Advance().Is("TRUE"));
     if (IsAnyOf(token_, {"AND", "OR", "NOT", "IN", "IS", "BETWEEN", "LIKE", "CASE", "SELECT"})) {
       return Unexpected("a column or a value");
     }
@@ -315,11 +318,11 @@ class SqlParser {
     }
     const bool typed =
         next.kind == TokenKind::kString || IsAnyOf(next, {"WITH", "WITHOUT", "PRECISION"});
-    if (!typed || !FindSqlType(token_.text)) return ParseColumn();
-    ARROW_ASSIGN_OR_RAISE(const CastType type, ParseType());
+    if (!typed || !types::FindSqlType(token_.text)) return ParseColumn();
+    ARROW_ASSIGN_OR_RAISE(const types::CastType type, ParseType());
     if (token_.kind != TokenKind::kString) return Unexpected("a value in single quotes");
     const size_t start = token_.position;
-    return At(start, CastLiteral(ParseString(), type));
+    return At(start, types::CastLiteral(ParseString(), type));
   }
 
   // INTERVAL '2 hours', INTERVAL '2' HOUR or INTERVAL 2 HOUR.
@@ -327,9 +330,9 @@ class SqlParser {
     Advance();
     const size_t start = token_.position;
     std::string text = Advance().Value();
-    if (token_.kind == TokenKind::kWord && ExactNumber::Parse(text))
+    if (token_.kind == TokenKind::kWord && types::ExactNumber::Parse(text))
       text += ' ' + Advance().Value();
-    return At(start, Literal::FromText(text, ValueKind::kDuration));
+    return At(start, types::Literal::FromText(text, types::ValueKind::kDuration));
   }
 
   Result<Operand> ParseColumn() {
@@ -344,7 +347,7 @@ class SqlParser {
       }
       Advance();
     } while (Accept("."));
-    if (StorageOf(*path.type).id() == arrow::Type::NA) return Literal();
+    if (types::StorageOf(*path.type).id() == arrow::Type::NA) return types::Literal();
     return columns_.Use(path);
   }
 
@@ -360,22 +363,22 @@ class SqlParser {
 
   Result<Operand> ParseCastOf(Operand value) {
     const size_t start = token_.position;
-    auto* literal = std::get_if<Literal>(&value);
+    auto* literal = std::get_if<types::Literal>(&value);
     if (literal == nullptr) {
       return Fail(start,
                   "only a literal can be cast, not a column; compare the column with a range");
     }
-    ARROW_ASSIGN_OR_RAISE(const CastType type, ParseType());
-    return At(start, CastLiteral(std::move(*literal), type));
+    ARROW_ASSIGN_OR_RAISE(const types::CastType type, ParseType());
+    return At(start, types::CastLiteral(std::move(*literal), type));
   }
 
-  Result<CastType> ParseType() {
-    std::optional<CastType> type = FindSqlType(token_.text);
+  Result<types::CastType> ParseType() {
+    std::optional<types::CastType> type = types::FindSqlType(token_.text);
     if (!type) return Unexpected("a type, such as BIGINT, DOUBLE, DATE or TIMESTAMP");
     const size_t start = Advance().position;
-    if (type->kind == ValueKind::kDouble) Accept("PRECISION");
+    if (type->kind == types::ValueKind::kDouble) Accept("PRECISION");
     if (type->name == "TIMESTAMP" && IsAnyOf(token_, {"WITH", "WITHOUT"})) {
-      if (Advance().Is("WITH")) type->kind = ValueKind::kTimestampTz;
+      if (Advance().Is("WITH")) type->kind = types::ValueKind::kTimestampTz;
       ARROW_RETURN_NOT_OK(Expect("TIME"));
       ARROW_RETURN_NOT_OK(Expect("ZONE"));
     }
@@ -416,13 +419,13 @@ class SqlParser {
     ARROW_ASSIGN_OR_RAISE(const Param* param, FindParam());
     const arrow::ArrayData& values = *param->values->data();
     if (param->is_list || values.length != 1) return ParamError("is a list, which only IN takes");
-    const ValueType type = ValueTypeOf(*values.type);
-    if (type.kind == ValueKind::kOther) {
+    const types::ValueType type = types::ValueTypeOf(*values.type);
+    if (type.kind == types::ValueKind::kOther) {
       return ParamError("has the type " + PrintableLine(values.type->ToString()) +
                         ", which cannot be compared");
     }
     Advance();
-    return Literal::FromCell(CellReader(values), type, 0);
+    return types::Literal::FromCell(types::CellReader(values), type, 0);
   }
 
   const Filter& filter_;
@@ -442,11 +445,11 @@ Result<Node> ParseSql(const Filter& filter, const arrow::Schema& schema, ColumnR
   return SqlParser(filter, schema, columns).Parse();
 }
 
-Result<Literal> ParseSqlLiteral(std::string_view sql) {
+Result<types::Literal> ParseSqlLiteral(std::string_view sql) {
   const Filter filter{.sql = std::string(sql)};
   const auto no_columns = arrow::schema(arrow::FieldVector());
   ColumnRegistry columns;
   return SqlParser(filter, *no_columns, columns).ParseLoneLiteral();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

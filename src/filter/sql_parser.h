@@ -11,7 +11,7 @@
 #include "skipstone/filter.h"
 #include "types/literal.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 constexpr size_t kMaxSqlBytes = size_t{256} << 20;
 // Of parentheses, NOT, casts and signs. Chains of AND or OR do not nest.
@@ -20,6 +20,6 @@ constexpr int kMaxSqlDepth = 200;
 Result<Node> ParseSql(const Filter& filter, const arrow::Schema& schema, ColumnRegistry& columns);
 
 // Reads text that is one literal and nothing else.
-Result<Literal> ParseSqlLiteral(std::string_view sql);
+Result<types::Literal> ParseSqlLiteral(std::string_view sql);
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

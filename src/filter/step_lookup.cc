@@ -13,7 +13,7 @@
 #include "types/cell_reader.h"
 #include "types/exact_number.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 // One vector pass for each range beats a hash lookup up to about here.
@@ -25,7 +25,7 @@ constexpr uint64_t kLowHalf = 0xFFFF'FFFF;
 
 uint64_t HashOf(std::string_view key) { return std::hash<std::string_view>()(key); }
 
-uint64_t HashOf(Int128 key) {
+uint64_t HashOf(types::Int128 key) {
   constexpr uint64_t kOdd = 0x9E37'79B9'7F4A'7C15;
   uint64_t hash = static_cast<uint64_t>(key) + static_cast<uint64_t>(key >> 64) * kOdd;
   hash = (hash ^ (hash >> 32)) * kOdd;
@@ -34,9 +34,9 @@ uint64_t HashOf(Int128 key) {
 }
 
 // Each adds the keys of [begin, end) if they are few, and returns whether they were.
-bool AddPoints(Int128 begin, Int128 end, std::vector<Int128>& points) {
+bool AddPoints(types::Int128 begin, types::Int128 end, std::vector<types::Int128>& points) {
   if (end - kMaxPointsPerStep > begin) return false;
-  for (Int128 key = begin; key < end; ++key) points.push_back(key);
+  for (types::Int128 key = begin; key < end; ++key) points.push_back(key);
   return true;
 }
 
@@ -47,8 +47,10 @@ bool AddPoints(const std::string& begin, const std::string& end,
   return true;
 }
 
-std::variant<KeyLookup<Int128>, KeyLookup<std::string_view>> MakeKeys(const ValueTest& test) {
-  if (const auto* steps = std::get_if<IntegerSteps>(&test.steps)) return KeyLookup<Int128>(*steps);
+std::variant<KeyLookup<types::Int128>, KeyLookup<std::string_view>> MakeKeys(
+    const ValueTest& test) {
+  if (const auto* steps = std::get_if<IntegerSteps>(&test.steps))
+    return KeyLookup<types::Int128>(*steps);
   return KeyLookup<std::string_view>(std::get<ByteSteps>(test.steps));
 }
 
@@ -131,7 +133,7 @@ void StepLookup::FindRanges(const IntegerSteps& steps) {
 
 bool StepLookup::RunRanges(const arrow::ArrayData& array, const OutcomeCodes& codes,
                            std::span<uint8_t> out) const {
-  const arrow::Type::type layout = LayoutOf(StorageOf(*array.type));
+  const arrow::Type::type layout = types::LayoutOf(types::StorageOf(*array.type));
   if (!few_ranges_ || array.dictionary || layout == arrow::Type::NA) return false;
   if (!ranges_.empty() && !CanMarkRange(layout)) return false;
   std::ranges::fill(out, codes[background_]);
@@ -146,7 +148,7 @@ bool StepLookup::RunRanges(const arrow::ArrayData& array, const OutcomeCodes& co
 void StepLookup::Run(const arrow::ArrayData& array, const OutcomeCodes& codes,
                      std::span<uint8_t> out) const {
   if (RunRanges(array, codes, out)) return;
-  const CellReader reader(array);
+  const types::CellReader reader(array);
   const auto each_row = [&](const auto& outcome_of) {
     for (int64_t row = 0; row < std::ssize(out); ++row) {
       out[row] = codes[reader.IsNull(row) ? on_null_ : outcome_of(row)];
@@ -154,12 +156,12 @@ void StepLookup::Run(const arrow::ArrayData& array, const OutcomeCodes& codes,
   };
   if (few_ranges_ && ranges_.empty()) {
     each_row([&](int64_t) { return background_; });  // The column may have no keys to read.
-  } else if (const auto* integers = std::get_if<KeyLookup<Int128>>(&keys_)) {
+  } else if (const auto* integers = std::get_if<KeyLookup<types::Int128>>(&keys_)) {
     each_row([&](int64_t row) { return integers->At(reader.Key(row)); });
   } else if (const auto& bytes = std::get<1>(keys_); type_.is_wide_decimal()) {
     std::string key;
     each_row([&](int64_t row) {
-      WideDecimalKey(reader.Bytes(row), key);
+      types::WideDecimalKey(reader.Bytes(row), key);
       return bytes.At(key);
     });
   } else {
@@ -167,4 +169,4 @@ void StepLookup::Run(const arrow::ArrayData& array, const OutcomeCodes& codes,
   }
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -11,7 +11,7 @@
 
 #include "filter/node.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 // Lone keys go into a hash table, and what remains, usually nothing, is searched by halves.
 template <typename View>
@@ -45,8 +45,8 @@ class StepLookup {
 
  private:
   struct Range {
-    Int128 first;
-    Int128 last;
+    types::Int128 first;
+    types::Int128 last;
     Outcome outcome;
   };
 
@@ -54,13 +54,13 @@ class StepLookup {
   bool RunRanges(const arrow::ArrayData& array, const OutcomeCodes& codes,
                  std::span<uint8_t> out) const;
 
-  ValueType type_;
+  types::ValueType type_;
   Outcome on_null_;
-  std::variant<KeyLookup<Int128>, KeyLookup<std::string_view>> keys_;
+  std::variant<KeyLookup<types::Int128>, KeyLookup<std::string_view>> keys_;
   // If `few_ranges_`, every value has the outcome `background_` unless it is in one of `ranges_`.
   bool few_ranges_ = false;
   Outcome background_ = Outcome::kFalse;
   std::vector<Range> ranges_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

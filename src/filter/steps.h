@@ -12,11 +12,11 @@
 #include "filter/outcome.h"
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 // The lowest key above `key`. Since every key has one, `> k` is `>= Successor(k)`, and half-open
 // steps can spell every comparison.
-inline Int128 Successor(Int128 key) { return key + 1; }
+inline types::Int128 Successor(types::Int128 key) { return key + 1; }
 inline std::string Successor(const std::string& key) { return key + '\0'; }
 
 // Whether [begin, end) holds `begin` alone.
@@ -29,7 +29,8 @@ inline bool IsSingleKey(const std::string& begin, const std::string& end) {
 template <typename K>
 struct Steps {
   using Key = K;  // Int128 or std::string.
-  using View = std::conditional_t<std::is_same_v<Key, Int128>, Int128, std::string_view>;
+  using View =
+      std::conditional_t<std::is_same_v<Key, types::Int128>, types::Int128, std::string_view>;
 
   explicit Steps(Outcome everywhere = Outcome::kFalse) : outcomes{everywhere} {}
 
@@ -54,7 +55,7 @@ struct Steps {
   std::vector<Outcome> outcomes;
 };
 
-using IntegerSteps = Steps<Int128>;
+using IntegerSteps = Steps<types::Int128>;
 using ByteSteps = Steps<std::string>;
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

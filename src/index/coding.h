@@ -7,10 +7,10 @@
 
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::index {
 
 // Zigzag, then seven bits to a byte, lowest first.
-inline void PutNumber(std::string& out, Int128 number) {
+inline void PutNumber(std::string& out, types::Int128 number) {
   auto bits = (static_cast<__uint128_t>(number) << 1) ^ static_cast<__uint128_t>(number >> 127);
   for (; bits >= 0x80; bits >>= 7) out.push_back(static_cast<char>(bits | 0x80));
   out.push_back(static_cast<char>(bits));
@@ -26,20 +26,20 @@ class CodeReader {
  public:
   explicit CodeReader(std::string_view bytes) : rest_(bytes) {}
 
-  Int128 Number() {
+  types::Int128 Number() {
     __uint128_t bits = 0;
     for (int shift = 0; shift < 128 && !rest_.empty(); shift += 7) {
       const auto byte = static_cast<uint8_t>(rest_.front());
       rest_.remove_prefix(1);
       bits |= static_cast<__uint128_t>(byte & 0x7F) << shift;
-      if (byte < 0x80) return static_cast<Int128>((bits >> 1) ^ -(bits & 1));
+      if (byte < 0x80) return static_cast<types::Int128>((bits >> 1) ^ -(bits & 1));
     }
     Fail();
     return 0;
   }
 
   int64_t Within(int64_t least, int64_t most) {
-    const Int128 number = Number();
+    const types::Int128 number = Number();
     if (number >= least && number <= most) return static_cast<int64_t>(number);
     Fail();
     return 0;
@@ -69,4 +69,4 @@ class CodeReader {
   bool ok_ = true;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::index

@@ -9,7 +9,7 @@
 
 #include "index/zones.h"
 
-namespace skipstone {
+namespace skipstone::index {
 namespace {
 
 // How many zones the index has evidence on in the file.
@@ -55,7 +55,7 @@ class Prober {
     return stripe->second;
   }
 
-  std::string Read(const LoadedSegment& loaded, ByteRange range) {
+  std::string Read(const LoadedSegment& loaded, io::ByteRange range) {
     if (&loaded != open_) input_.emplace(loaded.identity, operation_, std::nullopt);
     open_ = &loaded;
     auto bytes = PartsOf(*input_)(range);
@@ -67,7 +67,7 @@ class Prober {
   IndexView::Ptr view_;
   Operation& operation_;
   const LoadedSegment* open_ = nullptr;
-  std::optional<InputFile> input_;
+  std::optional<io::InputFile> input_;
   std::unordered_map<const Segment::Band*, Stripes> held_;
   int64_t held_bytes_ = 0;
   const Segment::Band* last_band_ = nullptr;
@@ -76,16 +76,16 @@ class Prober {
 };
 
 // It will have no bounds, so it needs no room for them.
-std::shared_ptr<Evidence> WithoutBounds(Domain domain, int64_t zones) {
-  auto evidence = std::make_shared<Evidence>(Domain::kNone, zones);
+std::shared_ptr<prune::Evidence> WithoutBounds(types::Domain domain, int64_t zones) {
+  auto evidence = std::make_shared<prune::Evidence>(types::Domain::kNone, zones);
   evidence->domain = domain;
   return evidence;
 }
 
 }  // namespace
 
-std::shared_ptr<const Evidence> ZoneMapEvidence(const Coverage& coverage, Domain domain,
-                                                int64_t files) {
+std::shared_ptr<const prune::Evidence> ZoneMapEvidence(const Coverage& coverage,
+                                                       types::Domain domain, int64_t files) {
   const auto zones_of = [&](int64_t file) {
     return file < std::ssize(coverage.sources) ? ZonesOf(coverage.sources[file]) : 0;
   };
@@ -93,7 +93,7 @@ std::shared_ptr<const Evidence> ZoneMapEvidence(const Coverage& coverage, Domain
   for (int64_t file = 0; file < files; ++file) {
     first_part[file + 1] = first_part[file] + std::max<int64_t>(zones_of(file), 1);
   }
-  auto evidence = std::make_shared<Evidence>(domain, first_part.back());
+  auto evidence = std::make_shared<prune::Evidence>(domain, first_part.back());
   for (int64_t file = 0; file < files; ++file) {
     if (zones_of(file) == 0) continue;
     const Coverage::Source& source = coverage.sources[file];
@@ -104,12 +104,14 @@ std::shared_ptr<const Evidence> ZoneMapEvidence(const Coverage& coverage, Domain
   return evidence;
 }
 
-std::shared_ptr<const Evidence> BloomEvidence(IndexView::Ptr view,
-                                              std::shared_ptr<const Coverage> coverage,
-                                              Domain domain, int64_t files, Operation& operation) {
+std::shared_ptr<const prune::Evidence> BloomEvidence(IndexView::Ptr view,
+                                                     std::shared_ptr<const Coverage> coverage,
+                                                     types::Domain domain, int64_t files,
+                                                     Operation& operation) {
   auto evidence = WithoutBounds(domain, files);
   evidence->may_contain = [prober = std::make_shared<Prober>(std::move(view), operation),
-                           coverage = std::move(coverage)](int64_t file, const ValueView& value) {
+                           coverage = std::move(coverage)](int64_t file,
+                                                           const types::ValueView& value) {
     if (file >= std::ssize(coverage->sources)) return true;
     const Coverage::Source& source = coverage->sources[file];
     const int64_t zones = ZonesOf(source);
@@ -123,23 +125,24 @@ std::shared_ptr<const Evidence> BloomEvidence(IndexView::Ptr view,
   return evidence;
 }
 
-std::optional<ZonedEvidence> EvidenceInFile(IndexView::Ptr view, const Coverage::Source& source,
-                                            Domain domain, Operation& operation) {
+std::optional<prune::ZonedEvidence> EvidenceInFile(IndexView::Ptr view,
+                                                   const Coverage::Source& source,
+                                                   types::Domain domain, Operation& operation) {
   const int64_t zones = ZonesOf(source);
   if (zones == 0) return std::nullopt;
   const IndexDefinition& definition = source.definition();
-  const auto evidence = std::make_shared<Evidence>(domain, zones);
+  const auto evidence = std::make_shared<prune::Evidence>(domain, zones);
   if (definition.kind == IndexKind::kZoneMap) {
     ReadZones(definition, *source.entry, *evidence, 0);
   } else {
     evidence->may_contain = [prober = std::make_shared<Prober>(std::move(view), operation), source](
-                                int64_t zone, const ValueView& value) {
+                                int64_t zone, const types::ValueView& value) {
       return prober->MayContain(source, zone, BloomHash(value));
     };
   }
-  ZonedEvidence zoned{.first_rows = std::vector<int64_t>(zones), .evidence = evidence};
+  prune::ZonedEvidence zoned{.first_rows = std::vector<int64_t>(zones), .evidence = evidence};
   for (int64_t zone = 0; zone < zones; ++zone) zoned.first_rows[zone] = zone * definition.zone_rows;
   return zoned;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::index

@@ -9,7 +9,7 @@
 #include "index/zones.h"
 #include "io/folder.h"
 
-namespace skipstone {
+namespace skipstone::index {
 namespace {
 
 // A name is KIND-COLUMN-INDEX[-OWNER]-RANDOM.seg. All but the kind are 16 hexadecimal digits.
@@ -68,8 +68,8 @@ std::string_view KindName(IndexKind kind) {
   return kind == IndexKind::kBloom ? "bloom" : "zonemap";
 }
 
-ReadPart PartsOf(InputFile& input) {
-  return [&input](ByteRange range) -> Result<std::string> {
+ReadPart PartsOf(io::InputFile& input) {
+  return [&input](io::ByteRange range) -> Result<std::string> {
     range.length += kChecksumBytes;
     ARROW_RETURN_NOT_OK(input.CheckRange(range));
     std::string part(range.length, '\0');
@@ -85,17 +85,17 @@ Status PublishSegment(const IndexPlace& place, const std::string& folder,
   const std::string path = Concat(folder, KindName(definition.kind), ColumnField(definition.column),
                                   Field(BloomHash(std::string_view(definition.name))),
                                   place.owner == 0 ? "" : Field(place.owner), RandomEnding());
-  return PublishFile(path, EncodeSegment(definition, records), operation);
+  return io::PublishFile(path, EncodeSegment(definition, records), operation);
 }
 
 Status PublishCopy(const std::string& folder, const SegmentName& name, std::string_view bytes,
                    Operation& operation) {
   const std::string stem = name.file.substr(0, name.file.size() - kFieldBytes - kExtension.size());
-  return PublishFile(folder + stem + RandomEnding(), bytes, operation);
+  return io::PublishFile(folder + stem + RandomEnding(), bytes, operation);
 }
 
 void RemoveFolderIfEmpty(const std::string& folder) {
-  if (!IsRemote(folder)) rmdir(folder.c_str());
+  if (!io::IsRemote(folder)) rmdir(folder.c_str());
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::index

@@ -11,7 +11,7 @@
 #include "index/segment.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::index {
 
 // What a segment's file name tells without a read. The hashes only narrow a search.
 struct SegmentName {
@@ -30,7 +30,7 @@ struct SegmentName {
 std::string_view KindName(IndexKind kind);
 
 // Reads from the segment in `input`, which must outlive the result.
-ReadPart PartsOf(InputFile& input);
+ReadPart PartsOf(io::InputFile& input);
 
 // Adds a segment to `folder`, which is one of the place's, under a name that no other has.
 Status PublishSegment(const IndexPlace& place, const std::string& folder,
@@ -43,4 +43,4 @@ Status PublishCopy(const std::string& folder, const SegmentName& name, std::stri
 // Does nothing in an object store, or if the folder holds anything.
 void RemoveFolderIfEmpty(const std::string& folder);
 
-}  // namespace skipstone
+}  // namespace skipstone::index

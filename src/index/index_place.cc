@@ -16,18 +16,18 @@
 #include "io/storage.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::index {
 namespace {
 
-uint64_t HashOfNumbers(std::initializer_list<Int128> numbers) {
+uint64_t HashOfNumbers(std::initializer_list<types::Int128> numbers) {
   std::string bytes;
-  for (const Int128 number : numbers) PutNumber(bytes, number);
+  for (const types::Int128 number : numbers) PutNumber(bytes, number);
   return BloomHash(std::string_view(bytes));
 }
 
 // The one spelling of `folder`, whatever links and dots lead to it.
 std::string UsualFolder(const std::string& folder) {
-  if (IsRemote(folder)) return UsualUri(folder);
+  if (io::IsRemote(folder)) return io::UsualUri(folder);
   std::error_code error;
   const std::filesystem::path real = std::filesystem::weakly_canonical(folder, error);
   return error ? folder : (real / "").string();
@@ -36,7 +36,7 @@ std::string UsualFolder(const std::string& folder) {
 // PARENT/NAME/ has PARENT/_skipstone/NAME/, because some readers take every file in a folder for
 // data, however it is named. A partition is part of the folder above, so its place is outside that.
 std::string FolderBeside(const std::string& root) {
-  const size_t top = IsRemote(root) ? root.find('/', root.find("://") + 3) + 1 : 1;
+  const size_t top = io::IsRemote(root) ? root.find('/', root.find("://") + 3) + 1 : 1;
   for (size_t end = root.size(); end > top;) {
     const size_t name = root.rfind('/', end - 2) + 1;
     if (root.find('=', name) >= end) {
@@ -49,7 +49,7 @@ std::string FolderBeside(const std::string& root) {
 
 // Whether `beside` would lie in a folder like /tmp, where any user could have put segments.
 bool IsOpenToAll(const std::string& beside) {
-  if (beside.empty() || IsRemote(beside)) return false;
+  if (beside.empty() || io::IsRemote(beside)) return false;
   const std::string above = beside.substr(0, beside.rfind(Concat("/", kIndexFolderName)) + 1);
   struct stat status{};
   return stat(above.c_str(), &status) == 0 && (status.st_mode & S_ISVTX) != 0;
@@ -73,10 +73,10 @@ IndexPlace IndexPlace::OfDirectory(std::string root, std::string index_dir) {
   const std::string usual = UsualFolder(place.root);
   if (!place.folder.empty()) {
     // Objects have no inode, so those of two folders can agree in all that an entry records.
-    if (IsRemote(usual)) place.owner = BloomHash(std::string_view(usual));
+    if (io::IsRemote(usual)) place.owner = BloomHash(std::string_view(usual));
     return place;
   }
-  place.folder = FolderBeside(IsRemote(usual) ? place.root : usual);
+  place.folder = FolderBeside(io::IsRemote(usual) ? place.root : usual);
   place.spare = FolderInUserCache(usual);
   if (IsOpenToAll(place.folder)) place.folder = std::exchange(place.spare, {});
   place.former = place.root + std::string(kIndexFolderName);
@@ -91,9 +91,9 @@ IndexPlace IndexPlace::OfLakeTable(std::string root, const std::string& index_di
   return {.folder = std::move(folder), .root = std::move(root), .owner = BloomHash(lake_identity)};
 }
 
-FileIdentity IndexPlace::Recorded(FileIdentity file) const {
+io::FileIdentity IndexPlace::Recorded(io::FileIdentity file) const {
   // An object is indexed only once its time alone tells its version.
-  if (IsRemote(file.path)) file.inode = 0;
+  if (io::IsRemote(file.path)) file.inode = 0;
   if (file.scope != 0) {
     file.change_time_ns = static_cast<int64_t>(HashOfNumbers({file.scope, file.change_time_ns}));
   }
@@ -103,11 +103,11 @@ FileIdentity IndexPlace::Recorded(FileIdentity file) const {
   return file;
 }
 
-std::string IndexPlace::PathOf(const FileIdentity& recorded) const {
-  return IsAbsolute(recorded.path) ? recorded.path : root + recorded.path;
+std::string IndexPlace::PathOf(const io::FileIdentity& recorded) const {
+  return io::IsAbsolute(recorded.path) ? recorded.path : root + recorded.path;
 }
 
-uint64_t RegisteredVersion(const FileIdentity& listed, const FileIdentity& stored) {
+uint64_t RegisteredVersion(const io::FileIdentity& listed, const io::FileIdentity& stored) {
   return HashOfNumbers({listed.scope, stored.size, stored.inode, stored.change_time_ns});
 }
 
@@ -116,12 +116,13 @@ IndexListing ListIndexPlace(const IndexPlace& place, Operation& operation, bool 
   for (const std::string* folder : {&place.folder, &place.former, &place.spare}) {
     if (!folder->empty() && (with_former || folder != &place.former)) folders.push_back(folder);
   }
-  std::vector<Result<std::vector<FileIdentity>>> listed(folders.size());
-  const int64_t helpers = with_former && IsRemote(place.former) ? 1 : 0;
-  const Status ran = operation.ParallelFor(Pool::kIo, std::ssize(folders), helpers, [&](int64_t i) {
-    listed[i] = ListFolder(*folders[i], operation);
-    return Status::OK();
-  });
+  std::vector<Result<std::vector<io::FileIdentity>>> listed(folders.size());
+  const int64_t helpers = with_former && io::IsRemote(place.former) ? 1 : 0;
+  const Status ran =
+      operation.ParallelFor(runtime::Pool::kIo, std::ssize(folders), helpers, [&](int64_t i) {
+        listed[i] = io::ListFolder(*folders[i], operation);
+        return Status::OK();
+      });
   if (!ran.ok()) return {.failures = {ran}};
   IndexListing listing;
   for (size_t i = 0; i < folders.size(); ++i) {
@@ -139,7 +140,7 @@ IndexListing ListIndexPlace(const IndexPlace& place, Operation& operation, bool 
 }
 
 bool IsForbidden(const std::string& folder, const Status& failure) {
-  if (IsRemote(folder)) return IsDenied(failure);
+  if (io::IsRemote(folder)) return io::IsDenied(failure);
   for (std::filesystem::path path = folder; path.has_relative_path(); path = path.parent_path()) {
     if (eaccess(path.c_str(), W_OK | X_OK) == 0) return false;
     if (errno != ENOENT) return errno == EACCES || errno == EROFS || errno == EPERM;
@@ -147,4 +148,4 @@ bool IsForbidden(const std::string& folder, const Status& failure) {
   return eaccess("/", W_OK) != 0;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::index

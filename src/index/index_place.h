@@ -8,7 +8,7 @@
 
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::index {
 
 inline constexpr std::string_view kIndexFolderName = "_skipstone/";
 // A lake's table has a folder of its own in there, with this name and then its id.
@@ -24,8 +24,8 @@ struct IndexPlace {
   bool operator==(const IndexPlace&) const = default;
 
   // `file` as a segment records it, and back.
-  FileIdentity Recorded(FileIdentity file) const;
-  std::string PathOf(const FileIdentity& recorded) const;
+  io::FileIdentity Recorded(io::FileIdentity file) const;
+  std::string PathOf(const io::FileIdentity& recorded) const;
 
   std::string folder;  // Where new segments go. Without one or `spare`, there can be no indexes.
   std::string root;    // What the paths in segments are relative to.
@@ -37,11 +37,11 @@ struct IndexPlace {
 
 // What a segment records in place of the inode of a file that a lake has registered: it holds while
 // neither the file nor the lake's reading of it changes. `stored` is what Identify() says.
-uint64_t RegisteredVersion(const FileIdentity& listed, const FileIdentity& stored);
+uint64_t RegisteredVersion(const io::FileIdentity& listed, const io::FileIdentity& stored);
 
 // What is in a place's folders.
 struct IndexListing {
-  std::vector<FileIdentity> files;
+  std::vector<io::FileIdentity> files;
   std::vector<Status> failures;  // One for each folder that could not be listed.
 };
 IndexListing ListIndexPlace(const IndexPlace& place, Operation& operation, bool with_former = true);
@@ -49,4 +49,4 @@ IndexListing ListIndexPlace(const IndexPlace& place, Operation& operation, bool 
 // Whether `failure`, of a write in `folder`, came of a lack of rights there.
 bool IsForbidden(const std::string& folder, const Status& failure);
 
-}  // namespace skipstone
+}  // namespace skipstone::index

@@ -9,22 +9,23 @@
 #include "io/folder.h"
 #include "io/listing.h"
 
-namespace skipstone {
+namespace skipstone::index {
 namespace {
 
-Result<std::shared_ptr<const Segment>> ReadCached(FileIdentity& identity, Operation& operation) {
-  if (!IsRemote(identity.path)) ARROW_RETURN_NOT_OK(Identify(identity, operation));
-  Cache& cache = operation.runtime().cache;
+Result<std::shared_ptr<const Segment>> ReadCached(io::FileIdentity& identity,
+                                                  Operation& operation) {
+  if (!io::IsRemote(identity.path)) ARROW_RETURN_NOT_OK(io::Identify(identity, operation));
+  runtime::Cache& cache = operation.runtime().cache;
   std::string key = identity.Key('S');
   if (auto known = cache.Find<Segment>(key)) return known;
-  InputFile input(identity, operation, std::nullopt);
+  io::InputFile input(identity, operation, std::nullopt);
   ARROW_ASSIGN_OR_RAISE(auto segment, Segment::Read(identity.size, PartsOf(input)));
   cache.Insert(std::move(key), segment, segment->memory_bytes());
   return segment;
 }
 
 // For a lake's file this leaves open whether the entry is of the same registration.
-bool IsAbout(const FileIdentity& entry, const FileIdentity& file) {
+bool IsAbout(const io::FileIdentity& entry, const io::FileIdentity& file) {
   if (file.catalog_id < 0) return entry == file;
   return entry.catalog_id == file.catalog_id && entry.size == file.size && entry.path == file.path;
 }
@@ -41,14 +42,14 @@ void Coverage::Add(const LoadedSegment& loaded) {
 }
 
 IndexView::Ptr IndexView::List(IndexPlace place, int64_t files,
-                               const std::function<FileIdentity(int64_t)>& identity,
+                               const std::function<io::FileIdentity(int64_t)>& identity,
                                Operation& operation) {
   const IndexListing listing = ListIndexPlace(place, operation);
   return From(std::move(place), listing, files, identity, operation);
 }
 
 IndexView::Ptr IndexView::From(IndexPlace place, const IndexListing& listing, int64_t files,
-                               const std::function<FileIdentity(int64_t)>& identity,
+                               const std::function<io::FileIdentity(int64_t)>& identity,
                                Operation& operation) {
   auto view = std::make_shared<IndexView>();
   view->place_ = std::move(place);
@@ -61,13 +62,13 @@ IndexView::Ptr IndexView::From(IndexPlace place, const IndexListing& listing, in
                      Concat(failure.message(), "; the indexes there are ignored"));
     }
   }
-  for (const FileIdentity& entry : listing.files) {
+  for (const io::FileIdentity& entry : listing.files) {
     const std::string file = entry.path.substr(entry.path.rfind('/') + 1);
     if (auto name = SegmentName::Parse(file)) {
       if (name->owner != 0 && name->owner != view->place_.owner) continue;
       view->names_.push_back(*std::move(name));
       view->listed_.push_back(entry);
-    } else if (file.find(".seg.") != std::string::npos && IsAbandoned(entry.path)) {
+    } else if (file.find(".seg.") != std::string::npos && io::IsAbandoned(entry.path)) {
       view->leftovers_.push_back(entry.path);
     }
   }
@@ -85,16 +86,17 @@ IndexView::Ptr IndexView::From(IndexPlace place, const IndexListing& listing, in
 }
 
 bool IndexView::uses_former_place() const {
-  return !place_.former.empty() && std::ranges::any_of(listed_, [&](const FileIdentity& segment) {
-    return segment.path.starts_with(place_.former);
-  });
+  return !place_.former.empty() &&
+         std::ranges::any_of(listed_, [&](const io::FileIdentity& segment) {
+           return segment.path.starts_with(place_.former);
+         });
 }
 
 const LoadedSegment& IndexView::Load(int64_t name, Operation& operation) const {
   return *loaded_[name].GetOrSet([&] { return Read(listed_[name], operation); });
 }
 
-LoadedSegment IndexView::Read(FileIdentity identity, Operation& operation) const {
+LoadedSegment IndexView::Read(io::FileIdentity identity, Operation& operation) const {
   LoadedSegment loaded{.identity = std::move(identity)};
   loaded.failure = CatchExceptions([&] {
                      return ReadCached(loaded.identity, operation);
@@ -111,7 +113,7 @@ void IndexView::Report(const LoadedSegment& loaded, const Status& failure,
                        Operation& operation) const {
   const std::string& path = loaded.identity.path;
   // One call's interruption must not cost later calls the segment.
-  if (KindOf(failure) == ErrorKind::kCancelled || !MayExist(path, operation)) {
+  if (KindOf(failure) == ErrorKind::kCancelled || !io::MayExist(path, operation)) {
     outdated_ = true;
     return;
   }
@@ -123,7 +125,7 @@ void IndexView::Report(const LoadedSegment& loaded, const Status& failure,
 
 std::vector<int64_t> IndexView::Match(const Segment& segment, Operation& operation) const {
   const auto path_of = [&](int64_t file) -> const std::string& { return files_[file].path; };
-  const auto search = [&](const FileIdentity& wanted) -> int64_t {
+  const auto search = [&](const io::FileIdentity& wanted) -> int64_t {
     const auto by_path = by_path_.GetOrSet([&] {
       std::vector<int64_t> order(files_.size());
       std::iota(order.begin(), order.end(), 0);
@@ -161,21 +163,22 @@ void IndexView::MatchByVersion(const Segment& segment, const std::vector<int64_t
   for (const int64_t entry : doubtful) {
     claimed.push_back(std::exchange(files[entry], LoadedSegment::kNotListed));
   }
-  const Status ran = operation.ParallelFor(Pool::kIo, std::ssize(doubtful), 0, [&](int64_t i) {
-    const FileIdentity& listed = files_[claimed[i]];
-    const uint64_t recorded = segment.entries()[doubtful[i]].identity.inode;
-    const auto examine = [&]() -> Result<std::shared_ptr<const uint64_t>> {
-      FileIdentity stored = {.path = place_.PathOf(listed)};
-      ARROW_RETURN_NOT_OK(Identify(stored, operation));
-      return std::make_shared<const uint64_t>(RegisteredVersion(listed, stored));
-    };
-    if (recorded == 0) {
-      files[doubtful[i]] = LoadedSegment::kSuperseded;
-    } else if (const auto version = versions_[claimed[i]].GetOrMake(examine); version.ok()) {
-      files[doubtful[i]] = **version == recorded ? claimed[i] : LoadedSegment::kSuperseded;
-    }
-    return Status::OK();
-  });
+  const Status ran =
+      operation.ParallelFor(runtime::Pool::kIo, std::ssize(doubtful), 0, [&](int64_t i) {
+        const io::FileIdentity& listed = files_[claimed[i]];
+        const uint64_t recorded = segment.entries()[doubtful[i]].identity.inode;
+        const auto examine = [&]() -> Result<std::shared_ptr<const uint64_t>> {
+          io::FileIdentity stored = {.path = place_.PathOf(listed)};
+          ARROW_RETURN_NOT_OK(io::Identify(stored, operation));
+          return std::make_shared<const uint64_t>(RegisteredVersion(listed, stored));
+        };
+        if (recorded == 0) {
+          files[doubtful[i]] = LoadedSegment::kSuperseded;
+        } else if (const auto version = versions_[claimed[i]].GetOrMake(examine); version.ok()) {
+          files[doubtful[i]] = **version == recorded ? claimed[i] : LoadedSegment::kSuperseded;
+        }
+        return Status::OK();
+      });
   if (!ran.ok()) outdated_ = true;
 }
 
@@ -210,19 +213,19 @@ std::optional<int64_t> IndexView::RowsOf(int64_t file, Operation& operation) con
   return entry == nullptr ? std::nullopt : std::optional(entry->rows);
 }
 
-std::vector<std::shared_ptr<const FileSchema>> IndexView::SchemasOf(int64_t files,
-                                                                    Operation& operation) const {
-  std::vector<std::shared_ptr<const FileSchema>> schemas(files);
+std::vector<std::shared_ptr<const parquet::FileSchema>> IndexView::SchemasOf(
+    int64_t files, Operation& operation) const {
+  std::vector<std::shared_ptr<const parquet::FileSchema>> schemas(files);
   if (names_.empty()) return schemas;
   const Coverage& coverage = CoverByAnyZoneMap(operation);
-  std::map<const ByteRange*, std::shared_ptr<const FileSchema>> known;
+  std::map<const io::ByteRange*, std::shared_ptr<const parquet::FileSchema>> known;
   for (int64_t file = 0; file < files; ++file) {
     const auto [loaded, entry] = coverage.sources[file];
     if (loaded == nullptr || entry->schema < 0) continue;
-    const ByteRange& range = loaded->segment->schemas()[entry->schema];
+    const io::ByteRange& range = loaded->segment->schemas()[entry->schema];
     const auto [found, is_new] = known.try_emplace(&range);
     if (is_new) {
-      InputFile input(loaded->identity, operation, std::nullopt);
+      io::InputFile input(loaded->identity, operation, std::nullopt);
       const auto packed = PartsOf(input)(range);
       const Status read =
           packed.ok() ? UnpackSchema(*packed, operation.runtime().cache).Value(&found->second)
@@ -234,4 +237,4 @@ std::vector<std::shared_ptr<const FileSchema>> IndexView::SchemasOf(int64_t file
   return schemas;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::index

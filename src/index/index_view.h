@@ -13,12 +13,14 @@
 #include "index/index_folder.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
-
+namespace skipstone::parquet {
 class FileSchema;
+}
+
+namespace skipstone::index {
 
 struct LoadedSegment {
-  FileIdentity identity;                   // Of the segment's own file.
+  io::FileIdentity identity;               // Of the segment's own file.
   std::shared_ptr<const Segment> segment;  // Null if it cannot be used, and then:
   Status failure;
   std::vector<int64_t> file_of_entry;  // Or one of these:
@@ -51,10 +53,10 @@ class IndexView {
 
   // Asks for the identities of files 0 to `files` - 1 only if the folder holds a segment.
   static Ptr List(IndexPlace place, int64_t files,
-                  const std::function<FileIdentity(int64_t)>& identity, Operation& operation);
+                  const std::function<io::FileIdentity(int64_t)>& identity, Operation& operation);
   // The same, given what ListIndexPlace() said.
   static Ptr From(IndexPlace place, const IndexListing& listing, int64_t files,
-                  const std::function<FileIdentity(int64_t)>& identity, Operation& operation);
+                  const std::function<io::FileIdentity(int64_t)>& identity, Operation& operation);
 
   const IndexPlace& place() const { return place_; }
   int64_t num_files() const { return num_files_; }
@@ -63,7 +65,7 @@ class IndexView {
   // Whether a segment lies among a directory's data.
   bool uses_former_place() const;
   // REQUIRES: there is a segment.
-  const FileIdentity& recorded(int64_t file) const { return files_[file]; }
+  const io::FileIdentity& recorded(int64_t file) const { return files_[file]; }
   // The paths of what killed builds have left.
   const std::vector<std::string>& leftovers() const { return leftovers_; }
   // Whether a segment has vanished since the listing, as a merge makes them do, or its load was
@@ -82,11 +84,11 @@ class IndexView {
   // These two come from the zone maps of any column.
   std::optional<int64_t> RowsOf(int64_t file, Operation& operation) const;
   // The schemas of the first `files` files. Null where it is not known.
-  std::vector<std::shared_ptr<const FileSchema>> SchemasOf(int64_t files,
-                                                           Operation& operation) const;
+  std::vector<std::shared_ptr<const parquet::FileSchema>> SchemasOf(int64_t files,
+                                                                    Operation& operation) const;
 
  private:
-  LoadedSegment Read(FileIdentity identity, Operation& operation) const;
+  LoadedSegment Read(io::FileIdentity identity, Operation& operation) const;
   std::vector<int64_t> Match(const Segment& segment, Operation& operation) const;
   void MatchByVersion(const Segment& segment, const std::vector<int64_t>& doubtful,
                       std::vector<int64_t>& files, Operation& operation) const;
@@ -94,9 +96,9 @@ class IndexView {
 
   IndexPlace place_;
   int64_t num_files_ = 0;
-  std::vector<FileIdentity> files_;  // As segments record them.
+  std::vector<io::FileIdentity> files_;  // As segments record them.
   std::vector<SegmentName> names_;
-  std::vector<FileIdentity> listed_;  // For each name.
+  std::vector<io::FileIdentity> listed_;  // For each name.
   std::vector<std::string> leftovers_;
   Memos<LoadedSegment> loaded_;
   Memo<std::vector<int64_t>> by_path_;
@@ -105,4 +107,4 @@ class IndexView {
   mutable std::atomic<bool> outdated_ = false;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::index

@@ -11,7 +11,7 @@
 
 #include "index/coding.h"
 
-namespace skipstone {
+namespace skipstone::index {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
@@ -28,8 +28,8 @@ struct Prefix {
   uint32_t definition_bytes = 0;
   int64_t body_bytes = 0;
 
-  ByteRange definition() const { return {sizeof(Prefix) + kChecksumBytes, definition_bytes}; }
-  ByteRange body() const { return {definition().end() + kChecksumBytes, body_bytes}; }
+  io::ByteRange definition() const { return {sizeof(Prefix) + kChecksumBytes, definition_bytes}; }
+  io::ByteRange body() const { return {definition().end() + kChecksumBytes, body_bytes}; }
 };
 static_assert(sizeof(Prefix) == 24);
 
@@ -48,7 +48,7 @@ void PutPart(std::string& out, std::string_view part) {
   out.append(part).append(BytesOf(Checksum(part)));
 }
 
-Result<std::string> ReadWithin(int64_t size, const ReadPart& read, ByteRange range) {
+Result<std::string> ReadWithin(int64_t size, const ReadPart& read, io::ByteRange range) {
   if (range.length < 0 || range.length > size - kChecksumBytes - range.offset) {
     return Damaged("it ends early");
   }
@@ -157,7 +157,7 @@ std::string EncodeSegment(const IndexDefinition& definition, std::span<const Fil
       if (is_new) schemas.push_back(known->first);
       schema = known->second;
     }
-    const FileIdentity& file = record.identity;
+    const io::FileIdentity& file = record.identity;
     PutText(entries, file.path);
     for (const int64_t number : {file.size, static_cast<int64_t>(file.inode), file.change_time_ns,
                                  file.catalog_id, record.rows, schema}) {
@@ -214,7 +214,7 @@ Result<std::shared_ptr<const Segment>> Segment::Read(int64_t size, const ReadPar
 Status Segment::ParseBody(int64_t offset, int64_t size) {
   CodeReader in(body_);
   schemas_.resize(in.Count());
-  for (ByteRange& schema : schemas_) {
+  for (io::ByteRange& schema : schemas_) {
     schema = {offset, in.Within(0, size - offset - kChecksumBytes)};
     offset = schema.end() + kChecksumBytes;
   }
@@ -261,7 +261,7 @@ int64_t Segment::memory_bytes() const {
 
 Result<std::vector<FileRecord>> Segment::ReadRecords(const ReadPart& read) const {
   std::vector<std::shared_ptr<const std::string>> schemas;
-  for (const ByteRange range : schemas_) {
+  for (const io::ByteRange range : schemas_) {
     ARROW_ASSIGN_OR_RAISE(std::string schema, read(range));
     schemas.push_back(std::make_shared<std::string>(std::move(schema)));
   }
@@ -292,4 +292,4 @@ Result<std::vector<FileRecord>> Segment::ReadRecords(const ReadPart& read) const
   return records;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::index

@@ -14,7 +14,7 @@
 #include "io/file.h"
 #include "skipstone/index.h"
 
-namespace skipstone {
+namespace skipstone::index {
 
 inline constexpr int64_t kMaxZoneRows = int64_t{1} << 24;
 inline constexpr double kLeastFalsePositiveRate = 1e-6;
@@ -44,7 +44,7 @@ using BloomFilter = std::vector<BloomBlock>;
 
 // What an index knows of one file. It describes every stored row, deleted or not.
 struct FileRecord {
-  FileIdentity identity;  // Its path is relative to the table's root, and it has no base.
+  io::FileIdentity identity;  // Its path is relative to the table's root, and it has no base.
   int64_t rows = 0;
   // A zone map has `zones`, and a Bloom index has one filter per zone. If they are empty, the
   // record says nothing about the values.
@@ -63,7 +63,7 @@ inline constexpr int64_t kChecksumBytes = 4;
 // Takes the checksum off the end of `part`, and fails unless it fits.
 Status CheckPart(std::string& part);
 // Gives the checked bytes of the part at a range, which leaves out the checksum.
-using ReadPart = std::function<Result<std::string>(ByteRange)>;
+using ReadPart = std::function<Result<std::string>(io::ByteRange)>;
 
 // Whether an error from here means that the bytes are wrong. Otherwise they could not be read, or
 // are of another version.
@@ -74,7 +74,7 @@ class Segment {
  public:
   // As in FileRecord.
   struct Entry {
-    FileIdentity identity;
+    io::FileIdentity identity;
     int64_t rows = 0;
     std::string_view zones;
     int64_t first_filter = -1;  // -1: it has none.
@@ -83,7 +83,7 @@ class Segment {
   // Filters of one size, stored so that a key takes one read for them all: stripe i holds block i
   // of each.
   struct Band {
-    ByteRange Stripe(int64_t block) const {
+    io::ByteRange Stripe(int64_t block) const {
       const int64_t length = width * kBloomBlockBytes;
       return {offset + (block * (length + kChecksumBytes)), length};
     }
@@ -103,7 +103,7 @@ class Segment {
 
   const IndexDefinition& definition() const { return definition_; }
   const std::vector<Entry>& entries() const { return entries_; }
-  const std::vector<ByteRange>& schemas() const { return schemas_; }
+  const std::vector<io::ByteRange>& schemas() const { return schemas_; }
   const std::vector<Band>& bands() const { return bands_; }
   const std::vector<FilterPlace>& filters() const { return filters_; }
   int64_t memory_bytes() const;
@@ -117,9 +117,9 @@ class Segment {
   IndexDefinition definition_;
   std::string body_;
   std::vector<Entry> entries_;
-  std::vector<ByteRange> schemas_;
+  std::vector<io::ByteRange> schemas_;
   std::vector<Band> bands_;
   std::vector<FilterPlace> filters_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::index

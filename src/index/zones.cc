@@ -10,7 +10,7 @@
 #include "index/coding.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::index {
 namespace {
 
 constexpr size_t kMaxBoundBytes = 128;
@@ -62,22 +62,23 @@ BloomFilter MakeFilter(std::vector<uint64_t>& hashes, double keys_per_block) {
   return filter;
 }
 
-ValueView ReadBound(CodeReader& in, Domain domain) {
-  if (domain == Domain::kBytes) return in.Text();
-  if (domain == Domain::kFloat) return FloatOfKey(in.Within(-kInfinityKey, kInfinityKey));
+types::ValueView ReadBound(CodeReader& in, types::Domain domain) {
+  if (domain == types::Domain::kBytes) return in.Text();
+  if (domain == types::Domain::kFloat)
+    return types::FloatOfKey(in.Within(-types::kInfinityKey, types::kInfinityKey));
   return in.Number();
 }
 
 }  // namespace
 
-RecordBuilder::RecordBuilder(const IndexDefinition& definition, Domain domain)
+RecordBuilder::RecordBuilder(const IndexDefinition& definition, types::Domain domain)
     : is_bloom_(definition.kind == IndexKind::kBloom),
       zone_rows_(definition.zone_rows),
       keys_per_block_(is_bloom_ ? KeysPerBlock(definition.false_positive_rate) : 0),
       domain_(domain) {}
 
 void RecordBuilder::Add(const arrow::ArrayData& values) {
-  const CellReader cells(values);
+  const types::CellReader cells(values);
   for (int64_t row = 0; row < values.length; ++row) {
     if (cells.IsNull(row)) {
       ++zone_.nulls;
@@ -88,7 +89,7 @@ void RecordBuilder::Add(const arrow::ArrayData& values) {
   }
 }
 
-void RecordBuilder::AddValue(const CellReader& cells, int64_t row) {
+void RecordBuilder::AddValue(const types::CellReader& cells, int64_t row) {
   const auto add = [&](auto value, auto& min, auto& max) {
     if (is_bloom_) {
       hashes_.push_back(BloomHash(value));
@@ -98,9 +99,10 @@ void RecordBuilder::AddValue(const CellReader& cells, int64_t row) {
     if (zone_.ordinary == 0 || value > max) max = value;
     ++zone_.ordinary;
   };
-  if (domain_ == Domain::kBytes) {
+  if (domain_ == types::Domain::kBytes) {
     add(cells.Bytes(row), zone_.min_bytes, zone_.max_bytes);
-  } else if (const Int128 key = cells.Key(row); domain_ == Domain::kFloat && key == kNaNKey) {
+  } else if (const types::Int128 key = cells.Key(row);
+             domain_ == types::Domain::kFloat && key == types::kNaNKey) {
     ++zone_.nans;
   } else {
     add(key, zone_.min_key, zone_.max_key);
@@ -119,7 +121,7 @@ void RecordBuilder::EndZone() {
   PutNumber(out, zone.nulls);
   PutNumber(out, zone.nans);
   if (zone.ordinary == 0) return;
-  if (domain_ == Domain::kBytes) {
+  if (domain_ == types::Domain::kBytes) {
     PutText(out, std::string_view(zone.min_bytes).substr(0, kMaxBoundBytes));
     PutText(out, ShortUpperBound(std::move(zone.max_bytes)));
   } else {
@@ -133,17 +135,18 @@ FileRecord RecordBuilder::Finish() {
   return std::move(record_);
 }
 
-void ReadZones(const IndexDefinition& definition, const Segment::Entry& entry, Evidence& out,
+void ReadZones(const IndexDefinition& definition, const Segment::Entry& entry, prune::Evidence& out,
                int64_t first) {
   CodeReader in(entry.zones);
   int64_t zone = first;
   for (int64_t row = 0; row < entry.rows; row += definition.zone_rows, ++zone) {
     const int64_t rows = std::min(definition.zone_rows, entry.rows - row);
     const int64_t nulls = in.Within(0, rows);
-    const int64_t nans = in.Within(0, out.domain == Domain::kFloat ? rows - nulls : 0);
-    out.facts[zone] = (nulls == 0 ? Evidence::kNoNulls : 0) | (nans == 0 ? Evidence::kNoNaNs : 0);
+    const int64_t nans = in.Within(0, out.domain == types::Domain::kFloat ? rows - nulls : 0);
+    out.facts[zone] =
+        (nulls == 0 ? prune::Evidence::kNoNulls : 0) | (nans == 0 ? prune::Evidence::kNoNaNs : 0);
     if (nulls + nans == rows) {
-      out.facts[zone] |= Evidence::kNoOrdinary;
+      out.facts[zone] |= prune::Evidence::kNoOrdinary;
       continue;
     }
     out.SetMin(zone, ReadBound(in, out.domain));
@@ -153,26 +156,28 @@ void ReadZones(const IndexDefinition& definition, const Segment::Entry& entry, E
   if (!in.finished()) std::fill(out.facts.begin() + first, out.facts.begin() + zone, 0);
 }
 
-uint64_t BloomHash(const ValueView& value) {
-  const parquet::XxHasher hasher;
+uint64_t BloomHash(const types::ValueView& value) {
+  const ::parquet::XxHasher hasher;
   if (const auto* bytes = std::get_if<std::string_view>(&value)) return hasher.Hash(*bytes);
   const auto* const number = std::get_if<double>(&value);
-  const Int128 key = number != nullptr ? FloatKey(*number) : std::get<Int128>(value);
+  const types::Int128 key =
+      number != nullptr ? types::FloatKey(*number) : std::get<types::Int128>(value);
   return hasher.Hash(std::string_view(reinterpret_cast<const char*>(&key), sizeof key));
 }
 
-std::string PackSchema(const FileSchema& schema) {
+std::string PackSchema(const parquet::FileSchema& schema) {
   const auto [elements, key_values, created_by, column_orders] = schema.encoded();
   std::string packed;
   for (const auto part : {elements, key_values, created_by, column_orders}) PutText(packed, part);
   return packed;
 }
 
-Result<std::shared_ptr<const FileSchema>> UnpackSchema(std::string_view packed, Cache& cache) {
+Result<std::shared_ptr<const parquet::FileSchema>> UnpackSchema(std::string_view packed,
+                                                                runtime::Cache& cache) {
   CodeReader in(packed);
-  const EncodedSchema encoded = {in.Text(), in.Text(), in.Text(), in.Text()};
+  const parquet::EncodedSchema encoded = {in.Text(), in.Text(), in.Text(), in.Text()};
   if (!in.finished()) return Corrupt("a schema in it is malformed");
-  return FileSchema::Intern(encoded, cache);
+  return parquet::FileSchema::Intern(encoded, cache);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::index

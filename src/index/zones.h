@@ -13,15 +13,17 @@
 #include "index/segment.h"
 #include "prune/evidence.h"
 
-namespace skipstone {
-
+namespace skipstone::types {
 class CellReader;
+}
+
+namespace skipstone::index {
 
 // Takes all the values of one column of one file, in order.
 class RecordBuilder {
  public:
   // REQUIRES: `domain` is the column's, and not Domain::kNone.
-  RecordBuilder(const IndexDefinition& definition, Domain domain);
+  RecordBuilder(const IndexDefinition& definition, types::Domain domain);
 
   void Add(const arrow::ArrayData& values);
   // Sets the record's rows, and its zones or filters.
@@ -33,19 +35,19 @@ class RecordBuilder {
     int64_t nulls = 0;
     int64_t nans = 0;
     int64_t ordinary = 0;
-    Int128 min_key = 0;
-    Int128 max_key = 0;
+    types::Int128 min_key = 0;
+    types::Int128 max_key = 0;
     std::string min_bytes;
     std::string max_bytes;
   };
 
-  void AddValue(const CellReader& cells, int64_t row);
+  void AddValue(const types::CellReader& cells, int64_t row);
   void EndZone();
 
   bool is_bloom_;
   int64_t zone_rows_;
   double keys_per_block_;
-  Domain domain_;
+  types::Domain domain_;
   Zone zone_;
   std::vector<uint64_t> hashes_;
   FileRecord record_;
@@ -53,14 +55,15 @@ class RecordBuilder {
 
 // Sets the entries of `out` from `first` on to the zones of a zone map's entry. If those are
 // malformed, it leaves them unknown. REQUIRES: entry.zones is not empty, and `out` has room.
-void ReadZones(const IndexDefinition& definition, const Segment::Entry& entry, Evidence& out,
+void ReadZones(const IndexDefinition& definition, const Segment::Entry& entry, prune::Evidence& out,
                int64_t first);
 
 // The hash under which a Bloom index holds `value`.
-uint64_t BloomHash(const ValueView& value);
+uint64_t BloomHash(const types::ValueView& value);
 
 // A file's schema as a segment keeps it, and back.
-std::string PackSchema(const FileSchema& schema);
-Result<std::shared_ptr<const FileSchema>> UnpackSchema(std::string_view packed, Cache& cache);
+std::string PackSchema(const parquet::FileSchema& schema);
+Result<std::shared_ptr<const parquet::FileSchema>> UnpackSchema(std::string_view packed,
+                                                                runtime::Cache& cache);
 
-}  // namespace skipstone
+}  // namespace skipstone::index

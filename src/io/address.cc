@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 // An empty `user` is this process's.
@@ -86,4 +86,4 @@ std::string PercentDecode(std::string_view text) {
   return decoded;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -18,7 +18,7 @@
 #include "runtime/buffer_pool.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 // Change times come from a clock that steps every few milliseconds. What is read before its next
@@ -68,16 +68,18 @@ Status CheckSameVersion(const FileIdentity& listed, const std::optional<FileIden
 }
 
 Result<std::shared_ptr<arrow::Buffer>> AllocatePadded(int64_t size) {
-  ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(size + kPadding, BufferPool()));
+  ARROW_ASSIGN_OR_RAISE(auto buffer,
+                        arrow::AllocateResizableBuffer(size + kPadding, runtime::BufferPool()));
   ARROW_RETURN_NOT_OK(buffer->Resize(size, /*shrink_to_fit=*/false));
   return buffer;
 }
 
-InputFile::InputFile(FileIdentity identity, Operation& operation, std::optional<Counter> opened)
+InputFile::InputFile(FileIdentity identity, Operation& operation,
+                     std::optional<runtime::Counter> opened)
     : identity_(std::move(identity)), operation_(operation), opened_(opened) {
   if (!IsRemote(identity_.path)) return;
   // Two servers can have an object of the same name, size and time.
-  identity_.scope ^= operation_.storage().store_id();
+  identity_.scope ^= StorageFor(operation_).store_id();
   remote_ = std::make_unique<RemoteFile>(identity_, operation_);
   operation_.NoteRemote();
 }
@@ -157,9 +159,9 @@ Status InputFile::ReadInto(ByteRange range, uint8_t* out) {
       return Corrupt(identity_.path, ": the file was truncated while it was being read");
     done += got;
   }
-  operation_.Count(Counter::kReadCalls);
-  operation_.Count(Counter::kBytesRead, range.length);
+  operation_.Count(runtime::Counter::kReadCalls);
+  operation_.Count(runtime::Counter::kBytesRead, range.length);
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -11,11 +11,11 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "runtime/operation.h"
 #include "runtime/runtime.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
-class Operation;
 class RemoteFile;
 
 // Whether `path` is a URI, such as s3://bucket/key, and so names an object and not a local file.
@@ -66,7 +66,7 @@ class InputFile {
  public:
   // `opened` is the counter that the operation's first open of this path adds one to, if any.
   InputFile(FileIdentity identity, Operation& operation,
-            std::optional<Counter> opened = Counter::kDataFilesOpened);
+            std::optional<runtime::Counter> opened = runtime::Counter::kDataFilesOpened);
   ~InputFile();
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
@@ -92,9 +92,9 @@ class InputFile {
 
   FileIdentity identity_;
   Operation& operation_;
-  std::optional<Counter> opened_;
+  std::optional<runtime::Counter> opened_;
   std::atomic<int> descriptor_ = -1;
   std::unique_ptr<RemoteFile> remote_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::io

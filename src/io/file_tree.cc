@@ -10,7 +10,7 @@
 #include "io/listing.h"
 #include "io/storage.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 class DiskTree final : public FileTree {
@@ -158,4 +158,4 @@ std::unique_ptr<FileTree> FileTree::InStore(const Storage& storage) {
   return std::make_unique<StoreTree>(storage);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

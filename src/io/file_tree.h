@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
 class Storage;
 
@@ -44,4 +44,4 @@ class FileTree {
   virtual FileIdentity File(std::string path) const = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -14,7 +14,7 @@
 #include "io/storage.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 constexpr std::string_view kTemporary = ".tmp";
@@ -45,7 +45,7 @@ std::string AbsoluteFolder(const std::string& base, const std::string& folder) {
 Result<std::vector<FileIdentity>> ListFolder(const std::string& folder, Operation& operation) {
   std::vector<FileIdentity> files;
   if (IsRemote(folder)) {
-    ARROW_ASSIGN_OR_RAISE(Listing listing, operation.storage().List(folder, /*deep=*/false));
+    ARROW_ASSIGN_OR_RAISE(Listing listing, StorageFor(operation).List(folder, /*deep=*/false));
     files = std::move(listing.objects);
   } else {
     std::error_code error;
@@ -64,7 +64,7 @@ Result<std::vector<FileIdentity>> ListFolder(const std::string& folder, Operatio
 Result<std::vector<std::string>> ListBelow(const std::string& folder, Operation& operation) {
   std::vector<std::string> paths;
   if (IsRemote(folder)) {
-    ARROW_ASSIGN_OR_RAISE(Listing listing, operation.storage().List(folder, /*deep=*/true));
+    ARROW_ASSIGN_OR_RAISE(Listing listing, StorageFor(operation).List(folder, /*deep=*/true));
     for (FileIdentity& object : listing.objects) paths.push_back(std::move(object.path));
     return paths;
   }
@@ -77,7 +77,7 @@ Result<std::vector<std::string>> ListBelow(const std::string& folder, Operation&
 }
 
 Result<std::optional<FileIdentity>> FindFile(const std::string& path, Operation& operation) {
-  if (IsRemote(path)) return operation.storage().Find(path);
+  if (IsRemote(path)) return StorageFor(operation).Find(path);
   struct stat status{};
   if (lstat(path.c_str(), &status) == 0) {
     return FileIdentity{path, status.st_size, status.st_ino, ChangeTime(status)};
@@ -87,7 +87,7 @@ Result<std::optional<FileIdentity>> FindFile(const std::string& path, Operation&
 }
 
 Status PublishFile(const std::string& path, std::string_view bytes, Operation& operation) {
-  if (IsRemote(path)) return operation.storage().Put(path, bytes);
+  if (IsRemote(path)) return StorageFor(operation).Put(path, bytes);
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -120,16 +120,16 @@ bool IsAbandoned(const std::string& path) {
 
 bool MayExist(const std::string& path, Operation& operation) {
   if (IsRemote(path)) {
-    const auto found = operation.storage().Find(path);
+    const auto found = StorageFor(operation).Find(path);
     return !found.ok() || found->has_value();
   }
   return access(path.c_str(), F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }
 
 Status RemoveFile(const std::string& path, Operation& operation) {
-  if (IsRemote(path)) return operation.storage().Remove(path);
+  if (IsRemote(path)) return StorageFor(operation).Remove(path);
   if (unlink(path.c_str()) == 0 || errno == ENOENT) return Status::OK();
   return SystemError(path, "remove it");
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
 // `folder` as an absolute path that ends in a slash. A relative one starts from `base`, which is
 // such a path.
@@ -38,4 +38,4 @@ bool MayExist(const std::string& path, Operation& operation);
 // A file that is gone already is no error.
 Status RemoveFile(const std::string& path, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -14,7 +14,7 @@
 #include "io/storage.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 constexpr std::string_view kMarker = "_skipstone-write-";
@@ -23,7 +23,7 @@ constexpr std::chrono::hours kMarkerLife(24);
 }  // namespace
 
 FolderLock::~FolderLock() {
-  if (!marker_.empty()) std::ignore = operation_->storage().Remove(marker_);
+  if (!marker_.empty()) std::ignore = StorageFor(*operation_).Remove(marker_);
   if (descriptor_ < 0) return;
   flock(descriptor_, LOCK_UN);  // A forked child's copy of the descriptor would keep the lock.
   close(descriptor_);
@@ -33,7 +33,7 @@ Status FolderLock::Share(const std::string& folder, Operation& operation) {
   if (!IsRemote(folder)) return Lock(folder, LOCK_SH).status();
   std::random_device random;
   std::string marker = Concat(folder, kMarker, std::uniform_int_distribution<uint64_t>()(random));
-  ARROW_RETURN_NOT_OK(operation.storage().Put(marker, ""));
+  ARROW_RETURN_NOT_OK(StorageFor(operation).Put(marker, ""));
   operation_ = &operation;
   marker_ = std::move(marker);
   return Status::OK();
@@ -41,7 +41,7 @@ Status FolderLock::Share(const std::string& folder, Operation& operation) {
 
 Result<bool> FolderLock::IsFree(const std::string& folder, Operation& operation) {
   if (!IsRemote(folder)) return FolderLock().Lock(folder, LOCK_EX | LOCK_NB);
-  ARROW_ASSIGN_OR_RAISE(const Listing listing, operation.storage().List(folder, /*deep=*/true));
+  ARROW_ASSIGN_OR_RAISE(const Listing listing, StorageFor(operation).List(folder, /*deep=*/true));
   const auto oldest = std::chrono::system_clock::now().time_since_epoch() - kMarkerLife;
   return std::ranges::none_of(listing.objects, [&](const FileIdentity& object) {
     return object.path.substr(object.path.rfind('/') + 1).starts_with(kMarker) &&
@@ -58,4 +58,4 @@ Result<bool> FolderLock::Lock(const std::string& folder, int how) {
   return true;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -4,10 +4,9 @@
 #include <string>
 
 #include "base/error.h"
+#include "runtime/operation.h"
 
-namespace skipstone {
-
-class Operation;
+namespace skipstone::io {
 
 // On a disk, an advisory lock that ends with this object or its process. On a file system without
 // such locks it excludes nobody. In an object store, an empty object that ends with this one, or
@@ -35,4 +34,4 @@ class FolderLock {
   Operation* operation_ = nullptr;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -18,7 +18,7 @@
 #include "runtime/backoff.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 // The part of libcurl's stable interface that is used here. Its numbers are of the type long.
@@ -84,7 +84,7 @@ struct RangeTransfer {
   }
 
   static int OnProgress(RangeTransfer* self, int64_t, int64_t, int64_t, int64_t) {
-    self->interrupt &= PollThisThread();
+    self->interrupt &= runtime::PollThisThread();
     return int{!self->interrupt.ok()};
   }
 };
@@ -126,7 +126,7 @@ class CurlBucket final : public PublicGcsBucket {
         return Status::IOError("the answer has the HTTP status ", status, ", and not the bytes ",
                                range, " of ", size);
       }
-      ARROW_RETURN_NOT_OK(WaitBeforeRetry(retried));
+      ARROW_RETURN_NOT_OK(runtime::WaitBeforeRetry(retried));
     }
   }
 
@@ -216,4 +216,4 @@ std::shared_ptr<PublicGcsBucket> PublicGcsBucket::For(std::string_view root,
   return std::make_shared<CurlBucket>(Concat(endpoint, "/storage/v1/b/", bucket, "/o/"));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -10,7 +10,7 @@
 
 #include "skipstone/context.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
 // Thread-safe. REQUIRES: it is used only in the process that made it.
 class PublicGcsBucket : public std::enable_shared_from_this<PublicGcsBucket> {
@@ -23,4 +23,4 @@ class PublicGcsBucket : public std::enable_shared_from_this<PublicGcsBucket> {
   virtual std::shared_ptr<arrow::io::RandomAccessFile> Open(std::string_view key, int64_t size) = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::io

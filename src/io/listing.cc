@@ -19,7 +19,7 @@
 #include "io/walk.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 std::chrono::nanoseconds TickOf(const FileIdentity& file) {
@@ -39,8 +39,8 @@ Status TagNewObjects(std::vector<FileIdentity>& files, Operation& operation) {
   for (FileIdentity& file : files) {
     if (IsRemote(file.path) && AgeOf(file, now) < TickOf(file)) objects.push_back(&file);
   }
-  return operation.ParallelFor(Pool::kIo, std::ssize(objects), 0,
-                               [&](int64_t i) { return operation.storage().Tag(*objects[i]); });
+  return operation.ParallelFor(runtime::Pool::kIo, std::ssize(objects), 0,
+                               [&](int64_t i) { return StorageFor(operation).Tag(*objects[i]); });
 }
 
 // The absolute path of `folder` without dots or links, except that a link called `key=value` stays,
@@ -81,7 +81,7 @@ class Lister {
     if (remote) ARROW_RETURN_NOT_OK(CheckUri(source));
     if (remote) operation_.NoteRemote();
     const std::string base = IsAbsolute(source) ? "" : base_;
-    const auto tree = remote ? FileTree::InStore(operation_.storage()) : FileTree::OnDisk(base);
+    const auto tree = remote ? FileTree::InStore(StorageFor(operation_)) : FileTree::OnDisk(base);
     ARROW_ASSIGN_OR_RAISE(Walked walked, WalkSource(source, *tree, operation_));
 
     const auto [known, is_new] = root_by_spelling_.try_emplace(walked.root, origins_.roots.size());
@@ -125,9 +125,10 @@ class Lister {
     ARROW_RETURN_NOT_OK(TagNewObjects(files_, operation_));
     if (!std::ranges::all_of(files_, IsRemote, &FileIdentity::path)) {
       const int64_t count = std::ssize(files_);
-      ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kIo, count, count / 512, [&](int64_t i) {
-        return IsRemote(files_[i].path) ? Status::OK() : Identify(files_[i], operation_);
-      }));
+      ARROW_RETURN_NOT_OK(
+          operation_.ParallelFor(runtime::Pool::kIo, count, count / 512, [&](int64_t i) {
+            return IsRemote(files_[i].path) ? Status::OK() : Identify(files_[i], operation_);
+          }));
       if (may_repeat_) DropLinked();
     }
     return ListedSources{std::move(files_), std::move(origins_), std::move(folders_in_)};
@@ -201,7 +202,7 @@ class Lister {
 
 Status Identify(FileIdentity& file, Operation& operation) {
   if (IsRemote(file.path)) {
-    ARROW_ASSIGN_OR_RAISE(const auto object, operation.storage().Find(file.path));
+    ARROW_ASSIGN_OR_RAISE(const auto object, StorageFor(operation).Find(file.path));
     if (!object) return NoSuchPath(file.path);
     file.size = object->size;
     file.change_time_ns = object->change_time_ns;
@@ -265,4 +266,4 @@ Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sour
   return std::move(listed.files);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

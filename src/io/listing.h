@@ -12,10 +12,9 @@
 
 #include "base/error.h"
 #include "io/file.h"
+#include "runtime/operation.h"
 
-namespace skipstone {
-
-class Operation;
+namespace skipstone::io {
 
 // The working directory, ending in a slash.
 Result<std::string> WorkingDirectory();
@@ -76,4 +75,4 @@ Status NoSuchPath(std::string_view path);
 
 int64_t ChangeTime(const struct stat& status);
 
-}  // namespace skipstone
+}  // namespace skipstone::io

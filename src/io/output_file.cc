@@ -8,7 +8,7 @@
 
 #include "io/listing.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 Status WriteAll(int descriptor, const std::string& path, std::span<const std::string_view> parts) {
@@ -71,4 +71,4 @@ Status MakeFolders(std::string_view folder, std::set<std::string>& changed) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

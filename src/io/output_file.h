@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
 // No descriptor outlives a call, so any number of files can be unfinished at once.
 enum class Opening : uint8_t { kCreate, kExisting };
@@ -26,4 +26,4 @@ Status MakeFolders(std::string_view folder, std::set<std::string>& changed);
 // REQUIRES: `path` is absolute.
 std::string ParentFolder(std::string_view path);
 
-}  // namespace skipstone
+}  // namespace skipstone::io

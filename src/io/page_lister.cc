@@ -9,7 +9,7 @@
 #include "runtime/backoff.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 // Holds the tasks that this thread spawns while it lives.
@@ -59,7 +59,7 @@ Result<Pages> FetchPages(arrow::fs::FileSystem& files, const arrow::fs::FileSele
     auto page = generator();
     bool asked = false;
     for (; !page.is_finished() && !requests.empty(); asked = true) {
-      ARROW_RETURN_NOT_OK(PollThisThread());
+      ARROW_RETURN_NOT_OK(runtime::PollThisThread());
       requests.Next().make();
     }
     ARROW_ASSIGN_OR_RAISE(arrow::fs::FileInfoVector entries, page.MoveResult());
@@ -88,7 +88,7 @@ Result<arrow::fs::FileInfoVector> PageLister::List(arrow::fs::FileSystem& files,
     always_the_same &= attempt == 0 || pages.entries.size() == found_before;
     found_before = pages.entries.size();
     if (attempt + 1 < kAttempts) {
-      ARROW_RETURN_NOT_OK(WaitBeforeRetry(attempt));
+      ARROW_RETURN_NOT_OK(runtime::WaitBeforeRetry(attempt));
     } else if (always_the_same && pages.last_size >= kFullPage) {
       return std::move(pages.entries);  // Some stores promise more after every full page.
     } else {
@@ -107,4 +107,4 @@ Status PageLister::SpawnReal(arrow::internal::TaskHints hints, arrow::internal::
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
 // Arrow takes an answer without a body, or a 404, for a listing's last page, and does not show its
 // pages. But it fetches each in a task of its own, so a file system's executor can tell which
@@ -33,4 +33,4 @@ class PageLister final : public arrow::internal::Executor {
   std::shared_ptr<arrow::internal::ThreadPool> threads_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::io

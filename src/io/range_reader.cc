@@ -6,7 +6,7 @@
 
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
 void RangeReader::Expect(std::vector<ByteRange> ranges) {
   merged_.clear();
@@ -30,7 +30,7 @@ void RangeReader::Expect(std::vector<ByteRange> ranges) {
 }
 
 Status RangeReader::FetchAll() {
-  return file_.operation().ParallelFor(Pool::kIo, std::ssize(merged_), 0, [&](int64_t i) {
+  return file_.operation().ParallelFor(runtime::Pool::kIo, std::ssize(merged_), 0, [&](int64_t i) {
     Merged& merged = merged_[i];
     const std::scoped_lock lock(merged.mutex);
     if (merged.bytes || merged.uses_left == 0) return Status::OK();
@@ -56,4 +56,4 @@ Result<std::shared_ptr<arrow::Buffer>> RangeReader::Read(ByteRange range) {
   return slice;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -11,7 +11,7 @@
 
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
 class RangeReader {
  public:
@@ -51,4 +51,4 @@ class RangeReader {
   std::deque<Merged> merged_;  // Ascending.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -8,7 +8,7 @@
 #include "io/storage.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 // Holds most footers, or the page indexes of a row group.
@@ -35,7 +35,7 @@ Result<std::optional<FileIdentity>> Examine(const Storage& storage, const FileId
 std::shared_ptr<RemoteFile::Window> RemoteFile::WindowFor(ByteRange range) {
   const std::scoped_lock lock(mutex_);
   const int64_t size = identity_.size;
-  MemoryBudget& budget = operation_.runtime().budget;
+  runtime::MemoryBudget& budget = operation_.runtime().budget;
   int64_t least = kLeastRequest;
   for (const auto& window : windows_) {
     if (range.offset >= window->range.offset && range.offset < window->range.end()) return window;
@@ -52,7 +52,7 @@ std::shared_ptr<RemoteFile::Window> RemoteFile::WindowFor(ByteRange range) {
   if (windows_.size() == kMostWindows) windows_.pop_front();
   const auto window = windows_.emplace_back(std::make_shared<Window>());
   window->range = wider;
-  window->charge = Reservation(budget, wider.length);
+  window->charge = runtime::Reservation(budget, wider.length);
   return window;
 }
 
@@ -75,7 +75,7 @@ Status RemoteFile::ReadInto(ByteRange range, uint8_t* out) {
 
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> RemoteFile::Opened() {
   const std::scoped_lock lock(opening_);
-  if (!opened_) ARROW_RETURN_NOT_OK(operation_.storage().Open(identity_).Value(&opened_));
+  if (!opened_) ARROW_RETURN_NOT_OK(StorageFor(operation_).Open(identity_).Value(&opened_));
   return opened_;
 }
 
@@ -83,17 +83,17 @@ Status RemoteFile::Fetch(ByteRange range, uint8_t* out) {
   ARROW_RETURN_NOT_OK(operation_.Poll());
   const auto opened = Opened();
   Status read =
-      opened.ok() ? operation_.storage().Read(identity_, **opened, range, out) : opened.status();
+      opened.ok() ? StorageFor(operation_).Read(identity_, **opened, range, out) : opened.status();
   ++fetches_;
   if (read.IsCancelled()) return read;
   if (!read.ok()) {
     // If the object has gone or shrunk, that is the cause.
-    const auto now = Examine(operation_.storage(), identity_);
+    const auto now = Examine(StorageFor(operation_), identity_);
     if (now.ok()) ARROW_RETURN_NOT_OK(CheckSameVersion(identity_, *now));
     return read;
   }
-  operation_.Count(Counter::kReadCalls);
-  operation_.Count(Counter::kBytesRead, range.length);
+  operation_.Count(runtime::Counter::kReadCalls);
+  operation_.Count(runtime::Counter::kBytesRead, range.length);
   return Status::OK();
 }
 
@@ -101,7 +101,7 @@ Status RemoteFile::CheckUnchanged() {
   const int64_t fetches = fetches_;
   // A lake never writes a second object under one name.
   if (identity_.catalog_id >= 0 || fetches == fetches_checked_) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const auto now, Examine(operation_.storage(), identity_));
+  ARROW_ASSIGN_OR_RAISE(const auto now, Examine(StorageFor(operation_), identity_));
   ARROW_RETURN_NOT_OK(CheckSameVersion(identity_, now));
   fetches_checked_ = fetches;
   return Status::OK();
@@ -113,4 +113,4 @@ void RemoteFile::Forget() {
   opened_.reset();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

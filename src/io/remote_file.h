@@ -13,7 +13,7 @@
 #include "io/file.h"
 #include "runtime/memory_budget.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
 // The inside of an InputFile whose path is a URI. Thread-safe.
 class RemoteFile {
@@ -31,7 +31,7 @@ class RemoteFile {
  private:
   struct Window {
     ByteRange range;
-    Reservation charge;
+    runtime::Reservation charge;
     std::mutex mutex;
     std::shared_ptr<arrow::Buffer> bytes;  // Null until it is fetched.
   };
@@ -51,4 +51,4 @@ class RemoteFile {
   std::atomic<int64_t> fetches_checked_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::io

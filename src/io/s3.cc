@@ -15,7 +15,7 @@
 #include "runtime/backoff.h"
 #include "runtime/runtime.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 struct Setting {
@@ -138,7 +138,8 @@ class Backoff final : public fs::S3RetryStrategy {
 
   // Waits here, since the SDK's own wait cannot be interrupted.
   bool ShouldRetry(const AWSErrorDetail& error, int64_t retried) override {
-    return MayPass(error) && retried < retries_ && !IsShutDown() && WaitBeforeRetry(retried).ok();
+    return MayPass(error) && retried < retries_ && !runtime::IsShutDown() &&
+           runtime::WaitBeforeRetry(retried).ok();
   }
 
   int64_t CalculateDelayBeforeNextRetry(const AWSErrorDetail& /*error*/,
@@ -292,4 +293,4 @@ std::string WithoutSecrets(std::string text, const StorageOptions& options) {
   return text;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

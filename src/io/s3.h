@@ -13,7 +13,7 @@ namespace arrow::fs {
 class FileSystem;
 }
 
-namespace skipstone {
+namespace skipstone::io {
 
 // Starts the AWS SDK at the first call.
 Result<std::shared_ptr<arrow::fs::FileSystem>> ConnectToS3(const std::string& bucket,
@@ -29,4 +29,4 @@ std::string ChoiceOfServer(const StorageOptions& options);
 // `text` with every credential of the options and the AWS variables blanked out.
 std::string WithoutSecrets(std::string text, const StorageOptions& options);
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -10,7 +10,7 @@
 #include "io/storage.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
 Staging::~Staging() {
   std::error_code ignored;
@@ -51,11 +51,12 @@ Status Staging::Flush(Operation& operation) {
   const std::vector<std::string> uris = std::exchange(complete_, {});
   complete_bytes_ = 0;
   lock.unlock();
-  return operation.ParallelFor(Pool::kIo, std::ssize(uris), std::ssize(uris), [&](int64_t i) {
-    const std::string local = LocalPath(uris[i]);
-    ARROW_RETURN_NOT_OK(operation.storage().Upload(uris[i], local));
-    return RemoveFile(local, operation);
-  });
+  return operation.ParallelFor(runtime::Pool::kIo, std::ssize(uris), std::ssize(uris),
+                               [&](int64_t i) {
+                                 const std::string local = LocalPath(uris[i]);
+                                 ARROW_RETURN_NOT_OK(StorageFor(operation).Upload(uris[i], local));
+                                 return RemoveFile(local, operation);
+                               });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -9,10 +9,9 @@
 #include <vector>
 
 #include "base/error.h"
+#include "runtime/operation.h"
 
-namespace skipstone {
-
-class Operation;
+namespace skipstone::io {
 
 // Thread-safe. Removes its local files when it ends.
 class Staging {
@@ -39,4 +38,4 @@ class Staging {
   int64_t complete_bytes_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -21,7 +21,7 @@
 #include "io/s3.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 namespace fs = arrow::fs;
@@ -88,6 +88,14 @@ Storage::Storage(StorageOptions options, int connections)
   store_id_ = XXH3_64bits(server.data(), server.size());
 }
 
+const Storage& StorageFor(const Operation& operation) {
+  const runtime::StorageSlot& slot = operation.storage();
+  const auto make = [&]() -> Result<std::shared_ptr<const Storage>> {
+    return std::make_shared<Storage>(slot.options, operation.runtime().remote.size());
+  };
+  return **slot.storage.GetOrMake(make);
+}
+
 struct Storage::Bucket {
   std::unique_ptr<PageLister> executor;
   std::shared_ptr<fs::FileSystem> files;
@@ -143,7 +151,7 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
 }
 
 Status Storage::Failure(std::string_view uri, std::string_view action, const Status& cause) const {
-  ARROW_RETURN_NOT_OK(PollThisThread());  // An interrupt ends the retries.
+  ARROW_RETURN_NOT_OK(runtime::PollThisThread());  // An interrupt ends the retries.
   return Corrupt(uri, ": cannot ", action, ": ", WithoutSecrets(cause.message(), options_));
 }
 
@@ -267,4 +275,4 @@ Status Storage::Remove(const std::string& uri) const {
   return left.ok() && !*left ? Status::OK() : Failure(uri, "remove it", removed);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -14,13 +14,14 @@
 #include "base/error.h"
 #include "base/memo.h"
 #include "io/file.h"
+#include "runtime/operation.h"
 #include "skipstone/context.h"
 
 namespace arrow::fs {
 class FileSystem;
 }
 
-namespace skipstone {
+namespace skipstone::io {
 
 // Refuses a URI that holds credentials, without repeating it.
 Status CheckUri(std::string_view uri);
@@ -78,4 +79,7 @@ class Storage {
   Memos<Bucket, std::pair<int, std::string>> buckets_;  // By process id and URI.
 };
 
-}  // namespace skipstone
+// The storage of the operation's context.
+const Storage& StorageFor(const Operation& operation);
+
+}  // namespace skipstone::io

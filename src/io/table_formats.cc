@@ -8,7 +8,7 @@
 #include "io/folder.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 constexpr std::string_view kUuidShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
@@ -121,7 +121,7 @@ Status RefuseTableAbove(const std::set<std::string>& folders, const std::set<std
     }
   }
   const std::vector<Probe> probes(distinct.begin(), distinct.end());
-  return operation.ParallelFor(Pool::kIo, std::ssize(probes), 0, [&](int64_t i) {
+  return operation.ParallelFor(runtime::Pool::kIo, std::ssize(probes), 0, [&](int64_t i) {
     const auto& [root, iceberg] = probes[i];
     // A reader may have no rights above its own folder.
     const auto log = ListFolder(root + (iceberg ? "metadata/" : "_delta_log/"), operation);
@@ -132,4 +132,4 @@ Status RefuseTableAbove(const std::set<std::string>& folders, const std::set<std
   });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -9,10 +9,9 @@
 #include "base/error.h"
 #include "io/file.h"
 #include "io/file_tree.h"
+#include "runtime/operation.h"
 
-namespace skipstone {
-
-class Operation;
+namespace skipstone::io {
 
 // Each of these is an ErrorKind::kArgument that names the format and the table, or OK.
 
@@ -31,4 +30,4 @@ Status RefuseTableAbove(const std::set<std::string>& folders, const std::set<std
 // These formats' writers put a UUID in the name of each file.
 bool IsNamedWithUuid(std::string_view path);
 
-}  // namespace skipstone
+}  // namespace skipstone::io

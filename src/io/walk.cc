@@ -12,7 +12,7 @@
 #include "io/table_formats.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 // Hive and Impala write data files with no extension, so only what is known to be something else
@@ -151,4 +151,4 @@ Result<Walked> WalkSource(const std::string& source, FileTree& tree, Operation& 
   return Walker(tree, operation).Walk(source);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

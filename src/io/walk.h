@@ -7,10 +7,9 @@
 #include "base/error.h"
 #include "io/file.h"
 #include "io/file_tree.h"
+#include "runtime/operation.h"
 
-namespace skipstone {
-
-class Operation;
+namespace skipstone::io {
 
 struct Walked {
   // The folder that the source names, or that its file or its pattern is in, as it spells it. Ends
@@ -28,4 +27,4 @@ struct Walked {
 // As ListFiles(), for one expanded source. The files are in no order.
 Result<Walked> WalkSource(const std::string& source, FileTree& tree, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::io

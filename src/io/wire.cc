@@ -11,7 +11,7 @@
 #include <cstring>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 std::string Heading(std::string_view what) {
@@ -165,4 +165,4 @@ std::shared_ptr<arrow::Array> WireReader::Array() {
   return batch && batch->num_columns() == 1 ? batch->column(0) : nullptr;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::io

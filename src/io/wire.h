@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::io {
 
 // Remembers its first error, which Finish() returns.
 class WireWriter {
@@ -58,4 +58,4 @@ class WireReader {
   Status status_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::io

@@ -10,22 +10,22 @@
 #include "table/live_rows.h"
 #include "table/table_indexes.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 namespace {
 
-void Tally(ExplainLevel& level, Verdict verdict, int64_t zones = 1) {
+void Tally(ExplainLevel& level, prune::Verdict verdict, int64_t zones = 1) {
   level.total += zones;
-  if (verdict == Verdict::kNone) level.skipped += zones;
-  if (verdict == Verdict::kAll) level.fully_matched += zones;
+  if (verdict == prune::Verdict::kNone) level.skipped += zones;
+  if (verdict == prune::Verdict::kAll) level.fully_matched += zones;
 }
 
 struct KeptRows {
-  RowSelection selection;
+  prune::RowSelection selection;
   int64_t rows = 0;  // Of the whole file.
 };
 
 // Lays the files end to end, each as wide as its share of the bytes. `kept` is parallel to them.
-std::vector<StripRun> MakeStrip(const TableState& table, const std::vector<KeptRows>& kept) {
+std::vector<StripRun> MakeStrip(const table::TableState& table, const std::vector<KeptRows>& kept) {
   std::vector<StripRun> strip;
   double total = 0;
   const auto add = [&](StripRun::Kind kind, double width) {
@@ -39,7 +39,7 @@ std::vector<StripRun> MakeStrip(const TableState& table, const std::vector<KeptR
     const double per_row = static_cast<double>(std::max<int64_t>(table.identity(file).size, 1)) /
                            static_cast<double>(rows);
     int64_t next = 0;
-    for (const RowRange& range : kept[file].selection.ranges()) {
+    for (const prune::RowRange& range : kept[file].selection.ranges()) {
       add(StripRun::Kind::kSkipped, per_row * static_cast<double>(range.begin - next));
       add(range.matched ? StripRun::Kind::kMatched : StripRun::Kind::kRead,
           per_row * static_cast<double>(range.size()));
@@ -61,20 +61,20 @@ class Explainer {
 
   // Thread-safe.
   Status AddFile(const FilePlan& plan) {
-    std::unique_ptr<OpenedFile> file;
-    std::shared_ptr<const LiveSet> live;
+    std::unique_ptr<table::OpenedFile> file;
+    std::shared_ptr<const table::LiveSet> live;
     for (int index = 0; index < std::ssize(plan.groups); ++index) {
       const GroupPlan& group = plan.groups[index];
       AddVerdicts(plan, group);
       if (group.wanted == 0) continue;
       if (!plan.opened) {
-        kept_[plan.index] = {RowSelection({0, group.wanted, /*matched=*/true}), group.rows};
+        kept_[plan.index] = {prune::RowSelection({0, group.wanted, /*matched=*/true}), group.rows};
         continue;
       }
       if (!file) {
         ARROW_ASSIGN_OR_RAISE(
-            file, OpenedFile::Open(*query_.table, plan.file, query_.columns, operation_));
-        ARROW_ASSIGN_OR_RAISE(live, LiveRows(*plan.file, operation_));
+            file, table::OpenedFile::Open(*query_.table, plan.file, query_.columns, operation_));
+        ARROW_ASSIGN_OR_RAISE(live, table::LiveRows(*plan.file, operation_));
       }
       ARROW_RETURN_NOT_OK(
           InFile(file->path(), AddGroup(*file, live.get(), index, group, kept_[plan.index])));
@@ -82,15 +82,16 @@ class Explainer {
     return Status::OK();
   }
 
-  Result<Explanation> Finish(const TableState& table, const FileVerdicts& files) {
+  Result<Explanation> Finish(const table::TableState& table, const FileVerdicts& files) {
     const auto sources = table.evidence_sources();
     for (size_t source = 0; source < sources.size(); ++source) {
       if (source > 0 && !files.source_spoke[source]) continue;
       ExplainLevel level{"files", sources[source]->evidence_name()};
       for (size_t file = 0; file < files.verdicts.size(); ++file) {
-        const bool settled = files.verdicts[file] != Verdict::kSome;
+        const bool settled = files.verdicts[file] != prune::Verdict::kSome;
         if (settled && files.settled_by[file] < source) continue;
-        Tally(level, files.settled_by[file] == source ? files.verdicts[file] : Verdict::kSome);
+        Tally(level,
+              files.settled_by[file] == source ? files.verdicts[file] : prune::Verdict::kSome);
       }
       result_.levels.push_back(std::move(level));
     }
@@ -112,8 +113,8 @@ class Explainer {
       result_.notes.emplace_back("Skipping is off: every row is tested.");
     }
     for (size_t column = 0; column < without_bounds_.size(); ++column) {
-      const ColumnPath& path = query_.filter.columns[column];
-      for (const EvidenceSource* source : sources) {
+      const filter::ColumnPath& path = query_.filter.columns[column];
+      for (const table::EvidenceSource* source : sources) {
         ARROW_RETURN_NOT_OK(source->NoteGaps(path, result_.notes, operation_));
       }
       if (without_bounds_[column] == 0) continue;
@@ -136,65 +137,69 @@ class Explainer {
       return;
     }
     Tally(statistics_, group.by_statistics);
-    if (plan.file->indexed_rows && group.by_statistics == Verdict::kSome) {
+    if (plan.file->indexed_rows && group.by_statistics == prune::Verdict::kSome) {
       Tally(indexed_, group.by_index);
     }
     if (group.has_bloom_filter) Tally(bloom_, group.verdict);
   }
 
-  Status AddGroup(const OpenedFile& file, const LiveSet* live, int index, const GroupPlan& group,
-                  KeptRows& kept) {
-    const RowGroup& extent = file.row_groups()[index];
-    RowSelection rows({0, extent.num_rows, /*matched=*/true});
-    if (group.verdict == Verdict::kSome) {
+  Status AddGroup(const table::OpenedFile& file, const table::LiveSet* live, int index,
+                  const GroupPlan& group, KeptRows& kept) {
+    const parquet::RowGroup& extent = file.row_groups()[index];
+    prune::RowSelection rows({0, extent.num_rows, /*matched=*/true});
+    if (group.verdict == prune::Verdict::kSome) {
       ARROW_ASSIGN_OR_RAISE(PagePlan pages, PlanPages(query_, file, index));
       rows = std::move(pages.rows);
       if (query_.options.skip) ARROW_RETURN_NOT_OK(AddGaps(file, index));
     }
     for (const int leaf : StoredLeaves(file)) {
-      ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, file.footer()->Chunk(index, leaf));
+      ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk, file.footer()->Chunk(index, leaf));
       ARROW_ASSIGN_OR_RAISE(const auto pages,
-                            ReadOffsetIndex(file.input(), chunk, extent.num_rows));
+                            parquet::ReadOffsetIndex(file.input(), chunk, extent.num_rows));
       AddChunk(chunk, pages.get(), rows, extent.num_rows);
     }
     kept.rows = file.row_groups().back().first_row + file.row_groups().back().num_rows;
     for (const auto& [begin, end, matched] : rows.ranges()) {
       kept.selection.Append({extent.first_row + begin, extent.first_row + end, matched});
     }
-    rows = Intersect(rows, LiveRowsIn(live, extent, false));
+    rows = prune::Intersect(rows, table::LiveRowsIn(live, extent, false));
     const std::scoped_lock lock(mutex_);
     result_.rows_to_read += std::min(rows.num_rows(), group.wanted);
     result_.rows_fully_matched += std::min(rows.num_matched_rows(), group.wanted);
     return Status::OK();
   }
 
-  void AddChunk(const ColumnChunk& chunk, const OffsetIndex* pages, const RowSelection& rows,
-                int64_t num_rows) {
+  void AddChunk(const parquet::ColumnChunk& chunk, const parquet::OffsetIndex* pages,
+                const prune::RowSelection& rows, int64_t num_rows) {
     const std::scoped_lock lock(mutex_);
     int64_t bytes = rows.empty() ? 0 : chunk.pages.length;
     if (pages == nullptr) {
-      Tally(pages_, VerdictOf(rows, 0, num_rows), std::max<int64_t>(chunk.num_data_pages, 1));
+      Tally(pages_, prune::VerdictOf(rows, 0, num_rows),
+            std::max<int64_t>(chunk.num_data_pages, 1));
     }
     for (int64_t page = 0; pages != nullptr && page < pages->size(); ++page) {
-      const Verdict verdict = VerdictOf(rows, pages->first_rows[page], pages->end_row(page));
+      const prune::Verdict verdict =
+          prune::VerdictOf(rows, pages->first_rows[page], pages->end_row(page));
       Tally(pages_, verdict);
-      if (verdict == Verdict::kNone && !rows.empty()) bytes -= pages->pages[page].length;
+      if (verdict == prune::Verdict::kNone && !rows.empty()) bytes -= pages->pages[page].length;
     }
     result_.bytes_to_read += bytes;
   }
 
-  Status AddGaps(const OpenedFile& file, int index) {
-    ARROW_ASSIGN_OR_RAISE(const FilterEvidence evidence, GroupEvidence(query_, file, index, 1));
+  Status AddGaps(const table::OpenedFile& file, int index) {
+    ARROW_ASSIGN_OR_RAISE(const prune::FilterEvidence evidence,
+                          GroupEvidence(query_, file, index, 1));
     bool any_stored = false;
     bool any_indexed = false;
     const std::scoped_lock lock(mutex_);
     for (size_t column = 0; column < evidence.size(); ++column) {
-      const FileField* const field = file.sources()[column].described_field();
+      const parquet::FileField* const field = file.sources()[column].described_field();
       if (field == nullptr || field->first_leaf == field->end_leaf) continue;
       ARROW_ASSIGN_OR_RAISE(const auto chunk, file.footer()->Chunk(index, field->first_leaf));
       any_stored = true;
       any_indexed |= chunk.column_index.length > 0;
-      constexpr uint8_t kBounded = Evidence::kHasMin | Evidence::kHasMax | Evidence::kNoOrdinary;
+      constexpr uint8_t kBounded =
+          prune::Evidence::kHasMin | prune::Evidence::kHasMax | prune::Evidence::kNoOrdinary;
       without_bounds_[column] += (evidence[column].front()->facts[0] & kBounded) == 0;
     }
     without_page_index_ += any_stored && !any_indexed;
@@ -216,7 +221,7 @@ class Explainer {
 
 }  // namespace
 
-Result<Explanation> Explain(const std::shared_ptr<const TableState>& table,
+Result<Explanation> Explain(const std::shared_ptr<const table::TableState>& table,
                             const std::shared_ptr<const Query>& query, Operation& operation) {
   Planner planner(table, query, operation, Recall::kNo);
   Explainer explainer(*query, table->num_files(), operation);
@@ -224,17 +229,18 @@ Result<Explanation> Explain(const std::shared_ptr<const TableState>& table,
   while (!planner.done()) {
     ARROW_ASSIGN_OR_RAISE(const std::vector<FilePlan> wave, planner.NextWave());
     files_planned += std::ssize(wave);
-    ARROW_RETURN_NOT_OK(operation.ParallelFor(
-        Pool::kIo, std::ssize(wave), 0, [&](int64_t i) { return explainer.AddFile(wave[i]); }));
+    ARROW_RETURN_NOT_OK(
+        operation.ParallelFor(runtime::Pool::kIo, std::ssize(wave), 0,
+                              [&](int64_t i) { return explainer.AddFile(wave[i]); }));
   }
   const FileVerdicts& files = planner.file_verdicts();
   ARROW_ASSIGN_OR_RAISE(Explanation result, explainer.Finish(*table, files));
-  const int64_t unopened =
-      table->num_files() - files_planned - std::ranges::count(files.verdicts, Verdict::kNone);
+  const int64_t unopened = table->num_files() - files_planned -
+                           std::ranges::count(files.verdicts, prune::Verdict::kNone);
   if (unopened > 0) {
     result.notes.push_back(Concat("The limit is met without opening ", unopened, " more files."));
   }
   return result;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

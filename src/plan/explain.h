@@ -8,7 +8,7 @@
 #include "skipstone/report.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 
 // What reports call the evidence inside a file.
 inline constexpr std::string_view kStatisticsEvidence = "statistics";
@@ -16,7 +16,7 @@ inline constexpr std::string_view kIndexEvidence = "index zones";
 inline constexpr std::string_view kBloomEvidence = "Bloom filter";
 inline constexpr std::string_view kPageEvidence = "page index";
 
-Result<Explanation> Explain(const std::shared_ptr<const TableState>& table,
+Result<Explanation> Explain(const std::shared_ptr<const table::TableState>& table,
                             const std::shared_ptr<const Query>& query, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

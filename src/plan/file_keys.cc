@@ -10,23 +10,25 @@
 
 #include "table/opened_file.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 namespace {
 
 // Bounds enclose the values, so two that are equal leave room for only one value.
-std::optional<ShardKey> KeyOfPart(const Evidence& evidence, int64_t part) {
-  constexpr uint8_t kNeeded = Evidence::kHasMin | Evidence::kHasMax | Evidence::kNoNulls;
+std::optional<ShardKey> KeyOfPart(const prune::Evidence& evidence, int64_t part) {
+  constexpr uint8_t kNeeded =
+      prune::Evidence::kHasMin | prune::Evidence::kHasMax | prune::Evidence::kNoNulls;
   const uint8_t facts = evidence.facts[part];
-  if ((facts & Evidence::kNoOrdinary) != 0) return ShardKey();
+  if ((facts & prune::Evidence::kNoOrdinary) != 0) return ShardKey();
   if ((facts & kNeeded) != kNeeded) return std::nullopt;
   const auto only = [&](const auto& bounds) {
     return bounds.min[part] == bounds.max[part] ? std::optional<ShardKey>(bounds.min[part])
                                                 : std::nullopt;
   };
-  return evidence.domain == Domain::kInteger ? only(evidence.integers) : only(evidence.bytes);
+  return evidence.domain == types::Domain::kInteger ? only(evidence.integers)
+                                                    : only(evidence.bytes);
 }
 
-std::optional<ShardKey> KeyOfZone(const Evidence& evidence, int64_t zone) {
+std::optional<ShardKey> KeyOfZone(const prune::Evidence& evidence, int64_t zone) {
   if (evidence.first_part.empty()) return KeyOfPart(evidence, zone);
   auto key = KeyOfPart(evidence, evidence.first_part[zone]);
   for (int64_t part = evidence.first_part[zone] + 1; part < evidence.first_part[zone + 1]; ++part) {
@@ -36,9 +38,10 @@ std::optional<ShardKey> KeyOfZone(const Evidence& evidence, int64_t zone) {
 }
 
 // Rows that the catalog holds have no statistics, but are at hand.
-std::shared_ptr<const Evidence> EvidenceOfRows(const ArrayPtr& values) {
+std::shared_ptr<const prune::Evidence> EvidenceOfRows(const ArrayPtr& values) {
   const auto array = arrow::MakeArray(values);
-  const auto evidence = std::make_shared<Evidence>(DomainOf(*values->type), values->length);
+  const auto evidence =
+      std::make_shared<prune::Evidence>(types::DomainOf(*values->type), values->length);
   for (int64_t row = 0; row < values->length; ++row) evidence->SetConstant(row, *array, row);
   evidence->first_part = {0, values->length};
   return evidence;
@@ -46,12 +49,12 @@ std::shared_ptr<const Evidence> EvidenceOfRows(const ArrayPtr& values) {
 
 }  // namespace
 
-Status FileKeys::AskSources(const TableState& table, const ColumnPath& column,
+Status FileKeys::AskSources(const table::TableState& table, const filter::ColumnPath& column,
                             std::span<const int64_t> files, Operation& operation) {
-  for (const EvidenceSource* source : table.evidence_sources()) {
+  for (const table::EvidenceSource* source : table.evidence_sources()) {
     ARROW_ASSIGN_OR_RAISE(const auto known, source->FileEvidence(column, files, operation));
-    if (!known || known->domain != DomainOf(*type_)) continue;
-    const auto* const buckets = known->may_contain.target<FileBuckets>();
+    if (!known || known->domain != types::DomainOf(*type_)) continue;
+    const auto* const buckets = known->may_contain.target<table::FileBuckets>();
     if (buckets != nullptr) bucket_of_ = buckets->bucket_of;
     for (size_t i = 0; i < files.size(); ++i) {
       Entry& entry = entries_[i];
@@ -62,15 +65,16 @@ Status FileKeys::AskSources(const TableState& table, const ColumnPath& column,
   return Status::OK();
 }
 
-Result<FileKeys::Entry> FileKeys::AskFile(const TableState& table, const ColumnPath& column,
-                                          int64_t file, Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(DataFile data, table.File(file, operation));
+Result<FileKeys::Entry> FileKeys::AskFile(const table::TableState& table,
+                                          const filter::ColumnPath& column, int64_t file,
+                                          Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(table::DataFile data, table.File(file, operation));
   if (data.live_rows == 0) return Entry{.empty = true};
   ARROW_ASSIGN_OR_RAISE(
       const auto opened,
-      OpenedFile::Open(*table.schema(), std::make_shared<DataFile>(std::move(data)), {&column, 1},
-                       operation));
-  const std::span<const RowGroup> groups = opened->row_groups();
+      table::OpenedFile::Open(*table.schema(), std::make_shared<table::DataFile>(std::move(data)),
+                              {&column, 1}, operation));
+  const std::span<const parquet::RowGroup> groups = opened->row_groups();
   ARROW_ASSIGN_OR_RAISE(auto known, opened->GroupEvidence(0, 0, static_cast<int>(groups.size())));
   if (!known && opened->footer() == nullptr) known = EvidenceOfRows(opened->sources()[0].values);
 
@@ -84,33 +88,34 @@ Result<FileKeys::Entry> FileKeys::AskFile(const TableState& table, const ColumnP
   return entry;
 }
 
-Result<FileKeys> FileKeys::Find(const TableState& table, const ColumnPath& column,
+Result<FileKeys> FileKeys::Find(const table::TableState& table, const filter::ColumnPath& column,
                                 std::span<const int64_t> files, Operation& operation) {
   FileKeys keys;
   keys.type_ = column.type;
-  const Domain domain = DomainOf(*column.type);
-  if (domain != Domain::kInteger && domain != Domain::kBytes) {
+  const types::Domain domain = types::DomainOf(*column.type);
+  if (domain != types::Domain::kInteger && domain != types::Domain::kBytes) {
     keys.reason_ = Concat("column \"", column.name, "\" is ", *column.type,
                           ", and bounds cannot prove that a file holds one such value");
     return keys;
   }
-  if (table.schema()->meta_column(column.indices[0]) == MetaColumn::kRowId) {
+  if (table.schema()->meta_column(column.indices[0]) == table::MetaColumn::kRowId) {
     ARROW_RETURN_NOT_OK(table.LearnRowIds(table.num_files(), operation));
   }
   keys.entries_.resize(files.size());
   ARROW_RETURN_NOT_OK(keys.AskSources(table, column, files, operation));
 
   // The first file without a key ends the loop, in the guise of an error.
-  const Status found = operation.ParallelFor(Pool::kIo, std::ssize(files), 0, [&](int64_t i) {
-    Entry& entry = keys.entries_[i];
-    if (entry.value || entry.bucket.count > 0) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(entry, AskFile(table, column, files[i], operation));
-    if (entry.value || entry.empty) return Status::OK();
-    return Status::IndexError(table.identity(files[i]).path,
-                              " is not proven to hold just one value, "
-                              "one bucket or only nulls in column \"",
-                              column.name, "\"");
-  });
+  const Status found =
+      operation.ParallelFor(runtime::Pool::kIo, std::ssize(files), 0, [&](int64_t i) {
+        Entry& entry = keys.entries_[i];
+        if (entry.value || entry.bucket.count > 0) return Status::OK();
+        ARROW_ASSIGN_OR_RAISE(entry, AskFile(table, column, files[i], operation));
+        if (entry.value || entry.empty) return Status::OK();
+        return Status::IndexError(table.identity(files[i]).path,
+                                  " is not proven to hold just one value, "
+                                  "one bucket or only nulls in column \"",
+                                  column.name, "\"");
+      });
   if (found.IsIndexError()) keys.reason_ = found.message();
   if (!found.IsIndexError()) ARROW_RETURN_NOT_OK(found);
 
@@ -133,8 +138,9 @@ Result<std::optional<ShardKey>> FileKeys::KeyOf(size_t i) const {
     return ShardKey(entry.bucket.number % buckets_);
   }
   const auto* const bytes = entry.value ? std::get_if<std::string>(&*entry.value) : nullptr;
-  const ValueView value =
-      bytes != nullptr ? ValueView(*bytes) : ValueView(std::get<Int128>(entry.value.value_or(0)));
+  const types::ValueView value =
+      bytes != nullptr ? types::ValueView(*bytes)
+                       : types::ValueView(std::get<types::Int128>(entry.value.value_or(0)));
   if (const auto number = bucket_of_(value, *type_, buckets_)) return ShardKey(*number);
   return Error(ErrorKind::kSchema, "only some files are in buckets, and the bucket of a value of ",
                *type_, " is not known");
@@ -142,13 +148,13 @@ Result<std::optional<ShardKey>> FileKeys::KeyOf(size_t i) const {
 
 Result<std::shared_ptr<arrow::Array>> KeysToArray(std::span<const ShardKey> keys,
                                                   const arrow::DataType& type) {
-  const TypePtr storage = StorageOf(type).GetSharedPtr();
-  const bool integers = DomainOf(type) == Domain::kInteger;
+  const TypePtr storage = types::StorageOf(type).GetSharedPtr();
+  const bool integers = types::DomainOf(type) == types::Domain::kInteger;
   const int width = std::max(storage->byte_width(), 1);
   // A number goes by way of its bytes, and a boolean by way of a one-byte number.
   arrow::BinaryBuilder builder;
   for (const ShardKey& key : keys) {
-    if (const auto* const number = std::get_if<Int128>(&key)) {
+    if (const auto* const number = std::get_if<types::Int128>(&key)) {
       ARROW_RETURN_NOT_OK(builder.Append(reinterpret_cast<const char*>(number), width));
     } else if (const auto* const bytes = std::get_if<std::string>(&key)) {
       ARROW_RETURN_NOT_OK(builder.Append(*bytes));
@@ -159,11 +165,11 @@ Result<std::shared_ptr<arrow::Array>> KeysToArray(std::span<const ShardKey> keys
   ARROW_ASSIGN_OR_RAISE(const auto built, builder.Finish());
   ArrayPtr array = built->data();
   if (integers) {
-    ARROW_ASSIGN_OR_RAISE(array, CastExactly(array, arrow::fixed_size_binary(width)));
-    array = WithType(array, storage->id() == arrow::Type::BOOL ? arrow::uint8() : storage);
+    ARROW_ASSIGN_OR_RAISE(array, types::CastExactly(array, arrow::fixed_size_binary(width)));
+    array = types::WithType(array, storage->id() == arrow::Type::BOOL ? arrow::uint8() : storage);
   }
-  ARROW_ASSIGN_OR_RAISE(array, CastExactly(array, storage));
+  ARROW_ASSIGN_OR_RAISE(array, types::CastExactly(array, storage));
   return arrow::MakeArray(array);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

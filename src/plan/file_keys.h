@@ -13,15 +13,15 @@
 #include "table/table_state.h"
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 
 // Null, or a value of Domain::kInteger or Domain::kBytes, or a bucket's number.
-using ShardKey = std::variant<std::monostate, Int128, std::string>;
+using ShardKey = std::variant<std::monostate, types::Int128, std::string>;
 
 class FileKeys {
  public:
   // For some of a table's files. It asks the table's evidence, and then the footers of the rest.
-  static Result<FileKeys> Find(const TableState& table, const ColumnPath& column,
+  static Result<FileKeys> Find(const table::TableState& table, const filter::ColumnPath& column,
                                std::span<const int64_t> files, Operation& operation);
 
   // Why some file has no key. Empty if all have one, and only then may the rest be used.
@@ -37,23 +37,23 @@ class FileKeys {
   struct Entry {
     bool empty = false;
     std::optional<ShardKey> value;
-    Bucket bucket;
+    table::Bucket bucket;
   };
 
-  Status AskSources(const TableState& table, const ColumnPath& column,
+  Status AskSources(const table::TableState& table, const filter::ColumnPath& column,
                     std::span<const int64_t> files, Operation& operation);
-  static Result<Entry> AskFile(const TableState& table, const ColumnPath& column, int64_t file,
-                               Operation& operation);
+  static Result<Entry> AskFile(const table::TableState& table, const filter::ColumnPath& column,
+                               int64_t file, Operation& operation);
 
   TypePtr type_;
   std::vector<Entry> entries_;
   std::string reason_;
   int32_t buckets_ = 0;
-  decltype(FileBuckets::bucket_of) bucket_of_ = nullptr;
+  decltype(table::FileBuckets::bucket_of) bucket_of_ = nullptr;
 };
 
 // `keys` as an array of `type`, without its dictionary encoding or extension wrapper.
 Result<std::shared_ptr<arrow::Array>> KeysToArray(std::span<const ShardKey> keys,
                                                   const arrow::DataType& type);
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

@@ -2,16 +2,16 @@
 
 #include "io/wire.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 namespace {
 
 constexpr std::string_view kInstructions = "footer reader's instructions";
 constexpr std::string_view kRequest = "footer request";
 constexpr std::string_view kResult = "footer result";
 
-Result<WireReader> OpenMessage(std::string_view what, std::string_view plan_id,
-                               std::string_view bytes) {
-  ARROW_ASSIGN_OR_RAISE(WireReader in, WireReader::Open(what, bytes));
+Result<io::WireReader> OpenMessage(std::string_view what, std::string_view plan_id,
+                                   std::string_view bytes) {
+  ARROW_ASSIGN_OR_RAISE(io::WireReader in, io::WireReader::Open(what, bytes));
   if (in.String() == plan_id) return in;
   return Error(ErrorKind::kArgument, "this ", what, " belongs to another plan");
 }
@@ -19,7 +19,7 @@ Result<WireReader> OpenMessage(std::string_view what, std::string_view plan_id,
 }  // namespace
 
 Result<std::string> ReaderInstructions::Encode() const {
-  WireWriter out(kInstructions);
+  io::WireWriter out(kInstructions);
   out.String(plan_id);
   out.Int(task_bytes);
   query->Write(out);
@@ -27,7 +27,7 @@ Result<std::string> ReaderInstructions::Encode() const {
 }
 
 Result<ReaderInstructions> ReaderInstructions::Decode(std::string_view bytes) {
-  ARROW_ASSIGN_OR_RAISE(WireReader in, WireReader::Open(kInstructions, bytes));
+  ARROW_ASSIGN_OR_RAISE(io::WireReader in, io::WireReader::Open(kInstructions, bytes));
   ReaderInstructions instructions{.plan_id = in.String(), .task_bytes = in.Int()};
   ARROW_ASSIGN_OR_RAISE(instructions.query, Query::Read(in));
   return instructions;
@@ -35,7 +35,7 @@ Result<ReaderInstructions> ReaderInstructions::Decode(std::string_view bytes) {
 
 Result<std::string> EncodeRequest(std::string_view plan_id,
                                   std::span<const FooterQuestion> questions) {
-  WireWriter out(kRequest);
+  io::WireWriter out(kRequest);
   out.String(plan_id);
   out.Int(std::ssize(questions));
   for (const FooterQuestion& question : questions) {
@@ -48,18 +48,18 @@ Result<std::string> EncodeRequest(std::string_view plan_id,
 
 Result<std::vector<FooterQuestion>> DecodeRequest(std::string_view plan_id,
                                                   std::string_view bytes) {
-  ARROW_ASSIGN_OR_RAISE(WireReader in, OpenMessage(kRequest, plan_id, bytes));
+  ARROW_ASSIGN_OR_RAISE(io::WireReader in, OpenMessage(kRequest, plan_id, bytes));
   std::vector<FooterQuestion> questions(in.Count());
   for (FooterQuestion& question : questions) {
-    question = {in.Int(), static_cast<Verdict>(in.Int()),
-                std::make_shared<DataFile>(DataFile::Read(in))};
+    question = {in.Int(), static_cast<prune::Verdict>(in.Int()),
+                std::make_shared<table::DataFile>(table::DataFile::Read(in))};
   }
   ARROW_RETURN_NOT_OK(in.Finish());
   return questions;
 }
 
 Result<std::string> EncodeResult(std::string_view plan_id, std::span<const FooterAnswer> answers) {
-  WireWriter out(kResult);
+  io::WireWriter out(kResult);
   out.String(plan_id);
   out.Int(std::ssize(answers));
   for (const FooterAnswer& answer : answers) {
@@ -78,13 +78,13 @@ Result<std::string> EncodeResult(std::string_view plan_id, std::span<const Foote
 }
 
 Result<std::vector<FooterAnswer>> DecodeResult(std::string_view plan_id, std::string_view bytes) {
-  ARROW_ASSIGN_OR_RAISE(WireReader in, OpenMessage(kResult, plan_id, bytes));
+  ARROW_ASSIGN_OR_RAISE(io::WireReader in, OpenMessage(kResult, plan_id, bytes));
   std::vector<FooterAnswer> answers(in.Count());
   for (FooterAnswer& answer : answers) {
     answer.turn = in.Int();
     answer.groups.resize(in.Count());
     for (GroupPlan& group : answer.groups) {
-      group.verdict = static_cast<Verdict>(in.Int());
+      group.verdict = static_cast<prune::Verdict>(in.Int());
       for (int64_t* number : {&group.rows, &group.wanted, &group.bytes, &group.working_bytes}) {
         *number = in.Int();
       }
@@ -96,4 +96,4 @@ Result<std::vector<FooterAnswer>> DecodeResult(std::string_view plan_id, std::st
   return answers;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

@@ -11,7 +11,7 @@
 #include "plan/prune_row_groups.h"
 #include "plan/read_task.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 
 struct ReaderInstructions {
   std::string plan_id;  // Every message carries it.
@@ -24,8 +24,8 @@ struct ReaderInstructions {
 
 struct FooterQuestion {
   int64_t turn = 0;  // The file's place in the plan's order.
-  Verdict verdict = Verdict::kSome;
-  std::shared_ptr<const DataFile> file;
+  prune::Verdict verdict = prune::Verdict::kSome;
+  std::shared_ptr<const table::DataFile> file;
 };
 
 struct FooterAnswer {
@@ -44,4 +44,4 @@ Result<std::string> EncodeResult(std::string_view plan_id, std::span<const Foote
 Result<std::vector<FooterQuestion>> DecodeRequest(std::string_view plan_id, std::string_view bytes);
 Result<std::vector<FooterAnswer>> DecodeResult(std::string_view plan_id, std::string_view bytes);
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

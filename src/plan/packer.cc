@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::plan {
 namespace {
 
 constexpr size_t kOpenBins = 8;
@@ -23,7 +23,7 @@ std::vector<Piece> Coalesce(const FilePlan& file, int64_t target_bytes) {
   for (int index = 0; index < std::ssize(file.groups); ++index) {
     const GroupPlan& group = file.groups[index];
     if (group.wanted == 0) continue;
-    const bool matched = group.verdict == Verdict::kAll;
+    const bool matched = group.verdict == prune::Verdict::kAll;
     const bool joins = !pieces.empty() && pieces.back().matched == matched &&
                        pieces.back().first_group + pieces.back().num_groups == index &&
                        group.bytes <= target_bytes - pieces.back().bytes;
@@ -69,4 +69,4 @@ void Packer::Flush() {
 
 std::vector<ReadTask> Packer::TakeClosed() { return std::exchange(closed_, {}); }
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

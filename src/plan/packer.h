@@ -8,7 +8,7 @@
 #include "plan/prune_row_groups.h"
 #include "plan/read_task.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 
 // The caller's `task_bytes`, checked, or else the default.
 Result<int64_t> TaskTarget(std::optional<int64_t> task_bytes);
@@ -39,4 +39,4 @@ class Packer {
   std::vector<ReadTask> closed_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::plan {
 namespace {
 
 // Small at first, so that reading starts early, and then large, so that the I/O threads stay busy.
@@ -12,7 +12,7 @@ constexpr int64_t kLargestWave = 2048;
 
 }  // namespace
 
-Planner::Planner(std::shared_ptr<const TableState> table, std::shared_ptr<const Query> query,
+Planner::Planner(std::shared_ptr<const table::TableState> table, std::shared_ptr<const Query> query,
                  Operation& operation, Recall recall)
     : table_(std::move(table)), query_(std::move(query)), operation_(operation), recall_(recall) {}
 
@@ -25,12 +25,12 @@ Status Planner::Start() {
   ARROW_ASSIGN_OR_RAISE(files_, JudgeFiles(*table_, *query_, operation_, recall_));
   const ScanOptions& options = query_->options;
   for (int64_t file = table_->num_files(); file-- > 0 && options.limit != 0;) {
-    if (files_.verdicts[file] != Verdict::kNone) waiting_.push_back(file);
+    if (files_.verdicts[file] != prune::Verdict::kNone) waiting_.push_back(file);
   }
   if (options.limit && !options.ordered) {
     // Fully matched files can meet the limit with no filtering, so they go first.
     std::ranges::stable_partition(
-        waiting_, [&](int64_t file) { return files_.verdicts[file] != Verdict::kAll; });
+        waiting_, [&](int64_t file) { return files_.verdicts[file] != prune::Verdict::kAll; });
   }
   // Under a limit, or a filter on row ids, the first files may show that no others are needed.
   if (!options.limit && !query_->filters_row_ids()) wave_size_ = kFirstWave;
@@ -48,7 +48,9 @@ Result<std::vector<int64_t>> Planner::PickFiles() {
                         table_->LearnRowIds(std::ranges::max(picked) + 1, operation_));
   if (learned && query_->filters_row_ids()) {
     ARROW_ASSIGN_OR_RAISE(files_, JudgeFiles(*table_, *query_, operation_, recall_));
-    const auto skipped = [&](int64_t file) { return files_.verdicts[file] == Verdict::kNone; };
+    const auto skipped = [&](int64_t file) {
+      return files_.verdicts[file] == prune::Verdict::kNone;
+    };
     std::erase_if(picked, skipped);
     std::erase_if(waiting_, skipped);
   }
@@ -59,10 +61,11 @@ Result<std::vector<FilePlan>> Planner::NextWave() {
   if (!started_) ARROW_RETURN_NOT_OK(Start());
   ARROW_ASSIGN_OR_RAISE(const std::vector<int64_t> picked, PickFiles());
   std::vector<FilePlan> wave(picked.size());
-  ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kIo, std::ssize(wave), 0, [&](int64_t i) {
-    return PlanFile(*table_, *query_, picked[i], files_.verdicts[picked[i]], operation_)
-        .Value(&wave[i]);
-  }));
+  ARROW_RETURN_NOT_OK(
+      operation_.ParallelFor(runtime::Pool::kIo, std::ssize(wave), 0, [&](int64_t i) {
+        return PlanFile(*table_, *query_, picked[i], files_.verdicts[picked[i]], operation_)
+            .Value(&wave[i]);
+      }));
   Settle(wave);
   return wave;
 }
@@ -80,7 +83,7 @@ void Planner::ApplyLimit(std::vector<FilePlan>& wave) {
     for (GroupPlan& group : file.groups) {
       if (exact_rows_ == limit) {
         group.wanted = 0;
-      } else if (group.verdict == Verdict::kAll) {
+      } else if (group.verdict == prune::Verdict::kAll) {
         group.wanted = std::min(group.rows, limit - exact_rows_);
         exact_rows_ += group.wanted;
       }
@@ -97,9 +100,9 @@ void Planner::ApplyLimit(std::vector<FilePlan>& wave) {
   if (query_->options.ordered) return;
   for (FilePlan& file : wave) {
     for (GroupPlan& group : file.groups) {
-      if (group.verdict != Verdict::kAll) group.wanted = 0;
+      if (group.verdict != prune::Verdict::kAll) group.wanted = 0;
     }
   }
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

@@ -9,13 +9,13 @@
 #include "plan/prune_files.h"
 #include "plan/prune_row_groups.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 
 // With Recall::kNo the waves, and so the whole plan, depend only on the table and the query.
 // One thread at a time.
 class Planner {
  public:
-  Planner(std::shared_ptr<const TableState> table, std::shared_ptr<const Query> query,
+  Planner(std::shared_ptr<const table::TableState> table, std::shared_ptr<const Query> query,
           Operation& operation, Recall recall = Recall::kYes);
 
   // The next files. May be empty before done().
@@ -39,7 +39,7 @@ class Planner {
  private:
   void ApplyLimit(std::vector<FilePlan>& wave);
 
-  std::shared_ptr<const TableState> table_;
+  std::shared_ptr<const table::TableState> table_;
   std::shared_ptr<const Query> query_;
   Operation& operation_;
   Recall recall_;
@@ -52,4 +52,4 @@ class Planner {
   int64_t exact_rows_ = 0;  // In the fully matched row groups so far.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

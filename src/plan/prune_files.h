@@ -8,10 +8,10 @@
 #include "prune/judge.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 
 struct FileVerdicts {
-  std::vector<Verdict> verdicts;  // One per file.
+  std::vector<prune::Verdict> verdicts;  // One per file.
   // Where the verdict is not kSome: the index of the evidence source that settled it.
   std::vector<uint8_t> settled_by;
   std::vector<bool> source_spoke;  // One per source: it knew something about a filter column.
@@ -21,7 +21,7 @@ struct FileVerdicts {
 // not, but it changes the level that does, and under a limit the files that are chosen.
 enum class Recall : uint8_t { kNo, kYes };
 
-Result<FileVerdicts> JudgeFiles(const TableState& table, const Query& query, Operation& operation,
-                                Recall recall = Recall::kYes);
+Result<FileVerdicts> JudgeFiles(const table::TableState& table, const Query& query,
+                                Operation& operation, Recall recall = Recall::kYes);
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

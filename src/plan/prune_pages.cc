@@ -9,33 +9,36 @@
 #include "plan/prune_row_groups.h"
 #include "prune/judge.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 namespace {
 
-Result<std::optional<ZonedEvidence>> PageEvidence(const OpenedFile& file, int group, int column) {
-  const ColumnSource& source = file.sources()[column];
-  const FileField* const leaf = source.described_field();
+Result<std::optional<prune::ZonedEvidence>> PageEvidence(const table::OpenedFile& file, int group,
+                                                         int column) {
+  const table::ColumnSource& source = file.sources()[column];
+  const parquet::FileField* const leaf = source.described_field();
   if (leaf == nullptr || !leaf->is_leaf() || leaf->first_leaf == leaf->end_leaf)
     return std::nullopt;
-  ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, file.footer()->Chunk(group, leaf->first_leaf));
+  ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk,
+                        file.footer()->Chunk(group, leaf->first_leaf));
   // The one page of a chunk has the chunk's own statistics.
   if (chunk.column_index.length == 0 || chunk.num_data_pages == 1) return std::nullopt;
 
   const int64_t rows = file.row_groups()[group].num_rows;
-  ARROW_ASSIGN_OR_RAISE(const auto offsets, ReadOffsetIndex(file.input(), chunk, rows));
+  ARROW_ASSIGN_OR_RAISE(const auto offsets, parquet::ReadOffsetIndex(file.input(), chunk, rows));
   if (!offsets) return std::nullopt;
-  ARROW_ASSIGN_OR_RAISE(
-      auto pages, ReadColumnIndex(file.input(), file.footer()->schema(), *leaf, chunk, *offsets));
+  ARROW_ASSIGN_OR_RAISE(auto pages, parquet::ReadColumnIndex(file.input(), file.footer()->schema(),
+                                                             *leaf, chunk, *offsets));
   if (!pages) return std::nullopt;
-  return ZonedEvidence{column, offsets->first_rows, source.Restate(std::move(pages))};
+  return prune::ZonedEvidence{column, offsets->first_rows, source.Restate(std::move(pages))};
 }
 
 // Row ids that follow from positions have no pages, so they get zones of their own.
-ZonedEvidence SequenceEvidence(const ColumnSource& source, const RowGroup& group, int column) {
+prune::ZonedEvidence SequenceEvidence(const table::ColumnSource& source,
+                                      const parquet::RowGroup& group, int column) {
   constexpr int64_t kMostZones = 256;
   const int64_t step = (group.num_rows + kMostZones - 1) / kMostZones;
-  ZonedEvidence zoned{.column = column};
-  std::vector<RowGroup> zones;
+  prune::ZonedEvidence zoned{.column = column};
+  std::vector<parquet::RowGroup> zones;
   for (int64_t row = 0; row < group.num_rows; row += step) {
     zoned.first_rows.push_back(row);
     zones.push_back({group.first_row + row, std::min(step, group.num_rows - row)});
@@ -44,28 +47,29 @@ ZonedEvidence SequenceEvidence(const ColumnSource& source, const RowGroup& group
   return zoned;
 }
 
-Result<PagePlan> Plan(const Query& query, const OpenedFile& file, int group) {
-  const RowGroup& extent = file.row_groups()[group];
-  const std::vector<Conjunct>& conjuncts = query.filter.conjuncts;
-  PagePlan plan{.rows = RowSelection({0, extent.num_rows}),
+Result<PagePlan> Plan(const Query& query, const table::OpenedFile& file, int group) {
+  const parquet::RowGroup& extent = file.row_groups()[group];
+  const std::vector<filter::Conjunct>& conjuncts = query.filter.conjuncts;
+  PagePlan plan{.rows = prune::RowSelection({0, extent.num_rows}),
                 .conjuncts = std::vector<int>(conjuncts.size())};
   std::iota(plan.conjuncts.begin(), plan.conjuncts.end(), 0);
   if (!query.options.skip || extent.num_rows == 0) return plan;
 
-  ARROW_ASSIGN_OR_RAISE(const FilterEvidence whole, GroupEvidence(query, file, group, 1));
+  ARROW_ASSIGN_OR_RAISE(const prune::FilterEvidence whole, GroupEvidence(query, file, group, 1));
   if (conjuncts.size() > 1) {
-    const std::vector<Verdict> verdicts = JudgeEach(conjuncts, whole);
-    std::erase_if(plan.conjuncts, [&](int index) { return verdicts[index] == Verdict::kAll; });
+    const std::vector<prune::Verdict> verdicts = prune::JudgeEach(conjuncts, whole);
+    std::erase_if(plan.conjuncts,
+                  [&](int index) { return verdicts[index] == prune::Verdict::kAll; });
   }
   std::vector<bool> undecided(whole.size());
   for (const int index : plan.conjuncts) {
     for (const int column : conjuncts[index].columns) undecided[column] = true;
   }
 
-  std::vector<ZonedEvidence> zoned;
+  std::vector<prune::ZonedEvidence> zoned;
   for (int column = 0; column < std::ssize(whole); ++column) {
     if (!undecided[column]) continue;
-    if (file.sources()[column].kind == ColumnSource::Kind::kSequence) {
+    if (file.sources()[column].kind == table::ColumnSource::Kind::kSequence) {
       zoned.push_back(SequenceEvidence(file.sources()[column], extent, column));
     }
     ARROW_ASSIGN_OR_RAISE(auto pages, PageEvidence(file, group, column));
@@ -75,19 +79,19 @@ Result<PagePlan> Plan(const Query& query, const OpenedFile& file, int group) {
   for (int column = 0; column < std::ssize(whole); ++column) {
     for (const auto& evidence : whole[column]) zoned.push_back({column, {0}, evidence});
   }
-  plan.rows = SelectRows(query.filter, zoned, extent.num_rows);
+  plan.rows = prune::SelectRows(query.filter, zoned, extent.num_rows);
   return plan;
 }
 
 }  // namespace
 
-Result<PagePlan> PlanPages(const Query& query, const OpenedFile& file, int group) {
+Result<PagePlan> PlanPages(const Query& query, const table::OpenedFile& file, int group) {
   ARROW_ASSIGN_OR_RAISE(PagePlan plan, InFile(file.path(), Plan(query, file, group)));
   if (const auto& indexed = file.file()->indexed_rows) {
     const auto [first, rows] = file.row_groups()[group];
-    plan.rows = Intersect(plan.rows, Slice(*indexed, first, first + rows));
+    plan.rows = prune::Intersect(plan.rows, prune::Slice(*indexed, first, first + rows));
   }
   return plan;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

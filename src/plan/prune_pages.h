@@ -8,14 +8,14 @@
 #include "prune/row_selection.h"
 #include "table/opened_file.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 
 struct PagePlan {
-  RowSelection rows;           // Counted from the start of the row group. Deletes are not applied.
+  prune::RowSelection rows;    // Counted from the start of the row group. Deletes are not applied.
   std::vector<int> conjuncts;  // Those that the row group's statistics do not prove for all rows.
 };
 
 // For a row group whose verdict is kSome. Errors name the file.
-Result<PagePlan> PlanPages(const Query& query, const OpenedFile& file, int group);
+Result<PagePlan> PlanPages(const Query& query, const table::OpenedFile& file, int group);
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

@@ -10,59 +10,60 @@
 #include "table/live_rows.h"
 #include "table/table_indexes.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 namespace {
 
-GroupPlan AsFile(Verdict verdict) {
+GroupPlan AsFile(prune::Verdict verdict) {
   return {.by_statistics = verdict, .by_index = verdict, .verdict = verdict};
 }
 
 // Adds the Bloom filters of the undecided row groups to `evidence`, and judges again. They are read
 // only as the evaluator asks.
-Status ConsultBloomFilters(const Query& query, const OpenedFile& file, FilterEvidence evidence,
-                           std::vector<GroupPlan>& groups) {
+Status ConsultBloomFilters(const Query& query, const table::OpenedFile& file,
+                           prune::FilterEvidence evidence, std::vector<GroupPlan>& groups) {
   bool any = false;
   for (size_t column = 0; column < evidence.size(); ++column) {
-    const ColumnSource& source = file.sources()[column];
-    const FileField* const leaf = source.described_field();
+    const table::ColumnSource& source = file.sources()[column];
+    const parquet::FileField* const leaf = source.described_field();
     if (leaf == nullptr || !leaf->is_leaf() || leaf->first_leaf == leaf->end_leaf) continue;
 
     bool column_has_any = false;
     for (int group = 0; group < std::ssize(groups); ++group) {
-      if (groups[group].verdict != Verdict::kSome) continue;
+      if (groups[group].verdict != prune::Verdict::kSome) continue;
       ARROW_ASSIGN_OR_RAISE(const auto chunk, file.footer()->Chunk(group, leaf->first_leaf));
       if (chunk.bloom_filter.offset > 0) column_has_any = groups[group].has_bloom_filter = true;
     }
     if (!column_has_any) continue;
-    const auto probes = std::make_shared<Evidence>(DomainOf(*leaf->field->type()), groups.size());
-    probes->may_contain = [&file, &groups, leaf](int64_t group, const ValueView& value) {
-      if (groups[group].by_index != Verdict::kSome) return true;
+    const auto probes =
+        std::make_shared<prune::Evidence>(types::DomainOf(*leaf->field->type()), groups.size());
+    probes->may_contain = [&file, &groups, leaf](int64_t group, const types::ValueView& value) {
+      if (groups[group].by_index != prune::Verdict::kSome) return true;
       const auto chunk = file.footer()->Chunk(static_cast<int>(group), leaf->first_leaf);
-      return !chunk.ok() ||
-             BloomFilterMayContain(file.input(), file.footer()->schema(), *leaf, *chunk, value);
+      return !chunk.ok() || parquet::BloomFilterMayContain(file.input(), file.footer()->schema(),
+                                                           *leaf, *chunk, value);
     };
     // With the bounds beside it, a filter is asked only about the keys that they leave possible.
-    const auto both = std::make_shared<Evidence>(*evidence[column].front());
+    const auto both = std::make_shared<prune::Evidence>(*evidence[column].front());
     both->may_contain = source.Restate(probes)->may_contain;
     evidence[column].front() = both;
     any = true;
   }
   if (!any) return Status::OK();
-  const auto verdicts = Judge(query.filter.conjuncts, evidence, std::ssize(groups));
+  const auto verdicts = prune::Judge(query.filter.conjuncts, evidence, std::ssize(groups));
   for (size_t group = 0; group < groups.size(); ++group) {
-    if (groups[group].verdict == Verdict::kSome) groups[group].verdict = verdicts[group];
+    if (groups[group].verdict == prune::Verdict::kSome) groups[group].verdict = verdicts[group];
   }
   return file.input().CheckUnchanged();
 }
 
-Status JudgeGroups(const TableState* table, const Query& query, const OpenedFile& file,
-                   FilePlan& plan) {
+Status JudgeGroups(const table::TableState* table, const Query& query,
+                   const table::OpenedFile& file, FilePlan& plan) {
   std::vector<GroupPlan>& groups = plan.groups;
   const auto count = static_cast<int>(groups.size());
-  ARROW_ASSIGN_OR_RAISE(FilterEvidence evidence, GroupEvidence(query, file, 0, count));
-  std::vector<Verdict> verdicts = Judge(query.filter.conjuncts, evidence, count);
+  ARROW_ASSIGN_OR_RAISE(prune::FilterEvidence evidence, GroupEvidence(query, file, 0, count));
+  std::vector<prune::Verdict> verdicts = prune::Judge(query.filter.conjuncts, evidence, count);
   // Only a footer that was read in vain is worth remembering.
-  if (table != nullptr && std::ranges::count(verdicts, Verdict::kNone) == count) {
+  if (table != nullptr && std::ranges::count(verdicts, prune::Verdict::kNone) == count) {
     for (size_t column = 0; column < evidence.size(); ++column) {
       if (evidence[column].empty()) continue;
       table->footer_memory().Note(query.filter.columns[column], plan.index, *evidence[column][0],
@@ -71,22 +72,22 @@ Status JudgeGroups(const TableState* table, const Query& query, const OpenedFile
   }
   for (int group = 0; group < count; ++group) {
     groups[group].by_statistics = verdicts[group];
-    if (verdicts[group] == Verdict::kSome && plan.file->indexed_rows) {
+    if (verdicts[group] == prune::Verdict::kSome && plan.file->indexed_rows) {
       const auto [first, rows] = file.row_groups()[group];
-      verdicts[group] = VerdictOf(*plan.file->indexed_rows, first, first + rows);
+      verdicts[group] = prune::VerdictOf(*plan.file->indexed_rows, first, first + rows);
     }
     groups[group].by_index = groups[group].verdict = verdicts[group];
   }
-  if (std::ranges::find(verdicts, Verdict::kSome) == verdicts.end()) return Status::OK();
+  if (std::ranges::find(verdicts, prune::Verdict::kSome) == verdicts.end()) return Status::OK();
   return ConsultBloomFilters(query, file, std::move(evidence), groups);
 }
 
 // The file with what the indexes add to it for this query.
-Result<DataFile> IndexedFile(const TableState& table, const Query& query, int64_t index,
-                             Verdict verdict, Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(DataFile data, table.File(index, operation));
+Result<table::DataFile> IndexedFile(const table::TableState& table, const Query& query,
+                                    int64_t index, prune::Verdict verdict, Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(table::DataFile data, table.File(index, operation));
   if (!query.options.skip) return data;
-  if (verdict == Verdict::kSome) {
+  if (verdict == prune::Verdict::kSome) {
     data.indexed_rows = table.indexes().SelectRows(query.filter, index, operation);
   } else if (data.num_rows < 0 && query.output.empty()) {
     // Only a directory does not know its row counts, and it has no deletes.
@@ -96,17 +97,21 @@ Result<DataFile> IndexedFile(const TableState& table, const Query& query, int64_
   return data;
 }
 
-Status Measure(const OpenedFile& file, std::vector<GroupPlan>& groups, Operation& operation) {
-  const auto skipped = [](const GroupPlan& group) { return group.verdict == Verdict::kNone; };
+Status Measure(const table::OpenedFile& file, std::vector<GroupPlan>& groups,
+               Operation& operation) {
+  const auto skipped = [](const GroupPlan& group) {
+    return group.verdict == prune::Verdict::kNone;
+  };
   if (std::ranges::all_of(groups, skipped)) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const auto live, LiveRows(*file.file(), operation));
+  ARROW_ASSIGN_OR_RAISE(const auto live, table::LiveRows(*file.file(), operation));
   const std::vector<int> leaves = StoredLeaves(file);
   for (int index = 0; index < std::ssize(groups); ++index) {
     GroupPlan& group = groups[index];
     if (skipped(group)) continue;
-    group.rows = group.wanted = LiveRowsIn(live.get(), file.row_groups()[index], false).num_rows();
+    group.rows = group.wanted =
+        table::LiveRowsIn(live.get(), file.row_groups()[index], false).num_rows();
     for (const int leaf : leaves) {
-      ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, file.footer()->Chunk(index, leaf));
+      ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk, file.footer()->Chunk(index, leaf));
       // A page is held both as stored and decompressed. Without a page count, guess the size.
       constexpr int64_t kLargePage = 8 << 20;
       constexpr int64_t kUsualDictionary = 1 << 20;
@@ -122,9 +127,9 @@ Status Measure(const OpenedFile& file, std::vector<GroupPlan>& groups, Operation
 
 }  // namespace
 
-Result<FilterEvidence> GroupEvidence(const Query& query, const OpenedFile& file, int first_group,
-                                     int num_groups) {
-  FilterEvidence evidence(query.filter.columns.size());
+Result<prune::FilterEvidence> GroupEvidence(const Query& query, const table::OpenedFile& file,
+                                            int first_group, int num_groups) {
+  prune::FilterEvidence evidence(query.filter.columns.size());
   for (size_t column = 0; column < evidence.size(); ++column) {
     ARROW_ASSIGN_OR_RAISE(auto known, file.GroupEvidence(column, first_group, num_groups));
     if (known) evidence[column].push_back(std::move(known));
@@ -132,10 +137,10 @@ Result<FilterEvidence> GroupEvidence(const Query& query, const OpenedFile& file,
   return evidence;
 }
 
-std::vector<int> StoredLeaves(const OpenedFile& file) {
+std::vector<int> StoredLeaves(const table::OpenedFile& file) {
   std::vector<int> leaves;
-  for (const ColumnSource& source : file.sources()) {
-    const FileField* const field = source.match.stored;
+  for (const table::ColumnSource& source : file.sources()) {
+    const parquet::FileField* const field = source.match.stored;
     if (field == nullptr) continue;
     for (int leaf = field->first_leaf; leaf < field->end_leaf; ++leaf) leaves.push_back(leaf);
   }
@@ -144,12 +149,13 @@ std::vector<int> StoredLeaves(const OpenedFile& file) {
   return leaves;
 }
 
-Result<FilePlan> StartFilePlan(const TableState& table, const Query& query, int64_t index,
-                               Verdict verdict, Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(DataFile data, IndexedFile(table, query, index, verdict, operation));
+Result<FilePlan> StartFilePlan(const table::TableState& table, const Query& query, int64_t index,
+                               prune::Verdict verdict, Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(table::DataFile data, IndexedFile(table, query, index, verdict, operation));
   const int64_t live_rows = data.picked ? std::ssize(data.picked->positions) : data.live_rows;
-  FilePlan plan{.index = index, .file = std::make_shared<DataFile>(std::move(data))};
-  if (live_rows == 0 || (live_rows > 0 && verdict == Verdict::kAll && query.output.empty())) {
+  FilePlan plan{.index = index, .file = std::make_shared<table::DataFile>(std::move(data))};
+  if (live_rows == 0 ||
+      (live_rows > 0 && verdict == prune::Verdict::kAll && query.output.empty())) {
     plan.opened = false;
     plan.groups = {AsFile(verdict)};
     plan.groups[0].rows = plan.groups[0].wanted = live_rows;
@@ -157,27 +163,27 @@ Result<FilePlan> StartFilePlan(const TableState& table, const Query& query, int6
   return plan;
 }
 
-Status PlanGroups(const TableState* table, const Query& query, const OpenedFile& file,
-                  Verdict verdict, FilePlan& plan) {
+Status PlanGroups(const table::TableState* table, const Query& query, const table::OpenedFile& file,
+                  prune::Verdict verdict, FilePlan& plan) {
   Operation& operation = file.input().operation();
   if (file.footer() != nullptr) {
     ARROW_RETURN_NOT_OK(InFile(file.path(), query.CheckNothingLeftOut(*file.footer())));
   }
   plan.groups.resize(file.row_groups().size(), AsFile(verdict));
-  if (verdict == Verdict::kSome && query.options.skip) {
+  if (verdict == prune::Verdict::kSome && query.options.skip) {
     ARROW_RETURN_NOT_OK(InFile(file.path(), JudgeGroups(table, query, file, plan)));
   }
   return InFile(file.path(), Measure(file, plan.groups, operation));
 }
 
-Result<FilePlan> PlanFile(const TableState& table, const Query& query, int64_t index,
-                          Verdict verdict, Operation& operation) {
+Result<FilePlan> PlanFile(const table::TableState& table, const Query& query, int64_t index,
+                          prune::Verdict verdict, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(FilePlan plan, StartFilePlan(table, query, index, verdict, operation));
   if (!plan.opened) return plan;
   ARROW_ASSIGN_OR_RAISE(const auto file,
-                        OpenedFile::Open(*query.table, plan.file, query.columns, operation));
+                        table::OpenedFile::Open(*query.table, plan.file, query.columns, operation));
   ARROW_RETURN_NOT_OK(PlanGroups(&table, query, *file, verdict, plan));
   return plan;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

@@ -10,13 +10,13 @@
 #include "table/opened_file.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 
 struct GroupPlan {
-  Verdict by_statistics = Verdict::kSome;
-  Verdict by_index = Verdict::kSome;  // After the zones of the table's indexes too.
-  Verdict verdict = Verdict::kSome;   // After the file's Bloom filters too.
-  bool has_bloom_filter = false;      // On a filter column. Set only where that was looked at.
+  prune::Verdict by_statistics = prune::Verdict::kSome;
+  prune::Verdict by_index = prune::Verdict::kSome;  // After the zones of the table's indexes too.
+  prune::Verdict verdict = prune::Verdict::kSome;   // After the file's Bloom filters too.
+  bool has_bloom_filter = false;  // On a filter column. Set only where that was looked at.
   // The rest is set unless the verdict is kNone.
   int64_t rows = 0;           // Live ones, before filtering.
   int64_t wanted = 0;         // How many of them to read: fewer under a limit.
@@ -26,7 +26,7 @@ struct GroupPlan {
 
 struct FilePlan {
   int64_t index = 0;
-  std::shared_ptr<const DataFile> file;
+  std::shared_ptr<const table::DataFile> file;
   // False if nothing needs reading and the table knows the count. Then one entry of `groups` stands
   // for the whole file.
   bool opened = true;
@@ -34,20 +34,20 @@ struct FilePlan {
 };
 
 // `verdict` is the file's own. Errors name the file.
-Result<FilePlan> PlanFile(const TableState& table, const Query& query, int64_t index,
-                          Verdict verdict, Operation& operation);
+Result<FilePlan> PlanFile(const table::TableState& table, const Query& query, int64_t index,
+                          prune::Verdict verdict, Operation& operation);
 // The half of PlanFile() that needs the table. If the plan is `opened`, it still lacks its groups.
-Result<FilePlan> StartFilePlan(const TableState& table, const Query& query, int64_t index,
-                               Verdict verdict, Operation& operation);
+Result<FilePlan> StartFilePlan(const table::TableState& table, const Query& query, int64_t index,
+                               prune::Verdict verdict, Operation& operation);
 // The half that needs the footer. `table` is told what that shows, unless it is null.
-Status PlanGroups(const TableState* table, const Query& query, const OpenedFile& file,
-                  Verdict verdict, FilePlan& plan);
+Status PlanGroups(const table::TableState* table, const Query& query, const table::OpenedFile& file,
+                  prune::Verdict verdict, FilePlan& plan);
 
 // What statistics and constants say about the filter's columns in some row groups.
-Result<FilterEvidence> GroupEvidence(const Query& query, const OpenedFile& file, int first_group,
-                                     int num_groups);
+Result<prune::FilterEvidence> GroupEvidence(const Query& query, const table::OpenedFile& file,
+                                            int first_group, int num_groups);
 
 // The leaves that the query reads from `file`, each once.
-std::vector<int> StoredLeaves(const OpenedFile& file);
+std::vector<int> StoredLeaves(const table::OpenedFile& file);
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

@@ -14,40 +14,40 @@
 #include "table/column_source.h"
 #include "table/file_columns.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 namespace {
 
-const Column* FindRefused(const Column& column) {
+const table::Column* FindRefused(const table::Column& column) {
   if (!column.refusal.empty()) return &column;
-  for (const Column& child : column.children) {
-    if (const Column* refused = FindRefused(child)) return refused;
+  for (const table::Column& child : column.children) {
+    if (const table::Column* refused = FindRefused(child)) return refused;
   }
   return nullptr;
 }
 
-Status CheckReadable(const TableSchema& table, const ColumnPath& path) {
+Status CheckReadable(const table::TableSchema& table, const filter::ColumnPath& path) {
   if (table.meta_column(path.indices[0])) return Status::OK();
-  const Column* column = &table.columns()[path.indices[0]];
+  const table::Column* column = &table.columns()[path.indices[0]];
   for (size_t i = 1; i < path.indices.size() && column->refusal.empty(); ++i) {
     column = &column->children[path.indices[i]];
   }
-  const Column* const refused = FindRefused(*column);
+  const table::Column* const refused = FindRefused(*column);
   return refused == nullptr ? Status::OK() : Error(ErrorKind::kSchema, refused->refusal);
 }
 
-Result<std::vector<ColumnPath>> OutputColumns(const TableSchema& table,
-                                              const ScanOptions& options) {
-  std::vector<ColumnPath> paths;
+Result<std::vector<filter::ColumnPath>> OutputColumns(const table::TableSchema& table,
+                                                      const ScanOptions& options) {
+  std::vector<filter::ColumnPath> paths;
   std::vector<std::string> names;
   if (options.columns) {
     names = *options.columns;
-  } else if (table.kind() == TableKind::kChanges) {
+  } else if (table.kind() == table::TableKind::kChanges) {
     names = {"snapshot_id", "rowid"};
   }
   for (const std::string& name : names) {
-    ARROW_ASSIGN_OR_RAISE(ColumnPath path, FindColumn(table.name_schema(), name));
+    ARROW_ASSIGN_OR_RAISE(filter::ColumnPath path, filter::FindColumn(table.name_schema(), name));
     if (!options.columns && !table.meta_column(path.indices[0])) {
-      ARROW_ASSIGN_OR_RAISE(path, FindColumn(table.name_schema(), Concat("_", name)));
+      ARROW_ASSIGN_OR_RAISE(path, filter::FindColumn(table.name_schema(), Concat("_", name)));
     }
     if (options.columns || table.meta_column(path.indices[0])) paths.push_back(std::move(path));
   }
@@ -59,13 +59,14 @@ Result<std::vector<ColumnPath>> OutputColumns(const TableSchema& table,
 }
 
 // REQUIRES: the query has its table and its filter.
-void SetOutput(std::vector<ColumnPath> wanted, Query& query) {
+void SetOutput(std::vector<filter::ColumnPath> wanted, Query& query) {
   query.columns = query.filter.columns;
   std::map<std::vector<int>, int> known;
-  for (const ColumnPath& column : query.columns) known.emplace(column.indices, known.size());
+  for (const filter::ColumnPath& column : query.columns)
+    known.emplace(column.indices, known.size());
   arrow::FieldVector fields;
-  for (ColumnPath& path : wanted) {
-    const bool top_level = path.indices.size() == 1 && path.indices[0] != kPositionIndex;
+  for (filter::ColumnPath& path : wanted) {
+    const bool top_level = path.indices.size() == 1 && path.indices[0] != table::kPositionIndex;
     fields.push_back(top_level ? query.table->name_schema().field(path.indices[0])
                                : arrow::field(path.name, path.type));
     const auto [entry, is_new] = known.emplace(path.indices, known.size());
@@ -90,37 +91,38 @@ std::shared_ptr<const arrow::KeyValueMetadata> MetadataOfSomeColumns(const arrow
   return are_text ? arrow::key_value_metadata({"pandas"}, {json}) : nullptr;
 }
 
-bool HasRowId(const TableSchema& table, std::span<const ColumnPath> columns) {
-  return std::ranges::any_of(columns, [&](const ColumnPath& column) {
-    return table.meta_column(column.indices[0]) == MetaColumn::kRowId;
+bool HasRowId(const table::TableSchema& table, std::span<const filter::ColumnPath> columns) {
+  return std::ranges::any_of(columns, [&](const filter::ColumnPath& column) {
+    return table.meta_column(column.indices[0]) == table::MetaColumn::kRowId;
   });
 }
 
 }  // namespace
 
-Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const TableSchema> table,
+Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const table::TableSchema> table,
                                                  ScanOptions options) {
   if (options.limit && *options.limit < 0) {
     return Error(ErrorKind::kArgument, "limit is ", *options.limit, "; it cannot be negative");
   }
   auto query = std::make_shared<Query>();
-  ARROW_ASSIGN_OR_RAISE(query->filter, Bind(options.where, table->name_schema()));
+  ARROW_ASSIGN_OR_RAISE(query->filter, filter::Bind(options.where, table->name_schema()));
   ARROW_ASSIGN_OR_RAISE(query->order, SortColumn::Parse(options.order_by, table->name_schema()));
   if (options.ordered && !query->order.empty()) {
     return Error(ErrorKind::kArgument, "give either order_by or ordered, which means file order");
   }
-  ARROW_ASSIGN_OR_RAISE(std::vector<ColumnPath> wanted, OutputColumns(*table, options));
+  ARROW_ASSIGN_OR_RAISE(std::vector<filter::ColumnPath> wanted, OutputColumns(*table, options));
   query->table = std::move(table);
   SetOutput(std::move(wanted), *query);
   query->wants_all_columns = !options.columns;
   const std::shared_ptr<arrow::Schema>& whole = query->table->arrow_schema();
-  if (!options.columns && query->table->kind() != TableKind::kChanges) {
+  if (!options.columns && query->table->kind() != table::TableKind::kChanges) {
     query->schema = whole;
   } else if (auto metadata = MetadataOfSomeColumns(*whole)) {
     query->schema = query->schema->WithMetadata(metadata);
   }
   // A count needs no column that it does not name. The others are refused when they are read.
-  for (const ColumnPath& column : options.columns ? query->columns : query->filter.columns) {
+  for (const filter::ColumnPath& column :
+       options.columns ? query->columns : query->filter.columns) {
     ARROW_RETURN_NOT_OK(CheckReadable(*query->table, column));
   }
   for (const SortColumn& column : query->order) {
@@ -142,13 +144,13 @@ std::shared_ptr<const Query> Query::WithoutOutput() const {
   return query;
 }
 
-std::shared_ptr<const Query> Query::WithOutput(std::vector<ColumnPath> wanted) const {
+std::shared_ptr<const Query> Query::WithOutput(std::vector<filter::ColumnPath> wanted) const {
   const auto query =
       std::make_shared<Query>(Query{.table = table,
                                     .options = {.skip = options.skip, .decoder = options.decoder},
                                     .filter = filter});
-  const auto is_real_column = [&](const ColumnPath& path) {
-    return path.indices.size() == 1 && path.indices[0] != kPositionIndex &&
+  const auto is_real_column = [&](const filter::ColumnPath& path) {
+    return path.indices.size() == 1 && path.indices[0] != table::kPositionIndex &&
            !table->meta_column(path.indices[0]);
   };
   query->wants_all_columns = wants_all_columns && std::ranges::count_if(wanted, is_real_column) >=
@@ -157,7 +159,8 @@ std::shared_ptr<const Query> Query::WithOutput(std::vector<ColumnPath> wanted) c
   return query;
 }
 
-std::shared_ptr<const Query> Query::Unfiltered(const Query& like, std::vector<ColumnPath> wanted) {
+std::shared_ptr<const Query> Query::Unfiltered(const Query& like,
+                                               std::vector<filter::ColumnPath> wanted) {
   return Query{.table = like.table,
                .options = {.decoder = like.options.decoder},
                .wants_all_columns = like.wants_all_columns}
@@ -167,13 +170,13 @@ std::shared_ptr<const Query> Query::Unfiltered(const Query& like, std::vector<Co
 bool Query::reads_row_ids() const { return HasRowId(*table, columns); }
 bool Query::filters_row_ids() const { return HasRowId(*table, filter.columns); }
 
-Status Query::CheckNothingLeftOut(const Footer& footer) const {
+Status Query::CheckNothingLeftOut(const parquet::Footer& footer) const {
   if (!table->listing().from_first_file || footer.num_rows() == 0) return Status::OK();
-  std::string extra = wants_all_columns ? FindExtraColumn(*table, footer.schema()) : "";
+  std::string extra = wants_all_columns ? table::FindExtraColumn(*table, footer.schema()) : "";
   for (size_t i = 0; !wants_all_columns && extra.empty() && i < output.size(); ++i) {
     const std::vector<int>& path = columns[output[i]].indices;
-    if (path[0] == kPositionIndex || table->meta_column(path[0])) continue;
-    extra = FindExtraField(*table, path, footer.schema());
+    if (path[0] == table::kPositionIndex || table->meta_column(path[0])) continue;
+    extra = table::FindExtraField(*table, path, footer.schema());
   }
   if (extra.empty()) return Status::OK();
   return Error(ErrorKind::kSchema, "it has a column \"", extra,
@@ -181,7 +184,7 @@ Status Query::CheckNothingLeftOut(const Footer& footer) const {
                "the columns and fields that you want in columns");
 }
 
-void Query::Write(WireWriter& out) const {
+void Query::Write(io::WireWriter& out) const {
   table->Write(out);
   const Filter& where = options.where;
   out.String(where.sql);
@@ -208,8 +211,8 @@ void Query::Write(WireWriter& out) const {
   out.Int(static_cast<int64_t>(options.decoder));
 }
 
-Result<std::shared_ptr<const Query>> Query::Read(WireReader& in) {
-  auto table = TableSchema::Read(in);
+Result<std::shared_ptr<const Query>> Query::Read(io::WireReader& in) {
+  auto table = table::TableSchema::Read(in);
   ScanOptions options;
   options.where.sql = in.String();
   for (int64_t left = in.Count(); left > 0; --left) {
@@ -232,4 +235,4 @@ Result<std::shared_ptr<const Query>> Query::Read(WireReader& in) {
   return Make(std::move(table), std::move(options));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

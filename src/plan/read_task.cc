@@ -4,16 +4,16 @@
 
 #include "io/wire.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 
-void Piece::Write(WireWriter& out) const {
+void Piece::Write(io::WireWriter& out) const {
   for (const int64_t number : {int64_t{first_group}, int64_t{num_groups}, int64_t{matched}, rows,
                                wanted, bytes, working_bytes, int64_t{ends_file}}) {
     out.Int(number);
   }
 }
 
-Piece Piece::Read(WireReader& in) {
+Piece Piece::Read(io::WireReader& in) {
   return {.first_group = static_cast<int>(in.Int()),
           .num_groups = static_cast<int>(in.Int()),
           .matched = in.Int() != 0,
@@ -39,9 +39,9 @@ int64_t ReadTask::working_bytes() const {
   return most;
 }
 
-void ReadTask::Write(WireWriter& out) const {
+void ReadTask::Write(io::WireWriter& out) const {
   out.Int(std::ssize(pieces));
-  const DataFile* previous = nullptr;
+  const table::DataFile* previous = nullptr;
   for (const Piece& piece : pieces) {
     out.Int(piece.file.get() != previous);
     if (piece.file.get() != previous) piece.file->Write(out);
@@ -50,15 +50,15 @@ void ReadTask::Write(WireWriter& out) const {
   }
 }
 
-ReadTask ReadTask::Read(WireReader& in) {
+ReadTask ReadTask::Read(io::WireReader& in) {
   ReadTask task;
-  auto file = std::make_shared<const DataFile>();
+  auto file = std::make_shared<const table::DataFile>();
   for (int64_t left = in.Count(); left > 0; --left) {
-    if (in.Int() != 0) file = std::make_shared<DataFile>(DataFile::Read(in));
+    if (in.Int() != 0) file = std::make_shared<table::DataFile>(table::DataFile::Read(in));
     task.pieces.emplace_back(Piece::Read(in)).file = file;
     task.bytes += task.pieces.back().bytes;
   }
   return task;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

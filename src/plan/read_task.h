@@ -8,11 +8,11 @@
 
 #include "table/data_file.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 
 // Neighbouring row groups of one file that have the same verdict.
 struct Piece {
-  std::shared_ptr<const DataFile> file;
+  std::shared_ptr<const table::DataFile> file;
   int first_group = 0;
   int num_groups = 0;  // 0: the whole file, which is only counted.
   bool matched = false;
@@ -23,8 +23,8 @@ struct Piece {
   bool ends_file = false;     // The last piece of its file, for reporting progress.
 
   // These two leave out the file.
-  void Write(WireWriter& out) const;
-  static Piece Read(WireReader& in);
+  void Write(io::WireWriter& out) const;
+  static Piece Read(io::WireReader& in);
 };
 
 struct ReadTask {
@@ -35,8 +35,8 @@ struct ReadTask {
   std::optional<int64_t> exact_rows() const;
   int64_t working_bytes() const;
 
-  void Write(WireWriter& out) const;
-  static ReadTask Read(WireReader& in);
+  void Write(io::WireWriter& out) const;
+  static ReadTask Read(io::WireReader& in);
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

@@ -10,7 +10,7 @@
 #include "prune/evidence.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::plan {
 namespace {
 
 // Each key starts with a mark, and this one lies between the two places for null.
@@ -22,14 +22,14 @@ Result<std::vector<SortColumn>> SortColumn::Parse(std::string_view text,
                                                   const arrow::Schema& schema) {
   std::vector<SortColumn> columns;
   if (text.empty()) return columns;
-  SqlToken token = ReadSqlToken(text, 0);
+  filter::SqlToken token = filter::ReadSqlToken(text, 0);
   const auto accept = [&](std::string_view spelling) {
     const bool found = token.Is(spelling);
-    if (found) token = ReadSqlToken(text, token.end());
+    if (found) token = filter::ReadSqlToken(text, token.end());
     return found;
   };
   const auto expected = [&](std::string_view what) {
-    const Status at = ErrorInSql(text, token.position, Concat("order_by: expected ", what));
+    const Status at = filter::ErrorInSql(text, token.position, Concat("order_by: expected ", what));
     return Error(ErrorKind::kArgument, at.message());
   };
 
@@ -38,12 +38,12 @@ Result<std::vector<SortColumn>> SortColumn::Parse(std::string_view text,
     const size_t start = token.position;
     do {
       if (!token.is_name()) return expected("a column");
-      ARROW_RETURN_NOT_OK(DescendByName(schema, token.Value(), column.path_));
+      ARROW_RETURN_NOT_OK(filter::DescendByName(schema, token.Value(), column.path_));
       column.spelling_ = text.substr(start, token.end() - start);
-      token = ReadSqlToken(text, token.end());
+      token = filter::ReadSqlToken(text, token.end());
     } while (accept("."));
-    column.type_ = ValueTypeOf(*column.path_.type);
-    if (column.type_.kind == ValueKind::kOther) {
+    column.type_ = types::ValueTypeOf(*column.path_.type);
+    if (column.type_.kind == types::ValueKind::kOther) {
       return Error(ErrorKind::kArgument, "order_by: column \"", column.path_.name, "\" is ",
                    *column.path_.type, ", which has no order");
     }
@@ -53,21 +53,21 @@ Result<std::vector<SortColumn>> SortColumn::Parse(std::string_view text,
       if (!column.nulls_first_ && !accept("LAST")) return expected("FIRST or LAST");
     }
   } while (accept(","));
-  if (token.kind != SqlToken::Kind::kEnd) return expected("ASC, DESC, NULLS or a comma");
+  if (token.kind != filter::SqlToken::Kind::kEnd) return expected("ASC, DESC, NULLS or a comma");
   return columns;
 }
 
 SortColumn SortColumn::OfType(const arrow::DataType& type, bool descending, bool nulls_first) {
   SortColumn column;
-  column.type_ = ValueTypeOf(type);
+  column.type_ = types::ValueTypeOf(type);
   column.descending_ = descending;
   column.nulls_first_ = nulls_first;
   return column;
 }
 
-void SortColumn::AppendNumber(Int128 number, std::string& key) const {
+void SortColumn::AppendNumber(types::Int128 number, std::string& key) const {
   using Unsigned = unsigned __int128;
-  const auto above_lowest = [&](Int128 n) { return Unsigned(n) - Unsigned(type_.lowest); };
+  const auto above_lowest = [&](types::Int128 n) { return Unsigned(n) - Unsigned(type_.lowest); };
   const Unsigned offset = above_lowest(std::clamp(number, type_.lowest, type_.highest));
   // Eight bytes where they are enough, so that the key fits a string without an allocation.
   for (int shift = above_lowest(type_.highest) >> 64 == 0 ? 56 : 120; shift >= 0; shift -= 8) {
@@ -85,18 +85,18 @@ void SortColumn::AppendBytes(std::string_view bytes, std::string& key) const {
   Append(0, key);
 }
 
-void SortColumn::AppendKey(const CellReader& cells, int64_t row, std::string& key) const {
+void SortColumn::AppendKey(const types::CellReader& cells, int64_t row, std::string& key) const {
   if (cells.IsNull(row)) return key.push_back(null_mark());
   key.push_back(kValueMark);
-  if (type_.domain == Domain::kBytes) return AppendBytes(cells.Bytes(row), key);
-  if (type_.domain != Domain::kNone) return AppendNumber(cells.Key(row), key);
+  if (type_.domain == types::Domain::kBytes) return AppendBytes(cells.Bytes(row), key);
+  if (type_.domain != types::Domain::kNone) return AppendNumber(cells.Key(row), key);
   const std::string_view wide_decimal = cells.Bytes(row);  // Little-endian, with a sign.
   for (size_t i = wide_decimal.size(); i-- > 0;) {
     Append(wide_decimal[i] ^ (i + 1 == wide_decimal.size() ? 0x80 : 0), key);
   }
 }
 
-std::string SortColumn::LeastKey(const Evidence& evidence, int64_t zone) const {
+std::string SortColumn::LeastKey(const prune::Evidence& evidence, int64_t zone) const {
   if (evidence.domain != type_.domain) return "";
   if (evidence.first_part.empty()) return LeastKeyOfPart(evidence, zone);
   std::string least = LeastKeyOfPart(evidence, evidence.first_part[zone]);
@@ -106,23 +106,26 @@ std::string SortColumn::LeastKey(const Evidence& evidence, int64_t zone) const {
   return least;
 }
 
-std::string SortColumn::LeastKeyOfPart(const Evidence& evidence, int64_t part) const {
+std::string SortColumn::LeastKeyOfPart(const prune::Evidence& evidence, int64_t part) const {
   const uint8_t facts = evidence.facts[part];
-  const bool no_ordinary = (facts & Evidence::kNoOrdinary) != 0;
-  const bool may_hold_nan = type_.domain == Domain::kFloat && (facts & Evidence::kNoNaNs) == 0;
-  if ((nulls_first_ && (facts & Evidence::kNoNulls) == 0) || (no_ordinary && !may_hold_nan)) {
+  const bool no_ordinary = (facts & prune::Evidence::kNoOrdinary) != 0;
+  const bool may_hold_nan =
+      type_.domain == types::Domain::kFloat && (facts & prune::Evidence::kNoNaNs) == 0;
+  if ((nulls_first_ && (facts & prune::Evidence::kNoNulls) == 0) ||
+      (no_ordinary && !may_hold_nan)) {
     return {null_mark()};
   }
   std::string key = {kValueMark};
   if (may_hold_nan && (descending_ || no_ordinary)) {
-    AppendNumber(kNaNKey, key);
-  } else if ((facts & (descending_ ? Evidence::kHasMax : Evidence::kHasMin)) != 0) {
+    AppendNumber(types::kNaNKey, key);
+  } else if ((facts & (descending_ ? prune::Evidence::kHasMax : prune::Evidence::kHasMin)) != 0) {
     const auto best = [&](const auto& bounds) -> const auto& {
       return descending_ ? bounds.max[part] : bounds.min[part];
     };
-    if (type_.domain == Domain::kBytes) AppendBytes(best(evidence.bytes), key);
-    if (type_.domain == Domain::kFloat) AppendNumber(FloatKey(best(evidence.floats)), key);
-    if (type_.domain == Domain::kInteger) AppendNumber(best(evidence.integers), key);
+    if (type_.domain == types::Domain::kBytes) AppendBytes(best(evidence.bytes), key);
+    if (type_.domain == types::Domain::kFloat)
+      AppendNumber(types::FloatKey(best(evidence.floats)), key);
+    if (type_.domain == types::Domain::kInteger) AppendNumber(best(evidence.integers), key);
   }
   return key;
 }
@@ -135,4 +138,4 @@ std::string SortColumn::Before(std::string_view param, bool value_is_null, bool 
                 nulls_first_ ? " OR " + is_null : "");
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

@@ -9,10 +9,15 @@
 #include "filter/bound_filter.h"
 #include "types/value_type.h"
 
-namespace skipstone {
-
+namespace skipstone::types {
 class CellReader;
+}
+
+namespace skipstone::prune {
 struct Evidence;
+}
+
+namespace skipstone::plan {
 
 // As in DuckDB, nulls come last unless asked otherwise, and NaN is above every number.
 class SortColumn {
@@ -22,29 +27,29 @@ class SortColumn {
   // Good only for AppendKey().
   static SortColumn OfType(const arrow::DataType& type, bool descending, bool nulls_first);
 
-  const ColumnPath& path() const { return path_; }
+  const filter::ColumnPath& path() const { return path_; }
 
   // No key is a prefix of another, so the keys of several columns can be joined.
-  void AppendKey(const CellReader& cells, int64_t row, std::string& key) const;
+  void AppendKey(const types::CellReader& cells, int64_t row, std::string& key) const;
   // A string that is at most the key of every row of `zone`.
-  std::string LeastKey(const Evidence& evidence, int64_t zone) const;
+  std::string LeastKey(const prune::Evidence& evidence, int64_t zone) const;
   // A filter for the rows that sort before the value `$param`, or with it if `or_equal`.
   std::string Before(std::string_view param, bool value_is_null, bool or_equal) const;
 
  private:
-  std::string LeastKeyOfPart(const Evidence& evidence, int64_t part) const;
-  void AppendNumber(Int128 number, std::string& key) const;
+  std::string LeastKeyOfPart(const prune::Evidence& evidence, int64_t part) const;
+  void AppendNumber(types::Int128 number, std::string& key) const;
   void AppendBytes(std::string_view bytes, std::string& key) const;
   void Append(uint8_t byte, std::string& key) const {
     key.push_back(static_cast<char>(descending_ ? ~byte : byte));
   }
   char null_mark() const { return nulls_first_ ? 0 : 2; }
 
-  ColumnPath path_;
+  filter::ColumnPath path_;
   std::string spelling_;  // As the caller wrote the name.
-  ValueType type_;
+  types::ValueType type_;
   bool descending_ = false;
   bool nulls_first_ = false;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::plan

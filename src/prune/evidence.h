@@ -11,7 +11,7 @@
 
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::prune {
 
 template <typename T>
 struct Bounds {
@@ -32,13 +32,13 @@ struct Evidence {
   static constexpr int64_t kZonesPerSummary = 64;
 
   // Nothing known about `zones` zones.
-  Evidence(Domain domain, int64_t zones);
+  Evidence(types::Domain domain, int64_t zones);
 
   int64_t size() const { return static_cast<int64_t>(facts.size()); }
 
   // Each sets a bound and its fact. A NaN is no bound. REQUIRES: `value` is of the domain.
-  void SetMin(int64_t zone, const ValueView& value);
-  void SetMax(int64_t zone, const ValueView& value);
+  void SetMin(int64_t zone, const types::ValueView& value);
+  void SetMax(int64_t zone, const types::ValueView& value);
   // Every row of `zone` equals values[row], which may be null or NaN. Takes any Arrow type.
   void SetConstant(int64_t zone, const arrow::Array& values, int64_t row);
   // Forgets all about `zone` if its facts contradict each other, as a min above the max does.
@@ -51,10 +51,10 @@ struct Evidence {
 
   int64_t FirstPart(int64_t zone) const { return first_part.empty() ? zone : first_part[zone]; }
 
-  Domain domain;
+  types::Domain domain;
   std::vector<uint8_t> facts;
   // Only the domain's own bounds are sized.
-  Bounds<Int128> integers;
+  Bounds<types::Int128> integers;
   Bounds<double> floats;
   Bounds<std::string> bytes;
 
@@ -64,7 +64,7 @@ struct Evidence {
 
   // Optional, for Bloom filters: false proves that no row of the zone equals the value. Asked only
   // where the answer could change the verdict, and never about NaN, so it may load lazily.
-  std::function<bool(int64_t zone, const ValueView& value)> may_contain;
+  std::function<bool(int64_t zone, const types::ValueView& value)> may_contain;
 
   // Optional: a zone for every kZonesPerSummary of these. Where it decides, they are not judged.
   std::shared_ptr<const Evidence> summary;
@@ -75,4 +75,4 @@ struct Evidence {
 // and so is `may_contain` unless the values stay the same.
 Evidence CastEvidence(Evidence evidence, const arrow::DataType& from, const arrow::DataType& to);
 
-}  // namespace skipstone
+}  // namespace skipstone::prune

@@ -8,7 +8,7 @@
 #include "filter/node.h"
 #include "prune/leaf_outcomes.h"
 
-namespace skipstone {
+namespace skipstone::prune {
 namespace {
 
 // Zones are judged this many at a time, so that each level of a filter needs only a little stack.
@@ -16,47 +16,50 @@ constexpr int64_t kBatchZones = 256;
 
 using Sources = std::vector<std::vector<ZoneSource>>;
 
-constexpr OutcomeSet MapSet(const OutcomeMap& map, OutcomeSet set) {
-  OutcomeSet mapped = 0;
-  for (const Outcome outcome : kOutcomes) {
-    if ((set & SetOf(outcome)) != 0) mapped |= SetOf(map[outcome]);
+constexpr filter::OutcomeSet MapSet(const filter::OutcomeMap& map, filter::OutcomeSet set) {
+  filter::OutcomeSet mapped = 0;
+  for (const filter::Outcome outcome : filter::kOutcomes) {
+    if ((set & filter::SetOf(outcome)) != 0) mapped |= filter::SetOf(map[outcome]);
   }
   return mapped;
 }
 
-constexpr OutcomeSet JoinSets(const TruthTable& table, OutcomeSet left, OutcomeSet right) {
-  OutcomeSet joined = 0;
-  for (const Outcome outcome : kOutcomes) {
-    if ((left & SetOf(outcome)) != 0) joined |= MapSet(table[outcome], right);
+constexpr filter::OutcomeSet JoinSets(const filter::TruthTable& table, filter::OutcomeSet left,
+                                      filter::OutcomeSet right) {
+  filter::OutcomeSet joined = 0;
+  for (const filter::Outcome outcome : filter::kOutcomes) {
+    if ((left & filter::SetOf(outcome)) != 0) joined |= MapSet(table[outcome], right);
   }
   return joined;
 }
 
 // Finds the outcomes that a node can have in each zone of a batch.
 struct SetEvaluator {
-  void Run(const Node& node) const { std::visit(*this, node.shape); }
+  void Run(const filter::Node& node) const { std::visit(*this, node.shape); }
 
-  void operator()(Outcome outcome) const { std::ranges::fill(out, SetOf(outcome)); }
-  void operator()(Untranslated /*unused*/) const { std::ranges::fill(out, kAnyOutcome); }
-  void operator()(const ArrowTest& test) const { Run(test.translation[0]); }
-  void operator()(const ValueTest& test) const { LeafOutcomes(test, batch, out); }
-  void operator()(const LikeTest& like) const { LeafOutcomes(like, batch, out); }
-  void operator()(const ColumnComparison& comparison) const {
+  void operator()(filter::Outcome outcome) const { std::ranges::fill(out, filter::SetOf(outcome)); }
+  void operator()(filter::Untranslated /*unused*/) const {
+    std::ranges::fill(out, filter::kAnyOutcome);
+  }
+  void operator()(const filter::ArrowTest& test) const { Run(test.translation[0]); }
+  void operator()(const filter::ValueTest& test) const { LeafOutcomes(test, batch, out); }
+  void operator()(const filter::LikeTest& like) const { LeafOutcomes(like, batch, out); }
+  void operator()(const filter::ColumnComparison& comparison) const {
     LeafOutcomes(comparison, batch, out);
   }
 
-  void operator()(const Mapping& mapping) const {
+  void operator()(const filter::Mapping& mapping) const {
     Run(mapping.operand[0]);
-    for (OutcomeSet& set : out) set = MapSet(mapping.map, set);
+    for (filter::OutcomeSet& set : out) set = MapSet(mapping.map, set);
   }
 
-  void operator()(const Junction& junction) const {
-    OutcomeSet settled = 0;  // No further operand changes this set.
-    if (junction.table == kLogicalAnd) settled = SetOf(Outcome::kFalse);
-    if (junction.table == kLogicalOr) settled = SetOf(Outcome::kTrue);
+  void operator()(const filter::Junction& junction) const {
+    filter::OutcomeSet settled = 0;  // No further operand changes this set.
+    if (junction.table == filter::kLogicalAnd) settled = filter::SetOf(filter::Outcome::kFalse);
+    if (junction.table == filter::kLogicalOr) settled = filter::SetOf(filter::Outcome::kTrue);
     Run(junction.operands[0]);
-    std::array<OutcomeSet, kBatchZones> other{};
-    for (const Node& operand : std::span(junction.operands).subspan(1)) {
+    std::array<filter::OutcomeSet, kBatchZones> other{};
+    for (const filter::Node& operand : std::span(junction.operands).subspan(1)) {
       if (std::ranges::count(out, settled) == std::ssize(out)) return;
       SetEvaluator{batch, std::span(other).first(out.size())}.Run(operand);
       for (size_t i = 0; i < out.size(); ++i) out[i] = JoinSets(junction.table, out[i], other[i]);
@@ -64,21 +67,22 @@ struct SetEvaluator {
   }
 
   const ZoneBatch& batch;
-  std::span<OutcomeSet> out;
+  std::span<filter::OutcomeSet> out;
 };
 
 // The AND at the root needs no sets: it can be true only if every conjunct can, and can be nothing
 // else only if no conjunct can. That is the lowest of their verdicts.
-void JudgeBatch(std::span<const Conjunct> conjuncts, const ZoneBatch& batch,
+void JudgeBatch(std::span<const filter::Conjunct> conjuncts, const ZoneBatch& batch,
                 std::span<Verdict> verdicts) {
   std::ranges::fill(verdicts, Verdict::kAll);
-  std::array<OutcomeSet, kBatchZones> sets{};
-  for (const Conjunct& conjunct : conjuncts) {
+  std::array<filter::OutcomeSet, kBatchZones> sets{};
+  for (const filter::Conjunct& conjunct : conjuncts) {
     SetEvaluator{batch, std::span(sets).first(verdicts.size())}.Run(*conjunct.node);
     bool any_left = false;
     for (size_t i = 0; i < verdicts.size(); ++i) {
-      if ((sets[i] & SetOf(Outcome::kTrue)) == 0) verdicts[i] = Verdict::kNone;
-      if (sets[i] != SetOf(Outcome::kTrue)) verdicts[i] = std::min(verdicts[i], Verdict::kSome);
+      if ((sets[i] & filter::SetOf(filter::Outcome::kTrue)) == 0) verdicts[i] = Verdict::kNone;
+      if (sets[i] != filter::SetOf(filter::Outcome::kTrue))
+        verdicts[i] = std::min(verdicts[i], Verdict::kSome);
       any_left = any_left || verdicts[i] != Verdict::kNone;
     }
     if (!any_left) return;
@@ -86,7 +90,8 @@ void JudgeBatch(std::span<const Conjunct> conjuncts, const ZoneBatch& batch,
 }
 
 // Probes cost I/O, so a zone is probed only if missing every probe would decide it.
-Verdict JudgeWithProbes(std::span<const Conjunct> conjuncts, const Sources& sources, int64_t zone) {
+Verdict JudgeWithProbes(std::span<const filter::Conjunct> conjuncts, const Sources& sources,
+                        int64_t zone) {
   Verdict verdict = Verdict::kSome;
   JudgeBatch(conjuncts, {sources, zone, Probing::kPretendMiss}, {&verdict, 1});
   if (verdict != Verdict::kSome)
@@ -95,7 +100,7 @@ Verdict JudgeWithProbes(std::span<const Conjunct> conjuncts, const Sources& sour
 }
 
 // Judges the zones from `first` on.
-void JudgeRange(std::span<const Conjunct> conjuncts, const Sources& sources, int64_t first,
+void JudgeRange(std::span<const filter::Conjunct> conjuncts, const Sources& sources, int64_t first,
                 std::span<Verdict> verdicts) {
   const int64_t zones = std::ssize(verdicts);
   for (int64_t done = 0; done < zones; done += kBatchZones) {
@@ -112,7 +117,7 @@ void JudgeRange(std::span<const Conjunct> conjuncts, const Sources& sources, int
   }
 }
 
-std::vector<Verdict> JudgeZones(std::span<const Conjunct> conjuncts, const Sources& sources,
+std::vector<Verdict> JudgeZones(std::span<const filter::Conjunct> conjuncts, const Sources& sources,
                                 int64_t zones) {
   std::vector<Verdict> verdicts(zones);
   JudgeRange(conjuncts, sources, 0, verdicts);
@@ -128,7 +133,7 @@ bool Describes(const Evidence* evidence, int64_t zones) {
          std::ranges::adjacent_find(parts, std::greater_equal()) == parts.end();
 }
 
-bool IsUsable(const ZonedEvidence& zoned, const BoundFilter& filter) {
+bool IsUsable(const ZonedEvidence& zoned, const filter::BoundFilter& filter) {
   return zoned.column >= 0 && zoned.column < std::ssize(filter.columns) &&
          !zoned.first_rows.empty() && zoned.first_rows[0] == 0 &&
          std::ranges::is_sorted(zoned.first_rows) &&
@@ -150,8 +155,8 @@ std::vector<int64_t> ZonesOfRows(std::span<const int64_t> first_rows,
 
 }  // namespace
 
-std::vector<Verdict> Judge(std::span<const Conjunct> conjuncts, const FilterEvidence& evidence,
-                           int64_t zones) {
+std::vector<Verdict> Judge(std::span<const filter::Conjunct> conjuncts,
+                           const FilterEvidence& evidence, int64_t zones) {
   constexpr int64_t kRun = Evidence::kZonesPerSummary;
   const int64_t runs = (zones + kRun - 1) / kRun;
   Sources sources(evidence.size());
@@ -183,7 +188,7 @@ std::vector<Verdict> Judge(std::span<const Conjunct> conjuncts, const FilterEvid
   return verdicts;
 }
 
-std::vector<Verdict> JudgeEach(std::span<const Conjunct> conjuncts,
+std::vector<Verdict> JudgeEach(std::span<const filter::Conjunct> conjuncts,
                                const FilterEvidence& evidence) {
   Sources sources(evidence.size());
   for (size_t column = 0; column < evidence.size(); ++column) {
@@ -205,7 +210,7 @@ Verdict VerdictOf(const RowSelection& rows, int64_t begin, int64_t end) {
                                                                       : Verdict::kSome;
 }
 
-RowSelection SelectRows(const BoundFilter& filter, std::span<const ZonedEvidence> evidence,
+RowSelection SelectRows(const filter::BoundFilter& filter, std::span<const ZonedEvidence> evidence,
                         int64_t rows) {
   // Cutting at every column's boundaries gives runs that lie within one zone of each column.
   std::vector<const ZonedEvidence*> usable;
@@ -237,4 +242,4 @@ RowSelection SelectRows(const BoundFilter& filter, std::span<const ZonedEvidence
   return selection;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::prune

@@ -10,7 +10,7 @@
 #include "prune/evidence.h"
 #include "prune/row_selection.h"
 
-namespace skipstone {
+namespace skipstone::prune {
 
 enum class Verdict : uint8_t {
   kNone,  // No row matches: skip the zone.
@@ -27,11 +27,12 @@ using FilterEvidence = std::vector<std::vector<std::shared_ptr<const Evidence>>>
 constexpr int kMaxProbesPerZone = 1024;
 
 // One verdict per zone on the AND of `conjuncts`. With no conjuncts, every verdict is kAll.
-std::vector<Verdict> Judge(std::span<const Conjunct> conjuncts, const FilterEvidence& evidence,
-                           int64_t zones);
+std::vector<Verdict> Judge(std::span<const filter::Conjunct> conjuncts,
+                           const FilterEvidence& evidence, int64_t zones);
 
 // One verdict per conjunct, on the one zone that `evidence` describes. Probes nothing.
-std::vector<Verdict> JudgeEach(std::span<const Conjunct> conjuncts, const FilterEvidence& evidence);
+std::vector<Verdict> JudgeEach(std::span<const filter::Conjunct> conjuncts,
+                               const FilterEvidence& evidence);
 
 // What `rows` makes of the run [begin, end).
 Verdict VerdictOf(const RowSelection& rows, int64_t begin, int64_t end);
@@ -44,7 +45,7 @@ struct ZonedEvidence {
 };
 
 // Judges rows [0, rows) where each column has zones of its own, and returns those that may match.
-RowSelection SelectRows(const BoundFilter& filter, std::span<const ZonedEvidence> evidence,
+RowSelection SelectRows(const filter::BoundFilter& filter, std::span<const ZonedEvidence> evidence,
                         int64_t rows);
 
-}  // namespace skipstone
+}  // namespace skipstone::prune

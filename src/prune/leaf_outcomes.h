@@ -8,7 +8,7 @@
 #include "filter/node.h"
 #include "prune/zone_facts.h"
 
-namespace skipstone {
+namespace skipstone::prune {
 
 // What to do where Evidence::may_contain could rule an outcome out.
 enum class Probing : uint8_t {
@@ -18,7 +18,7 @@ enum class Probing : uint8_t {
 };
 
 struct ZoneBatch {
-  std::span<const ZoneSource> SourcesOf(const BoundColumn& column) const {
+  std::span<const ZoneSource> SourcesOf(const filter::BoundColumn& column) const {
     if (column.index >= std::ssize(sources)) return {};
     return sources[column.index];
   }
@@ -29,9 +29,11 @@ struct ZoneBatch {
 };
 
 // Each sets out[i] for the zone batch.first_zone + i. No set is empty.
-void LeafOutcomes(const ValueTest& test, const ZoneBatch& batch, std::span<OutcomeSet> out);
-void LeafOutcomes(const LikeTest& like, const ZoneBatch& batch, std::span<OutcomeSet> out);
-void LeafOutcomes(const ColumnComparison& comparison, const ZoneBatch& batch,
-                  std::span<OutcomeSet> out);
+void LeafOutcomes(const filter::ValueTest& test, const ZoneBatch& batch,
+                  std::span<filter::OutcomeSet> out);
+void LeafOutcomes(const filter::LikeTest& like, const ZoneBatch& batch,
+                  std::span<filter::OutcomeSet> out);
+void LeafOutcomes(const filter::ColumnComparison& comparison, const ZoneBatch& batch,
+                  std::span<filter::OutcomeSet> out);
 
-}  // namespace skipstone
+}  // namespace skipstone::prune

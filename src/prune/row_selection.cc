@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace skipstone {
+namespace skipstone::prune {
 
 void RowSelection::Append(RowRange range) {
   if (range.size() <= 0) return;
@@ -48,4 +48,4 @@ RowSelection Intersect(const RowSelection& a, const RowSelection& b) {
   return both;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::prune

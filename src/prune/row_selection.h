@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace skipstone {
+namespace skipstone::prune {
 
 struct RowRange {
   int64_t begin = 0;
@@ -39,4 +39,4 @@ RowSelection Slice(const RowSelection& rows, int64_t begin, int64_t end);
 // The rows that are in both. A row is `matched` if either side says so.
 RowSelection Intersect(const RowSelection& a, const RowSelection& b);
 
-}  // namespace skipstone
+}  // namespace skipstone::prune

@@ -10,7 +10,7 @@
 #include "prune/evidence.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::prune {
 
 // Evidence, and how the zones being judged map to its own.
 struct ZoneSource {
@@ -26,17 +26,17 @@ struct ZoneFacts {
   static constexpr bool kIsBytes = std::is_same_v<View, std::string_view>;
 
   // What the type alone says. It always gives a min, and for integers and floats a max.
-  explicit ZoneFacts(const ValueType& type) {
-    if (type.domain != Domain::kFloat) facts = Evidence::kNoNaNs;
+  explicit ZoneFacts(const types::ValueType& type) {
+    if (type.domain != types::Domain::kFloat) facts = Evidence::kNoNaNs;
     if constexpr (!kIsBytes) {
       min = type.lowest;
-      max = type.domain == Domain::kFloat ? kInfinityKey : type.highest;
+      max = type.domain == types::Domain::kFloat ? types::kInfinityKey : type.highest;
       facts |= Evidence::kHasMax;
       // A file may store years that nanoseconds cannot hold, as an INT96 does. Reading refuses
       // them, so the type's range must not settle a filter in its place.
-      if (IsInstant(type.kind) && type.tick_nanos == 1) {
-        min = -kHugeKey;
-        max = kHugeKey;
+      if (types::IsInstant(type.kind) && type.tick_nanos == 1) {
+        min = -types::kHugeKey;
+        max = types::kHugeKey;
       }
     }
   }
@@ -44,7 +44,7 @@ struct ZoneFacts {
   // Adds what one entry of `evidence` says.
   void Narrow(const Evidence& evidence, int64_t entry) {
     uint8_t added = evidence.facts[entry];
-    if (evidence.domain == Domain::kNone) added &= ~(Evidence::kHasMin | Evidence::kHasMax);
+    if (evidence.domain == types::Domain::kNone) added &= ~(Evidence::kHasMin | Evidence::kHasMax);
     if ((added & Evidence::kHasMin) != 0) min = std::max(min, Bound(evidence, entry, false));
     if ((added & Evidence::kHasMax) != 0) {
       const View bound = Bound(evidence, entry, true);
@@ -79,15 +79,15 @@ struct ZoneFacts {
     if constexpr (kIsBytes) {
       return of(evidence.bytes);
     } else {
-      return evidence.domain == Domain::kFloat ? FloatKey(of(evidence.floats))
-                                               : of(evidence.integers);
+      return evidence.domain == types::Domain::kFloat ? types::FloatKey(of(evidence.floats))
+                                                      : of(evidence.integers);
     }
   }
 };
 
 // All that the sources without parts say about `zone`.
 template <typename View>
-ZoneFacts<View> WholeZoneFacts(const ValueType& type, std::span<const ZoneSource> sources,
+ZoneFacts<View> WholeZoneFacts(const types::ValueType& type, std::span<const ZoneSource> sources,
                                int64_t zone) {
   ZoneFacts<View> known(type);
   for (const ZoneSource& source : sources) {
@@ -100,7 +100,7 @@ ZoneFacts<View> WholeZoneFacts(const ValueType& type, std::span<const ZoneSource
 
 // The same, narrowed by what each other source says of all the zone's parts alike.
 template <typename View>
-ZoneFacts<View> EnclosingFacts(const ValueType& type, std::span<const ZoneSource> sources,
+ZoneFacts<View> EnclosingFacts(const types::ValueType& type, std::span<const ZoneSource> sources,
                                int64_t zone) {
   ZoneFacts<View> known = WholeZoneFacts<View>(type, sources, zone);
   for (const ZoneSource& source : sources) {
@@ -121,7 +121,7 @@ ZoneFacts<View> EnclosingFacts(const ValueType& type, std::span<const ZoneSource
 // `possible` maps facts to a set of bits, each of which says that something may occur. Returns the
 // bits that every source allows. A source with parts allows what any of the zone's parts does.
 template <typename View, typename Possible>
-uint8_t PossibleInZone(const ZoneFacts<View>& whole, Domain domain,
+uint8_t PossibleInZone(const ZoneFacts<View>& whole, types::Domain domain,
                        std::span<const ZoneSource> sources, int64_t zone,
                        const Possible& possible) {
   uint8_t allowed = possible(whole);
@@ -141,4 +141,4 @@ uint8_t PossibleInZone(const ZoneFacts<View>& whole, Domain domain,
   return allowed;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::prune

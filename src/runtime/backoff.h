@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::runtime {
 
 // `retried` counts the retries so far. The waits double, and are partly random so that requests
 // which failed together do not come back together. An error if the call is interrupted meanwhile.
@@ -27,4 +27,4 @@ inline Status WaitBeforeRetry(int64_t retried) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

@@ -11,7 +11,7 @@
 #include <iterator>
 #include <mutex>
 
-namespace skipstone {
+namespace skipstone::runtime {
 namespace {
 
 constexpr int64_t kSlabBytes = SlabPool::kSlabBytes;
@@ -186,4 +186,4 @@ arrow::MemoryPool* BufferPool() {
   return pool;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

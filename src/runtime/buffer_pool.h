@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::runtime {
 
 // Clearing fresh pages takes longer than decoding into them, and Arrow's allocator returns freed
 // pages within a second. This pool only offers them: the kernel takes them when it runs short.
@@ -66,4 +66,4 @@ class SlabPool final : public arrow::MemoryPool {
 // the user has chosen an allocator with ARROW_DEFAULT_MEMORY_POOL, it is that one instead.
 arrow::MemoryPool* BufferPool();
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

@@ -4,7 +4,7 @@
 
 #include "base/short_lock.h"
 
-namespace skipstone {
+namespace skipstone::runtime {
 
 std::shared_ptr<const void> Cache::FindAny(std::string_view key) {
   const ShortLock lock(this);
@@ -42,4 +42,4 @@ void Cache::Clear() {
   bytes_ = 0;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

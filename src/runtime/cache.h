@@ -10,7 +10,7 @@
 
 #include "runtime/memory_budget.h"
 
-namespace skipstone {
+namespace skipstone::runtime {
 
 // Evicts the least recently used entry. Thread-safe, also across fork().
 class Cache {
@@ -42,4 +42,4 @@ class Cache {
   std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

@@ -8,7 +8,6 @@
 #include <fstream>
 #include <utility>
 
-#include "io/storage.h"
 #include "runtime/runtime.h"
 
 namespace skipstone {
@@ -66,18 +65,17 @@ Result<std::shared_ptr<Context>> Context::Make(ContextOptions options) {
   ARROW_RETURN_NOT_OK(CheckThreads("threads", options.threads));
   ARROW_RETURN_NOT_OK(CheckThreads("io_threads", options.io_threads));
 
-  ARROW_ASSIGN_OR_RAISE(ThreadPool cpu, ThreadPool::Make(options.threads));
-  ARROW_ASSIGN_OR_RAISE(ThreadPool io, ThreadPool::Make(options.io_threads));
-  ARROW_ASSIGN_OR_RAISE(ThreadPool remote, ThreadPool::Make(requests));
-  auto storage = std::make_shared<Storage>(std::exchange(options.storage_options, {}), requests);
-  auto runtime = std::make_shared<Runtime>(std::move(options), std::move(cpu), std::move(io),
-                                           std::move(remote));
-  return std::make_shared<Context>(std::move(runtime), std::move(storage));
+  ARROW_ASSIGN_OR_RAISE(runtime::ThreadPool cpu, runtime::ThreadPool::Make(options.threads));
+  ARROW_ASSIGN_OR_RAISE(runtime::ThreadPool io, runtime::ThreadPool::Make(options.io_threads));
+  ARROW_ASSIGN_OR_RAISE(runtime::ThreadPool remote, runtime::ThreadPool::Make(requests));
+  StorageOptions storage_options = std::exchange(options.storage_options, {});
+  auto runtime = std::make_shared<runtime::Runtime>(std::move(options), std::move(cpu),
+                                                    std::move(io), std::move(remote));
+  return std::shared_ptr<Context>(new Context(std::move(runtime), std::move(storage_options)));
 }
 
 Result<std::shared_ptr<Context>> Context::WithStorage(StorageOptions options) const {
-  return std::make_shared<Context>(
-      runtime_, std::make_shared<Storage>(std::move(options), runtime_->remote.size()));
+  return std::shared_ptr<Context>(new Context(runtime_, std::move(options)));
 }
 
 const std::shared_ptr<Context>& Context::Default() {
@@ -86,10 +84,9 @@ const std::shared_ptr<Context>& Context::Default() {
   return *context;
 }
 
-Context::Context(std::shared_ptr<Runtime> runtime, std::shared_ptr<Storage> storage)
-    : runtime_(std::move(runtime)), storage_(std::move(storage)) {
-  if (!storage_) storage_ = std::make_shared<Storage>(StorageOptions(), runtime_->remote.size());
-}
+Context::Context(std::shared_ptr<runtime::Runtime> runtime, StorageOptions storage_options)
+    : runtime_(std::move(runtime)),
+      storage_(new runtime::StorageSlot{.options = std::move(storage_options)}) {}
 
 Context::~Context() = default;
 

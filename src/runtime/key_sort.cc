@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::runtime {
 namespace {
 
 // A radix sort from the front of the keys. Each step handles one range of rows that tie so far.
@@ -120,4 +120,4 @@ Result<std::vector<int64_t>> SortByKeys(int64_t rows, const KeyWords& words, Ope
   return KeySort(rows, words, operation).Run();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

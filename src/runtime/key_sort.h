@@ -11,7 +11,7 @@
 
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::runtime {
 
 // Word number `depth` of a row's key, or nothing past its end. Keys compare word by word.
 // REQUIRES: no key is a prefix of another.
@@ -29,4 +29,4 @@ inline std::optional<uint64_t> WordOf(std::string_view key, int64_t depth) {
   return __builtin_bswap64(word);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

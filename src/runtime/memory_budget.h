@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::runtime {
 
 // Only counts: those who charge it ask Fits() first, and wait or do less when the answer is no.
 // A charge beyond the limit is allowed, because every scan must be able to make one batch.
@@ -56,4 +56,4 @@ class Reservation {
   int64_t bytes_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

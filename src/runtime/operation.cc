@@ -9,7 +9,7 @@
 
 #include "base/short_lock.h"
 
-namespace skipstone {
+namespace skipstone::runtime {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -178,4 +178,4 @@ Status PollThisThread() {
 
 void SetProcessInterruptHook(bool (*interrupted)()) { process_interrupt_hook = interrupted; }
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

@@ -14,7 +14,7 @@
 #include "runtime/runtime.h"
 #include "skipstone/context.h"
 
-namespace skipstone {
+namespace skipstone::runtime {
 
 enum class Pool : uint8_t { kCpu, kIo };
 
@@ -28,8 +28,8 @@ class Operation {
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
 
-  Runtime& runtime() const { return context_->runtime(); }
-  Storage& storage() const { return context_->storage(); }
+  Runtime& runtime() const { return *context_->runtime_; }
+  const StorageSlot& storage() const { return *context_->storage_; }
 
   // Once an operation has met a file in an object store, its work runs on many more threads, which
   // is how it keeps many requests in flight.
@@ -99,4 +99,8 @@ class Operation {
 Status PollThisThread();
 void SetProcessInterruptHook(bool (*interrupted)());
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime
+
+namespace skipstone {
+using runtime::Operation;  // Every layer passes it on.
+}

@@ -7,7 +7,7 @@
 
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::runtime {
 
 struct OrderingStopped : std::exception {
   explicit OrderingStopped(Status status) : why(std::move(status)) {}
@@ -34,4 +34,4 @@ Status WithPollingLess(const Arrange& arrange) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

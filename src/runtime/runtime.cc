@@ -7,9 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include "io/s3.h"
-
-namespace skipstone {
+namespace skipstone::runtime {
 namespace {
 
 thread_local bool on_pool_thread = false;
@@ -52,10 +50,9 @@ bool OnPoolThread() { return on_pool_thread; }
 
 bool IsShutDown() { return shut_down; }
 
-void Shutdown() {
+void StopAllWork() {
   shut_down = true;
   while (running_jobs > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  StopS3();
 }
 
 Runtime::Runtime(ContextOptions resolved, ThreadPool cpu_pool, ThreadPool io_pool,
@@ -67,4 +64,4 @@ Runtime::Runtime(ContextOptions resolved, ThreadPool cpu_pool, ThreadPool io_poo
       budget(options.memory_bytes),
       cache(budget, options.memory_bytes / 4) {}
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

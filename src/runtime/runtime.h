@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/memo.h"
 #include "runtime/cache.h"
 #include "runtime/memory_budget.h"
 #include "skipstone/context.h"
@@ -16,7 +17,11 @@ namespace arrow::internal {
 class ThreadPool;
 }
 
-namespace skipstone {
+namespace skipstone::io {
+class Storage;
+}
+
+namespace skipstone::runtime {
 
 enum class Counter : uint8_t {
   kDataFilesOpened,
@@ -53,7 +58,15 @@ class ThreadPool {
 };
 
 bool OnPoolThread();
+// Makes every operation fail from now on, and waits until no pool thread is busy.
+void StopAllWork();
 bool IsShutDown();
+
+// A context's way to object stores. io::StorageFor() makes it when a URI is first met.
+struct StorageSlot {
+  StorageOptions options;
+  Memo<io::Storage> storage;
+};
 
 // Thread-safe.
 class Runtime {
@@ -70,4 +83,4 @@ class Runtime {
   Counters totals;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::runtime

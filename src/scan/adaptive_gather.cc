@@ -11,7 +11,7 @@
 #include "scan/take.h"
 #include "table/relocating.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 // So few requests, of so few ids, are taken without even working out what a scan would cost.
@@ -34,17 +34,19 @@ Filter Both(Filter a, const Filter& b) {
 }  // namespace
 
 Result<std::unique_ptr<AdaptiveGather>> AdaptiveGather::Make(
-    std::shared_ptr<const TableState> table, const GatherOptions& options, const Filter& within) {
-  const std::shared_ptr<const TableSchema>& schema = table->schema();
-  ARROW_ASSIGN_OR_RAISE(const auto asked,
-                        Query::Make(schema, {.where = options.where, .columns = options.columns}));
+    std::shared_ptr<const table::TableState> table, const GatherOptions& options,
+    const Filter& within) {
+  const std::shared_ptr<const table::TableSchema>& schema = table->schema();
+  ARROW_ASSIGN_OR_RAISE(const auto asked, plan::Query::Make(schema, {.where = options.where,
+                                                                     .columns = options.columns}));
   std::vector<std::string> names = options.columns.value_or(asked->schema->field_names());
   names.push_back(RowIdName(*schema));
 
   std::unique_ptr<AdaptiveGather> gather(new AdaptiveGather);
-  ARROW_ASSIGN_OR_RAISE(const auto named, Query::Make(schema, {.where = Both(options.where, within),
-                                                               .columns = std::move(names)}));
-  const auto with_ids = std::make_shared<Query>(*named);
+  ARROW_ASSIGN_OR_RAISE(const auto named,
+                        plan::Query::Make(schema, {.where = Both(options.where, within),
+                                                   .columns = std::move(names)}));
+  const auto with_ids = std::make_shared<plan::Query>(*named);
   with_ids->wants_all_columns = asked->wants_all_columns;
   gather->scan_query_ = with_ids;
   gather->table_ = std::move(table);
@@ -54,17 +56,17 @@ Result<std::unique_ptr<AdaptiveGather>> AdaptiveGather::Make(
 
   gather->schema_ = asked->schema;
   gather->tests_ = gather->MakeSide(asked->filter.columns);
-  std::vector<ColumnPath> output;
+  std::vector<filter::ColumnPath> output;
   for (const int column : asked->output) output.push_back(asked->columns[column]);
   gather->values_ = gather->MakeSide(std::move(output));
   return gather;
 }
 
-AdaptiveGather::Side AdaptiveGather::MakeSide(std::vector<ColumnPath> paths) const {
-  Side side{Query::Unfiltered(*scan_query_, std::move(paths))};
-  const std::vector<ColumnPath>& scanned = scan_query_->columns;
-  for (const ColumnPath& path : side.query->columns) {
-    const auto found = std::ranges::find(scanned, path.indices, &ColumnPath::indices);
+AdaptiveGather::Side AdaptiveGather::MakeSide(std::vector<filter::ColumnPath> paths) const {
+  Side side{plan::Query::Unfiltered(*scan_query_, std::move(paths))};
+  const std::vector<filter::ColumnPath>& scanned = scan_query_->columns;
+  for (const filter::ColumnPath& path : side.query->columns) {
+    const auto found = std::ranges::find(scanned, path.indices, &filter::ColumnPath::indices);
     if (found != scanned.end()) side.columns.push_back(static_cast<int>(found - scanned.begin()));
   }
   return side;
@@ -88,7 +90,7 @@ Result<AdaptiveGather::Lock> AdaptiveGather::Acquire(Operation& operation) {
 
 Result<const GatherCost*> AdaptiveGather::Cost(Operation& operation) {
   if (!cost_) {
-    ARROW_ASSIGN_OR_RAISE(cost_, Relocating(table_, operation, [&](const auto& table) {
+    ARROW_ASSIGN_OR_RAISE(cost_, table::Relocating(table_, operation, [&](const auto& table) {
                             return GatherCost::Sample(*table, *scan_query_, operation);
                           }));
   }
@@ -97,7 +99,7 @@ Result<const GatherCost*> AdaptiveGather::Cost(Operation& operation) {
 
 Status AdaptiveGather::RunScan(Operation& operation) {
   // The rest is for whatever consumes the rows, and for the scan's own buffers.
-  const MemoryBudget& budget = operation.runtime().budget;
+  const runtime::MemoryBudget& budget = operation.runtime().budget;
   const int64_t most_bytes = (budget.limit() - budget.used()) / 2;
   bool hopeless = false;
   if (scan_query_->filter.conjuncts.empty()) {
@@ -123,7 +125,8 @@ Result<std::vector<int64_t>> AdaptiveGather::MatchingRowIds(Operation& operation
   if (held != nullptr) return held->row_ids.Members();
   ScanOptions options = scan_query_->options;
   options.columns = {RowIdName(*scan_query_->table)};
-  ARROW_ASSIGN_OR_RAISE(const auto query, Query::Make(scan_query_->table, std::move(options)));
+  ARROW_ASSIGN_OR_RAISE(const auto query,
+                        plan::Query::Make(scan_query_->table, std::move(options)));
   ARROW_ASSIGN_OR_RAISE(const auto ids, ScanRows(table_, query, INT64_MAX, operation));
   return ids->row_ids.Members();
 }
@@ -157,7 +160,8 @@ Status AdaptiveGather::Choose(const Side& side, std::span<const int64_t> row_ids
   if (!scan_is_cheaper()) {
     lock.unlock();
     const std::vector<int64_t> ids = distinct.emplace(std::span(&row_ids, 1)).Members();
-    ARROW_ASSIGN_OR_RAISE(const auto addresses, Relocating(table_, operation, [&](const auto& t) {
+    ARROW_ASSIGN_OR_RAISE(const auto addresses,
+                          table::Relocating(table_, operation, [&](const auto& t) {
                             return t->Locate(ids, operation);
                           }));
     take += cost->TakePages(side.columns, addresses);
@@ -176,7 +180,8 @@ Result<std::optional<StoredRows>> AdaptiveGather::TakeUnlessScanned(
 
   if (!distinct) distinct.emplace(std::span(&row_ids, 1));
   const std::vector<int64_t> ids = distinct->Members();
-  ARROW_ASSIGN_OR_RAISE(const auto taken, Relocating(table_, operation, [&](const auto& table) {
+  ARROW_ASSIGN_OR_RAISE(const auto taken,
+                        table::Relocating(table_, operation, [&](const auto& table) {
                           return TakeRowIds(*table, *side.query, ids, Missing::kSkip, operation);
                         }));
   if (taken->num_rows() != std::ssize(ids)) ARROW_RETURN_NOT_OK(CheckExist(ids, operation));
@@ -190,10 +195,11 @@ Result<std::optional<StoredRows>> AdaptiveGather::TakeUnlessScanned(
 
 Status AdaptiveGather::CheckExist(std::span<const int64_t> row_ids, Operation& operation) const {
   const std::vector<int64_t> ids = RowIdSet(std::span(&row_ids, 1)).Members();
-  ARROW_ASSIGN_OR_RAISE(const auto addresses, Relocating(table_, operation, [&](const auto& table) {
+  ARROW_ASSIGN_OR_RAISE(const auto addresses,
+                        table::Relocating(table_, operation, [&](const auto& table) {
                           return table->Locate(ids, operation);
                         }));
-  const auto absent = std::ranges::find(addresses, -1, &RowAddress::file);
+  const auto absent = std::ranges::find(addresses, -1, &table::RowAddress::file);
   return absent == addresses.end() ? Status::OK() : NoSuchRow(ids[absent - addresses.begin()]);
 }
 
@@ -242,4 +248,4 @@ Result<StoredRows> AdaptiveGather::FetchMatching(std::span<const int64_t> row_id
   return Fetch(kept, operation);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

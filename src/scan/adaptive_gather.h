@@ -13,7 +13,7 @@
 #include "scan/scanned_rows.h"
 #include "skipstone/gather.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // It scans when the takes done, and those foreseen, together cost more than the scan. With no
 // foresight that is never much more than twice the cost of the better choice. Thread-safe.
@@ -21,9 +21,9 @@ namespace skipstone {
 class AdaptiveGather {
  public:
   // Only rows that match `within` will be asked for, so the scan may leave out the others.
-  static Result<std::unique_ptr<AdaptiveGather>> Make(std::shared_ptr<const TableState> table,
-                                                      const GatherOptions& options,
-                                                      const Filter& within = {});
+  static Result<std::unique_ptr<AdaptiveGather>> Make(
+      std::shared_ptr<const table::TableState> table, const GatherOptions& options,
+      const Filter& within = {});
 
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
   bool has_filter() const { return !filter_.conjuncts.empty(); }
@@ -48,13 +48,13 @@ class AdaptiveGather {
  private:
   // The columns that one kind of take reads.
   struct Side {
-    std::shared_ptr<const Query> query;
+    std::shared_ptr<const plan::Query> query;
     std::vector<int> columns;  // Into scan_query_->columns.
   };
   using Lock = std::unique_lock<std::timed_mutex>;
 
   AdaptiveGather() = default;
-  Side MakeSide(std::vector<ColumnPath> paths) const;
+  Side MakeSide(std::vector<filter::ColumnPath> paths) const;
 
   Result<Lock> Acquire(Operation& operation);
   // These three need the lock.
@@ -70,10 +70,10 @@ class AdaptiveGather {
                 std::optional<RowIdSet>& distinct, Operation& operation);
   Status CheckExist(std::span<const int64_t> row_ids, Operation& operation) const;
 
-  std::shared_ptr<const TableState> table_;
-  std::shared_ptr<const Query> scan_query_;
+  std::shared_ptr<const table::TableState> table_;
+  std::shared_ptr<const plan::Query> scan_query_;
   std::shared_ptr<arrow::Schema> schema_;
-  BoundFilter filter_;
+  filter::BoundFilter filter_;
   Side tests_;
   Side values_;
   Lookup lookup_ = Lookup::kAuto;
@@ -91,4 +91,4 @@ class AdaptiveGather {
   std::atomic<int64_t> rows_taken_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

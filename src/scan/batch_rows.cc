@@ -7,7 +7,7 @@
 
 #include "base/bytes.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 // For each byte, the positions of its set bits.
@@ -44,7 +44,8 @@ SKIPSTONE_VECTORIZED int64_t FindOnes(std::span<const uint8_t> mask, uint32_t* o
 
 }  // namespace
 
-void BatchRows::CutFrom(std::span<const RowRange>& ranges, int64_t& next_row, int64_t max_rows) {
+void BatchRows::CutFrom(std::span<const prune::RowRange>& ranges, int64_t& next_row,
+                        int64_t max_rows) {
   const bool matched = ranges.front().matched;
   rows_ = {std::max(next_row, ranges.front().begin)};
   offsets_.clear();
@@ -85,4 +86,4 @@ Rows BatchRows::Keep(std::span<const uint8_t> mask) {
   return {0, count, kept_.data()};
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -8,7 +8,7 @@
 #include "base/rows.h"
 #include "prune/row_selection.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // Owns what its Rows point to.
 class BatchRows {
@@ -18,7 +18,7 @@ class BatchRows {
   // Becomes the next rows of `ranges`, at most `max_rows`, all matched or all not, and moves
   // `ranges` and `next_row` past them.
   // REQUIRES: `ranges` is not empty, and max_rows >= 1.
-  void CutFrom(std::span<const RowRange>& ranges, int64_t& next_row, int64_t max_rows);
+  void CutFrom(std::span<const prune::RowRange>& ranges, int64_t& next_row, int64_t max_rows);
 
   // Keeps the rows whose byte in `mask` is 1, and returns where they stood among the rows before.
   // The result is valid until the next call.
@@ -30,4 +30,4 @@ class BatchRows {
   std::vector<uint32_t> kept_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -13,47 +13,51 @@
 #include "table/puffin.h"
 #include "table/table_indexes.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
-bool IsRefused(const Column& column) {
+bool IsRefused(const table::Column& column) {
   return !column.refusal.empty() || std::ranges::any_of(column.children, IsRefused);
 }
 
-Status CheckDataFile(const TableSchema& table, const DataFile& file, Operation& operation) {
-  InputFile input(file.identity, operation);
-  ARROW_RETURN_NOT_OK(CheckParquetFile(input));
-  if (table.kind() == TableKind::kDirectory) return Status::OK();
-  std::vector<ColumnPath> columns;
+Status CheckDataFile(const table::TableSchema& table, const table::DataFile& file,
+                     Operation& operation) {
+  io::InputFile input(file.identity, operation);
+  ARROW_RETURN_NOT_OK(parquet::CheckParquetFile(input));
+  if (table.kind() == table::TableKind::kDirectory) return Status::OK();
+  std::vector<filter::ColumnPath> columns;
   for (int index = 0; index < std::ssize(table.columns()); ++index) {
-    const Column& column = table.columns()[index];
+    const table::Column& column = table.columns()[index];
     if (!IsRefused(column))
       columns.push_back({{index}, column.field->name(), column.field->type()});
   }
-  return OpenedFile::Open(table, std::make_shared<DataFile>(file), columns, operation).status();
+  return table::OpenedFile::Open(table, std::make_shared<table::DataFile>(file), columns, operation)
+      .status();
 }
 
-Status CheckDeleteFile(const DeleteFile& file, int64_t data_rows, Operation& operation) {
-  InputFile input(file.identity, operation, Counter::kDeleteFilesOpened);
+Status CheckDeleteFile(const table::DeleteFile& file, int64_t data_rows, Operation& operation) {
+  io::InputFile input(file.identity, operation, runtime::Counter::kDeleteFilesOpened);
   if (file.is_deletion_vector) {
     ARROW_ASSIGN_OR_RAISE(const auto bytes, input.Read({0, file.identity.size}));
-    return InFile(file.identity.path, DecodePuffin(std::string_view(*bytes), data_rows).status());
+    return InFile(file.identity.path,
+                  table::DecodePuffin(std::string_view(*bytes), data_rows).status());
   }
-  ARROW_RETURN_NOT_OK(CheckParquetFile(input));
-  return ReadDeleteFile(file, data_rows, operation).status();
+  ARROW_RETURN_NOT_OK(parquet::CheckParquetFile(input));
+  return table::ReadDeleteFile(file, data_rows, operation).status();
 }
 
 // A segment that is gone, cannot be opened or is of another version is only a warning.
-Status CheckSegments(const IndexView& view, std::vector<Status>& damage, Operation& operation) {
+Status CheckSegments(const index::IndexView& view, std::vector<Status>& damage,
+                     Operation& operation) {
   for (int64_t name = 0; name < std::ssize(view.names()); ++name) {
-    const LoadedSegment& loaded = view.Load(name, operation);
-    if (!loaded.segment && !IsDamage(loaded.failure)) continue;
-    InputFile input(loaded.identity, operation, std::nullopt);
-    const ReadPart read = PartsOf(input);
-    const auto segment = Segment::Read(input.identity().size, read);
+    const index::LoadedSegment& loaded = view.Load(name, operation);
+    if (!loaded.segment && !index::IsDamage(loaded.failure)) continue;
+    io::InputFile input(loaded.identity, operation, std::nullopt);
+    const index::ReadPart read = index::PartsOf(input);
+    const auto segment = index::Segment::Read(input.identity().size, read);
     const Status status = segment.ok() ? (*segment)->ReadRecords(read).status() : segment.status();
     ARROW_RETURN_NOT_OK(operation.Poll());
-    if (status.ok() || !IsDamage(status)) continue;
+    if (status.ok() || !index::IsDamage(status)) continue;
     damage.push_back(Corrupt(view.path(name), ": ", status.message(), "; refresh the indexes"));
   }
   return Status::OK();
@@ -74,25 +78,26 @@ Status ListDamage(const std::vector<std::vector<Status>>& by_file) {
 
 }  // namespace
 
-Status CheckFiles(const TableState& table, Operation& operation) {
+Status CheckFiles(const table::TableState& table, Operation& operation) {
   std::vector<std::vector<Status>> damage(table.num_files());
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, table.num_files(), 0, [&](int64_t index) {
-    const auto note = [&](const Status& status) {
-      if (status.ok() || KindOf(status) != ErrorKind::kFile) return status;
-      damage[index].push_back(status);
-      return Status::OK();
-    };
-    ARROW_ASSIGN_OR_RAISE(const DataFile file, table.File(index, operation));
-    if (file.inlined) return Status::OK();
-    ARROW_RETURN_NOT_OK(note(CheckDataFile(*table.schema(), file, operation)));
-    for (const DeleteFile& deletes : file.delete_files) {
-      ARROW_RETURN_NOT_OK(note(CheckDeleteFile(deletes, file.num_rows, operation)));
-    }
-    return Status::OK();
-  }));
+  ARROW_RETURN_NOT_OK(
+      operation.ParallelFor(runtime::Pool::kIo, table.num_files(), 0, [&](int64_t index) {
+        const auto note = [&](const Status& status) {
+          if (status.ok() || KindOf(status) != ErrorKind::kFile) return status;
+          damage[index].push_back(status);
+          return Status::OK();
+        };
+        ARROW_ASSIGN_OR_RAISE(const table::DataFile file, table.File(index, operation));
+        if (file.inlined) return Status::OK();
+        ARROW_RETURN_NOT_OK(note(CheckDataFile(*table.schema(), file, operation)));
+        for (const table::DeleteFile& deletes : file.delete_files) {
+          ARROW_RETURN_NOT_OK(note(CheckDeleteFile(deletes, file.num_rows, operation)));
+        }
+        return Status::OK();
+      }));
   ARROW_RETURN_NOT_OK(
       CheckSegments(*table.indexes().view(operation), damage.emplace_back(), operation));
   return ListDamage(damage);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -4,10 +4,10 @@
 #include "runtime/operation.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // An error that lists the data and delete files which are missing, fail a checksum or contradict
 // the catalog, and the damaged index segments. What earlier reads left in caches hides nothing.
-Status CheckFiles(const TableState& table, Operation& operation);
+Status CheckFiles(const table::TableState& table, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // Threads may set different places at once.
 class CompactNumbers {
@@ -32,4 +32,4 @@ class CompactNumbers {
   std::vector<uint32_t> high_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -8,7 +8,7 @@
 
 #include "table/opened_file.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 // The hops of the graph benchmark show whether these choose well.
@@ -29,7 +29,7 @@ constexpr int64_t kAssumedPageBytes = 4 << 20;
 
 }  // namespace
 
-Result<GatherCost> GatherCost::Sample(const TableState& table, const Query& query,
+Result<GatherCost> GatherCost::Sample(const table::TableState& table, const plan::Query& query,
                                       Operation& operation) {
   GatherCost cost;
   cost.files_ = static_cast<double>(table.num_files());
@@ -43,23 +43,25 @@ Result<GatherCost> GatherCost::Sample(const TableState& table, const Query& quer
     largest = std::max(largest, {size, i});
   }
   const double scale = all_bytes / static_cast<double>(largest.first);
-  ARROW_ASSIGN_OR_RAISE(DataFile data, table.File(largest.second, operation));
+  ARROW_ASSIGN_OR_RAISE(table::DataFile data, table.File(largest.second, operation));
   // A directory may not have numbered its rows yet, and no row id is read here.
   data.first_row_id = std::max<int64_t>(data.first_row_id, 0);
-  ARROW_ASSIGN_OR_RAISE(const auto file,
-                        OpenedFile::Open(*query.table, std::make_shared<DataFile>(std::move(data)),
-                                         query.columns, operation));
-  const std::span<const RowGroup> groups = file->row_groups();
-  for (const RowGroup& group : groups) cost.rows_ += scale * static_cast<double>(group.num_rows);
+  ARROW_ASSIGN_OR_RAISE(
+      const auto file,
+      table::OpenedFile::Open(*query.table, std::make_shared<table::DataFile>(std::move(data)),
+                              query.columns, operation));
+  const std::span<const parquet::RowGroup> groups = file->row_groups();
+  for (const parquet::RowGroup& group : groups)
+    cost.rows_ += scale * static_cast<double>(group.num_rows);
 
   for (size_t i = 0; i < cost.columns_.size(); ++i) {
     Column& column = cost.columns_[i];
-    const FileField* const field = file->sources()[i].match.stored;
+    const parquet::FileField* const field = file->sources()[i].match.stored;
     if (field == nullptr) continue;
     column.per_value = query.columns[i].type->bit_width() > 0 ? kPerFixedValue : kPerOtherValue;
     for (int group = 0; group < std::ssize(groups); ++group) {
       for (int leaf = field->first_leaf; leaf < field->end_leaf; ++leaf) {
-        ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk,
+        ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk,
                               InFile(file->path(), file->footer()->Chunk(group, leaf)));
         const int64_t pages = chunk.num_data_pages > 0
                                   ? chunk.num_data_pages
@@ -92,7 +94,7 @@ double GatherCost::TakePerRow(std::span<const int> columns) {
 }
 
 double GatherCost::TakePages(std::span<const int> columns,
-                             std::span<const RowAddress> addresses) const {
+                             std::span<const table::RowAddress> addresses) const {
   double cost = kTakeSetUp;
   for (const int index : columns) {
     const Column& column = columns_[index];
@@ -102,7 +104,7 @@ double GatherCost::TakePages(std::span<const int> columns,
     std::vector<std::pair<int64_t, int64_t>> pages;
     int64_t file = -1;
     int64_t page_start = 0;
-    for (const RowAddress& address : addresses) {
+    for (const table::RowAddress& address : addresses) {
       const int64_t within = address.position - page_start;
       if (address.file == file && within >= 0 && within < page_rows) continue;
       file = address.file;
@@ -126,4 +128,4 @@ double GatherCost::TakePages(std::span<const int> columns, double count) const {
   return cost;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

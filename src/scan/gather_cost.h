@@ -9,13 +9,13 @@
 #include "runtime/operation.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // Immutable. It only guides a choice between two ways to the same rows, so it may be wrong.
 class GatherCost {
  public:
   // For query.columns. Reads the footer of the largest file, and takes the others to be like it.
-  static Result<GatherCost> Sample(const TableState& table, const Query& query,
+  static Result<GatherCost> Sample(const table::TableState& table, const plan::Query& query,
                                    Operation& operation);
 
   double Scan() const;
@@ -26,7 +26,8 @@ class GatherCost {
   // What a take pays for each id, wherever the row lies.
   static double TakePerRow(std::span<const int> columns);
   // What it pays besides, for the pages that hold `addresses`.
-  double TakePages(std::span<const int> columns, std::span<const RowAddress> addresses) const;
+  double TakePages(std::span<const int> columns,
+                   std::span<const table::RowAddress> addresses) const;
   // The same for `count` rows scattered over the table.
   double TakePages(std::span<const int> columns, double count) const;
 
@@ -46,4 +47,4 @@ class GatherCost {
   std::vector<Column> columns_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

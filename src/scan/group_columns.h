@@ -11,16 +11,16 @@
 #include "io/range_reader.h"
 #include "table/opened_file.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // Columns are indices into OpenedFile::sources(). Errors do not name the file.
 class GroupColumns {
  public:
   // REQUIRES: `file` outlives this.
-  GroupColumns(const OpenedFile& file, int group, Decoder decoder, Reach reach);
+  GroupColumns(const table::OpenedFile& file, int group, Decoder decoder, parquet::Reach reach);
 
-  const OpenedFile& file() const { return file_; }
-  Result<ColumnReader*> Reader(int column);
+  const table::OpenedFile& file() const { return file_; }
+  Result<parquet::ColumnReader*> Reader(int column);
   // The uncompressed size of what the file stores for the column.
   Result<int64_t> StoredBytes(int column) const;
 
@@ -29,16 +29,16 @@ class GroupColumns {
   // How many rows of `columns` make about `bytes`. At least 1.
   Result<int64_t> RowsThatFit(std::span<const int> columns, int64_t bytes);
   // Sets out[column] for each of `columns`, using other threads too if `parallel`.
-  Status Read(std::span<const int> columns, const Rows& rows, Form form, bool parallel,
+  Status Read(std::span<const int> columns, const Rows& rows, parquet::Form form, bool parallel,
               std::span<ArrayPtr> out);
 
  private:
-  const OpenedFile& file_;
+  const table::OpenedFile& file_;
   int group_;
   Decoder decoder_;
-  RangeReader ranges_;
-  std::optional<RowGroupInput> input_;  // Unset for inlined rows.
-  std::vector<std::unique_ptr<ColumnReader>> readers_;
+  io::RangeReader ranges_;
+  std::optional<parquet::RowGroupInput> input_;  // Unset for inlined rows.
+  std::vector<std::unique_ptr<parquet::ColumnReader>> readers_;
 };
 
 // Whether `array`, read for a column of `type` in Form::kEncoded, came as codes.
@@ -46,4 +46,4 @@ bool IsEncoded(const arrow::ArrayData& array, const arrow::DataType& type);
 // The values that an encoded array's codes stand for. Any other array is returned as it is.
 Result<ArrayPtr> Decoded(const ArrayPtr& array, const arrow::DataType& type);
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

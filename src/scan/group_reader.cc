@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 // Enough to hide the cost of a batch, and few enough that its codes and masks stay in cache.
@@ -14,15 +14,15 @@ constexpr int64_t kBatchRows = 64 << 10;
 // Finding out how large rows are may load a dictionary. For this few rows it is not worth that.
 constexpr int64_t kFewRows = 16;
 
-Reach ReachOf(const RowSelection& rows, const RowGroup& group) {
-  if (rows.num_matched_rows() == group.num_rows) return Reach::kAll;
-  return 8 * rows.num_rows() > group.num_rows ? Reach::kFiltered : Reach::kFew;
+parquet::Reach ReachOf(const prune::RowSelection& rows, const parquet::RowGroup& group) {
+  if (rows.num_matched_rows() == group.num_rows) return parquet::Reach::kAll;
+  return 8 * rows.num_rows() > group.num_rows ? parquet::Reach::kFiltered : parquet::Reach::kFew;
 }
 
 }  // namespace
 
-GroupReader::GroupReader(const Query& query, const OpenedFile& file, int group, RowSelection rows,
-                         std::vector<int> conjuncts)
+GroupReader::GroupReader(const plan::Query& query, const table::OpenedFile& file, int group,
+                         prune::RowSelection rows, std::vector<int> conjuncts)
     : query_(query),
       selection_(std::move(rows)),
       conjuncts_(std::move(conjuncts)),
@@ -112,7 +112,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> GroupReader::Emit(const BatchLimits&
   }
 
   std::vector<ArrayPtr> arrays(held_.size());
-  ARROW_RETURN_NOT_OK(columns_.Read(unread, rows, Form::kPlain, limits.parallel, arrays));
+  ARROW_RETURN_NOT_OK(columns_.Read(unread, rows, parquet::Form::kPlain, limits.parallel, arrays));
   for (const int column : output_columns_) {
     if (!held_[column]) continue;
     ARROW_ASSIGN_OR_RAISE(arrays[column], Decoded(held_[column]->Slice(emitted_, rows.count),
@@ -123,11 +123,11 @@ Result<std::shared_ptr<arrow::RecordBatch>> GroupReader::Emit(const BatchLimits&
   for (const int column : query_.output) {
     const TypePtr& type = query_.columns[column].type;
     output.push_back(arrays[column]->type == type ? arrays[column]
-                                                  : WithType(arrays[column], type));
+                                                  : types::WithType(arrays[column], type));
   }
   emitted_ += rows.count;
   last_rows_ = rows;
   return arrow::RecordBatch::Make(query_.schema, rows.count, std::move(output));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

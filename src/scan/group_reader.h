@@ -15,7 +15,7 @@
 #include "scan/group_columns.h"
 #include "scan/row_filter.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 struct BatchLimits {
   int64_t rows = INT64_MAX;
@@ -27,8 +27,8 @@ class GroupReader {
  public:
   // `rows` count from the start of the row group. Those not marked as matched are tested with the
   // query's conjuncts at `conjuncts`. REQUIRES: `query` and `file` outlive this.
-  GroupReader(const Query& query, const OpenedFile& file, int group, RowSelection rows,
-              std::vector<int> conjuncts);
+  GroupReader(const plan::Query& query, const table::OpenedFile& file, int group,
+              prune::RowSelection rows, std::vector<int> conjuncts);
 
   // Does one batch of work. Null if no row of it matched. Errors name the file.
   // REQUIRES: !done(), and limits.rows >= 1.
@@ -45,8 +45,8 @@ class GroupReader {
   Result<std::shared_ptr<arrow::RecordBatch>> Emit(const BatchLimits& limits);
   std::shared_ptr<arrow::RecordBatch> CountMatched(int64_t max_rows);
 
-  const Query& query_;
-  RowSelection selection_;
+  const plan::Query& query_;
+  prune::RowSelection selection_;
   std::vector<int> conjuncts_;
   GroupColumns columns_;
   std::optional<RowFilter> filter_;
@@ -55,7 +55,7 @@ class GroupReader {
   bool measures_;  // Whether it finds out how large rows are, however few are left.
 
   // What is left of the selection.
-  std::span<const RowRange> ranges_;
+  std::span<const prune::RowRange> ranges_;
   int64_t next_row_ = 0;
   // Matching rows, of which the first `emitted_` have been returned.
   BatchRows batch_;
@@ -64,4 +64,4 @@ class GroupReader {
   Rows last_rows_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 // The decoder gives a null row the code 0, so every code is in range.
@@ -23,7 +23,7 @@ void LookUp(const arrow::ArrayData& encoded, const uint8_t* by_code, uint8_t of_
 
 }  // namespace
 
-Result<RowFilter> RowFilter::Make(const Query& query, GroupColumns& columns,
+Result<RowFilter> RowFilter::Make(const plan::Query& query, GroupColumns& columns,
                                   std::span<const int> conjuncts, int64_t rows) {
   RowFilter filter(query, columns, rows);
   filter.uses_.resize(query.filter.columns.size());
@@ -49,9 +49,9 @@ Result<bool> RowFilter::TestDictionary(Step& step, const ArrayPtr& dictionary) {
   const int column = step.conjunct->columns[0];
   arguments_[column] = dictionary;
   step.by_code.resize(dictionary->length);
-  ARROW_RETURN_NOT_OK(Evaluate(*step.conjunct, arguments_, step.by_code));
-  ARROW_ASSIGN_OR_RAISE(arguments_[column], MakeNulls(dictionary->type, 1));
-  ARROW_RETURN_NOT_OK(Evaluate(*step.conjunct, arguments_, {&step.of_null, 1}));
+  ARROW_RETURN_NOT_OK(filter::Evaluate(*step.conjunct, arguments_, step.by_code));
+  ARROW_ASSIGN_OR_RAISE(arguments_[column], types::MakeNulls(dictionary->type, 1));
+  ARROW_RETURN_NOT_OK(filter::Evaluate(*step.conjunct, arguments_, {&step.of_null, 1}));
   step.dictionary = dictionary;
   return true;
 }
@@ -59,7 +59,8 @@ Result<bool> RowFilter::TestDictionary(Step& step, const ArrayPtr& dictionary) {
 Result<bool> RowFilter::DictionaryRulesOutAll() {
   for (Step& step : steps_) {
     if (step.conjunct->columns.size() != 1) continue;
-    ARROW_ASSIGN_OR_RAISE(ColumnReader* const reader, columns_->Reader(step.conjunct->columns[0]));
+    ARROW_ASSIGN_OR_RAISE(parquet::ColumnReader* const reader,
+                          columns_->Reader(step.conjunct->columns[0]));
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr dictionary, reader->CompleteDictionary());
     if (!dictionary) continue;
     ARROW_ASSIGN_OR_RAISE(const bool tested, TestDictionary(step, dictionary));
@@ -85,7 +86,7 @@ Status RowFilter::Test(Step& step, std::span<ArrayPtr> held) {
       ARROW_ASSIGN_OR_RAISE(held[column], Decoded(held[column], type));
     }
   }
-  return Evaluate(*step.conjunct, held.first(query_->filter.columns.size()), mask_);
+  return filter::Evaluate(*step.conjunct, held.first(query_->filter.columns.size()), mask_);
 }
 
 Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
@@ -97,7 +98,7 @@ Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
     unread = step.conjunct->columns;
     std::erase_if(unread, [&](int column) { return held[column] != nullptr; });
     ARROW_RETURN_NOT_OK(columns_->Expect(unread, batch.rows()));
-    ARROW_RETURN_NOT_OK(columns_->Read(unread, batch.rows(), Form::kEncoded, false, held));
+    ARROW_RETURN_NOT_OK(columns_->Read(unread, batch.rows(), parquet::Form::kEncoded, false, held));
 
     mask_.resize(batch.rows().count);
     ARROW_RETURN_NOT_OK(Test(step, held));
@@ -114,7 +115,7 @@ Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
       if (kept.count == 0) {
         held[column] = nullptr;
       } else {
-        ARROW_ASSIGN_OR_RAISE(held[column], TakeRows(held[column], kept));
+        ARROW_ASSIGN_OR_RAISE(held[column], types::TakeRows(held[column], kept));
       }
     }
   }
@@ -126,4 +127,4 @@ Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -9,13 +9,13 @@
 #include "scan/batch_rows.h"
 #include "scan/group_columns.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 class RowFilter {
  public:
   // Applies the query's conjuncts at `conjuncts` to about `rows` rows in all.
   // REQUIRES: `query` and `columns` outlive this.
-  static Result<RowFilter> Make(const Query& query, GroupColumns& columns,
+  static Result<RowFilter> Make(const plan::Query& query, GroupColumns& columns,
                                 std::span<const int> conjuncts, int64_t rows);
 
   // Every column that it may read.
@@ -30,7 +30,7 @@ class RowFilter {
 
  private:
   struct Step {
-    const Conjunct* conjunct = nullptr;
+    const filter::Conjunct* conjunct = nullptr;
     double cost = 0;  // Per row.
     int64_t tested = 0;
     int64_t passed = 0;
@@ -40,14 +40,14 @@ class RowFilter {
     uint8_t of_null = 0;
   };
 
-  RowFilter(const Query& query, GroupColumns& columns, int64_t rows)
+  RowFilter(const plan::Query& query, GroupColumns& columns, int64_t rows)
       : query_(&query), columns_(&columns), rows_(rows) {}
 
   Status Test(Step& step, std::span<ArrayPtr> held);
   // False if the dictionary is too large for testing its entries to pay.
   Result<bool> TestDictionary(Step& step, const ArrayPtr& dictionary);
 
-  const Query* query_;
+  const plan::Query* query_;
   GroupColumns* columns_;
   int64_t rows_;
   std::vector<Step> steps_;
@@ -58,4 +58,4 @@ class RowFilter {
   std::vector<uint8_t> mask_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 // A bitmap costs a quarter of a byte for each id in its span, member or not.
@@ -103,4 +103,4 @@ std::vector<int64_t> RowIdSet::Members() const {
   return members;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

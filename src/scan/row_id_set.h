@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // Immutable. It is a range, a bitmap or a sorted list, whichever suits how densely the ids lie.
 class RowIdSet {
@@ -51,4 +51,4 @@ class RowIdSet {
   std::vector<int64_t> sorted_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -10,7 +10,7 @@
 #include <numeric>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 // The result points into `indices`.
@@ -35,7 +35,7 @@ Result<std::shared_ptr<const RowStore>> RowStore::Of(const arrow::Table& table) 
       const auto part = column->Slice(first, rows);
       arrow::ArrayDataVector pieces;
       for (const auto& piece : part->chunks()) pieces.push_back(piece->data());
-      ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), Concatenate(pieces));
+      ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), types::Concatenate(pieces));
     }
     store->Append(*arrow::RecordBatch::Make(table.schema(), rows, std::move(columns)));
   }
@@ -56,8 +56,8 @@ void RowStore::Append(const arrow::RecordBatch& batch) {
 
 // Arrow's kernel would join all the chunks first, however few rows are wanted.
 Result<ArrayPtr> RowStore::Take(int column, std::span<const Slot> slots) const {
-  if (slots.empty()) return MakeNulls(schema_->field(column)->type(), 0);
-  if (num_chunks() == 1) return TakeValues(array(column, 0), AsIndices(slots));
+  if (slots.empty()) return types::MakeNulls(schema_->field(column)->type(), 0);
+  if (num_chunks() == 1) return types::TakeValues(array(column, 0), AsIndices(slots));
 
   std::vector<uint32_t> next(num_chunks() + 1);
   for (const Slot slot : slots) ++next[ChunkOf(slot) + 1];
@@ -73,31 +73,32 @@ Result<ArrayPtr> RowStore::Take(int column, std::span<const Slot> slots) const {
     if (next[chunk] == begin) continue;
     const ArrayPtr indices =
         AsIndices<uint32_t>(std::span(rows).subspan(begin, next[chunk] - begin));
-    ARROW_ASSIGN_OR_RAISE(pieces.emplace_back(), TakeValues(array(column, chunk), indices));
+    ARROW_ASSIGN_OR_RAISE(pieces.emplace_back(), types::TakeValues(array(column, chunk), indices));
   }
-  ARROW_ASSIGN_OR_RAISE(ArrayPtr grouped, Concatenate(pieces));
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr grouped, types::Concatenate(pieces));
   if (std::ranges::is_sorted(order)) return grouped;
-  return TakeValues(grouped, AsIndices<uint32_t>(order));
+  return types::TakeValues(grouped, AsIndices<uint32_t>(order));
 }
 
-Result<std::vector<uint8_t>> RowStore::Match(const BoundFilter& filter,
+Result<std::vector<uint8_t>> RowStore::Match(const filter::BoundFilter& filter,
                                              std::span<const int> columns,
                                              Operation& operation) const {
   if (num_chunks() == 0) return std::vector<uint8_t>();
   std::vector<uint8_t> matches(SlotOf(num_chunks() - 1, 0) + lengths_.back(), 1);
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, num_chunks(), 0, [&](int64_t chunk) {
-    std::vector<ArrayPtr> arrays;
-    arrays.reserve(columns.size());
-    for (const int column : columns) arrays.push_back(array(column, chunk));
-    const auto out = matches.begin() + SlotOf(chunk, 0);
-    std::vector<uint8_t> passed(lengths_[chunk]);
-    for (const Conjunct& conjunct : filter.conjuncts) {
-      ARROW_RETURN_NOT_OK(Evaluate(conjunct, arrays, passed));
-      std::transform(passed.begin(), passed.end(), out, out, std::bit_and());
-    }
-    return Status::OK();
-  }));
+  ARROW_RETURN_NOT_OK(
+      operation.ParallelFor(runtime::Pool::kCpu, num_chunks(), 0, [&](int64_t chunk) {
+        std::vector<ArrayPtr> arrays;
+        arrays.reserve(columns.size());
+        for (const int column : columns) arrays.push_back(array(column, chunk));
+        const auto out = matches.begin() + SlotOf(chunk, 0);
+        std::vector<uint8_t> passed(lengths_[chunk]);
+        for (const filter::Conjunct& conjunct : filter.conjuncts) {
+          ARROW_RETURN_NOT_OK(filter::Evaluate(conjunct, arrays, passed));
+          std::transform(passed.begin(), passed.end(), out, out, std::bit_and());
+        }
+        return Status::OK();
+      }));
   return matches;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

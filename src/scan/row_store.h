@@ -13,7 +13,7 @@
 #include "types/arrays.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // A chunk's number in the high bits, and the row within it in the low ones.
 using Slot = uint64_t;
@@ -42,18 +42,18 @@ class RowStore {
   int64_t length(int64_t chunk) const { return lengths_[chunk]; }
   const ArrayPtr& array(int column, int64_t chunk) const { return arrays_[column][chunk]; }
   // One for each chunk.
-  const CellReader* readers(int column) const { return readers_[column].data(); }
+  const types::CellReader* readers(int column) const { return readers_[column].data(); }
 
   Result<ArrayPtr> Take(int column, std::span<const Slot> slots) const;
   // For each slot, whether its row matches. `columns` says where each of the filter's columns is.
-  Result<std::vector<uint8_t>> Match(const BoundFilter& filter, std::span<const int> columns,
-                                     Operation& operation) const;
+  Result<std::vector<uint8_t>> Match(const filter::BoundFilter& filter,
+                                     std::span<const int> columns, Operation& operation) const;
 
  private:
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<int64_t> lengths_;
   std::vector<std::vector<ArrayPtr>> arrays_;
-  std::vector<std::vector<CellReader>> readers_;
+  std::vector<std::vector<types::CellReader>> readers_;
 };
 
 // Some rows of a store.
@@ -62,4 +62,4 @@ struct StoredRows {
   std::vector<Slot> slots;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -10,13 +10,13 @@
 #include "base/short_lock.h"
 #include "scan/scheduler.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 class ScanRun final : public Run {
  public:
-  ScanRun(std::shared_ptr<const Query> query, std::shared_ptr<const TableState> table,
-          std::shared_ptr<const ReadTask> task, std::shared_ptr<Context> context)
+  ScanRun(std::shared_ptr<const plan::Query> query, std::shared_ptr<const table::TableState> table,
+          std::shared_ptr<const plan::ReadTask> task, std::shared_ptr<Context> context)
       : query_(std::move(query)),
         table_(std::move(table)),
         task_(std::move(task)),
@@ -31,8 +31,8 @@ class ScanRun final : public Run {
 
   Progress progress() const override {
     const ShortLock lock(this);
-    const int64_t files =
-        table_ ? table_->num_files() : std::ranges::count_if(task_->pieces, &Piece::ends_file);
+    const int64_t files = table_ ? table_->num_files()
+                                 : std::ranges::count_if(task_->pieces, &plan::Piece::ends_file);
     return {.files_done = finished_ ? files : scheduler_->files_done(),
             .files_total = files,
             .rows = std::min(scheduler_->rows_found(), query_->options.limit.value_or(INT64_MAX))};
@@ -139,10 +139,10 @@ class ScanRun final : public Run {
     return outcome_;
   }
 
-  std::shared_ptr<const Query> query_;
+  std::shared_ptr<const plan::Query> query_;
   // progress() reads table_ and scheduler_ under a ShortLock, so they change only under one.
-  std::shared_ptr<const TableState> table_;
-  std::shared_ptr<const ReadTask> task_;
+  std::shared_ptr<const table::TableState> table_;
+  std::shared_ptr<const plan::ReadTask> task_;
   Operation operation_;
   std::shared_ptr<Scheduler> scheduler_;
   pid_t process_ = getpid();
@@ -154,23 +154,23 @@ class ScanRun final : public Run {
 
 }  // namespace
 
-std::shared_ptr<Run> RunScan(std::shared_ptr<const Query> query,
-                             std::shared_ptr<const TableState> table,
+std::shared_ptr<Run> RunScan(std::shared_ptr<const plan::Query> query,
+                             std::shared_ptr<const table::TableState> table,
                              std::shared_ptr<Context> context) {
   return std::make_shared<ScanRun>(std::move(query), std::move(table), nullptr, std::move(context));
 }
 
-std::shared_ptr<Run> RunTask(std::shared_ptr<const Query> query,
-                             std::shared_ptr<const ReadTask> task,
+std::shared_ptr<Run> RunTask(std::shared_ptr<const plan::Query> query,
+                             std::shared_ptr<const plan::ReadTask> task,
                              std::shared_ptr<Context> context) {
   return std::make_shared<ScanRun>(std::move(query), nullptr, std::move(task), std::move(context));
 }
 
-Result<int64_t> CountRows(const Query& query, std::shared_ptr<const TableState> table,
+Result<int64_t> CountRows(const plan::Query& query, std::shared_ptr<const table::TableState> table,
                           std::shared_ptr<Context> context) {
   ScanRun run(query.WithoutOutput(), std::move(table), nullptr, std::move(context));
   ARROW_ASSIGN_OR_RAISE(const auto counts, run.ReadAll());
   return counts->num_rows();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -8,18 +8,18 @@
 #include "skipstone/scan.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
-std::shared_ptr<Run> RunScan(std::shared_ptr<const Query> query,
-                             std::shared_ptr<const TableState> table,
+std::shared_ptr<Run> RunScan(std::shared_ptr<const plan::Query> query,
+                             std::shared_ptr<const table::TableState> table,
                              std::shared_ptr<Context> context);
 
-std::shared_ptr<Run> RunTask(std::shared_ptr<const Query> query,
-                             std::shared_ptr<const ReadTask> task,
+std::shared_ptr<Run> RunTask(std::shared_ptr<const plan::Query> query,
+                             std::shared_ptr<const plan::ReadTask> task,
                              std::shared_ptr<Context> context);
 
 // The number of rows that the query gives.
-Result<int64_t> CountRows(const Query& query, std::shared_ptr<const TableState> table,
+Result<int64_t> CountRows(const plan::Query& query, std::shared_ptr<const table::TableState> table,
                           std::shared_ptr<Context> context);
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

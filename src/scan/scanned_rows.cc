@@ -10,38 +10,38 @@
 #include "scan/scheduler.h"
 #include "table/relocating.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 using Batches = std::optional<arrow::RecordBatchVector>;
 
-Result<Batches> Drain(Scheduler& scheduler, int64_t most_bytes, Reservation& charge,
-                      MemoryBudget& budget) {
+Result<Batches> Drain(Scheduler& scheduler, int64_t most_bytes, runtime::Reservation& charge,
+                      runtime::MemoryBudget& budget) {
   arrow::RecordBatchVector batches;
-  for (charge = Reservation(); charge.bytes() <= most_bytes;) {
+  for (charge = runtime::Reservation(); charge.bytes() <= most_bytes;) {
     ARROW_ASSIGN_OR_RAISE(auto batch, scheduler.Next());
     if (!batch) return batches;
     Recharge(charge, budget, charge.bytes() + arrow::util::TotalBufferSize(*batch));
     batches.push_back(std::move(batch));
   }
-  charge = Reservation();
+  charge = runtime::Reservation();
   return std::nullopt;
 }
 
 }  // namespace
 
-std::string RowIdName(const TableSchema& table) {
+std::string RowIdName(const table::TableSchema& table) {
   const arrow::Schema& names = table.name_schema();
   for (int i = 0; i < names.num_fields(); ++i) {
-    if (table.meta_column(i) == MetaColumn::kRowId) return names.field(i)->name();
+    if (table.meta_column(i) == table::MetaColumn::kRowId) return names.field(i)->name();
   }
   return {};
 }
 
-Result<Batches> ScanWithin(const std::shared_ptr<const TableState>& table,
-                           const std::shared_ptr<const Query>& query, int64_t most_bytes,
-                           Reservation& charge, Operation& operation) {
-  return Relocating(table, operation, [&](const auto& state) {
+Result<Batches> ScanWithin(const std::shared_ptr<const table::TableState>& table,
+                           const std::shared_ptr<const plan::Query>& query, int64_t most_bytes,
+                           runtime::Reservation& charge, Operation& operation) {
+  return table::Relocating(table, operation, [&](const auto& state) {
     const auto scheduler = std::make_shared<Scheduler>(query, state, nullptr, operation);
     auto batches = CatchExceptions(
         [&] { return Drain(*scheduler, most_bytes, charge, operation.runtime().budget); });
@@ -50,9 +50,9 @@ Result<Batches> ScanWithin(const std::shared_ptr<const TableState>& table,
   });
 }
 
-Result<std::shared_ptr<const ScannedRows>> ScanRows(const std::shared_ptr<const TableState>& table,
-                                                    const std::shared_ptr<const Query>& query,
-                                                    int64_t most_bytes, Operation& operation) {
+Result<std::shared_ptr<const ScannedRows>> ScanRows(
+    const std::shared_ptr<const table::TableState>& table,
+    const std::shared_ptr<const plan::Query>& query, int64_t most_bytes, Operation& operation) {
   auto rows = std::make_shared<ScannedRows>();
   ARROW_ASSIGN_OR_RAISE(const Batches batches,
                         ScanWithin(table, query, most_bytes, rows->charge, operation));
@@ -81,17 +81,18 @@ Result<std::shared_ptr<const ScannedRows>> ScanRows(const std::shared_ptr<const 
   }
   if (id_column > 0) {
     rows->slots = CompactNumbers(count, RowStore::SlotOf(store->num_chunks(), 0));
-    ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, std::ssize(ids), 0, [&](int64_t chunk) {
-      Slot slot = RowStore::SlotOf(chunk, 0);
-      const int64_t lowest = rows->row_ids.Rank(ids[chunk].front());
-      const int64_t span = rows->row_ids.Rank(ids[chunk].back()) - lowest + 1;
-      if (span == std::ssize(ids[chunk]) && std::ranges::is_sorted(ids[chunk])) {
-        for (int64_t i = 0; i < span; ++i) rows->slots.Set(lowest + i, slot + i);
-      } else {
-        for (const int64_t id : ids[chunk]) rows->slots.Set(rows->row_ids.Rank(id), slot++);
-      }
-      return Status::OK();
-    }));
+    ARROW_RETURN_NOT_OK(
+        operation.ParallelFor(runtime::Pool::kCpu, std::ssize(ids), 0, [&](int64_t chunk) {
+          Slot slot = RowStore::SlotOf(chunk, 0);
+          const int64_t lowest = rows->row_ids.Rank(ids[chunk].front());
+          const int64_t span = rows->row_ids.Rank(ids[chunk].back()) - lowest + 1;
+          if (span == std::ssize(ids[chunk]) && std::ranges::is_sorted(ids[chunk])) {
+            for (int64_t i = 0; i < span; ++i) rows->slots.Set(lowest + i, slot + i);
+          } else {
+            for (const int64_t id : ids[chunk]) rows->slots.Set(rows->row_ids.Rank(id), slot++);
+          }
+          return Status::OK();
+        }));
   }
   rows->store = store;
   Recharge(rows->charge, operation.runtime().budget,
@@ -99,4 +100,4 @@ Result<std::shared_ptr<const ScannedRows>> ScanRows(const std::shared_ptr<const 
   return rows;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

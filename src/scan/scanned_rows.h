@@ -13,33 +13,34 @@
 #include "scan/row_store.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 struct ScannedRows {
   RowIdSet row_ids;
   std::shared_ptr<const RowStore> store;
   CompactNumbers slots;  // By rank in `row_ids`. Empty if the store has no columns.
-  Reservation charge;
+  runtime::Reservation charge;
 };
 
 // Makes `charge` one of `bytes`, without ever counting both the old amount and the new.
-inline void Recharge(Reservation& charge, MemoryBudget& budget, int64_t bytes) {
-  charge = Reservation();
-  charge = Reservation(budget, bytes);
+inline void Recharge(runtime::Reservation& charge, runtime::MemoryBudget& budget, int64_t bytes) {
+  charge = runtime::Reservation();
+  charge = runtime::Reservation(budget, bytes);
 }
 
 // A name under which the table gives its row ids.
-std::string RowIdName(const TableSchema& table);
+std::string RowIdName(const table::TableSchema& table);
 
 // Runs `query`, whose last output column is the row id. Null if the rows take more than
 // `most_bytes`.
-Result<std::shared_ptr<const ScannedRows>> ScanRows(const std::shared_ptr<const TableState>& table,
-                                                    const std::shared_ptr<const Query>& query,
-                                                    int64_t most_bytes, Operation& operation);
+Result<std::shared_ptr<const ScannedRows>> ScanRows(
+    const std::shared_ptr<const table::TableState>& table,
+    const std::shared_ptr<const plan::Query>& query, int64_t most_bytes, Operation& operation);
 
 // The query's batches, with `charge` covering them. Unset if they take more than `most_bytes`.
 Result<std::optional<arrow::RecordBatchVector>> ScanWithin(
-    const std::shared_ptr<const TableState>& table, const std::shared_ptr<const Query>& query,
-    int64_t most_bytes, Reservation& charge, Operation& operation);
+    const std::shared_ptr<const table::TableState>& table,
+    const std::shared_ptr<const plan::Query>& query, int64_t most_bytes,
+    runtime::Reservation& charge, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

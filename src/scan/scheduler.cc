@@ -8,7 +8,7 @@
 
 #include "plan/packer.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 // Threads of one process share tasks cheaply, and small ones keep all of them busy to the end.
@@ -18,9 +18,9 @@ constexpr int64_t kBatchOverhead = 1 << 10;
 
 }  // namespace
 
-Scheduler::Scheduler(std::shared_ptr<const Query> query,
-                     const std::shared_ptr<const TableState>& table,
-                     const std::shared_ptr<const ReadTask>& task, Operation& operation)
+Scheduler::Scheduler(std::shared_ptr<const plan::Query> query,
+                     const std::shared_ptr<const table::TableState>& table,
+                     const std::shared_ptr<const plan::ReadTask>& task, Operation& operation)
     : query_(std::move(query)),
       operation_(operation),
       limit_(query_->options.limit.value_or(INT64_MAX)),
@@ -38,22 +38,24 @@ int64_t Scheduler::batch_bytes() const {
 }
 
 int64_t Scheduler::max_queued_bytes() const {
-  const Runtime& runtime = operation_.runtime();
+  const runtime::Runtime& runtime = operation_.runtime();
   return std::min(runtime.budget.limit() / 4, 2 * batch_bytes() * threads());
 }
 
 // A task reads its pieces in turn, which in an object store would be one wait after another.
-void Scheduler::Enqueue(ReadTask task) {
-  const auto is_remote = [](const Piece& piece) { return IsRemote(piece.file->identity.path); };
+void Scheduler::Enqueue(plan::ReadTask task) {
+  const auto is_remote = [](const plan::Piece& piece) {
+    return io::IsRemote(piece.file->identity.path);
+  };
   if (std::ranges::none_of(task.pieces, is_remote)) {
-    waiting_.push_back(std::make_shared<ReadTask>(std::move(task)));
+    waiting_.push_back(std::make_shared<plan::ReadTask>(std::move(task)));
     return;
   }
   operation_.NoteRemote();
-  for (Piece& piece : task.pieces) {
+  for (plan::Piece& piece : task.pieces) {
     // There a row group's column chunks are fetched whole.
     piece.working_bytes += piece.bytes / std::max(piece.num_groups, 1);
-    waiting_.push_back(std::make_shared<ReadTask>(ReadTask{{piece}, piece.bytes}));
+    waiting_.push_back(std::make_shared<plan::ReadTask>(plan::ReadTask{{piece}, piece.bytes}));
   }
 }
 
@@ -99,8 +101,8 @@ bool Scheduler::DoStep(Lock& lock) {
   // Reading goes first, unless another thread is reading and the tasks are running low.
   if (slot == slots_.end() && !(running_ > 0 && can_plan) && CanStartTask()) {
     slot = slots_.emplace(slots_.end());
-    slot->working =
-        Reservation(operation_.runtime().budget, waiting_.front()->working_bytes() + batch_bytes());
+    slot->working = runtime::Reservation(operation_.runtime().budget,
+                                         waiting_.front()->working_bytes() + batch_bytes());
     slot->reader = std::make_unique<TaskReader>(*query_, std::move(waiting_.front()), operation_);
     waiting_.pop_front();
   }
@@ -121,13 +123,13 @@ void Scheduler::Plan(Lock& lock) {
   planning_ = true;
   CallHelper();
   lock.unlock();
-  Packer packer(kLocalTaskBytes, query_->options.ordered);
+  plan::Packer packer(kLocalTaskBytes, query_->options.ordered);
   int64_t files_to_read = 0;
   const Status planned = CatchExceptions([&] {
-    ARROW_ASSIGN_OR_RAISE(const std::vector<FilePlan> wave, planner_->NextWave());
-    for (const FilePlan& file : wave) {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<plan::FilePlan> wave, planner_->NextWave());
+    for (const plan::FilePlan& file : wave) {
       packer.Add(file);
-      files_to_read += std::ranges::any_of(file.groups, &GroupPlan::wanted);
+      files_to_read += std::ranges::any_of(file.groups, &plan::GroupPlan::wanted);
     }
     packer.Flush();
     return Status::OK();
@@ -136,7 +138,7 @@ void Scheduler::Plan(Lock& lock) {
 
   planning_ = false;
   failure_ &= planned;
-  for (ReadTask& task : packer.TakeClosed()) Enqueue(std::move(task));
+  for (plan::ReadTask& task : packer.TakeClosed()) Enqueue(std::move(task));
   const int64_t before = std::exchange(files_settled_, planner_->files_settled());
   files_done_ += files_settled_ - before - files_to_read;
   if (planner_->done()) planner_.reset();
@@ -168,7 +170,8 @@ void Scheduler::Read(Lock& lock, Slots::iterator slot) {
   if (has_rows) {
     rows_found_ += (*batch)->num_rows();
     queued_bytes_ += bytes;
-    slot->ready.push_back({*std::move(batch), Reservation(operation_.runtime().budget, bytes)});
+    slot->ready.push_back(
+        {*std::move(batch), runtime::Reservation(operation_.runtime().budget, bytes)});
   }
   Publish(ordered_ ? slots_.begin() : slot);
 }
@@ -191,8 +194,9 @@ void Scheduler::Publish(Slots::iterator slot) {
 // Each step calls one helper, whose own step calls the next.
 void Scheduler::CallHelper() {
   if (running_ + called_ >= threads() || !HasStep()) return;
-  called_ +=
-      operation_.threads(Pool::kCpu).Spawn([self = shared_from_this()] { self->Help(); }).ok();
+  called_ += operation_.threads(runtime::Pool::kCpu)
+                 .Spawn([self = shared_from_this()] { self->Help(); })
+                 .ok();
 }
 
 // May start long after Stop(), when the operation is gone. Halted() is then all that it touches.
@@ -239,4 +243,4 @@ void Scheduler::Stop() {
   query_.reset();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

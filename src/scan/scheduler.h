@@ -15,7 +15,7 @@
 #include "plan/planner.h"
 #include "scan/task_reader.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // Work comes in steps: one wave of planning, or one batch of a task. No pool thread ever waits for
 // the consumer. When there is no room for more batches it leaves its task and returns to the pool,
@@ -27,8 +27,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
  public:
   // Plans `table`, or if that is null reads `task`.
   // REQUIRES: `operation` lives until Stop() has returned.
-  Scheduler(std::shared_ptr<const Query> query, const std::shared_ptr<const TableState>& table,
-            const std::shared_ptr<const ReadTask>& task, Operation& operation);
+  Scheduler(std::shared_ptr<const plan::Query> query,
+            const std::shared_ptr<const table::TableState>& table,
+            const std::shared_ptr<const plan::ReadTask>& task, Operation& operation);
 
   // Null at the end. The last batches may go past the query's limit.
   Result<std::shared_ptr<arrow::RecordBatch>> Next();
@@ -43,12 +44,12 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
  private:
   struct Ready {
     std::shared_ptr<arrow::RecordBatch> batch;
-    Reservation charge;
+    runtime::Reservation charge;
   };
   // A task that has been started.
   struct Slot {
     std::unique_ptr<TaskReader> reader;  // Null once the task is read.
-    Reservation working;
+    runtime::Reservation working;
     std::deque<Ready> ready;  // Only for an ordered scan, until the slots before it are gone.
     bool running = false;
   };
@@ -56,11 +57,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   using Lock = std::unique_lock<std::mutex>;
 
   // These three change when the operation turns out to read from an object store.
-  int threads() const { return operation_.threads(Pool::kCpu).size(); }
+  int threads() const { return operation_.threads(runtime::Pool::kCpu).size(); }
   int64_t batch_bytes() const;
   int64_t max_queued_bytes() const;
 
-  void Enqueue(ReadTask task);
+  void Enqueue(plan::ReadTask task);
 
   // All of these need the mutex. Those given the lock release it while they work.
   bool Halted() const;
@@ -76,7 +77,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void CallHelper();
   void Help();
 
-  std::shared_ptr<const Query> query_;
+  std::shared_ptr<const plan::Query> query_;
   Operation& operation_;
   int64_t limit_;
   // A task's rows always are: a host that retries it may keep what the first attempt gave.
@@ -84,10 +85,10 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::optional<Planner> planner_;  // Unset once planning is over.
+  std::optional<plan::Planner> planner_;  // Unset once planning is over.
   bool planning_ = false;
   int64_t files_settled_ = 0;
-  std::deque<std::shared_ptr<const ReadTask>> waiting_;
+  std::deque<std::shared_ptr<const plan::ReadTask>> waiting_;
   Slots slots_;  // In the order of the plan.
   std::deque<Ready> ready_;
   int64_t queued_bytes_ = 0;
@@ -102,4 +103,4 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::atomic<int64_t> rows_found_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

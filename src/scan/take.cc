@@ -15,7 +15,7 @@
 #include "runtime/key_sort.h"
 #include "scan/group_reader.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 constexpr int64_t kAbsent = -1;
@@ -25,24 +25,25 @@ constexpr int64_t kMaxReorderBytes = 1 << 30;
 
 // Ascending positions of one row group.
 struct Fetch {
-  std::shared_ptr<const DataFile> file;
+  std::shared_ptr<const table::DataFile> file;
   int group = 0;
-  RowSelection rows;
+  prune::RowSelection rows;
   arrow::RecordBatchVector batches;
 };
 
 // REQUIRES: `addresses` are all of one file, and ascend.
-Result<std::vector<Fetch>> SplitByGroup(const TableState& table,
-                                        std::span<const RowAddress> addresses,
+Result<std::vector<Fetch>> SplitByGroup(const table::TableState& table,
+                                        std::span<const table::RowAddress> addresses,
                                         Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(DataFile data, table.File(addresses[0].file, operation));
-  const auto file = std::make_shared<const DataFile>(std::move(data));
-  ARROW_ASSIGN_OR_RAISE(const auto opened, OpenedFile::Open(*table.schema(), file, {}, operation));
-  const std::span<const RowGroup> groups = opened->row_groups();
+  ARROW_ASSIGN_OR_RAISE(table::DataFile data, table.File(addresses[0].file, operation));
+  const auto file = std::make_shared<const table::DataFile>(std::move(data));
+  ARROW_ASSIGN_OR_RAISE(const auto opened,
+                        table::OpenedFile::Open(*table.schema(), file, {}, operation));
+  const std::span<const parquet::RowGroup> groups = opened->row_groups();
 
   std::vector<Fetch> fetches;
   int group = 0;
-  for (const RowAddress& address : addresses) {
+  for (const table::RowAddress& address : addresses) {
     while (group < std::ssize(groups) &&
            address.position >= groups[group].first_row + groups[group].num_rows) {
       ++group;
@@ -55,9 +56,9 @@ Result<std::vector<Fetch>> SplitByGroup(const TableState& table,
   return fetches;
 }
 
-Status Read(const Query& query, Fetch& fetch, bool parallel, Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(const auto file,
-                        OpenedFile::Open(*query.table, fetch.file, query.columns, operation));
+Status Read(const plan::Query& query, Fetch& fetch, bool parallel, Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(
+      const auto file, table::OpenedFile::Open(*query.table, fetch.file, query.columns, operation));
   if (file->footer() != nullptr) {
     ARROW_RETURN_NOT_OK(InFile(file->path(), query.CheckNothingLeftOut(*file->footer())));
   }
@@ -71,25 +72,27 @@ Status Read(const Query& query, Fetch& fetch, bool parallel, Operation& operatio
 }
 
 // REQUIRES: `addresses` ascend by file and position.
-Result<arrow::RecordBatchVector> ReadAddresses(const TableState& table, const Query& query,
-                                               std::span<const RowAddress> addresses,
+Result<arrow::RecordBatchVector> ReadAddresses(const table::TableState& table,
+                                               const plan::Query& query,
+                                               std::span<const table::RowAddress> addresses,
                                                Operation& operation) {
-  std::vector<std::span<const RowAddress>> by_file;
+  std::vector<std::span<const table::RowAddress>> by_file;
   while (!addresses.empty()) {
-    const auto end = std::ranges::upper_bound(addresses, addresses[0].file, {}, &RowAddress::file);
+    const auto end =
+        std::ranges::upper_bound(addresses, addresses[0].file, {}, &table::RowAddress::file);
     by_file.emplace_back(addresses.begin(), end);
     addresses = {end, addresses.end()};
   }
   std::vector<std::vector<Fetch>> of_files(by_file.size());
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(by_file), 0, [&](int64_t i) {
-    return SplitByGroup(table, by_file[i], operation).Value(&of_files[i]);
-  }));
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(
+      runtime::Pool::kIo, std::ssize(by_file), 0,
+      [&](int64_t i) { return SplitByGroup(table, by_file[i], operation).Value(&of_files[i]); }));
   std::vector<Fetch> fetches;
   for (auto& of_file : of_files) std::ranges::move(of_file, std::back_inserter(fetches));
 
   const int64_t count = std::ssize(fetches);
   const bool by_column = count < operation.runtime().cpu.size();
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, count, count, [&](int64_t i) {
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(runtime::Pool::kCpu, count, count, [&](int64_t i) {
     return Read(query, fetches[i], by_column, operation);
   }));
   arrow::RecordBatchVector batches;
@@ -110,22 +113,24 @@ Result<std::shared_ptr<arrow::RecordBatch>> Reorder(const std::shared_ptr<arrow:
   ARROW_ASSIGN_OR_RAISE(const auto indices, builder.Finish());
 
   arrow::ArrayDataVector columns(schema->num_fields());
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, std::ssize(columns), 0, [&](int64_t i) {
-    const auto column = static_cast<int>(i);
-    if (batches.empty()) {
-      return MakeNulls(schema->field(column)->type(), indices->length()).Value(&columns[i]);
-    }
-    arrow::ArrayDataVector pieces;
-    for (const auto& batch : batches) pieces.push_back(batch->column_data(column));
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr values, Concatenate(pieces));
-    return TakeValues(values, indices->data()).Value(&columns[i]);
-  }));
+  ARROW_RETURN_NOT_OK(
+      operation.ParallelFor(runtime::Pool::kCpu, std::ssize(columns), 0, [&](int64_t i) {
+        const auto column = static_cast<int>(i);
+        if (batches.empty()) {
+          return types::MakeNulls(schema->field(column)->type(), indices->length())
+              .Value(&columns[i]);
+        }
+        arrow::ArrayDataVector pieces;
+        for (const auto& batch : batches) pieces.push_back(batch->column_data(column));
+        ARROW_ASSIGN_OR_RAISE(const ArrayPtr values, types::Concatenate(pieces));
+        return types::TakeValues(values, indices->data()).Value(&columns[i]);
+      }));
   return arrow::RecordBatch::Make(schema, indices->length(), std::move(columns));
 }
 
 struct Located {
-  std::vector<RowAddress> addresses;  // Each once, ascending by file and position.
-  std::vector<int64_t> order;         // For each row of the result: its address, or kAbsent.
+  std::vector<table::RowAddress> addresses;  // Each once, ascending by file and position.
+  std::vector<int64_t> order;                // For each row of the result: its address, or kAbsent.
 };
 
 // The numbers below `count`, by their keys, which are arrays of int64_t.
@@ -134,12 +139,12 @@ Result<std::vector<int64_t>> OrderBy(int64_t count, const KeyOf& key_of, Operati
   std::vector<int64_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   if (std::ranges::is_sorted(order, {}, key_of)) return order;
-  const KeyWords words = [&](int64_t i, int64_t depth) -> std::optional<uint64_t> {
+  const runtime::KeyWords words = [&](int64_t i, int64_t depth) -> std::optional<uint64_t> {
     const auto key = key_of(i);
     if (depth >= std::ssize(key)) return std::nullopt;
     return static_cast<uint64_t>(key[depth]) ^ (uint64_t{1} << 63);
   };
-  return SortByKeys(count, words, operation);
+  return runtime::SortByKeys(count, words, operation);
 }
 
 // A loop over millions of scattered rows takes seconds.
@@ -153,8 +158,8 @@ Status ForEachPolling(std::span<const int64_t> numbers, Operation& operation, co
   return Status::OK();
 }
 
-Result<Located> Locate(const RowLocator& locator, std::span<const int64_t> row_ids, Missing missing,
-                       Operation& operation) {
+Result<Located> Locate(const table::RowLocator& locator, std::span<const int64_t> row_ids,
+                       Missing missing, Operation& operation) {
   const auto id_of = [&](int64_t i) { return std::array{row_ids[i]}; };
   ARROW_ASSIGN_OR_RAISE(const auto by_id, OrderBy(std::ssize(row_ids), id_of, operation));
   Located located{.order = std::vector<int64_t>(row_ids.size())};
@@ -163,7 +168,8 @@ Result<Located> Locate(const RowLocator& locator, std::span<const int64_t> row_i
     if (distinct.empty() || distinct.back() != row_ids[where]) distinct.push_back(row_ids[where]);
     located.order[where] = std::ssize(distinct) - 1;
   }));
-  ARROW_ASSIGN_OR_RAISE(const std::vector<RowAddress> found, locator.Locate(distinct, operation));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<table::RowAddress> found,
+                        locator.Locate(distinct, operation));
 
   const auto place = [&](int64_t i) { return std::array{found[i].file, found[i].position}; };
   ARROW_ASSIGN_OR_RAISE(const auto by_address, OrderBy(std::ssize(found), place, operation));
@@ -193,9 +199,10 @@ bool FitsOneBatch(const arrow::RecordBatchVector& batches, const Located& locate
   return bytes <= kMaxReorderBytes || located.order.size() == 1;
 }
 
-Status TakeInto(const TableState& table, const RowLocator& locator, const Query& query,
-                const std::shared_ptr<arrow::Schema>& schema, std::span<const int64_t> row_ids,
-                Missing missing, Operation& operation, arrow::RecordBatchVector& out) {
+Status TakeInto(const table::TableState& table, const table::RowLocator& locator,
+                const plan::Query& query, const std::shared_ptr<arrow::Schema>& schema,
+                std::span<const int64_t> row_ids, Missing missing, Operation& operation,
+                arrow::RecordBatchVector& out) {
   ARROW_ASSIGN_OR_RAISE(const Located located, Locate(locator, row_ids, missing, operation));
   ARROW_ASSIGN_OR_RAISE(auto batches, ReadAddresses(table, query, located.addresses, operation));
   const std::vector<int64_t>& order = located.order;
@@ -221,26 +228,27 @@ Status TakeInto(const TableState& table, const RowLocator& locator, const Query&
 }
 
 // The id of a row is the index of its address.
-class ListedAddresses final : public RowLocator {
+class ListedAddresses final : public table::RowLocator {
  public:
-  explicit ListedAddresses(std::span<const RowAddress> addresses) : addresses_(addresses) {}
+  explicit ListedAddresses(std::span<const table::RowAddress> addresses) : addresses_(addresses) {}
 
-  Result<std::vector<RowAddress>> Locate(std::span<const int64_t> row_ids,
-                                         Operation& /*operation*/) const override {
-    std::vector<RowAddress> found;
+  Result<std::vector<table::RowAddress>> Locate(std::span<const int64_t> row_ids,
+                                                Operation& /*operation*/) const override {
+    std::vector<table::RowAddress> found;
     found.reserve(row_ids.size());
     for (const int64_t id : row_ids) found.push_back(addresses_[id]);
     return found;
   }
 
  private:
-  std::span<const RowAddress> addresses_;
+  std::span<const table::RowAddress> addresses_;
 };
 
 }  // namespace
 
-Result<std::shared_ptr<arrow::Table>> TakeAddresses(const TableState& table, const Query& query,
-                                                    std::span<const RowAddress> addresses,
+Result<std::shared_ptr<arrow::Table>> TakeAddresses(const table::TableState& table,
+                                                    const plan::Query& query,
+                                                    std::span<const table::RowAddress> addresses,
                                                     Operation& operation) {
   std::vector<int64_t> ids(addresses.size());
   std::iota(ids.begin(), ids.end(), 0);
@@ -250,7 +258,8 @@ Result<std::shared_ptr<arrow::Table>> TakeAddresses(const TableState& table, con
   return arrow::Table::FromRecordBatches(query.schema, batches);
 }
 
-Result<std::shared_ptr<arrow::Table>> TakeRowIds(const TableState& table, const Query& query,
+Result<std::shared_ptr<arrow::Table>> TakeRowIds(const table::TableState& table,
+                                                 const plan::Query& query,
                                                  std::span<const int64_t> row_ids, Missing missing,
                                                  Operation& operation) {
   std::shared_ptr<arrow::Schema> schema = query.schema;
@@ -264,4 +273,4 @@ Result<std::shared_ptr<arrow::Table>> TakeRowIds(const TableState& table, const 
   return arrow::Table::FromRecordBatches(std::move(schema), batches);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

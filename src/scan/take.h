@@ -11,15 +11,17 @@
 #include "skipstone/table.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // The query's output columns for `row_ids`, in their order. REQUIRES: the query has no filter.
-Result<std::shared_ptr<arrow::Table>> TakeRowIds(const TableState& table, const Query& query,
+Result<std::shared_ptr<arrow::Table>> TakeRowIds(const table::TableState& table,
+                                                 const plan::Query& query,
                                                  std::span<const int64_t> row_ids, Missing missing,
                                                  Operation& operation);
 // The same for live rows whose addresses are known.
-Result<std::shared_ptr<arrow::Table>> TakeAddresses(const TableState& table, const Query& query,
-                                                    std::span<const RowAddress> addresses,
+Result<std::shared_ptr<arrow::Table>> TakeAddresses(const table::TableState& table,
+                                                    const plan::Query& query,
+                                                    std::span<const table::RowAddress> addresses,
                                                     Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

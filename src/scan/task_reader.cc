@@ -8,9 +8,9 @@
 #include "plan/prune_pages.h"
 #include "table/live_rows.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
-TaskReader::TaskReader(const Query& query, std::shared_ptr<const ReadTask> task,
+TaskReader::TaskReader(const plan::Query& query, std::shared_ptr<const plan::ReadTask> task,
                        Operation& operation)
     : query_(query), task_(std::move(task)), operation_(operation) {}
 
@@ -23,7 +23,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> TaskReader::Next(BatchLimits limits)
     return arrow::RecordBatch::Make(query_.schema, rows, arrow::ArrayDataVector());
   }
 
-  const Piece& piece = task_->pieces[piece_];
+  const plan::Piece& piece = task_->pieces[piece_];
   if (!group_) ARROW_RETURN_NOT_OK(OpenGroup(piece));
   std::shared_ptr<arrow::RecordBatch> batch;
   if (!group_->done()) {
@@ -39,21 +39,22 @@ Result<std::shared_ptr<arrow::RecordBatch>> TaskReader::Next(BatchLimits limits)
   return batch;
 }
 
-Status TaskReader::OpenGroup(const Piece& piece) {
+Status TaskReader::OpenGroup(const plan::Piece& piece) {
   if (!file_ || file_->file() != piece.file) {
-    ARROW_ASSIGN_OR_RAISE(file_,
-                          OpenedFile::Open(*query_.table, piece.file, query_.columns, operation_));
-    ARROW_ASSIGN_OR_RAISE(live_, LiveRows(*piece.file, operation_));
+    ARROW_ASSIGN_OR_RAISE(
+        file_, table::OpenedFile::Open(*query_.table, piece.file, query_.columns, operation_));
+    ARROW_ASSIGN_OR_RAISE(live_, table::LiveRows(*piece.file, operation_));
   }
   const int group = piece.first_group + groups_done_;
   if (group >= std::ssize(file_->row_groups())) {
     return Corrupt(file_->path(), ": the file has changed since the task was planned");
   }
-  RowSelection rows = LiveRowsIn(live_.get(), file_->row_groups()[group], piece.matched);
+  prune::RowSelection rows =
+      table::LiveRowsIn(live_.get(), file_->row_groups()[group], piece.matched);
   std::vector<int> conjuncts;
   if (!piece.matched) {
-    ARROW_ASSIGN_OR_RAISE(PagePlan pages, PlanPages(query_, *file_, group));
-    rows = Intersect(rows, pages.rows);
+    ARROW_ASSIGN_OR_RAISE(plan::PagePlan pages, plan::PlanPages(query_, *file_, group));
+    rows = prune::Intersect(rows, pages.rows);
     conjuncts = std::move(pages.conjuncts);
   }
   group_ =
@@ -68,4 +69,4 @@ void TaskReader::EndPiece() {
   rows_given_ = 0;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

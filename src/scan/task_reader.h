@@ -7,12 +7,13 @@
 #include "scan/group_reader.h"
 #include "table/live_rows.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 class TaskReader {
  public:
   // REQUIRES: `query` and `operation` outlive this, and the task has a piece.
-  TaskReader(const Query& query, std::shared_ptr<const ReadTask> task, Operation& operation);
+  TaskReader(const plan::Query& query, std::shared_ptr<const plan::ReadTask> task,
+             Operation& operation);
 
   // As GroupReader::Next.
   Result<std::shared_ptr<arrow::RecordBatch>> Next(BatchLimits limits);
@@ -20,19 +21,19 @@ class TaskReader {
   int64_t files_done() const { return files_done_; }
 
  private:
-  Status OpenGroup(const Piece& piece);
+  Status OpenGroup(const plan::Piece& piece);
   void EndPiece();
 
-  const Query& query_;
-  std::shared_ptr<const ReadTask> task_;
+  const plan::Query& query_;
+  std::shared_ptr<const plan::ReadTask> task_;
   Operation& operation_;
   size_t piece_ = 0;
   int groups_done_ = 0;     // Of the piece.
   int64_t rows_given_ = 0;  // Of the piece.
   int64_t files_done_ = 0;
-  std::unique_ptr<OpenedFile> file_;
-  std::shared_ptr<const LiveSet> live_;
+  std::unique_ptr<table::OpenedFile> file_;
+  std::shared_ptr<const table::LiveSet> live_;
   std::unique_ptr<GroupReader> group_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

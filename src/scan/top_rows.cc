@@ -11,20 +11,20 @@
 #include "scan/top_search.h"
 #include "table/relocating.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 namespace {
 
 // The other columns are fetched for the winners only.
-Result<std::shared_ptr<arrow::Table>> TopRows(const TableState& table, const Query& query,
-                                              Operation& operation) {
+Result<std::shared_ptr<arrow::Table>> TopRows(const table::TableState& table,
+                                              const plan::Query& query, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(const auto addresses, FindTopRows(table, query, operation));
-  std::vector<ColumnPath> output;
+  std::vector<filter::ColumnPath> output;
   output.reserve(query.output.size());
   for (const int column : query.output) output.push_back(query.columns[column]);
-  Query fetch = *Query::Unfiltered(query, std::move(output));
+  plan::Query fetch = *plan::Query::Unfiltered(query, std::move(output));
   fetch.schema = query.schema;
   if (fetch.reads_row_ids() && !addresses.empty()) {
-    const int64_t last_file = std::ranges::max(addresses, {}, &RowAddress::file).file;
+    const int64_t last_file = std::ranges::max(addresses, {}, &table::RowAddress::file).file;
     ARROW_RETURN_NOT_OK(table.LearnRowIds(last_file + 1, operation));
   }
   return TakeAddresses(table, fetch, addresses, operation);
@@ -33,8 +33,8 @@ Result<std::shared_ptr<arrow::Table>> TopRows(const TableState& table, const Que
 // No row is known to come first until all are found, so the first read does all the work.
 class TopRowsRun final : public Run {
  public:
-  TopRowsRun(std::shared_ptr<const Query> query, std::shared_ptr<const TableState> table,
-             std::shared_ptr<Context> context)
+  TopRowsRun(std::shared_ptr<const plan::Query> query,
+             std::shared_ptr<const table::TableState> table, std::shared_ptr<Context> context)
       : query_(std::move(query)), table_(std::move(table)), operation_(std::move(context)) {}
 
   std::shared_ptr<arrow::Schema> schema() const override { return query_->schema; }
@@ -66,7 +66,7 @@ class TopRowsRun final : public Run {
 
  private:
   Result<arrow::RecordBatchVector> Find() {
-    const auto rows = Relocating(table_, operation_, [&](const auto& table) {
+    const auto rows = table::Relocating(table_, operation_, [&](const auto& table) {
       return TopRows(*table, *query_, operation_);
     });
     operation_.FlushWarnings();
@@ -77,8 +77,8 @@ class TopRowsRun final : public Run {
     return batches;
   }
 
-  std::shared_ptr<const Query> query_;
-  std::shared_ptr<const TableState> table_;
+  std::shared_ptr<const plan::Query> query_;
+  std::shared_ptr<const table::TableState> table_;
   Operation operation_;
   std::optional<Result<arrow::RecordBatchVector>> left_;  // The last is next.
   std::atomic<int64_t> rows_ = -1;
@@ -86,10 +86,10 @@ class TopRowsRun final : public Run {
 
 }  // namespace
 
-std::shared_ptr<Run> RunTopRows(std::shared_ptr<const Query> query,
-                                std::shared_ptr<const TableState> table,
+std::shared_ptr<Run> RunTopRows(std::shared_ptr<const plan::Query> query,
+                                std::shared_ptr<const table::TableState> table,
                                 std::shared_ptr<Context> context) {
   return std::make_shared<TopRowsRun>(std::move(query), std::move(table), std::move(context));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -7,11 +7,11 @@
 #include "skipstone/scan.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // REQUIRES: !query->order.empty()
-std::shared_ptr<Run> RunTopRows(std::shared_ptr<const Query> query,
-                                std::shared_ptr<const TableState> table,
+std::shared_ptr<Run> RunTopRows(std::shared_ptr<const plan::Query> query,
+                                std::shared_ptr<const table::TableState> table,
                                 std::shared_ptr<Context> context);
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -6,11 +6,11 @@
 #include "plan/query.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // The addresses of the query's rows, in its order and up to its limit.
 // REQUIRES: !query.order.empty()
-Result<std::vector<RowAddress>> FindTopRows(const TableState& table, const Query& query,
-                                            Operation& operation);
+Result<std::vector<table::RowAddress>> FindTopRows(const table::TableState& table,
+                                                   const plan::Query& query, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

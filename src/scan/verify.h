@@ -7,10 +7,10 @@
 #include "skipstone/report.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::scan {
 
 // Ignores the query's columns and limit. Damage in any of the table's files is an error.
-Result<Verification> Verify(const std::shared_ptr<const TableState>& table, const Query& query,
-                            const std::shared_ptr<Context>& context);
+Result<Verification> Verify(const std::shared_ptr<const table::TableState>& table,
+                            const plan::Query& query, const std::shared_ptr<Context>& context);
 
-}  // namespace skipstone
+}  // namespace skipstone::scan

@@ -10,7 +10,7 @@
 
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 // Every value in the file has a hash that leaves `number` when divided by `count`. None is null.
 struct Bucket {
@@ -21,16 +21,16 @@ struct Bucket {
 struct FileBuckets {
   std::vector<Bucket> files;
   // The number of a value's bucket, or nothing for a type whose hash is not known.
-  std::optional<int32_t> (*bucket_of)(const ValueView& value, const arrow::DataType& type,
+  std::optional<int32_t> (*bucket_of)(const types::ValueView& value, const arrow::DataType& type,
                                       int32_t count) = nullptr;
   std::shared_ptr<arrow::DataType> type;
 
   // A source makes its buckets known by setting them as its Evidence::may_contain.
-  bool operator()(int64_t file, const ValueView& value) const {
+  bool operator()(int64_t file, const types::ValueView& value) const {
     const Bucket& bucket = files[file];
     return bucket.count == 0 ||
            bucket_of(value, *type, bucket.count).value_or(bucket.number) == bucket.number;
   }
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -12,7 +12,7 @@
 #include "format/parquet/hybrid_calendar.h"
 #include "table/file_columns.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 using Kind = ColumnSource::Kind;
@@ -30,7 +30,7 @@ ArrayPtr OneString(const std::string& value) {
 
 Result<ArrayPtr> Descend(ArrayPtr array, std::span<const int> path) {
   for (const int index : path) {
-    ARROW_ASSIGN_OR_RAISE(array, StructField(array, index));
+    ARROW_ASSIGN_OR_RAISE(array, types::StructField(array, index));
   }
   return array;
 }
@@ -41,7 +41,7 @@ const GivenColumn* FindGiven(const std::vector<GivenColumn>& columns, int index)
 }
 
 Result<ColumnSource> FindMeta(MetaColumn meta, const TableSchema& table, const DataFile& file,
-                              const Footer* footer) {
+                              const parquet::Footer* footer) {
   if (meta == MetaColumn::kFilename) return ColumnSource{.values = OneString(file.identity.path)};
   const bool row_ids = meta == MetaColumn::kRowId;
   if (!row_ids && file.picked && file.picked->snapshot_ids) {
@@ -57,7 +57,7 @@ Result<ColumnSource> FindMeta(MetaColumn meta, const TableSchema& table, const D
   const int index = footer->schema().FindId(row_ids ? kRowIdFieldId : kSnapshotIdFieldId);
   if (table.kind() != TableKind::kDirectory && index >= 0) {
     static const Column kEmbedded = Column::FromField(arrow::field("id", arrow::int64()));
-    const FileField& stored = footer->schema().fields()[index];
+    const parquet::FileField& stored = footer->schema().fields()[index];
     if (stored.field->type()->id() != arrow::Type::INT64) {
       return Corrupt("column \"", stored.field->name(), "\" is not a 64-bit integer");
     }
@@ -81,7 +81,7 @@ Status CheckNotRefused(const Column& column, std::span<const int> path) {
 
 // Null if there is none, or what the file stores wins over it.
 Result<const GivenColumn*> FindConstant(const TableSchema& table, int index, const DataFile& file,
-                                        const Footer* footer) {
+                                        const parquet::Footer* footer) {
   const GivenColumn* const constant = FindGiven(file.constants, index);
   if (constant == nullptr || constant->if_stored == GivenColumn::IfStored::kIgnore) return constant;
   const std::string& name = table.columns()[index].field->name();
@@ -93,7 +93,7 @@ Result<const GivenColumn*> FindConstant(const TableSchema& table, int index, con
 
 // In a directory, a column without values counts as absent if its type does not fit.
 Result<FieldMatch> MatchUnlessEmpty(const TableSchema& table, int index, const DataFile& file,
-                                    const Footer& footer) {
+                                    const parquet::Footer& footer) {
   auto match = MatchColumn(table, index, file, footer.schema());
   if (match.ok() || table.kind() != TableKind::kDirectory) return match;
   const Column& column = table.columns()[index];
@@ -102,7 +102,7 @@ Result<FieldMatch> MatchUnlessEmpty(const TableSchema& table, int index, const D
 }
 
 Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> path,
-                              const DataFile& file, const Footer* footer) {
+                              const DataFile& file, const parquet::Footer* footer) {
   const int index = path[0];
   path = path.subspan(1);
   ARROW_RETURN_NOT_OK(CheckNotRefused(table.columns()[index], path));
@@ -136,7 +136,7 @@ Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> pat
   return source;
 }
 
-class UnstoredReader final : public ColumnReader {
+class UnstoredReader final : public parquet::ColumnReader {
  public:
   UnstoredReader(const ColumnSource& source, int64_t first_row)
       : source_(source), first_row_(first_row) {}
@@ -147,13 +147,14 @@ class UnstoredReader final : public ColumnReader {
            std::max<int64_t>(source_.values->length, 1);
   }
 
-  Result<ArrayPtr> Read(const Rows& in_group, Form /*form*/) override {
+  Result<ArrayPtr> Read(const Rows& in_group, parquet::Form /*form*/) override {
     const Rows rows = in_group.From(-first_row_);
-    if (source_.kind == Kind::kConstant) return Repeat(source_.values, rows.count);
+    if (source_.kind == Kind::kConstant) return types::Repeat(source_.values, rows.count);
     if (source_.kind == Kind::kListed && source_.positions == nullptr) {
-      return TakeRows(source_.values, rows);
+      return types::TakeRows(source_.values, rows);
     }
-    ARROW_ASSIGN_OR_RAISE(const auto buffer, AllocatePadded(rows.count * int64_t{sizeof(int64_t)}));
+    ARROW_ASSIGN_OR_RAISE(const auto buffer,
+                          io::AllocatePadded(rows.count * int64_t{sizeof(int64_t)}));
     auto* const numbers = buffer->mutable_data_as<int64_t>();
     auto array = arrow::ArrayData::Make(arrow::int64(), rows.count, {nullptr, buffer}, 0);
     if (source_.kind == Kind::kSequence) {
@@ -164,7 +165,7 @@ class UnstoredReader final : public ColumnReader {
     for (int64_t i = 0; i < rows.count; ++i) {
       numbers[i] = std::ranges::lower_bound(positions, rows[i]) - positions.begin();
     }
-    return TakeValues(source_.values, array);
+    return types::TakeValues(source_.values, array);
   }
 
  private:
@@ -172,18 +173,18 @@ class UnstoredReader final : public ColumnReader {
   int64_t first_row_;
 };
 
-class ConformingReader final : public ColumnReader {
+class ConformingReader final : public parquet::ColumnReader {
  public:
-  ConformingReader(const ColumnSource& source, std::unique_ptr<ColumnReader> stored)
+  ConformingReader(const ColumnSource& source, std::unique_ptr<parquet::ColumnReader> stored)
       : source_(source), stored_(std::move(stored)) {}
 
-  Status AddRanges(const Rows& rows, std::vector<ByteRange>& ranges) override {
+  Status AddRanges(const Rows& rows, std::vector<io::ByteRange>& ranges) override {
     return stored_->AddRanges(rows, ranges);
   }
   Result<int64_t> BytesPerRow() override { return stored_->BytesPerRow(); }
 
-  Result<ArrayPtr> Read(const Rows& rows, Form /*form*/) override {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr stored, stored_->Read(rows, Form::kPlain));
+  Result<ArrayPtr> Read(const Rows& rows, parquet::Form /*form*/) override {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr stored, stored_->Read(rows, parquet::Form::kPlain));
     auto conformed = Conform(stored, source_.match, source_.table_kind);
     if (conformed.ok()) return Descend(*std::move(conformed), source_.descend);
     if (conformed.status().IsOutOfMemory()) return conformed;
@@ -197,15 +198,15 @@ class ConformingReader final : public ColumnReader {
 
  private:
   const ColumnSource& source_;
-  std::unique_ptr<ColumnReader> stored_;
+  std::unique_ptr<parquet::ColumnReader> stored_;
 };
 
 }  // namespace
 
-ColumnPath PositionColumn() { return {{kPositionIndex}, "position", arrow::int64()}; }
+filter::ColumnPath PositionColumn() { return {{kPositionIndex}, "position", arrow::int64()}; }
 
-Result<ColumnSource> ColumnSource::Find(const TableSchema& table, const ColumnPath& column,
-                                        const DataFile& file, const Footer* footer) {
+Result<ColumnSource> ColumnSource::Find(const TableSchema& table, const filter::ColumnPath& column,
+                                        const DataFile& file, const parquet::Footer* footer) {
   if (column.indices[0] == kPositionIndex) {
     return ColumnSource{.kind = Kind::kSequence, .type = column.type};
   }
@@ -217,39 +218,40 @@ Result<ColumnSource> ColumnSource::Find(const TableSchema& table, const ColumnPa
   return source;
 }
 
-std::shared_ptr<const Evidence> ColumnSource::Restate(
-    std::shared_ptr<const Evidence> evidence) const {
+std::shared_ptr<const prune::Evidence> ColumnSource::Restate(
+    std::shared_ptr<const prune::Evidence> evidence) const {
   if (match.identical) return evidence;
   const TypePtr from = match.stored->is_int96 ? arrow::timestamp(arrow::TimeUnit::NANO)
                                               : match.stored->field->type();
-  return std::make_shared<Evidence>(CastEvidence(*evidence, *from, *type));
+  return std::make_shared<prune::Evidence>(prune::CastEvidence(*evidence, *from, *type));
 }
 
-std::shared_ptr<const Evidence> ColumnSource::UnstoredEvidence(
-    std::span<const RowGroup> zones) const {
+std::shared_ptr<const prune::Evidence> ColumnSource::UnstoredEvidence(
+    std::span<const parquet::RowGroup> zones) const {
   if (kind != Kind::kConstant && kind != Kind::kSequence) return nullptr;
-  const auto evidence = std::make_shared<Evidence>(DomainOf(*type), zones.size());
+  const auto evidence = std::make_shared<prune::Evidence>(types::DomainOf(*type), zones.size());
   const auto constant = kind == Kind::kConstant ? arrow::MakeArray(values) : nullptr;
   for (int64_t zone = 0; zone < evidence->size(); ++zone) {
     if (constant) {
       evidence->SetConstant(zone, *constant, 0);
     } else if (zones[zone].num_rows > 0) {
-      evidence->facts[zone] = Evidence::kNoNulls;
-      evidence->SetMin(zone, Int128{first} + zones[zone].first_row);
-      evidence->SetMax(zone, Int128{first} + zones[zone].first_row + zones[zone].num_rows - 1);
+      evidence->facts[zone] = prune::Evidence::kNoNulls;
+      evidence->SetMin(zone, types::Int128{first} + zones[zone].first_row);
+      evidence->SetMax(zone,
+                       types::Int128{first} + zones[zone].first_row + zones[zone].num_rows - 1);
     }
   }
   return evidence;
 }
 
-Result<std::unique_ptr<ColumnReader>> ColumnSource::MakeReader(const RowGroup& group,
-                                                               const RowGroupInput* input,
-                                                               Decoder decoder) const {
+Result<std::unique_ptr<parquet::ColumnReader>> ColumnSource::MakeReader(
+    const parquet::RowGroup& group, const parquet::RowGroupInput* input, Decoder decoder) const {
   if (kind != Kind::kStored) return std::make_unique<UnstoredReader>(*this, group.first_row);
-  ARROW_ASSIGN_OR_RAISE(auto stored, MakeColumnReader(*input, *match.stored, decoder));
-  ARROW_ASSIGN_OR_RAISE(stored, RefuseJulianValues(std::move(stored), *input, *match.stored));
+  ARROW_ASSIGN_OR_RAISE(auto stored, parquet::MakeColumnReader(*input, *match.stored, decoder));
+  ARROW_ASSIGN_OR_RAISE(stored,
+                        parquet::RefuseJulianValues(std::move(stored), *input, *match.stored));
   if (match.identical && descend.empty()) return stored;
   return std::make_unique<ConformingReader>(*this, std::move(stored));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

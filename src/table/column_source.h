@@ -10,11 +10,11 @@
 #include "prune/evidence.h"
 #include "table/field_match.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 // A row's position in its file, as a column that no name reaches.
 inline constexpr int kPositionIndex = -1;
-ColumnPath PositionColumn();
+filter::ColumnPath PositionColumn();
 
 // Points into the table's schema, the DataFile and the footer.
 struct ColumnSource {
@@ -26,22 +26,26 @@ struct ColumnSource {
   };
 
   // `footer` is null for inlined rows.
-  static Result<ColumnSource> Find(const TableSchema& table, const ColumnPath& column,
-                                   const DataFile& file, const Footer* footer);
+  static Result<ColumnSource> Find(const TableSchema& table, const filter::ColumnPath& column,
+                                   const DataFile& file, const parquet::Footer* footer);
 
   // The file's field, if the column's values are that field's, at most cast. Then the field's
   // statistics describe the column.
-  const FileField* described_field() const { return descend.empty() ? match.stored : nullptr; }
+  const parquet::FileField* described_field() const {
+    return descend.empty() ? match.stored : nullptr;
+  }
   // Restates evidence about described_field() for the column's type.
-  std::shared_ptr<const Evidence> Restate(std::shared_ptr<const Evidence> evidence) const;
+  std::shared_ptr<const prune::Evidence> Restate(
+      std::shared_ptr<const prune::Evidence> evidence) const;
 
   // One zone for each of `zones`. Null if the column is stored, or nothing is known.
-  std::shared_ptr<const Evidence> UnstoredEvidence(std::span<const RowGroup> zones) const;
+  std::shared_ptr<const prune::Evidence> UnstoredEvidence(
+      std::span<const parquet::RowGroup> zones) const;
 
   // `input` is needed only for a stored column.
-  Result<std::unique_ptr<ColumnReader>> MakeReader(const RowGroup& group,
-                                                   const RowGroupInput* input,
-                                                   Decoder decoder) const;
+  Result<std::unique_ptr<parquet::ColumnReader>> MakeReader(const parquet::RowGroup& group,
+                                                            const parquet::RowGroupInput* input,
+                                                            Decoder decoder) const;
 
   Kind kind = Kind::kConstant;
   TableKind table_kind = TableKind::kDirectory;
@@ -53,4 +57,4 @@ struct ColumnSource {
   int64_t first = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -3,21 +3,21 @@
 #include "io/wire.h"
 #include "prune/row_selection.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
-void WriteInts(const std::vector<int64_t>& values, WireWriter& out) {
+void WriteInts(const std::vector<int64_t>& values, io::WireWriter& out) {
   out.Int(std::ssize(values));
   for (const int64_t value : values) out.Int(value);
 }
 
-std::vector<int64_t> ReadInts(WireReader& in) {
+std::vector<int64_t> ReadInts(io::WireReader& in) {
   std::vector<int64_t> values(in.Count());
   for (int64_t& value : values) value = in.Int();
   return values;
 }
 
-void WriteGiven(const std::vector<GivenColumn>& columns, WireWriter& out) {
+void WriteGiven(const std::vector<GivenColumn>& columns, io::WireWriter& out) {
   out.Int(std::ssize(columns));
   for (const GivenColumn& given : columns) {
     out.Int(given.column);
@@ -26,7 +26,7 @@ void WriteGiven(const std::vector<GivenColumn>& columns, WireWriter& out) {
   }
 }
 
-std::vector<GivenColumn> ReadGiven(WireReader& in) {
+std::vector<GivenColumn> ReadGiven(io::WireReader& in) {
   std::vector<GivenColumn> columns(in.Count());
   for (GivenColumn& given : columns) {
     given = {static_cast<int>(in.Int()), in.Array(), static_cast<GivenColumn::IfStored>(in.Int())};
@@ -34,7 +34,7 @@ std::vector<GivenColumn> ReadGiven(WireReader& in) {
   return columns;
 }
 
-void WriteMapping(const std::vector<MappedField>& fields, WireWriter& out) {
+void WriteMapping(const std::vector<MappedField>& fields, io::WireWriter& out) {
   out.Int(std::ssize(fields));
   for (const MappedField& field : fields) {
     out.String(field.source_name);
@@ -43,7 +43,7 @@ void WriteMapping(const std::vector<MappedField>& fields, WireWriter& out) {
   }
 }
 
-std::vector<MappedField> ReadMapping(WireReader& in) {
+std::vector<MappedField> ReadMapping(io::WireReader& in) {
   std::vector<MappedField> fields(in.Count());
   for (MappedField& field : fields) {
     field = {in.String(), static_cast<int32_t>(in.Int()), ReadMapping(in)};
@@ -51,15 +51,15 @@ std::vector<MappedField> ReadMapping(WireReader& in) {
   return fields;
 }
 
-void WriteSelection(const RowSelection& rows, WireWriter& out) {
+void WriteSelection(const prune::RowSelection& rows, io::WireWriter& out) {
   out.Int(std::ssize(rows.ranges()));
-  for (const RowRange& range : rows.ranges()) {
+  for (const prune::RowRange& range : rows.ranges()) {
     for (const int64_t number : {range.begin, range.end, int64_t{range.matched}}) out.Int(number);
   }
 }
 
-RowSelection ReadSelection(WireReader& in) {
-  RowSelection rows;
+prune::RowSelection ReadSelection(io::WireReader& in) {
+  prune::RowSelection rows;
   for (int64_t left = in.Count(); left > 0; --left)
     rows.Append({in.Int(), in.Int(), in.Int() != 0});
   return rows;
@@ -67,7 +67,7 @@ RowSelection ReadSelection(WireReader& in) {
 
 }  // namespace
 
-void DataFile::Write(WireWriter& out) const {
+void DataFile::Write(io::WireWriter& out) const {
   out.Identity(identity);
   for (const int64_t number : {num_rows, first_row_id, footer_size, snapshot_id, first_snapshot,
                                last_snapshot, live_rows}) {
@@ -94,7 +94,7 @@ void DataFile::Write(WireWriter& out) const {
   out.Batch(inlined);
 }
 
-DataFile DataFile::Read(WireReader& in) {
+DataFile DataFile::Read(io::WireReader& in) {
   DataFile file{.identity = in.Identity()};
   for (int64_t* number : {&file.num_rows, &file.first_row_id, &file.footer_size, &file.snapshot_id,
                           &file.first_snapshot, &file.last_snapshot, &file.live_rows}) {
@@ -102,7 +102,7 @@ DataFile DataFile::Read(WireReader& in) {
   }
   file.check_row_snapshots = in.Int() != 0;
   file.constants = ReadGiven(in);
-  if (in.Int() != 0) file.indexed_rows = std::make_shared<RowSelection>(ReadSelection(in));
+  if (in.Int() != 0) file.indexed_rows = std::make_shared<prune::RowSelection>(ReadSelection(in));
   if (in.Int() != 0) file.mapping = std::make_shared<std::vector<MappedField>>(ReadMapping(in));
   file.delete_files.resize(in.Count());
   for (DeleteFile& deletes : file.delete_files) deletes = {in.Identity(), in.Int() != 0};
@@ -114,4 +114,4 @@ DataFile DataFile::Read(WireReader& in) {
   return file;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

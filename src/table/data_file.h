@@ -11,11 +11,16 @@
 
 #include "io/file.h"
 
-namespace skipstone {
-
+namespace skipstone::prune {
 class RowSelection;
+}
+
+namespace skipstone::io {
 class WireReader;
 class WireWriter;
+}  // namespace skipstone::io
+
+namespace skipstone::table {
 
 // The field ids under which a lake's file may embed its rows' ids and snapshots.
 inline constexpr int32_t kRowIdFieldId = 2147483540;
@@ -39,7 +44,7 @@ struct MappedField {
 };
 
 struct DeleteFile {
-  FileIdentity identity;
+  io::FileIdentity identity;
   bool is_deletion_vector = false;  // Otherwise it is Parquet.
 };
 
@@ -63,14 +68,14 @@ class HeldColumns {
 };
 
 struct DataFile {
-  FileIdentity identity;
+  io::FileIdentity identity;
   int64_t num_rows = -1;  // Deleted ones included. -1: only the footer knows.
   int64_t first_row_id =
       -1;  // The id at position 0, unless the file embeds ids. -1: there is none.
   std::vector<GivenColumn> constants;  // One value for all rows, such as a partition key.
 
   // Set by a plan, for its own filter: the positions that the table's indexes leave possible.
-  std::shared_ptr<const RowSelection> indexed_rows;
+  std::shared_ptr<const prune::RowSelection> indexed_rows;
 
   // The rest is for lakes.
   int64_t footer_size = 0;   // A hint. 0: unknown.
@@ -95,8 +100,8 @@ struct DataFile {
   // for each of the table's, of its type, then the row ids and the snapshot ids.
   std::shared_ptr<arrow::RecordBatch> inlined;
 
-  void Write(WireWriter& out) const;
-  static DataFile Read(WireReader& in);
+  void Write(io::WireWriter& out) const;
+  static DataFile Read(io::WireReader& in);
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::table

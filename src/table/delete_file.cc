@@ -11,21 +11,21 @@
 #include "format/parquet/read_integers.h"
 #include "table/puffin.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 // The columns are the data file's path, the position, and maybe the deleting snapshot.
-Result<DeleteEntries> ReadParquet(InputFile& input, int64_t data_rows) {
-  ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(input));
-  const std::vector<FileField>& fields = footer->schema().fields();
+Result<DeleteEntries> ReadParquet(io::InputFile& input, int64_t data_rows) {
+  ARROW_ASSIGN_OR_RAISE(const auto footer, parquet::ReadFooter(input));
+  const std::vector<parquet::FileField>& fields = footer->schema().fields();
   if (fields.size() < 2) return Corrupt("this delete file has no column of positions");
   if (footer->num_rows() > data_rows) {
     return Corrupt("it deletes ", footer->num_rows(), " rows of a file that has ", data_rows);
   }
   DeleteEntries entries;
-  ARROW_ASSIGN_OR_RAISE(entries.positions, ReadIntegers(input, *footer, fields[1]));
+  ARROW_ASSIGN_OR_RAISE(entries.positions, parquet::ReadIntegers(input, *footer, fields[1]));
   if (fields.size() > 2 && fields[2].field->name() == "_ducklake_internal_snapshot_id") {
-    ARROW_ASSIGN_OR_RAISE(entries.snapshots, ReadIntegers(input, *footer, fields[2]));
+    ARROW_ASSIGN_OR_RAISE(entries.snapshots, parquet::ReadIntegers(input, *footer, fields[2]));
   }
   if (std::ranges::adjacent_find(entries.positions, std::greater_equal()) !=
       entries.positions.end()) {
@@ -34,7 +34,7 @@ Result<DeleteEntries> ReadParquet(InputFile& input, int64_t data_rows) {
   return entries;
 }
 
-Result<DeleteEntries> ReadVector(InputFile& input, int64_t data_rows) {
+Result<DeleteEntries> ReadVector(io::InputFile& input, int64_t data_rows) {
   ARROW_ASSIGN_OR_RAISE(const auto bytes, input.Read({0, input.identity().size}));
   return DecodePuffin(std::string_view(*bytes), data_rows);
 }
@@ -44,12 +44,12 @@ Result<DeleteEntries> ReadVector(InputFile& input, int64_t data_rows) {
 Result<std::shared_ptr<const DeleteEntries>> ReadDeleteFile(const DeleteFile& file,
                                                             int64_t data_rows,
                                                             Operation& operation) {
-  Cache& cache = operation.runtime().cache;
+  runtime::Cache& cache = operation.runtime().cache;
   std::string key = file.identity.Key('X', data_rows);
   if (auto known = cache.Find<DeleteEntries>(key)) return known;
 
   const std::string& path = file.identity.path;
-  InputFile input(file.identity, operation, Counter::kDeleteFilesOpened);
+  io::InputFile input(file.identity, operation, runtime::Counter::kDeleteFilesOpened);
   ARROW_ASSIGN_OR_RAISE(DeleteEntries read,
                         InFile(path, file.is_deletion_vector ? ReadVector(input, data_rows)
                                                              : ReadParquet(input, data_rows)));
@@ -64,4 +64,4 @@ Result<std::shared_ptr<const DeleteEntries>> ReadDeleteFile(const DeleteFile& fi
   return entries;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -8,7 +8,7 @@
 #include "runtime/operation.h"
 #include "table/data_file.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 struct DeleteEntries {
   std::vector<int64_t> positions;  // Strictly ascending, and not negative.
@@ -20,4 +20,4 @@ Result<std::shared_ptr<const DeleteEntries>> ReadDeleteFile(const DeleteFile& fi
                                                             int64_t data_rows,
                                                             Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::table

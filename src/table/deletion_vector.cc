@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 constexpr std::string_view kMagic = "\xD1\xD3\x39\x64";
@@ -136,4 +136,4 @@ Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_
   return VectorDecoder(blob.substr(kMagic.size()), data_rows).Decode();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -7,10 +7,10 @@
 
 #include "base/error.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 // The positions in a whole file's `bytes`, strictly ascending. Refuses a position at or past
 // `data_rows`, the length of the data file, which also bounds the memory used.
 Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_t data_rows);
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -13,7 +13,7 @@
 #include "table/opened_file.h"
 #include "table/table_indexes.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 struct Totals {
@@ -27,10 +27,10 @@ struct Totals {
 Status AddFile(const OpenedFile& file, const LiveSet* live, Totals& totals) {
   const std::scoped_lock lock(totals.mutex);
   TableInfo& info = totals.info;
-  for (const RowGroup& group : file.row_groups()) {
+  for (const parquet::RowGroup& group : file.row_groups()) {
     info.rows += LiveRowsIn(live, group, false).num_rows();
   }
-  const Footer* const footer = file.footer();
+  const parquet::Footer* const footer = file.footer();
   if (footer == nullptr) return Status::OK();
 
   ++info.files;
@@ -42,18 +42,19 @@ Status AddFile(const OpenedFile& file, const LiveSet* live, Totals& totals) {
     bool has_page_index = false;
     bool has_bloom_filter = false;
     for (int leaf = 0; leaf < footer->schema().num_leaves(); ++leaf) {
-      ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, footer->Chunk(group, leaf));
+      ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk, footer->Chunk(group, leaf));
       has_page_index |= chunk.offset_index.length > 0;
       is_slow |= chunk.offset_index.length == 0 ||
                  chunk.uncompressed_bytes / std::max<int64_t>(1, chunk.num_data_pages) > kHugePage;
       has_bloom_filter |= chunk.bloom_filter.offset > 0;
-      totals.codecs.emplace(CodecName(chunk.codec));
+      totals.codecs.emplace(parquet::CodecName(chunk.codec));
     }
     ++info.row_groups;
     info.row_groups_with_page_index += has_page_index;
     info.row_groups_with_bloom_filter += has_bloom_filter;
   }
-  totals.files_slow_to_look_up += is_slow && !LayoutOfWriter(footer->schema().created_by());
+  totals.files_slow_to_look_up +=
+      is_slow && !parquet::LayoutOfWriter(footer->schema().created_by());
   return Status::OK();
 }
 
@@ -62,18 +63,19 @@ Status AddFile(const OpenedFile& file, const LiveSet* live, Totals& totals) {
 Result<TableInfo> DescribeTable(const TableState& table, Operation& operation) {
   Totals totals;
   std::vector<std::string> extras(table.num_files());
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, table.num_files(), 0, [&](int64_t index) {
-    ARROW_ASSIGN_OR_RAISE(DataFile data, table.File(index, operation));
-    ARROW_ASSIGN_OR_RAISE(const auto live, LiveRows(data, operation));
-    ARROW_ASSIGN_OR_RAISE(
-        const auto file,
-        OpenedFile::Open(*table.schema(), std::make_shared<DataFile>(std::move(data)), {},
-                         operation));
-    if (table.schema()->listing().from_first_file && file->footer()->num_rows() > 0) {
-      extras[index] = FindExtraColumn(*table.schema(), file->footer()->schema());
-    }
-    return InFile(file->path(), AddFile(*file, live.get(), totals));
-  }));
+  ARROW_RETURN_NOT_OK(
+      operation.ParallelFor(runtime::Pool::kIo, table.num_files(), 0, [&](int64_t index) {
+        ARROW_ASSIGN_OR_RAISE(DataFile data, table.File(index, operation));
+        ARROW_ASSIGN_OR_RAISE(const auto live, LiveRows(data, operation));
+        ARROW_ASSIGN_OR_RAISE(
+            const auto file,
+            OpenedFile::Open(*table.schema(), std::make_shared<DataFile>(std::move(data)), {},
+                             operation));
+        if (table.schema()->listing().from_first_file && file->footer()->num_rows() > 0) {
+          extras[index] = FindExtraColumn(*table.schema(), file->footer()->schema());
+        }
+        return InFile(file->path(), AddFile(*file, live.get(), totals));
+      }));
 
   TableInfo info = std::move(totals.info);
   info.codecs.assign(totals.codecs.begin(), totals.codecs.end());
@@ -100,4 +102,4 @@ Result<TableInfo> DescribeTable(const TableState& table, Operation& operation) {
   return info;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

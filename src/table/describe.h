@@ -4,8 +4,8 @@
 #include "skipstone/report.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 Result<TableInfo> DescribeTable(const TableState& table, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::table

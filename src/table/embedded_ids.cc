@@ -9,32 +9,36 @@
 #include "format/parquet/trusted_statistics.h"
 #include "table/opened_file.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
-bool MayHoldAny(const Evidence& evidence, int64_t zone, std::span<const int64_t> ids) {
+bool MayHoldAny(const prune::Evidence& evidence, int64_t zone, std::span<const int64_t> ids) {
   const uint8_t facts = evidence.facts[zone];
   auto first = ids.begin();
-  if ((facts & Evidence::kHasMin) != 0)
+  if ((facts & prune::Evidence::kHasMin) != 0)
     first = std::lower_bound(first, ids.end(), evidence.integers.min[zone]);
   return first != ids.end() &&
-         ((facts & Evidence::kHasMax) == 0 || *first <= evidence.integers.max[zone]);
+         ((facts & prune::Evidence::kHasMax) == 0 || *first <= evidence.integers.max[zone]);
 }
 
-Result<RowSelection> PagesThatMayHold(InputFile& input, const Footer& footer,
-                                      const FileField& field, std::span<const int64_t> ids) {
-  if (field.field->type()->id() != arrow::Type::INT64) return RowSelection({0, footer.num_rows()});
+Result<prune::RowSelection> PagesThatMayHold(io::InputFile& input, const parquet::Footer& footer,
+                                             const parquet::FileField& field,
+                                             std::span<const int64_t> ids) {
+  if (field.field->type()->id() != arrow::Type::INT64)
+    return prune::RowSelection({0, footer.num_rows()});
   const auto num_groups = static_cast<int>(footer.row_groups().size());
-  ARROW_ASSIGN_OR_RAISE(const Evidence groups, RowGroupEvidence(footer, field, 0, num_groups));
-  RowSelection rows;
+  ARROW_ASSIGN_OR_RAISE(const prune::Evidence groups,
+                        parquet::RowGroupEvidence(footer, field, 0, num_groups));
+  prune::RowSelection rows;
   for (int group = 0; group < num_groups; ++group) {
     const auto [first_row, num_rows] = footer.row_groups()[group];
     if (num_rows == 0 || !MayHoldAny(groups, group, ids)) continue;
-    ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, footer.Chunk(group, field.first_leaf));
-    ARROW_ASSIGN_OR_RAISE(const auto offsets, ReadOffsetIndex(input, chunk, num_rows));
-    std::shared_ptr<const Evidence> pages;
+    ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk, footer.Chunk(group, field.first_leaf));
+    ARROW_ASSIGN_OR_RAISE(const auto offsets, parquet::ReadOffsetIndex(input, chunk, num_rows));
+    std::shared_ptr<const prune::Evidence> pages;
     if (offsets) {
-      ARROW_ASSIGN_OR_RAISE(pages, ReadColumnIndex(input, footer.schema(), field, chunk, *offsets));
+      ARROW_ASSIGN_OR_RAISE(
+          pages, parquet::ReadColumnIndex(input, footer.schema(), field, chunk, *offsets));
     }
     if (!pages) rows.Append({first_row, first_row + num_rows});
     for (int64_t page = 0; pages && page < offsets->size(); ++page) {
@@ -47,21 +51,21 @@ Result<RowSelection> PagesThatMayHold(InputFile& input, const Footer& footer,
 
 }  // namespace
 
-Result<std::optional<Evidence>> EmbeddedIdBounds(const DataFile& file, int32_t field_id,
-                                                 Operation& operation) {
-  InputFile input(file.identity, operation);
+Result<std::optional<prune::Evidence>> EmbeddedIdBounds(const DataFile& file, int32_t field_id,
+                                                        Operation& operation) {
+  io::InputFile input(file.identity, operation);
   ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file, input));
   const int index = footer->schema().FindId(field_id);
   if (index < 0) return std::nullopt;
   const auto groups = static_cast<int>(footer->row_groups().size());
   return InFile(file.identity.path,
-                RowGroupEvidence(*footer, footer->schema().fields()[index], 0, groups));
+                parquet::RowGroupEvidence(*footer, footer->schema().fields()[index], 0, groups));
 }
 
-Result<std::optional<RowSelection>> RowsThatMayHaveIds(const DataFile& file,
-                                                       std::span<const int64_t> row_ids,
-                                                       Operation& operation) {
-  InputFile input(file.identity, operation);
+Result<std::optional<prune::RowSelection>> RowsThatMayHaveIds(const DataFile& file,
+                                                              std::span<const int64_t> row_ids,
+                                                              Operation& operation) {
+  io::InputFile input(file.identity, operation);
   ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file, input));
   const int index = footer->schema().FindId(kRowIdFieldId);
   if (index < 0) return std::nullopt;
@@ -71,12 +75,12 @@ Result<std::optional<RowSelection>> RowsThatMayHaveIds(const DataFile& file,
 
 Result<std::optional<std::vector<int64_t>>> ReadEmbeddedIds(const DataFile& file, int32_t field_id,
                                                             Operation& operation,
-                                                            const RowSelection* positions) {
-  InputFile input(file.identity, operation);
+                                                            const prune::RowSelection* positions) {
+  io::InputFile input(file.identity, operation);
   ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file, input));
   const int index = footer->schema().FindId(field_id);
   if (index < 0) return std::nullopt;
-  return ReadIntegers(input, *footer, footer->schema().fields()[index], positions);
+  return parquet::ReadIntegers(input, *footer, footer->schema().fields()[index], positions);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

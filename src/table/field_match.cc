@@ -15,7 +15,7 @@
 #include "types/promote.h"
 #include "types/widen.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 using Mapping = std::vector<MappedField>;
@@ -24,13 +24,13 @@ enum class Rule : uint8_t { kName, kMapping, kFieldId, kPosition };
 enum class Shape : uint8_t { kLeaf, kStruct, kList, kMap };
 
 Shape ShapeOf(const arrow::Field& field) {
-  const TypePtr type = WithoutExtension(field.type());
+  const TypePtr type = types::WithoutExtension(field.type());
   if (type->id() == arrow::Type::STRUCT) return Shape::kStruct;
   if (type->id() == arrow::Type::MAP) return Shape::kMap;
-  return IsList(*type) ? Shape::kList : Shape::kLeaf;
+  return types::IsList(*type) ? Shape::kList : Shape::kLeaf;
 }
 
-Rule RuleFor(TableKind kind, const DataFile& file, const FileSchema& schema) {
+Rule RuleFor(TableKind kind, const DataFile& file, const parquet::FileSchema& schema) {
   if (kind == TableKind::kDirectory) return Rule::kName;
   if (file.mapping) return Rule::kMapping;
   return schema.has_field_ids() ? Rule::kFieldId : Rule::kPosition;
@@ -44,12 +44,12 @@ const MappedField* FindMapped(const Mapping* mapping, const Column& column) {
 
 class Matcher {
  public:
-  Matcher(Rule rule, const DataFile& file, const FileSchema& schema)
+  Matcher(Rule rule, const DataFile& file, const parquet::FileSchema& schema)
       : rule_(rule), file_(file), schema_(schema) {}
 
   // Looks for `column`, the `position`-th of its siblings, among `candidates`.
   Result<FieldMatch> MatchAmong(const Column& column, int position,
-                                const std::vector<FileField>& candidates,
+                                const std::vector<parquet::FileField>& candidates,
                                 const Mapping* mapping) const {
     const MappedField* const mapped = FindMapped(mapping, column);
     int index = -1;
@@ -69,7 +69,8 @@ class Matcher {
 
  private:
   // For a column that is not among `candidates`.
-  Status CheckNeverHeld(const Column& column, const std::vector<FileField>& candidates) const {
+  Status CheckNeverHeld(const Column& column,
+                        const std::vector<parquet::FileField>& candidates) const {
     ARROW_ASSIGN_OR_RAISE(const bool held, CatalogSaysHeld(column));
     // Ids only grow, so a column that has since taken another's name can be older than that one,
     // but then the file would have both.
@@ -92,22 +93,23 @@ class Matcher {
     return false;
   }
 
-  int FindId(const std::vector<FileField>& candidates, int32_t id) const {
+  int FindId(const std::vector<parquet::FileField>& candidates, int32_t id) const {
     if (&candidates == &schema_.fields()) return schema_.FindId(id);
-    const auto found = std::ranges::find(candidates, id, &FileField::field_id);
+    const auto found = std::ranges::find(candidates, id, &parquet::FileField::field_id);
     return found == candidates.end() ? -1 : static_cast<int>(found - candidates.begin());
   }
 
   // The usual place goes first, which also tells apart two columns of one name.
-  int FindName(const std::vector<FileField>& candidates, const std::string& name, int usual) const {
-    const auto named = [&](const FileField& field) { return field.field->name() == name; };
+  int FindName(const std::vector<parquet::FileField>& candidates, const std::string& name,
+               int usual) const {
+    const auto named = [&](const parquet::FileField& field) { return field.field->name() == name; };
     if (usual < std::ssize(candidates) && named(candidates[usual])) return usual;
     if (&candidates == &schema_.fields()) return schema_.FindName(name);
     const auto found = std::ranges::find_if(candidates, named);
     return found == candidates.end() ? -1 : static_cast<int>(found - candidates.begin());
   }
 
-  Result<FieldMatch> Match(const Column& column, const FileField& stored, int index,
+  Result<FieldMatch> Match(const Column& column, const parquet::FileField& stored, int index,
                            const MappedField* mapped) const {
     if (!column.refusal.empty()) return FieldMatch{.column = &column};
     FieldMatch match{.column = &column, .stored = &stored, .stored_index = index};
@@ -117,8 +119,8 @@ class Matcher {
     if (from->id() == arrow::Type::NA) return match;
     // Whether an INT96 fits a unit depends on its value.
     if (stored.is_int96 && to->id() == arrow::Type::TIMESTAMP) return match;
-    if (rule_ == Rule::kName && !match.identical && DifferInShredding(*from, *to)) {
-      match.unshreds = !IsShreddedVariant(*to);
+    if (rule_ == Rule::kName && !match.identical && parquet::DifferInShredding(*from, *to)) {
+      match.unshreds = !parquet::IsShreddedVariant(*to);
       if (match.unshreds) return match;
       return Error(ErrorKind::kSchema, "the variant \"", column.field->name(),
                    "\" is shredded in another way here than in the table's schema; open the table "
@@ -127,7 +129,7 @@ class Matcher {
 
     const Shape shape = ShapeOf(*column.field);
     const bool must_widen = rule_ == Rule::kName && shape == Shape::kLeaf && !match.identical;
-    if (shape != ShapeOf(*stored.field) || (must_widen && !CanTryCast(*from, *to))) {
+    if (shape != ShapeOf(*stored.field) || (must_widen && !types::CanTryCast(*from, *to))) {
       return Error(ErrorKind::kSchema, "column \"", column.field->name(), "\" is ", *from,
                    " here, which the table's ", *to, " cannot hold without loss",
                    rule_ == Rule::kName ? "; open the table with union_by_name or a schema" : "");
@@ -149,7 +151,7 @@ class Matcher {
 
   Rule rule_;
   const DataFile& file_;
-  const FileSchema& schema_;
+  const parquet::FileSchema& schema_;
 };
 
 Result<ArrayPtr> FromInt96(const arrow::ArrayData& stored, const FieldMatch& match) {
@@ -157,8 +159,8 @@ Result<ArrayPtr> FromInt96(const arrow::ArrayData& stored, const FieldMatch& mat
   const TypePtr& type =
       wanted->id() == arrow::Type::TIMESTAMP ? wanted : match.stored->field->type();
   const auto unit = static_cast<const arrow::TimestampType&>(*type).unit();
-  const auto converted = Int96ToTimestamps(stored, unit, match.stored->field->nullable());
-  if (converted.ok()) return WithType(*converted, type);
+  const auto converted = parquet::Int96ToTimestamps(stored, unit, match.stored->field->nullable());
+  if (converted.ok()) return types::WithType(*converted, type);
   if (!converted.status().IsInvalid()) return converted.status();
   return Status::Invalid(converted.status().message(), "; try ",
                          unit == arrow::TimeUnit::NANO ? "timestamp[us]" : "timestamp[ns]");
@@ -166,23 +168,23 @@ Result<ArrayPtr> FromInt96(const arrow::ArrayData& stored, const FieldMatch& mat
 
 Result<ArrayPtr> CastLeaf(const ArrayPtr& stored, const TypePtr& type, TableKind kind) {
   if (kind != TableKind::kDirectory) {
-    ARROW_ASSIGN_OR_RAISE(const auto promoted, Promote(arrow::MakeArray(stored), type));
+    ARROW_ASSIGN_OR_RAISE(const auto promoted, types::Promote(arrow::MakeArray(stored), type));
     return promoted->data();
   }
-  const auto options = arrow::compute::CastOptions::Safe(WithoutExtension(type));
-  ArrayPtr values = WithType(stored, WithoutExtension(stored->type));
+  const auto options = arrow::compute::CastOptions::Safe(types::WithoutExtension(type));
+  ArrayPtr values = types::WithType(stored, types::WithoutExtension(stored->type));
   if (type->id() == arrow::Type::DICTIONARY && values->type->id() != arrow::Type::DICTIONARY) {
     const auto& value_type = static_cast<const arrow::DictionaryType&>(*type).value_type();
-    ARROW_ASSIGN_OR_RAISE(values, CastExactly(values, value_type));
+    ARROW_ASSIGN_OR_RAISE(values, types::CastExactly(values, value_type));
   }
   ARROW_ASSIGN_OR_RAISE(const auto cast, arrow::compute::Cast(values, options));
-  return WithType(cast.array(), type);
+  return types::WithType(cast.array(), type);
 }
 
 // Also serves a map's entries.
 Result<ArrayPtr> ConformStruct(const ArrayPtr& stored, const FieldMatch& match, TypePtr type,
                                TableKind kind) {
-  ArrayPtr result = WithType(stored, std::move(type));
+  ArrayPtr result = types::WithType(stored, std::move(type));
   result->child_data.clear();
   for (const FieldMatch& child : match.children) {
     ArrayPtr& out = result->child_data.emplace_back();
@@ -190,7 +192,7 @@ Result<ArrayPtr> ConformStruct(const ArrayPtr& stored, const FieldMatch& match, 
       ARROW_ASSIGN_OR_RAISE(out, Conform(stored->child_data[child.stored_index], child, kind));
     } else {
       ARROW_ASSIGN_OR_RAISE(const ArrayPtr value, AbsentValue(*child.column));
-      ARROW_ASSIGN_OR_RAISE(out, Repeat(value, stored->offset + stored->length));
+      ARROW_ASSIGN_OR_RAISE(out, types::Repeat(value, stored->offset + stored->length));
     }
   }
   return result;
@@ -199,7 +201,7 @@ Result<ArrayPtr> ConformStruct(const ArrayPtr& stored, const FieldMatch& match, 
 }  // namespace
 
 Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFile& file,
-                               const FileSchema& schema) {
+                               const parquet::FileSchema& schema) {
   // A change feed's first column is the kind of change, which no file stores.
   const int position = table.kind() == TableKind::kChanges ? std::max(index - 1, 0) : index;
   const Rule rule = RuleFor(table.kind(), file, schema);
@@ -223,8 +225,8 @@ Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFi
 
 Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableKind kind) {
   const TypePtr& type = match.column->field->type();
-  if (match.identical) return stored->type == type ? stored : WithType(stored, type);
-  if (stored->type->id() == arrow::Type::NA) return MakeNulls(type, stored->length);
+  if (match.identical) return stored->type == type ? stored : types::WithType(stored, type);
+  if (stored->type->id() == arrow::Type::NA) return types::MakeNulls(type, stored->length);
 
   const Shape shape = ShapeOf(*match.column->field);
   if (match.stored->is_int96) {
@@ -232,15 +234,15 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableK
     return timestamps->type == type ? timestamps : CastLeaf(timestamps, type, kind);
   }
   if (match.unshreds) {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr whole, Unshred(stored));
-    return CastExactly(whole, WithoutExtension(type)).Map([&](const ArrayPtr& cast) {
-      return WithType(cast, type);
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr whole, parquet::Unshred(stored));
+    return types::CastExactly(whole, types::WithoutExtension(type)).Map([&](const ArrayPtr& cast) {
+      return types::WithType(cast, type);
     });
   }
   if (shape == Shape::kLeaf) return CastLeaf(stored, type, kind);
   if (shape == Shape::kStruct) return ConformStruct(stored, match, type, kind);
 
-  const TypePtr storage = WithoutExtension(type);
+  const TypePtr storage = types::WithoutExtension(type);
   const auto& element = storage->field(0);
   ArrayPtr result = stored->Copy();
   ArrayPtr& values = result->child_data[0];
@@ -248,15 +250,15 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableK
     ARROW_ASSIGN_OR_RAISE(values, ConformStruct(values, match, element->type(), kind));
   } else {
     ARROW_ASSIGN_OR_RAISE(values, Conform(values, match.children[0], kind));
-    result->type = WithElement(*WithoutExtension(stored->type), element);
-    ARROW_ASSIGN_OR_RAISE(result, CastExactly(result, storage));
+    result->type = types::WithElement(*types::WithoutExtension(stored->type), element);
+    ARROW_ASSIGN_OR_RAISE(result, types::CastExactly(result, storage));
   }
-  return WithType(result, type);
+  return types::WithType(result, type);
 }
 
 Result<ArrayPtr> AbsentValue(const Column& column) {
   if (column.initial_default) return column.initial_default->data();
-  return MakeNulls(column.field->type(), 1);
+  return types::MakeNulls(column.field->type(), 1);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

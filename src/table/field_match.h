@@ -8,22 +8,22 @@
 #include "table/table_schema.h"
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 struct FieldMatch {
   const Column* column = nullptr;
-  const FileField* stored = nullptr;  // Null if the file lacks the column.
-  int stored_index = -1;              // Among its siblings in the file.
-  std::vector<FieldMatch> children;   // Parallel to column->children, if the column is stored.
-  bool identical = false;             // What is read needs no conversion.
-  bool unshreds = false;              // It is a variant to put together, and has no `children`.
+  const parquet::FileField* stored = nullptr;  // Null if the file lacks the column.
+  int stored_index = -1;                       // Among its siblings in the file.
+  std::vector<FieldMatch> children;  // Parallel to column->children, if the column is stored.
+  bool identical = false;            // What is read needs no conversion.
+  bool unshreds = false;             // It is a variant to put together, and has no `children`.
 };
 
 // Matches the top-level column at `index`, by the rule of the table's kind. A stored type that does
 // not fit is an ErrorKind::kSchema, and a lake's file that has lost the column an ErrorKind::kFile.
 // The result points into `table` and `schema`.
 Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFile& file,
-                               const FileSchema& schema);
+                               const parquet::FileSchema& schema);
 
 // `stored`, as read from match.stored, in the type of match.column.
 Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableKind kind);
@@ -31,4 +31,4 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableK
 // The one value that a file which lacks `column` has in it.
 Result<ArrayPtr> AbsentValue(const Column& column);
 
-}  // namespace skipstone
+}  // namespace skipstone::table

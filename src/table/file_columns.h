@@ -8,16 +8,16 @@
 #include "format/parquet/footer.h"
 #include "table/table_schema.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 // The name of a column or nested field that the file has and the table lacks. Empty if none.
-std::string FindExtraColumn(const TableSchema& table, const FileSchema& file);
+std::string FindExtraColumn(const TableSchema& table, const parquet::FileSchema& file);
 // The same, within the table's real column or struct field at `path`.
 std::string FindExtraField(const TableSchema& table, std::span<const int> path,
-                           const FileSchema& file);
+                           const parquet::FileSchema& file);
 
 // Whether the footer proves that the top-level column `name` has nothing but nulls, or no rows. Its
 // type is then the writer's guess: pandas takes such a column for floats.
-bool HoldsNoValues(const Footer& footer, std::string_view name);
+bool HoldsNoValues(const parquet::Footer& footer, std::string_view name);
 
-}  // namespace skipstone
+}  // namespace skipstone::table

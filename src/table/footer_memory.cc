@@ -7,14 +7,14 @@
 
 #include "base/short_lock.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 struct Noted {
-  Evidence evidence;
+  prune::Evidence evidence;
   std::vector<bool> is_noted;
   int64_t count = 0;
-  std::shared_ptr<const Evidence> given;  // Null if a file was noted since.
+  std::shared_ptr<const prune::Evidence> given;  // Null if a file was noted since.
 };
 
 struct CacheEntry {
@@ -31,25 +31,25 @@ uint64_t NextId() {
 FooterMemory::FooterMemory(const TableState& table, const EvidenceSource& zone_maps)
     : table_(table), zone_maps_(zone_maps), id_(NextId()) {}
 
-std::string FooterMemory::KeyOf(const ColumnPath& column) const {
+std::string FooterMemory::KeyOf(const filter::ColumnPath& column) const {
   std::string key = "M";
   key.append(std::to_string(id_));
   for (const int index : column.indices) key.append(".").append(std::to_string(index));
   return key;
 }
 
-void FooterMemory::Note(const ColumnPath& column, int64_t file, const Evidence& groups,
-                        Operation& operation) const {
-  Runtime& runtime = operation.runtime();
+void FooterMemory::Note(const filter::ColumnPath& column, int64_t file,
+                        const prune::Evidence& groups, Operation& operation) const {
+  runtime::Runtime& runtime = operation.runtime();
   const std::string key = KeyOf(column);
   auto entry = runtime.cache.Find<CacheEntry>(key);
   if (!entry) {
     const int64_t files = table_.num_files();
-    const int64_t bytes = files * (groups.domain == Domain::kBytes ? 256 : 72);
+    const int64_t bytes = files * (groups.domain == types::Domain::kBytes ? 256 : 72);
     if (bytes > runtime.budget.limit() / 16) return;
     runtime.cache.Insert(key,
                          std::make_shared<CacheEntry>(CacheEntry{
-                             {Evidence(groups.domain, files), std::vector<bool>(files)}}),
+                             {prune::Evidence(groups.domain, files), std::vector<bool>(files)}}),
                          bytes);
     entry = runtime.cache.Find<CacheEntry>(key);  // Another thread's may have come first.
     if (!entry) return;
@@ -63,8 +63,9 @@ void FooterMemory::Note(const ColumnPath& column, int64_t file, const Evidence& 
   noted.given = nullptr;
 }
 
-Result<std::shared_ptr<const Evidence>> FooterMemory::FileEvidence(
-    const ColumnPath& column, std::span<const int64_t> undecided, Operation& operation) const {
+Result<std::shared_ptr<const prune::Evidence>> FooterMemory::FileEvidence(
+    const filter::ColumnPath& column, std::span<const int64_t> undecided,
+    Operation& operation) const {
   const auto entry = operation.runtime().cache.Find<CacheEntry>(KeyOf(column));
   if (!entry) return nullptr;
   std::optional<Noted> copy;
@@ -73,7 +74,7 @@ Result<std::shared_ptr<const Evidence>> FooterMemory::FileEvidence(
     if (entry->noted.given) return entry->noted.given;
     copy = entry->noted;
   }
-  auto evidence = std::make_shared<Evidence>(std::move(copy->evidence));
+  auto evidence = std::make_shared<prune::Evidence>(std::move(copy->evidence));
   ARROW_ASSIGN_OR_RAISE(const auto indexed, zone_maps_.FileEvidence(column, undecided, operation));
   if (indexed && indexed->domain == evidence->domain) {
     for (int64_t file = 0; file < evidence->size(); ++file) {
@@ -88,4 +89,4 @@ Result<std::shared_ptr<const Evidence>> FooterMemory::FileEvidence(
   return evidence;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

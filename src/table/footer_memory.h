@@ -8,7 +8,7 @@
 
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 // The only evidence that depends on which queries came before. It lies in the context's cache,
 // and takes far less room there than the footers. Thread-safe, also across fork().
@@ -20,20 +20,20 @@ class FooterMemory final : public EvidenceSource {
   FooterMemory(const TableState& table, const EvidenceSource& zone_maps);
 
   // `groups` has a zone for each row group of the file.
-  void Note(const ColumnPath& column, int64_t file, const Evidence& groups,
+  void Note(const filter::ColumnPath& column, int64_t file, const prune::Evidence& groups,
             Operation& operation) const;
 
   std::string evidence_name() const override { return "footers read before"; }
-  Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& column,
-                                                       std::span<const int64_t> undecided,
-                                                       Operation& operation) const override;
+  Result<std::shared_ptr<const prune::Evidence>> FileEvidence(const filter::ColumnPath& column,
+                                                              std::span<const int64_t> undecided,
+                                                              Operation& operation) const override;
 
  private:
-  std::string KeyOf(const ColumnPath& column) const;
+  std::string KeyOf(const filter::ColumnPath& column) const;
 
   const TableState& table_;
   const EvidenceSource& zone_maps_;
   uint64_t id_;  // Tells its entries in a cache from those of every other table.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -7,7 +7,7 @@
 #include "table/delete_file.h"
 #include "table/embedded_ids.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 // Holds all that the answer depends on.
@@ -26,13 +26,13 @@ std::string CacheKey(const DataFile& file) {
   return key;
 }
 
-Result<RowSelection> RowsOfSnapshots(const DataFile& file, Operation& operation) {
+Result<prune::RowSelection> RowsOfSnapshots(const DataFile& file, Operation& operation) {
   const auto wanted = [&](int64_t id) {
     return id >= file.first_snapshot && id <= file.last_snapshot;
   };
   ARROW_ASSIGN_OR_RAISE(const auto ids, ReadEmbeddedIds(file, kSnapshotIdFieldId, operation));
-  if (!ids) return RowSelection({0, wanted(file.snapshot_id) ? file.num_rows : 0});
-  RowSelection rows;
+  if (!ids) return prune::RowSelection({0, wanted(file.snapshot_id) ? file.num_rows : 0});
+  prune::RowSelection rows;
   for (int64_t position = 0; position < std::ssize(*ids); ++position) {
     if (wanted((*ids)[position])) rows.Append({position, position + 1});
   }
@@ -61,7 +61,7 @@ Result<LiveSet> FindLiveRows(const DataFile& file, Operation& operation) {
       }
     }
   };
-  RowSelection visible({0, file.num_rows});
+  prune::RowSelection visible({0, file.num_rows});
   if (file.check_row_snapshots) {
     ARROW_ASSIGN_OR_RAISE(visible, RowsOfSnapshots(file, operation));
   }
@@ -75,20 +75,20 @@ Result<LiveSet> FindLiveRows(const DataFile& file, Operation& operation) {
   for_each_deleted([&](int64_t position) { deleted.push_back(position); });
   if (!std::ranges::is_sorted(deleted)) std::ranges::sort(deleted);
   deleted.push_back(file.num_rows);
-  RowSelection kept;
+  prune::RowSelection kept;
   int64_t next = 0;
   for (const int64_t position : deleted) {
     if (position > next) kept.Append({next, position});
     next = position + 1;
   }
-  return LiveSet(file.check_row_snapshots ? Intersect(kept, visible) : std::move(kept));
+  return LiveSet(file.check_row_snapshots ? prune::Intersect(kept, visible) : std::move(kept));
 }
 
 }  // namespace
 
 Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation& operation) {
   if (file.picked) {
-    RowSelection picked;
+    prune::RowSelection picked;
     for (const int64_t position : file.picked->positions) picked.Append({position, position + 1});
     return std::make_shared<LiveSet>(std::move(picked));
   }
@@ -96,7 +96,7 @@ Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation&
       !file.delete_files.empty() || !file.deleted_positions.empty() || file.check_row_snapshots;
   if (file.inlined || !hides_rows) return nullptr;
 
-  Cache& cache = operation.runtime().cache;
+  runtime::Cache& cache = operation.runtime().cache;
   const std::string key = CacheKey(file);
   if (auto known = cache.Find<LiveSet>(key)) return known;
   if (auto known = operation.overflow().Find<LiveSet>(key)) return known;
@@ -107,13 +107,14 @@ Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation&
   return live;
 }
 
-RowSelection LiveRowsIn(const LiveSet* live, const RowGroup& group, bool matched) {
-  if (live == nullptr) return RowSelection({0, group.num_rows, matched});
+prune::RowSelection LiveRowsIn(const LiveSet* live, const parquet::RowGroup& group, bool matched) {
+  if (live == nullptr) return prune::RowSelection({0, group.num_rows, matched});
   return live->Between(group.first_row, group.first_row + group.num_rows, matched);
 }
 
-RowSelection LiveRowsIn(const RowSelection* live, const RowGroup& group, bool matched) {
+prune::RowSelection LiveRowsIn(const prune::RowSelection* live, const parquet::RowGroup& group,
+                               bool matched) {
   return RowsBetween(*live, group.first_row, group.first_row + group.num_rows, matched);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

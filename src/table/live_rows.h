@@ -9,7 +9,7 @@
 #include "table/data_file.h"
 #include "table/live_set.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 // Null if every row is live. Cached in the context, or else for as long as the operation lasts.
 Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation& operation);
@@ -17,7 +17,8 @@ Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation&
 inline bool IsLive(const LiveSet& live, int64_t position) { return live.Has(position); }
 
 // The part of `live` in `group`, counted from the group's start, with `matched` as given.
-RowSelection LiveRowsIn(const LiveSet* live, const RowGroup& group, bool matched);
-RowSelection LiveRowsIn(const RowSelection* live, const RowGroup& group, bool matched);
+prune::RowSelection LiveRowsIn(const LiveSet* live, const parquet::RowGroup& group, bool matched);
+prune::RowSelection LiveRowsIn(const prune::RowSelection* live, const parquet::RowGroup& group,
+                               bool matched);
 
-}  // namespace skipstone
+}  // namespace skipstone::table

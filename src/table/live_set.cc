@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <bit>
 
-namespace skipstone {
+namespace skipstone::table {
 
-LiveSet::LiveSet(const RowSelection& visible, int64_t rows) : words_((rows / 64) + 1) {
-  for (const RowRange& range : visible.ranges()) {
+LiveSet::LiveSet(const prune::RowSelection& visible, int64_t rows) : words_((rows / 64) + 1) {
+  for (const prune::RowRange& range : visible.ranges()) {
     if (range.begin >= rows) break;
     arrow::bit_util::SetBitsTo(reinterpret_cast<uint8_t*>(words_.data()), range.begin,
                                std::min(range.end, rows) - range.begin, true);
@@ -20,7 +20,8 @@ bool LiveSet::Has(int64_t position) const {
     return position >= 0 && position / 64 < std::ssize(words_) &&
            ((words_[position / 64] >> (position % 64)) & 1) != 0;
   }
-  const auto range = std::ranges::upper_bound(ranges_.ranges(), position, {}, &RowRange::end);
+  const auto range =
+      std::ranges::upper_bound(ranges_.ranges(), position, {}, &prune::RowRange::end);
   return range != ranges_.ranges().end() && range->begin <= position;
 }
 
@@ -32,10 +33,10 @@ int64_t LiveSet::Next(int64_t from, int64_t end, bool set) const {
   return end;
 }
 
-RowSelection LiveSet::Between(int64_t begin, int64_t end, bool matched) const {
+prune::RowSelection LiveSet::Between(int64_t begin, int64_t end, bool matched) const {
   if (words_.empty()) return RowsBetween(ranges_, begin, end, matched);
   end = std::min(end, 64 * std::ssize(words_));
-  RowSelection rows;
+  prune::RowSelection rows;
   for (int64_t first = Next(begin, end, true); first < end;) {
     const int64_t stop = Next(first, end, false);
     rows.Append({first - begin, stop - begin, matched});
@@ -51,12 +52,14 @@ int64_t LiveSet::num_rows() const {
 }
 
 int64_t LiveSet::memory_bytes() const {
-  return (std::ssize(ranges_.ranges()) * int64_t{sizeof(RowRange)}) + (8 * std::ssize(words_));
+  return (std::ssize(ranges_.ranges()) * int64_t{sizeof(prune::RowRange)}) +
+         (8 * std::ssize(words_));
 }
 
-RowSelection RowsBetween(const RowSelection& all, int64_t begin, int64_t end, bool matched) {
-  RowSelection rows;
-  for (auto range = std::ranges::upper_bound(all.ranges(), begin, {}, &RowRange::end);
+prune::RowSelection RowsBetween(const prune::RowSelection& all, int64_t begin, int64_t end,
+                                bool matched) {
+  prune::RowSelection rows;
+  for (auto range = std::ranges::upper_bound(all.ranges(), begin, {}, &prune::RowRange::end);
        range != all.ranges().end() && range->begin < end; ++range) {
     rows.Append(
         {std::max(range->begin, begin) - begin, std::min(range->end, end) - begin, matched});
@@ -64,4 +67,4 @@ RowSelection RowsBetween(const RowSelection& all, int64_t begin, int64_t end, bo
   return rows;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

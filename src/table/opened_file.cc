@@ -6,11 +6,11 @@
 
 #include "format/parquet/trusted_statistics.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 // Without its id such a column would be overlooked, and its rows numbered from the catalog.
-Status CheckEmbeddedId(const FileSchema& schema, std::string_view name, int32_t field_id) {
+Status CheckEmbeddedId(const parquet::FileSchema& schema, std::string_view name, int32_t field_id) {
   constexpr int32_t kMostColumns = 1 << 24;  // A table's own column may have the name.
   const int index = schema.FindName(name);
   if (index < 0 || !schema.has_any_field_id()) return Status::OK();
@@ -21,14 +21,15 @@ Status CheckEmbeddedId(const FileSchema& schema, std::string_view name, int32_t 
 
 }  // namespace
 
-Result<std::shared_ptr<const Footer>> ReadFooter(const DataFile& file, InputFile& input) {
-  ARROW_ASSIGN_OR_RAISE(auto footer, ReadFooter(input, file.footer_size));
+Result<std::shared_ptr<const parquet::Footer>> ReadFooter(const DataFile& file,
+                                                          io::InputFile& input) {
+  ARROW_ASSIGN_OR_RAISE(auto footer, parquet::ReadFooter(input, file.footer_size));
   if (file.num_rows >= 0 && file.num_rows != footer->num_rows()) {
     return Corrupt(file.identity.path, ": the file has ", footer->num_rows(),
                    " rows but the table records ", file.num_rows);
   }
   if (file.identity.catalog_id >= 0 && !file.mapping) {
-    const FileSchema& schema = footer->schema();
+    const parquet::FileSchema& schema = footer->schema();
     ARROW_RETURN_NOT_OK(
         InFile(file.identity.path,
                CheckEmbeddedId(schema, "_ducklake_internal_row_id", kRowIdFieldId) &
@@ -42,7 +43,7 @@ OpenedFile::OpenedFile(std::shared_ptr<const DataFile> file, Operation& operatio
 
 Result<std::unique_ptr<OpenedFile>> OpenedFile::Open(const TableSchema& table,
                                                      std::shared_ptr<const DataFile> file,
-                                                     std::span<const ColumnPath> columns,
+                                                     std::span<const filter::ColumnPath> columns,
                                                      Operation& operation) {
   auto opened = std::make_unique<OpenedFile>(std::move(file), operation);
   const DataFile& data = *opened->file_;
@@ -52,7 +53,7 @@ Result<std::unique_ptr<OpenedFile>> OpenedFile::Open(const TableSchema& table,
     ARROW_ASSIGN_OR_RAISE(opened->footer_, ReadFooter(data, opened->input_));
   }
   opened->sources_.reserve(columns.size());
-  for (const ColumnPath& column : columns) {
+  for (const filter::ColumnPath& column : columns) {
     ARROW_ASSIGN_OR_RAISE(
         opened->sources_.emplace_back(),
         InFile(opened->path(), ColumnSource::Find(table, column, data, opened->footer())));
@@ -60,20 +61,22 @@ Result<std::unique_ptr<OpenedFile>> OpenedFile::Open(const TableSchema& table,
   return opened;
 }
 
-Result<std::shared_ptr<const Evidence>> OpenedFile::GroupEvidence(size_t column, int first_group,
-                                                                  int num_groups) const {
+Result<std::shared_ptr<const prune::Evidence>> OpenedFile::GroupEvidence(size_t column,
+                                                                         int first_group,
+                                                                         int num_groups) const {
   const ColumnSource& source = sources_[column];
-  const FileField* const field = source.described_field();
+  const parquet::FileField* const field = source.described_field();
   if (field == nullptr)
     return source.UnstoredEvidence(row_groups().subspan(first_group, num_groups));
   ARROW_ASSIGN_OR_RAISE(
-      Evidence stored, InFile(path(), RowGroupEvidence(*footer_, *field, first_group, num_groups)));
-  return source.Restate(std::make_shared<Evidence>(std::move(stored)));
+      prune::Evidence stored,
+      InFile(path(), parquet::RowGroupEvidence(*footer_, *field, first_group, num_groups)));
+  return source.Restate(std::make_shared<prune::Evidence>(std::move(stored)));
 }
 
-std::span<const RowGroup> OpenedFile::row_groups() const {
+std::span<const parquet::RowGroup> OpenedFile::row_groups() const {
   if (footer_) return footer_->row_groups();
   return {&inlined_, 1};
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -10,7 +10,7 @@
 #include "table/column_source.h"
 #include "table/data_file.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 // Threads may share it. The descriptor opens at the first read and closes with this object.
 class OpenedFile {
@@ -18,32 +18,33 @@ class OpenedFile {
   // Errors name the file. REQUIRES: `table` and `operation` outlive the result.
   static Result<std::unique_ptr<OpenedFile>> Open(const TableSchema& table,
                                                   std::shared_ptr<const DataFile> file,
-                                                  std::span<const ColumnPath> columns,
+                                                  std::span<const filter::ColumnPath> columns,
                                                   Operation& operation);
 
   OpenedFile(std::shared_ptr<const DataFile> file, Operation& operation);
 
   const std::shared_ptr<const DataFile>& file() const { return file_; }
   const std::string& path() const { return file_->identity.path; }
-  InputFile& input() const { return input_; }
+  io::InputFile& input() const { return input_; }
   // Null for inlined rows, which count as one row group.
-  const Footer* footer() const { return footer_.get(); }
-  std::span<const RowGroup> row_groups() const;
+  const parquet::Footer* footer() const { return footer_.get(); }
+  std::span<const parquet::RowGroup> row_groups() const;
   // Parallel to the columns that it was opened with.
   const std::vector<ColumnSource>& sources() const { return sources_; }
   // One zone per row group, from statistics or constants. Null if nothing is known.
-  Result<std::shared_ptr<const Evidence>> GroupEvidence(size_t column, int first_group,
-                                                        int num_groups) const;
+  Result<std::shared_ptr<const prune::Evidence>> GroupEvidence(size_t column, int first_group,
+                                                               int num_groups) const;
 
  private:
   std::shared_ptr<const DataFile> file_;
-  mutable InputFile input_;
-  std::shared_ptr<const Footer> footer_;
-  RowGroup inlined_;
+  mutable io::InputFile input_;
+  std::shared_ptr<const parquet::Footer> footer_;
+  parquet::RowGroup inlined_;
   std::vector<ColumnSource> sources_;
 };
 
 // The footer of `file`, checked against what the table knows of it. REQUIRES: !file.inlined
-Result<std::shared_ptr<const Footer>> ReadFooter(const DataFile& file, InputFile& input);
+Result<std::shared_ptr<const parquet::Footer>> ReadFooter(const DataFile& file,
+                                                          io::InputFile& input);
 
-}  // namespace skipstone
+}  // namespace skipstone::table

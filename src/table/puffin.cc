@@ -17,7 +17,7 @@
 
 #include "table/deletion_vector.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 constexpr std::string_view kPuffinMagic = "PFA1";
@@ -160,4 +160,4 @@ Result<DeleteEntries> DecodePuffin(std::string_view bytes, int64_t data_rows) {
   return entries;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

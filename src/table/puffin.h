@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "table/delete_file.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 // From a whole file's `bytes`. Refuses a position at or past `data_rows`.
 Result<DeleteEntries> DecodePuffin(std::string_view bytes, int64_t data_rows);
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -6,7 +6,7 @@
 
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 // Returns read(table). After an error in a file it tries again, for as long as the table says that
 // its rows have moved.
@@ -21,4 +21,4 @@ auto Relocating(std::shared_ptr<const TableState> table, Operation& operation, c
   }
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -12,7 +12,7 @@
 #include "format/parquet/variant.h"
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 // A writer that has nanoseconds puts them in nearly every value, so a small sample finds them.
@@ -20,18 +20,21 @@ constexpr int64_t kSampledFiles = 8;
 constexpr int64_t kSampledRows = 64 << 10;
 
 // The inner names of lists and maps differ between writers, so their parts go by position.
-std::string PathOfChild(const std::string& path, const FileField& parent, const FileField& child) {
-  const bool named = StorageOf(*parent.field->type()).id() == arrow::Type::STRUCT;
+std::string PathOfChild(const std::string& path, const parquet::FileField& parent,
+                        const parquet::FileField& child) {
+  const bool named = types::StorageOf(*parent.field->type()).id() == arrow::Type::STRUCT;
   return path + '\0' + (named ? child.field->name() : "");
 }
 
-bool HoldsInt96(const FileField& field) {
+bool HoldsInt96(const parquet::FileField& field) {
   return field.is_int96 || std::ranges::any_of(field.children, HoldsInt96);
 }
 
 // Nanoseconds hold the values of a file whose writer had them, but maybe not those of the next.
-bool NeedsSample(const FileField& field, bool many_files) {
-  const auto needs = [&](const FileField& child) { return NeedsSample(child, many_files); };
+bool NeedsSample(const parquet::FileField& field, bool many_files) {
+  const auto needs = [&](const parquet::FileField& child) {
+    return NeedsSample(child, many_files);
+  };
   if (!field.is_int96) return std::ranges::any_of(field.children, needs);
   return field.unit_is_assumed ||
          (many_files && field.field->type()->Equals(arrow::timestamp(arrow::TimeUnit::NANO)));
@@ -42,54 +45,57 @@ struct Int96Sample {
   std::set<std::string> too_fine;  // For microseconds.
   std::set<std::string> too_far;   // For nanoseconds.
 
-  void Add(const FileField& field, const std::string& path, const arrow::ArrayData& values) {
-    if (field.is_int96 && HasInt96BelowMicroseconds(values)) too_fine.insert(path);
-    if (field.is_int96 && HasInt96BeyondNanoseconds(values)) too_far.insert(path);
+  void Add(const parquet::FileField& field, const std::string& path,
+           const arrow::ArrayData& values) {
+    if (field.is_int96 && parquet::HasInt96BelowMicroseconds(values)) too_fine.insert(path);
+    if (field.is_int96 && parquet::HasInt96BeyondNanoseconds(values)) too_far.insert(path);
     for (size_t i = 0; i < std::min(field.children.size(), values.child_data.size()); ++i) {
       Add(field.children[i], PathOfChild(path, field, field.children[i]), *values.child_data[i]);
     }
   }
 
-  Status Read(InputFile& file, int64_t rows) {
-    ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file));
-    RangeReader ranges(file);
+  Status Read(io::InputFile& file, int64_t rows) {
+    ARROW_ASSIGN_OR_RAISE(const auto footer, parquet::ReadFooter(file));
+    io::RangeReader ranges(file);
     for (int group = 0; group < std::ssize(footer->row_groups()) && rows > 0; ++group) {
       const int64_t here = std::min(rows, footer->row_groups()[group].num_rows);
       rows -= here;
-      for (const FileField& field : footer->schema().fields()) {
+      for (const parquet::FileField& field : footer->schema().fields()) {
         if (here == 0) break;
-        ARROW_RETURN_NOT_OK(
-            ReadField({*footer, group, ranges, Reach::kAll}, field, field.field->name(), here));
+        ARROW_RETURN_NOT_OK(ReadField({*footer, group, ranges, parquet::Reach::kAll}, field,
+                                      field.field->name(), here));
       }
     }
     return Status::OK();
   }
 
-  Status ReadField(const RowGroupInput& input, const FileField& field, const std::string& path,
-                   int64_t rows) {
+  Status ReadField(const parquet::RowGroupInput& input, const parquet::FileField& field,
+                   const std::string& path, int64_t rows) {
     if (!HoldsInt96(field)) return Status::OK();
-    if (StorageOf(*field.field->type()).id() == arrow::Type::STRUCT) {
-      for (const FileField& child : field.children) {
+    if (types::StorageOf(*field.field->type()).id() == arrow::Type::STRUCT) {
+      for (const parquet::FileField& child : field.children) {
         ARROW_RETURN_NOT_OK(ReadField(input, child, PathOfChild(path, field, child), rows));
       }
       return Status::OK();
     }
     constexpr int64_t kSampleBytes = 16 << 20;
-    ARROW_ASSIGN_OR_RAISE(const auto reader, MakeColumnReader(input, field, Decoder::kTuned));
+    ARROW_ASSIGN_OR_RAISE(const auto reader,
+                          parquet::MakeColumnReader(input, field, Decoder::kTuned));
     ARROW_ASSIGN_OR_RAISE(const int64_t row_bytes, reader->BytesPerRow());
     rows = std::clamp<int64_t>(kSampleBytes / std::max<int64_t>(row_bytes, 1), 1, rows);
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr values, reader->Read({0, rows}, Form::kPlain));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr values, reader->Read({0, rows}, parquet::Form::kPlain));
     Add(field, path, *values);
     return Status::OK();
   }
 };
 
 Result<std::map<std::string, arrow::TimeUnit::type>> SampleUnits(
-    std::span<const FileIdentity> files, Operation& operation) {
+    std::span<const io::FileIdentity> files, Operation& operation) {
   const int64_t count = std::min(std::ssize(files), kSampledFiles);
   std::vector<Int96Sample> samples(count);
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, count, 0, [&](int64_t i) {
-    InputFile file(files[i * (std::ssize(files) - 1) / std::max<int64_t>(count - 1, 1)], operation);
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(runtime::Pool::kIo, count, 0, [&](int64_t i) {
+    io::InputFile file(files[i * (std::ssize(files) - 1) / std::max<int64_t>(count - 1, 1)],
+                       operation);
     // A bad file is an error for the query that needs it.
     const Status read =
         CatchExceptions([&] { return samples[i].Read(file, kSampledRows / count); });
@@ -104,30 +110,30 @@ Result<std::map<std::string, arrow::TimeUnit::type>> SampleUnits(
 }
 
 // `first` has the first type that was met for each variant.
-void CompareVariants(const FileField& field, const std::string& path,
+void CompareVariants(const parquet::FileField& field, const std::string& path,
                      std::map<std::string, TypePtr>& first, std::set<std::string>& differing) {
   const TypePtr& type = field.field->type();
-  if (IsVariant(*type)) {
+  if (parquet::IsVariant(*type)) {
     const TypePtr& other = first.emplace(path, type).first->second;
-    if (DifferInShredding(*type, *other)) differing.insert(path);
+    if (parquet::DifferInShredding(*type, *other)) differing.insert(path);
     return;
   }
-  for (const FileField& child : field.children) {
+  for (const parquet::FileField& child : field.children) {
     if (!child.is_leaf()) CompareVariants(child, PathOfChild(path, field, child), first, differing);
   }
 }
 
 }  // namespace
 
-Result<SchemaReading> SchemaReading::Of(std::span<const FileIdentity> files,
-                                        std::span<const std::shared_ptr<const FileSchema>> schemas,
-                                        Operation& operation) {
+Result<SchemaReading> SchemaReading::Of(
+    std::span<const io::FileIdentity> files,
+    std::span<const std::shared_ptr<const parquet::FileSchema>> schemas, Operation& operation) {
   SchemaReading reading;
   bool needs_sample = false;
   std::map<std::string, TypePtr> variants;
   for (size_t i = 0; i < schemas.size(); ++i) {
     if (i > 0 && schemas[i] == schemas[i - 1]) continue;
-    for (const FileField& field : schemas[i]->fields()) {
+    for (const parquet::FileField& field : schemas[i]->fields()) {
       needs_sample |= NeedsSample(field, files.size() > 1);
       if (field.is_leaf() || schemas.size() == 1) continue;
       CompareVariants(field, field.field->name(), variants, reading.unshredded_);
@@ -139,22 +145,23 @@ Result<SchemaReading> SchemaReading::Of(std::span<const FileIdentity> files,
   return reading;
 }
 
-TypePtr SchemaReading::TypeOf(const FileField& field, const std::string& path) const {
+TypePtr SchemaReading::TypeOf(const parquet::FileField& field, const std::string& path) const {
   if (field.is_int96 && units_.contains(path)) return arrow::timestamp(units_.at(path));
-  if (unshredded_.contains(path) && IsVariant(*field.field->type())) return WholeVariantType();
-  return WithChildTypes(field, [&](const FileField& child) {
+  if (unshredded_.contains(path) && parquet::IsVariant(*field.field->type()))
+    return parquet::WholeVariantType();
+  return parquet::WithChildTypes(field, [&](const parquet::FileField& child) {
     return TypeOf(child, PathOfChild(path, field, child));
   });
 }
 
-std::shared_ptr<arrow::Schema> SchemaReading::ToArrow(const FileSchema& schema) const {
+std::shared_ptr<arrow::Schema> SchemaReading::ToArrow(const parquet::FileSchema& schema) const {
   auto stored = schema.ToArrow();
   if (units_.empty() && unshredded_.empty()) return stored;
   arrow::FieldVector fields;
-  for (const FileField& field : schema.fields()) {
+  for (const parquet::FileField& field : schema.fields()) {
     fields.push_back(field.field->WithType(TypeOf(field, field.field->name())));
   }
   return arrow::schema(std::move(fields), stored->metadata());
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

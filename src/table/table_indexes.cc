@@ -10,7 +10,7 @@
 
 #include "index/index_evidence.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 constexpr std::array kKinds = {IndexKind::kZoneMap, IndexKind::kBloom};
@@ -26,8 +26,8 @@ std::string_view Title(IndexKind kind) {
 
 }  // namespace
 
-IndexedColumn IdentifyColumn(const TableSchema& schema, const ColumnPath& column) {
-  IndexedColumn indexed{.reading = column.type->ToString()};
+index::IndexedColumn IdentifyColumn(const TableSchema& schema, const filter::ColumnPath& column) {
+  index::IndexedColumn indexed{.reading = column.type->ToString()};
   const std::vector<Column>* siblings = &schema.columns();
   for (const int index : column.indices) {
     const Column& step = (*siblings)[index];
@@ -38,12 +38,12 @@ IndexedColumn IdentifyColumn(const TableSchema& schema, const ColumnPath& column
   return indexed;
 }
 
-std::optional<ColumnPath> FindIndexedColumn(const TableSchema& schema,
-                                            const std::vector<std::string>& steps) {
-  ColumnPath path;
+std::optional<filter::ColumnPath> FindIndexedColumn(const TableSchema& schema,
+                                                    const std::vector<std::string>& steps) {
+  filter::ColumnPath path;
   const std::vector<Column>* siblings = &schema.columns();
   for (const std::string& step : steps) {
-    if (path.type && StorageOf(*path.type).id() != arrow::Type::STRUCT) return std::nullopt;
+    if (path.type && types::StorageOf(*path.type).id() != arrow::Type::STRUCT) return std::nullopt;
     const auto found = std::ranges::find_if(
         *siblings, [&](const Column& column) { return StepOf(schema, column) == step; });
     if (found == siblings->end() || !found->refusal.empty()) return std::nullopt;
@@ -52,11 +52,11 @@ std::optional<ColumnPath> FindIndexedColumn(const TableSchema& schema,
     path.type = found->field->type();
     siblings = &found->children;
   }
-  if (!path.type || DomainOf(*path.type) == Domain::kNone) return std::nullopt;
+  if (!path.type || types::DomainOf(*path.type) == types::Domain::kNone) return std::nullopt;
   return path;
 }
 
-void TableIndexes::Adopt(IndexView::Ptr view) const {
+void TableIndexes::Adopt(index::IndexView::Ptr view) const {
   known_.Set(std::make_shared<Known>(Known{.generation = generation_, .view = std::move(view)}));
 }
 
@@ -66,16 +66,16 @@ std::shared_ptr<const TableIndexes::Known> TableIndexes::known(Operation& operat
       held && held->generation >= generation && !held->view->is_outdated())
     return held;
   const auto identity = [&](int64_t file) { return table_.identity(file); };
-  auto fresh = std::make_shared<const Known>(Known{
-      .generation = generation,
-      .view =
-          IndexView::List(table_.index_place(), table_.num_stored_files(), identity, operation)});
+  auto fresh = std::make_shared<const Known>(
+      Known{.generation = generation,
+            .view = index::IndexView::List(table_.index_place(), table_.num_stored_files(),
+                                           identity, operation)});
   known_.Set(fresh);
   return fresh;
 }
 
 std::shared_ptr<const TableIndexes::Covered> TableIndexes::Cover(IndexKind kind,
-                                                                 const ColumnPath& column,
+                                                                 const filter::ColumnPath& column,
                                                                  Operation& operation) const {
   const TableSchema& schema = *table_.schema();
   if (schema.meta_column(column.indices[0])) return nullptr;
@@ -86,7 +86,7 @@ std::shared_ptr<const TableIndexes::Covered> TableIndexes::Cover(IndexKind kind,
     auto covered = now->columns[{kind, column.indices}].GetOrSet([&] {
       return Covered{.view = now->view,
                      .coverage = now->view->Cover(kind, IdentifyColumn(schema, column), operation),
-                     .domain = DomainOf(*column.type),
+                     .domain = types::DomainOf(*column.type),
                      .speaks = !table_.IsGivenByPaths(column.indices[0])};
     });
     if (now->view->is_outdated() && listings_left > 0) continue;
@@ -96,33 +96,34 @@ std::shared_ptr<const TableIndexes::Covered> TableIndexes::Cover(IndexKind kind,
 
 std::string TableIndexes::Source::evidence_name() const { return std::string(Title(kind_)); }
 
-Result<std::shared_ptr<const Evidence>> TableIndexes::Source::FileEvidence(
-    const ColumnPath& column, std::span<const int64_t> /*undecided*/, Operation& operation) const {
+Result<std::shared_ptr<const prune::Evidence>> TableIndexes::Source::FileEvidence(
+    const filter::ColumnPath& column, std::span<const int64_t> /*undecided*/,
+    Operation& operation) const {
   const auto covered = indexes_.Cover(kind_, column, operation);
   if (!covered || !covered->speaks || covered->coverage->covered == 0) return nullptr;
-  const Coverage& coverage = *covered->coverage;
+  const index::Coverage& coverage = *covered->coverage;
   const int64_t files = indexes_.table_.num_files();
   if (kind_ == IndexKind::kBloom) {
-    return BloomEvidence(covered->view, {covered, &coverage}, covered->domain, files, operation);
+    return index::BloomEvidence(covered->view, {covered, &coverage}, covered->domain, files,
+                                operation);
   }
-  return covered->of_files.GetOrMake([&]() -> Result<std::shared_ptr<const Evidence>> {
-    return ZoneMapEvidence(coverage, covered->domain, files);
+  return covered->of_files.GetOrMake([&]() -> Result<std::shared_ptr<const prune::Evidence>> {
+    return index::ZoneMapEvidence(coverage, covered->domain, files);
   });
 }
 
-std::shared_ptr<const RowSelection> TableIndexes::SelectRows(const BoundFilter& filter,
-                                                             int64_t file,
-                                                             Operation& operation) const {
+std::shared_ptr<const prune::RowSelection> TableIndexes::SelectRows(
+    const filter::BoundFilter& filter, int64_t file, Operation& operation) const {
   if (file >= table_.num_stored_files() || view(operation)->names().empty()) return nullptr;
-  std::vector<ZonedEvidence> zoned;
+  std::vector<prune::ZonedEvidence> zoned;
   int64_t rows = 0;
   bool divided = false;
   for (int column = 0; column < std::ssize(filter.columns); ++column) {
     for (const IndexKind kind : kKinds) {
       const auto covered = Cover(kind, filter.columns[column], operation);
       if (!covered || !covered->speaks) continue;
-      const Coverage::Source& source = covered->coverage->sources[file];
-      auto zones = EvidenceInFile(covered->view, source, covered->domain, operation);
+      const index::Coverage::Source& source = covered->coverage->sources[file];
+      auto zones = index::EvidenceInFile(covered->view, source, covered->domain, operation);
       if (!zones) continue;
       zones->column = column;
       divided |= zones->first_rows.size() > 1;
@@ -131,13 +132,13 @@ std::shared_ptr<const RowSelection> TableIndexes::SelectRows(const BoundFilter& 
     }
   }
   if (!divided) return nullptr;
-  return std::make_shared<RowSelection>(skipstone::SelectRows(filter, zoned, rows));
+  return std::make_shared<prune::RowSelection>(prune::SelectRows(filter, zoned, rows));
 }
 
-std::vector<IndexCoverage> TableIndexes::CoverageOf(std::span<const ColumnPath> columns,
+std::vector<IndexCoverage> TableIndexes::CoverageOf(std::span<const filter::ColumnPath> columns,
                                                     Operation& operation) const {
   std::vector<IndexCoverage> items;
-  for (const ColumnPath& column : columns) {
+  for (const filter::ColumnPath& column : columns) {
     for (const IndexKind kind : kKinds) {
       if (const auto covered = Cover(kind, column, operation)) {
         items.push_back(
@@ -149,9 +150,9 @@ std::vector<IndexCoverage> TableIndexes::CoverageOf(std::span<const ColumnPath> 
 }
 
 std::vector<IndexCoverage> TableIndexes::CoverageOfAll(Operation& operation) const {
-  const IndexView::Ptr listed = view(operation);
+  const index::IndexView::Ptr listed = view(operation);
   std::set<std::vector<std::string>> seen;
-  std::vector<ColumnPath> columns;
+  std::vector<filter::ColumnPath> columns;
   for (int64_t name = 0; name < std::ssize(listed->names()); ++name) {
     const auto& segment = listed->Load(name, operation).segment;
     if (!segment || !seen.insert(segment->definition().column.steps).second) continue;
@@ -159,7 +160,7 @@ std::vector<IndexCoverage> TableIndexes::CoverageOfAll(Operation& operation) con
       columns.push_back(*std::move(column));
     }
   }
-  std::ranges::sort(columns, {}, &ColumnPath::indices);
+  std::ranges::sort(columns, {}, &filter::ColumnPath::indices);
   return CoverageOf(columns, operation);
 }
 
@@ -172,4 +173,4 @@ void LogGaps(std::span<const IndexCoverage> coverage, Operation& operation) {
   }
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -14,13 +14,13 @@
 #include "skipstone/index.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 // REQUIRES: `column` is not a meta column.
-IndexedColumn IdentifyColumn(const TableSchema& schema, const ColumnPath& column);
+index::IndexedColumn IdentifyColumn(const TableSchema& schema, const filter::ColumnPath& column);
 // The column at these steps, whatever its type is now. Unset if there is none that can be indexed.
-std::optional<ColumnPath> FindIndexedColumn(const TableSchema& schema,
-                                            const std::vector<std::string>& steps);
+std::optional<filter::ColumnPath> FindIndexedColumn(const TableSchema& schema,
+                                                    const std::vector<std::string>& steps);
 
 // Lists the index folder at first need, and keeps what it loads. Nothing here fails: trouble with
 // an index is a warning. Thread-safe, also across fork().
@@ -32,19 +32,19 @@ class TableIndexes {
   const EvidenceSource& zone_maps() const { return zone_maps_; }
   const EvidenceSource& bloom_filters() const { return bloom_filters_; }
 
-  IndexView::Ptr view(Operation& operation) const { return known(operation)->view; }
+  index::IndexView::Ptr view(Operation& operation) const { return known(operation)->view; }
   // Starts from a listing that was made for the table's files.
-  void Adopt(IndexView::Ptr view) const;
+  void Adopt(index::IndexView::Ptr view) const;
   // Makes the next use list the folder again, even if a listing is under way.
   void Forget() const { ++generation_; }
 
   // The rows of a file that the indexes' zones leave possible. Null unless they tell more than they
   // do about the file as a whole.
-  std::shared_ptr<const RowSelection> SelectRows(const BoundFilter& filter, int64_t file,
-                                                 Operation& operation) const;
+  std::shared_ptr<const prune::RowSelection> SelectRows(const filter::BoundFilter& filter,
+                                                        int64_t file, Operation& operation) const;
 
   // An item for each kind of index that one of `columns` has.
-  std::vector<IndexCoverage> CoverageOf(std::span<const ColumnPath> columns,
+  std::vector<IndexCoverage> CoverageOf(std::span<const filter::ColumnPath> columns,
                                         Operation& operation) const;
   // The same for every indexed column.
   std::vector<IndexCoverage> CoverageOfAll(Operation& operation) const;
@@ -55,9 +55,9 @@ class TableIndexes {
     Source(const TableIndexes& indexes, IndexKind kind) : indexes_(indexes), kind_(kind) {}
 
     std::string evidence_name() const override;
-    Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& column,
-                                                         std::span<const int64_t> undecided,
-                                                         Operation& operation) const override;
+    Result<std::shared_ptr<const prune::Evidence>> FileEvidence(
+        const filter::ColumnPath& column, std::span<const int64_t> undecided,
+        Operation& operation) const override;
 
    private:
     const TableIndexes& indexes_;
@@ -66,21 +66,21 @@ class TableIndexes {
 
   // What the indexes of one kind say about one column.
   struct Covered {
-    IndexView::Ptr view;
-    std::optional<Coverage> coverage;
-    Domain domain = Domain::kNone;
+    index::IndexView::Ptr view;
+    std::optional<index::Coverage> coverage;
+    types::Domain domain = types::Domain::kNone;
     bool speaks = false;  // Its entries may be used as evidence.
-    Memo<Evidence> of_files;
+    Memo<prune::Evidence> of_files;
   };
   struct Known {
     int64_t generation = 0;  // When the listing began.
-    IndexView::Ptr view;
+    index::IndexView::Ptr view;
     Memos<Covered, std::pair<IndexKind, std::vector<int>>> columns;
   };
 
   std::shared_ptr<const Known> known(Operation& operation) const;
   // Null if the column has no index of that kind.
-  std::shared_ptr<const Covered> Cover(IndexKind kind, const ColumnPath& column,
+  std::shared_ptr<const Covered> Cover(IndexKind kind, const filter::ColumnPath& column,
                                        Operation& operation) const;
 
   const TableState& table_;
@@ -93,4 +93,4 @@ class TableIndexes {
 // Logs the columns whose indexes leave files uncovered.
 void LogGaps(std::span<const IndexCoverage> coverage, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::table

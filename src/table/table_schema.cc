@@ -10,10 +10,10 @@
 #include "io/wire.h"
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
-void WriteExtras(const Column& column, WireWriter& out) {
+void WriteExtras(const Column& column, io::WireWriter& out) {
   out.Int(column.field_id);
   out.Array(column.initial_default);
   out.String(column.refusal);
@@ -21,7 +21,7 @@ void WriteExtras(const Column& column, WireWriter& out) {
   for (const Column& child : column.children) WriteExtras(child, out);
 }
 
-void ReadExtras(Column& column, WireReader& in) {
+void ReadExtras(Column& column, io::WireReader& in) {
   column.field_id = static_cast<int32_t>(in.Int());
   column.initial_default = in.Array();
   column.refusal = in.String();
@@ -35,7 +35,7 @@ void ReadExtras(Column& column, WireReader& in) {
 
 Column Column::FromField(std::shared_ptr<arrow::Field> field) {
   Column column{.field = std::move(field)};
-  TypePtr type = WithoutExtension(column.field->type());
+  TypePtr type = types::WithoutExtension(column.field->type());
   if (type->id() == arrow::Type::MAP) type = type->field(0)->type();
   for (const auto& child : type->fields()) column.children.push_back(FromField(child));
   return column;
@@ -73,7 +73,7 @@ std::optional<MetaColumn> TableSchema::meta_column(int index) const {
   return meta_columns_[index - columns_.size()];
 }
 
-void TableSchema::Write(WireWriter& out) const {
+void TableSchema::Write(io::WireWriter& out) const {
   out.Int(static_cast<int64_t>(kind_));
   out.Schema(arrow_schema_);
   for (const Column& column : columns_) WriteExtras(column, out);
@@ -81,7 +81,7 @@ void TableSchema::Write(WireWriter& out) const {
   out.Int(listing_.from_first_file);
 }
 
-std::shared_ptr<const TableSchema> TableSchema::Read(WireReader& in) {
+std::shared_ptr<const TableSchema> TableSchema::Read(io::WireReader& in) {
   const auto kind = static_cast<TableKind>(in.Int());
   auto schema = in.Schema();
   if (!schema) schema = arrow::schema(arrow::FieldVector());
@@ -93,4 +93,4 @@ std::shared_ptr<const TableSchema> TableSchema::Read(WireReader& in) {
                                        ListingFacts{in.String(), in.Int() != 0});
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

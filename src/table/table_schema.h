@@ -9,10 +9,12 @@
 #include <string>
 #include <vector>
 
-namespace skipstone {
-
+namespace skipstone::io {
 class WireReader;
 class WireWriter;
+}  // namespace skipstone::io
+
+namespace skipstone::table {
 
 struct Column {
   std::shared_ptr<arrow::Field> field;
@@ -66,8 +68,8 @@ class TableSchema {
   // Which meta column the field at `index` of name_schema() is, if any.
   std::optional<MetaColumn> meta_column(int index) const;
 
-  void Write(WireWriter& out) const;
-  static std::shared_ptr<const TableSchema> Read(WireReader& in);
+  void Write(io::WireWriter& out) const;
+  static std::shared_ptr<const TableSchema> Read(io::WireReader& in);
 
  private:
   TableKind kind_;
@@ -78,4 +80,4 @@ class TableSchema {
   std::shared_ptr<arrow::Schema> name_schema_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -3,7 +3,7 @@
 #include "table/footer_memory.h"
 #include "table/table_indexes.h"
 
-namespace skipstone {
+namespace skipstone::table {
 
 TableState::TableState()
     : indexes_(std::make_unique<TableIndexes>(*this)),
@@ -11,7 +11,7 @@ TableState::TableState()
 
 TableState::~TableState() = default;
 
-IndexPlace TableState::index_place() const { return {}; }
+index::IndexPlace TableState::index_place() const { return {}; }
 
 std::vector<const EvidenceSource*> TableState::evidence_sources() const {
   std::vector<const EvidenceSource*> sources = own_evidence();
@@ -20,4 +20,4 @@ std::vector<const EvidenceSource*> TableState::evidence_sources() const {
   return sources;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::table

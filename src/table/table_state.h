@@ -14,11 +14,17 @@
 #include "table/data_file.h"
 #include "table/table_schema.h"
 
-namespace skipstone {
-
+namespace skipstone::parquet {
 class Footer;
-class FooterMemory;
+}
+
+namespace skipstone::index {
 struct IndexPlace;
+}
+
+namespace skipstone::table {
+
+class FooterMemory;
 class TableIndexes;
 
 // Knows something about a table's whole files.
@@ -31,11 +37,11 @@ class EvidenceSource {
   // One zone per file of the table, or null if nothing is known about the column.
   // `column` is a path into TableSchema::name_schema(). Only the files in `undecided` matter, so a
   // source that pays per file may leave the others unknown.
-  virtual Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& column,
-                                                               std::span<const int64_t> undecided,
-                                                               Operation& operation) const = 0;
+  virtual Result<std::shared_ptr<const prune::Evidence>> FileEvidence(
+      const filter::ColumnPath& column, std::span<const int64_t> undecided,
+      Operation& operation) const = 0;
   // For Explain: adds a sentence if files lack this source's evidence on the column.
-  virtual Status NoteGaps(const ColumnPath& /*column*/, std::vector<std::string>& /*notes*/,
+  virtual Status NoteGaps(const filter::ColumnPath& /*column*/, std::vector<std::string>& /*notes*/,
                           Operation& /*operation*/) const {
     return Status::OK();
   }
@@ -66,7 +72,7 @@ class TableState : public RowLocator {
   virtual int64_t num_files() const = 0;
   // Those that come first and are real files, not inlined rows.
   virtual int64_t num_stored_files() const { return num_files(); }
-  virtual FileIdentity identity(int64_t index) const = 0;
+  virtual io::FileIdentity identity(int64_t index) const = 0;
   // Asked only about files that survive pruning, from many threads, so it may read.
   virtual Result<DataFile> File(int64_t index, Operation& operation) const = 0;
 
@@ -79,7 +85,7 @@ class TableState : public RowLocator {
   const FooterMemory& footer_memory() const { return *footer_memory_; }
   const TableIndexes& indexes() const { return *indexes_; }
   // By default there can be no indexes.
-  virtual IndexPlace index_place() const;
+  virtual index::IndexPlace index_place() const;
   // Whether the way in which files' paths are spelt can decide this top-level column's values.
   virtual bool IsGivenByPaths(int /*column*/) const { return false; }
 
@@ -101,11 +107,11 @@ class TableState : public RowLocator {
   // The last state that Relocate() gave, if any. A handle moves on to it.
   virtual std::shared_ptr<const TableState> Successor() const { return nullptr; }
   // Starts with a string that names the kind of state.
-  virtual void Write(WireWriter& out) const = 0;
+  virtual void Write(io::WireWriter& out) const = 0;
 
  private:
   std::unique_ptr<TableIndexes> indexes_;
   std::unique_ptr<FooterMemory> footer_memory_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::table

@@ -16,7 +16,7 @@
 
 #include "runtime/buffer_pool.h"
 
-namespace skipstone {
+namespace skipstone::types {
 namespace {
 
 // For the types that Arrow's own kernel does not take.
@@ -34,7 +34,7 @@ Result<ArrayPtr> TakeBySlicing(const ArrayPtr& values, const ArrayPtr& indices) 
 }  // namespace
 
 Result<ArrayPtr> TakeValues(const ArrayPtr& values, const ArrayPtr& indices) {
-  arrow::compute::ExecContext context(BufferPool());
+  arrow::compute::ExecContext context(runtime::BufferPool());
   auto taken =
       arrow::compute::Take(values, indices, arrow::compute::TakeOptions::NoBoundsCheck(), &context);
   if (taken.status().IsNotImplemented()) return TakeBySlicing(values, indices);
@@ -98,4 +98,4 @@ Result<ArrayPtr> CastExactly(const ArrayPtr& array, const TypePtr& type) {
   return cast.array();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

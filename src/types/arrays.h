@@ -14,6 +14,10 @@ namespace skipstone {
 using ArrayPtr = std::shared_ptr<arrow::ArrayData>;
 using TypePtr = std::shared_ptr<arrow::DataType>;
 
+}  // namespace skipstone
+
+namespace skipstone::types {
+
 // The storage type of an extension type, and any other type as it is.
 TypePtr WithoutExtension(const TypePtr& type);
 
@@ -37,4 +41,4 @@ ArrayPtr WithType(const ArrayPtr& array, TypePtr type);
 // Fails if a value would change.
 Result<ArrayPtr> CastExactly(const ArrayPtr& array, const TypePtr& type);
 
-}  // namespace skipstone
+}  // namespace skipstone::types

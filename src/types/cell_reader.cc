@@ -6,7 +6,7 @@
 #include <arrow/util/binary_view_util.h>
 #include <arrow/util/float16.h>
 
-namespace skipstone {
+namespace skipstone::types {
 namespace {
 
 const char* BufferOf(const arrow::ArrayData& array, size_t index) {
@@ -99,4 +99,4 @@ std::string_view CellReader::Plain::OtherBytes(int64_t row) const {
   return {data + (offset + row) * width, static_cast<size_t>(width)};
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

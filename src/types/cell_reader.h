@@ -11,7 +11,7 @@
 
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::types {
 
 // Looks through dictionaries and extension types. The array must outlive the reader.
 class CellReader {
@@ -86,4 +86,4 @@ class CellReader {
 // The simplest type that is stored as `storage` is: INT64 for a timestamp, BINARY for a string.
 arrow::Type::type LayoutOf(const arrow::DataType& storage);
 
-}  // namespace skipstone
+}  // namespace skipstone::types

@@ -5,7 +5,7 @@
 
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::types {
 
 const arrow::DataType& StorageOf(const arrow::DataType& type) {
   if (type.id() == arrow::Type::DICTIONARY) {
@@ -19,4 +19,4 @@ const arrow::DataType& StorageOf(const arrow::DataType& type) {
 
 Domain DomainOf(const arrow::DataType& type) { return ValueTypeOf(type).domain; }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <variant>
 
-namespace skipstone {
+namespace skipstone::types {
 
 using Int128 = __int128;
 
@@ -29,4 +29,4 @@ const arrow::DataType& StorageOf(const arrow::DataType& type);
 // A value of a domain. The alternatives are in the order of Domain.
 using ValueView = std::variant<Int128, double, std::string_view>;
 
-}  // namespace skipstone
+}  // namespace skipstone::types

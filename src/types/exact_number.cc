@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::types {
 namespace {
 
 // Larger exponents are held at this one, which no scale can bring back into range.
@@ -188,4 +188,4 @@ void WideDecimalKey(std::string_view stored, std::string& key) {
   key[0] = static_cast<char>(key[0] ^ 0x80);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

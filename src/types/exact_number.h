@@ -9,7 +9,7 @@
 
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::types {
 
 // Where a literal falls among the values that a column can hold.
 template <typename Key>
@@ -60,4 +60,4 @@ class ExactNumber {
 // Turns the stored bytes of a decimal of 256 bits into bytes that sort as the numbers do.
 void WideDecimalKey(std::string_view stored, std::string& key);
 
-}  // namespace skipstone
+}  // namespace skipstone::types

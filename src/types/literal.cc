@@ -10,7 +10,7 @@
 #include "types/cell_reader.h"
 #include "types/time_text.h"
 
-namespace skipstone {
+namespace skipstone::types {
 namespace {
 
 using enum ValueKind;
@@ -180,4 +180,4 @@ Placement<std::string> PlaceLiteral(const Literal& literal, const ValueType& typ
   return {literal.bytes, true};
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

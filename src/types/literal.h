@@ -10,7 +10,7 @@
 #include "types/exact_number.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::types {
 
 class CellReader;
 
@@ -48,4 +48,4 @@ Placement<Int128> PlaceLiteral(const Literal& literal, const ValueType& type);
 template <>
 Placement<std::string> PlaceLiteral(const Literal& literal, const ValueType& type);
 
-}  // namespace skipstone
+}  // namespace skipstone::types

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "types/time_text.h"
 
-namespace skipstone {
+namespace skipstone::types {
 namespace {
 
 using enum ValueKind;
@@ -110,4 +110,4 @@ Result<Literal> CastLiteral(Literal literal, const CastType& type) {
   return literal;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

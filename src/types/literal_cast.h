@@ -7,7 +7,7 @@
 
 #include "types/literal.h"
 
-namespace skipstone {
+namespace skipstone::types {
 
 struct CastType {
   std::string_view name;
@@ -27,4 +27,4 @@ std::optional<CastType> FindSqlType(std::string_view name);
 // Rounds as DuckDB does. A value out of the type's range is an error.
 Result<Literal> CastLiteral(Literal literal, const CastType& type);
 
-}  // namespace skipstone
+}  // namespace skipstone::types

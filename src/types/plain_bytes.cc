@@ -10,7 +10,7 @@
 #include "types/arrays.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::types {
 namespace {
 
 template <typename Offset>
@@ -123,4 +123,4 @@ int64_t PlainBytes(const arrow::ArrayDataVector& columns, int64_t first, int64_t
   return bytes;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

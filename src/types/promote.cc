@@ -13,7 +13,7 @@
 #include "types/time_text.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::types {
 namespace {
 
 constexpr int kParquetIntervalBytes = 12;
@@ -157,4 +157,4 @@ Result<std::shared_ptr<arrow::Array>> Promote(const std::shared_ptr<arrow::Array
   return arrow::compute::Cast(*values, to, options);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

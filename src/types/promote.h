@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 
-namespace skipstone {
+namespace skipstone::types {
 
 // How DuckDB stores `infinity`. The negations are `-infinity`.
 inline constexpr int32_t kInfiniteDate = std::numeric_limits<int32_t>::max();
@@ -22,4 +22,4 @@ inline constexpr int64_t kInfiniteTimestamp = std::numeric_limits<int64_t>::max(
 Result<std::shared_ptr<arrow::Array>> Promote(const std::shared_ptr<arrow::Array>& values,
                                               const std::shared_ptr<arrow::DataType>& to);
 
-}  // namespace skipstone
+}  // namespace skipstone::types

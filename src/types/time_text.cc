@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace skipstone {
+namespace skipstone::types {
 namespace {
 
 constexpr int64_t kNanosPerMinute = 60 * kNanosPerSecond;
@@ -177,4 +177,4 @@ std::optional<Int128> ParseInterval(std::string_view text) {
   return in.Finish(total);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

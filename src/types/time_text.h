@@ -7,7 +7,7 @@
 
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::types {
 
 // Stands for the date or timestamp 'infinity', and its negation for '-infinity'.
 constexpr Int128 kInfiniteInstant = Int128{1} << 120;
@@ -22,4 +22,4 @@ std::optional<Int128> ParseTimeOfDay(std::string_view text);
 // Amounts with units from weeks down, such as "1 day 2.5 hours", then optionally "HH:MM:SS".
 std::optional<Int128> ParseInterval(std::string_view text);
 
-}  // namespace skipstone
+}  // namespace skipstone::types

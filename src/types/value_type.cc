@@ -5,7 +5,7 @@
 
 #include <array>
 
-namespace skipstone {
+namespace skipstone::types {
 namespace {
 
 template <typename Stored>
@@ -137,4 +137,4 @@ std::optional<Int128> UnitRatio(const ValueType& from, const ValueType& to) {
   return ratio;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

@@ -12,7 +12,7 @@
 
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::types {
 
 enum class ValueKind : uint8_t {
   kNull,
@@ -105,4 +105,4 @@ constexpr Int128 CeilQuotient(Int128 value, Int128 divisor) {
   return value / divisor + (value % divisor > 0 ? 1 : 0);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

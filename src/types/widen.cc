@@ -9,7 +9,7 @@
 
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::types {
 namespace {
 
 using arrow::Type;
@@ -252,4 +252,4 @@ arrow::FieldVector AllowNulls(arrow::FieldVector fields) {
   return fields;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::types

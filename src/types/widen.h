@@ -5,7 +5,7 @@
 
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::types {
 
 // Whether a cast keeps every value as it is. The one exception is an instant too distant for a
 // finer unit, on which the cast fails. REQUIRES: neither type nests.
@@ -32,4 +32,4 @@ arrow::FieldVector FillNullTypes(arrow::FieldVector fields, const arrow::FieldVe
 // `fields`, with all of them and of their parts nullable that can be.
 arrow::FieldVector AllowNulls(arrow::FieldVector fields);
 
-}  // namespace skipstone
+}  // namespace skipstone::types

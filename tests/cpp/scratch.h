@@ -39,12 +39,12 @@ class Scratch {
     return path;
   }
   std::string WriteParquet(const std::string& name, const arrow::Table& table, int64_t group_rows,
-                           parquet::WriterProperties::Builder& properties) const {
+                           ::parquet::WriterProperties::Builder& properties) const {
     const std::string path = WriteBytes(name);
     const auto sink = Must(arrow::io::FileOutputStream::Open(path));
-    Must(parquet::arrow::WriteTable(
+    Must(::parquet::arrow::WriteTable(
         table, arrow::default_memory_pool(), sink, group_rows, properties.build(),
-        parquet::ArrowWriterProperties::Builder().store_schema()->build()));
+        ::parquet::ArrowWriterProperties::Builder().store_schema()->build()));
     Must(sink->Close());
     return path;
   }
@@ -53,9 +53,9 @@ class Scratch {
   std::string root_;
 };
 
-inline FileIdentity Identify(const std::string& path) {
+inline io::FileIdentity Identify(const std::string& path) {
   Operation operation(nullptr);
-  return Must(ListFiles({path}, "", operation)).at(0);
+  return Must(io::ListFiles({path}, "", operation)).at(0);
 }
 
 }  // namespace skipstone

@@ -16,7 +16,7 @@
 #include "format/parquet/thrift.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 struct BloomHead {
@@ -25,13 +25,13 @@ struct BloomHead {
   std::shared_ptr<arrow::Buffer> bytes;  // The header and the first blocks.
 };
 
-Result<std::shared_ptr<const BloomHead>> ReadHead(InputFile& file, const ColumnChunk& chunk) {
-  Cache& cache = file.operation().runtime().cache;
+Result<std::shared_ptr<const BloomHead>> ReadHead(io::InputFile& file, const ColumnChunk& chunk) {
+  runtime::Cache& cache = file.operation().runtime().cache;
   std::string key = file.identity().Key('B', chunk.key);
   if (auto known = cache.Find<BloomHead>(key)) return known;
 
   constexpr int64_t kHeadBytes = 4 << 10;
-  const ByteRange range = chunk.bloom_filter;
+  const io::ByteRange range = chunk.bloom_filter;
   ARROW_RETURN_NOT_OK(file.CheckRange(range));
   const int64_t room = range.length > 0 ? range.length : file.identity().size - range.offset;
   auto head = std::make_shared<BloomHead>();
@@ -56,7 +56,7 @@ Result<std::shared_ptr<const BloomHead>> ReadHead(InputFile& file, const ColumnC
   return head;
 }
 
-Result<bool> Probe(InputFile& file, const ColumnChunk& chunk, uint64_t hash) {
+Result<bool> Probe(io::InputFile& file, const ColumnChunk& chunk, uint64_t hash) {
   ARROW_ASSIGN_OR_RAISE(const auto head, ReadHead(file, chunk));
   if (head->blocks == 0) return true;
   const int64_t index = BloomBlock::IndexOf(hash, head->blocks);
@@ -72,23 +72,23 @@ Result<bool> Probe(InputFile& file, const ColumnChunk& chunk, uint64_t hash) {
 }
 
 // The hashes of every way in which the column could store `value`. None if we cannot list them.
-std::vector<uint64_t> StoredHashes(const parquet::ColumnDescriptor& column,
-                                   const arrow::DataType& type, const ValueView& value) {
-  const parquet::XxHasher hasher;
-  const parquet::Type::type physical = column.physical_type();
+std::vector<uint64_t> StoredHashes(const ::parquet::ColumnDescriptor& column,
+                                   const arrow::DataType& type, const types::ValueView& value) {
+  const ::parquet::XxHasher hasher;
+  const ::parquet::Type::type physical = column.physical_type();
   if (const auto* bytes = std::get_if<std::string_view>(&value)) return {hasher.Hash(*bytes)};
 
   if (const auto* number = std::get_if<double>(&value)) {
     const double twin = *number == 0 ? -*number : *number;
-    if (physical == parquet::Type::DOUBLE) return {hasher.Hash(*number), hasher.Hash(twin)};
-    if (physical != parquet::Type::FLOAT) return {};
+    if (physical == ::parquet::Type::DOUBLE) return {hasher.Hash(*number), hasher.Hash(twin)};
+    if (physical != ::parquet::Type::FLOAT) return {};
     return {hasher.Hash(static_cast<float>(*number)), hasher.Hash(static_cast<float>(twin))};
   }
 
-  Int128 integer = std::get<Int128>(value);
-  if (physical == parquet::Type::INT32) return {hasher.Hash(static_cast<int32_t>(integer))};
-  if (physical == parquet::Type::INT64) return {hasher.Hash(static_cast<int64_t>(integer))};
-  if (physical != parquet::Type::FIXED_LEN_BYTE_ARRAY || !arrow::is_decimal(type.id()) ||
+  types::Int128 integer = std::get<types::Int128>(value);
+  if (physical == ::parquet::Type::INT32) return {hasher.Hash(static_cast<int32_t>(integer))};
+  if (physical == ::parquet::Type::INT64) return {hasher.Hash(static_cast<int64_t>(integer))};
+  if (physical != ::parquet::Type::FIXED_LEN_BYTE_ARRAY || !arrow::is_decimal(type.id()) ||
       column.type_length() > 32) {
     return {};
   }
@@ -101,17 +101,17 @@ std::vector<uint64_t> StoredHashes(const parquet::ColumnDescriptor& column,
 
 }  // namespace
 
-bool BloomFilterMayContain(InputFile& file, const FileSchema& schema, const FileField& leaf,
-                           const ColumnChunk& chunk, const ValueView& value) {
+bool BloomFilterMayContain(io::InputFile& file, const FileSchema& schema, const FileField& leaf,
+                           const ColumnChunk& chunk, const types::ValueView& value) {
   if (chunk.bloom_filter.offset <= 0) return true;
-  const std::optional<Int128> least = LeastGregorian(schema, leaf);
-  if (least && value < ValueView(*least)) return true;
-  const auto hashes =
-      StoredHashes(schema.descriptor(leaf.first_leaf), StorageOf(*leaf.field->type()), value);
+  const std::optional<types::Int128> least = LeastGregorian(schema, leaf);
+  if (least && value < types::ValueView(*least)) return true;
+  const auto hashes = StoredHashes(schema.descriptor(leaf.first_leaf),
+                                   types::StorageOf(*leaf.field->type()), value);
   // A read that fails proves nothing. If the file is at fault, reading its pages will say so.
   return hashes.empty() || std::ranges::any_of(hashes, [&](uint64_t hash) {
            return Probe(file, chunk, hash).ValueOr(true);
          });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

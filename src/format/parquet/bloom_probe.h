@@ -8,11 +8,11 @@
 #include "io/file.h"
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // False only if the chunk has a sound Bloom filter, and it proves that no row equals `value`.
 // `value` is of the domain of the leaf's type. REQUIRES: `leaf` is not inside a list or map.
-bool BloomFilterMayContain(InputFile& file, const FileSchema& schema, const FileField& leaf,
-                           const ColumnChunk& chunk, const ValueView& value);
+bool BloomFilterMayContain(io::InputFile& file, const FileSchema& schema, const FileField& leaf,
+                           const ColumnChunk& chunk, const types::ValueView& value);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

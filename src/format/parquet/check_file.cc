@@ -8,12 +8,12 @@
 #include "format/parquet/page_indexes.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
-Status CheckPages(InputFile& file, const ColumnChunk& chunk) {
+Status CheckPages(io::InputFile& file, const ColumnChunk& chunk) {
   if (chunk.num_values == 0) return Status::OK();
-  RangeReader ranges(file);
+  io::RangeReader ranges(file);
   ChunkPages pages(ranges, chunk, nullptr);
   int64_t dictionary_end = 0;
   ARROW_RETURN_NOT_OK(pages.ReadDictionary(dictionary_end));
@@ -29,11 +29,11 @@ Status CheckPages(InputFile& file, const ColumnChunk& chunk) {
   return Status::OK();
 }
 
-Status CheckChunk(InputFile& file, const ColumnChunk& chunk) {
+Status CheckChunk(io::InputFile& file, const ColumnChunk& chunk) {
   if (chunk.encrypted) return Status::OK();
   ARROW_RETURN_NOT_OK(CheckPages(file, chunk));
   if (!chunk.sealed) return Status::OK();
-  for (const ByteRange range : {chunk.offset_index, chunk.column_index}) {
+  for (const io::ByteRange range : {chunk.offset_index, chunk.column_index}) {
     if (range.length == 0) continue;
     ARROW_ASSIGN_OR_RAISE(const auto bytes, ReadIndexBytes(file, chunk, range));
     if (!bytes) return Corrupt("its page index does not match its checksum");
@@ -41,7 +41,7 @@ Status CheckChunk(InputFile& file, const ColumnChunk& chunk) {
   return Status::OK();
 }
 
-Status CheckChunks(InputFile& file) {
+Status CheckChunks(io::InputFile& file) {
   ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooterAfresh(file));
   for (int group = 0; group < std::ssize(footer->row_groups()); ++group) {
     for (int leaf = 0; leaf < footer->schema().num_leaves(); ++leaf) {
@@ -59,6 +59,8 @@ Status CheckChunks(InputFile& file) {
 
 }  // namespace
 
-Status CheckParquetFile(InputFile& file) { return InFile(file.identity().path, CheckChunks(file)); }
+Status CheckParquetFile(io::InputFile& file) {
+  return InFile(file.identity().path, CheckChunks(file));
+}
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -3,10 +3,10 @@
 
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // Reads the footer, every page header, and every page and page index that has a checksum, from the
 // file and never from a cache. Decodes no values. Errors name the file.
-Status CheckParquetFile(InputFile& file);
+Status CheckParquetFile(io::InputFile& file);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -10,7 +10,7 @@
 #include "format/parquet/size_limits.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 // What to read when only a header is needed, and what to read beyond a page that is.
@@ -19,7 +19,7 @@ constexpr int64_t kPageAhead = 16 << 10;
 
 // Without an index, a chunk this small is read whole, together with its neighbours. From an object
 // store that is worth it for much larger ones.
-int64_t SmallChunk(const InputFile& file) {
+int64_t SmallChunk(const io::InputFile& file) {
   constexpr int64_t kOnDisk = 128 << 10;
   if (!file.remote()) return kOnDisk;
   return std::clamp<int64_t>(file.operation().runtime().budget.limit() / 64, kOnDisk, 16 << 20);
@@ -34,7 +34,7 @@ Result<StoredPage> Verified(const PageHeader& header, std::shared_ptr<arrow::Buf
 
 }  // namespace
 
-ChunkPages::ChunkPages(RangeReader& ranges, const ColumnChunk& chunk,
+ChunkPages::ChunkPages(io::RangeReader& ranges, const ColumnChunk& chunk,
                        std::shared_ptr<const OffsetIndex> index)
     : ranges_(ranges),
       chunk_(chunk.pages),
@@ -60,7 +60,7 @@ void ChunkPages::SkipDictionary(int64_t offset) {
   next_offset_ = std::max(next_offset_, offset);
 }
 
-void ChunkPages::AddRanges(const Rows& rows, std::vector<ByteRange>& ranges) const {
+void ChunkPages::AddRanges(const Rows& rows, std::vector<io::ByteRange>& ranges) const {
   if (!index_) {
     if (!window_ && chunk_.length <= SmallChunk(ranges_.file())) {
       ranges.push_back({next_offset_, chunk_.end() - next_offset_});
@@ -101,7 +101,7 @@ Result<StoredPage> ChunkPages::ReadPage(int64_t page) {
   return stored;
 }
 
-Result<StoredPage> ChunkPages::ReadWhole(ByteRange range) {
+Result<StoredPage> ChunkPages::ReadWhole(io::ByteRange range) {
   if (range.length > kMaxPageBytes + kMaxPageHeaderBytes) {
     return Corrupt("a page claims ", range.length, " bytes, and the limit is ", kMaxPageBytes);
   }
@@ -144,13 +144,13 @@ Result<PageHeader> ChunkPages::HeaderAt(int64_t offset) {
 }
 
 Result<StoredPage> ChunkPages::BodyAt(int64_t offset, const PageHeader& header) {
-  const ByteRange body{offset + header.header_bytes, header.stored_bytes};
+  const io::ByteRange body{offset + header.header_bytes, header.stored_bytes};
   ARROW_RETURN_NOT_OK(Cover(body, kPageAhead));
   return Verified(header,
                   arrow::SliceBuffer(window_, body.offset - window_range_.offset, body.length));
 }
 
-Status ChunkPages::Cover(ByteRange range, int64_t ahead) {
+Status ChunkPages::Cover(io::ByteRange range, int64_t ahead) {
   const bool starts_inside =
       window_ && range.offset >= window_range_.offset && range.offset <= window_range_.end();
   if (starts_inside && range.end() <= window_range_.end()) return Status::OK();
@@ -158,11 +158,11 @@ Status ChunkPages::Cover(ByteRange range, int64_t ahead) {
   const int64_t end = chunk_.length <= SmallChunk(ranges_.file())
                           ? chunk_.end()
                           : std::min(chunk_.end(), range.end() + ahead);
-  const ByteRange wider{range.offset, end - range.offset};
+  const io::ByteRange wider{range.offset, end - range.offset};
   std::shared_ptr<arrow::Buffer> bytes;
   if (starts_inside) {
     const int64_t kept = window_range_.end() - range.offset;
-    ARROW_ASSIGN_OR_RAISE(bytes, AllocatePadded(wider.length));
+    ARROW_ASSIGN_OR_RAISE(bytes, io::AllocatePadded(wider.length));
     std::copy_n(window_->data() + window_range_.length - kept, kept, bytes->mutable_data());
     ARROW_RETURN_NOT_OK(ranges_.file().ReadInto({window_range_.end(), wider.length - kept},
                                                 bytes->mutable_data() + kept));
@@ -174,4 +174,4 @@ Status ChunkPages::Cover(ByteRange range, int64_t ahead) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -12,7 +12,7 @@
 #include "format/parquet/page_indexes.h"
 #include "io/range_reader.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 struct StoredPage {
   PageHeader header;
@@ -24,7 +24,7 @@ struct StoredPage {
 class ChunkPages {
  public:
   // `index` may be null.
-  ChunkPages(RangeReader& ranges, const ColumnChunk& chunk,
+  ChunkPages(io::RangeReader& ranges, const ColumnChunk& chunk,
              std::shared_ptr<const OffsetIndex> index);
 
   const OffsetIndex* index() const { return index_.get(); }
@@ -32,7 +32,7 @@ class ChunkPages {
   // Says that the dictionary, which ends at `offset`, will not be asked for.
   void SkipDictionary(int64_t offset);
   // As ColumnReader::AddRanges.
-  void AddRanges(const Rows& rows, std::vector<ByteRange>& ranges) const;
+  void AddRanges(const Rows& rows, std::vector<io::ByteRange>& ranges) const;
 
   // Unset if the chunk has no dictionary. Otherwise `end` is set to the offset after it.
   Result<std::optional<StoredPage>> ReadDictionary(int64_t& end);
@@ -49,12 +49,12 @@ class ChunkPages {
   Status CheckHeader(const PageHeader& header) const;
   Result<PageHeader> HeaderAt(int64_t offset);
   Result<StoredPage> BodyAt(int64_t offset, const PageHeader& header);
-  Result<StoredPage> ReadWhole(ByteRange range);
+  Result<StoredPage> ReadWhole(io::ByteRange range);
   // Makes the window cover `range`, reading up to `ahead` more bytes if it must read.
-  Status Cover(ByteRange range, int64_t ahead);
+  Status Cover(io::ByteRange range, int64_t ahead);
 
-  RangeReader& ranges_;
-  ByteRange chunk_;
+  io::RangeReader& ranges_;
+  io::ByteRange chunk_;
   bool compressed_;
   bool sealed_;
   uint32_t encodings_;
@@ -67,7 +67,7 @@ class ChunkPages {
   int64_t current_offset_ = 0;
   PageHeader current_;
   std::shared_ptr<arrow::Buffer> window_;
-  ByteRange window_range_;
+  io::ByteRange window_range_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

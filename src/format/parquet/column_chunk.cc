@@ -8,7 +8,7 @@
 #include "format/parquet/page_header.h"
 #include "format/parquet/thrift.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 // What a chunk states that serves only to check the rest. -1 or 0: it does not.
@@ -132,7 +132,7 @@ void ReadColumnMetadata(ThriftReader& in, ThriftType type, ColumnChunk& out, Chu
 }
 
 Status CheckChunkAgainst(const ColumnChunk& chunk, const ChunkEchoes& echoes,
-                         const parquet::ColumnDescriptor& column, int64_t data_end) {
+                         const ::parquet::ColumnDescriptor& column, int64_t data_end) {
   constexpr int64_t kMaxSize = int64_t{1} << 46;  // So that sums and products cannot overflow.
   const auto plausible = [](int64_t size) { return size >= 0 && size <= kMaxSize; };
   if (chunk.codec < 0 || !plausible(chunk.num_values) || !plausible(chunk.uncompressed_bytes) ||
@@ -166,7 +166,7 @@ Result<ColumnChunk> ParseColumnChunk(std::string_view encoded, const FileSchema&
     } else if (id == 3) {
       ReadColumnMetadata(in, field, chunk, echoes);
     } else if (id >= 4 && id <= 7 && IsInteger(field)) {
-      ByteRange& range = id <= 5 ? chunk.offset_index : chunk.column_index;
+      io::ByteRange& range = id <= 5 ? chunk.offset_index : chunk.column_index;
       (id % 2 == 0 ? range.offset : range.length) = in.Int(field);
     } else {
       chunk.encrypted |= id == 8 && field == ThriftType::kStruct;
@@ -191,4 +191,4 @@ Result<ColumnChunk> ParseColumnChunk(std::string_view encoded, const FileSchema&
   return chunk;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

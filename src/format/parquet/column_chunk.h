@@ -8,7 +8,7 @@
 #include "format/parquet/file_schema.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // As the file states them, and not yet to be trusted. The views are into the footer.
 struct RawStatistics {
@@ -29,15 +29,15 @@ struct ColumnChunk {
   uint32_t encodings = 0;  // A bit for each of the format's numbers.
   int64_t num_values = 0;
   int64_t uncompressed_bytes = 0;
-  ByteRange pages;  // All of them, with their headers.
+  io::ByteRange pages;  // All of them, with their headers.
   RawStatistics statistics;
   // From the encoding statistics. Without them, 0 and false.
   int64_t num_data_pages = 0;
   bool only_dictionary_pages = false;
   // The length is 0 if absent. A Bloom filter may have an offset and no length.
-  ByteRange offset_index;
-  ByteRange column_index;
-  ByteRange bloom_filter;
+  io::ByteRange offset_index;
+  io::ByteRange column_index;
+  io::ByteRange bloom_filter;
 };
 
 // `encoded` starts with the chunk's struct. The file's pages end at `data_end`. Refuses what the
@@ -45,4 +45,4 @@ struct ColumnChunk {
 Result<ColumnChunk> ParseColumnChunk(std::string_view encoded, const FileSchema& schema, int leaf,
                                      int64_t data_end);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

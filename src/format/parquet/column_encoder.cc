@@ -17,10 +17,10 @@
 #include "runtime/buffer_pool.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
-using Settings = parquet::WriterProperties::Builder;
+using Settings = ::parquet::WriterProperties::Builder;
 
 struct Trade {
   std::string_view name;
@@ -54,7 +54,7 @@ Settings CommonSettings(const Trade& trade) {
       ->disable_dictionary()
       ->dictionary_pagesize_limit(trade.dictionary_bytes)
       ->max_statistics_size(LeafSummary::kLongestBound)
-      ->set_size_statistics_level(parquet::SizeStatisticsLevel::ColumnChunk);
+      ->set_size_statistics_level(::parquet::SizeStatisticsLevel::ColumnChunk);
   return settings;
 }
 
@@ -100,12 +100,12 @@ class Sample {
   double width() const { return static_cast<double>(plain_bytes_) / static_cast<double>(values_); }
 
   void AddRun(const arrow::Array& chunk, int64_t start) {
-    const CellReader cells(*chunk.data());
-    const Domain domain = DomainOf(*chunk.type());
+    const types::CellReader cells(*chunk.data());
+    const types::Domain domain = types::DomainOf(*chunk.type());
     const int64_t fixed = std::max(0, chunk.type()->byte_width());
-    std::optional<Int128> last;
-    Int128 least_step = kHugeKey;
-    Int128 greatest_step = -kHugeKey;
+    std::optional<types::Int128> last;
+    types::Int128 least_step = types::kHugeKey;
+    types::Int128 greatest_step = -types::kHugeKey;
     const int64_t before = values_;
     for (int64_t row = start; row < std::min(chunk.length(), start + kRunValues); ++row) {
       if (cells.IsNull(row)) continue;
@@ -114,16 +114,18 @@ class Sample {
       plain_bytes_ += fixed > 0 ? std::max<int64_t>(fixed, 4) : std::ssize(bytes) + 4;
       distinct_.insert(std::hash<std::string_view>()(bytes));
       if (plain_.size() < kMostPlain) plain_.append(bytes.substr(0, kMostPlain));
-      if (domain != Domain::kInteger || fixed > 8) continue;
-      const Int128 key = cells.Key(row);
+      if (domain != types::Domain::kInteger || fixed > 8) continue;
+      const types::Int128 key = cells.Key(row);
       if (last) {
         least_step = std::min(least_step, key - *last);
         greatest_step = std::max(greatest_step, key - *last);
       }
       last = key;
     }
-    const Int128 spread = least_step <= greatest_step ? greatest_step - least_step : kHugeKey;
-    const auto bits = std::bit_width(static_cast<uint64_t>(std::min<Int128>(spread, UINT64_MAX)));
+    const types::Int128 spread =
+        least_step <= greatest_step ? greatest_step - least_step : types::kHugeKey;
+    const auto bits =
+        std::bit_width(static_cast<uint64_t>(std::min<types::Int128>(spread, UINT64_MAX)));
     delta_bits_ += (values_ - before) * static_cast<int64_t>(bits);
   }
 
@@ -135,15 +137,15 @@ class Sample {
 };
 
 // Chooses the leaf's encoding and codec, and returns about how many bytes a value takes in a page.
-Result<int64_t> Tune(const Leaf& leaf, const parquet::ColumnDescriptor& column, const Trade& trade,
-                     Settings& settings) {
+Result<int64_t> Tune(const Leaf& leaf, const ::parquet::ColumnDescriptor& column,
+                     const Trade& trade, Settings& settings) {
   const std::string path = column.path()->ToDotString();
-  const parquet::Type::type physical = column.physical_type();
+  const ::parquet::Type::type physical = column.physical_type();
   if (&trade == &kForSize) settings.compression(path, trade.codec);
-  if (leaf.summary.values == 0 || physical == parquet::Type::BOOLEAN) return 1;
+  if (leaf.summary.values == 0 || physical == ::parquet::Type::BOOLEAN) return 1;
 
   const Sample sample(leaf);
-  const bool is_integer = physical == parquet::Type::INT32 || physical == parquet::Type::INT64;
+  const bool is_integer = physical == ::parquet::Type::INT32 || physical == ::parquet::Type::INT64;
   const double as_deltas = is_integer ? sample.AsDeltas() : 1;
   // A code is found by arithmetic, and a delta only by adding up those before it.
   if (sample.AsDictionary() <= trade.worthwhile && as_deltas * 4 >= sample.AsDictionary()) {
@@ -151,7 +153,7 @@ Result<int64_t> Tune(const Leaf& leaf, const parquet::ColumnDescriptor& column, 
     return 2;
   }
   if (as_deltas <= trade.worthwhile) {
-    settings.encoding(path, parquet::Encoding::DELTA_BINARY_PACKED);
+    settings.encoding(path, ::parquet::Encoding::DELTA_BINARY_PACKED);
   } else {
     ARROW_ASSIGN_OR_RAISE(const double compressed, sample.Compressed(trade));
     if (compressed <= trade.worthwhile) settings.compression(path, trade.codec);
@@ -162,10 +164,12 @@ Result<int64_t> Tune(const Leaf& leaf, const parquet::ColumnDescriptor& column, 
 Result<std::shared_ptr<arrow::Buffer>> Encode(const arrow::Schema& schema, Settings& settings,
                                               const arrow::ChunkedArray* column, int64_t bytes) {
   // A column whose plain size is too large for the pool is mostly one that compresses.
-  const int64_t room = std::min(bytes + 4096, SlabPool::kLargest);
-  ARROW_ASSIGN_OR_RAISE(const auto sink, arrow::io::BufferOutputStream::Create(room, BufferPool()));
-  ARROW_ASSIGN_OR_RAISE(const auto writer, parquet::arrow::FileWriter::Open(
-                                               schema, BufferPool(), sink, settings.build()));
+  const int64_t room = std::min(bytes + 4096, runtime::SlabPool::kLargest);
+  ARROW_ASSIGN_OR_RAISE(const auto sink,
+                        arrow::io::BufferOutputStream::Create(room, runtime::BufferPool()));
+  ARROW_ASSIGN_OR_RAISE(
+      const auto writer,
+      ::parquet::arrow::FileWriter::Open(schema, runtime::BufferPool(), sink, settings.build()));
   if (column != nullptr) {
     ARROW_RETURN_NOT_OK(writer->NewRowGroup());
     ARROW_RETURN_NOT_OK(writer->WriteColumnChunk(
@@ -197,8 +201,8 @@ Result<std::shared_ptr<arrow::Buffer>> EncodeColumn(const std::shared_ptr<arrow:
   const Trade& trade = TradeOf(layout);
   const arrow::Schema schema({field});
   Settings settings = CommonSettings(trade);
-  std::shared_ptr<parquet::SchemaDescriptor> stored;
-  ARROW_RETURN_NOT_OK(parquet::arrow::ToParquetSchema(&schema, *settings.build(), &stored));
+  std::shared_ptr<::parquet::SchemaDescriptor> stored;
+  ARROW_RETURN_NOT_OK(::parquet::arrow::ToParquetSchema(&schema, *settings.build(), &stored));
   std::unordered_multiset<std::string> paths;
   for (int i = 0; i < stored->num_columns(); ++i) {
     paths.insert(stored->Column(i)->path()->ToDotString());
@@ -241,4 +245,4 @@ std::optional<Layout> LayoutOfWriter(std::string_view created_by) {
   return std::nullopt;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -15,7 +15,7 @@
 #include "format/parquet/leaf_summary.h"
 #include "skipstone/write.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // A whole Parquet file with one row group. `leaves` are the column's.
 // REQUIRES: `field` has the column's type, but for the field ids in its metadata.
@@ -32,4 +32,4 @@ std::optional<Layout> LayoutOfWriter(std::string_view created_by);
 // Whether one value is megabytes long. Encoding it takes five times its size in memory.
 bool HasHugeValue(const Leaf& leaf);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -13,7 +13,7 @@
 #include "format/parquet/hybrid.h"
 #include "format/parquet/transcode.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 SKIPSTONE_VECTORIZED int64_t CountAtLeast(const uint8_t* levels, int64_t count, uint8_t level) {
@@ -24,7 +24,7 @@ SKIPSTONE_VECTORIZED int64_t CountAtLeast(const uint8_t* levels, int64_t count, 
 
 }  // namespace
 
-DataPage::DataPage(const parquet::ColumnDescriptor& column, int codec, bool always_compressed)
+DataPage::DataPage(const ::parquet::ColumnDescriptor& column, int codec, bool always_compressed)
     : column_(column),
       max_definition_(column.max_definition_level()),
       codec_(codec),
@@ -143,4 +143,4 @@ int64_t DataPage::ValuesBefore(int64_t entry) {
   return counted_values_;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

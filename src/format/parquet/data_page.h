@@ -9,14 +9,14 @@
 #include "format/parquet/page_body.h"
 #include "format/parquet/page_values.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // An entry is a pair of levels: a value, a null, or an empty or null list. Without lists each row
 // is one entry. Reused from page to page.
 // REQUIRES: the column's definition levels fit a byte, and it is inside at most one list.
 class DataPage {
  public:
-  DataPage(const parquet::ColumnDescriptor& column, int codec, bool always_compressed);
+  DataPage(const ::parquet::ColumnDescriptor& column, int codec, bool always_compressed);
 
   Status Open(StoredPage page);
 
@@ -38,7 +38,7 @@ class DataPage {
   Result<size_t> ReadLevels(const PageHeader& header, bool repetitions, std::vector<uint8_t>& out);
   Status CheckHasNoLevels(const PageHeader& header);
 
-  const parquet::ColumnDescriptor& column_;
+  const ::parquet::ColumnDescriptor& column_;
   int max_definition_;
   int codec_;
   bool always_compressed_;
@@ -56,4 +56,4 @@ class DataPage {
   int64_t counted_values_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -6,7 +6,7 @@
 
 #include "base/bytes.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 // The most bits that one load of 8 bytes holds, wherever in a byte they start.
@@ -108,4 +108,4 @@ bool DeltaReader::ReadAs(const Rows& positions, T* out) {
 bool DeltaReader::Read(const Rows& positions, uint32_t* out) { return ReadAs(positions, out); }
 bool DeltaReader::Read(const Rows& positions, uint64_t* out) { return ReadAs(positions, out); }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

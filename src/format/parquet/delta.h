@@ -6,7 +6,7 @@
 
 #include "base/rows.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // Each call returns false if the input is malformed, or ends before the values asked for.
 class DeltaReader {
@@ -44,4 +44,4 @@ class DeltaReader {
   int64_t deltas_used_ = 0;  // Of the current miniblock.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

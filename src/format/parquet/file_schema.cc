@@ -18,7 +18,7 @@
 #include "format/parquet/thrift.h"
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 // A footer with the same schema and no row groups. Field ids are in the protocol's long form.
@@ -49,7 +49,7 @@ int32_t FieldIdOf(const arrow::Field& field) {
   return id;
 }
 
-FileField Describe(const parquet::arrow::SchemaField& source, int& next_leaf) {
+FileField Describe(const ::parquet::arrow::SchemaField& source, int& next_leaf) {
   FileField field{.field = source.field,
                   .decoded_type = source.field->type(),
                   .field_id = FieldIdOf(*source.field),
@@ -71,7 +71,7 @@ FileField Describe(const parquet::arrow::SchemaField& source, int& next_leaf) {
 
 void CollectLeafTypes(const arrow::FieldVector& fields, std::vector<const arrow::DataType*>& out) {
   for (const auto& field : fields) {
-    const arrow::DataType& type = StorageOf(*field->type());
+    const arrow::DataType& type = types::StorageOf(*field->type());
     if (type.num_fields() == 0) out.push_back(&type);
     CollectLeafTypes(type.fields(), out);
   }
@@ -80,7 +80,7 @@ void CollectLeafTypes(const arrow::FieldVector& fields, std::vector<const arrow:
 using WriterUnits = std::vector<std::optional<arrow::TimeUnit::type>>;  // By leaf.
 
 // The finest unit that the writer can have had: Spark's one, or what the stored Arrow schema says.
-WriterUnits UnitsOfWriter(const parquet::FileMetaData& metadata, const arrow::Schema* origin) {
+WriterUnits UnitsOfWriter(const ::parquet::FileMetaData& metadata, const arrow::Schema* origin) {
   WriterUnits units(metadata.num_columns());
   const auto& key_values = metadata.key_value_metadata();
   if (metadata.writer_version().application_ == "parquet-mr" && key_values &&
@@ -97,7 +97,7 @@ WriterUnits UnitsOfWriter(const parquet::FileMetaData& metadata, const arrow::Sc
   return units;
 }
 
-void DescribeInt96(const parquet::SchemaDescriptor& schema, const WriterUnits& units,
+void DescribeInt96(const ::parquet::SchemaDescriptor& schema, const WriterUnits& units,
                    FileField& field) {
   for (FileField& child : field.children) DescribeInt96(schema, units, child);
   TypePtr type;
@@ -106,7 +106,7 @@ void DescribeInt96(const parquet::SchemaDescriptor& schema, const WriterUnits& u
         WithChildTypes(field, [](const FileField& child) { return child.decoded_type; });
     type = WithChildTypes(field, [](const FileField& child) { return child.field->type(); });
   } else if (field.first_leaf < field.end_leaf && field.decoded_type->id() != arrow::Type::NA &&
-             schema.Column(field.first_leaf)->physical_type() == parquet::Type::INT96) {
+             schema.Column(field.first_leaf)->physical_type() == ::parquet::Type::INT96) {
     field.is_int96 = true;
     field.unit_is_assumed = !units[field.first_leaf];
     field.decoded_type = arrow::fixed_size_binary(kInt96Bytes);
@@ -115,7 +115,7 @@ void DescribeInt96(const parquet::SchemaDescriptor& schema, const WriterUnits& u
   if (type) field.field = field.field->WithType(type);
 }
 
-WriterFaults FaultsOf(const parquet::ApplicationVersion& writer) {
+WriterFaults FaultsOf(const ::parquet::ApplicationVersion& writer) {
   const auto before = [&](std::string_view name, int major, int minor, int patch = 0) {
     return writer.application_ == name &&
            std::tie(writer.version.major, writer.version.minor, writer.version.patch) <
@@ -152,7 +152,7 @@ std::vector<ColumnOrder> ReadOrders(std::string_view encoded, size_t leaves) {
 
 TypePtr WithChildTypes(const FileField& field,
                        const std::function<TypePtr(const FileField&)>& type_of_child) {
-  const TypePtr type = WithoutExtension(field.field->type());
+  const TypePtr type = types::WithoutExtension(field.field->type());
   arrow::FieldVector children = type->fields();
   bool same = true;
   for (size_t i = 0; i < std::min(children.size(), field.children.size()); ++i) {
@@ -172,26 +172,26 @@ TypePtr WithChildTypes(const FileField& field,
                                 static_cast<const arrow::FixedSizeListType&>(*type).list_size());
 }
 
-int PhysicalWidth(const parquet::ColumnDescriptor& column) {
+int PhysicalWidth(const ::parquet::ColumnDescriptor& column) {
   switch (column.physical_type()) {
-    case parquet::Type::BYTE_ARRAY:
+    case ::parquet::Type::BYTE_ARRAY:
       return 0;
-    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
+    case ::parquet::Type::FIXED_LEN_BYTE_ARRAY:
       return column.type_length();
     default:
-      return parquet::GetTypeByteSize(column.physical_type());
+      return ::parquet::GetTypeByteSize(column.physical_type());
   }
 }
 
-parquet::ArrowReaderProperties FileSchema::ArrowProperties() {
-  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
+::parquet::ArrowReaderProperties FileSchema::ArrowProperties() {
+  ::parquet::ArrowReaderProperties properties(/*use_threads=*/false);
   properties.set_pre_buffer(false);
   properties.set_arrow_extensions_enabled(true);
   return properties;
 }
 
 Result<std::shared_ptr<const FileSchema>> FileSchema::Intern(const EncodedSchema& encoded,
-                                                             Cache& cache,
+                                                             runtime::Cache& cache,
                                                              std::string_view chunks) {
   std::string key = "S";
   for (const std::string_view part :
@@ -214,23 +214,23 @@ Status FileSchema::Parse(const EncodedSchema& encoded, std::string_view chunks) 
   encoded_ = {std::string(encoded.elements), std::string(encoded.key_values),
               std::string(encoded.created_by), std::string(encoded.column_orders)};
   const std::string footer = FooterWithoutRows(encoded);
-  parquet::ReaderProperties limits;
+  ::parquet::ReaderProperties limits;
   // A list cannot be longer than its bytes, so this bounds what Thrift allocates.
   limits.set_thrift_container_size_limit(static_cast<int32_t>(footer.size()));
   limits.set_thrift_string_size_limit(static_cast<int32_t>(footer.size()));
   metadata_ =
-      parquet::FileMetaData::Make(footer.data(), static_cast<int64_t>(footer.size()), limits);
+      ::parquet::FileMetaData::Make(footer.data(), static_cast<int64_t>(footer.size()), limits);
   ARROW_RETURN_NOT_OK(CheckTypesAgree(encoded.elements, *metadata_));
   ARROW_RETURN_NOT_OK(CheckChunksAgree(chunks, *metadata_));
 
-  parquet::arrow::SchemaManifest manifest;
-  ARROW_RETURN_NOT_OK(parquet::arrow::SchemaManifest::Make(
+  ::parquet::arrow::SchemaManifest manifest;
+  ARROW_RETURN_NOT_OK(::parquet::arrow::SchemaManifest::Make(
       metadata_->schema(), metadata_->key_value_metadata(), ArrowProperties(), &manifest));
   key_values_ =
       manifest.origin_schema ? manifest.origin_schema->metadata() : metadata_->key_value_metadata();
   has_arrow_schema_ = manifest.origin_schema != nullptr;
   for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
-    has_int96_ |= descriptor(leaf).physical_type() == parquet::Type::INT96;
+    has_int96_ |= descriptor(leaf).physical_type() == ::parquet::Type::INT96;
   }
   const auto units =
       has_int96_ ? UnitsOfWriter(*metadata_, manifest.origin_schema.get()) : WriterUnits();
@@ -268,8 +268,8 @@ std::shared_ptr<arrow::Schema> FileSchema::ToArrow() const {
   return arrow::schema(std::move(fields), key_values_);
 }
 
-const parquet::ColumnDescriptor& FileSchema::descriptor(int leaf) const {
+const ::parquet::ColumnDescriptor& FileSchema::descriptor(int leaf) const {
   return *metadata_->schema()->Column(leaf);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

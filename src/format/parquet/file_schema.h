@@ -22,7 +22,7 @@ class ColumnDescriptor;
 class FileMetaData;
 }  // namespace parquet
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // A node of a file's schema as Arrow sees it: a list has one child, and so has a map, its entries.
 struct FileField {
@@ -51,7 +51,7 @@ TypePtr WithChildTypes(const FileField& field,
                        const std::function<TypePtr(const FileField&)>& type_of_child);
 
 // The bytes of one stored value: 1 for a boolean, and 0 if it varies.
-int PhysicalWidth(const parquet::ColumnDescriptor& column);
+int PhysicalWidth(const ::parquet::ColumnDescriptor& column);
 
 enum class ColumnOrder : uint8_t { kAbsent, kTypeDefined, kTotalFloat, kInt96Timestamp, kUnknown };
 
@@ -88,7 +88,7 @@ class FileSchema {
   // Equal input gives the same object, for as long as `cache` keeps it. A new schema is held
   // against `chunks`, the encoded column chunks of a row group, if there are any.
   static Result<std::shared_ptr<const FileSchema>> Intern(const EncodedSchema& encoded,
-                                                          Cache& cache,
+                                                          runtime::Cache& cache,
                                                           std::string_view chunks = {});
 
   // What it was made from.
@@ -103,7 +103,7 @@ class FileSchema {
   std::shared_ptr<arrow::Schema> ToArrow() const;
 
   int num_leaves() const { return static_cast<int>(orders_.size()); }
-  const parquet::ColumnDescriptor& descriptor(int leaf) const;
+  const ::parquet::ColumnDescriptor& descriptor(int leaf) const;
   ColumnOrder order(int leaf) const { return orders_[leaf]; }
 
   bool has_int96() const { return has_int96_; }
@@ -115,13 +115,13 @@ class FileSchema {
   const HybridCalendar& calendar() const { return calendar_; }
 
   // The settings under which libparquet gives these types.
-  static parquet::ArrowReaderProperties ArrowProperties();
+  static ::parquet::ArrowReaderProperties ArrowProperties();
 
  private:
   Status Parse(const EncodedSchema& encoded, std::string_view chunks);
 
   std::array<std::string, 4> encoded_;
-  std::shared_ptr<parquet::FileMetaData> metadata_;  // Without row groups.
+  std::shared_ptr<::parquet::FileMetaData> metadata_;  // Without row groups.
   std::shared_ptr<const arrow::KeyValueMetadata> key_values_;
   std::vector<FileField> fields_;
   std::unordered_map<std::string_view, int> by_name_;
@@ -134,4 +134,4 @@ class FileSchema {
   HybridCalendar calendar_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -12,7 +12,7 @@
 #include "io/file.h"
 #include "io/output_file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 constexpr std::string_view kMagic = "PAR1";
@@ -51,13 +51,15 @@ std::string_view FooterOf(std::string_view file) {
 struct Piece {
   std::string_view file;
   std::string_view metadata;
-  ByteRange pages;
-  ByteRange offset_index;
-  ByteRange column_index;
+  io::ByteRange pages;
+  io::ByteRange offset_index;
+  io::ByteRange column_index;
   int64_t uncompressed_bytes = 0;
   int64_t shift = 0;  // How far its pages move.
 
-  std::string_view Bytes(ByteRange range) const { return file.substr(range.offset, range.length); }
+  std::string_view Bytes(io::ByteRange range) const {
+    return file.substr(range.offset, range.length);
+  }
 };
 
 bool ReadPieces(std::string_view file, std::vector<Piece>& pieces) {
@@ -170,7 +172,8 @@ Status FileSplicer::AddRowGroup(std::span<const std::shared_ptr<arrow::Buffer>> 
   group.Structs(InRowGroup::kColumns, std::ssize(pieces), chunks);
   group.Int(InRowGroup::kBytes, ThriftType::kI64, uncompressed_bytes);
   group.Int(InRowGroup::kRows, ThriftType::kI64, rows);
-  return AppendToFile(path_, row_groups_++ == 0 ? Opening::kCreate : Opening::kExisting, parts);
+  return io::AppendToFile(path_, row_groups_++ == 0 ? io::Opening::kCreate : io::Opening::kExisting,
+                          parts);
 }
 
 Result<int64_t> FileSplicer::Finish() {
@@ -188,9 +191,9 @@ Result<int64_t> FileSplicer::Finish() {
   const auto length = static_cast<uint32_t>(footer.size());
   footer.append(reinterpret_cast<const char*>(&length), sizeof length).append(kMagic);
   bytes_ += std::ssize(seal) + std::ssize(footer);
-  ARROW_RETURN_NOT_OK(
-      AppendToFile(path_, Opening::kExisting, std::array<std::string_view, 2>{seal, footer}));
+  ARROW_RETURN_NOT_OK(io::AppendToFile(path_, io::Opening::kExisting,
+                                       std::array<std::string_view, 2>{seal, footer}));
   return length;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // Pages are copied as they are, and only the offsets that point at them change. A row group's page
 // indexes follow its pages, so nothing but the footer waits in memory. The file is sealed, and
@@ -38,4 +38,4 @@ class FileSplicer {
   int64_t bytes_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -12,7 +12,7 @@
 #include "format/parquet/thrift_skip.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 constexpr int64_t kMagicBytes = 4;
@@ -44,7 +44,7 @@ struct FooterBytes {
   int64_t length = 0;  // Of the footer alone.
 };
 
-Result<FooterBytes> ReadFooterBytes(InputFile& file, int64_t size_hint) {
+Result<FooterBytes> ReadFooterBytes(io::InputFile& file, int64_t size_hint) {
   constexpr int64_t kUsualTail = 4 << 10;
   const int64_t size = file.identity().size;
   if (size == 0) return Corrupt("the file is empty");
@@ -70,9 +70,9 @@ Result<FooterBytes> ReadFooterBytes(InputFile& file, int64_t size_hint) {
   return FooterBytes{std::move(bytes), length};
 }
 
-Result<std::shared_ptr<const Footer>> LoadFooter(InputFile& file, int64_t size_hint) {
+Result<std::shared_ptr<const Footer>> LoadFooter(io::InputFile& file, int64_t size_hint) {
   ARROW_ASSIGN_OR_RAISE(const FooterBytes read, ReadFooterBytes(file, size_hint));
-  file.operation().Count(Counter::kFootersRead);
+  file.operation().Count(runtime::Counter::kFootersRead);
   const std::string_view bytes(*read.bytes);
   const int64_t start = std::ssize(bytes) - read.length;
   ARROW_ASSIGN_OR_RAISE(const bool sealed, IsSealed(bytes.substr(0, start), bytes.substr(start)));
@@ -89,7 +89,8 @@ Status InChunk(const FileSchema& schema, int row_group, int leaf, std::string_vi
 }  // namespace
 
 Result<std::shared_ptr<const Footer>> Footer::Parse(std::shared_ptr<arrow::Buffer> bytes,
-                                                    int64_t offset, bool sealed, Cache& cache) {
+                                                    int64_t offset, bool sealed,
+                                                    runtime::Cache& cache) {
   auto footer = std::make_shared<Footer>();
   footer->bytes_ = std::move(bytes);
   footer->offset_ = offset;
@@ -205,12 +206,12 @@ int64_t Footer::memory_bytes() const {
                               (row_groups_.capacity() * sizeof(RowGroup)));
 }
 
-Result<std::shared_ptr<const Footer>> ReadFooterAfresh(InputFile& file, int64_t size_hint) {
+Result<std::shared_ptr<const Footer>> ReadFooterAfresh(io::InputFile& file, int64_t size_hint) {
   return InFile(file.identity().path, LoadFooter(file, size_hint));
 }
 
-Result<std::shared_ptr<const Footer>> ReadFooter(InputFile& file, int64_t size_hint) {
-  Cache& cache = file.operation().runtime().cache;
+Result<std::shared_ptr<const Footer>> ReadFooter(io::InputFile& file, int64_t size_hint) {
+  runtime::Cache& cache = file.operation().runtime().cache;
   std::string key = file.identity().Key('F');
   if (auto known = cache.Find<Footer>(key)) return known;
   ARROW_ASSIGN_OR_RAISE(auto footer, ReadFooterAfresh(file, size_hint));
@@ -218,4 +219,4 @@ Result<std::shared_ptr<const Footer>> ReadFooter(InputFile& file, int64_t size_h
   return footer;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -10,7 +10,7 @@
 #include "format/parquet/file_schema.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 struct RowGroup {
   int64_t first_row = 0;  // Counted from the start of the file.
@@ -23,7 +23,8 @@ class Footer {
   // `bytes` is the encoded FileMetaData, without the length and magic that follow it. It starts
   // at `offset` in its file.
   static Result<std::shared_ptr<const Footer>> Parse(std::shared_ptr<arrow::Buffer> bytes,
-                                                     int64_t offset, bool sealed, Cache& cache);
+                                                     int64_t offset, bool sealed,
+                                                     runtime::Cache& cache);
 
   const FileSchema& schema() const { return *schema_; }
   const std::shared_ptr<const FileSchema>& shared_schema() const { return schema_; }
@@ -48,8 +49,8 @@ class Footer {
 
 // From the context's cache, or else from the file. With the right `size_hint`, or a footer of a few
 // kilobytes, that takes one read. Errors name the file.
-Result<std::shared_ptr<const Footer>> ReadFooter(InputFile& file, int64_t size_hint = 0);
+Result<std::shared_ptr<const Footer>> ReadFooter(io::InputFile& file, int64_t size_hint = 0);
 // From the file, whatever the cache has.
-Result<std::shared_ptr<const Footer>> ReadFooterAfresh(InputFile& file, int64_t size_hint = 0);
+Result<std::shared_ptr<const Footer>> ReadFooterAfresh(io::InputFile& file, int64_t size_hint = 0);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -10,7 +10,7 @@
 
 #include "base/bytes.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 uint32_t Extract(const uint8_t* packed, int64_t index, int width) {
@@ -197,4 +197,4 @@ bool HybridReader::StartsWithRun(uint32_t value, int64_t count) {
   return packed_ == nullptr && repeated_ == value && run_end_ >= count;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

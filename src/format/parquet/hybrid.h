@@ -6,7 +6,7 @@
 
 #include "base/rows.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // Each call returns false if the input ends before the numbers asked for.
 class HybridReader {
@@ -43,4 +43,4 @@ class HybridReader {
   uint32_t repeated_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

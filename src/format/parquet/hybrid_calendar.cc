@@ -16,7 +16,7 @@
 #include "types/cell_reader.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 constexpr std::string_view kSparkVersionKey = "org.apache.spark.version";
@@ -28,7 +28,8 @@ constexpr int64_t kFirstGregorianDay = -141'427;  // 1582-10-15
 constexpr int64_t kFirstDayOf1900 = -25'567;
 
 bool IsShiftedUntil1900(const FileSchema& schema, const FileField& leaf) {
-  return schema.calendar().is_local && ValueTypeOf(*leaf.field->type()).kind != ValueKind::kDate;
+  return schema.calendar().is_local &&
+         types::ValueTypeOf(*leaf.field->type()).kind != types::ValueKind::kDate;
 }
 
 bool MayHoldJulian(const FileSchema& schema, const FileField& field) {
@@ -37,8 +38,8 @@ bool MayHoldJulian(const FileSchema& schema, const FileField& field) {
                              [&](const FileField& child) { return MayHoldJulian(schema, child); });
 }
 
-bool HasValueBelow(const arrow::ArrayData& values, bool is_int96, Int128 least) {
-  const CellReader cells(values);
+bool HasValueBelow(const arrow::ArrayData& values, bool is_int96, types::Int128 least) {
+  const types::CellReader cells(values);
   for (int64_t row = 0; row < values.length; ++row) {
     if (cells.IsNull(row)) continue;
     if ((is_int96 ? Int96Nanoseconds(cells.Bytes(row).data()) : cells.Key(row)) < least)
@@ -53,7 +54,7 @@ class GregorianReader final : public ColumnReader {
                   const FileField& field)
       : stored_(std::move(stored)), schema_(schema), field_(field) {}
 
-  Status AddRanges(const Rows& rows, std::vector<ByteRange>& ranges) override {
+  Status AddRanges(const Rows& rows, std::vector<io::ByteRange>& ranges) override {
     return stored_->AddRanges(rows, ranges);
   }
   Result<int64_t> BytesPerRow() override { return stored_->BytesPerRow(); }
@@ -67,7 +68,7 @@ class GregorianReader final : public ColumnReader {
  private:
   Status Check(const FileField& field, const ArrayPtr& values) const {
     if (field.is_leaf()) {
-      const std::optional<Int128> least = LeastGregorian(schema_, field);
+      const std::optional<types::Int128> least = LeastGregorian(schema_, field);
       if (!least || !HasValueBelow(*values, field.is_int96, *least)) return Status::OK();
       return Error(
           ErrorKind::kSchema, "column \"",
@@ -77,13 +78,13 @@ class GregorianReader final : public ColumnReader {
           "column out, or rewrite the file in Spark with spark.sql.parquet.",
           field.is_int96 ? "int96" : "datetime", "RebaseModeInWrite=CORRECTED");
     }
-    const ArrayPtr storage = WithType(values, WithoutExtension(values->type));
+    const ArrayPtr storage = types::WithType(values, types::WithoutExtension(values->type));
     if (storage->type->id() != arrow::Type::STRUCT) {
       return Check(field.children[0], storage->child_data[0]);
     }
     for (int i = 0; i < std::ssize(field.children); ++i) {
       if (!MayHoldJulian(schema_, field.children[i])) continue;
-      ARROW_ASSIGN_OR_RAISE(const ArrayPtr child, StructField(storage, i));
+      ARROW_ASSIGN_OR_RAISE(const ArrayPtr child, types::StructField(storage, i));
       ARROW_RETURN_NOT_OK(Check(field.children[i], child));
     }
     return Status::OK();
@@ -96,7 +97,7 @@ class GregorianReader final : public ColumnReader {
 
 }  // namespace
 
-HybridCalendar HybridCalendarOf(const parquet::FileMetaData& metadata) {
+HybridCalendar HybridCalendarOf(const ::parquet::FileMetaData& metadata) {
   const auto& keys = metadata.key_value_metadata();
   if (!keys) return {};
   const std::string version = keys->Get(kSparkVersionKey).ValueOr("");
@@ -105,7 +106,7 @@ HybridCalendar HybridCalendarOf(const parquet::FileMetaData& metadata) {
                         keys->Contains("org.apache.spark.sql.parquet.row.metadata") &&
                         metadata.writer_version().VersionLt({"parquet-mr", 1, 10, 1});
   const auto is_before = [&](int major, int minor) {
-    const parquet::ApplicationVersion spark("spark version " + version);
+    const ::parquet::ApplicationVersion spark("spark version " + version);
     return is_early || (!version.empty() && spark.VersionLt({"spark", major, minor, 0}));
   };
   constexpr auto kUtcNames =
@@ -127,19 +128,19 @@ std::shared_ptr<const arrow::KeyValueMetadata> WithoutCalendarKeys(
   return kept;
 }
 
-std::optional<Int128> LeastGregorian(const FileSchema& schema, const FileField& leaf) {
+std::optional<types::Int128> LeastGregorian(const FileSchema& schema, const FileField& leaf) {
   const HybridCalendar& calendar = schema.calendar();
   if (!(leaf.is_int96 ? calendar.in_int96 : calendar.in_integers)) return std::nullopt;
-  const ValueType type = ValueTypeOf(*leaf.field->type());
-  if (!IsInstant(type.kind)) return std::nullopt;
+  const types::ValueType type = types::ValueTypeOf(*leaf.field->type());
+  if (!types::IsInstant(type.kind)) return std::nullopt;
   // Spark's timestamps without a zone are always Gregorian.
-  const parquet::LogicalType& logical = *schema.descriptor(leaf.first_leaf).logical_type();
+  const ::parquet::LogicalType& logical = *schema.descriptor(leaf.first_leaf).logical_type();
   if (logical.is_timestamp() &&
-      !static_cast<const parquet::TimestampLogicalType&>(logical).is_adjusted_to_utc()) {
+      !static_cast<const ::parquet::TimestampLogicalType&>(logical).is_adjusted_to_utc()) {
     return std::nullopt;
   }
-  const Int128 day = IsShiftedUntil1900(schema, leaf) ? kFirstDayOf1900 : kFirstGregorianDay;
-  return day * kNanosPerDay / (leaf.is_int96 ? 1 : type.tick_nanos);
+  const types::Int128 day = IsShiftedUntil1900(schema, leaf) ? kFirstDayOf1900 : kFirstGregorianDay;
+  return day * types::kNanosPerDay / (leaf.is_int96 ? 1 : type.tick_nanos);
 }
 
 Result<std::unique_ptr<ColumnReader>> RefuseJulianValues(std::unique_ptr<ColumnReader> reader,
@@ -148,10 +149,10 @@ Result<std::unique_ptr<ColumnReader>> RefuseJulianValues(std::unique_ptr<ColumnR
   const FileSchema& schema = input.footer.schema();
   if (!MayHoldJulian(schema, field)) return reader;
   // A min is evidence only if it is Gregorian.
-  ARROW_ASSIGN_OR_RAISE(const Evidence known,
+  ARROW_ASSIGN_OR_RAISE(const prune::Evidence known,
                         RowGroupEvidence(input.footer, field, input.row_group, 1));
-  if ((known.facts[0] & Evidence::kHasMin) != 0) return reader;
+  if ((known.facts[0] & prune::Evidence::kHasMin) != 0) return reader;
   return std::make_unique<GregorianReader>(std::move(reader), schema, field);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -10,16 +10,16 @@
 #include "format/parquet/read_column.h"
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
-HybridCalendar HybridCalendarOf(const parquet::FileMetaData& metadata);
+HybridCalendar HybridCalendarOf(const ::parquet::FileMetaData& metadata);
 // What is read is Gregorian, so a file that is written from it must not inherit these keys.
 std::shared_ptr<const arrow::KeyValueMetadata> WithoutCalendarKeys(
     const arrow::KeyValueMetadata& keys);
 
 // The least value of `leaf` that means what it says, in the unit of its statistics. Unset if all
 // do.
-std::optional<Int128> LeastGregorian(const FileSchema& schema, const FileField& leaf);
+std::optional<types::Int128> LeastGregorian(const FileSchema& schema, const FileField& leaf);
 
 // Makes `reader`, which reads `field`, fail on a value below that. Returns it as it is if the row
 // group cannot have one.
@@ -27,4 +27,4 @@ Result<std::unique_ptr<ColumnReader>> RefuseJulianValues(std::unique_ptr<ColumnR
                                                          const RowGroupInput& input,
                                                          const FileField& field);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

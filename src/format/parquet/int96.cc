@@ -12,13 +12,13 @@
 #include "format/parquet/thrift_writer.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
-constexpr Int128 kJulianNanosecondsAt1970 =
-    Int128{parquet::kJulianToUnixEpochDays} * parquet::kNanosecondsPerDay;
+constexpr types::Int128 kJulianNanosecondsAt1970 =
+    types::Int128{::parquet::kJulianToUnixEpochDays} * ::parquet::kNanosecondsPerDay;
 
-bool FitsInt64(Int128 value) { return value == static_cast<int64_t>(value); }
+bool FitsInt64(types::Int128 value) { return value == static_cast<int64_t>(value); }
 
 const uint8_t* Int96At(const arrow::ArrayData& stored, int64_t row) {
   return stored.buffers[1]->data() + ((stored.offset + row) * kInt96Bytes);
@@ -40,9 +40,10 @@ Status ConvertInt96(const arrow::ArrayData& stored, bool nullable, int64_t* out)
     if (in_day % kTickNanoseconds != 0) {
       return Status::Invalid("an INT96 timestamp has digits below that unit");
     }
-    const int64_t days = Load<int32_t>(value + 8) - int64_t{parquet::kJulianToUnixEpochDays};
-    Int128 ticks = (Int128{days} * (parquet::kNanosecondsPerDay / kTickNanoseconds)) +
-                   (in_day / kTickNanoseconds);
+    const int64_t days = Load<int32_t>(value + 8) - int64_t{::parquet::kJulianToUnixEpochDays};
+    types::Int128 ticks =
+        (types::Int128{days} * (::parquet::kNanosecondsPerDay / kTickNanoseconds)) +
+        (in_day / kTickNanoseconds);
     if (!FitsInt64(ticks)) {
       if (!nullable && IsInt96Filler(value)) continue;
       ticks = Int96Nanoseconds(value) / kTickNanoseconds;
@@ -65,8 +66,8 @@ void CopyElementWithInt96AsBytes(ThriftReader& in, std::string& out) {
     if (id == kTypeLength && is_int96) in.Skip(type);
     if (id != kType || !IsInteger(type)) return id == kTypeLength && is_int96;
     const int64_t physical = in.Int(type);
-    is_int96 = physical == parquet::Type::INT96;
-    writer.Int(id, type, is_int96 ? int64_t{parquet::Type::FIXED_LEN_BYTE_ARRAY} : physical);
+    is_int96 = physical == ::parquet::Type::INT96;
+    writer.Int(id, type, is_int96 ? int64_t{::parquet::Type::FIXED_LEN_BYTE_ARRAY} : physical);
     if (is_int96) writer.Int(kTypeLength, ThriftType::kI32, kInt96Bytes);
     return true;
   });
@@ -74,12 +75,13 @@ void CopyElementWithInt96AsBytes(ThriftReader& in, std::string& out) {
 
 }  // namespace
 
-Int128 Int96Nanoseconds(const void* stored) {
+types::Int128 Int96Nanoseconds(const void* stored) {
   const auto day = Load<int32_t>(static_cast<const uint8_t*>(stored) + 8);
-  const Int128 julian = (Int128{day} * parquet::kNanosecondsPerDay) + Load<int64_t>(stored);
-  const Int128 nanoseconds = julian - kJulianNanosecondsAt1970;
+  const types::Int128 julian =
+      (types::Int128{day} * ::parquet::kNanosecondsPerDay) + Load<int64_t>(stored);
+  const types::Int128 nanoseconds = julian - kJulianNanosecondsAt1970;
   // Spark counts Julian microseconds in 64 bits, which wrap in the last 6,000 years of its range.
-  constexpr Int128 kLeast = Int128{INT64_MIN} * 1000;
+  constexpr types::Int128 kLeast = types::Int128{INT64_MIN} * 1000;
   return nanoseconds < kLeast && julian >= kLeast ? nanoseconds - (2 * kLeast) : nanoseconds;
 }
 
@@ -87,8 +89,8 @@ Result<ArrayPtr> Int96ToTimestamps(const arrow::ArrayData& stored, arrow::TimeUn
                                    bool nullable) {
   constexpr std::array kByUnit = {ConvertInt96<1'000'000'000>, ConvertInt96<1'000'000>,
                                   ConvertInt96<1000>, ConvertInt96<1>};
-  ARROW_ASSIGN_OR_RAISE(auto ticks,
-                        AllocatePadded((stored.offset + stored.length) * int64_t{sizeof(int64_t)}));
+  ARROW_ASSIGN_OR_RAISE(
+      auto ticks, io::AllocatePadded((stored.offset + stored.length) * int64_t{sizeof(int64_t)}));
   ARROW_RETURN_NOT_OK(
       kByUnit[unit](stored, nullable, ticks->mutable_data_as<int64_t>() + stored.offset));
   return arrow::ArrayData::Make(arrow::timestamp(unit), stored.length,
@@ -128,4 +130,4 @@ std::string WithInt96AsBytes(std::string_view footer) {
   return out;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

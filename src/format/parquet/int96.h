@@ -10,12 +10,12 @@
 #include "types/arrays.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 inline constexpr int kInt96Bytes = 12;
 
 // Since 1970 began.
-Int128 Int96Nanoseconds(const void* stored);
+types::Int128 Int96Nanoseconds(const void* stored);
 
 // These three take an array of fixed_size_binary(12).
 // Fails, and says why, if `unit` cannot hold a value exactly.
@@ -28,4 +28,4 @@ bool HasInt96BeyondNanoseconds(const arrow::ArrayData& stored);
 // libparquet, whose conversions wrap, gives the bytes too.
 std::string WithInt96AsBytes(std::string_view footer);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

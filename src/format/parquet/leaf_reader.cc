@@ -12,13 +12,13 @@
 #include "format/parquet/to_arrow.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 constexpr int kCodeBytes = sizeof(uint32_t);
 
 Result<std::shared_ptr<Dictionary>> DecodeDictionary(StoredPage page, int codec,
-                                                     const parquet::ColumnDescriptor& column,
+                                                     const ::parquet::ColumnDescriptor& column,
                                                      const std::shared_ptr<arrow::DataType>& type) {
   const int64_t count = page.header.num_values;
   if (page.header.encoding != kPlain && page.header.encoding != kPlainDictionary) {
@@ -49,7 +49,7 @@ Result<std::shared_ptr<Dictionary>> DecodeDictionary(StoredPage page, int codec,
 Result<std::unique_ptr<LeafReader>> LeafReader::Make(const RowGroupInput& input, int leaf,
                                                      const ColumnChunk& chunk,
                                                      std::shared_ptr<arrow::DataType> type) {
-  InputFile& file = input.ranges.file();
+  io::InputFile& file = input.ranges.file();
   const int64_t rows = input.footer.row_groups()[input.row_group].num_rows;
   std::shared_ptr<const OffsetIndex> index;
   if (input.reach != Reach::kAll && chunk.num_data_pages != 1) {
@@ -70,7 +70,7 @@ LeafReader::LeafReader(const RowGroupInput& input, int leaf, std::shared_ptr<arr
       reach_(input.reach),
       pages_(std::move(pages)),
       page_(column_, chunk.codec, input.footer.schema().faults().always_compresses_v2) {
-  Cache& cache = file_.operation().runtime().cache;
+  runtime::Cache& cache = file_.operation().runtime().cache;
   if (auto known = cache.Find<Dictionary>(file_.identity().Key('D', chunk_.key))) {
     pages_.SkipDictionary(known->end_offset);
     dictionary_ = std::move(known);
@@ -96,7 +96,7 @@ void LeafReader::KeepWarm(const std::shared_ptr<const Dictionary>& dictionary) c
   const auto& converted = dictionary->array->buffers.back();
   const bool shared = converted == dictionary->values.data_buffer() || !converted;
   const int64_t bytes = dictionary->values.memory_bytes() + (shared ? 0 : converted->size());
-  Cache& cache = file_.operation().runtime().cache;
+  runtime::Cache& cache = file_.operation().runtime().cache;
 
   // Keeping the large dictionaries of a whole scan takes fresh memory, which slows the scan and
   // pushes out footers. Most scans are never repeated, so the first one only leaves a mark.
@@ -172,7 +172,7 @@ Status LeafReader::OpenPage(StoredPage stored) {
   if (std::max(stored.header.num_values, entries_walked_) > chunk_.num_values) {
     return Corrupt("its pages hold more values than the footer says");
   }
-  file_.operation().Count(Counter::kPagesRead);
+  file_.operation().Count(runtime::Counter::kPagesRead);
   ARROW_RETURN_NOT_OK(page_.Open(std::move(stored)));
   first_row_ = end_row_;
   end_row_ += in_list_ ? std::ssize(page_.row_starts()) - 1 : page_.num_entries();
@@ -277,4 +277,4 @@ Status LeafReader::DecodeCodes(LeafEntries& entries) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -11,7 +11,7 @@
 #include "format/parquet/read_column.h"
 #include "format/parquet/value_buffer.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // A decoded dictionary page. The context caches it.
 struct Dictionary {
@@ -42,11 +42,11 @@ class LeafReader {
   LeafReader(const RowGroupInput& input, int leaf, std::shared_ptr<arrow::DataType> type,
              const ColumnChunk& chunk, ChunkPages pages);
 
-  const parquet::ColumnDescriptor& column() const { return column_; }
+  const ::parquet::ColumnDescriptor& column() const { return column_; }
   const ColumnChunk& chunk() const { return chunk_; }
 
   // As in ColumnReader.
-  void AddRanges(const Rows& rows, std::vector<ByteRange>& ranges) const {
+  void AddRanges(const Rows& rows, std::vector<io::ByteRange>& ranges) const {
     pages_.AddRanges(rows, ranges);
   }
   Result<int64_t> BytesPerRow();
@@ -72,8 +72,8 @@ class LeafReader {
   Status AppendValues(const Rows& positions, LeafEntries& out);
   Status FinishSplitRow(LeafEntries& out);
 
-  InputFile& file_;
-  const parquet::ColumnDescriptor& column_;
+  io::InputFile& file_;
+  const ::parquet::ColumnDescriptor& column_;
   std::shared_ptr<arrow::DataType> type_;
   ColumnChunk chunk_;
   int64_t num_rows_;
@@ -90,4 +90,4 @@ class LeafReader {
   std::vector<uint32_t> positions_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -14,7 +14,7 @@
 #include "types/arrays.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 // As a <=> b. For short strings a call to memcmp costs more than the comparison.
@@ -31,7 +31,7 @@ namespace {
 }
 
 void BoundBytes(const arrow::Array& values, LeafSummary& out) {
-  const CellReader cells(*values.data());
+  const types::CellReader cells(*values.data());
   std::optional<std::string_view> min;
   std::string_view max;
   int64_t bytes = 0;
@@ -65,29 +65,30 @@ bool BoundPlainly(const arrow::Array& values, LeafSummary& out) {
     if constexpr (std::is_floating_point_v<T>) has_nan |= std::isnan(value);
   }
   if (has_nan) return false;
-  using Bound = std::conditional_t<std::is_floating_point_v<T>, double, Int128>;
+  using Bound = std::conditional_t<std::is_floating_point_v<T>, double, types::Int128>;
   out.min = Bound{min} + 0;  // Which turns -0.0 into 0.0.
   out.max = Bound{max} + 0;
   return true;
 }
 
-void BoundNumbers(const arrow::Array& values, Domain domain, LeafSummary& out) {
+void BoundNumbers(const arrow::Array& values, types::Domain domain, LeafSummary& out) {
   out.plain_bytes = out.values * std::max(1, values.type()->byte_width());
   if (values.null_count() == 0) {
-    const arrow::Type::type layout = LayoutOf(*values.type());
+    const arrow::Type::type layout = types::LayoutOf(*values.type());
     if ((layout == arrow::Type::INT32 && BoundPlainly<int32_t>(values, out)) ||
         (layout == arrow::Type::INT64 && BoundPlainly<int64_t>(values, out)) ||
         (layout == arrow::Type::DOUBLE && BoundPlainly<double>(values, out))) {
       return;
     }
   }
-  const CellReader cells(*values.data());
-  const Int128 nan = domain == Domain::kFloat ? Int128{kNaNKey} : kHugeKey;
-  Int128 min = kHugeKey;
-  Int128 max = -kHugeKey;
+  const types::CellReader cells(*values.data());
+  const types::Int128 nan =
+      domain == types::Domain::kFloat ? types::Int128{types::kNaNKey} : types::kHugeKey;
+  types::Int128 min = types::kHugeKey;
+  types::Int128 max = -types::kHugeKey;
   for (int64_t row = 0; row < values.length(); ++row) {
     if (cells.IsNull(row)) continue;
-    const Int128 key = cells.Key(row);
+    const types::Int128 key = cells.Key(row);
     if (key == nan) {
       out.has_nan = true;
     } else {
@@ -96,35 +97,35 @@ void BoundNumbers(const arrow::Array& values, Domain domain, LeafSummary& out) {
     }
   }
   if (min > max) return;
-  out.min = domain == Domain::kFloat ? Value(FloatOfKey(min)) : Value(min);
-  out.max = domain == Domain::kFloat ? Value(FloatOfKey(max)) : Value(max);
+  out.min = domain == types::Domain::kFloat ? Value(types::FloatOfKey(min)) : Value(min);
+  out.max = domain == types::Domain::kFloat ? Value(types::FloatOfKey(max)) : Value(max);
 }
 
 // Adds `data` to the leaves from `next` on. `absent` counts the lists above it with no element.
 Status AddChunk(const ArrayPtr& data, int64_t absent, std::vector<Leaf>& leaves, size_t& next) {
-  TypePtr type = WithoutExtension(data->type);
+  TypePtr type = types::WithoutExtension(data->type);
   if (type->id() == arrow::Type::STRUCT) {
     for (int i = 0; i < type->num_fields(); ++i) {
-      ARROW_ASSIGN_OR_RAISE(const ArrayPtr field, StructField(data, i));
+      ARROW_ASSIGN_OR_RAISE(const ArrayPtr field, types::StructField(data, i));
       ARROW_RETURN_NOT_OK(AddChunk(field, absent, leaves, next));
     }
     return Status::OK();
   }
   if (type->num_fields() > 0) {
-    const arrow::ListArray lists(WithType(data, arrow::list(type->field(0))));
+    const arrow::ListArray lists(types::WithType(data, arrow::list(type->field(0))));
     for (int64_t row = 0; row < lists.length(); ++row) {
       absent += lists.IsNull(row) || lists.value_length(row) == 0;
     }
     ARROW_ASSIGN_OR_RAISE(const auto elements, lists.Flatten());
     return AddChunk(elements->data(), absent, leaves, next);
   }
-  const Domain domain = DomainOf(*type);
-  auto values = arrow::MakeArray(WithType(data, std::move(type)));
+  const types::Domain domain = types::DomainOf(*type);
+  auto values = arrow::MakeArray(types::WithType(data, std::move(type)));
   ARROW_RETURN_NOT_OK(values->ValidateFull());
   LeafSummary summary = {values->length() - values->null_count(), values->null_count() + absent};
-  if (summary.values > 0 && domain == Domain::kBytes) {
+  if (summary.values > 0 && domain == types::Domain::kBytes) {
     BoundBytes(*values, summary);
-  } else if (summary.values > 0 && domain != Domain::kNone) {
+  } else if (summary.values > 0 && domain != types::Domain::kNone) {
     BoundNumbers(*values, domain, summary);
   }
   if (next == leaves.size()) leaves.emplace_back();
@@ -135,14 +136,14 @@ Status AddChunk(const ArrayPtr& data, int64_t absent, std::vector<Leaf>& leaves,
 
 }  // namespace
 
-Value OwnValue(const ValueView& value) {
-  if (const auto* integer = std::get_if<Int128>(&value)) return *integer;
+Value OwnValue(const types::ValueView& value) {
+  if (const auto* integer = std::get_if<types::Int128>(&value)) return *integer;
   if (const auto* number = std::get_if<double>(&value)) return *number;
   return std::string(std::get<std::string_view>(value));
 }
 
-ValueView ViewOf(const Value& value) {
-  if (const auto* integer = std::get_if<Int128>(&value)) return *integer;
+types::ValueView ViewOf(const Value& value) {
+  if (const auto* integer = std::get_if<types::Int128>(&value)) return *integer;
   if (const auto* number = std::get_if<double>(&value)) return *number;
   return std::string_view(std::get<std::string>(value));
 }
@@ -165,4 +166,4 @@ Result<std::vector<Leaf>> SplitIntoLeaves(const arrow::ChunkedArray& column) {
   return leaves;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -12,13 +12,13 @@
 #include "base/error.h"
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // A ValueView that owns its bytes.
-using Value = std::variant<Int128, double, std::string>;
+using Value = std::variant<types::Int128, double, std::string>;
 
-Value OwnValue(const ValueView& value);
-ValueView ViewOf(const Value& value);
+Value OwnValue(const types::ValueView& value);
+types::ValueView ViewOf(const Value& value);
 
 struct LeafSummary {
   // Bounds of bytes are cut to this length, so a max that has it may be only a prefix.
@@ -45,4 +45,4 @@ struct Leaf {
 // error. REQUIRES: the column has a chunk, and nests only by struct, list and map.
 Result<std::vector<Leaf>> SplitIntoLeaves(const arrow::ChunkedArray& column);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

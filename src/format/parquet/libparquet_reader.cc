@@ -15,12 +15,12 @@
 #include "format/parquet/int96.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 class CountedFile final : public arrow::io::RandomAccessFile {
  public:
-  explicit CountedFile(InputFile& file) : file_(file) {}
+  explicit CountedFile(io::InputFile& file) : file_(file) {}
 
   Status Close() override { return Status::OK(); }
   bool closed() const override { return false; }
@@ -32,7 +32,7 @@ class CountedFile final : public arrow::io::RandomAccessFile {
   }
 
   Result<int64_t> Read(int64_t bytes, void* out) override {
-    const ByteRange range = Next(bytes);
+    const io::ByteRange range = Next(bytes);
     ARROW_RETURN_NOT_OK(file_.ReadInto(range, static_cast<uint8_t*>(out)));
     return range.length;
   }
@@ -41,26 +41,26 @@ class CountedFile final : public arrow::io::RandomAccessFile {
   }
 
  private:
-  ByteRange Next(int64_t bytes) {
-    const ByteRange range{position_, std::min(bytes, file_.identity().size - position_)};
+  io::ByteRange Next(int64_t bytes) {
+    const io::ByteRange range{position_, std::min(bytes, file_.identity().size - position_)};
     position_ = range.end();
     return range;
   }
 
-  InputFile& file_;
+  io::InputFile& file_;
   int64_t position_ = 0;
 };
 
-std::shared_ptr<parquet::FileMetaData> FullMetadata(InputFile& file, const Footer& footer) {
-  Cache& cache = file.operation().runtime().cache;
+std::shared_ptr<::parquet::FileMetaData> FullMetadata(io::InputFile& file, const Footer& footer) {
+  runtime::Cache& cache = file.operation().runtime().cache;
   std::string key = file.identity().Key('M');
-  if (auto known = cache.Find<parquet::FileMetaData>(key)) {
-    return std::const_pointer_cast<parquet::FileMetaData>(known);
+  if (auto known = cache.Find<::parquet::FileMetaData>(key)) {
+    return std::const_pointer_cast<::parquet::FileMetaData>(known);
   }
   const std::string edited = footer.schema().has_int96() ? WithInt96AsBytes(footer.bytes()) : "";
   const std::string_view bytes = edited.empty() ? footer.bytes() : edited;
   const int64_t size = std::ssize(bytes);
-  auto metadata = parquet::FileMetaData::Make(bytes.data(), size);
+  auto metadata = ::parquet::FileMetaData::Make(bytes.data(), size);
   constexpr int64_t kGrowthOnDecoding = 10;
   cache.Insert(std::move(key), metadata, kGrowthOnDecoding * size);
   return metadata;
@@ -97,7 +97,8 @@ class LibparquetReader final : public ColumnReader {
   Result<int64_t> BytesPerRow() override { return bytes_per_row_; }
 
   Result<ArrayPtr> Read(const Rows& rows, Form /*form*/) override {
-    if (field_.first_leaf == field_.end_leaf) return MakeNulls(field_.field->type(), rows.count);
+    if (field_.first_leaf == field_.end_leaf)
+      return types::MakeNulls(field_.field->type(), rows.count);
     auto array = CatchExceptions([&] { return Collect(rows); });
     if (array.ok() || KindOf(array.status()) != ErrorKind::kOther) return array;
     return array.status().WithMessage("column \"", field_.field->name(), "\" of row group ",
@@ -112,31 +113,31 @@ class LibparquetReader final : public ColumnReader {
       while (rows[0] >= end_row_) ARROW_RETURN_NOT_OK(NextBatch());
       const int64_t here = rows.CountBelow(end_row_);
       const Rows wanted = rows.Slice(0, here).From(end_row_ - batch_->length);
-      ARROW_ASSIGN_OR_RAISE(pieces.emplace_back(), TakeRows(batch_, wanted));
+      ARROW_ASSIGN_OR_RAISE(pieces.emplace_back(), types::TakeRows(batch_, wanted));
       rows = rows.Slice(here, rows.count - here);
     }
-    return Concatenate(pieces);
+    return types::Concatenate(pieces);
   }
 
   Status Open() {
     constexpr int64_t kBatchBytes = 1 << 20;
-    InputFile& file = input_.ranges.file();
-    parquet::ReaderProperties reading;
+    io::InputFile& file = input_.ranges.file();
+    ::parquet::ReaderProperties reading;
     reading.enable_buffered_stream();
     reading.set_buffer_size(kBatchBytes);
     reading.set_page_checksum_verification(true);
     auto decoding = FileSchema::ArrowProperties();
     decoding.set_batch_size(std::clamp<int64_t>(kBatchBytes / bytes_per_row_, 1, 16 << 10));
 
-    auto pages = parquet::ParquetFileReader::Open(std::make_shared<CountedFile>(file), reading,
-                                                  FullMetadata(file, input_.footer));
-    ARROW_ASSIGN_OR_RAISE(reader_, parquet::arrow::FileReader::Make(arrow::default_memory_pool(),
-                                                                    std::move(pages), decoding));
+    auto pages = ::parquet::ParquetFileReader::Open(std::make_shared<CountedFile>(file), reading,
+                                                    FullMetadata(file, input_.footer));
+    ARROW_ASSIGN_OR_RAISE(reader_, ::parquet::arrow::FileReader::Make(arrow::default_memory_pool(),
+                                                                      std::move(pages), decoding));
     std::vector<int> leaves(field_.end_leaf - field_.first_leaf);
     std::iota(leaves.begin(), leaves.end(), field_.first_leaf);
     ARROW_ASSIGN_OR_RAISE(batches_, reader_->GetRecordBatchReader({input_.row_group}, leaves));
     // libparquet does not say which pages it reads, so the whole chunks count.
-    file.operation().Count(Counter::kPagesRead, pages_);
+    file.operation().Count(runtime::Counter::kPagesRead, pages_);
     return Status::OK();
   }
 
@@ -150,7 +151,7 @@ class LibparquetReader final : public ColumnReader {
     batch_ = batch->column_data(0);
     // Each struct around the field has only the one child that leads to it.
     for (int depth = Depth(input_.footer.schema().fields(), field_); depth > 0; --depth) {
-      ARROW_ASSIGN_OR_RAISE(batch_, StructField(batch_, 0));
+      ARROW_ASSIGN_OR_RAISE(batch_, types::StructField(batch_, 0));
     }
     end_row_ += batch_->length;
     return Status::OK();
@@ -160,7 +161,7 @@ class LibparquetReader final : public ColumnReader {
   const FileField& field_;
   int64_t bytes_per_row_ = 1;
   int64_t pages_ = 0;
-  std::unique_ptr<parquet::arrow::FileReader> reader_;
+  std::unique_ptr<::parquet::arrow::FileReader> reader_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
   ArrayPtr batch_;
   int64_t end_row_ = 0;  // Of batch_.
@@ -175,4 +176,4 @@ Result<std::unique_ptr<ColumnReader>> MakeLibparquetReader(const RowGroupInput& 
   return reader;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

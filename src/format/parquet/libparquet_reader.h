@@ -4,9 +4,9 @@
 
 #include "format/parquet/read_column.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 Result<std::unique_ptr<ColumnReader>> MakeLibparquetReader(const RowGroupInput& input,
                                                            const FileField& field);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

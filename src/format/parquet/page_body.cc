@@ -9,7 +9,7 @@
 
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 constexpr int kSnappy = 1;
@@ -61,7 +61,7 @@ void PageBody::Reset(int codec, std::shared_ptr<arrow::Buffer> stored, int64_t s
 Status PageBody::Reserve() {
   if (!scratch_ || scratch_->size() < size_) {
     scratch_.reset();
-    ARROW_ASSIGN_OR_RAISE(scratch_, AllocatePadded(size_ + (size_ / 16)));
+    ARROW_ASSIGN_OR_RAISE(scratch_, io::AllocatePadded(size_ + (size_ / 16)));
   }
   data_ = scratch_->data();
   return Status::OK();
@@ -94,4 +94,4 @@ Status PageBody::Decompress(int64_t bytes) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "format/parquet/snappy.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 inline constexpr int kUncompressed = 0;
 
@@ -46,4 +46,4 @@ class PageBody {
   int64_t size_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -6,7 +6,7 @@
 #include "format/parquet/size_limits.h"
 #include "format/parquet/thrift.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 // Reads a struct's field with id i into the i-th of `targets`, where that is not null.
@@ -84,4 +84,4 @@ Result<std::optional<PageHeader>> ParsePageHeader(std::string_view bytes) {
   return header;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // The format's numbers for page types, and for the encodings that we decode ourselves.
 inline constexpr int kDataPageV1 = 0;
@@ -46,4 +46,4 @@ struct PageHeader {
 // The sizes of a header that is returned agree with each other and are within the limits.
 Result<std::optional<PageHeader>> ParsePageHeader(std::string_view bytes);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

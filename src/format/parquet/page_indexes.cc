@@ -12,14 +12,15 @@
 #include "format/parquet/trusted_statistics.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 template <typename Index, typename Parse>
-Result<std::shared_ptr<const Index>> ReadIndex(InputFile& file, char part, const ColumnChunk& chunk,
-                                               ByteRange range, const Parse& parse) {
+Result<std::shared_ptr<const Index>> ReadIndex(io::InputFile& file, char part,
+                                               const ColumnChunk& chunk, io::ByteRange range,
+                                               const Parse& parse) {
   if (range.length == 0) return nullptr;
-  Cache& cache = file.operation().runtime().cache;
+  runtime::Cache& cache = file.operation().runtime().cache;
   std::string key = file.identity().Key(part, chunk.key);
   if (auto known = cache.Find<Index>(key)) return known;
 
@@ -43,7 +44,7 @@ std::shared_ptr<const OffsetIndex> ParseOffsetIndex(std::string_view bytes,
   ThriftReader in(bytes);
   int64_t next_offset = chunk.pages.offset;
   const auto read_location = [&](ThriftType type) {
-    ByteRange page;
+    io::ByteRange page;
     int64_t first_row = -1;
     in.Struct(type, [&](int id, ThriftType field) {
       if (id < 1 || id > 3) return false;
@@ -82,9 +83,10 @@ std::shared_ptr<const OffsetIndex> ParseOffsetIndex(std::string_view bytes,
   return lists_such_a_page ? std::make_shared<OffsetIndex>() : index;
 }
 
-std::shared_ptr<const Evidence> ParseColumnIndex(std::string_view bytes, const FileSchema& schema,
-                                                 const FileField& leaf,
-                                                 const OffsetIndex& offsets) {
+std::shared_ptr<const prune::Evidence> ParseColumnIndex(std::string_view bytes,
+                                                        const FileSchema& schema,
+                                                        const FileField& leaf,
+                                                        const OffsetIndex& offsets) {
   std::vector<RawStatistics> pages(offsets.size());
   std::vector<bool> null_pages(pages.size());
   ThriftReader in(bytes);
@@ -110,7 +112,7 @@ std::shared_ptr<const Evidence> ParseColumnIndex(std::string_view bytes, const F
   if (!in.ok() || (required_lists & 0b1110) != 0b1110) return nullptr;
 
   const StatisticsReader reader(schema, leaf);
-  const auto evidence = std::make_shared<Evidence>(reader.domain(), offsets.size());
+  const auto evidence = std::make_shared<prune::Evidence>(reader.domain(), offsets.size());
   for (int64_t page = 0; page < offsets.size(); ++page) {
     const int64_t rows = offsets.end_row(page) - offsets.first_rows[page];
     // The flag and the count must agree: Polars flags every page that holds a NaN as all null.
@@ -127,10 +129,10 @@ int64_t OffsetIndex::PageOf(int64_t row) const {
   return std::ranges::upper_bound(first_rows, row) - first_rows.begin() - 1;
 }
 
-Result<std::shared_ptr<arrow::Buffer>> ReadIndexBytes(InputFile& file, const ColumnChunk& chunk,
-                                                      ByteRange range) {
+Result<std::shared_ptr<arrow::Buffer>> ReadIndexBytes(io::InputFile& file, const ColumnChunk& chunk,
+                                                      io::ByteRange range) {
   if (range.length < 0 || range.length > kMaxPageIndexBytes) return nullptr;
-  const ByteRange stored{range.offset, range.length + (chunk.sealed ? kIndexChecksumBytes : 0)};
+  const io::ByteRange stored{range.offset, range.length + (chunk.sealed ? kIndexChecksumBytes : 0)};
   if (!file.CheckRange(stored).ok()) return nullptr;
   ARROW_ASSIGN_OR_RAISE(auto bytes, file.Read(stored));
   if (!chunk.sealed) return bytes;
@@ -138,7 +140,7 @@ Result<std::shared_ptr<arrow::Buffer>> ReadIndexBytes(InputFile& file, const Col
   return arrow::SliceBuffer(std::move(bytes), 0, range.length);
 }
 
-Result<std::shared_ptr<const OffsetIndex>> ReadOffsetIndex(InputFile& file,
+Result<std::shared_ptr<const OffsetIndex>> ReadOffsetIndex(io::InputFile& file,
                                                            const ColumnChunk& chunk,
                                                            int64_t num_rows) {
   const auto parse = [&](std::string_view bytes) {
@@ -149,13 +151,14 @@ Result<std::shared_ptr<const OffsetIndex>> ReadOffsetIndex(InputFile& file,
   return index && index->size() > 0 ? index : nullptr;
 }
 
-Result<std::shared_ptr<const Evidence>> ReadColumnIndex(InputFile& file, const FileSchema& schema,
-                                                        const FileField& leaf,
-                                                        const ColumnChunk& chunk,
-                                                        const OffsetIndex& offsets) {
-  return ReadIndex<Evidence>(file, 'C', chunk, chunk.column_index, [&](std::string_view bytes) {
-    return ParseColumnIndex(bytes, schema, leaf, offsets);
-  });
+Result<std::shared_ptr<const prune::Evidence>> ReadColumnIndex(io::InputFile& file,
+                                                               const FileSchema& schema,
+                                                               const FileField& leaf,
+                                                               const ColumnChunk& chunk,
+                                                               const OffsetIndex& offsets) {
+  return ReadIndex<prune::Evidence>(
+      file, 'C', chunk, chunk.column_index,
+      [&](std::string_view bytes) { return ParseColumnIndex(bytes, schema, leaf, offsets); });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -9,12 +9,12 @@
 #include "io/file.h"
 #include "prune/evidence.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // The data pages lie inside the chunk, in order, and each starts a new row.
 struct OffsetIndex {
-  std::vector<ByteRange> pages;     // With their headers.
-  std::vector<int64_t> first_rows;  // Counted from the start of the row group. The first is 0.
+  std::vector<io::ByteRange> pages;  // With their headers.
+  std::vector<int64_t> first_rows;   // Counted from the start of the row group. The first is 0.
   int64_t num_rows = 0;
 
   int64_t size() const { return static_cast<int64_t>(pages.size()); }
@@ -27,18 +27,19 @@ struct OffsetIndex {
 
 // The bytes of the chunk's index at `range`. Null if they are out of bounds, or fail their
 // checksum.
-Result<std::shared_ptr<arrow::Buffer>> ReadIndexBytes(InputFile& file, const ColumnChunk& chunk,
-                                                      ByteRange range);
+Result<std::shared_ptr<arrow::Buffer>> ReadIndexBytes(io::InputFile& file, const ColumnChunk& chunk,
+                                                      io::ByteRange range);
 
 // These two are cached in the context. They give null if the chunk has no such index, or, with a
 // warning, one that makes no sense: the pages can be read without it.
-Result<std::shared_ptr<const OffsetIndex>> ReadOffsetIndex(InputFile& file,
+Result<std::shared_ptr<const OffsetIndex>> ReadOffsetIndex(io::InputFile& file,
                                                            const ColumnChunk& chunk,
                                                            int64_t num_rows);
 // One zone per page of `offsets`. REQUIRES: `leaf` is not inside a list or map.
-Result<std::shared_ptr<const Evidence>> ReadColumnIndex(InputFile& file, const FileSchema& schema,
-                                                        const FileField& leaf,
-                                                        const ColumnChunk& chunk,
-                                                        const OffsetIndex& offsets);
+Result<std::shared_ptr<const prune::Evidence>> ReadColumnIndex(io::InputFile& file,
+                                                               const FileSchema& schema,
+                                                               const FileField& leaf,
+                                                               const ColumnChunk& chunk,
+                                                               const OffsetIndex& offsets);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -10,7 +10,7 @@
 #include "format/parquet/page_header.h"
 #include "format/parquet/transcode.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 constexpr int64_t kLengthBytes = 4;  // In front of each PLAIN string.
@@ -23,7 +23,7 @@ SKIPSTONE_VECTORIZED uint32_t Largest(const uint32_t* codes, int64_t count) {
 
 }  // namespace
 
-PageValues::PageValues(const parquet::ColumnDescriptor& column)
+PageValues::PageValues(const ::parquet::ColumnDescriptor& column)
     : column_(column), width_(PhysicalWidth(column)) {}
 
 void PageValues::Reset(PageBody& body, int64_t start, int64_t encoding, int64_t count) {
@@ -64,14 +64,14 @@ Status PageValues::Transcode() {
 }
 
 Status PageValues::Append(const Rows& positions, ValueBuffer& out) {
-  const parquet::Type::type type = column_.physical_type();
-  if (encoding_ == parquet::Encoding::DELTA_BINARY_PACKED &&
-      (type == parquet::Type::INT32 || type == parquet::Type::INT64)) {
+  const ::parquet::Type::type type = column_.physical_type();
+  if (encoding_ == ::parquet::Encoding::DELTA_BINARY_PACKED &&
+      (type == ::parquet::Type::INT32 || type == ::parquet::Type::INT64)) {
     return AppendDeltas(positions, out);
   }
   if (encoding_ != kPlain) ARROW_RETURN_NOT_OK(Transcode());
   if (width_ == ValueBuffer::kVariableWidth) return AppendStrings(positions, out);
-  if (type == parquet::Type::BOOLEAN) return AppendBits(positions, out);
+  if (type == ::parquet::Type::BOOLEAN) return AppendBits(positions, out);
   if (count_ * width_ > body_->size() - start_) return Corrupt("a page ends before its values do");
   ARROW_RETURN_NOT_OK(body_->Need(start_ + ((positions.back() + 1) * width_)));
   return out.AppendFixed(body_->data() + start_, positions);
@@ -153,4 +153,4 @@ Status PageValues::AppendStrings(const Rows& positions, ValueBuffer& out) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

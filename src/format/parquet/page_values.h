@@ -13,14 +13,14 @@ namespace parquet {
 class ColumnDescriptor;
 }
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // Positions count the page's values that are not null, and ascend from call to call.
 // PLAIN, dictionary and integer delta pages are read in place. libparquet turns any other into
 // PLAIN first.
 class PageValues {
  public:
-  explicit PageValues(const parquet::ColumnDescriptor& column);
+  explicit PageValues(const ::parquet::ColumnDescriptor& column);
 
   // The page has `count` values, from offset `start` of `body` on. `body` must outlive the reads.
   void Reset(PageBody& body, int64_t start, int64_t encoding, int64_t count);
@@ -39,7 +39,7 @@ class PageValues {
   Status AppendBits(const Rows& positions, ValueBuffer& out);
   Status AppendStrings(const Rows& positions, ValueBuffer& out);
 
-  const parquet::ColumnDescriptor& column_;
+  const ::parquet::ColumnDescriptor& column_;
   int width_;
   PageBody* body_ = nullptr;
   int64_t start_ = 0;
@@ -55,4 +55,4 @@ class PageValues {
   int64_t string_offset_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

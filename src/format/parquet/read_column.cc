@@ -3,7 +3,7 @@
 #include "format/parquet/libparquet_reader.h"
 #include "format/parquet/tuned_reader.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 Result<std::unique_ptr<ColumnReader>> MakeColumnReader(const RowGroupInput& input,
                                                        const FileField& field, Decoder decoder) {
@@ -13,4 +13,4 @@ Result<std::unique_ptr<ColumnReader>> MakeColumnReader(const RowGroupInput& inpu
   return MakeLibparquetReader(input, field);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

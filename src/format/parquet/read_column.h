@@ -11,7 +11,7 @@
 #include "skipstone/decoder.h"
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 enum class Form : uint8_t {
   kPlain,    // The field's `decoded_type`.
@@ -25,7 +25,7 @@ class ColumnReader {
   virtual ~ColumnReader() = default;
 
   // Adds the ranges of the file that reading `rows` is going to ask the RangeReader for.
-  virtual Status AddRanges(const Rows& /*rows*/, std::vector<ByteRange>& /*ranges*/) {
+  virtual Status AddRanges(const Rows& /*rows*/, std::vector<io::ByteRange>& /*ranges*/) {
     return Status::OK();
   }
   // About how large a decoded row is, for sizing batches.
@@ -47,7 +47,7 @@ enum class Reach : uint8_t {
 struct RowGroupInput {
   const Footer& footer;
   int row_group;
-  RangeReader& ranges;
+  io::RangeReader& ranges;
   Reach reach;
 };
 
@@ -56,4 +56,4 @@ struct RowGroupInput {
 Result<std::unique_ptr<ColumnReader>> MakeColumnReader(const RowGroupInput& input,
                                                        const FileField& field, Decoder decoder);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -9,10 +9,10 @@
 #include "format/parquet/read_column.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
-Status AppendIntegers(ColumnReader& reader, RowRange rows, const std::string& name,
+Status AppendIntegers(ColumnReader& reader, prune::RowRange rows, const std::string& name,
                       Operation& operation, std::vector<int64_t>& values) {
   constexpr int64_t kBatchRows = 64 << 10;
   for (int64_t row = rows.begin; row < rows.end; row += kBatchRows) {
@@ -20,29 +20,29 @@ Status AppendIntegers(ColumnReader& reader, RowRange rows, const std::string& na
     ARROW_ASSIGN_OR_RAISE(auto batch,
                           reader.Read({row, std::min(kBatchRows, rows.end - row)}, Form::kPlain));
     if (batch->GetNullCount() > 0) return Corrupt("column \"", name, "\" holds a null");
-    ARROW_ASSIGN_OR_RAISE(batch, CastExactly(batch, arrow::int64()));
+    ARROW_ASSIGN_OR_RAISE(batch, types::CastExactly(batch, arrow::int64()));
     const auto* const first = batch->GetValues<int64_t>(1);
     values.insert(values.end(), first, first + batch->length);
   }
   return Status::OK();
 }
 
-Result<std::vector<int64_t>> Read(InputFile& file, const Footer& footer, const FileField& field,
-                                  const RowSelection& positions) {
+Result<std::vector<int64_t>> Read(io::InputFile& file, const Footer& footer, const FileField& field,
+                                  const prune::RowSelection& positions) {
   const std::string& name = field.field->name();
   if (!arrow::is_integer(field.field->type()->id())) {
     return Corrupt("column \"", name, "\" is ", *field.field->type(), ", not an integer");
   }
   std::vector<int64_t> values;
-  RangeReader ranges(file);
+  io::RangeReader ranges(file);
   for (int group = 0; group < std::ssize(footer.row_groups()); ++group) {
     const auto [first_row, num_rows] = footer.row_groups()[group];
-    const RowSelection rows = Slice(positions, first_row, first_row + num_rows);
+    const prune::RowSelection rows = prune::Slice(positions, first_row, first_row + num_rows);
     if (rows.empty()) continue;
     const Reach reach = rows.num_rows() == num_rows ? Reach::kAll : Reach::kFew;
     ARROW_ASSIGN_OR_RAISE(const auto reader,
                           MakeColumnReader({footer, group, ranges, reach}, field, Decoder::kTuned));
-    for (const RowRange& range : rows.ranges()) {
+    for (const prune::RowRange& range : rows.ranges()) {
       ARROW_RETURN_NOT_OK(AppendIntegers(*reader, range, name, file.operation(), values));
     }
   }
@@ -52,12 +52,13 @@ Result<std::vector<int64_t>> Read(InputFile& file, const Footer& footer, const F
 
 }  // namespace
 
-Result<std::vector<int64_t>> ReadIntegers(InputFile& file, const Footer& footer,
-                                          const FileField& field, const RowSelection* positions) {
-  const RowSelection all({0, footer.num_rows()});
+Result<std::vector<int64_t>> ReadIntegers(io::InputFile& file, const Footer& footer,
+                                          const FileField& field,
+                                          const prune::RowSelection* positions) {
+  const prune::RowSelection all({0, footer.num_rows()});
   return InFile(file.identity().path, CatchExceptions([&] {
                   return Read(file, footer, field, positions != nullptr ? *positions : all);
                 }));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -8,12 +8,12 @@
 #include "io/file.h"
 #include "prune/row_selection.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // The values of a top-level integer column that holds no nulls: those at `positions`, or else all.
 // Errors name the file. REQUIRES: the positions are in the file.
-Result<std::vector<int64_t>> ReadIntegers(InputFile& file, const Footer& footer,
+Result<std::vector<int64_t>> ReadIntegers(io::InputFile& file, const Footer& footer,
                                           const FileField& field,
-                                          const RowSelection* positions = nullptr);
+                                          const prune::RowSelection* positions = nullptr);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

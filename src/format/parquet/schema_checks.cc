@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "format/parquet/thrift.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 struct SchemaElement {
@@ -58,11 +58,12 @@ Status CheckElement(const SchemaElement& element) {
   if (!element.repetition) {
     return Corrupt("column ", QuoteExcerpt(*element.name, '"'), " has no repetition");
   }
-  if (*element.repetition < 0 || *element.repetition > parquet::Repetition::REPEATED) {
+  if (*element.repetition < 0 || *element.repetition > ::parquet::Repetition::REPEATED) {
     return undefined("repetition", *element.repetition);
   }
   if (element.children > 0) return Status::OK();
-  if (element.type && (*element.type < 0 || *element.type > parquet::Type::FIXED_LEN_BYTE_ARRAY)) {
+  if (element.type &&
+      (*element.type < 0 || *element.type > ::parquet::Type::FIXED_LEN_BYTE_ARRAY)) {
     return undefined("type", *element.type);
   }
   // Old versions of Arrow gave a column of nulls the number 24.
@@ -75,35 +76,35 @@ Status CheckElement(const SchemaElement& element) {
 }
 
 template <typename WithUnit>
-bool HasTimeUnit(const parquet::LogicalType& type, bool millis, bool strict) {
-  using Unit = parquet::LogicalType::TimeUnit;
+bool HasTimeUnit(const ::parquet::LogicalType& type, bool millis, bool strict) {
+  using Unit = ::parquet::LogicalType::TimeUnit;
   const auto unit = static_cast<const WithUnit&>(type).time_unit();
   return unit == (millis ? Unit::MILLIS : Unit::MICROS) || (unit == Unit::NANOS && !strict);
 }
 
 // Only what changes a value counts. The old form has no nanoseconds, and unless `strict` a writer
 // may have put another unit for them.
-bool TypesAgree(const SchemaElement& element, const parquet::LogicalType& type, bool strict) {
-  using Old = parquet::ConvertedType;
+bool TypesAgree(const SchemaElement& element, const ::parquet::LogicalType& type, bool strict) {
+  using Old = ::parquet::ConvertedType;
   if (!element.converted_type || type.is_null()) return true;
   const int64_t old = *element.converted_type + 1;  // libparquet's numbers start with NONE.
   if (old == Old::DECIMAL) {
     if (!type.is_decimal()) return false;
-    const int64_t scale = static_cast<const parquet::DecimalLogicalType&>(type).scale();
+    const int64_t scale = static_cast<const ::parquet::DecimalLogicalType&>(type).scale();
     return element.scale.value_or(scale) == scale;
   }
   if (old == Old::DATE) return type.is_date();
   if (old == Old::TIME_MILLIS || old == Old::TIME_MICROS) {
     return type.is_time() &&
-           HasTimeUnit<parquet::TimeLogicalType>(type, old == Old::TIME_MILLIS, strict);
+           HasTimeUnit<::parquet::TimeLogicalType>(type, old == Old::TIME_MILLIS, strict);
   }
   if (old == Old::TIMESTAMP_MILLIS || old == Old::TIMESTAMP_MICROS) {
     return type.is_timestamp() &&
-           HasTimeUnit<parquet::TimestampLogicalType>(type, old == Old::TIMESTAMP_MILLIS, strict);
+           HasTimeUnit<::parquet::TimestampLogicalType>(type, old == Old::TIMESTAMP_MILLIS, strict);
   }
   if (old < Old::UINT_8 || old > Old::INT_64) return true;
   if (!type.is_int()) return old >= Old::INT_8;
-  return static_cast<const parquet::IntLogicalType&>(type).is_signed() == (old >= Old::INT_8);
+  return static_cast<const ::parquet::IntLogicalType&>(type).is_signed() == (old >= Old::INT_8);
 }
 
 }  // namespace
@@ -124,7 +125,7 @@ Status CheckSchemaElements(std::string_view encoded) {
   return awaited == 0 ? Status::OK() : Corrupt("its columns do not form a tree");
 }
 
-Status CheckTypesAgree(std::string_view elements, const parquet::FileMetaData& parsed) {
+Status CheckTypesAgree(std::string_view elements, const ::parquet::FileMetaData& parsed) {
   const bool strict = parsed.created_by().starts_with("parquet-cpp-arrow") ||
                       parsed.created_by().starts_with("skipstone");
   std::vector<SchemaElement> leaves = ReadSchemaElements(elements);
@@ -140,7 +141,7 @@ Status CheckTypesAgree(std::string_view elements, const parquet::FileMetaData& p
   return Status::OK();
 }
 
-Status CheckChunksAgree(std::string_view chunks, const parquet::FileMetaData& parsed) {
+Status CheckChunksAgree(std::string_view chunks, const ::parquet::FileMetaData& parsed) {
   constexpr int kMetaData = 3;
   constexpr int kType = 1;
   constexpr int kPath = 3;
@@ -162,7 +163,7 @@ Status CheckChunksAgree(std::string_view chunks, const parquet::FileMetaData& pa
       return true;
     });
     if (leaf++ >= parsed.num_columns() || !status.ok()) return;
-    const parquet::ColumnDescriptor& column = *parsed.schema()->Column(leaf - 1);
+    const ::parquet::ColumnDescriptor& column = *parsed.schema()->Column(leaf - 1);
     if (type && *type != column.physical_type()) {
       status = Corrupt("column ", QuoteExcerpt(column.name(), '"'),
                        " has another type in its row groups");
@@ -180,4 +181,4 @@ Status CheckChunksAgree(std::string_view chunks, const parquet::FileMetaData& pa
   return status;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -9,16 +9,16 @@ namespace parquet {
 class FileMetaData;
 }
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // `elements` is the encoded list of a footer's `schema`.
 Status CheckSchemaElements(std::string_view elements);
 
 // Most types are stated twice, in the old form and the new. `parsed` is what libparquet made of it.
-Status CheckTypesAgree(std::string_view elements, const parquet::FileMetaData& parsed);
+Status CheckTypesAgree(std::string_view elements, const ::parquet::FileMetaData& parsed);
 
 // Each column chunk repeats its column's type and names. `chunks` is the encoded list of one row
 // group's.
-Status CheckChunksAgree(std::string_view chunks, const parquet::FileMetaData& parsed);
+Status CheckChunksAgree(std::string_view chunks, const ::parquet::FileMetaData& parsed);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

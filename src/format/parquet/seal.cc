@@ -5,7 +5,7 @@
 #include "base/bytes.h"
 #include "base/checksum.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 constexpr std::string_view kSealTag = "SKIPSUM1";  // The last byte is the version.
@@ -53,4 +53,4 @@ bool IndexMatchesChecksum(std::string_view index_and_checksum) {
          Load<uint32_t>(&index_and_checksum[size]);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

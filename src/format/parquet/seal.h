@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // The seal ends where the footer starts.
 inline constexpr int64_t kSealBytes = 16;
@@ -23,4 +23,4 @@ Result<bool> IsSealed(std::string_view before, std::string_view footer);
 void AppendIndexChecksum(std::string& out, size_t start);
 bool IndexMatchesChecksum(std::string_view index_and_checksum);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 inline constexpr int64_t kMaxFooterBytes = int64_t{1} << 30;
 inline constexpr int64_t kMaxPageBytes = int64_t{1} << 30;  // Stored, and also decompressed.
@@ -13,4 +13,4 @@ inline constexpr int64_t kMaxPageIndexBytes = int64_t{256} << 20;
 // Far above any real file, and low enough that adding up a table's rows cannot overflow.
 inline constexpr int64_t kMaxFileRows = int64_t{1} << 40;
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -11,13 +11,13 @@
 #include "base/bytes.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 // The input is a series of elements, each a tag byte and then either literal bytes or the distance
 // back to bytes that are to be copied. All but long literals produce at most 64 bytes, so with the
 // padding they are moved in whole blocks, with no bounds check of their own.
-static_assert(kPadding >= 64);
+static_assert(io::kPadding >= 64);
 
 enum Kind : uint8_t { kLiteral, kCopy1, kCopy2, kCopy4 };
 constexpr size_t kLongestShortLiteral = 60;
@@ -269,4 +269,4 @@ bool SnappyDecoder::DecodeUpTo(int64_t wanted, uint8_t* const out) {
   return true;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

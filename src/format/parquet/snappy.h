@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <span>
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 class SnappyDecoder {
  public:
@@ -29,4 +29,4 @@ class SnappyDecoder {
   bool wide_ = false;  // Whether this input has many long elements.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 enum class ThriftType : uint8_t {
   kStop,
@@ -131,4 +131,4 @@ class ThriftReader {
   bool ok_ = true;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

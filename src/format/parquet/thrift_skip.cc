@@ -4,7 +4,7 @@
 
 #include "base/bytes.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 // The walk keeps its position in a register. Each function returns the position after the value, or
@@ -169,4 +169,4 @@ void StructSkipper::Skip(ThriftReader& in) {
   });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -8,7 +8,7 @@
 
 #include "format/parquet/thrift.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // Steps over many similar structs, such as a footer's column chunks.
 //
@@ -38,4 +38,4 @@ class StructSkipper {
   int credit_ = -32;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -9,7 +9,7 @@
 
 #include "format/parquet/thrift.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // Appends one struct.
 class StructWriter {
@@ -59,4 +59,4 @@ void CopyStruct(ThriftReader& in, std::string& out, const Edit& edit) {
   });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -13,15 +13,15 @@
 #include "format/parquet/file_schema.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
-using Physical = parquet::Type;
+using Physical = ::parquet::Type;
 using BufferPtr = std::shared_ptr<arrow::Buffer>;
 
 enum class Conversion : uint8_t { kNone, kSame, kBits, kResize, kBigEndian, kStrings };
 
-Conversion Choose(const parquet::ColumnDescriptor& column, const arrow::DataType& type) {
+Conversion Choose(const ::parquet::ColumnDescriptor& column, const arrow::DataType& type) {
   const arrow::Type::type id = type.id();
   const bool same_width = type.byte_width() == PhysicalWidth(column);
   switch (column.physical_type()) {
@@ -126,20 +126,20 @@ Result<ArrayPtr> FromStrings(const ValueBuffer& values,
       arrow::binary(), values.count(), {nullptr, values.offsets_buffer(), values.data_buffer()}, 0);
   if (view || arrow::is_large_binary_like(type->id())) {
     ARROW_ASSIGN_OR_RAISE(
-        strings, CastExactly(strings, view ? arrow::binary_view() : arrow::large_binary()));
+        strings, types::CastExactly(strings, view ? arrow::binary_view() : arrow::large_binary()));
   }
-  return WithType(strings, type);
+  return types::WithType(strings, type);
 }
 
 }  // namespace
 
-bool CanConvert(const parquet::ColumnDescriptor& column, const arrow::DataType& type) {
+bool CanConvert(const ::parquet::ColumnDescriptor& column, const arrow::DataType& type) {
   return Choose(column, type) != Conversion::kNone;
 }
 
 Result<BufferPtr> PackBits(std::span<const uint8_t> bytes) {
   const int64_t count = std::ssize(bytes);
-  ARROW_ASSIGN_OR_RAISE(BufferPtr bitmap, AllocatePadded((count + 7) / 8));
+  ARROW_ASSIGN_OR_RAISE(BufferPtr bitmap, io::AllocatePadded((count + 7) / 8));
   uint8_t* const bits = bitmap->mutable_data();
   for (int64_t i = 0; i < count / 8; ++i) {
     bits[i] = (Load<uint64_t>(&bytes[i * 8]) * 0x0102040810204080ULL) >> 56;
@@ -149,7 +149,7 @@ Result<BufferPtr> PackBits(std::span<const uint8_t> bytes) {
   return bitmap;
 }
 
-Result<ArrayPtr> ToArrow(const ValueBuffer& values, const parquet::ColumnDescriptor& column,
+Result<ArrayPtr> ToArrow(const ValueBuffer& values, const ::parquet::ColumnDescriptor& column,
                          const std::shared_ptr<arrow::DataType>& type) {
   const Conversion conversion = Choose(column, *type);
   if (conversion == Conversion::kStrings) return FromStrings(values, type);
@@ -159,7 +159,7 @@ Result<ArrayPtr> ToArrow(const ValueBuffer& values, const parquet::ColumnDescrip
     ARROW_ASSIGN_OR_RAISE(data, PackBits(data->span_as<uint8_t>()));
   } else if (conversion != Conversion::kSame) {
     const int width = type->byte_width();
-    ARROW_ASSIGN_OR_RAISE(data, AllocatePadded(values.count() * width));
+    ARROW_ASSIGN_OR_RAISE(data, io::AllocatePadded(values.count() * width));
     if (conversion == Conversion::kBigEndian) {
       ARROW_RETURN_NOT_OK(FromBigEndian(values, width, data->mutable_data()));
     } else if (values.width() == sizeof(int32_t)) {
@@ -171,4 +171,4 @@ Result<ArrayPtr> ToArrow(const ValueBuffer& values, const parquet::ColumnDescrip
   return arrow::ArrayData::Make(type, values.count(), {nullptr, std::move(data)}, 0);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

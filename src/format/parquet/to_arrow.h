@@ -13,17 +13,17 @@ namespace parquet {
 class ColumnDescriptor;
 }
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // Whether ToArrow() serves this pair. `type` is neither a dictionary nor an extension.
-bool CanConvert(const parquet::ColumnDescriptor& column, const arrow::DataType& type);
+bool CanConvert(const ::parquet::ColumnDescriptor& column, const arrow::DataType& type);
 
 // An array without nulls. It shares the buffers of `values` where the layouts are the same.
 // REQUIRES: CanConvert(column, *type), and values.Finish() was called.
-Result<ArrayPtr> ToArrow(const ValueBuffer& values, const parquet::ColumnDescriptor& column,
+Result<ArrayPtr> ToArrow(const ValueBuffer& values, const ::parquet::ColumnDescriptor& column,
                          const std::shared_ptr<arrow::DataType>& type);
 
 // Bytes of 0 or 1 as a bitmap.
 Result<std::shared_ptr<arrow::Buffer>> PackBits(std::span<const uint8_t> bytes);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

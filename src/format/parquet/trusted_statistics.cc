@@ -11,12 +11,12 @@
 #include "format/parquet/hybrid_calendar.h"
 #include "format/parquet/int96.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
-using Physical = parquet::Type;
+using Physical = ::parquet::Type;
 
-bool IsNaN(const std::optional<ValueView>& value) {
+bool IsNaN(const std::optional<types::ValueView>& value) {
   const double* const number = value ? std::get_if<double>(&*value) : nullptr;
   return number != nullptr && std::isnan(*number);
 }
@@ -24,7 +24,7 @@ bool IsNaN(const std::optional<ValueView>& value) {
 // A leaf below `field` that is reached through structs alone, and so has one value per row.
 const FileField* FlatLeaf(const FileField& field) {
   if (field.is_leaf()) return field.end_leaf > field.first_leaf ? &field : nullptr;
-  if (StorageOf(*field.field->type()).id() != arrow::Type::STRUCT) return nullptr;
+  if (types::StorageOf(*field.field->type()).id() != arrow::Type::STRUCT) return nullptr;
   for (const FileField& child : field.children) {
     if (const FileField* leaf = FlatLeaf(child)) return leaf;
   }
@@ -43,30 +43,30 @@ bool BothDiffer(const std::optional<std::string_view>& a,
 }
 
 // The type of a column does not bound nanoseconds, but the way in which a file stores them does.
-void BoundByInt64(Evidence& evidence, int64_t zone) {
+void BoundByInt64(prune::Evidence& evidence, int64_t zone) {
   const uint8_t facts = evidence.facts[zone];
-  if ((facts & Evidence::kNoOrdinary) != 0) return;
-  if ((facts & Evidence::kHasMin) == 0) evidence.SetMin(zone, Int128{INT64_MIN});
-  if ((facts & Evidence::kHasMax) == 0) evidence.SetMax(zone, Int128{INT64_MAX});
+  if ((facts & prune::Evidence::kNoOrdinary) != 0) return;
+  if ((facts & prune::Evidence::kHasMin) == 0) evidence.SetMin(zone, types::Int128{INT64_MIN});
+  if ((facts & prune::Evidence::kHasMax) == 0) evidence.SetMax(zone, types::Int128{INT64_MAX});
 }
 
 }  // namespace
 
 StatisticsReader::StatisticsReader(const FileSchema& schema, const FileField& leaf)
-    : domain_(DomainOf(*leaf.field->type())),
+    : domain_(types::DomainOf(*leaf.field->type())),
       order_(schema.order(leaf.first_leaf)),
       required_(schema.descriptor(leaf.first_leaf).max_definition_level() == 0),
       counts_nulls_(!schema.faults().dictionary_null_counts || !MayHaveBeenCodes(schema, leaf)),
       width_(PhysicalWidth(schema.descriptor(leaf.first_leaf))),
-      value_bits_(StorageOf(*leaf.field->type()).bit_width()),
+      value_bits_(types::StorageOf(*leaf.field->type()).bit_width()),
       form_(ChooseForm(schema, leaf)),
       least_gregorian_(LeastGregorian(schema, leaf)) {}
 
 StatisticsReader::Form StatisticsReader::ChooseForm(const FileSchema& schema,
                                                     const FileField& leaf) const {
-  const parquet::ColumnDescriptor& column = schema.descriptor(leaf.first_leaf);
+  const ::parquet::ColumnDescriptor& column = schema.descriptor(leaf.first_leaf);
   const Physical::type physical = column.physical_type();
-  const arrow::Type::type type = StorageOf(*leaf.field->type()).id();
+  const arrow::Type::type type = types::StorageOf(*leaf.field->type()).id();
   const bool in_bytes =
       physical == Physical::BYTE_ARRAY || physical == Physical::FIXED_LEN_BYTE_ARRAY;
 
@@ -74,21 +74,21 @@ StatisticsReader::Form StatisticsReader::ChooseForm(const FileSchema& schema,
   if (physical == Physical::INT96) {
     return order_ == ColumnOrder::kInt96Timestamp ? Form::kInt96 : Form::kUnusable;
   }
-  if (domain_ == Domain::kFloat && order_ == ColumnOrder::kTotalFloat) return Form::kFloat;
-  if (domain_ == Domain::kNone || column.sort_order() == parquet::SortOrder::UNKNOWN) {
+  if (domain_ == types::Domain::kFloat && order_ == ColumnOrder::kTotalFloat) return Form::kFloat;
+  if (domain_ == types::Domain::kNone || column.sort_order() == ::parquet::SortOrder::UNKNOWN) {
     return Form::kUnusable;
   }
   // With no column order, the bounds are the deprecated ones, which compare as signed.
   const bool orders_as_signed =
       !in_bytes && !arrow::is_unsigned_integer(type) &&
-      (column.sort_order() == parquet::SortOrder::SIGNED || physical == Physical::BOOLEAN);
+      (column.sort_order() == ::parquet::SortOrder::SIGNED || physical == Physical::BOOLEAN);
   if (order_ != ColumnOrder::kTypeDefined && order_ != ColumnOrder::kAbsent) return Form::kUnusable;
   if (!orders_as_signed && (order_ == ColumnOrder::kAbsent || schema.faults().signed_order_only)) {
     return Form::kUnusable;
   }
 
-  if (domain_ == Domain::kFloat) return Form::kFloat;
-  if (domain_ == Domain::kBytes) return Form::kBytes;
+  if (domain_ == types::Domain::kFloat) return Form::kFloat;
+  if (domain_ == types::Domain::kBytes) return Form::kBytes;
   if (physical == Physical::BOOLEAN) return Form::kBoolean;
   if (in_bytes) {
     return arrow::is_decimal(type) && !schema.faults().signed_byte_decimals ? Form::kBigEndian
@@ -99,29 +99,30 @@ StatisticsReader::Form StatisticsReader::ChooseForm(const FileSchema& schema,
 }
 
 // Unset if `bound` cannot be a value of the column.
-std::optional<ValueView> StatisticsReader::Decode(std::string_view bound) const {
+std::optional<types::ValueView> StatisticsReader::Decode(std::string_view bound) const {
   if (form_ == Form::kBytes) return bound;  // It may have been shortened.
   if (width_ != 0 && bound.size() != width_) return std::nullopt;
   switch (form_) {
     case Form::kBoolean:
       if (Load<uint8_t>(bound.data()) > 1) return std::nullopt;
-      return Int128{bound[0]};
+      return types::Int128{bound[0]};
     case Form::kSigned: {
-      const Int128 value = width_ == 4 ? Load<int32_t>(bound.data()) : Load<int64_t>(bound.data());
+      const types::Int128 value =
+          width_ == 4 ? Load<int32_t>(bound.data()) : Load<int64_t>(bound.data());
       // A narrow type wraps what lies outside it, and the bounds would no longer hold.
       if (value_bits_ < 32 && (value + (1 << (value_bits_ - 1))) >> value_bits_ != 0)
         return std::nullopt;
       return value;
     }
     case Form::kUnsigned: {
-      const Int128 value =
+      const types::Int128 value =
           width_ == 4 ? Load<uint32_t>(bound.data()) : Load<uint64_t>(bound.data());
       if (value >> value_bits_ != 0) return std::nullopt;
       return value;
     }
     case Form::kBigEndian: {
-      if (bound.empty() || bound.size() > sizeof(Int128)) return std::nullopt;
-      Int128 value = Load<uint8_t>(bound.data()) >= 0x80 ? -1 : 0;
+      if (bound.empty() || bound.size() > sizeof(types::Int128)) return std::nullopt;
+      types::Int128 value = Load<uint8_t>(bound.data()) >= 0x80 ? -1 : 0;
       for (const char byte : bound) value = (value * 256) + static_cast<uint8_t>(byte);
       return value;
     }
@@ -137,17 +138,17 @@ std::optional<ValueView> StatisticsReader::Decode(std::string_view bound) const 
 }
 
 void StatisticsReader::Read(const RawStatistics& statistics, int64_t rows, int64_t zone,
-                            Evidence& out) const {
-  const uint8_t from_schema = required_ ? Evidence::kNoNulls : 0;
+                            prune::Evidence& out) const {
+  const uint8_t from_schema = required_ ? prune::Evidence::kNoNulls : 0;
   out.facts[zone] = from_schema;
 
   const int64_t nulls = counts_nulls_ ? statistics.null_count.value_or(0) : 0;
-  const bool counts_nans = domain_ == Domain::kFloat && statistics.nan_count;
+  const bool counts_nans = domain_ == types::Domain::kFloat && statistics.nan_count;
   const int64_t nans = counts_nans ? *statistics.nan_count : 0;
   if (nulls < 0 || nulls > (required_ ? 0 : rows) || nans < 0 || nans > rows - nulls) return;
 
-  std::optional<ValueView> min;
-  std::optional<ValueView> max;
+  std::optional<types::ValueView> min;
+  std::optional<types::ValueView> max;
   if (form_ != Form::kUnusable) {
     const bool deprecated = order_ == ColumnOrder::kAbsent;
     const auto& stored_min = deprecated ? statistics.deprecated_min : statistics.min;
@@ -173,27 +174,28 @@ void StatisticsReader::Read(const RawStatistics& statistics, int64_t rows, int64
   }
 
   uint8_t facts = from_schema;
-  if (counts_nulls_ && statistics.null_count == 0) facts |= Evidence::kNoNulls;
-  if (counts_nans && nans == 0) facts |= Evidence::kNoNaNs;
+  if (counts_nulls_ && statistics.null_count == 0) facts |= prune::Evidence::kNoNulls;
+  if (counts_nans && nans == 0) facts |= prune::Evidence::kNoNaNs;
   if (nulls + nans == rows) {
     if (min || max) return;
-    facts |= nans == 0 ? Evidence::kAllNull : Evidence::kNoOrdinary;
+    facts |= nans == 0 ? prune::Evidence::kAllNull : prune::Evidence::kNoOrdinary;
   }
-  if (least_gregorian_ && min < ValueView(*least_gregorian_)) min.reset();
-  if (least_gregorian_ && max < ValueView(*least_gregorian_)) max.reset();
+  if (least_gregorian_ && min < types::ValueView(*least_gregorian_)) min.reset();
+  if (least_gregorian_ && max < types::ValueView(*least_gregorian_)) max.reset();
   out.facts[zone] = facts;
   if (min) out.SetMin(zone, *min);
   if (max) out.SetMax(zone, *max);
 }
 
-Result<Evidence> RowGroupEvidence(const Footer& footer, const FileField& field, int first_group,
-                                  int num_groups) {
+Result<prune::Evidence> RowGroupEvidence(const Footer& footer, const FileField& field,
+                                         int first_group, int num_groups) {
   const FileField* const leaf = FlatLeaf(field);
-  if (leaf == nullptr) return Evidence(Domain::kNone, num_groups);
+  if (leaf == nullptr) return prune::Evidence(types::Domain::kNone, num_groups);
   const StatisticsReader reader(footer.schema(), *leaf);
-  Evidence evidence(reader.domain(), num_groups);
-  const ValueType type = ValueTypeOf(*leaf->field->type());
-  const bool is_int64_nanoseconds = IsInstant(type.kind) && type.tick_nanos == 1 && !leaf->is_int96;
+  prune::Evidence evidence(reader.domain(), num_groups);
+  const types::ValueType type = types::ValueTypeOf(*leaf->field->type());
+  const bool is_int64_nanoseconds =
+      types::IsInstant(type.kind) && type.tick_nanos == 1 && !leaf->is_int96;
   for (int zone = 0; zone < num_groups; ++zone) {
     ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk,
                           footer.Chunk(first_group + zone, leaf->first_leaf));
@@ -204,11 +206,11 @@ Result<Evidence> RowGroupEvidence(const Footer& footer, const FileField& field, 
   if (leaf == &field) return evidence;
 
   // A leaf is null wherever its struct is, and in other rows too.
-  Evidence of_struct(Domain::kNone, num_groups);
+  prune::Evidence of_struct(types::Domain::kNone, num_groups);
   for (int zone = 0; zone < num_groups; ++zone) {
-    of_struct.facts[zone] = evidence.facts[zone] & Evidence::kNoNulls;
+    of_struct.facts[zone] = evidence.facts[zone] & prune::Evidence::kNoNulls;
   }
   return of_struct;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -15,13 +15,13 @@
 #include "format/parquet/to_arrow.h"
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 using Levels = std::vector<uint8_t>;  // Definition levels. Empty if all are the greatest.
 
 TypePtr ValueType(const FileField& leaf) {
-  TypePtr type = WithoutExtension(leaf.decoded_type);
+  TypePtr type = types::WithoutExtension(leaf.decoded_type);
   if (type->id() != arrow::Type::DICTIONARY) return type;
   return static_cast<const arrow::DictionaryType&>(*type).value_type();
 }
@@ -44,11 +44,12 @@ Status SetValidity(arrow::ArrayData& array, const Levels& present) {
 
 // `codes` is a dictionary array with int32 indices. The result has `type`'s own index type.
 Result<ArrayPtr> WithIndexType(const ArrayPtr& codes, const TypePtr& type) {
-  ArrayPtr indices = WithType(codes, arrow::int32());
+  ArrayPtr indices = types::WithType(codes, arrow::int32());
   indices->dictionary = nullptr;
   ARROW_ASSIGN_OR_RAISE(
-      indices, CastExactly(indices, static_cast<const arrow::DictionaryType&>(*type).index_type()));
-  indices = WithType(indices, type);
+      indices,
+      types::CastExactly(indices, static_cast<const arrow::DictionaryType&>(*type).index_type()));
+  indices = types::WithType(indices, type);
   indices->dictionary = codes->dictionary;
   return indices;
 }
@@ -73,7 +74,7 @@ class TunedReader final : public ColumnReader {
     return Status::OK();
   }
 
-  Status AddRanges(const Rows& rows, std::vector<ByteRange>& ranges) override {
+  Status AddRanges(const Rows& rows, std::vector<io::ByteRange>& ranges) override {
     for (const auto& leaf : leaves_) leaf->AddRanges(rows, ranges);
     return Status::OK();
   }
@@ -119,7 +120,7 @@ class TunedReader final : public ColumnReader {
                             AssembleLeaf(field, entries, entries.definitions, form));
       return Assembled{std::move(array), std::move(entries.definitions)};
     }
-    const TypePtr type = WithoutExtension(field.decoded_type);
+    const TypePtr type = types::WithoutExtension(field.decoded_type);
     ARROW_ASSIGN_OR_RAISE(Assembled nested, type->id() == arrow::Type::STRUCT
                                                 ? ReadStruct(field, rows)
                                                 : ReadList(field, type, rows));
@@ -188,7 +189,7 @@ class TunedReader final : public ColumnReader {
     ARROW_ASSIGN_OR_RAISE(LeafEntries entries, ReaderOf(element).Read(rows));
     if (entries.count > INT32_MAX) return Corrupt("one batch of its lists exceeds 2^31 elements");
     ARROW_ASSIGN_OR_RAISE(const auto offsets_buffer,
-                          AllocatePadded((rows.count + 1) * int64_t{sizeof(int32_t)}));
+                          io::AllocatePadded((rows.count + 1) * int64_t{sizeof(int32_t)}));
     auto* const offsets = offsets_buffer->mutable_data_as<int32_t>();
     offsets[0] = 0;
 
@@ -218,7 +219,7 @@ class TunedReader final : public ColumnReader {
                                           {nullptr, offsets_buffer}, {std::move(values)}, 0);
     ARROW_RETURN_NOT_OK(SetValidity(*result.array, Presence(result.levels, field.present_level)));
     if (type->id() != arrow::Type::LIST) {
-      ARROW_ASSIGN_OR_RAISE(result.array, CastExactly(result.array, type));
+      ARROW_ASSIGN_OR_RAISE(result.array, types::CastExactly(result.array, type));
     }
     return result;
   }
@@ -230,9 +231,9 @@ class TunedReader final : public ColumnReader {
 
 bool ServesLeaf(const FileSchema& schema, const FileField& field, int lists) {
   if (!field.is_leaf() || field.first_leaf == field.end_leaf) return false;
-  const parquet::ColumnDescriptor& column = schema.descriptor(field.first_leaf);
+  const ::parquet::ColumnDescriptor& column = schema.descriptor(field.first_leaf);
   const bool hidden_dictionary = field.decoded_type->id() == arrow::Type::EXTENSION &&
-                                 ValueType(field) != WithoutExtension(field.decoded_type);
+                                 ValueType(field) != types::WithoutExtension(field.decoded_type);
   return column.max_repetition_level() == lists && column.max_definition_level() < UINT8_MAX &&
          column.max_definition_level() == field.present_level && !hidden_dictionary &&
          CanConvert(column, *ValueType(field));
@@ -242,7 +243,7 @@ bool ServesLeaf(const FileSchema& schema, const FileField& field, int lists) {
 
 bool TunedReaderServes(const FileSchema& schema, const FileField& field) {
   if (field.is_leaf()) return ServesLeaf(schema, field, 0);
-  switch (StorageOf(*field.decoded_type).id()) {
+  switch (types::StorageOf(*field.decoded_type).id()) {
     case arrow::Type::STRUCT:
       return std::ranges::all_of(
           field.children, [&](const FileField& child) { return TunedReaderServes(schema, child); });
@@ -262,4 +263,4 @@ Result<std::unique_ptr<ColumnReader>> MakeTunedReader(const RowGroupInput& input
   return reader;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -3,7 +3,7 @@
 
 #include "format/parquet/read_column.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // True for primitives, lists of primitives, and structs of anything for which it is true.
 bool TunedReaderServes(const FileSchema& schema, const FileField& field);
@@ -12,4 +12,4 @@ bool TunedReaderServes(const FileSchema& schema, const FileField& field);
 Result<std::unique_ptr<ColumnReader>> MakeTunedReader(const RowGroupInput& input,
                                                       const FileField& field);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -11,7 +11,7 @@
 #include "io/file.h"
 #include "runtime/buffer_pool.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 constexpr int64_t kMaxStringBytes = INT32_MAX - 1;
@@ -61,14 +61,14 @@ int32_t CommonSize(const int32_t* starts, int64_t count) {
 }
 
 Status Grow(std::shared_ptr<arrow::ResizableBuffer>& buffer, int64_t bytes) {
-  if (buffer) return buffer->Resize(bytes + kPadding, /*shrink_to_fit=*/false);
-  return arrow::AllocateResizableBuffer(bytes + kPadding, BufferPool()).Value(&buffer);
+  if (buffer) return buffer->Resize(bytes + io::kPadding, /*shrink_to_fit=*/false);
+  return arrow::AllocateResizableBuffer(bytes + io::kPadding, runtime::BufferPool()).Value(&buffer);
 }
 
 }  // namespace
 
 int64_t ValueBuffer::memory_bytes() const {
-  return byte_capacity_ + (offset_capacity_ * int64_t{sizeof(int32_t)}) + (2 * kPadding);
+  return byte_capacity_ + (offset_capacity_ * int64_t{sizeof(int32_t)}) + (2 * io::kPadding);
 }
 
 Status ValueBuffer::Reserve(int64_t values, int64_t bytes) {
@@ -173,7 +173,7 @@ Status ValueBuffer::Finish() {
   expected_ = 0;
   ARROW_RETURN_NOT_OK(Reserve(0, 0));
   if (bytes_ < byte_capacity_ / 2) {
-    ARROW_RETURN_NOT_OK(data_->Resize(bytes_ + kPadding, /*shrink_to_fit=*/true));
+    ARROW_RETURN_NOT_OK(data_->Resize(bytes_ + io::kPadding, /*shrink_to_fit=*/true));
     byte_capacity_ = bytes_;
     data_pointer_ = data_->mutable_data();
   }
@@ -185,4 +185,4 @@ Status ValueBuffer::Finish() {
 std::shared_ptr<arrow::Buffer> ValueBuffer::data_buffer() const { return data_; }
 std::shared_ptr<arrow::Buffer> ValueBuffer::offsets_buffer() const { return offsets_; }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/rows.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // Values of one width, or byte strings with int32 offsets. A boolean takes a byte. Padded.
 class ValueBuffer {
@@ -64,4 +64,4 @@ class ValueBuffer {
   int32_t* offsets_pointer_ = nullptr;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -19,7 +19,7 @@
 #include "types/cell_reader.h"
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 // The encoding's numbers: the two low bits of a value's first byte, and those of the primitives.
@@ -115,15 +115,15 @@ Status PutPrimitive(const arrow::Array& typed, int64_t row, std::string& out) {
     PutPrimitiveHeader(value ? kTrue : kFalse, out);
   } else if (const auto fixed = FixedPrimitiveOf(type)) {
     PutPrimitiveHeader(*fixed, out);
-    out += CellReader(*typed.data()).Bytes(row);
+    out += types::CellReader(*typed.data()).Bytes(row);
   } else if (arrow::is_decimal(type.id()) && type.byte_width() <= 16) {
     const auto& decimal = static_cast<const arrow::DecimalType&>(type);
     const int bytes = decimal.precision() <= 9 ? 4 : decimal.precision() <= 18 ? 8 : 16;
     PutPrimitiveHeader(bytes == 4 ? kDecimal4 : bytes == 8 ? kDecimal8 : kDecimal16, out);
     out += static_cast<char>(decimal.scale());
-    out += CellReader(*typed.data()).Bytes(row).substr(0, bytes);
+    out += types::CellReader(*typed.data()).Bytes(row).substr(0, bytes);
   } else if (arrow::is_base_binary_like(type.id())) {
-    const std::string_view bytes = CellReader(*typed.data()).Bytes(row);
+    const std::string_view bytes = types::CellReader(*typed.data()).Bytes(row);
     if (arrow::is_string(type.id()) && bytes.size() < 64) {
       PutVariantHeader(VariantKind::kShortString, static_cast<int>(bytes.size()), out);
     } else {
@@ -169,7 +169,7 @@ struct Shredding {
 
   bool HasValue(int64_t row) const { return value && value->IsValid(row); }
   bool HasTyped(int64_t row) const { return typed && typed->IsValid(row); }
-  std::string_view Value(int64_t row) const { return CellReader(*value->data()).Bytes(row); }
+  std::string_view Value(int64_t row) const { return types::CellReader(*value->data()).Bytes(row); }
 };
 
 class VariantAssembler {
@@ -290,8 +290,8 @@ class VariantAssembler {
 };
 
 bool ShredAlike(const arrow::DataType& wrapped_left, const arrow::DataType& wrapped_right) {
-  const arrow::DataType& left = StorageOf(wrapped_left);
-  const arrow::DataType& right = StorageOf(wrapped_right);
+  const arrow::DataType& left = types::StorageOf(wrapped_left);
+  const arrow::DataType& right = types::StorageOf(wrapped_right);
   if (left.id() != right.id() || left.num_fields() != right.num_fields()) return false;
   if (left.num_fields() == 0) return left.Equals(right);
   if (left.id() != arrow::Type::STRUCT)
@@ -305,7 +305,7 @@ bool ShredAlike(const arrow::DataType& wrapped_left, const arrow::DataType& wrap
 }  // namespace
 
 bool IsVariant(const arrow::DataType& wrapped) {
-  const arrow::DataType& type = StorageOf(wrapped);
+  const arrow::DataType& type = types::StorageOf(wrapped);
   if (type.id() != arrow::Type::STRUCT || type.num_fields() < 2) return false;
   const auto belongs = [](const std::shared_ptr<arrow::Field>& field) {
     const bool holds_bytes = field->name() == "metadata" || field->name() == "value";
@@ -316,8 +316,8 @@ bool IsVariant(const arrow::DataType& wrapped) {
 }
 
 bool IsShreddedVariant(const arrow::DataType& type) {
-  return IsVariant(type) &&
-         static_cast<const arrow::StructType&>(StorageOf(type)).GetFieldIndex("typed_value") >= 0;
+  return IsVariant(type) && static_cast<const arrow::StructType&>(types::StorageOf(type))
+                                    .GetFieldIndex("typed_value") >= 0;
 }
 
 bool DifferInShredding(const arrow::DataType& left, const arrow::DataType& right) {
@@ -331,10 +331,11 @@ TypePtr WholeVariantType() {
 }
 
 Result<ArrayPtr> Unshred(const ArrayPtr& shredded) {
-  const arrow::StructArray variants(WithType(shredded, WithoutExtension(shredded->type)));
+  const arrow::StructArray variants(
+      types::WithType(shredded, types::WithoutExtension(shredded->type)));
   ARROW_ASSIGN_OR_RAISE(const Shredding root, Shredding::Of(variants));
   const ArrayPtr stored_metadata = variants.GetFieldByName("metadata")->data();
-  const CellReader metadata(*stored_metadata);
+  const types::CellReader metadata(*stored_metadata);
   arrow::BinaryBuilder all_metadata;
   arrow::BinaryBuilder values;
   VariantAssembler assembler;
@@ -362,4 +363,4 @@ Result<ArrayPtr> Unshred(const ArrayPtr& shredded) {
                                 {first->data(), second->data()}, variants.null_count());
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -6,7 +6,7 @@
 
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 // These go by the shape, since Arrow's types drop the annotation and early writers left it out.
 bool IsVariant(const arrow::DataType& type);
@@ -20,4 +20,4 @@ TypePtr WholeVariantType();
 // The same values as WholeVariantType(). REQUIRES: IsShreddedVariant(*shredded->type)
 Result<ArrayPtr> Unshred(const ArrayPtr& shredded);
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "graph/cypher/cypher_tokens.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 // Whether some length of `hop` leads from the node table `left` to `right`.
@@ -162,4 +162,4 @@ Result<BoundPattern> BindPattern(const GraphState& graph, std::string_view text,
   return PatternBinder(graph, text).Bind(matches);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -7,7 +7,7 @@
 #include "graph/cypher/bound_query.h"
 #include "graph/store/graph_state.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 struct BoundPattern {
   struct Clause {
@@ -33,4 +33,4 @@ struct Leg {
 // The ways to leave a node of table `nodes`. kRight follows the relationships as they are stored.
 std::vector<Leg> LegsFrom(const GraphTable& edges, int nodes, Direction direction);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

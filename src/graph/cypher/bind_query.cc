@@ -8,7 +8,7 @@
 #include "graph/cypher/cypher_parser.h"
 #include "graph/cypher/term_binder.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 using Expression = CypherExpression;
@@ -202,4 +202,4 @@ Result<BoundCypher> BindCypher(const GraphState& graph, std::string_view text,
   return query;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -6,10 +6,10 @@
 #include "graph/cypher/bound_query.h"
 #include "graph/store/graph_state.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // Errors are ErrorKind::kQuery.
 Result<BoundCypher> BindCypher(const GraphState& graph, std::string_view text,
                                const CypherOptions& options, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

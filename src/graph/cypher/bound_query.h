@@ -8,7 +8,7 @@
 
 #include "graph/cypher/expression.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // A node or relationship of the pattern, named or not.
 struct PatternVariable {
@@ -60,4 +60,4 @@ struct BoundCypher {
   Projection projection;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

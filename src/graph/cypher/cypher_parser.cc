@@ -8,7 +8,7 @@
 #include "graph/cypher/cypher_tokens.h"
 #include "graph/cypher/term_parser.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 constexpr int kMaxHops = 100;
@@ -199,4 +199,4 @@ Result<CypherStatement> ParseCypher(std::string_view text) {
   });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

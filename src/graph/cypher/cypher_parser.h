@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "graph/cypher/syntax.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // Errors are ErrorKind::kQuery. They point at a place, and name any feature that is left out.
 Result<CypherStatement> ParseCypher(std::string_view text);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "filter/sql_lexer.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 using TokenKind = CypherToken::Kind;
@@ -63,16 +63,16 @@ class Lexer {
     size_t begin = at_;
     if (IsAsciiDigit(first) || (first == '.' && IsAsciiDigit(At(at_ + 1)))) {
       token.kind = TokenKind::kNumber;
-      at_ = WordEnd(text_, at_);
-      if (At(at_) == '.' && IsAsciiDigit(At(at_ + 1))) at_ = WordEnd(text_, at_ + 1);
+      at_ = filter::WordEnd(text_, at_);
+      if (At(at_) == '.' && IsAsciiDigit(At(at_ + 1))) at_ = filter::WordEnd(text_, at_ + 1);
       const bool sign_follows = At(at_) == '+' || At(at_) == '-';
-      if (AsciiLower(text_[at_ - 1]) == 'e' && sign_follows) at_ = WordEnd(text_, at_ + 1);
-    } else if (first == '$' && WordEnd(text_, at_ + 1) > at_ + 1) {
+      if (AsciiLower(text_[at_ - 1]) == 'e' && sign_follows) at_ = filter::WordEnd(text_, at_ + 1);
+    } else if (first == '$' && filter::WordEnd(text_, at_ + 1) > at_ + 1) {
       token.kind = TokenKind::kParameter;
-      at_ = WordEnd(text_, ++begin);
-    } else if (WordEnd(text_, at_) > at_) {
+      at_ = filter::WordEnd(text_, ++begin);
+    } else if (filter::WordEnd(text_, at_) > at_) {
       token.kind = TokenKind::kWord;
-      at_ = WordEnd(text_, at_);
+      at_ = filter::WordEnd(text_, at_);
     } else {
       constexpr std::array<std::string_view, 6> kPairs = {"<>", "<=", ">=", "..", "=~", "!="};
       token.kind = TokenKind::kSymbol;
@@ -138,7 +138,7 @@ bool CypherToken::Is(std::string_view spelling) const {
 }
 
 Status ErrorInCypher(std::string_view text, size_t position, std::string_view message) {
-  return Error(ErrorKind::kQuery, message, PointAt(text, position, "query"));
+  return Error(ErrorKind::kQuery, message, filter::PointAt(text, position, "query"));
 }
 
 Result<CypherTokens> CypherTokens::Read(std::string_view text) {
@@ -203,4 +203,4 @@ Status CypherTokens::Unsupported(std::string_view feature) const {
   return Fail(Peek().position, Concat(feature, " is not supported"));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

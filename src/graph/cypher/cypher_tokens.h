@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 struct CypherToken {
   enum class Kind : uint8_t { kEnd, kWord, kQuotedName, kString, kNumber, kParameter, kSymbol };
@@ -53,4 +53,4 @@ class CypherTokens {
   size_t next_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 bool SameList(const ConstantList& a, const ConstantList& b) {
@@ -35,4 +35,4 @@ bool CypherExpression::HasAggregate() const {
   return kind == Kind::kAggregate || std::ranges::any_of(operands, &CypherExpression::HasAggregate);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -9,7 +9,7 @@
 #include "graph/run/key_table.h"
 #include "graph/run/values.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // One bit for each of a query's variables.
 using VariableSet = uint64_t;
@@ -63,4 +63,4 @@ struct CypherExpression {
   std::shared_ptr<const ConstantList> list;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

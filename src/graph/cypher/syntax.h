@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace skipstone {
+namespace skipstone::graph {
 
 enum class Operator : uint8_t {
   kAnd,  // These three take any number of operands.
@@ -116,4 +116,4 @@ struct CypherStatement {
   ReturnClause result;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

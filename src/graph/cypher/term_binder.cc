@@ -13,7 +13,7 @@
 #include "graph/run/operators.h"
 #include "types/time_text.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 using Expression = CypherExpression;
@@ -36,15 +36,15 @@ Expression WordOf(int64_t word, const TypePtr& type, size_t position) {
 Result<Values> ValuesOf(const Param& param, const std::string& name, const CypherType& type) {
   const auto schema = arrow::schema({arrow::field("$" + name, param.values->type())});
   ARROW_ASSIGN_OR_RAISE(const auto store,
-                        RowStore::Of(*arrow::Table::Make(schema, {param.values})));
-  return ReadValues(*store, 0, Sequence<Slot>(0, param.values->length()), type);
+                        scan::RowStore::Of(*arrow::Table::Make(schema, {param.values})));
+  return ReadValues(*store, 0, Sequence<scan::Slot>(0, param.values->length()), type);
 }
 
 // The type that holds the values of both. REQUIRES: AreOrdered(a, b)
 CypherType CommonType(const CypherType& a, const CypherType& b) {
   if (a.is_floating() || b.is_floating()) return (a.is_floating() ? a : b).Widest();
   if (a.is_text()) return a.kind() == b.kind() ? a.Widest() : CypherType::Of(arrow::binary());
-  return (UnitRatio(b.value, a.value) ? a : b).Widest();
+  return (types::UnitRatio(b.value, a.value) ? a : b).Widest();
 }
 
 }  // namespace
@@ -127,7 +127,7 @@ Result<Expression> TermBinder::Number(const Term& term) const {
   }
   double floating = 0;
   ARROW_RETURN_NOT_OK(read(floating));
-  return WordOf(FloatKey(floating), arrow::float64(), term.position);
+  return WordOf(types::FloatKey(floating), arrow::float64(), term.position);
 }
 
 Result<const Param*> TermBinder::FindParameter(const Term& term) const {
@@ -196,18 +196,18 @@ Result<Expression> TermBinder::Instant(const Term& term, Expression argument) co
   const bool is_date = term.text == "date";
   const std::string zone = term.text == "datetime" ? "UTC" : "";
   const TypePtr usual = is_date ? arrow::date32() : arrow::timestamp(arrow::TimeUnit::MICRO, zone);
-  const ValueType wanted = ValueTypeOf(*usual);
+  const types::ValueType wanted = types::ValueTypeOf(*usual);
   if (argument.type.is_null() || argument.type.kind() == wanted.kind) return argument;
-  if (!argument.is_constant() || argument.type.kind() != ValueKind::kString) {
+  if (!argument.is_constant() || argument.type.kind() != types::ValueKind::kString) {
     return Fail(term.position, term.text + "() of anything but a constant string is not supported");
   }
   if (argument.constant->values.nulls[0] != 0) return WordOf(0, arrow::null(), term.position);
   const std::string_view text = argument.constant->values.texts[0];
-  const std::optional<Int128> nanos = ParseInstant(text, true);
-  const bool has_offset = nanos != ParseInstant(text, false);
+  const std::optional<types::Int128> nanos = types::ParseInstant(text, true);
+  const bool has_offset = nanos != types::ParseInstant(text, false);
   const bool is_finer = nanos && *nanos % wanted.tick_nanos != 0;
-  const Int128 ticks = nanos.value_or(0) / (is_finer ? 1 : wanted.tick_nanos);
-  const Int128 most = is_date ? INT32_MAX : INT64_MAX;
+  const types::Int128 ticks = nanos.value_or(0) / (is_finer ? 1 : wanted.tick_nanos);
+  const types::Int128 most = is_date ? INT32_MAX : INT64_MAX;
   if (!nanos || (has_offset && zone.empty()) || (is_finer && is_date) || ticks > most ||
       ticks < -most) {
     return Fail(argument.position, Concat(term.text, "() cannot read ", QuoteExcerpt(text, '\'')));
@@ -252,7 +252,7 @@ Result<Expression> TermBinder::Apply(Expression expression) const {
   for (const Expression& operand : expression.operands) {
     if (op <= Operator::kNot) ARROW_RETURN_NOT_OK(CheckBoolean(operand));
     if (IsComparison(op)) ARROW_RETURN_NOT_OK(CheckComparable(operand));
-    if (IsStringTest(op) && operand.type.kind() != ValueKind::kString) {
+    if (IsStringTest(op) && operand.type.kind() != types::ValueKind::kString) {
       WarnOfTypes(operand.type, CypherType::Of(arrow::utf8()), expression.position);
     }
   }
@@ -275,7 +275,7 @@ Result<Expression> TermBinder::Arithmetic(Expression expression) const {
   for (const Expression& operand : expression.operands) {
     const CypherType& type = operand.type;
     has_decimal = has_decimal || type.is_decimal();
-    const bool joins = expression.op == Operator::kAdd && type.kind() == ValueKind::kString;
+    const bool joins = expression.op == Operator::kAdd && type.kind() == types::ValueKind::kString;
     if (!type.is_number() && !type.is_null() && !joins) {
       return Fail(operand.position, "arithmetic on " + type.Name() + " is not supported");
     }
@@ -328,7 +328,7 @@ void TermBinder::AddMembers(const Values& members, const CypherType& type, const
 }
 
 Status TermBinder::CheckBoolean(const Expression& expression) const {
-  if (expression.type.is_null() || expression.type.kind() == ValueKind::kBoolean) return {};
+  if (expression.type.is_null() || expression.type.kind() == types::ValueKind::kBoolean) return {};
   return Fail(expression.position, "expected a boolean, but this is " + expression.type.Name());
 }
 
@@ -359,7 +359,7 @@ Status TermBinder::Unify(Expression& expression, bool as_floats) const {
     const CypherType& type = operand.type;
     const bool is_stored_alike = type.is_null() == common.is_null() &&
                                  type.is_floating() == common.is_floating() &&
-                                 UnitRatio(type.value, common.value) == 1;
+                                 types::UnitRatio(type.value, common.value) == 1;
     if (is_stored_alike) continue;
     Expression converted{.kind = Kind::kConvert, .type = common, .position = operand.position};
     converted.operands.push_back(std::move(operand));
@@ -385,4 +385,4 @@ void TermBinder::WarnOfTypes(const CypherType& a, const CypherType& b, size_t po
                                   "; in Cypher they are never equal, and have no order"));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -9,7 +9,7 @@
 #include "graph/cypher/bound_query.h"
 #include "graph/store/graph_state.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // REQUIRES: whatever it is given outlives it.
 class TermBinder {
@@ -73,4 +73,4 @@ class TermBinder {
   std::map<std::string, Expression> aliases_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

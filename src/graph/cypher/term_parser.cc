@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 constexpr int kMaxNesting = 64;
@@ -263,4 +263,4 @@ class TermParser {
 
 Result<Term> ParseTerm(CypherTokens& tokens) { return TermParser(tokens).Expression(); }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -7,7 +7,7 @@
 
 #include "graph/cypher/bind_pattern.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 // Degrees are skewed, so from known nodes they are measured on a sample that follows the hops.
@@ -276,4 +276,4 @@ JoinOrder ChooseJoinOrder(const MatchPlan& plan) {
   return best;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -5,7 +5,7 @@
 
 #include "graph/plan/match_plan.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 struct JoinOrder {
   std::vector<MatchStep> steps;  // Without their columns and conditions.
@@ -16,4 +16,4 @@ struct JoinOrder {
 // cheapest. REQUIRES: the plan has its variables and readers.
 JoinOrder ChooseJoinOrder(const MatchPlan& plan);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

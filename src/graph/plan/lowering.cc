@@ -11,7 +11,7 @@
 
 #include "graph/run/operators.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 using Expression = CypherExpression;
@@ -52,7 +52,7 @@ class SqlWriter {
 
   Sql Write(const Expression& expression) {
     if (expression.kind == Kind::kProperty) {
-      return expression.type.kind() == ValueKind::kBoolean ? Name(expression) : std::nullopt;
+      return expression.type.kind() == types::ValueKind::kBoolean ? Name(expression) : std::nullopt;
     }
     if (expression.kind != Kind::kOperator) return std::nullopt;
     if (const std::optional<PropertyTest> test = AsPropertyTest(expression)) return Compare(*test);
@@ -124,8 +124,8 @@ class SqlWriter {
 
   static Sql Like(const std::string& name, const Expression& test) {
     const Expression& part = test.operands[1];
-    if (test.operands[0].type.kind() != ValueKind::kString || !part.is_constant() ||
-        part.type.kind() != ValueKind::kString || part.constant->values.nulls[0] != 0) {
+    if (test.operands[0].type.kind() != types::ValueKind::kString || !part.is_constant() ||
+        part.type.kind() != types::ValueKind::kString || part.constant->values.nulls[0] != 0) {
       return std::nullopt;
     }
     std::string pattern = test.op == kStartsWith ? "" : "%";
@@ -173,4 +173,4 @@ std::optional<std::vector<ElementId>> NodesWithKeys(const Expression& condition,
   return nodes;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

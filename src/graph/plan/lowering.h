@@ -8,7 +8,7 @@
 #include "graph/store/graph_table.h"
 #include "skipstone/filter.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // Narrows `filter`, which is SQL on `table`, to exactly the rows for which Cypher finds `condition`
 // true. False, and no change, if SQL cannot say that.
@@ -19,4 +19,4 @@ std::optional<std::vector<ElementId>> NodesWithKeys(const CypherExpression& cond
                                                     const GraphTable& table,
                                                     const LoadedTable& loaded);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

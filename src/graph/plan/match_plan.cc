@@ -7,7 +7,7 @@
 #include "graph/plan/join_order.h"
 #include "graph/plan/lowering.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 using Expression = CypherExpression;
@@ -192,4 +192,4 @@ std::string DescribeStep(const MatchPlan& plan, const MatchStep& step) {
                 step.direction == Direction::kRight ? "]->" : "]-", target);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -10,7 +10,7 @@
 #include "graph/run/evaluator.h"
 #include "graph/store/graph_state.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // What the conditions on one variable alone say about it.
 struct VariablePlan {
@@ -78,4 +78,4 @@ std::string DescribeStep(const MatchPlan& plan, const MatchStep& step);
 // Its name, or one made up from its table.
 std::string NameOfVariable(const MatchPlan& plan, int variable);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

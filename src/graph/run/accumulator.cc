@@ -6,7 +6,7 @@
 #include "graph/run/chunk.h"
 #include "graph/run/operators.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 using enum AggregateKind;
@@ -76,7 +76,8 @@ void Accumulator::AddEach(std::span<const uint64_t> groups, const Values& argume
   } else if (!sums_.empty()) {
     each_value([&](uint64_t group, size_t i, bool) { sums_[group] += words[i]; });
   } else if (!float_sums_.empty()) {
-    each_value([&](uint64_t group, size_t i, bool) { float_sums_[group] += FloatOfKey(words[i]); });
+    each_value(
+        [&](uint64_t group, size_t i, bool) { float_sums_[group] += types::FloatOfKey(words[i]); });
   } else if (!argument.is_text) {
     each_value([&](uint64_t group, size_t i, bool first) {
       int64_t& best = extreme_words_[group];
@@ -139,9 +140,9 @@ Result<Values> Accumulator::Results(int64_t begin, int64_t end) const {
     } else if (call_->aggregate == kAverage) {
       out.nulls[group - begin] = counts_[group] == 0;
       const long double sum = sums_.empty() ? float_sums_[group] : sums_[group] / unit;
-      word = FloatKey(static_cast<double>(sum / std::max<int64_t>(counts_[group], 1)));
+      word = types::FloatKey(static_cast<double>(sum / std::max<int64_t>(counts_[group], 1)));
     } else if (sums_.empty()) {
-      word = FloatKey(static_cast<double>(float_sums_[group]));
+      word = types::FloatKey(static_cast<double>(float_sums_[group]));
     } else {
       word = static_cast<int64_t>(sums_[group]);
       if (word != sums_[group]) return IntegerOverflow();
@@ -150,4 +151,4 @@ Result<Values> Accumulator::Results(int64_t begin, int64_t end) const {
   return out;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

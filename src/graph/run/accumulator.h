@@ -8,7 +8,7 @@
 
 #include "graph/cypher/expression.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // Not thread-safe: each thread fills its own, and they are merged.
 class Accumulator {
@@ -35,7 +35,7 @@ class Accumulator {
   CypherType argument_;
   std::vector<int64_t> counts_;  // Of the values that are not null.
   // At most one of these four is in use.
-  std::vector<Int128> sums_;
+  std::vector<types::Int128> sums_;
   std::vector<long double> float_sums_;
   std::vector<int64_t> extreme_words_;
   std::vector<std::string> extreme_texts_;
@@ -44,4 +44,4 @@ class Accumulator {
   bool packed_;    // A group and an element share one word there.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -8,9 +8,9 @@
 
 #include "scan/scanned_rows.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
-inline Status OverBudget(std::string_view what, const MemoryBudget& budget) {
+inline Status OverBudget(std::string_view what, const runtime::MemoryBudget& budget) {
   return Error(ErrorKind::kOther, "the memory budget of ", budget.limit(),
                " bytes is too small for ", what,
                "; ask for less, or use a context with more memory");
@@ -19,7 +19,8 @@ inline Status OverBudget(std::string_view what, const MemoryBudget& budget) {
 // REQUIRES: the budget outlives it.
 class Allowance {
  public:
-  Allowance(MemoryBudget& budget, std::string what) : budget_(&budget), what_(std::move(what)) {}
+  Allowance(runtime::MemoryBudget& budget, std::string what)
+      : budget_(&budget), what_(std::move(what)) {}
 
   int64_t bytes() const { return charge_.bytes(); }
   // Says how much is held from now on.
@@ -28,14 +29,14 @@ class Allowance {
     if (bytes > charge_.bytes() && !budget_->Fits(bytes - charge_.bytes())) {
       return OverBudget(what_, *budget_);
     }
-    Recharge(charge_, *budget_, bytes);
+    scan::Recharge(charge_, *budget_, bytes);
     return Status::OK();
   }
 
  private:
-  MemoryBudget* budget_;
+  runtime::MemoryBudget* budget_;
   std::string what_;
-  Reservation charge_;
+  runtime::Reservation charge_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace skipstone {
+namespace skipstone::graph {
 
 MatchChunk MatchChunk::Select(std::span<const uint32_t> rows) const {
   MatchChunk out{std::ssize(rows), std::vector<std::vector<ElementId>>(ids.size())};
@@ -44,4 +44,4 @@ std::vector<ElementId> Pick(std::span<const ElementId> ids, std::span<const uint
   return picked;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -7,7 +7,7 @@
 
 #include "graph/run/values.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 struct MatchChunk {
   // Only these rows, in this order.
@@ -33,4 +33,4 @@ std::vector<Number> Sequence(int64_t begin, int64_t end);
 
 std::vector<ElementId> Pick(std::span<const ElementId> ids, std::span<const uint32_t> rows);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

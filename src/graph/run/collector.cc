@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 constexpr int64_t kSpareRows = 64;
@@ -159,7 +159,7 @@ Status Collector::Sort(std::vector<uint32_t>& rows) const {
   const auto at = [&](int64_t position) { return rows.begin() + std::min(position, size_); };
   for (int64_t width = kSortRun; width == kSortRun || width / 2 < size_; width *= 2) {
     const int64_t runs = (size_ + width - 1) / width;
-    ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kCpu, runs, runs, [&](int64_t run) {
+    ARROW_RETURN_NOT_OK(operation_.ParallelFor(runtime::Pool::kCpu, runs, runs, [&](int64_t run) {
       const int64_t begin = run * width;
       if (width == kSortRun) {
         std::sort(at(begin), at(begin + width), before);
@@ -180,4 +180,4 @@ Result<std::vector<uint32_t>> Collector::Finish() {
   return rows;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -8,7 +8,7 @@
 #include "graph/run/allowance.h"
 #include "graph/run/evaluator.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // A row is its elements and Projection::columns. Under a limit it holds about twice as many rows
 // as are wanted. Not thread-safe: each thread fills its own, and they are merged.
@@ -51,4 +51,4 @@ class Collector {
   Allowance allowance_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -7,7 +7,7 @@
 
 #include "graph/run/chunk.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 // Testing a held column from end to end costs about this much less per row than picking rows.
@@ -16,21 +16,23 @@ constexpr double kInOrderGain = 6;
 }  // namespace
 
 ElementReader::ElementReader(const GraphTable& table, const LoadedTable& loaded,
-                             MemoryBudget& budget)
+                             runtime::MemoryBudget& budget)
     : table_(table), loaded_(loaded), allowance_(budget, "the matching " + table.Describe()) {}
 
 Result<std::shared_ptr<ElementReader>> ElementReader::Make(const GraphTable& table,
                                                            const LoadedTable& loaded,
                                                            std::vector<int> columns, Filter filter,
-                                                           Lookup lookup, MemoryBudget& budget) {
+                                                           Lookup lookup,
+                                                           runtime::MemoryBudget& budget) {
   std::shared_ptr<ElementReader> reader(new ElementReader(table, loaded, budget));
   if (!loaded.store && (!columns.empty() || !filter.empty())) {
     std::vector<std::string> names;
     names.reserve(columns.size());
     for (const int column : columns) names.push_back(table.source.schema()->field(column)->name());
-    ARROW_ASSIGN_OR_RAISE(reader->gather_, AdaptiveGather::Make(table.source.state,
-                                                                {std::move(names), filter, lookup},
-                                                                table.source.query->options.where));
+    ARROW_ASSIGN_OR_RAISE(
+        reader->gather_,
+        scan::AdaptiveGather::Make(table.source.state, {std::move(names), filter, lookup},
+                                   table.source.query->options.where));
   }
   reader->columns_ = std::move(columns);
   reader->filter_ = std::move(filter);
@@ -75,10 +77,11 @@ Result<const std::vector<ElementId>*> ElementReader::Select(Operation& operation
 }
 
 Status ElementReader::SelectInMemory(Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(const BoundFilter bound, Bind(filter_, *table_.source.schema()));
+  ARROW_ASSIGN_OR_RAISE(const filter::BoundFilter bound,
+                        filter::Bind(filter_, *table_.source.schema()));
   std::vector<int> columns;
   columns.reserve(bound.columns.size());
-  for (const ColumnPath& path : bound.columns) columns.push_back(path.indices[0]);
+  for (const filter::ColumnPath& path : bound.columns) columns.push_back(path.indices[0]);
   ARROW_ASSIGN_OR_RAISE(matches_, loaded_.store->Match(bound, columns, operation));
   selected_ = PositionsOf<ElementId>(matches_);
   return Status::OK();
@@ -89,7 +92,7 @@ Status ElementReader::SelectInFiles(Operation& operation) {
   std::vector<ElementId> ids(row_ids.size());
   for (size_t i = 0; i < ids.size(); ++i) {
     const int64_t rank = loaded_.row_ids.Rank(row_ids[i]);
-    if (rank == RowIdSet::kAbsent) {
+    if (rank == scan::RowIdSet::kAbsent) {
       return Error(ErrorKind::kRowId, "row id ", row_ids[i], " was not among the ",
                    table_.Describe(), " when they were loaded");
     }
@@ -123,10 +126,10 @@ Result<std::vector<uint8_t>> ElementReader::Test(std::span<const ElementId> ids,
   return out;
 }
 
-Result<StoredRows> ElementReader::Fetch(std::span<const ElementId> ids,
-                                        Operation& operation) const {
+Result<scan::StoredRows> ElementReader::Fetch(std::span<const ElementId> ids,
+                                              Operation& operation) const {
   if (gather_) return gather_->Fetch(RowIds(ids), operation);
-  return StoredRows{loaded_.store, {ids.begin(), ids.end()}};
+  return scan::StoredRows{loaded_.store, {ids.begin(), ids.end()}};
 }
 
 int ElementReader::PlaceOf(int column) const {
@@ -134,4 +137,4 @@ int ElementReader::PlaceOf(int column) const {
                  : column;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

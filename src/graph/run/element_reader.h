@@ -9,7 +9,7 @@
 #include "graph/store/graph_table.h"
 #include "scan/adaptive_gather.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // From memory if the table is held there, and otherwise through an adaptive gather.
 // Expect() and Select() are for one thread, before others use the rest.
@@ -20,7 +20,7 @@ class ElementReader {
   static Result<std::shared_ptr<ElementReader>> Make(const GraphTable& table,
                                                      const LoadedTable& loaded,
                                                      std::vector<int> columns, Filter filter,
-                                                     Lookup lookup, MemoryBudget& budget);
+                                                     Lookup lookup, runtime::MemoryBudget& budget);
 
   const GraphTable& table() const { return table_; }
   const LoadedTable& loaded() const { return loaded_; }
@@ -46,12 +46,12 @@ class ElementReader {
   Result<std::vector<uint8_t>> Test(std::span<const ElementId> ids, Operation& operation) const;
 
   // REQUIRES: the elements match the filter.
-  Result<StoredRows> Fetch(std::span<const ElementId> ids, Operation& operation) const;
+  Result<scan::StoredRows> Fetch(std::span<const ElementId> ids, Operation& operation) const;
   // Where one of the table's columns is in what Fetch() gives.
   int PlaceOf(int column) const;
 
  private:
-  ElementReader(const GraphTable& table, const LoadedTable& loaded, MemoryBudget& budget);
+  ElementReader(const GraphTable& table, const LoadedTable& loaded, runtime::MemoryBudget& budget);
 
   std::vector<int64_t> RowIds(std::span<const ElementId> ids) const;
   Status SelectInMemory(Operation& operation);
@@ -61,10 +61,10 @@ class ElementReader {
   const LoadedTable& loaded_;
   std::vector<int> columns_;
   Filter filter_;
-  std::unique_ptr<AdaptiveGather> gather_;
+  std::unique_ptr<scan::AdaptiveGather> gather_;
   std::optional<std::vector<ElementId>> selected_;
   std::vector<uint8_t> matches_;  // By element, once selected in memory.
   Allowance allowance_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -7,7 +7,7 @@
 
 #include "graph/run/operators.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 using Kind = CypherExpression::Kind;
@@ -80,9 +80,9 @@ Result<Values> ChunkEvaluator::Evaluate(const CypherExpression& expression) {
   }
 }
 
-Result<const StoredRows*> ChunkEvaluator::Fetched(int variable) {
+Result<const scan::StoredRows*> ChunkEvaluator::Fetched(int variable) {
   fetched_.resize(readers_.size());
-  StoredRows& rows = fetched_[variable];
+  scan::StoredRows& rows = fetched_[variable];
   if (!rows.store) {
     ARROW_ASSIGN_OR_RAISE(rows, readers_[variable]->Fetch(chunk_.ids[variable], operation_));
   }
@@ -95,7 +95,7 @@ Result<Values> ChunkEvaluator::Property(const CypherExpression& property) {
   if (reader.table().IsNodeKey(property.column)) {
     return reader.loaded().keys.column(0).Select(chunk_.ids[property.variable]);
   }
-  ARROW_ASSIGN_OR_RAISE(const StoredRows* const rows, Fetched(property.variable));
+  ARROW_ASSIGN_OR_RAISE(const scan::StoredRows* const rows, Fetched(property.variable));
   return ReadValues(*rows->store, reader.PlaceOf(property.column), rows->slots, property.type);
 }
 
@@ -163,9 +163,10 @@ Result<ArrayPtr> ChunkEvaluator::PropertyArray(int variable, int column) {
   if (reader.table().IsNodeKey(column)) {
     return ToArray(reader.loaded().keys.column(0).Select(chunk_.ids[variable]), type);
   }
-  ARROW_ASSIGN_OR_RAISE(const StoredRows* const rows, Fetched(variable));
+  ARROW_ASSIGN_OR_RAISE(const scan::StoredRows* const rows, Fetched(variable));
   ARROW_ASSIGN_OR_RAISE(ArrayPtr array, rows->store->Take(reader.PlaceOf(column), rows->slots));
-  return array->type->id() == arrow::Type::DICTIONARY ? CastExactly(array, type.arrow) : array;
+  return array->type->id() == arrow::Type::DICTIONARY ? types::CastExactly(array, type.arrow)
+                                                      : array;
 }
 
 Result<ArrayPtr> ChunkEvaluator::Output(const CypherExpression& expression) {
@@ -189,7 +190,7 @@ void ChunkEvaluator::Keep(std::span<const uint8_t> flags) {
   const std::vector<uint32_t> kept = PositionsOf(flags);
   if (std::ssize(kept) == chunk_.size) return;
   chunk_ = chunk_.Select(kept);
-  for (StoredRows& rows : fetched_) {
+  for (scan::StoredRows& rows : fetched_) {
     if (rows.store) rows.slots = Pick(rows.slots, kept);
   }
 }
@@ -202,4 +203,4 @@ Status ChunkEvaluator::KeepWhere(const CypherExpression& condition) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -9,7 +9,7 @@
 #include "graph/run/chunk.h"
 #include "graph/run/element_reader.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // One for each variable.
 using ElementReaders = std::vector<std::shared_ptr<ElementReader>>;
@@ -31,7 +31,7 @@ class ChunkEvaluator {
   Status KeepWhere(const CypherExpression& condition);
 
  private:
-  Result<const StoredRows*> Fetched(int variable);
+  Result<const scan::StoredRows*> Fetched(int variable);
   Result<Values> Property(const CypherExpression& property);
   Result<ArrayPtr> PropertyArray(int variable, int column);
   Result<Values> Apply(const CypherExpression& expression);
@@ -41,7 +41,7 @@ class ChunkEvaluator {
   MatchChunk& chunk_;
   const ElementReaders& readers_;
   Operation& operation_;
-  std::vector<StoredRows> fetched_;
+  std::vector<scan::StoredRows> fetched_;
   TextArena arena_;
 };
 
@@ -53,4 +53,4 @@ void AddFetchedColumns(const CypherExpression& expression, int variable, const G
 // The type of ChunkEvaluator::Output(). `tables` are the graph's.
 TypePtr OutputType(const CypherExpression& expression, std::span<const GraphTable> tables);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

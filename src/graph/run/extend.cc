@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 constexpr int64_t kPrefetchRows = 8;
@@ -191,9 +191,9 @@ Status Extender::FindUsableEdges(Operation& operation) {
     ARROW_ASSIGN_OR_RAISE(selected, plan_->readers[variable]->Select(operation));
   }
   const int64_t count = selected != nullptr ? std::ssize(*selected) : std::ssize(usable_edges_);
-  for (int64_t begin = 0; begin < count; begin += RowStore::kChunkRows) {
+  for (int64_t begin = 0; begin < count; begin += scan::RowStore::kChunkRows) {
     ARROW_RETURN_NOT_OK(operation.Poll());
-    const int64_t end = std::min(count, begin + RowStore::kChunkRows);
+    const int64_t end = std::min(count, begin + scan::RowStore::kChunkRows);
     MatchChunk chunk{end - begin, std::vector<std::vector<ElementId>>(plan_->num_columns)};
     chunk.ids[variable] = selected != nullptr
                               ? std::vector(selected->begin() + begin, selected->begin() + end)
@@ -314,4 +314,4 @@ Status Extender::Hop(const Lists& lists, bool skips_loops, const MatchChunk& in,
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

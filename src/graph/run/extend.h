@@ -8,7 +8,7 @@
 #include "graph/cypher/bind_pattern.h"
 #include "graph/plan/match_plan.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 using ChunkSink = std::function<Status(MatchChunk&)>;
 
@@ -60,4 +60,4 @@ class Extender {
   std::vector<bool> usable_edges_;  // Empty: all.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -1,6 +1,6 @@
 #include "graph/run/grouper.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 Grouper::Grouper(const Projection& projection, bool wide_ids, Operation& operation)
     : projection_(projection),
@@ -55,7 +55,7 @@ Status Grouper::Merge(const Grouper& other) {
     keys.push_back(&other.keys_.column(i));
   ARROW_ASSIGN_OR_RAISE(const auto groups, NumberGroups(keys, other.num_groups()));
   ARROW_RETURN_NOT_OK(operation_.ParallelFor(
-      Pool::kCpu, std::ssize(accumulators_), other.memory_bytes() >> 20, [&](int64_t i) {
+      runtime::Pool::kCpu, std::ssize(accumulators_), other.memory_bytes() >> 20, [&](int64_t i) {
         accumulators_[i].Merge(other.accumulators_[i], groups);
         return Status::OK();
       }));
@@ -76,4 +76,4 @@ Result<MatchChunk> Grouper::Groups(int64_t begin, int64_t end, int num_columns) 
   return chunk;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -8,7 +8,7 @@
 #include "graph/run/allowance.h"
 #include "graph/run/evaluator.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // Not thread-safe: each thread fills its own, and they are merged.
 class Grouper {
@@ -36,4 +36,4 @@ class Grouper {
   Allowance allowance_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -7,7 +7,7 @@
 #include <array>
 #include <bit>
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 // A block is hashed, and its places are fetched into the cache, before any of it is probed.
@@ -194,4 +194,4 @@ std::vector<const Values*> PointersTo(std::span<const Values> columns) {
   return pointers;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -7,7 +7,7 @@
 
 #include "graph/run/values.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // Null equals null. Every call must give columns of the same types, at least one, of equal length.
 // Threads may share it while nobody inserts.
@@ -52,4 +52,4 @@ class KeyTable {
 
 std::vector<const Values*> PointersTo(std::span<const Values> columns);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 // A chunk of the first size stays in the cache. The second spreads the cost of a take.
@@ -174,7 +174,7 @@ Status PatternMatcher::Stream(size_t first, const MatchChunk& in, double reach, 
   const int64_t shares =
       std::min(units, takes ? std::max<int64_t>(few, threads) : threads * kSharesPerThread);
   const auto boundary = [&](int64_t share) {
-    return static_cast<int64_t>(Int128{units} * share / shares);
+    return static_cast<int64_t>(types::Int128{units} * share / shares);
   };
   std::atomic<int64_t> next = 0;
   std::mutex mutex;
@@ -205,8 +205,8 @@ Status PatternMatcher::Stream(size_t first, const MatchChunk& in, double reach, 
     }
     return Status::OK();
   };
-  ARROW_RETURN_NOT_OK(
-      operation_.ParallelFor(Pool::kCpu, std::min<int64_t>(threads, shares), threads, work));
+  ARROW_RETURN_NOT_OK(operation_.ParallelFor(runtime::Pool::kCpu,
+                                             std::min<int64_t>(threads, shares), threads, work));
   return failure;
 }
 
@@ -226,4 +226,4 @@ Status PatternMatcher::Push(size_t step, const MatchChunk& in, int64_t begin, in
   return extenders_[step].Extend(in, begin, end, chunk_rows_, onward, [&] { return Poll(); });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

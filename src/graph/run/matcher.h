@@ -8,7 +8,7 @@
 
 #include "graph/run/extend.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // While the rows are few, one thread does a whole step at a time, so that each variable's
 // properties take one request whose size is known. From the first step that would make many rows,
@@ -61,4 +61,4 @@ std::vector<size_t> FirstRequests(const MatchPlan& plan);
 double EstimatedRowsAt(const MatchPlan& plan, size_t step);
 double RequestsFor(double rows);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

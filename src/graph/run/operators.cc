@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 using enum Operator;
@@ -41,7 +41,7 @@ class NumberReader {
       : floating_(type.is_floating()), divisor_(std::pow(10.0, type.value.scale)) {}
 
   long double operator()(int64_t word) const {
-    if (floating_) return FloatOfKey(word);
+    if (floating_) return types::FloatOfKey(word);
     return divisor_ == 1 ? static_cast<long double>(word) : static_cast<double>(word) / divisor_;
   }
 
@@ -51,8 +51,8 @@ class NumberReader {
 };
 
 // What to multiply a value of `a` by, so that its unit is no coarser than that of `b`.
-Int128 FactorToward(const CypherType& a, const CypherType& b) {
-  return UnitRatio(a.value, b.value).value_or(1);
+types::Int128 FactorToward(const CypherType& a, const CypherType& b) {
+  return types::UnitRatio(a.value, b.value).value_or(1);
 }
 
 Values NullWhereEitherIs(const Values& a, const Values& b, bool text) {
@@ -97,14 +97,15 @@ Status CalculateInteger(Operator op, int64_t a, int64_t b, int64_t& out) {
 std::optional<int64_t> RestateWord(int64_t word, const CypherType& from, const CypherType& to) {
   int64_t restated = 0;
   if (!from.is_floating() && !to.is_floating()) {
-    const Int128 scaled = SaturatingProduct(word, FactorToward(from, to));
-    const Int128 divisor = FactorToward(to, from);
+    const types::Int128 scaled = types::SaturatingProduct(word, FactorToward(from, to));
+    const types::Int128 divisor = FactorToward(to, from);
     restated = static_cast<int64_t>(scaled / divisor);
-    return SaturatingProduct(restated, divisor) == scaled ? std::optional(restated) : std::nullopt;
+    return types::SaturatingProduct(restated, divisor) == scaled ? std::optional(restated)
+                                                                 : std::nullopt;
   }
   const long double number = NumberReader(from)(word);
   if (to.is_floating()) {
-    restated = FloatKey(static_cast<double>(number));
+    restated = types::FloatKey(static_cast<double>(number));
   } else {
     const long double scaled = std::round(number * std::pow(10.0L, to.value.scale));
     if (!(scaled >= -0x1p63L && scaled < 0x1p63L)) return std::nullopt;
@@ -138,10 +139,11 @@ Values CompareValues(Operator op, TypedValues a, TypedValues b) {
       const long double q = right(y[i]);
       return std::isunordered(p, q) ? kUnordered : OrderOf(p, q);
     });
-  } else if (const Int128 p = FactorToward(a.type, b.type), q = FactorToward(b.type, a.type);
+  } else if (const types::Int128 p = FactorToward(a.type, b.type), q = FactorToward(b.type, a.type);
              p != q) {
-    each_row(
-        [&](int64_t i) { return OrderOf(SaturatingProduct(x[i], p), SaturatingProduct(y[i], q)); });
+    each_row([&](int64_t i) {
+      return OrderOf(types::SaturatingProduct(x[i], p), types::SaturatingProduct(y[i], q));
+    });
   } else {
     each_row([&](int64_t i) { return OrderOf(x[i], y[i]); });
   }
@@ -150,7 +152,7 @@ Values CompareValues(Operator op, TypedValues a, TypedValues b) {
 
 Values TestStrings(Operator op, TypedValues a, TypedValues b) {
   Values out = NullWhereEitherIs(a.values, b.values, false);
-  if (a.type.kind() != ValueKind::kString || b.type.kind() != ValueKind::kString) {
+  if (a.type.kind() != types::ValueKind::kString || b.type.kind() != types::ValueKind::kString) {
     std::ranges::fill(out.nulls, 1);
     return out;
   }
@@ -186,7 +188,8 @@ Result<Values> Calculate(Operator op, const Values& a, const Values& b, const Cy
       std::ranges::copy(b.texts[i], std::ranges::copy(a.texts[i], joined).out);
       out.texts[i] = {joined, size};
     } else if (type.is_floating()) {
-      out.words[i] = FloatKey(CalculateFloat(op, FloatOfKey(a.words[i]), FloatOfKey(b.words[i])));
+      out.words[i] = types::FloatKey(
+          CalculateFloat(op, types::FloatOfKey(a.words[i]), types::FloatOfKey(b.words[i])));
     } else {
       ARROW_RETURN_NOT_OK(CalculateInteger(op, a.words[i], b.words[i], out.words[i]));
     }
@@ -202,10 +205,10 @@ Result<Values> ConvertValues(Values values, const CypherType& from, const Cypher
   }
   if (to.is_floating()) {
     const NumberReader read(from);
-    for (int64_t& word : values.words) word = FloatKey(static_cast<double>(read(word)));
+    for (int64_t& word : values.words) word = types::FloatKey(static_cast<double>(read(word)));
     return values;
   }
-  const Int128 factor = FactorToward(from, to);
+  const types::Int128 factor = FactorToward(from, to);
   for (int64_t i = 0; i < std::ssize(values.words); ++i) {
     const bool overflow = __builtin_mul_overflow(values.words[i], factor, &values.words[i]);
     if (overflow && values.nulls[i] == 0) return IntegerOverflow();
@@ -227,4 +230,4 @@ Values Restate(const Values& values, const CypherType& from, const CypherType& t
   return out;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

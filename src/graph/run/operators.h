@@ -4,7 +4,7 @@
 #include "graph/cypher/syntax.h"
 #include "graph/run/values.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // Booleans are 0 or 1. The columns that one call is given have equal length.
 struct TypedValues {
@@ -29,4 +29,4 @@ Values Restate(const Values& values, const CypherType& from, const CypherType& t
 
 Status IntegerOverflow();
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

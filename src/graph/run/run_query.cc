@@ -15,10 +15,10 @@
 #include "graph/run/grouper.h"
 #include "graph/run/matcher.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
-constexpr int64_t kBatchRows = RowStore::kChunkRows;
+constexpr int64_t kBatchRows = scan::RowStore::kChunkRows;
 
 int64_t Rounded(double rows) { return std::llround(std::min(rows, 1e18)); }
 
@@ -155,7 +155,7 @@ class QueryRun {
     while (groupers.size() > 1) {
       std::ranges::sort(groupers, std::greater(), &Grouper::memory_bytes);
       const int64_t pairs = std::ssize(groupers) / 2;
-      ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kCpu, pairs, 0, [&](int64_t i) {
+      ARROW_RETURN_NOT_OK(operation_.ParallelFor(runtime::Pool::kCpu, pairs, 0, [&](int64_t i) {
         return groupers[i]->Merge(*groupers[groupers.size() - 1 - i]);
       }));
       groupers.resize(groupers.size() - pairs);
@@ -188,7 +188,7 @@ class QueryRun {
     std::mutex mutex;
     arrow::RecordBatchVector batches((num_rows_ + kBatchRows - 1) / kBatchRows);
     ARROW_RETURN_NOT_OK(operation_.ParallelFor(
-        Pool::kCpu, std::ssize(batches), std::ssize(batches), [&](int64_t i) -> Status {
+        runtime::Pool::kCpu, std::ssize(batches), std::ssize(batches), [&](int64_t i) -> Status {
           const int64_t begin = i * kBatchRows;
           MatchChunk chunk =
               collectors_[0].Rows(rows.subspan(begin, std::min(kBatchRows, num_rows_ - begin)));
@@ -250,4 +250,4 @@ Result<std::vector<GraphStep>> ExplainCypher(const GraphState& graph, std::strin
   return WithRun(graph, text, options, operation, [](QueryRun& run) { return run.Describe(); });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

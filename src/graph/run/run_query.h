@@ -6,7 +6,7 @@
 
 #include "graph/store/graph_state.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // The profile has steps only if `describe` is set.
 Result<GraphProfile> RunCypher(const GraphState& graph, std::string_view text,
@@ -15,4 +15,4 @@ Result<GraphProfile> RunCypher(const GraphState& graph, std::string_view text,
 Result<std::vector<GraphStep>> ExplainCypher(const GraphState& graph, std::string_view text,
                                              const CypherOptions& options);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -12,7 +12,7 @@
 
 #include "base/text.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 constexpr size_t kSmallestBlock = 256;
@@ -34,13 +34,14 @@ Result<ArrayPtr> ToWidestArray(const Values& values, const CypherType& type) {
   if (type.is_text()) {
     ARROW_ASSIGN_OR_RAISE(ArrayPtr array, Build(arrow::BinaryBuilder(), values,
                                                 [&](int64_t i) { return values.texts[i]; }));
-    if (type.kind() == ValueKind::kString) array->type = arrow::utf8();
+    if (type.kind() == types::ValueKind::kString) array->type = arrow::utf8();
     return array;
   }
   if (type.is_floating()) {
-    return Build(arrow::DoubleBuilder(), values, [&](int64_t i) { return FloatOfKey(word(i)); });
+    return Build(arrow::DoubleBuilder(), values,
+                 [&](int64_t i) { return types::FloatOfKey(word(i)); });
   }
-  if (type.kind() == ValueKind::kBoolean) {
+  if (type.kind() == types::ValueKind::kBoolean) {
     return Build(arrow::BooleanBuilder(), values, [&](int64_t i) { return word(i) != 0; });
   }
   if (type.is_decimal()) {
@@ -49,11 +50,11 @@ Result<ArrayPtr> ToWidestArray(const Values& values, const CypherType& type) {
   }
   ARROW_ASSIGN_OR_RAISE(ArrayPtr array, Build(arrow::Int64Builder(), values, word));
   if (type.is_integer()) return array;
-  const TypePtr storage = WithoutExtension(type.arrow);
+  const TypePtr storage = types::WithoutExtension(type.arrow);
   if (storage->bit_width() == 32) {
-    ARROW_ASSIGN_OR_RAISE(array, CastExactly(array, arrow::int32()));
+    ARROW_ASSIGN_OR_RAISE(array, types::CastExactly(array, arrow::int32()));
   }
-  return WithType(array, storage);
+  return types::WithType(array, storage);
 }
 
 template <typename Row>
@@ -73,31 +74,31 @@ CypherType CypherType::Of(const TypePtr& type) {
   if (type->id() == arrow::Type::DICTIONARY) {
     return Of(static_cast<const arrow::DictionaryType&>(*type).value_type());
   }
-  return {type, ValueTypeOf(*type)};
+  return {type, types::ValueTypeOf(*type)};
 }
 
 CypherType CypherType::Element(int table) { return {arrow::uint64(), {}, table}; }
 
-bool CypherType::is_decimal() const { return arrow::is_decimal(StorageOf(*arrow).id()); }
+bool CypherType::is_decimal() const { return arrow::is_decimal(types::StorageOf(*arrow).id()); }
 
 CypherType CypherType::Widest() const {
   if (is_floating()) return Of(arrow::float64());
   if (is_integer()) return Of(arrow::int64());
   if (is_number()) return Of(arrow::decimal128(38, value.scale));
-  if (kind() == ValueKind::kString) return Of(arrow::utf8());
-  return kind() == ValueKind::kBlob ? Of(arrow::binary()) : *this;
+  if (kind() == types::ValueKind::kString) return Of(arrow::utf8());
+  return kind() == types::ValueKind::kBlob ? Of(arrow::binary()) : *this;
 }
 
 std::string CypherType::Name() const {
   if (is_element()) return "a node or relationship";
   if (is_opaque()) return "a value of type " + PrintableLine(arrow->ToString());
-  return std::string(NameOf(kind()));
+  return std::string(types::NameOf(kind()));
 }
 
 bool AreOrdered(const CypherType& a, const CypherType& b) {
   if (a.is_element() || b.is_element() || a.is_opaque() || b.is_opaque()) return false;
   return a.kind() == b.kind() || (a.is_number() && b.is_number()) ||
-         (a.is_text() && b.is_text() && AreComparable(a.kind(), b.kind()));
+         (a.is_text() && b.is_text() && types::AreComparable(a.kind(), b.kind()));
 }
 
 Values Values::OfIds(std::span<const ElementId> ids) {
@@ -141,15 +142,15 @@ std::string_view TextArena::Copy(std::string_view text) {
           text.size()};
 }
 
-Result<Values> ReadValues(const RowStore& store, int column, std::span<const Slot> slots,
-                          const CypherType& type) {
+Result<Values> ReadValues(const scan::RowStore& store, int column,
+                          std::span<const scan::Slot> slots, const CypherType& type) {
   Values values(std::ssize(slots), type.is_text());
-  const CellReader* const readers = store.readers(column);
+  const types::CellReader* const readers = store.readers(column);
   uint8_t* const nulls = values.nulls.data();
   const auto each_value = [&](const auto& read) {
     for (size_t i = 0; i < slots.size(); ++i) {
-      const CellReader& reader = readers[RowStore::ChunkOf(slots[i])];
-      const uint32_t row = RowStore::RowOf(slots[i]);
+      const types::CellReader& reader = readers[scan::RowStore::ChunkOf(slots[i])];
+      const uint32_t row = scan::RowStore::RowOf(slots[i]);
       if (reader.IsNull(row)) {
         nulls[i] = 1;
       } else {
@@ -159,18 +160,20 @@ Result<Values> ReadValues(const RowStore& store, int column, std::span<const Slo
   };
   bool fits = true;
   if (type.is_text()) {
-    each_value([texts = values.texts.data()](size_t i, const CellReader& reader, uint32_t row) {
-      texts[i] = reader.Bytes(row);
-      __builtin_prefetch(texts[i].data());
-    });
+    each_value(
+        [texts = values.texts.data()](size_t i, const types::CellReader& reader, uint32_t row) {
+          texts[i] = reader.Bytes(row);
+          __builtin_prefetch(texts[i].data());
+        });
   } else if (type.is_opaque()) {
-    each_value([](size_t, const CellReader&, uint32_t) {});
+    each_value([](size_t, const types::CellReader&, uint32_t) {});
   } else {
-    each_value([&, words = values.words.data()](size_t i, const CellReader& reader, uint32_t row) {
-      const Int128 key = reader.Key(row);
-      words[i] = static_cast<int64_t>(key);
-      fits &= words[i] == key;
-    });
+    each_value(
+        [&, words = values.words.data()](size_t i, const types::CellReader& reader, uint32_t row) {
+          const types::Int128 key = reader.Key(row);
+          words[i] = static_cast<int64_t>(key);
+          fits &= words[i] == key;
+        });
   }
   if (fits) return values;
   return Error(ErrorKind::kQuery, QuoteExcerpt(store.schema()->field(column)->name(), '"'),
@@ -178,13 +181,13 @@ Result<Values> ReadValues(const RowStore& store, int column, std::span<const Slo
 }
 
 Result<ArrayPtr> ToArray(const Values& values, const CypherType& type) {
-  if (type.is_null()) return MakeNulls(type.arrow, values.size());
+  if (type.is_null()) return types::MakeNulls(type.arrow, values.size());
   ARROW_ASSIGN_OR_RAISE(ArrayPtr array, ToWidestArray(values, type));
-  const TypePtr storage = WithoutExtension(type.arrow);
+  const TypePtr storage = types::WithoutExtension(type.arrow);
   if (!array->type->Equals(*storage)) {
-    ARROW_ASSIGN_OR_RAISE(array, CastExactly(array, storage));
+    ARROW_ASSIGN_OR_RAISE(array, types::CastExactly(array, storage));
   }
-  return WithType(array, type.arrow);
+  return types::WithType(array, type.arrow);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -12,7 +12,7 @@
 #include "scan/row_store.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // A node's or relationship's number within its table. It is also its slot, if the table is held.
 // What a graph stores of them takes 32 bits each where they fit.
@@ -24,17 +24,19 @@ struct CypherType {
   static CypherType Of(const TypePtr& type);
   static CypherType Element(int table);
 
-  ValueKind kind() const { return value.kind; }
-  bool is_null() const { return kind() == ValueKind::kNull; }
+  types::ValueKind kind() const { return value.kind; }
+  bool is_null() const { return kind() == types::ValueKind::kNull; }
   bool is_element() const { return table >= 0; }
-  bool is_text() const { return value.domain == Domain::kBytes; }
-  bool is_floating() const { return IsFloating(kind()); }
-  bool is_number() const { return (kind() == ValueKind::kExact || is_floating()) && !is_opaque(); }
-  bool is_integer() const { return kind() == ValueKind::kExact && !is_decimal(); }
+  bool is_text() const { return value.domain == types::Domain::kBytes; }
+  bool is_floating() const { return types::IsFloating(kind()); }
+  bool is_number() const {
+    return (kind() == types::ValueKind::kExact || is_floating()) && !is_opaque();
+  }
+  bool is_integer() const { return kind() == types::ValueKind::kExact && !is_decimal(); }
   bool is_decimal() const;
   // It can be returned and tested for null, and nothing else.
   bool is_opaque() const {
-    return !is_element() && (kind() == ValueKind::kOther || value.is_wide_decimal());
+    return !is_element() && (kind() == types::ValueKind::kOther || value.is_wide_decimal());
   }
   // The widest type that is computed on in the same way, such as int64 for int8.
   CypherType Widest() const;
@@ -42,7 +44,7 @@ struct CypherType {
   std::string Name() const;
 
   TypePtr arrow;
-  ValueType value;
+  types::ValueType value;
   int table = -1;  // For a whole node or relationship: its table in the graph.
 };
 
@@ -108,9 +110,9 @@ struct HeldValues {
 };
 
 // The text points into the store. A number that needs more than 64 bits is an error.
-Result<Values> ReadValues(const RowStore& store, int column, std::span<const Slot> slots,
-                          const CypherType& type);
+Result<Values> ReadValues(const scan::RowStore& store, int column,
+                          std::span<const scan::Slot> slots, const CypherType& type);
 // REQUIRES: the type is neither opaque nor an element, and the values fit it.
 Result<ArrayPtr> ToArray(const Values& values, const CypherType& type);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

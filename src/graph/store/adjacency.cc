@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 constexpr int64_t kEdgesPerPart = 1 << 18;
@@ -29,7 +29,7 @@ Result<NeighbourLists<Id>> NeighbourLists<Id>::Build(int64_t nodes, std::span<co
   const int64_t parts = std::clamp<int64_t>(std::ssize(from) / kEdgesPerPart, 1,
                                             std::max(1, operation.runtime().cpu.size() / 2));
   const auto each_range = [&](const auto& work) {
-    return operation.ParallelFor(Pool::kCpu, parts, parts, [&](int64_t part) {
+    return operation.ParallelFor(runtime::Pool::kCpu, parts, parts, [&](int64_t part) {
       return work(static_cast<Id>(nodes * part / parts),
                   static_cast<Id>(nodes * (part + 1) / parts));
     });
@@ -50,7 +50,7 @@ Result<NeighbourLists<Id>> NeighbourLists<Id>::Build(int64_t nodes, std::span<co
   }));
 
   const int64_t blocks = std::max<int64_t>(1, built.num_edges() / kEdgesPerPart);
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, blocks, 0, [&](int64_t block) {
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(runtime::Pool::kCpu, blocks, 0, [&](int64_t block) {
     const int64_t step = (nodes / blocks) + 1;
     for (int64_t node = step * block; node < std::min(nodes, step * (block + 1)); ++node) {
       const std::span list(built.neighbours_.data() + offsets[node],
@@ -88,4 +88,4 @@ ElementId Adjacency::NeighbourOf(ElementId node, int64_t index) const {
   return Visit([&](const auto& lists) -> ElementId { return lists.Of(node)[index].node; });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -10,7 +10,7 @@
 #include "graph/run/values.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // `Id` is uint32_t or uint64_t, and its greatest value stands for kNoElement. Immutable.
 template <typename Id>
@@ -85,4 +85,4 @@ class Adjacency {
   std::variant<NeighbourLists<uint32_t>, NeighbourLists<uint64_t>> lists_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -12,12 +12,12 @@
 #include "base/text.h"
 #include "filter/column_names.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 Result<int> FindProperty(const arrow::Schema& schema, const std::string& name) {
   if (const int index = schema.GetFieldIndex(name); index >= 0) return index;
-  ColumnPath path;
-  ARROW_RETURN_NOT_OK(DescendByName(schema, name, path));
+  filter::ColumnPath path;
+  ARROW_RETURN_NOT_OK(filter::DescendByName(schema, name, path));
   if (path.name == name) return path.indices[0];
   return Error(ErrorKind::kSchema, "there is no column ", QuoteExcerpt(name, '"'),
                "; did you mean ", QuoteExcerpt(path.name, '"'), "?");
@@ -132,14 +132,15 @@ Result<std::vector<const LoadedTable*>> GraphState::Load(std::span<const int> wa
     for (const int table : wanted) {
       for (const int each : {table, tables_[table].ends[0], tables_[table].ends[1]}) want(each);
     }
-    ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, std::ssize(missing), 0, [&](int64_t i) {
-      const GraphTable& table = tables_[missing[i]];
-      std::array<const LoadedTable*, 2> ends{};
-      if (!nodes) ends = {result[table.ends[0]], result[table.ends[1]]};
-      return LoadOnce(missing[i], ends, operation).Value(&result[missing[i]]);
-    }));
+    ARROW_RETURN_NOT_OK(
+        operation.ParallelFor(runtime::Pool::kCpu, std::ssize(missing), 0, [&](int64_t i) {
+          const GraphTable& table = tables_[missing[i]];
+          std::array<const LoadedTable*, 2> ends{};
+          if (!nodes) ends = {result[table.ends[0]], result[table.ends[1]]};
+          return LoadOnce(missing[i], ends, operation).Value(&result[missing[i]]);
+        }));
   }
   return result;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

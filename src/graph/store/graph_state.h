@@ -9,7 +9,7 @@
 
 #include "graph/store/graph_table.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // Thread-safe once its tables are added, also across fork().
 class GraphState {
@@ -47,4 +47,4 @@ class GraphState {
 // The column of `schema` with exactly this name. The error suggests the nearest one.
 Result<int> FindProperty(const arrow::Schema& schema, const std::string& name);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

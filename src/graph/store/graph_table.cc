@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "graph/run/chunk.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 constexpr int64_t kBlockRows = 16 << 10;
@@ -52,17 +52,17 @@ class Loader {
 
   Status Adopt(const arrow::Table& rows) {
     loaded_->size = rows.num_rows();
-    return RowStore::Of(rows).Value(&loaded_->store);
+    return scan::RowStore::Of(rows).Value(&loaded_->store);
   }
 
   Status ReadAll() {
     const RowSource& source = table_.source;
-    Reservation charge;
-    ARROW_ASSIGN_OR_RAISE(const auto batches,
-                          ScanWithin(source.state, source.query, FreeBytes(), charge, operation_));
+    runtime::Reservation charge;
+    ARROW_ASSIGN_OR_RAISE(const auto batches, scan::ScanWithin(source.state, source.query,
+                                                               FreeBytes(), charge, operation_));
     if (!batches) return OverBudget(table_.Describe() + " in memory mode", budget_);
     const int64_t bytes = charge.bytes();
-    charge = Reservation();
+    charge = runtime::Reservation();
     ARROW_RETURN_NOT_OK(HoldMore(bytes));
     ARROW_ASSIGN_OR_RAISE(const auto rows,
                           arrow::Table::FromRecordBatches(source.schema(), *batches));
@@ -74,13 +74,13 @@ class Loader {
     std::vector<std::string> columns;
     columns.reserve(table_.keys.size() + 1);
     for (const int key : table_.keys) columns.push_back(source.schema()->field(key)->name());
-    columns.push_back(RowIdName(*source.query->table));
-    ARROW_ASSIGN_OR_RAISE(const auto query,
-                          Query::Make(source.query->table, {.where = source.query->options.where,
-                                                            .columns = std::move(columns)}));
-    ARROW_ASSIGN_OR_RAISE(scanned_, ScanRows(source.state, query, FreeBytes(), operation_));
+    columns.push_back(scan::RowIdName(*source.query->table));
+    ARROW_ASSIGN_OR_RAISE(const auto query, plan::Query::Make(source.query->table,
+                                                              {.where = source.query->options.where,
+                                                               .columns = std::move(columns)}));
+    ARROW_ASSIGN_OR_RAISE(scanned_, scan::ScanRows(source.state, query, FreeBytes(), operation_));
     if (!scanned_) return OverBudget("the keys of " + table_.Describe(), budget_);
-    const RowIdSet& ids = scanned_->row_ids;
+    const scan::RowIdSet& ids = scanned_->row_ids;
     loaded_->size = ids.size();
     if (!ids.is_range()) {
       ARROW_RETURN_NOT_OK(HoldMore(ids.memory_bytes() + (ids.size() * int64_t{sizeof(int64_t)})));
@@ -94,9 +94,9 @@ class Loader {
   Result<Values> Keys(int key, int64_t begin) const {
     const int64_t count = std::min(kBlockRows, loaded_->size - begin);
     const CypherType type = table_.TypeOf(table_.keys[key]);
-    std::vector<Slot> slots = Sequence<Slot>(begin, begin + count);
+    std::vector<scan::Slot> slots = Sequence<scan::Slot>(begin, begin + count);
     if (!scanned_) return ReadValues(*loaded_->store, table_.keys[key], slots, type);
-    for (Slot& slot : slots) slot = scanned_->slots[slot];
+    for (scan::Slot& slot : slots) slot = scanned_->slots[slot];
     return ReadValues(*scanned_->store, key, slots, type);
   }
 
@@ -134,21 +134,23 @@ class Loader {
     std::atomic<int64_t> null_ends = 0;
     std::atomic<int64_t> unmatched = 0;
     const int64_t blocks = (size + kBlockRows - 1) / kBlockRows;
-    ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kCpu, blocks, 0, [&](int64_t block) -> Status {
-      const int64_t begin = block * kBlockRows;
-      std::array<Values, 2> keys;
-      for (const int end : {0, 1}) {
-        ARROW_ASSIGN_OR_RAISE(keys[end], Keys(end, begin));
-        std::ranges::transform(ends[end]->keys.Find({{&keys[end]}}), nodes[end].begin() + begin,
-                               [](ElementId node) { return static_cast<Id>(node); });
-      }
-      for (int64_t i = 0; i < keys[0].size(); ++i) {
-        if (nodes[0][begin + i] != Lists::kNone && nodes[1][begin + i] != Lists::kNone) continue;
-        ++unmatched;
-        null_ends += keys[0].nulls[i] | keys[1].nulls[i];
-      }
-      return Status::OK();
-    }));
+    ARROW_RETURN_NOT_OK(
+        operation_.ParallelFor(runtime::Pool::kCpu, blocks, 0, [&](int64_t block) -> Status {
+          const int64_t begin = block * kBlockRows;
+          std::array<Values, 2> keys;
+          for (const int end : {0, 1}) {
+            ARROW_ASSIGN_OR_RAISE(keys[end], Keys(end, begin));
+            std::ranges::transform(ends[end]->keys.Find({{&keys[end]}}), nodes[end].begin() + begin,
+                                   [](ElementId node) { return static_cast<Id>(node); });
+          }
+          for (int64_t i = 0; i < keys[0].size(); ++i) {
+            if (nodes[0][begin + i] != Lists::kNone && nodes[1][begin + i] != Lists::kNone)
+              continue;
+            ++unmatched;
+            null_ends += keys[0].nulls[i] | keys[1].nulls[i];
+          }
+          return Status::OK();
+        }));
     scanned_.reset();
     loaded_->null_ends = null_ends;
     loaded_->dangling_ends = unmatched - null_ends;
@@ -160,19 +162,21 @@ class Loader {
     }
     ARROW_RETURN_NOT_OK(HoldMore(Lists::BytesFor(ends[0]->size, size - unmatched) +
                                  Lists::BytesFor(ends[1]->size, size - unmatched)));
-    return operation_.ParallelFor(Pool::kCpu, 2, blocks > 1 ? 1 : 0, [&](int64_t end) -> Status {
-      ARROW_ASSIGN_OR_RAISE(auto lists,
-                            Lists::Build(ends[end]->size, nodes[end], nodes[1 - end], operation_));
-      loaded_->from_end[end] = Adjacency(std::move(lists));
-      return Status::OK();
-    });
+    return operation_.ParallelFor(
+        runtime::Pool::kCpu, 2, blocks > 1 ? 1 : 0, [&](int64_t end) -> Status {
+          ARROW_ASSIGN_OR_RAISE(
+              auto lists, Lists::Build(ends[end]->size, nodes[end], nodes[1 - end], operation_));
+          loaded_->from_end[end] = Adjacency(std::move(lists));
+          return Status::OK();
+        });
   }
 
   const GraphTable& table_;
   Operation& operation_;
-  MemoryBudget& budget_;
+  runtime::MemoryBudget& budget_;
   std::shared_ptr<LoadedTable> loaded_;
-  std::shared_ptr<const ScannedRows> scanned_;  // The key columns, if the rest stays in the files.
+  std::shared_ptr<const scan::ScannedRows>
+      scanned_;  // The key columns, if the rest stays in the files.
 };
 
 }  // namespace
@@ -196,4 +200,4 @@ Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table,
   return Loader(table, operation).Load(options, ends);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -12,14 +12,14 @@
 #include "scan/scanned_rows.h"
 #include "skipstone/graph.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 
 // Either a scan of one state of a table, or rows in memory.
 struct RowSource {
   const std::shared_ptr<arrow::Schema>& schema() const;
 
-  std::shared_ptr<const TableState> state;
-  std::shared_ptr<const Query> query;
+  std::shared_ptr<const table::TableState> state;
+  std::shared_ptr<const plan::Query> query;
   std::shared_ptr<arrow::Table> rows;
 };
 
@@ -43,8 +43,8 @@ struct LoadedTable {
   Allowance allowance;
   int64_t size = 0;
   bool wide_ids = false;  // Otherwise its elements, and the nodes at their ends, fit 32 bits.
-  std::shared_ptr<const RowStore> store;  // Every property, unless they stay in the files.
-  RowIdSet row_ids;
+  std::shared_ptr<const scan::RowStore> store;  // Every property, unless they stay in the files.
+  scan::RowIdSet row_ids;
   std::vector<int64_t> row_id_list;  // Empty if the row ids are a range.
 
   KeyTable keys;  // Of nodes: each key's number is its node's.
@@ -60,4 +60,4 @@ Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table,
                                                      std::array<const LoadedTable*, 2> ends,
                                                      Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -13,7 +13,7 @@
 #include "io/folder.h"
 #include "table/table_indexes.h"
 
-namespace skipstone {
+namespace skipstone::index {
 namespace {
 
 constexpr int64_t kDefaultZoneRows = 8192;
@@ -21,13 +21,14 @@ constexpr double kDefaultFalsePositiveRate = 0.001;
 // Commits merge less eagerly than a refresh does, so that most of them write only their own part.
 constexpr int64_t kSegmentsBeforeMerge = 16;
 
-std::vector<int64_t> AllFiles(const TableState& table) {
+std::vector<int64_t> AllFiles(const table::TableState& table) {
   std::vector<int64_t> files(table.num_stored_files());
   std::iota(files.begin(), files.end(), 0);
   return files;
 }
 
-Result<std::vector<int64_t>> ChosenFiles(const TableState& table, const IndexOptions& options) {
+Result<std::vector<int64_t>> ChosenFiles(const table::TableState& table,
+                                         const IndexOptions& options) {
   if (!options.files) return AllFiles(table);
   std::unordered_set<std::string> unknown(options.files->begin(), options.files->end());
   const std::unordered_set<std::string> wanted = unknown;
@@ -43,12 +44,14 @@ Result<std::vector<int64_t>> ChosenFiles(const TableState& table, const IndexOpt
 }
 
 // The settings that `options` leave open are those of `existing`, if that is not null.
-Result<IndexDefinition> Define(const TableState& table, const ColumnPath& column, std::string name,
-                               const IndexOptions& options, const StoredIndex* existing) {
+Result<IndexDefinition> Define(const table::TableState& table, const filter::ColumnPath& column,
+                               std::string name, const IndexOptions& options,
+                               const StoredIndex* existing) {
   const IndexKind kind = options.kind.value_or(IndexKind::kZoneMap);
   const bool is_bloom = kind == IndexKind::kBloom;
-  IndexDefinition definition = {std::move(name), kind, IdentifyColumn(*table.schema(), column),
-                                kDefaultZoneRows, is_bloom ? kDefaultFalsePositiveRate : 0};
+  IndexDefinition definition = {std::move(name), kind,
+                                table::IdentifyColumn(*table.schema(), column), kDefaultZoneRows,
+                                is_bloom ? kDefaultFalsePositiveRate : 0};
   if (existing != nullptr && existing->definition.kind == kind) {
     definition.zone_rows = existing->definition.zone_rows;
     definition.false_positive_rate = existing->definition.false_positive_rate;
@@ -57,7 +60,7 @@ Result<IndexDefinition> Define(const TableState& table, const ColumnPath& column
   const double rate = options.false_positive_rate.value_or(definition.false_positive_rate);
   definition.false_positive_rate = rate;
 
-  if (!FindIndexedColumn(*table.schema(), definition.column.steps)) {
+  if (!table::FindIndexedColumn(*table.schema(), definition.column.steps)) {
     return Error(ErrorKind::kSchema, "cannot index \"", column.name, "\": values of type ",
                  *column.type, " cannot be indexed");
   }
@@ -82,13 +85,13 @@ Result<IndexDefinition> Define(const TableState& table, const ColumnPath& column
 
 Status RemoveSegments(std::span<const LoadedSegment* const> segments, Operation& operation) {
   for (const LoadedSegment* loaded : segments) {
-    ARROW_RETURN_NOT_OK(RemoveFile(loaded->identity.path, operation));
+    ARROW_RETURN_NOT_OK(io::RemoveFile(loaded->identity.path, operation));
   }
   return Status::OK();
 }
 
 // Makes each index cover those of `files` that it does not. Returns how many files that took.
-Result<int64_t> Extend(const TableState& table, std::span<const StoredIndex> indexes,
+Result<int64_t> Extend(const table::TableState& table, std::span<const StoredIndex> indexes,
                        const std::vector<int64_t>& files, const IndexProgress& progress,
                        Operation& operation) {
   std::vector<std::vector<int64_t>> missing(indexes.size());
@@ -102,7 +105,7 @@ Result<int64_t> Extend(const TableState& table, std::span<const StoredIndex> ind
   }
   std::atomic<int64_t> done = 0;
   const auto report = [&] {
-    return progress && !OnPoolThread() ? progress(done, total) : Status::OK();
+    return progress && !runtime::OnPoolThread() ? progress(done, total) : Status::OK();
   };
   const auto file_done = [&] {
     ++done;
@@ -123,7 +126,8 @@ Result<int64_t> Extend(const TableState& table, std::span<const StoredIndex> ind
   return total;
 }
 
-Status ExtendOverNewFiles(const TableState& before, const TableState& after, Operation& operation) {
+Status ExtendOverNewFiles(const table::TableState& before, const table::TableState& after,
+                          Operation& operation) {
   const StoredIndexes stored = FindIndexes(after, /*check_all=*/false, operation);
   if (stored.indexes.empty()) return Status::OK();
   // A lake numbers its files in the order of their ids, which only grow.
@@ -142,7 +146,7 @@ Status ExtendOverNewFiles(const TableState& before, const TableState& after, Ope
 
 }  // namespace
 
-Result<int64_t> CreateIndex(const TableState& table, const ColumnPath& column,
+Result<int64_t> CreateIndex(const table::TableState& table, const filter::ColumnPath& column,
                             const IndexOptions& options, Operation& operation) {
   if (table.schema()->meta_column(column.indices[0])) {
     return Error(ErrorKind::kArgument, "cannot index the meta column ", column.name,
@@ -166,20 +170,20 @@ Result<int64_t> CreateIndex(const TableState& table, const ColumnPath& column,
   return Extend(table, {&index, 1}, files, options.progress, operation);
 }
 
-Result<int64_t> RefreshIndexes(const TableState& table, const IndexProgress& progress,
+Result<int64_t> RefreshIndexes(const table::TableState& table, const IndexProgress& progress,
                                Operation& operation) {
   ARROW_RETURN_NOT_OK(LeaveFormerPlace(table, operation));
   const StoredIndexes stored = FindIndexes(table, /*check_all=*/true, operation);
   ARROW_RETURN_NOT_OK(RemoveSegments(stored.nameless, operation));
   for (const std::string& path : stored.view->leftovers())
-    ARROW_RETURN_NOT_OK(RemoveFile(path, operation));
+    ARROW_RETURN_NOT_OK(io::RemoveFile(path, operation));
   ARROW_ASSIGN_OR_RAISE(const int64_t read,
                         Extend(table, stored.indexes, AllFiles(table), progress, operation));
   ARROW_RETURN_NOT_OK(MergeIndexes(table, 2, operation));
   return read;
 }
 
-Status MergeIndexes(const TableState& table, int64_t least_small, Operation& operation) {
+Status MergeIndexes(const table::TableState& table, int64_t least_small, Operation& operation) {
   const StoredIndexes stored = FindIndexes(table, /*check_all=*/false, operation);
   table.indexes().Forget();
   for (const StoredIndex& index : stored.indexes) {
@@ -188,7 +192,8 @@ Status MergeIndexes(const TableState& table, int64_t least_small, Operation& ope
   return Status::OK();
 }
 
-void ExtendIndexes(const TableState& before, const TableState& after, Operation& operation) {
+void ExtendIndexes(const table::TableState& before, const table::TableState& after,
+                   Operation& operation) {
   const Status status =
       CatchExceptions([&] { return ExtendOverNewFiles(before, after, operation); });
   if (status.ok()) return;
@@ -198,7 +203,7 @@ void ExtendIndexes(const TableState& before, const TableState& after, Operation&
                         status.message()));
 }
 
-std::vector<IndexInfo> ListIndexes(const TableState& table, Operation& operation) {
+std::vector<IndexInfo> ListIndexes(const table::TableState& table, Operation& operation) {
   const StoredIndexes stored = FindIndexes(table, /*check_all=*/false, operation);
   std::vector<IndexInfo> infos;
   for (const StoredIndex& index : stored.indexes) {
@@ -219,7 +224,7 @@ std::vector<IndexInfo> ListIndexes(const TableState& table, Operation& operation
   return infos;
 }
 
-Status DropIndex(const TableState& table, std::string_view name, Operation& operation) {
+Status DropIndex(const table::TableState& table, std::string_view name, Operation& operation) {
   table.indexes().Forget();
   const IndexView::Ptr view = table.indexes().view(operation);
   table.indexes().Forget();
@@ -227,7 +232,7 @@ Status DropIndex(const TableState& table, std::string_view name, Operation& oper
   // Going by file names also reaches the segments that cannot be read.
   for (int64_t segment = 0; segment < std::ssize(view->names()); ++segment) {
     if (!view->names()[segment].MayBelongTo(name)) continue;
-    ARROW_RETURN_NOT_OK(RemoveFile(view->path(segment), operation));
+    ARROW_RETURN_NOT_OK(io::RemoveFile(view->path(segment), operation));
     found = true;
   }
   if (found) return Status::OK();
@@ -239,4 +244,4 @@ Status DropIndex(const TableState& table, std::string_view name, Operation& oper
                names.empty() ? "none" : names);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::index

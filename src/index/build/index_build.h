@@ -11,24 +11,25 @@
 #include "skipstone/index.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::index {
 
 // These two return how many files they read.
 // REQUIRES: options.kind is not IndexKind::kRowId.
-Result<int64_t> CreateIndex(const TableState& table, const ColumnPath& column,
+Result<int64_t> CreateIndex(const table::TableState& table, const filter::ColumnPath& column,
                             const IndexOptions& options, Operation& operation);
-Result<int64_t> RefreshIndexes(const TableState& table, const IndexProgress& progress,
+Result<int64_t> RefreshIndexes(const table::TableState& table, const IndexProgress& progress,
                                Operation& operation);
 
 // As MergeSegments(), for each index.
-Status MergeIndexes(const TableState& table, int64_t least_small, Operation& operation);
+Status MergeIndexes(const table::TableState& table, int64_t least_small, Operation& operation);
 
 // Makes every index cover the files that a commit has added between the two states of a lake's
 // table. A failure is a warning, and leaves them uncovered.
-void ExtendIndexes(const TableState& before, const TableState& after, Operation& operation);
+void ExtendIndexes(const table::TableState& before, const table::TableState& after,
+                   Operation& operation);
 
 // In the order of their names.
-std::vector<IndexInfo> ListIndexes(const TableState& table, Operation& operation);
-Status DropIndex(const TableState& table, std::string_view name, Operation& operation);
+std::vector<IndexInfo> ListIndexes(const table::TableState& table, Operation& operation);
+Status DropIndex(const table::TableState& table, std::string_view name, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::index

@@ -14,7 +14,7 @@
 #include "scan/group_columns.h"
 #include "table/table_indexes.h"
 
-namespace skipstone {
+namespace skipstone::index {
 namespace {
 
 constexpr int64_t kSegmentBytes = int64_t{32} << 20;
@@ -77,20 +77,21 @@ class SegmentWriter {
 
 // Whether the column's values follow from the file's identity and the column's alone. Paths can be
 // spelt in several ways, and a lake matches columns without ids by their changing positions.
-bool HasFixedValues(const TableSchema& schema, const OpenedFile& file, const ColumnPath& column) {
-  const DataFile& data = *file.file();
-  if (schema.kind() != TableKind::kDirectory) {
+bool HasFixedValues(const table::TableSchema& schema, const table::OpenedFile& file,
+                    const filter::ColumnPath& column) {
+  const table::DataFile& data = *file.file();
+  if (schema.kind() != table::TableKind::kDirectory) {
     return data.mapping || file.footer()->schema().has_field_ids();
   }
-  return std::ranges::count(data.constants, column.indices[0], &GivenColumn::column) == 0;
+  return std::ranges::count(data.constants, column.indices[0], &table::GivenColumn::column) == 0;
 }
 
-Status AddValues(const OpenedFile& file, RecordBuilder& builder) {
+Status AddValues(const table::OpenedFile& file, RecordBuilder& builder) {
   constexpr int64_t kBatchRows = 64 << 10;
   constexpr int64_t kBatchBytes = 4 << 20;
   const std::vector<int> only = {0};
   for (int group = 0; group < std::ssize(file.row_groups()); ++group) {
-    GroupColumns columns(file, group, Decoder::kTuned, Reach::kAll);
+    scan::GroupColumns columns(file, group, Decoder::kTuned, parquet::Reach::kAll);
     const int64_t end = file.row_groups()[group].num_rows;
     for (Rows rows; rows.base < end; rows.base += rows.count) {
       ARROW_RETURN_NOT_OK(file.input().operation().Poll());
@@ -98,7 +99,8 @@ Status AddValues(const OpenedFile& file, RecordBuilder& builder) {
       rows.count = std::min({fit, kBatchRows, end - rows.base});
       ArrayPtr values;
       ARROW_RETURN_NOT_OK(columns.Expect(only, rows));
-      ARROW_RETURN_NOT_OK(columns.Read(only, rows, Form::kPlain, /*parallel=*/false, {&values, 1}));
+      ARROW_RETURN_NOT_OK(
+          columns.Read(only, rows, parquet::Form::kPlain, /*parallel=*/false, {&values, 1}));
       builder.Add(*values);
     }
   }
@@ -107,24 +109,25 @@ Status AddValues(const OpenedFile& file, RecordBuilder& builder) {
 
 struct BuiltRecord {
   FileRecord record;
-  std::shared_ptr<const FileSchema> schema;
+  std::shared_ptr<const parquet::FileSchema> schema;
 };
 
-Result<BuiltRecord> BuildRecord(const TableState& table, const StoredIndex& index,
+Result<BuiltRecord> BuildRecord(const table::TableState& table, const StoredIndex& index,
                                 RecordBuilder builder, int64_t number, Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(DataFile data, table.File(number, operation));
-  FileIdentity recorded = index.view->place().Recorded(data.identity);
+  ARROW_ASSIGN_OR_RAISE(table::DataFile data, table.File(number, operation));
+  io::FileIdentity recorded = index.view->place().Recorded(data.identity);
   if (data.identity.scope != 0) {
-    FileIdentity stored = {.path = data.identity.path, .base = data.identity.base};
-    ARROW_RETURN_NOT_OK(Identify(stored, operation));
-    AwaitNextTick(stored);
+    io::FileIdentity stored = {.path = data.identity.path, .base = data.identity.base};
+    ARROW_RETURN_NOT_OK(io::Identify(stored, operation));
+    io::AwaitNextTick(stored);
     recorded.inode = RegisteredVersion(data.identity, stored);
   }
-  AwaitNextTick(data.identity);
-  const TableSchema& schema = *table.schema();
-  ARROW_ASSIGN_OR_RAISE(const auto file,
-                        OpenedFile::Open(schema, std::make_shared<DataFile>(std::move(data)),
-                                         {&*index.column, 1}, operation));
+  io::AwaitNextTick(data.identity);
+  const table::TableSchema& schema = *table.schema();
+  ARROW_ASSIGN_OR_RAISE(
+      const auto file,
+      table::OpenedFile::Open(schema, std::make_shared<table::DataFile>(std::move(data)),
+                              {&*index.column, 1}, operation));
   if (HasFixedValues(schema, *file, *index.column)) {
     const Status read = CatchExceptions([&] { return AddValues(*file, builder); });
     ARROW_RETURN_NOT_OK(file->input().CheckUnchanged());
@@ -133,20 +136,21 @@ Result<BuiltRecord> BuildRecord(const TableState& table, const StoredIndex& inde
   BuiltRecord built{builder.Finish()};
   built.record.identity = std::move(recorded);
   built.record.rows = file->footer()->num_rows();
-  if (schema.kind() == TableKind::kDirectory && index.definition.kind == IndexKind::kZoneMap) {
+  if (schema.kind() == table::TableKind::kDirectory &&
+      index.definition.kind == IndexKind::kZoneMap) {
     built.schema = file->footer()->shared_schema();
   }
   return built;
 }
 
 // A file that is not in this table may be in another snapshot, or match another glob.
-bool IsGone(const IndexPlace& place, const FileIdentity& recorded, Operation& operation) {
-  FileIdentity now{.path = place.PathOf(recorded)};
-  if (!Identify(now, operation).ok()) return !MayExist(now.path, operation);
-  return !CheckSameVersion(recorded, now).ok();
+bool IsGone(const IndexPlace& place, const io::FileIdentity& recorded, Operation& operation) {
+  io::FileIdentity now{.path = place.PathOf(recorded)};
+  if (!io::Identify(now, operation).ok()) return !io::MayExist(now.path, operation);
+  return !io::CheckSameVersion(recorded, now).ok();
 }
 
-StoredIndexes ListIndexes(const TableState& table, bool check_all, Operation& operation) {
+StoredIndexes ListIndexes(const table::TableState& table, bool check_all, Operation& operation) {
   table.indexes().Forget();
   StoredIndexes found{.view = table.indexes().view(operation)};
   std::map<std::string, StoredIndex> by_name;
@@ -158,7 +162,7 @@ StoredIndexes ListIndexes(const TableState& table, bool check_all, Operation& op
       if (!failure.ok()) found.view->Report(loaded, failure, operation);
     }
     if (!failure.ok() && !IsDamage(failure)) continue;
-    InputFile input(loaded.identity, operation, std::nullopt);
+    io::InputFile input(loaded.identity, operation, std::nullopt);
     const Result<IndexDefinition> definition =
         loaded.segment ? loaded.segment->definition()
                        : Segment::ReadDefinition(loaded.identity.size, PartsOf(input));
@@ -170,8 +174,9 @@ StoredIndexes ListIndexes(const TableState& table, bool check_all, Operation& op
     StoredIndex& index = entry->second;
     if (is_new) {
       index = {found.view, *definition,
-               FindIndexedColumn(*table.schema(), definition->column.steps)};
-      if (index.column) index.definition.column = IdentifyColumn(*table.schema(), *index.column);
+               table::FindIndexedColumn(*table.schema(), definition->column.steps)};
+      if (index.column)
+        index.definition.column = table::IdentifyColumn(*table.schema(), *index.column);
     }
     const bool is_current = failure.ok() && index.column && *definition == index.definition;
     (is_current ? index.current : index.obsolete).push_back(&loaded);
@@ -183,11 +188,11 @@ StoredIndexes ListIndexes(const TableState& table, bool check_all, Operation& op
 }  // namespace
 
 Result<std::vector<FileRecord>> ReadRecords(const LoadedSegment& loaded, Operation& operation) {
-  InputFile input(loaded.identity, operation, std::nullopt);
+  io::InputFile input(loaded.identity, operation, std::nullopt);
   return loaded.segment->ReadRecords(PartsOf(input));
 }
 
-Status LeaveFormerPlace(const TableState& table, Operation& operation) {
+Status LeaveFormerPlace(const table::TableState& table, Operation& operation) {
   const IndexPlace place = table.index_place();
   if (place.former.empty() || place.folder.empty()) return Status::OK();
   if (IsForbidden(place.former, Status::OK())) return Status::OK();
@@ -195,20 +200,20 @@ Status LeaveFormerPlace(const TableState& table, Operation& operation) {
       IndexView::List({.folder = place.former, .root = place.root}, 0, {}, operation);
   for (int64_t name = 0; name < std::ssize(view->names()); ++name) {
     ARROW_RETURN_NOT_OK(operation.Poll());
-    FileIdentity segment = {.path = view->path(name)};
+    io::FileIdentity segment = {.path = view->path(name)};
     const auto bytes = [&]() -> Result<std::shared_ptr<arrow::Buffer>> {
-      ARROW_RETURN_NOT_OK(Identify(segment, operation));
-      return InputFile(segment, operation, std::nullopt).Read({0, segment.size});
+      ARROW_RETURN_NOT_OK(io::Identify(segment, operation));
+      return io::InputFile(segment, operation, std::nullopt).Read({0, segment.size});
     }();
     // Another process has moved it, or else it is reported when it is loaded.
     if (!bytes.ok()) continue;
     const Status copied =
         PublishCopy(place.folder, view->names()[name], std::string_view(**bytes), operation);
     if (!copied.ok()) return IsForbidden(place.folder, copied) ? Status::OK() : copied;
-    ARROW_RETURN_NOT_OK(RemoveFile(segment.path, operation));
+    ARROW_RETURN_NOT_OK(io::RemoveFile(segment.path, operation));
   }
   for (const std::string& path : view->leftovers())
-    ARROW_RETURN_NOT_OK(RemoveFile(path, operation));
+    ARROW_RETURN_NOT_OK(io::RemoveFile(path, operation));
   RemoveFolderIfEmpty(place.former);
   return Status::OK();
 }
@@ -219,7 +224,7 @@ Coverage StoredIndex::Cover() const {
   return coverage;
 }
 
-StoredIndexes FindIndexes(const TableState& table, bool check_all, Operation& operation) {
+StoredIndexes FindIndexes(const table::TableState& table, bool check_all, Operation& operation) {
   // A segment that has vanished was most likely merged into one that a new listing shows.
   for (int listings_left = 4;; --listings_left) {
     StoredIndexes found = ListIndexes(table, check_all, operation);
@@ -227,14 +232,15 @@ StoredIndexes FindIndexes(const TableState& table, bool check_all, Operation& op
   }
 }
 
-Status CoverFiles(const TableState& table, const StoredIndex& index, std::span<const int64_t> files,
-                  const std::function<Status()>& file_done, Operation& operation) {
+Status CoverFiles(const table::TableState& table, const StoredIndex& index,
+                  std::span<const int64_t> files, const std::function<Status()>& file_done,
+                  Operation& operation) {
   // A wave's records are in memory together.
   constexpr int64_t kWaveFiles = 1024;
   constexpr int64_t kWaveBytes = int64_t{256} << 20;
-  const RecordBuilder empty(index.definition, DomainOf(*index.column->type));
+  const RecordBuilder empty(index.definition, types::DomainOf(*index.column->type));
   SegmentWriter writer(index, operation);
-  std::shared_ptr<const FileSchema> last_schema;
+  std::shared_ptr<const parquet::FileSchema> last_schema;
   std::shared_ptr<const std::string> packed;
   while (!files.empty()) {
     int64_t count = 0;
@@ -243,7 +249,7 @@ Status CoverFiles(const TableState& table, const StoredIndex& index, std::span<c
       bytes += table.identity(files[count]).size;
     }
     std::vector<BuiltRecord> wave(count);
-    ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, count, count, [&](int64_t i) {
+    ARROW_RETURN_NOT_OK(operation.ParallelFor(runtime::Pool::kCpu, count, count, [&](int64_t i) {
       ARROW_ASSIGN_OR_RAISE(wave[i], BuildRecord(table, index, empty, files[i], operation));
       return file_done();
     }));
@@ -275,7 +281,7 @@ Status MergeSegments(const StoredIndex& index, int64_t least_small, Operation& o
     bool changes = join && is_small(loaded);
     for (const Segment::Entry& entry : loaded->segment->entries()) {
       const int64_t file = loaded->file_of_entry[keep.size()];
-      const FileIdentity& identity = file >= 0 ? index.view->recorded(file) : entry.identity;
+      const io::FileIdentity& identity = file >= 0 ? index.view->recorded(file) : entry.identity;
       keep.push_back(file != LoadedSegment::kSuperseded && seen.insert(identity.Key('F')).second &&
                      (file >= 0 || !IsGone(index.view->place(), identity, operation)));
       times.push_back(identity.change_time_ns);
@@ -284,7 +290,7 @@ Status MergeSegments(const StoredIndex& index, int64_t least_small, Operation& o
     if (!changes) continue;
     auto records = ReadRecords(*loaded, operation);
     // Another merge has the same segments in hand.
-    if (!records.ok() && !MayExist(loaded->identity.path, operation)) return Status::OK();
+    if (!records.ok() && !io::MayExist(loaded->identity.path, operation)) return Status::OK();
     ARROW_RETURN_NOT_OK(InFile(loaded->identity.path, records.status()));
     for (size_t entry = 0; entry < keep.size(); ++entry) {
       (*records)[entry].identity.change_time_ns = times[entry];
@@ -294,8 +300,8 @@ Status MergeSegments(const StoredIndex& index, int64_t least_small, Operation& o
   }
   if (replaced.empty()) return Status::OK();
   ARROW_RETURN_NOT_OK(writer.Finish());
-  for (const std::string& path : replaced) ARROW_RETURN_NOT_OK(RemoveFile(path, operation));
+  for (const std::string& path : replaced) ARROW_RETURN_NOT_OK(io::RemoveFile(path, operation));
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::index

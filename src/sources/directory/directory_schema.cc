@@ -17,20 +17,20 @@
 #include "types/domain.h"
 #include "types/widen.h"
 
-namespace skipstone {
+namespace skipstone::directory {
 namespace {
 
 using SchemaPtr = std::shared_ptr<arrow::Schema>;
 
 struct FileShape {
-  const FileIdentity* file = nullptr;
+  const io::FileIdentity* file = nullptr;
   SchemaPtr schema;  // Neighbours with the same schema share it.
   bool has_rows = false;
 };
 
 // Of the files from `begin` up to `end`.
-Result<std::vector<FileShape>> ReadShapes(std::span<const FileIdentity> files, int64_t begin,
-                                          int64_t end, const IndexView& indexes,
+Result<std::vector<FileShape>> ReadShapes(std::span<const io::FileIdentity> files, int64_t begin,
+                                          int64_t end, const index::IndexView& indexes,
                                           Operation& operation) {
   auto schemas = indexes.SchemasOf(end, operation);
   std::vector<FileShape> shapes(end - begin);
@@ -38,16 +38,17 @@ Result<std::vector<FileShape>> ReadShapes(std::span<const FileIdentity> files, i
     const bool has_rows = schemas[file] && indexes.RowsOf(file, operation) != 0;
     shapes[file - begin] = {.file = &files[file], .has_rows = has_rows};
   }
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, end - begin, 0, [&](int64_t i) {
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(runtime::Pool::kIo, end - begin, 0, [&](int64_t i) {
     if (schemas[begin + i]) return Status::OK();
-    InputFile input(files[begin + i], operation);
+    io::InputFile input(files[begin + i], operation);
     ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooterOrNameFormat(input));
     schemas[begin + i] = footer->shared_schema();
     shapes[i].has_rows = footer->num_rows() > 0;
     return Status::OK();
   }));
-  ARROW_ASSIGN_OR_RAISE(const auto reading,
-                        SchemaReading::Of(files, std::span(schemas).subspan(begin), operation));
+  ARROW_ASSIGN_OR_RAISE(
+      const auto reading,
+      table::SchemaReading::Of(files, std::span(schemas).subspan(begin), operation));
   for (int64_t i = 0; i < end - begin; ++i) {
     const bool same = i > 0 && schemas[begin + i] == schemas[begin + i - 1];
     shapes[i].schema = same ? shapes[i - 1].schema : reading.ToArrow(*schemas[begin + i]);
@@ -66,7 +67,8 @@ std::set<std::string> DisputedColumns(std::span<const FileShape> shapes) {
       if (type.id() == arrow::Type::NA) continue;
       const arrow::DataType& first = *first_types.try_emplace(field->name(), &type).first->second;
       if (type.num_fields() > 0 && first.num_fields() > 0) continue;
-      if (!CanWiden(type, first) && !CanWiden(first, type)) disputed.insert(field->name());
+      if (!types::CanWiden(type, first) && !types::CanWiden(first, type))
+        disputed.insert(field->name());
     }
   }
   return disputed;
@@ -75,11 +77,11 @@ std::set<std::string> DisputedColumns(std::span<const FileShape> shapes) {
 // Gives the null type to each of those columns that has no values in the file.
 Status ForgetGuessedTypes(const std::set<std::string>& disputed, FileShape& shape,
                           Operation& operation) {
-  InputFile input(*shape.file, operation);
-  ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(input));
+  io::InputFile input(*shape.file, operation);
+  ARROW_ASSIGN_OR_RAISE(const auto footer, parquet::ReadFooter(input));
   arrow::FieldVector fields = shape.schema->fields();
   for (auto& field : fields) {
-    if (disputed.contains(field->name()) && HoldsNoValues(*footer, field->name())) {
+    if (disputed.contains(field->name()) && table::HoldsNoValues(*footer, field->name())) {
       field = field->WithType(arrow::null());
     }
   }
@@ -93,7 +95,8 @@ std::shared_ptr<const arrow::KeyValueMetadata> PandasMetadata(std::span<const Fi
                                                               const arrow::Schema& joined) {
   const auto still_holds = [&](const std::shared_ptr<arrow::Field>& field) {
     const auto now = joined.GetFieldByName(field->name());
-    return field->type()->id() == arrow::Type::NA || DomainOf(*field->type()) == Domain::kBytes ||
+    return field->type()->id() == arrow::Type::NA ||
+           types::DomainOf(*field->type()) == types::Domain::kBytes ||
            (now && now->type()->Equals(*field->type()));
   };
   const arrow::Schema* best = nullptr;
@@ -109,12 +112,12 @@ std::shared_ptr<const arrow::KeyValueMetadata> PandasMetadata(std::span<const Fi
 
 }  // namespace
 
-Result<SchemaPtr> SchemaOfFirstFile(std::span<const FileIdentity> files, const IndexView& indexes,
-                                    Operation& operation) {
+Result<SchemaPtr> SchemaOfFirstFile(std::span<const io::FileIdentity> files,
+                                    const index::IndexView& indexes, Operation& operation) {
   FileShape first;
   const auto is_settled = [&] {
     return first.has_rows && std::ranges::none_of(first.schema->fields(), [](const auto& field) {
-             return HasNullType(*field->type());
+             return types::HasNullType(*field->type());
            });
   };
   for (int64_t begin = 0; begin < std::ssize(files) && !is_settled();) {
@@ -125,24 +128,25 @@ Result<SchemaPtr> SchemaOfFirstFile(std::span<const FileIdentity> files, const I
       if (!first.schema || (shape.has_rows && !first.has_rows)) {
         first = shape;
       } else if (shape.has_rows) {
-        first.schema = arrow::schema(FillNullTypes(first.schema->fields(), shape.schema->fields()),
-                                     first.schema->metadata());
+        first.schema =
+            arrow::schema(types::FillNullTypes(first.schema->fields(), shape.schema->fields()),
+                          first.schema->metadata());
       }
     }
   }
   if (files.size() == 1) return first.schema;
-  return arrow::schema(AllowNulls(first.schema->fields()), first.schema->metadata());
+  return arrow::schema(types::AllowNulls(first.schema->fields()), first.schema->metadata());
 }
 
-Result<SchemaPtr> SchemaOfAllFiles(std::span<const FileIdentity> files, const IndexView& indexes,
-                                   Operation& operation) {
+Result<SchemaPtr> SchemaOfAllFiles(std::span<const io::FileIdentity> files,
+                                   const index::IndexView& indexes, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(auto shapes, ReadShapes(files, 0, std::ssize(files), indexes, operation));
   const auto rowless = std::ranges::stable_partition(shapes, &FileShape::has_rows);
   const std::span<FileShape> full(shapes.begin(), rowless.begin());
   if (const std::set<std::string> disputed = DisputedColumns(full); !disputed.empty()) {
-    ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(full), 0, [&](int64_t i) {
-      return ForgetGuessedTypes(disputed, full[i], operation);
-    }));
+    ARROW_RETURN_NOT_OK(operation.ParallelFor(
+        runtime::Pool::kIo, std::ssize(full), 0,
+        [&](int64_t i) { return ForgetGuessedTypes(disputed, full[i], operation); }));
   }
 
   SchemaPtr joined = shapes[0].schema;
@@ -152,9 +156,9 @@ Result<SchemaPtr> SchemaOfAllFiles(std::span<const FileIdentity> files, const In
     arrow::FieldVector fields = joined->fields();
     if (shapes[i].has_rows) {
       ARROW_ASSIGN_OR_RAISE(fields,
-                            InFile(shapes[i].file->path, JoinFields(fields, next.fields())));
+                            InFile(shapes[i].file->path, types::JoinFields(fields, next.fields())));
     } else {
-      fields = FillNullTypes(std::move(fields), next.fields());
+      fields = types::FillNullTypes(std::move(fields), next.fields());
       for (const auto& field : next.fields()) {
         if (!joined->GetAllFieldIndices(field->name()).empty()) continue;
         fields.push_back(field->WithNullable(true));
@@ -166,4 +170,4 @@ Result<SchemaPtr> SchemaOfAllFiles(std::span<const FileIdentity> files, const In
   return joined->WithMetadata(PandasMetadata(full, *joined));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

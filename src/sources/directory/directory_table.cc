@@ -20,14 +20,14 @@
 #include "sources/directory/row_numbering.h"
 #include "table/table_indexes.h"
 
-namespace skipstone {
+namespace skipstone::directory {
 namespace {
 
 // The deepest folder that holds all that the sources can name, ending in a slash.
-std::string CommonRoot(const std::string& base, const SourceRoots& origins) {
+std::string CommonRoot(const std::string& base, const io::SourceRoots& origins) {
   std::string root;
-  for (const SourceRoots::Root& each : origins.roots) {
-    std::string folder = IsAbsolute(each.spelled) ? each.spelled : base + each.spelled;
+  for (const io::SourceRoots::Root& each : origins.roots) {
+    std::string folder = io::IsAbsolute(each.spelled) ? each.spelled : base + each.spelled;
     if (!root.empty()) folder.erase(std::ranges::mismatch(folder, root).in1, folder.end());
     root = folder.substr(0, folder.rfind('/') + 1);
   }
@@ -37,51 +37,55 @@ std::string CommonRoot(const std::string& base, const SourceRoots& origins) {
 // What that will be for an object store's `source`, going by its looks.
 std::string LikelyRoot(const std::string& source) {
   const size_t wildcard = source.find('*');
-  if (wildcard == source.npos && !source.ends_with(".parquet")) return AbsoluteFolder("", source);
+  if (wildcard == source.npos && !source.ends_with(".parquet"))
+    return io::AbsoluteFolder("", source);
   return source.substr(0, source.rfind('/', wildcard) + 1);
 }
 
-IndexPlace PlaceOf(const DirectorySpec& spec, std::string root) {
-  return IndexPlace::OfDirectory(
-      std::move(root), spec.index_dir.empty() ? "" : AbsoluteFolder(spec.base, spec.index_dir));
+index::IndexPlace PlaceOf(const DirectorySpec& spec, std::string root) {
+  return index::IndexPlace::OfDirectory(
+      std::move(root), spec.index_dir.empty() ? "" : io::AbsoluteFolder(spec.base, spec.index_dir));
 }
 
 // The index folder is known only once the files are. In an object store the likely one is listed
 // meanwhile, which saves a wait, and the listing of the files shows if the former one is there.
-Result<IndexView::Ptr> ListFilesAndIndexes(const DirectorySpec& spec, ListedSources& listed,
-                                           Operation& operation) {
-  std::optional<IndexPlace> likely;
-  if (!spec.sources.empty() && IsRemote(spec.sources[0])) {
+Result<index::IndexView::Ptr> ListFilesAndIndexes(const DirectorySpec& spec,
+                                                  io::ListedSources& listed, Operation& operation) {
+  std::optional<index::IndexPlace> likely;
+  if (!spec.sources.empty() && io::IsRemote(spec.sources[0])) {
     likely = PlaceOf(spec, LikelyRoot(spec.sources[0]));
     operation.NoteRemote();
   }
-  IndexListing segments;
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, likely ? 2 : 1, 1, [&](int64_t i) {
+  index::IndexListing segments;
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(runtime::Pool::kIo, likely ? 2 : 1, 1, [&](int64_t i) {
     if (i == 0) {
-      return ListSources(spec.sources, spec.base, LoneFile::kTrust, operation).Value(&listed);
+      return io::ListSources(spec.sources, spec.base, io::LoneFile::kTrust, operation)
+          .Value(&listed);
     }
-    segments = ListIndexPlace(*likely, operation, /*with_former=*/false);
+    segments = index::ListIndexPlace(*likely, operation, /*with_former=*/false);
     return Status::OK();
   }));
-  IndexPlace place = PlaceOf(spec, CommonRoot(spec.base, listed.origins));
+  index::IndexPlace place = PlaceOf(spec, CommonRoot(spec.base, listed.origins));
   const auto folders = listed.folders_in.find(place.root);
   const bool with_former =
-      folders == listed.folders_in.end() || folders->second.contains(kIndexFolderName);
+      folders == listed.folders_in.end() || folders->second.contains(index::kIndexFolderName);
   if (place != likely) {
-    segments = ListIndexPlace(place, operation, with_former);
+    segments = index::ListIndexPlace(place, operation, with_former);
   } else if (with_former && !place.former.empty()) {
-    const IndexListing former = ListIndexPlace({.folder = place.former}, operation);
+    const index::IndexListing former = index::ListIndexPlace({.folder = place.former}, operation);
     std::ranges::copy(former.files, std::back_inserter(segments.files));
     std::ranges::copy(former.failures, std::back_inserter(segments.failures));
   }
   const auto identity = [&](int64_t file) { return listed.files[file]; };
-  return IndexView::From(std::move(place), segments, std::ssize(listed.files), identity, operation);
+  return index::IndexView::From(std::move(place), segments, std::ssize(listed.files), identity,
+                                operation);
 }
 
-class DirectoryState final : public TableState, public EvidenceSource {
+class DirectoryState final : public table::TableState, public table::EvidenceSource {
  public:
-  DirectoryState(DirectorySpec spec, std::string root, std::vector<FileIdentity> files,
-                 std::shared_ptr<const TableSchema> schema, std::vector<PartitionColumn> partitions)
+  DirectoryState(DirectorySpec spec, std::string root, std::vector<io::FileIdentity> files,
+                 std::shared_ptr<const table::TableSchema> schema,
+                 std::vector<PartitionColumn> partitions)
       : spec_(std::move(spec)),
         root_(std::move(root)),
         files_(std::move(files)),
@@ -89,12 +93,12 @@ class DirectoryState final : public TableState, public EvidenceSource {
         partitions_(std::move(partitions)),
         numbering_(files_, *schema_, indexes()) {}
 
-  const std::shared_ptr<const TableSchema>& schema() const override { return schema_; }
+  const std::shared_ptr<const table::TableSchema>& schema() const override { return schema_; }
   int64_t num_files() const override { return std::ssize(files_); }
-  FileIdentity identity(int64_t index) const override { return files_[index]; }
+  io::FileIdentity identity(int64_t index) const override { return files_[index]; }
 
-  Result<DataFile> File(int64_t index, Operation& /*operation*/) const override {
-    DataFile file{.identity = files_[index]};
+  Result<table::DataFile> File(int64_t index, Operation& /*operation*/) const override {
+    table::DataFile file{.identity = files_[index]};
     if (const auto rows = numbering_.RowsOf(index)) {
       file.first_row_id = rows->begin;
       file.num_rows = file.live_rows = rows->size();
@@ -105,9 +109,11 @@ class DirectoryState final : public TableState, public EvidenceSource {
     return file;
   }
 
-  std::vector<const EvidenceSource*> own_evidence() const override { return {this, &numbering_}; }
+  std::vector<const table::EvidenceSource*> own_evidence() const override {
+    return {this, &numbering_};
+  }
 
-  IndexPlace index_place() const override { return PlaceOf(spec_, root_); }
+  index::IndexPlace index_place() const override { return PlaceOf(spec_, root_); }
 
   bool IsGivenByPaths(int column) const override {
     return std::ranges::count(partitions_, column, &PartitionColumn::column) > 0;
@@ -115,15 +121,15 @@ class DirectoryState final : public TableState, public EvidenceSource {
 
   std::string evidence_name() const override { return "path"; }
 
-  Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& column,
-                                                       std::span<const int64_t> /*undecided*/,
-                                                       Operation& /*operation*/) const override {
+  Result<std::shared_ptr<const prune::Evidence>> FileEvidence(
+      const filter::ColumnPath& column, std::span<const int64_t> /*undecided*/,
+      Operation& /*operation*/) const override {
     const int index = column.indices[0];
     {
       const ShortLock lock(this);
       if (const auto known = evidence_.find(index); known != evidence_.end()) return known->second;
     }
-    std::shared_ptr<Evidence> evidence = MakeEvidence(index);
+    std::shared_ptr<prune::Evidence> evidence = MakeEvidence(index);
     if (evidence) evidence->Summarize();
     const ShortLock lock(this);
     return evidence_[index] = std::move(evidence);
@@ -133,8 +139,8 @@ class DirectoryState final : public TableState, public EvidenceSource {
     return numbering_.Learn(files, operation);
   }
 
-  Result<std::vector<RowAddress>> Locate(std::span<const int64_t> row_ids,
-                                         Operation& operation) const override {
+  Result<std::vector<table::RowAddress>> Locate(std::span<const int64_t> row_ids,
+                                                Operation& operation) const override {
     return numbering_.Locate(row_ids, operation);
   }
 
@@ -145,11 +151,11 @@ class DirectoryState final : public TableState, public EvidenceSource {
     }
   }
 
-  Result<std::shared_ptr<const TableState>> Refresh(Operation& operation) const override {
+  Result<std::shared_ptr<const table::TableState>> Refresh(Operation& operation) const override {
     return OpenDirectory(spec_, operation);
   }
 
-  void Write(WireWriter& out) const override {
+  void Write(io::WireWriter& out) const override {
     out.String(kDirectoryState);
     out.Int(std::ssize(spec_.sources));
     for (const std::string& source : spec_.sources) out.String(source);
@@ -159,18 +165,18 @@ class DirectoryState final : public TableState, public EvidenceSource {
     out.String(spec_.index_dir);
     out.String(root_);
     out.Int(num_files());
-    for (const FileIdentity& file : files_) out.Identity(file);
+    for (const io::FileIdentity& file : files_) out.Identity(file);
     schema_->Write(out);
     out.Int(std::ssize(partitions_));
     for (const PartitionColumn& partition : partitions_) partition.Write(out);
   }
 
  private:
-  std::shared_ptr<Evidence> MakeEvidence(int column) const {
-    if (schema_->meta_column(column) == MetaColumn::kFilename) {
-      auto evidence = std::make_shared<Evidence>(Domain::kBytes, num_files());
+  std::shared_ptr<prune::Evidence> MakeEvidence(int column) const {
+    if (schema_->meta_column(column) == table::MetaColumn::kFilename) {
+      auto evidence = std::make_shared<prune::Evidence>(types::Domain::kBytes, num_files());
       for (int64_t i = 0; i < num_files(); ++i) {
-        evidence->facts[i] = Evidence::kNoNulls;
+        evidence->facts[i] = prune::Evidence::kNoNulls;
         evidence->SetMin(i, std::string_view(files_[i].path));
         evidence->SetMax(i, std::string_view(files_[i].path));
       }
@@ -182,28 +188,30 @@ class DirectoryState final : public TableState, public EvidenceSource {
 
   DirectorySpec spec_;
   std::string root_;
-  std::vector<FileIdentity> files_;
-  std::shared_ptr<const TableSchema> schema_;
+  std::vector<io::FileIdentity> files_;
+  std::shared_ptr<const table::TableSchema> schema_;
   std::vector<PartitionColumn> partitions_;
   RowNumbering numbering_;
-  mutable std::map<int, std::shared_ptr<const Evidence>> evidence_;  // Under a ShortLock.
+  mutable std::map<int, std::shared_ptr<const prune::Evidence>> evidence_;  // Under a ShortLock.
 };
 
 }  // namespace
 
-Result<std::shared_ptr<const TableState>> OpenDirectory(DirectorySpec spec, Operation& operation) {
+Result<std::shared_ptr<const table::TableState>> OpenDirectory(DirectorySpec spec,
+                                                               Operation& operation) {
   if (spec.schema && spec.union_by_name) {
     return Error(ErrorKind::kArgument, "give either a schema or union_by_name, not both");
   }
   for (std::string& source : spec.sources) {
-    ARROW_ASSIGN_OR_RAISE(source, ExpandPath(source));
+    ARROW_ASSIGN_OR_RAISE(source, io::ExpandPath(source));
   }
   if (!spec.index_dir.empty()) {
-    ARROW_ASSIGN_OR_RAISE(spec.index_dir, ExpandPath(spec.index_dir));
+    ARROW_ASSIGN_OR_RAISE(spec.index_dir, io::ExpandPath(spec.index_dir));
   }
-  ListedSources listed;
-  ARROW_ASSIGN_OR_RAISE(IndexView::Ptr indexes, ListFilesAndIndexes(spec, listed, operation));
-  const std::vector<FileIdentity>& files = listed.files;
+  io::ListedSources listed;
+  ARROW_ASSIGN_OR_RAISE(index::IndexView::Ptr indexes,
+                        ListFilesAndIndexes(spec, listed, operation));
+  const std::vector<io::FileIdentity>& files = listed.files;
 
   // With a given schema, a footer is read only if a folder's name is in doubt.
   std::shared_ptr<arrow::Schema> stored;
@@ -220,16 +228,16 @@ Result<std::shared_ptr<const TableState>> OpenDirectory(DirectorySpec spec, Oper
   if (!spec.schema) ARROW_RETURN_NOT_OK(read_schema());
   const std::shared_ptr<arrow::Schema> schema = spec.schema ? spec.schema : stored;
 
-  std::vector<Column> columns;
-  for (const auto& field : schema->fields()) columns.push_back(Column::FromField(field));
+  std::vector<table::Column> columns;
+  for (const auto& field : schema->fields()) columns.push_back(table::Column::FromField(field));
   const std::vector<PathKey> keys = FindPartitionKeys(listed);
   for (const PathKey& key : keys) {
     if (!schema->GetAllFieldIndices(key.name).empty()) continue;
-    columns.push_back(Column::FromField(arrow::field(key.name, InferPartitionType(key))));
+    columns.push_back(table::Column::FromField(arrow::field(key.name, InferPartitionType(key))));
   }
-  auto table = std::make_shared<TableSchema>(
-      TableKind::kDirectory, std::move(columns), schema->metadata(),
-      ListingFacts{ListingId(files), !spec.schema && !spec.union_by_name});
+  auto table = std::make_shared<table::TableSchema>(
+      table::TableKind::kDirectory, std::move(columns), schema->metadata(),
+      table::ListingFacts{ListingId(files), !spec.schema && !spec.union_by_name});
   ARROW_ASSIGN_OR_RAISE(auto partitions,
                         PartitionColumn::Bind(keys, *table->arrow_schema(), is_stored));
   std::string root = CommonRoot(spec.base, listed.origins);
@@ -240,7 +248,7 @@ Result<std::shared_ptr<const TableState>> OpenDirectory(DirectorySpec spec, Oper
   return state;
 }
 
-Result<std::shared_ptr<const TableState>> ReadDirectory(WireReader& in) {
+Result<std::shared_ptr<const table::TableState>> ReadDirectory(io::WireReader& in) {
   DirectorySpec spec;
   spec.sources.resize(in.Count());
   for (std::string& source : spec.sources) source = in.String();
@@ -249,9 +257,9 @@ Result<std::shared_ptr<const TableState>> ReadDirectory(WireReader& in) {
   spec.union_by_name = in.Int() != 0;
   spec.index_dir = in.String();
   std::string root = in.String();
-  std::vector<FileIdentity> files(in.Count());
-  for (FileIdentity& file : files) file = in.Identity();
-  auto schema = TableSchema::Read(in);
+  std::vector<io::FileIdentity> files(in.Count());
+  for (io::FileIdentity& file : files) file = in.Identity();
+  auto schema = table::TableSchema::Read(in);
   std::vector<PartitionColumn> partitions(in.Count());
   for (PartitionColumn& partition : partitions)
     partition = PartitionColumn::Read(in, std::ssize(files));
@@ -260,4 +268,4 @@ Result<std::shared_ptr<const TableState>> ReadDirectory(WireReader& in) {
                                           std::move(schema), std::move(partitions));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

@@ -10,7 +10,7 @@
 
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::directory {
 
 // What TableState::Write() starts with.
 inline constexpr std::string_view kDirectoryState = "directory";
@@ -24,9 +24,10 @@ struct DirectorySpec {
 };
 
 // Lists the files, and reads the footers that the schema needs.
-Result<std::shared_ptr<const TableState>> OpenDirectory(DirectorySpec spec, Operation& operation);
+Result<std::shared_ptr<const table::TableState>> OpenDirectory(DirectorySpec spec,
+                                                               Operation& operation);
 
 // Reads what follows kDirectoryState. Touches no file.
-Result<std::shared_ptr<const TableState>> ReadDirectory(WireReader& in);
+Result<std::shared_ptr<const table::TableState>> ReadDirectory(io::WireReader& in);
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

@@ -12,10 +12,10 @@
 
 #include "io/storage.h"
 
-namespace skipstone {
+namespace skipstone::directory {
 namespace {
 
-int64_t SecondOf(const FileIdentity& file) { return file.change_time_ns / 1'000'000'000; }
+int64_t SecondOf(const io::FileIdentity& file) { return file.change_time_ns / 1'000'000'000; }
 
 struct SavedListing {
   int64_t files = 0;
@@ -35,19 +35,19 @@ std::vector<int64_t> HashedCounts(int64_t files) {
   return counts;
 }
 
-bool CountsWithTag(const FileIdentity& file, int64_t tagged_since) {
-  return tagged_since > 0 && IsRemote(file.path) && SecondOf(file) >= tagged_since;
+bool CountsWithTag(const io::FileIdentity& file, int64_t tagged_since) {
+  return tagged_since > 0 && io::IsRemote(file.path) && SecondOf(file) >= tagged_since;
 }
 
 // Element i covers the first i files. An object has no inode, so its URI stands in.
-std::vector<uint64_t> RunningHashes(std::span<const FileIdentity> files, int64_t tagged_since) {
+std::vector<uint64_t> RunningHashes(std::span<const io::FileIdentity> files, int64_t tagged_since) {
   std::vector<uint64_t> hashes(1);
   hashes.reserve(files.size() + 1);
-  for (const FileIdentity& file : files) {
+  for (const io::FileIdentity& file : files) {
     std::array<uint64_t, 4> numbers = {static_cast<uint64_t>(file.size),
                                        static_cast<uint64_t>(file.change_time_ns), file.inode};
-    if (IsRemote(file.path)) {
-      const std::string uri = UsualUri(file.path);
+    if (io::IsRemote(file.path)) {
+      const std::string uri = io::UsualUri(file.path);
       if (!CountsWithTag(file, tagged_since)) numbers[2] = 0;
       numbers[3] = XXH3_64bits(uri.data(), uri.size());
     }
@@ -78,19 +78,19 @@ std::optional<SavedListing> ParseListingId(std::string_view text) {
 }
 
 // How many of the table's first files are proven to be the saved listing's.
-Result<int64_t> CountUnchanged(const TableState& table, const SavedListing& saved,
+Result<int64_t> CountUnchanged(const table::TableState& table, const SavedListing& saved,
                                Operation& operation) {
-  std::vector<FileIdentity> files(std::min(saved.files, table.num_files()));
-  std::vector<FileIdentity*> untagged;
+  std::vector<io::FileIdentity> files(std::min(saved.files, table.num_files()));
+  std::vector<io::FileIdentity*> untagged;
   for (int64_t i = 0; i < std::ssize(files); ++i) {
     files[i] = table.identity(i);
     if (CountsWithTag(files[i], saved.tagged_since) && files[i].inode == 0) {
       untagged.push_back(&files[i]);
     }
   }
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(untagged), 0, [&](int64_t i) {
-    return operation.storage().Tag(*untagged[i]);
-  }));
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(
+      runtime::Pool::kIo, std::ssize(untagged), 0,
+      [&](int64_t i) { return io::StorageFor(operation).Tag(*untagged[i]); }));
   const std::vector<uint64_t> now = RunningHashes(files, saved.tagged_since);
   for (size_t i = 0; const int64_t count : HashedCounts(saved.files)) {
     if (count < std::ssize(now) && now[count] == saved.hashes[i]) return count;
@@ -101,10 +101,10 @@ Result<int64_t> CountUnchanged(const TableState& table, const SavedListing& save
 
 }  // namespace
 
-std::string ListingId(std::span<const FileIdentity> files) {
+std::string ListingId(std::span<const io::FileIdentity> files) {
   int64_t tagged_since = 0;
-  for (const FileIdentity& file : files) {
-    if (file.inode == 0 || !IsRemote(file.path)) continue;
+  for (const io::FileIdentity& file : files) {
+    if (file.inode == 0 || !io::IsRemote(file.path)) continue;
     const int64_t time = SecondOf(file);
     if (tagged_since == 0 || time < tagged_since) tagged_since = time;
   }
@@ -120,10 +120,10 @@ std::string ListingId(std::span<const FileIdentity> files) {
   return id;
 }
 
-Status CheckListing(const TableState& table, std::string_view listing_id,
+Status CheckListing(const table::TableState& table, std::string_view listing_id,
                     std::span<const int64_t> row_ids, Operation& operation) {
   if (row_ids.empty() || listing_id == table.schema()->listing().id) return Status::OK();
-  if (table.schema()->kind() != TableKind::kDirectory) {
+  if (table.schema()->kind() != table::TableKind::kDirectory) {
     return Error(ErrorKind::kRowId,
                  "these row ids were saved from a directory, and this table is in a lake");
   }
@@ -144,4 +144,4 @@ Status CheckListing(const TableState& table, std::string_view listing_id,
                "have since been added, changed or removed; scan for the ids again");
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

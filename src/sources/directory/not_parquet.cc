@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace skipstone {
+namespace skipstone::directory {
 namespace {
 
 constexpr std::string_view kOpenAsLake =
@@ -49,9 +49,9 @@ OtherFormat RecognizeFormat(std::string_view head, std::string_view path) {
 
 }  // namespace
 
-Result<std::shared_ptr<const Footer>> ReadFooterOrNameFormat(InputFile& file) {
-  auto footer = ReadFooter(file);
-  const FileIdentity& identity = file.identity();
+Result<std::shared_ptr<const parquet::Footer>> ReadFooterOrNameFormat(io::InputFile& file) {
+  auto footer = parquet::ReadFooter(file);
+  const io::FileIdentity& identity = file.identity();
   if (footer.ok() || KindOf(footer.status()) != ErrorKind::kFile || identity.size == 0) {
     return footer;
   }
@@ -65,4 +65,4 @@ Result<std::shared_ptr<const Footer>> ReadFooterOrNameFormat(InputFile& file) {
   return Corrupt(identity.path, ": it is ", format.name, ", not Parquet", format.advice);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

@@ -6,9 +6,9 @@
 #include "format/parquet/footer.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::directory {
 
 // As ReadFooter(), but the error for a catalog, a CSV or another well-known format calls it that.
-Result<std::shared_ptr<const Footer>> ReadFooterOrNameFormat(InputFile& file);
+Result<std::shared_ptr<const parquet::Footer>> ReadFooterOrNameFormat(io::InputFile& file);
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

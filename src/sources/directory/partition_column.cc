@@ -9,7 +9,7 @@
 
 #include "io/wire.h"
 
-namespace skipstone {
+namespace skipstone::directory {
 
 Result<std::vector<PartitionColumn>> PartitionColumn::Bind(const std::vector<PathKey>& keys,
                                                            const arrow::Schema& schema,
@@ -52,30 +52,31 @@ Result<std::vector<PartitionColumn>> PartitionColumn::Bind(const std::vector<Pat
   return partitions;
 }
 
-std::optional<GivenColumn> PartitionColumn::ValueFor(int64_t file) const {
+std::optional<table::GivenColumn> PartitionColumn::ValueFor(int64_t file) const {
   if (claims_[file] == kNone) return std::nullopt;
-  GivenColumn given = {column_, values_->Slice(file, 1)};
-  if (claims_[file] == kFallback) given.if_stored = GivenColumn::IfStored::kRead;
-  if (claims_[file] == kExpected) given.if_stored = GivenColumn::IfStored::kRefuse;
+  table::GivenColumn given = {column_, values_->Slice(file, 1)};
+  if (claims_[file] == kFallback) given.if_stored = table::GivenColumn::IfStored::kRead;
+  if (claims_[file] == kExpected) given.if_stored = table::GivenColumn::IfStored::kRefuse;
   return given;
 }
 
-std::shared_ptr<Evidence> PartitionColumn::MakeEvidence() const {
-  auto evidence = std::make_shared<Evidence>(DomainOf(*values_->type()), values_->length());
+std::shared_ptr<prune::Evidence> PartitionColumn::MakeEvidence() const {
+  auto evidence =
+      std::make_shared<prune::Evidence>(types::DomainOf(*values_->type()), values_->length());
   for (int64_t i = 0; i < values_->length(); ++i) {
     if (claims_[i] == kFinal || claims_[i] == kExpected) evidence->SetConstant(i, *values_, i);
   }
   return evidence;
 }
 
-void PartitionColumn::Write(WireWriter& out) const {
+void PartitionColumn::Write(io::WireWriter& out) const {
   out.Int(column_);
   out.Int(is_shadowed_);
   out.String(claims_);
   out.Array(values_);
 }
 
-PartitionColumn PartitionColumn::Read(WireReader& in, int64_t files) {
+PartitionColumn PartitionColumn::Read(io::WireReader& in, int64_t files) {
   PartitionColumn partition;
   partition.column_ = static_cast<int>(in.Int());
   partition.is_shadowed_ = in.Int() != 0;
@@ -88,4 +89,4 @@ PartitionColumn PartitionColumn::Read(WireReader& in, int64_t files) {
   return partition;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

@@ -14,7 +14,7 @@
 #include "sources/directory/partitions.h"
 #include "table/data_file.h"
 
-namespace skipstone {
+namespace skipstone::directory {
 
 class PartitionColumn {
  public:
@@ -30,12 +30,12 @@ class PartitionColumn {
   int column() const { return column_; }
   // True if the folders only stand in for a stored column, in files that lack it.
   bool is_shadowed() const { return is_shadowed_; }
-  std::optional<GivenColumn> ValueFor(int64_t file) const;
+  std::optional<table::GivenColumn> ValueFor(int64_t file) const;
   // One zone per file.
-  std::shared_ptr<Evidence> MakeEvidence() const;
+  std::shared_ptr<prune::Evidence> MakeEvidence() const;
 
-  void Write(WireWriter& out) const;
-  static PartitionColumn Read(WireReader& in, int64_t files);
+  void Write(io::WireWriter& out) const;
+  static PartitionColumn Read(io::WireReader& in, int64_t files);
 
  private:
   // What a file's folder says of its rows.
@@ -52,4 +52,4 @@ class PartitionColumn {
   std::shared_ptr<arrow::Array> values_;  // One per file.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

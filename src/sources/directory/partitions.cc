@@ -12,7 +12,7 @@
 #include "types/arrays.h"
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::directory {
 namespace {
 
 // How DuckDB wrote a null before it took up Hive's spelling. In a text column it is the word.
@@ -33,7 +33,7 @@ void AddKeys(std::string_view path, PathKey::Place place, size_t file, size_t fi
     const size_t equals = segment.find('=');
     if (equals == 0 || equals == std::string_view::npos) continue;
 
-    const std::string name = PercentDecode(segment.substr(0, equals));
+    const std::string name = io::PercentDecode(segment.substr(0, equals));
     auto key = std::ranges::find(keys, name, &PathKey::name);
     if (key == keys.end()) {
       key = keys.insert(key, {.name = name});
@@ -43,29 +43,30 @@ void AddKeys(std::string_view path, PathKey::Place place, size_t file, size_t fi
     const std::string_view value = segment.substr(equals + 1);
     key->places[file] = place;
     key->values[file].reset();
-    if (value != "__HIVE_DEFAULT_PARTITION__") key->values[file] = PercentDecode(value);
+    if (value != "__HIVE_DEFAULT_PARTITION__") key->values[file] = io::PercentDecode(value);
   }
 }
 
 // Spark leaves out the offset. That is taken for UTC only where the column's zone says so.
 Result<ArrayPtr> ParseInstants(const ArrayPtr& texts, const TypePtr& type) {
-  auto with_offsets = CastExactly(texts, type);
+  auto with_offsets = types::CastExactly(texts, type);
   const auto& instant = static_cast<const arrow::TimestampType&>(*type);
   const std::string& zone = instant.timezone();
   if (with_offsets.ok() || (zone != "UTC" && zone != "Etc/UTC" && zone != "+00:00")) {
     return with_offsets;
   }
-  ARROW_ASSIGN_OR_RAISE(const ArrayPtr times, CastExactly(texts, arrow::timestamp(instant.unit())));
-  return WithType(times, type);
+  ARROW_ASSIGN_OR_RAISE(const ArrayPtr times,
+                        types::CastExactly(texts, arrow::timestamp(instant.unit())));
+  return types::WithType(times, type);
 }
 
 }  // namespace
 
-std::vector<PathKey> FindPartitionKeys(const ListedSources& listed) {
+std::vector<PathKey> FindPartitionKeys(const io::ListedSources& listed) {
   std::vector<PathKey> keys;
   const size_t files = listed.files.size();
   for (size_t file = 0; file < files; ++file) {
-    const SourceRoots::Root& root = listed.origins.RootOf(file);
+    const io::SourceRoots::Root& root = listed.origins.RootOf(file);
     const auto below = std::string_view(listed.files[file].path).substr(root.spelled.size());
     AddKeys(root.resolved, PathKey::Place::kAboveSource, file, files, keys);
     AddKeys(below, PathKey::Place::kBelowSource, file, files, keys);
@@ -75,7 +76,7 @@ std::vector<PathKey> FindPartitionKeys(const ListedSources& listed) {
 
 Result<std::shared_ptr<arrow::Array>> ParsePartitionValues(const PathKey& key,
                                                            const TypePtr& type) {
-  const bool keeps_words = DomainOf(*type) == Domain::kBytes;
+  const bool keeps_words = types::DomainOf(*type) == types::Domain::kBytes;
   arrow::BinaryBuilder builder;
   for (const auto& value : key.values) {
     const bool is_null = !value || (!keeps_words && *value == kNullWord);
@@ -84,10 +85,11 @@ Result<std::shared_ptr<arrow::Array>> ParsePartitionValues(const PathKey& key,
   ARROW_ASSIGN_OR_RAISE(const auto bytes, builder.Finish());
   ArrayPtr values = bytes->data();
   if (!arrow::is_binary(type->id())) {
-    ARROW_ASSIGN_OR_RAISE(values, CastExactly(values, arrow::utf8()));
+    ARROW_ASSIGN_OR_RAISE(values, types::CastExactly(values, arrow::utf8()));
   }
-  ARROW_ASSIGN_OR_RAISE(values, type->id() == arrow::Type::TIMESTAMP ? ParseInstants(values, type)
-                                                                     : CastExactly(values, type));
+  ARROW_ASSIGN_OR_RAISE(values, type->id() == arrow::Type::TIMESTAMP
+                                    ? ParseInstants(values, type)
+                                    : types::CastExactly(values, type));
   return arrow::MakeArray(values);
 }
 
@@ -102,4 +104,4 @@ TypePtr InferPartitionType(const PathKey& key) {
   return ParsePartitionValues(key, arrow::utf8()).ok() ? arrow::utf8() : arrow::binary();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

@@ -11,7 +11,7 @@
 
 #include "io/listing.h"
 
-namespace skipstone {
+namespace skipstone::directory {
 
 struct PathKey {
   // Where a file's path has the key: within the folder that its source names, or in the path to it.
@@ -24,7 +24,7 @@ struct PathKey {
 };
 
 // In the order in which they first appear. Of a key that a path repeats, the innermost counts.
-std::vector<PathKey> FindPartitionKeys(const ListedSources& listed);
+std::vector<PathKey> FindPartitionKeys(const io::ListedSources& listed);
 
 // One value per file. Fails if a value is not of `type`.
 Result<std::shared_ptr<arrow::Array>> ParsePartitionValues(
@@ -34,4 +34,4 @@ Result<std::shared_ptr<arrow::Array>> ParsePartitionValues(
 // Otherwise string, or binary if one is not UTF-8.
 std::shared_ptr<arrow::DataType> InferPartitionType(const PathKey& key);
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

@@ -7,10 +7,10 @@
 #include "format/parquet/footer.h"
 #include "table/table_indexes.h"
 
-namespace skipstone {
+namespace skipstone::directory {
 
-RowNumbering::RowNumbering(std::span<const FileIdentity> files, const TableSchema& schema,
-                           const TableIndexes& indexes)
+RowNumbering::RowNumbering(std::span<const io::FileIdentity> files,
+                           const table::TableSchema& schema, const table::TableIndexes& indexes)
     : files_(files),
       schema_(schema),
       indexes_(indexes),
@@ -21,10 +21,10 @@ RowNumbering::Starts RowNumbering::starts() const {
   return starts_;
 }
 
-std::optional<RowRange> RowNumbering::RowsOf(int64_t file) const {
+std::optional<prune::RowRange> RowNumbering::RowsOf(int64_t file) const {
   const ShortLock lock(&starts_);
   if (file + 1 >= std::ssize(*starts_)) return std::nullopt;
-  return RowRange{(*starts_)[file], (*starts_)[file + 1]};
+  return prune::RowRange{(*starts_)[file], (*starts_)[file + 1]};
 }
 
 Result<bool> RowNumbering::Learn(int64_t files, Operation& operation) const {
@@ -34,19 +34,20 @@ Result<bool> RowNumbering::Learn(int64_t files, Operation& operation) const {
 
   const auto after = std::make_shared<std::vector<int64_t>>(*before);
   after->resize(files + 1);
-  const IndexView::Ptr indexed = indexes_.view(operation);
+  const index::IndexView::Ptr indexed = indexes_.view(operation);
   std::vector<int64_t> unknown;
   for (int64_t file = known; file < files; ++file) {
     const std::optional<int64_t> rows = indexed->RowsOf(file, operation);
     (*after)[file + 1] = rows.value_or(0);
     if (!rows) unknown.push_back(file);
   }
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(unknown), 0, [&](int64_t i) {
-    InputFile input(files_[unknown[i]], operation);
-    ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(input));
-    (*after)[unknown[i] + 1] = footer->num_rows();
-    return Status::OK();
-  }));
+  ARROW_RETURN_NOT_OK(
+      operation.ParallelFor(runtime::Pool::kIo, std::ssize(unknown), 0, [&](int64_t i) {
+        io::InputFile input(files_[unknown[i]], operation);
+        ARROW_ASSIGN_OR_RAISE(const auto footer, parquet::ReadFooter(input));
+        (*after)[unknown[i] + 1] = footer->num_rows();
+        return Status::OK();
+      }));
   std::partial_sum(after->begin() + known, after->end(), after->begin() + known);
 
   const ShortLock lock(&starts_);
@@ -54,26 +55,27 @@ Result<bool> RowNumbering::Learn(int64_t files, Operation& operation) const {
   return true;
 }
 
-Result<std::shared_ptr<const Evidence>> RowNumbering::FileEvidence(
-    const ColumnPath& column, std::span<const int64_t> undecided, Operation& /*operation*/) const {
-  if (schema_.meta_column(column.indices[0]) != MetaColumn::kRowId) return nullptr;
+Result<std::shared_ptr<const prune::Evidence>> RowNumbering::FileEvidence(
+    const filter::ColumnPath& column, std::span<const int64_t> undecided,
+    Operation& /*operation*/) const {
+  if (schema_.meta_column(column.indices[0]) != table::MetaColumn::kRowId) return nullptr;
   const Starts known = starts();
-  auto evidence = std::make_shared<Evidence>(Domain::kInteger, std::ssize(files_));
+  auto evidence = std::make_shared<prune::Evidence>(types::Domain::kInteger, std::ssize(files_));
   for (const int64_t file : undecided) {
-    evidence->facts[file] = Evidence::kNoNulls;
+    evidence->facts[file] = prune::Evidence::kNoNulls;
     if (file + 1 >= std::ssize(*known)) {
-      evidence->SetMin(file, Int128{known->back()});
+      evidence->SetMin(file, types::Int128{known->back()});
       continue;
     }
     // Any bounds are true of an empty file, as long as they are in order.
-    evidence->SetMin(file, Int128{(*known)[file]});
-    evidence->SetMax(file, Int128{std::max((*known)[file], (*known)[file + 1] - 1)});
+    evidence->SetMin(file, types::Int128{(*known)[file]});
+    evidence->SetMax(file, types::Int128{std::max((*known)[file], (*known)[file + 1] - 1)});
   }
   return evidence;
 }
 
-Result<std::vector<RowAddress>> RowNumbering::Locate(std::span<const int64_t> row_ids,
-                                                     Operation& operation) const {
+Result<std::vector<table::RowAddress>> RowNumbering::Locate(std::span<const int64_t> row_ids,
+                                                            Operation& operation) const {
   Starts known = starts();
   while (!row_ids.empty() && row_ids.back() >= known->back() && known->size() <= files_.size()) {
     // Expect the next files to be like those seen, but at most double the number read.
@@ -84,7 +86,7 @@ Result<std::vector<RowAddress>> RowNumbering::Locate(std::span<const int64_t> ro
     known = starts();
   }
 
-  std::vector<RowAddress> addresses(row_ids.size());
+  std::vector<table::RowAddress> addresses(row_ids.size());
   auto next_start = known->begin();
   for (size_t i = 0; i < row_ids.size(); ++i) {
     const int64_t id = row_ids[i];
@@ -95,4 +97,4 @@ Result<std::vector<RowAddress>> RowNumbering::Locate(std::span<const int64_t> ro
   return addresses;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::directory

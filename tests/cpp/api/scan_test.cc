@@ -20,7 +20,7 @@ class Scans : public testing::Test {
     std::vector<std::shared_ptr<arrow::Table>> parts;
     for (int file = 0; file < kFiles; ++file) {
       parts.push_back(RandomTable(random, kRows, 9, file * kRows));
-      parquet::WriterProperties::Builder layout;
+      ::parquet::WriterProperties::Builder layout;
       layout.compression(arrow::Compression::SNAPPY)->max_rows_per_page(50);
       scratch_.WriteParquet(Concat("k=", file, "/f.parquet"), *parts.back(), 250, layout);
     }

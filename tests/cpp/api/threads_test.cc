@@ -9,7 +9,7 @@
 #include <latch>
 #include <thread>
 
-#include "runtime/runtime.h"
+#include "runtime/operation.h"
 #include "scratch.h"
 #include "skipstone/skipstone.h"
 
@@ -94,7 +94,7 @@ class Threads : public testing::Test {
 
   void OpenDirectory() {
     for (int64_t file = 0; file < kFiles; ++file) {
-      parquet::WriterProperties::Builder layout;
+      ::parquet::WriterProperties::Builder layout;
       layout.compression(arrow::Compression::SNAPPY)->max_rows_per_page(100);
       scratch_.WriteParquet(Concat(file, ".parquet"),
                             *Numbered(file * kLasting / kFiles, kLasting / kFiles), 1000, layout);
@@ -207,9 +207,9 @@ TEST_F(Threads, ShareALakeTableWhileSomeWriteToIt) {
 TEST_F(Threads, ScanWhileOthersFillAndEmptyTheBudget) {
   OpenDirectory();
   const std::jthread churn([this](const std::stop_token& stop) {
-    MemoryBudget& budget = context_->runtime().budget;
+    runtime::MemoryBudget& budget = Operation(context_).runtime().budget;
     while (!stop.stop_requested()) {
-      const Reservation all(budget, budget.limit());
+      const runtime::Reservation all(budget, budget.limit());
     }
   });
   std::vector<int64_t> expected;

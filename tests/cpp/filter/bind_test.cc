@@ -5,7 +5,7 @@
 #include "filter/match_rows.h"
 #include "filter/sql_parser.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 using arrow::field;
@@ -161,4 +161,4 @@ TEST(Limits, LongChainsAndLists) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -13,7 +13,7 @@
 
 #include "filter/bound_filter.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 
 using SharedArray = std::shared_ptr<arrow::Array>;
 using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
@@ -63,4 +63,4 @@ inline Result<std::string> MatchRows(const Filter& filter, const arrow::RecordBa
   return MatchRows(bound, batch);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -8,7 +8,7 @@
 #include "check.h"
 #include "filter/match_rows.h"
 
-namespace skipstone {
+namespace skipstone::filter {
 namespace {
 
 using arrow::TimeUnit;
@@ -326,4 +326,4 @@ TEST(Meaning, DictionaryStandsInForItsColumn) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::filter

@@ -5,7 +5,7 @@
 #include "check.h"
 #include "graph/cypher/cypher_parser.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 // In prefix form, with operators by their number in Operator.
@@ -71,4 +71,4 @@ TEST(CypherParser, BoundsNestingButNotJunctions) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::graph

@@ -13,7 +13,7 @@
 #include "scan/compact_numbers.h"
 #include "scan/row_id_set.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 TEST(RowIdSet, RanksAsASortedSetDoes) {
@@ -30,7 +30,7 @@ TEST(RowIdSet, RanksAsASortedSetDoes) {
   for (const auto& pieces : cases) {
     std::set<int64_t> model;
     for (const auto& piece : pieces) model.insert(piece.begin(), piece.end());
-    const RowIdSet set(std::vector<std::span<const int64_t>>(pieces.begin(), pieces.end()));
+    const scan::RowIdSet set(std::vector<std::span<const int64_t>>(pieces.begin(), pieces.end()));
     EXPECT_EQ(set.Members(), std::vector(model.begin(), model.end()));
     std::vector<int64_t> probes = {INT64_MIN, INT64_MAX, 1LL << 50};
     for (int64_t id = -10; id < 300; ++id) probes.push_back(id);
@@ -121,7 +121,7 @@ TEST(Accumulator, CountsElementsThatDifferOnlyInTheirHighBits) {
 
 TEST(CompactNumbers, WidenOnlyWhereTheyMust) {
   for (const uint64_t largest : {uint64_t{UINT32_MAX}, uint64_t{UINT32_MAX} + 1, UINT64_MAX}) {
-    CompactNumbers numbers(2, largest);
+    scan::CompactNumbers numbers(2, largest);
     numbers.Set(1, largest);
     EXPECT_EQ(std::pair(numbers[0], numbers[1]), std::pair(uint64_t{0}, largest));
     EXPECT_EQ(numbers.memory_bytes(), largest == UINT32_MAX ? 8 : 16);
@@ -129,4 +129,4 @@ TEST(CompactNumbers, WidenOnlyWhereTheyMust) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::graph

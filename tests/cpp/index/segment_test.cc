@@ -9,11 +9,11 @@
 #include "check.h"
 #include "index/zones.h"
 
-namespace skipstone {
+namespace skipstone::index {
 namespace {
 
 ReadPart PartsIn(const std::string& bytes) {
-  return [&bytes](ByteRange range) -> Result<std::string> {
+  return [&bytes](io::ByteRange range) -> Result<std::string> {
     std::string part = bytes.substr(range.offset, range.length + kChecksumBytes);
     ARROW_RETURN_NOT_OK(CheckPart(part));
     return part;
@@ -42,19 +42,20 @@ TEST(Segment, ReadsTheZoneMapOfVersion1) {
   EXPECT_EQ(entry.identity.path, "a.parquet");
   ASSERT_EQ(entry.rows, 5);
 
-  Evidence zones(Domain::kFloat, 3);
+  prune::Evidence zones(types::Domain::kFloat, 3);
   ReadZones(segment->definition(), entry, zones, 0);
-  constexpr uint8_t kBounds = Evidence::kHasMin | Evidence::kHasMax;
-  EXPECT_EQ(zones.facts, (std::vector<uint8_t>{kBounds | Evidence::kNoNulls | Evidence::kNoNaNs,
-                                               Evidence::kNoOrdinary,
-                                               kBounds | Evidence::kNoNulls | Evidence::kNoNaNs}));
+  constexpr uint8_t kBounds = prune::Evidence::kHasMin | prune::Evidence::kHasMax;
+  EXPECT_EQ(zones.facts,
+            (std::vector<uint8_t>{kBounds | prune::Evidence::kNoNulls | prune::Evidence::kNoNaNs,
+                                  prune::Evidence::kNoOrdinary,
+                                  kBounds | prune::Evidence::kNoNulls | prune::Evidence::kNoNaNs}));
   EXPECT_EQ(zones.floats.min[0], -1.5);
   EXPECT_EQ(zones.floats.max[0], 2);
   EXPECT_EQ(zones.floats.min[2], 7);
 
   const auto records = Must(Decode(bytes));
-  MemoryBudget budget(1 << 20);
-  Cache cache(budget, 1 << 20);
+  runtime::MemoryBudget budget(1 << 20);
+  runtime::Cache cache(budget, 1 << 20);
   EXPECT_EQ(Must(UnpackSchema(*records[1].schema, cache))->FindName("x"), 0);
   EXPECT_EQ(EncodeSegment(expected, records), bytes);
 }
@@ -102,16 +103,16 @@ TEST(Segment, KeepsFiltersOfManySizesApart) {
 
 TEST(RecordBuilder, CutsZonesAcrossBatches) {
   const IndexDefinition definition = {.zone_rows = 3};
-  RecordBuilder builder(definition, Domain::kBytes);
+  RecordBuilder builder(definition, types::Domain::kBytes);
   builder.Add(*Json(arrow::utf8(), R"(["m", "b"])")->data());
   builder.Add(*Json(arrow::utf8(), R"(["unseen", "x", null, ""])")->Slice(1)->data());
   const FileRecord record = builder.Finish();
-  Evidence zones(Domain::kBytes, 2);
+  prune::Evidence zones(types::Domain::kBytes, 2);
   ReadZones(definition, {.rows = record.rows, .zones = record.zones}, zones, 0);
   EXPECT_EQ(zones.bytes.min, (std::vector<std::string>{"b", ""}));
   EXPECT_EQ(zones.bytes.max, (std::vector<std::string>{"x", ""}));
-  EXPECT_EQ(zones.facts[0] ^ zones.facts[1], Evidence::kNoNulls);
+  EXPECT_EQ(zones.facts[0] ^ zones.facts[1], prune::Evidence::kNoNulls);
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::index

@@ -10,7 +10,7 @@
 #include "runtime/operation.h"
 #include "runtime/polling_order.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 TEST(Interrupt, ReachesAHelperWhileTheCallerOnlyWaits) {
@@ -20,14 +20,14 @@ TEST(Interrupt, ReachesAHelperWhileTheCallerOnlyWaits) {
   options.threads = 2;
   options.interrupted = [&] { return caller_done.load(); };
   Operation operation(Context::Make(options).ValueOrDie());
-  const Status status = operation.ParallelFor(Pool::kCpu, 2, 1, [&](int64_t) -> Status {
-    if (!OnPoolThread()) {
+  const Status status = operation.ParallelFor(runtime::Pool::kCpu, 2, 1, [&](int64_t) -> Status {
+    if (!runtime::OnPoolThread()) {
       while (!helper_started) std::this_thread::yield();
       caller_done = true;
       return Status::OK();
     }
     helper_started = true;
-    for (;; std::this_thread::yield()) ARROW_RETURN_NOT_OK(PollThisThread());
+    for (;; std::this_thread::yield()) ARROW_RETURN_NOT_OK(runtime::PollThisThread());
   });
   EXPECT_TRUE(status.IsCancelled());
 }
@@ -39,14 +39,14 @@ TEST(Interrupt, EndsAStandardSort) {
   Operation operation(nullptr);
   const Operation::Scope scope(operation);
   std::ranges::shuffle(numbers, std::mt19937(1));
-  EXPECT_TRUE(WithPollingLess(sort).ok());
+  EXPECT_TRUE(runtime::WithPollingLess(sort).ok());
   EXPECT_TRUE(std::ranges::is_sorted(numbers));
 
   std::ranges::shuffle(numbers, std::mt19937(1));
   operation.Cancel();
-  EXPECT_TRUE(WithPollingLess(sort).IsCancelled());
+  EXPECT_TRUE(runtime::WithPollingLess(sort).IsCancelled());
   EXPECT_FALSE(std::ranges::is_sorted(numbers));
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::io

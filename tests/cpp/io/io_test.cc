@@ -8,12 +8,12 @@
 #include "runtime/cache.h"
 #include "scratch.h"
 
-namespace skipstone {
+namespace skipstone::io {
 namespace {
 
 TEST(Cache, EvictsTheLeastRecentlyUsedAndReturnsItsMemory) {
-  MemoryBudget budget(1 << 20);
-  Cache cache(budget, 10'000);
+  runtime::MemoryBudget budget(1 << 20);
+  runtime::Cache cache(budget, 10'000);
   for (const char* key : {"a", "b", "c"}) cache.Insert(key, std::make_shared<int>(1), 3000);
   ASSERT_TRUE(cache.Find<int>("a"));
   cache.Insert("d", std::make_shared<int>(1), 3000);
@@ -79,14 +79,14 @@ TEST(ListFiles, FollowsGlobsAndPassesOverMarkers) {
 TEST(ParallelFor, RunsEachIndexOnceAndReportsTheLowestFailure) {
   Operation operation(Must(Context::Make({.threads = 4})));
   std::vector<std::atomic<int>> calls(1000);
-  Must(operation.ParallelFor(Pool::kCpu, 100, 3, [&](int64_t outer) {
-    return operation.ParallelFor(Pool::kCpu, 10, 3, [&](int64_t inner) {
+  Must(operation.ParallelFor(runtime::Pool::kCpu, 100, 3, [&](int64_t outer) {
+    return operation.ParallelFor(runtime::Pool::kCpu, 10, 3, [&](int64_t inner) {
       ++calls[(outer * 10) + inner];
       return Status::OK();
     });
   }));
   for (const auto& count : calls) EXPECT_EQ(count, 1);
-  EXPECT_TRUE(FailsWith(operation.ParallelFor(Pool::kIo, 1000, 3,
+  EXPECT_TRUE(FailsWith(operation.ParallelFor(runtime::Pool::kIo, 1000, 3,
                                               [](int64_t index) {
                                                 if (index < 500) return Status::OK();
                                                 throw std::runtime_error(Concat("at ", index));
@@ -106,4 +106,4 @@ TEST(Wire, RefusesDamageAndOtherKinds) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::io

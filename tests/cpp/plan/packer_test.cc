@@ -5,16 +5,16 @@
 #include <random>
 #include <string>
 
-namespace skipstone {
+namespace skipstone::plan {
 namespace {
 
 // One letter per row group of 10 bytes: n(one), s(ome) or a(ll).
 FilePlan FileOf(std::string_view verdicts) {
-  FilePlan file{.file = std::make_shared<DataFile>()};
+  FilePlan file{.file = std::make_shared<table::DataFile>()};
   for (const char letter : verdicts) {
-    const Verdict verdict = letter == 'a' ? Verdict::kAll : Verdict::kSome;
+    const prune::Verdict verdict = letter == 'a' ? prune::Verdict::kAll : prune::Verdict::kSome;
     file.groups.push_back(letter == 'n'
-                              ? GroupPlan{.verdict = Verdict::kNone}
+                              ? GroupPlan{.verdict = prune::Verdict::kNone}
                               : GroupPlan{.verdict = verdict, .rows = 5, .wanted = 5, .bytes = 10});
   }
   return file;
@@ -42,7 +42,7 @@ TEST(Packer, FillsTasksUpToTheTargetAndLosesNothing) {
   for (const bool ordered : {false, true}) {
     std::mt19937 random(1);
     Packer packer(100, ordered);
-    std::vector<const DataFile*> files;
+    std::vector<const table::DataFile*> files;
     int64_t bytes = 0;
     for (int i = 0; i < 500; ++i) {
       const FilePlan file = FileOf(std::string(1 + (random() % 7), 's'));
@@ -55,7 +55,7 @@ TEST(Packer, FillsTasksUpToTheTargetAndLosesNothing) {
     packer.Flush();
     for (ReadTask& task : packer.TakeClosed()) tasks.push_back(std::move(task));
 
-    std::vector<const DataFile*> packed;
+    std::vector<const table::DataFile*> packed;
     for (const ReadTask& task : tasks) {
       EXPECT_LE(task.bytes, 100);
       for (const Piece& piece : task.pieces) packed.push_back(piece.file.get());
@@ -66,4 +66,4 @@ TEST(Packer, FillsTasksUpToTheTargetAndLosesNothing) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::plan

@@ -8,7 +8,7 @@
 #include "check.h"
 #include "prune/sample_zones.h"
 
-namespace skipstone {
+namespace skipstone::prune {
 namespace {
 
 namespace cp = arrow::compute;
@@ -21,32 +21,33 @@ Filter FilterOf(const Expression& expression, const std::string& sql = "") {
   return {sql, {}, std::make_shared<Expression>(expression)};
 }
 
-Expression IsIn(const char* column, const SharedArray& set,
+Expression IsIn(const char* column, const filter::SharedArray& set,
                 cp::SetLookupOptions::NullMatchingBehavior nulls = cp::SetLookupOptions::MATCH) {
   return call("is_in", {field_ref(column)}, cp::SetLookupOptions(set, nulls));
 }
 
 TEST(ArrowFilter, KeepsArrowsMeaning) {
   const auto point = arrow::struct_({arrow::field("x", arrow::int32())});
-  const BatchPtr batch = BatchOf(
-      {{"d", Json(arrow::float64(), "[1, 9, NaN, null]")},
-       {"p", Json(point, "[[1], [2], null, [2]]")},
-       {"c", Json(arrow::dictionary(arrow::int8(), arrow::utf8()), R"(["a", "b", "a", null])")}});
+  const filter::BatchPtr batch =
+      filter::BatchOf({{"d", filter::Json(arrow::float64(), "[1, 9, NaN, null]")},
+                       {"p", filter::Json(point, "[[1], [2], null, [2]]")},
+                       {"c", filter::Json(arrow::dictionary(arrow::int8(), arrow::utf8()),
+                                          R"(["a", "b", "a", null])")}});
   const auto matches = [&](const Expression& expression, const std::string& sql = "") {
-    return Must(MatchRows(FilterOf(expression, sql), *batch));
+    return Must(filter::MatchRows(FilterOf(expression, sql), *batch));
   };
   const Expression above = cp::greater(field_ref("d"), literal(5));
   const Expression x = field_ref(arrow::FieldRef("p", "x"));
   EXPECT_EQ(matches(above), "0100");
   EXPECT_EQ(matches(cp::not_(above)), "1010");
   EXPECT_EQ(matches(cp::not_(above), "d > 5"), "0010");
-  EXPECT_EQ(matches(cp::not_(IsIn("c", Json(arrow::utf8(), R"(["a"])")))), "0101");
+  EXPECT_EQ(matches(cp::not_(IsIn("c", filter::Json(arrow::utf8(), R"(["a"])")))), "0101");
   EXPECT_EQ(matches(cp::equal(call("add", {x, x}), literal(4))), "0101");
   EXPECT_EQ(matches(cp::and_(above, cp::is_valid(field_ref(arrow::FieldPath{1, 0})))), "0100");
   EXPECT_EQ(matches(literal(false)), "0000");
 
   const auto fails = [&](const Expression& expression, const std::string& text) {
-    return FailsWith(MatchRows(FilterOf(expression), *batch), text);
+    return FailsWith(filter::MatchRows(FilterOf(expression), *batch), text);
   };
   EXPECT_TRUE(fails(cp::is_valid(field_ref("D")), R"(did you mean "d")"));
   EXPECT_TRUE(fails(field_ref("d"), "not a boolean"));
@@ -69,7 +70,7 @@ TEST(ArrowFilter, VerdictsAgreeWithArrow) {
       cp::equal(field_ref("c"), literal("ab")),
       cp::equal(field_ref("d"), literal(std::nan(""))),
       call("starts_with", {field_ref("s")}, cp::MatchSubstringOptions("a")),
-      IsIn("d", Json(arrow::float64(), "[2, 7]")),
+      IsIn("d", filter::Json(arrow::float64(), "[2, 7]")),
   };
   for (const char* name :
        {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}) {
@@ -78,20 +79,20 @@ TEST(ArrowFilter, VerdictsAgreeWithArrow) {
   }
   for (const auto nulls : {cp::SetLookupOptions::MATCH, cp::SetLookupOptions::SKIP,
                            cp::SetLookupOptions::EMIT_NULL, cp::SetLookupOptions::INCONCLUSIVE}) {
-    understood.push_back(IsIn("i", Json(arrow::int64(), "[1, 2, 300, null]"), nulls));
+    understood.push_back(IsIn("i", filter::Json(arrow::int64(), "[1, 2, 300, null]"), nulls));
   }
   std::vector<Expression> all = understood;
-  all.push_back(IsIn("d", Json(arrow::float64(), "[0, NaN]")));
-  all.push_back(IsIn("f", Json(arrow::float64(), "[0.1]")));
+  all.push_back(IsIn("d", filter::Json(arrow::float64(), "[0, NaN]")));
+  all.push_back(IsIn("f", filter::Json(arrow::float64(), "[0.1]")));
   all.push_back(cp::less(field_ref("f"), field_ref("d")));
   all.push_back(
       cp::less(call("cast", {field_ref("u")}, cp::CastOptions::Unsafe(arrow::int8())), literal(0)));
 
   std::mt19937 random(3);
-  const BatchPtr batch = SampleRows(random, 100);
+  const filter::BatchPtr batch = SampleRows(random, 100);
   const auto decided = [&](const Expression& expression) {
     SCOPED_TRACE(expression.ToString());
-    const BoundFilter filter = Must(Bind(FilterOf(expression), *batch->schema()));
+    const filter::BoundFilter filter = Must(filter::Bind(FilterOf(expression), *batch->schema()));
     return std::ranges::count_if(Must(CheckedVerdicts(filter, *batch, random)),
                                  [](Verdict verdict) { return verdict != Verdict::kSome; });
   };
@@ -110,4 +111,4 @@ TEST(ArrowFilter, VerdictsAgreeWithArrow) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::prune

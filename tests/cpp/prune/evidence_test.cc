@@ -7,7 +7,7 @@
 #include "check.h"
 #include "prune/sample_zones.h"
 
-namespace skipstone {
+namespace skipstone::prune {
 namespace {
 
 using arrow::TimeUnit;
@@ -16,8 +16,9 @@ using TypePtr = std::shared_ptr<arrow::DataType>;
 constexpr uint8_t kBounded = Evidence::kHasMin | Evidence::kHasMax;
 
 TEST(Evidence, Constants) {
-  Evidence evidence(Domain::kFloat, 3);
-  const SharedArray values = Json(arrow::float32(), "[0, 1.5, NaN, null]")->Slice(1);
+  Evidence evidence(types::Domain::kFloat, 3);
+  const filter::SharedArray values =
+      filter::Json(arrow::float32(), "[0, 1.5, NaN, null]")->Slice(1);
   for (int64_t zone = 0; zone < 3; ++zone) evidence.SetConstant(zone, *values, zone);
   EXPECT_EQ(evidence.facts, Summarize(*values, 1)->facts);
   EXPECT_EQ(evidence.floats.min[0], 1.5);
@@ -25,14 +26,14 @@ TEST(Evidence, Constants) {
   evidence.SetMax(0, std::nan(""));
   EXPECT_EQ(evidence.facts[0] & kBounded, Evidence::kHasMin);
 
-  Evidence lists(Domain::kNone, 2);
-  lists.SetConstant(0, *Json(arrow::list(arrow::int8()), "[[1]]"), 0);
-  lists.SetConstant(1, *Json(arrow::null(), "[null]"), 0);
+  Evidence lists(types::Domain::kNone, 2);
+  lists.SetConstant(0, *filter::Json(arrow::list(arrow::int8()), "[[1]]"), 0);
+  lists.SetConstant(1, *filter::Json(arrow::null(), "[null]"), 0);
   EXPECT_EQ(lists.facts, (std::vector{Evidence::kNoNulls, Evidence::kAllNull}));
 }
 
 TEST(Evidence, DropsContradictions) {
-  Evidence evidence(Domain::kBytes, 4);
+  Evidence evidence(types::Domain::kBytes, 4);
   evidence.facts = {Evidence::kNoNulls, Evidence::kAllNull, Evidence::kAllNull | Evidence::kNoNulls,
                     Evidence::kAllNull};
   evidence.SetMin(0, "é");
@@ -75,11 +76,11 @@ TEST(CastEvidence, EnclosesTheCastValues) {
   };
   for (const Case& test : cases) {
     SCOPED_TRACE(test.from->ToString() + " to " + test.to->ToString());
-    const SharedArray values = Json(test.from, test.json);
-    const SharedArray cast =
+    const filter::SharedArray values = filter::Json(test.from, test.json);
+    const filter::SharedArray cast =
         Must(arrow::compute::Cast(*values, test.to, arrow::compute::CastOptions::Unsafe()));
     Evidence before = *Summarize(*values, 1);
-    before.may_contain = [](int64_t, const ValueView&) { return true; };
+    before.may_contain = [](int64_t, const types::ValueView&) { return true; };
     const Evidence after = CastEvidence(before, *test.from, *test.to);
     const Evidence truth = *Summarize(*cast, 1);
     ASSERT_EQ(after.domain, truth.domain);
@@ -98,7 +99,7 @@ TEST(CastEvidence, EnclosesTheCastValues) {
 
 TEST(CastEvidence, DropsBoundsThatItCannotCarry) {
   const auto facts = [](const TypePtr& from, const char* json, const TypePtr& to) {
-    return CastEvidence(*Summarize(*Json(from, json), 1), *from, *to).facts[0];
+    return CastEvidence(*Summarize(*filter::Json(from, json), 1), *from, *to).facts[0];
   };
   EXPECT_EQ(facts(arrow::date32(), "[200000]", arrow::timestamp(TimeUnit::NANO)) & kBounded, 0);
   EXPECT_EQ(facts(arrow::int32(), "[9]", arrow::utf8()), Evidence::kNoNulls);
@@ -110,4 +111,4 @@ TEST(CastEvidence, DropsBoundsThatItCannotCarry) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::prune

@@ -5,19 +5,19 @@
 #include "check.h"
 #include "filter/match_rows.h"
 
-namespace skipstone {
+namespace skipstone::prune {
 namespace {
 
 using enum Verdict;
-using Bound = std::optional<ValueView>;
+using Bound = std::optional<types::ValueView>;
 using EvidencePtr = std::shared_ptr<Evidence>;
 
 constexpr uint8_t kNoNulls = Evidence::kNoNulls;
 constexpr uint8_t kClean = Evidence::kNoNulls | Evidence::kNoNaNs;
 constexpr std::nullopt_t kUnknown = std::nullopt;
 
-BoundFilter BindSql(const std::string& sql) {
-  return Must(Bind(
+filter::BoundFilter BindSql(const std::string& sql) {
+  return Must(filter::Bind(
       {sql}, arrow::Schema({arrow::field("x", arrow::int32()), arrow::field("y", arrow::int64()),
                             arrow::field("d", arrow::float64()), arrow::field("s", arrow::utf8()),
                             arrow::field("flag", arrow::boolean())})));
@@ -25,11 +25,11 @@ BoundFilter BindSql(const std::string& sql) {
 
 // Integer zones without nulls.
 EvidencePtr Ranges(const std::vector<std::pair<int, int>>& bounds) {
-  auto evidence = std::make_shared<Evidence>(Domain::kInteger, bounds.size());
+  auto evidence = std::make_shared<Evidence>(types::Domain::kInteger, bounds.size());
   for (int64_t zone = 0; zone < evidence->size(); ++zone) {
     evidence->facts[zone] = kNoNulls;
-    evidence->SetMin(zone, Int128{bounds[zone].first});
-    evidence->SetMax(zone, Int128{bounds[zone].second});
+    evidence->SetMin(zone, types::Int128{bounds[zone].first});
+    evidence->SetMax(zone, types::Int128{bounds[zone].second});
   }
   return evidence;
 }
@@ -47,7 +47,7 @@ TEST(Judge, OneColumn) {
     Verdict verdict;
     const char* why;
   };
-  const auto n = [](int value) { return Int128{value}; };
+  const auto n = [](int value) { return types::Int128{value}; };
   // clang-format off
   const std::vector<Case> cases = {
       {"x > 5",              n(1),     n(5),     kNoNulls, kNone, "the bound itself does not pass"},
@@ -91,8 +91,8 @@ TEST(Judge, OneColumn) {
   };
   // clang-format on
   for (const Case& test : cases) {
-    const BoundFilter filter = BindSql(test.sql);
-    auto evidence = std::make_shared<Evidence>(DomainOf(*filter.columns[0].type), 1);
+    const filter::BoundFilter filter = BindSql(test.sql);
+    auto evidence = std::make_shared<Evidence>(types::DomainOf(*filter.columns[0].type), 1);
     evidence->facts[0] = test.facts;
     if (test.min) evidence->SetMin(0, *test.min);
     if (test.max) evidence->SetMax(0, *test.max);
@@ -118,7 +118,7 @@ TEST(Judge, TwoColumns) {
 
 TEST(Judge, SourcesAndParts) {
   EXPECT_EQ(JudgeOne("x = 5", {{Ranges({{1, 5}}), Ranges({{5, 9}})}}), kAll);
-  auto wrong_domain = std::make_shared<Evidence>(Domain::kBytes, 1);
+  auto wrong_domain = std::make_shared<Evidence>(types::Domain::kBytes, 1);
   wrong_domain->facts[0] = Evidence::kAllNull;
   EXPECT_EQ(JudgeOne("x = 5", {{wrong_domain, nullptr, Ranges({{1, 1}, {1, 1}})}}), kSome);
 
@@ -132,10 +132,10 @@ TEST(Judge, ProbesOnlyWhereItCouldHelp) {
   std::set<int> asked;
   const auto judge = [&](const std::string& sql) {
     asked.clear();
-    auto bloom = std::make_shared<Evidence>(Domain::kInteger, 1);
-    bloom->may_contain = [&](int64_t, const ValueView& value) {
-      asked.insert(static_cast<int>(std::get<Int128>(value)));
-      return std::get<Int128>(value) == 50;
+    auto bloom = std::make_shared<Evidence>(types::Domain::kInteger, 1);
+    bloom->may_contain = [&](int64_t, const types::ValueView& value) {
+      asked.insert(static_cast<int>(std::get<types::Int128>(value)));
+      return std::get<types::Int128>(value) == 50;
     };
     return JudgeOne(sql, {{Ranges({{10, 100'000}}), bloom}, {Ranges({{1, 5}})}});
   };
@@ -156,7 +156,7 @@ TEST(Judge, ProbesOnlyWhereItCouldHelp) {
 TEST(SelectRows, CutsAtEveryColumnsPages) {
   const std::vector<ZonedEvidence> pages = {{0, {0, 10, 20}, Ranges({{0, 4}, {5, 9}, {0, 9}})},
                                             {1, {0, 15, 25}, Ranges({{1, 1}, {0, 1}, {0, 0}})}};
-  const BoundFilter filter = BindSql("x >= 5 AND y = 1");
+  const filter::BoundFilter filter = BindSql("x >= 5 AND y = 1");
   EXPECT_EQ(SelectRows(filter, pages, 30).ranges(),
             (std::vector<RowRange>{{10, 15, true}, {15, 25, false}}));
   EXPECT_EQ(SelectRows(filter, pages, 12).ranges(), (std::vector<RowRange>{{10, 12, true}}));
@@ -181,4 +181,4 @@ TEST(RowSelection, AppendsAndIntersects) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::prune

@@ -4,7 +4,7 @@
 #include "check.h"
 #include "prune/sample_zones.h"
 
-namespace skipstone {
+namespace skipstone::prune {
 namespace {
 
 class RandomSql {
@@ -53,11 +53,11 @@ TEST(Property, VerdictsAgreeWithRows) {
   std::map<Verdict, int> seen;
   int zones = 0;
   for (int table = 0; table < 20; ++table) {
-    const BatchPtr batch = SampleRows(random, table == 0 ? 300 : 20);
+    const filter::BatchPtr batch = SampleRows(random, table == 0 ? 300 : 20);
     for (int i = 0; i < 100; ++i) {
       const std::string text = sql.Expression(i % 4);
       SCOPED_TRACE(text);
-      const BoundFilter filter = Must(Bind({text}, *batch->schema()));
+      const filter::BoundFilter filter = Must(filter::Bind({text}, *batch->schema()));
       for (const Verdict verdict : Must(CheckedVerdicts(filter, *batch, random))) {
         ++seen[verdict];
         ++zones;
@@ -71,11 +71,11 @@ TEST(Property, VerdictsAgreeWithRows) {
 TEST(Property, SelectedRowsAgreeWithRows) {
   std::mt19937 random(2);
   RandomSql sql(random);
-  const BatchPtr batch = SampleRows(random, 15);
+  const filter::BatchPtr batch = SampleRows(random, 15);
   std::map<Verdict, int> seen;
   for (int i = 0; i < 500; ++i) {
     const std::string text = sql.Expression(i % 3);
-    const BoundFilter filter = Must(Bind({text}, *batch->schema()));
+    const filter::BoundFilter filter = Must(filter::Bind({text}, *batch->schema()));
     std::vector<ZonedEvidence> pages;
     for (int column = 0; column < std::ssize(filter.columns); ++column) {
       const int64_t rows = 1 + static_cast<int64_t>(random() % 6);
@@ -90,7 +90,7 @@ TEST(Property, SelectedRowsAgreeWithRows) {
       std::fill_n(verdicts.begin() + range.begin, range.size(),
                   range.matched ? Verdict::kAll : Verdict::kSome);
     }
-    const std::string matches = Must(MatchRows(filter, *batch));
+    const std::string matches = Must(filter::MatchRows(filter, *batch));
     for (size_t row = 0; row < verdicts.size(); ++row) {
       ASSERT_TRUE(IsTrueOf(verdicts[row], matches.substr(row, 1))) << text << ", row " << row;
       ++seen[verdicts[row]];
@@ -101,4 +101,4 @@ TEST(Property, SelectedRowsAgreeWithRows) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::prune

@@ -2,7 +2,7 @@
 #include "check.h"
 #include "sample_zones.h"
 
-namespace skipstone {
+namespace skipstone::prune {
 namespace {
 
 TEST(Summary, ChangesNoVerdict) {
@@ -10,7 +10,7 @@ TEST(Summary, ChangesNoVerdict) {
   const auto schema = arrow::schema({arrow::field("d", arrow::float64())});
   std::mt19937 random(1);
   for (int round = 0; round < 50; ++round) {
-    const auto plain = std::make_shared<Evidence>(Domain::kFloat, kZones);
+    const auto plain = std::make_shared<Evidence>(types::Domain::kFloat, kZones);
     for (int64_t zone = 0; zone < kZones; ++zone) {
       plain->facts[zone] = Evidence::kNoNulls | Evidence::kNoNaNs;
       plain->SetMin(zone, static_cast<double>(zone));
@@ -23,7 +23,7 @@ TEST(Summary, ChangesNoVerdict) {
     const auto summed = std::make_shared<Evidence>(*plain);
     summed->Summarize();
     for (const char* sql : {"d < 300", "d >= 640", "d = 64", "d IS NULL", "d <> 999.25"}) {
-      const BoundFilter filter = Must(Bind({sql}, *schema));
+      const filter::BoundFilter filter = Must(filter::Bind({sql}, *schema));
       EXPECT_EQ(Judge(filter.conjuncts, {{summed}}, kZones),
                 Judge(filter.conjuncts, {{plain}}, kZones))
           << sql;
@@ -32,13 +32,14 @@ TEST(Summary, ChangesNoVerdict) {
 }
 
 TEST(Summary, DecidesItsZonesUnseen) {
-  const auto evidence = std::make_shared<Evidence>(Domain::kInteger, 128);
-  for (int64_t zone = 0; zone < 128; ++zone) evidence->SetMin(zone, Int128{zone});
+  const auto evidence = std::make_shared<Evidence>(types::Domain::kInteger, 128);
+  for (int64_t zone = 0; zone < 128; ++zone) evidence->SetMin(zone, types::Int128{zone});
   evidence->Summarize();
   evidence->facts.assign(128, 0);
-  const BoundFilter filter = Must(Bind({"i < 9"}, *arrow::schema({{"i", arrow::int64()}})));
+  const filter::BoundFilter filter =
+      Must(filter::Bind({"i < 9"}, *arrow::schema({{"i", arrow::int64()}})));
   EXPECT_EQ(std::ranges::count(Judge(filter.conjuncts, {{evidence}}, 128), Verdict::kNone), 64);
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::prune

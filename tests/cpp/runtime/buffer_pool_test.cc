@@ -10,7 +10,7 @@
 
 #include "check.h"
 
-namespace skipstone {
+namespace skipstone::runtime {
 namespace {
 
 constexpr int64_t kMiB = 1 << 20;
@@ -105,4 +105,4 @@ TEST(SlabPool, UsesFreedMemoryAgainAndMeanwhileOffersItToTheKernel) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::runtime

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace skipstone {
+namespace skipstone::runtime {
 namespace {
 
 // They share long prefixes and often tie. The final zero keeps each from being a prefix of another.
@@ -51,4 +51,4 @@ TEST(SortByKeys, StopsSoonAfterItIsCancelled) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::runtime

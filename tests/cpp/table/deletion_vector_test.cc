@@ -4,7 +4,7 @@
 #include "check.h"
 #include "deletion_vectors.h"
 
-namespace skipstone {
+namespace skipstone::table {
 namespace {
 
 constexpr int64_t kHigh = int64_t{1} << 32;
@@ -44,4 +44,4 @@ TEST(DeletionVector, NamesAPuffinContainer) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::table

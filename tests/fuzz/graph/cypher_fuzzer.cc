@@ -9,7 +9,7 @@
 
 #include "graph/run/run_query.h"
 
-namespace skipstone {
+namespace skipstone::graph {
 namespace {
 
 std::chrono::steady_clock::time_point deadline;
@@ -55,10 +55,11 @@ GraphState SampleGraph() {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::graph
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace skipstone;
+  using namespace skipstone::graph;
   static const GraphState graph = SampleGraph();
   static const CypherOptions options = {{{"one", {Json(arrow::float64(), "[0.5]")}},
                                          {"list", {Json(arrow::int64(), "[2, null]"), true}}}};

@@ -7,11 +7,11 @@
 #include "index/segment.h"
 #include "index/zones.h"
 
-namespace skipstone {
+namespace skipstone::index {
 namespace {
 
 ReadPart Unchecked(std::string_view bytes) {
-  return [bytes](ByteRange range) -> Result<std::string> {
+  return [bytes](io::ByteRange range) -> Result<std::string> {
     if (range.offset < 0 || range.length < 0 || range.end() + kChecksumBytes > std::ssize(bytes)) {
       std::abort();
     }
@@ -26,8 +26,9 @@ void Use(std::string_view bytes) {
   const IndexDefinition& definition = segment.definition();
   for (const Segment::Entry& entry : segment.entries()) {
     if (entry.zones.empty()) continue;
-    for (const Domain domain : {Domain::kInteger, Domain::kFloat, Domain::kBytes}) {
-      Evidence zones(domain, definition.ZonesIn(entry.rows));
+    for (const types::Domain domain :
+         {types::Domain::kInteger, types::Domain::kFloat, types::Domain::kBytes}) {
+      prune::Evidence zones(domain, definition.ZonesIn(entry.rows));
       ReadZones(definition, entry, zones, 0);
       zones.Summarize();
     }
@@ -41,9 +42,9 @@ void Use(std::string_view bytes) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::index
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  skipstone::Use({reinterpret_cast<const char*>(data), size});
+  skipstone::index::Use({reinterpret_cast<const char*>(data), size});
   return 0;
 }

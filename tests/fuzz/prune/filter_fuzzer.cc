@@ -7,16 +7,17 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace skipstone;
-  static const BatchPtr batch = [] {
+  using namespace skipstone::prune;
+  static const filter::BatchPtr batch = [] {
     std::mt19937 random(1);
     return SampleRows(random, 18);
   }();
   static const std::map<std::string, Param> params = {
-      {"one", {Json(arrow::float64(), "[0.1]")}},
-      {"list", {Json(arrow::int64(), "[7, null, 0]"), true}}};
+      {"one", {filter::Json(arrow::float64(), "[0.1]")}},
+      {"list", {filter::Json(arrow::int64(), "[7, null, 0]"), true}}};
 
   const Filter filter{std::string(reinterpret_cast<const char*>(data), size), params};
-  const Result<BoundFilter> bound = Bind(filter, *batch->schema());
+  const Result<filter::BoundFilter> bound = filter::Bind(filter, *batch->schema());
   if (!bound.ok()) {
     if (KindOf(bound.status()) != ErrorKind::kFilter) bound.status().Abort();
     return 0;

@@ -8,7 +8,7 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   constexpr int64_t kRows = 300'000;
-  const auto positions = skipstone::DecodeDeletionVector(
+  const auto positions = skipstone::table::DecodeDeletionVector(
       skipstone::FrameDeletionVector({reinterpret_cast<const char*>(data), size}), kRows);
   if (!positions.ok() || positions->empty()) return 0;
   if (positions->front() < 0 || positions->back() >= kRows ||

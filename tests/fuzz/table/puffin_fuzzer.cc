@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   file.append(reinterpret_cast<const char*>(&length), sizeof(length))
       .append(4, '\0')
       .append("PFA1");
-  const auto entries = skipstone::DecodePuffin(file, 1);
+  const auto entries = skipstone::table::DecodePuffin(file, 1);
   if (entries.ok() && !entries->positions.empty()) std::abort();
   return 0;
 }

@@ -12,7 +12,7 @@
 
 #include "sources/ducklake/text/value_text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // MurmurHash3, x86 and 32 bits, with the seed 0.
@@ -38,7 +38,7 @@ std::string BytesOf(Word word) {
   return {reinterpret_cast<const char*>(&word), sizeof(word)};
 }
 
-std::string HashedBytes(const ValueView& value, const arrow::DataType& type) {
+std::string HashedBytes(const types::ValueView& value, const arrow::DataType& type) {
   if (const auto* number = std::get_if<double>(&value)) {
     if (std::isnan(*number)) return BytesOf(std::numeric_limits<double>::quiet_NaN());
     return BytesOf(*number == 0 ? 0 : *number);
@@ -49,7 +49,7 @@ std::string HashedBytes(const ValueView& value, const arrow::DataType& type) {
       std::holds_alternative<std::string_view>(value)) {
     return FormatValue(value, type, BlobText::kRaw);
   }
-  return BytesOf(static_cast<int64_t>(std::get<Int128>(value)));
+  return BytesOf(static_cast<int64_t>(std::get<types::Int128>(value)));
 }
 
 }  // namespace
@@ -63,11 +63,12 @@ std::optional<int32_t> BucketCount(std::string_view transform) {
   return count;
 }
 
-int32_t BucketFor(const ValueView& value, const arrow::DataType& type, int32_t buckets) {
-  return static_cast<int32_t>(Murmur3(HashedBytes(value, StorageOf(type))) & 0x7FFFFFFFU) % buckets;
+int32_t BucketFor(const types::ValueView& value, const arrow::DataType& type, int32_t buckets) {
+  return static_cast<int32_t>(Murmur3(HashedBytes(value, types::StorageOf(type))) & 0x7FFFFFFFU) %
+         buckets;
 }
 
-std::optional<int32_t> BucketOf(const ValueView& value, const arrow::DataType& type,
+std::optional<int32_t> BucketOf(const types::ValueView& value, const arrow::DataType& type,
                                 int32_t buckets) {
   // A time may be a timetz, whose hash covers an offset that files do not keep. The hash of a NaN
   // covers bits in which NaNs differ.
@@ -78,4 +79,4 @@ std::optional<int32_t> BucketOf(const ValueView& value, const arrow::DataType& t
   return BucketFor(value, type, buckets);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -16,7 +16,7 @@
 #include "sources/ducklake/text/text_value.h"
 #include "types/promote.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr std::string_view kSinceOpened = " since it was opened; open the table again";
@@ -27,14 +27,14 @@ std::string AsFolder(std::string path) {
 }
 
 // The ids in the first column and the times in the second, then `more`, in the order of the ids.
-Result<SqlRows> SelectSnapshots(Transaction& transaction, std::vector<SqlColumn> more,
-                                std::string_view join) {
+Result<sql::SqlRows> SelectSnapshots(sql::Transaction& transaction,
+                                     std::vector<sql::SqlColumn> more, std::string_view join) {
   more.insert(more.begin(),
               {{"s.snapshot_id"}, {"CAST(s.snapshot_time AS VARCHAR)", SqlType::kText}});
   return transaction.Select(more, Concat("ducklake_snapshot s ", join, " ORDER BY 1"));
 }
 
-Result<std::shared_ptr<arrow::Array>> SnapshotTimes(const SqlRows& rows) {
+Result<std::shared_ptr<arrow::Array>> SnapshotTimes(const sql::SqlRows& rows) {
   std::vector<std::optional<std::string>> texts;
   texts.reserve(rows.size());
   for (int64_t row = 0; row < rows.size(); ++row) texts.emplace_back(rows.TextOrNull(row, 1));
@@ -49,12 +49,12 @@ struct Catalog::Head {
   std::string data_path;
 };
 
-Result<Catalog::Head> Catalog::ReadHead(Transaction& transaction, bool has_schemas) const {
+Result<Catalog::Head> Catalog::ReadHead(sql::Transaction& transaction, bool has_schemas) const {
   // DuckDB takes three times as long to plan this with aggregates and a subquery.
   constexpr std::string_view kSchemas =
       " UNION ALL SELECT '', CAST(schema_uuid AS VARCHAR), schema_id FROM ducklake_schema";
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select(
           {{"\"key\"", SqlType::kText}, {"\"value\"", SqlType::kText}, {"CAST(NULL AS BIGINT)"}},
           Concat("ducklake_metadata WHERE scope IS NULL", has_schemas ? kSchemas : "")));
@@ -81,21 +81,21 @@ Result<Catalog::Head> Catalog::ReadHead(Transaction& transaction, bool has_schem
 
 Result<Catalog> Catalog::Open(std::string_view address, const std::string& data_path,
                               const std::string& metadata_schema) {
-  ARROW_ASSIGN_OR_RAISE(const Database database, FindCatalog(address, metadata_schema));
+  ARROW_ASSIGN_OR_RAISE(const sql::Database database, FindCatalog(address, metadata_schema));
   auto catalog = Open(database, data_path);
-  if (catalog.ok() || !metadata_schema.empty() || database.dialect() != SqlDialect::kPostgres ||
-      !IsNoLake(catalog.status()))
+  if (catalog.ok() || !metadata_schema.empty() ||
+      database.dialect() != sql::SqlDialect::kPostgres || !IsNoLake(catalog.status()))
     return catalog;
   ARROW_ASSIGN_OR_RAISE(auto elsewhere, FindLakeOnSearchPath(database));
   return elsewhere ? Open(*std::move(elsewhere), data_path) : catalog;
 }
 
-Result<Catalog> Catalog::Open(Database database, std::string data_path) {
+Result<Catalog> Catalog::Open(sql::Database database, std::string data_path) {
   Catalog catalog;
   catalog.database_ = std::move(database);
   catalog.data_path_given_ = !data_path.empty();
   catalog.data_path_ = AsFolder(std::move(data_path));
-  ARROW_ASSIGN_OR_RAISE(catalog.base_, WorkingDirectory());
+  ARROW_ASSIGN_OR_RAISE(catalog.base_, io::WorkingDirectory());
   ARROW_RETURN_NOT_OK(catalog.Load());
   return catalog;
 }
@@ -112,10 +112,11 @@ Result<Catalog> Catalog::Reopen() const {
 
 Status Catalog::Load() {
   // DuckDB would open and close a SQLite file, and so drop this process's locks on it.
-  if (database_.dialect() == SqlDialect::kDuckDb) ARROW_RETURN_NOT_OK(CheckKindOfFile(database_));
+  if (database_.dialect() == sql::SqlDialect::kDuckDb)
+    ARROW_RETURN_NOT_OK(CheckKindOfFile(database_));
   bool connected = false;
   auto head = [&]() -> Result<Head> {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, database_.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, database_.BeginRead());
     connected = true;
     return ReadHead(transaction);
   }();
@@ -126,7 +127,7 @@ Status Catalog::Load() {
     ARROW_RETURN_NOT_OK(CheckHoldsLake(database_));
     // Another process may have made it this moment, or it may lack tables, as another version
     // would.
-    ARROW_ASSIGN_OR_RAISE(Transaction again, database_.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction again, database_.BeginRead());
     ARROW_ASSIGN_OR_RAISE(const bool has_schemas, again.HasTable("ducklake_schema"));
     head = ReadHead(again, has_schemas);
   }
@@ -137,8 +138,8 @@ Status Catalog::Load() {
   return Status::OK();
 }
 
-Result<Transaction> Catalog::Begin(bool writable) const {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction,
+Result<sql::Transaction> Catalog::Begin(bool writable) const {
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction,
                         writable ? database_.BeginWrite() : database_.BeginRead());
   ARROW_ASSIGN_OR_RAISE(const Head head, ReadHead(transaction));
   if (head.identity != identity_) {
@@ -174,14 +175,14 @@ Status Catalog::AcceptMove(Operation& operation) {
   if (IsDataPath(recorded_data_path_)) return Status::OK();
   std::vector<std::string> samples;  // The oldest and the newest file of each table.
   {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, BeginRead());
     ARROW_ASSIGN_OR_RAISE(const int64_t snapshot, NewestSnapshot(transaction));
     ARROW_ASSIGN_OR_RAISE(const auto tables, Tables(transaction, snapshot));
     constexpr std::string_view kOfEachTable =
         "(data_file_id) FROM ducklake_data_file WHERE end_snapshot IS NULL AND path_is_relative "
         "GROUP BY table_id";
     ARROW_ASSIGN_OR_RAISE(
-        const SqlRows files,
+        const sql::SqlRows files,
         transaction.Select({{"table_id"}, {"path", SqlType::kText}},
                            Concat("ducklake_data_file WHERE data_file_id IN (SELECT min",
                                   kOfEachTable, " UNION SELECT max", kOfEachTable, ")")));
@@ -193,7 +194,7 @@ Status Catalog::AcceptMove(Operation& operation) {
   }
   for (const std::string& path : samples) {
     ARROW_RETURN_NOT_OK(operation.Poll());
-    ARROW_ASSIGN_OR_RAISE(const auto found, FindFile(path, operation));
+    ARROW_ASSIGN_OR_RAISE(const auto found, io::FindFile(path, operation));
     if (found) continue;
     return Error(ErrorKind::kArgument, address(), " has not moved to '", data_path_, "': its file ",
                  path, " is not there");
@@ -212,7 +213,7 @@ std::string Catalog::ResolveOutsideTable(std::string_view stored) const {
   return data_path_ + path.substr(recorded_data_path_.size());
 }
 
-void Catalog::Write(WireWriter& out) const {
+void Catalog::Write(io::WireWriter& out) const {
   out.String(database_.name());
   out.String(database_.schema());
   out.String(identity_);
@@ -224,10 +225,10 @@ void Catalog::Write(WireWriter& out) const {
   out.String(index_dir_);
 }
 
-Catalog Catalog::Read(WireReader& in) {
+Catalog Catalog::Read(io::WireReader& in) {
   Catalog catalog;
   const std::string name = in.String();
-  auto database = Database::Parse(name, in.String());
+  auto database = sql::Database::Parse(name, in.String());
   if (database.ok()) {
     catalog.database_ = *std::move(database);
   } else {
@@ -248,8 +249,8 @@ std::string VisibleAtFirstParam(std::string_view alias) {
                 ".end_snapshot > $1)");
 }
 
-Result<int64_t> NewestSnapshot(Transaction& transaction) {
-  ARROW_ASSIGN_OR_RAISE(const SqlRows rows,
+Result<int64_t> NewestSnapshot(sql::Transaction& transaction) {
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows rows,
                         transaction.Select({{"max(snapshot_id)"}}, "ducklake_snapshot"));
   if (rows.size() == 0 || rows.IsNull(0, 0)) {
     return Error(ErrorKind::kCatalog, "the catalog lists no snapshots");
@@ -257,14 +258,14 @@ Result<int64_t> NewestSnapshot(Transaction& transaction) {
   return rows.Int(0, 0);
 }
 
-Result<int64_t> ResolveSnapshot(Transaction& transaction, std::optional<int64_t> wanted) {
+Result<int64_t> ResolveSnapshot(sql::Transaction& transaction, std::optional<int64_t> wanted) {
   ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
   if (!wanted || *wanted == newest) return newest;
   if (*wanted < 0 || *wanted > newest) {
     return Error(ErrorKind::kArgument, "there is no snapshot ", *wanted, "; the newest is ",
                  newest);
   }
-  ARROW_ASSIGN_OR_RAISE(const SqlRows rows,
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows rows,
                         transaction.Select({{"min(snapshot_id)"}},
                                            "ducklake_snapshot WHERE snapshot_id >= $1", {*wanted}));
   if (rows.Int(0, 0) == *wanted) return *wanted;
@@ -272,8 +273,8 @@ Result<int64_t> ResolveSnapshot(Transaction& transaction, std::optional<int64_t>
                " has expired; the next one that remains is ", rows.Int(0, 0));
 }
 
-Result<int64_t> SnapshotAtTime(Transaction& transaction, int64_t micros) {
-  ARROW_ASSIGN_OR_RAISE(const SqlRows rows, SelectSnapshots(transaction, {}, ""));
+Result<int64_t> SnapshotAtTime(sql::Transaction& transaction, int64_t micros) {
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows rows, SelectSnapshots(transaction, {}, ""));
   ARROW_ASSIGN_OR_RAISE(const auto parsed, SnapshotTimes(rows));
   const auto& times = static_cast<const arrow::TimestampArray&>(*parsed);
   int64_t best = -1;
@@ -288,9 +289,9 @@ Result<int64_t> SnapshotAtTime(Transaction& transaction, int64_t micros) {
                rows.Int(0, 0), ", made at ", rows.Text(0, 1));
 }
 
-Result<std::shared_ptr<arrow::Table>> ListSnapshots(Transaction& transaction) {
+Result<std::shared_ptr<arrow::Table>> ListSnapshots(sql::Transaction& transaction) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       SelectSnapshots(transaction,
                       {{"s.schema_version"},
                        {"c.changes_made", SqlType::kText},
@@ -305,25 +306,25 @@ Result<std::shared_ptr<arrow::Table>> ListSnapshots(Transaction& transaction) {
                            "commit_message", "commit_extra_info"}) {
     auto& column = columns[fields.size()];
     if (column->type_id() == arrow::Type::LARGE_BINARY) {
-      ARROW_ASSIGN_OR_RAISE(column, Promote(column, arrow::utf8()));
+      ARROW_ASSIGN_OR_RAISE(column, types::Promote(column, arrow::utf8()));
     }
     fields.push_back(arrow::field(name, column->type()));
   }
   return arrow::Table::Make(arrow::schema(std::move(fields)), columns);
 }
 
-Result<std::string> GlobalOption(Transaction& transaction, const std::string& key) {
+Result<std::string> GlobalOption(sql::Transaction& transaction, const std::string& key) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"\"value\"", SqlType::kText}},
                          "ducklake_metadata WHERE \"key\" = $1 AND scope IS NULL", {key}));
   return std::string(rows.size() == 0 ? "" : rows.Text(0, 0));
 }
 
-Result<std::string> TableOption(Transaction& transaction, const TableEntry& table,
+Result<std::string> TableOption(sql::Transaction& transaction, const TableEntry& table,
                                 const std::string& key) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"\"value\"", SqlType::kText}},
                          "ducklake_metadata WHERE \"key\" = $1 AND (scope IS NULL OR "
                          "(scope = 'table' AND scope_id = $2) OR (scope = 'schema' AND scope_id = "
@@ -332,7 +333,7 @@ Result<std::string> TableOption(Transaction& transaction, const TableEntry& tabl
   return std::string(rows.size() == 0 ? "" : rows.Text(0, 0));
 }
 
-Status SetTableOption(Transaction& transaction, int64_t table_id, const std::string& key,
+Status SetTableOption(sql::Transaction& transaction, int64_t table_id, const std::string& key,
                       const std::string& value) {
   ARROW_RETURN_NOT_OK(transaction.Execute(
       "DELETE FROM ducklake_metadata WHERE \"key\" = $1 AND scope = 'table' AND scope_id = $2",
@@ -341,13 +342,13 @@ Status SetTableOption(Transaction& transaction, int64_t table_id, const std::str
   return transaction.Insert("ducklake_metadata", {"key", "value", "scope", "scope_id"}, row);
 }
 
-Result<bool> AreRowIdsProtected(Transaction& transaction, const TableEntry& table) {
+Result<bool> AreRowIdsProtected(sql::Transaction& transaction, const TableEntry& table) {
   ARROW_ASSIGN_OR_RAISE(const std::string value, TableOption(transaction, table, "auto_compact"));
   return value == "false";
 }
 
-Status ProtectRowIds(Transaction& transaction, int64_t table_id) {
+Status ProtectRowIds(sql::Transaction& transaction, int64_t table_id) {
   return SetTableOption(transaction, table_id, "auto_compact", "false");
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -13,13 +13,15 @@
 
 #include "base/error.h"
 #include "io/file.h"
+#include "runtime/operation.h"
 #include "sources/ducklake/sql/database.h"
 
-namespace skipstone {
-
-class Operation;
+namespace skipstone::io {
 class WireReader;
 class WireWriter;
+}  // namespace skipstone::io
+
+namespace skipstone::ducklake {
 
 // A table as it is at one snapshot.
 struct TableEntry {
@@ -40,7 +42,7 @@ class Catalog {
   // `address` is as DuckDB's ATTACH takes it. An empty `data_path` is the one in the catalog.
   static Result<Catalog> Open(std::string_view address, const std::string& data_path,
                               const std::string& metadata_schema);
-  static Result<Catalog> Open(Database database, std::string data_path);
+  static Result<Catalog> Open(sql::Database database, std::string data_path);
   // The same address and options, for the lake that is there now.
   Result<Catalog> Reopen() const;
 
@@ -50,7 +52,7 @@ class Catalog {
 
   // Without credentials.
   std::string address() const { return "ducklake:" + database_.name(); }
-  const Database& database() const { return database_; }
+  const sql::Database& database() const { return database_; }
   const std::string& metadata_schema() const { return database_.schema(); }
   const std::string& data_path() const { return data_path_; }
   // An error if the data path is not the catalog's own, unless the lake has moved there. Files
@@ -65,7 +67,7 @@ class Catalog {
   // What relative paths start from: the working directory when the catalog was opened.
   const std::string& base() const { return base_; }
   std::string Absolute(const std::string& path) const {
-    return IsAbsolute(path) ? path : base_ + path;
+    return io::IsAbsolute(path) ? path : base_ + path;
   }
 
   // Where the tables' indexes are. Empty: beside their data.
@@ -74,30 +76,30 @@ class Catalog {
 
   // Each checks the version anew, since DuckDB upgrades catalogs in place, and that the lake has
   // neither been replaced nor moved since it was opened.
-  Result<Transaction> BeginRead() const { return Begin(/*writable=*/false); }
-  Result<Transaction> BeginWrite() const { return Begin(/*writable=*/true); }
+  Result<sql::Transaction> BeginRead() const { return Begin(/*writable=*/false); }
+  Result<sql::Transaction> BeginWrite() const { return Begin(/*writable=*/true); }
 
   // Each as the entry of a table without id or name, in the schema's own folder.
-  Result<std::vector<TableEntry>> Schemas(Transaction& transaction, int64_t snapshot) const;
+  Result<std::vector<TableEntry>> Schemas(sql::Transaction& transaction, int64_t snapshot) const;
   // By name.
-  Result<std::vector<TableEntry>> Tables(Transaction& transaction, int64_t snapshot) const;
+  Result<std::vector<TableEntry>> Tables(sql::Transaction& transaction, int64_t snapshot) const;
   // `name` is TABLE or SCHEMA.TABLE. Case matters only between names that differ in nothing else.
-  Result<TableEntry> FindTable(Transaction& transaction, std::string_view name,
+  Result<TableEntry> FindTable(sql::Transaction& transaction, std::string_view name,
                                int64_t snapshot) const;
-  Result<TableEntry> FindTable(Transaction& transaction, int64_t id, int64_t snapshot) const;
+  Result<TableEntry> FindTable(sql::Transaction& transaction, int64_t id, int64_t snapshot) const;
 
-  void Write(WireWriter& out) const;
-  static Catalog Read(WireReader& in);
+  void Write(io::WireWriter& out) const;
+  static Catalog Read(io::WireReader& in);
 
  private:
   struct Head;
 
-  Result<Head> ReadHead(Transaction& transaction, bool has_schemas = true) const;
+  Result<Head> ReadHead(sql::Transaction& transaction, bool has_schemas = true) const;
   Status Load();
-  Result<Transaction> Begin(bool writable) const;
+  Result<sql::Transaction> Begin(bool writable) const;
   bool IsDataPath(const std::string& folder) const;
 
-  Database database_;
+  sql::Database database_;
   std::string identity_;
   std::string data_path_;
   std::string recorded_data_path_;
@@ -111,30 +113,30 @@ class Catalog {
 bool IsOutdatedCatalog(const Status& status);
 
 // Whether `transaction`, which a Catalog began, sees DuckLake 1.1. Otherwise it sees 1.0.
-inline bool IsLakeVersion11(const Transaction& transaction) {
+inline bool IsLakeVersion11(const sql::Transaction& transaction) {
   return transaction.format_version() == "1.1";
 }
 
 // The condition that a row of `alias` is visible at the snapshot in the first parameter.
 std::string VisibleAtFirstParam(std::string_view alias);
 
-Result<int64_t> NewestSnapshot(Transaction& transaction);
+Result<int64_t> NewestSnapshot(sql::Transaction& transaction);
 // `wanted` if it exists, or the newest one if it is unset.
-Result<int64_t> ResolveSnapshot(Transaction& transaction, std::optional<int64_t> wanted);
+Result<int64_t> ResolveSnapshot(sql::Transaction& transaction, std::optional<int64_t> wanted);
 // The last snapshot made at or before `micros` since 1970.
-Result<int64_t> SnapshotAtTime(Transaction& transaction, int64_t micros);
-Result<std::shared_ptr<arrow::Table>> ListSnapshots(Transaction& transaction);
+Result<int64_t> SnapshotAtTime(sql::Transaction& transaction, int64_t micros);
+Result<std::shared_ptr<arrow::Table>> ListSnapshots(sql::Transaction& transaction);
 
 // An option of the lake as a whole. Empty if there is none.
-Result<std::string> GlobalOption(Transaction& transaction, const std::string& key);
+Result<std::string> GlobalOption(sql::Transaction& transaction, const std::string& key);
 // The table's own option, or else its schema's or the lake's. Empty if there is none.
-Result<std::string> TableOption(Transaction& transaction, const TableEntry& table,
+Result<std::string> TableOption(sql::Transaction& transaction, const TableEntry& table,
                                 const std::string& key);
-Status SetTableOption(Transaction& transaction, int64_t table_id, const std::string& key,
+Status SetTableOption(sql::Transaction& transaction, int64_t table_id, const std::string& key,
                       const std::string& value);
 
 // Whether DuckDB's automatic compaction, which can renumber rows, leaves the table alone.
-Result<bool> AreRowIdsProtected(Transaction& transaction, const TableEntry& table);
-Status ProtectRowIds(Transaction& transaction, int64_t table_id);
+Result<bool> AreRowIdsProtected(sql::Transaction& transaction, const TableEntry& table);
+Status ProtectRowIds(sql::Transaction& transaction, int64_t table_id);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

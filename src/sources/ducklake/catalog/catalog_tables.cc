@@ -7,20 +7,20 @@
 #include "sources/ducklake/catalog/catalog.h"
 #include "sources/ducklake/catalog/data_path.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr size_t kMostNamesShown = 20;
 
 // Follows one level of a path, which is in `column`, with its path_is_relative in the next.
-std::string Descend(std::string parent, const SqlRows& rows, int64_t row, int column) {
+std::string Descend(std::string parent, const sql::SqlRows& rows, int64_t row, int column) {
   if (rows.IsNull(row, column)) return parent;
   if (rows.Int(row, column + 1, 0) == 0) return RecordedPath(rows.Text(row, column));
   return parent.append(rows.Text(row, column));
 }
 
 // Where 1.0 has no such column, no schema has a parent.
-SqlColumn ParentOfSchema(const Transaction& transaction) {
+sql::SqlColumn ParentOfSchema(const sql::Transaction& transaction) {
   return {IsLakeVersion11(transaction) ? "s.parent_schema_id" : "CAST(NULL AS BIGINT)"};
 }
 
@@ -32,7 +32,8 @@ void NameInFull(const std::vector<TableEntry>& schemas, std::vector<TableEntry>&
   std::map<int64_t, std::string> names;
   for (const TableEntry& schema : schemas) {
     const bool quoted = !schema.in_nested_schema && uses[schema.schema_name] > 1;
-    names[schema.schema_id] = quoted ? QuoteIdentifier(schema.schema_name) : schema.schema_name;
+    names[schema.schema_id] =
+        quoted ? sql::QuoteIdentifier(schema.schema_name) : schema.schema_name;
   }
   for (TableEntry& table : tables) table.schema_name = names[table.schema_id];
 }
@@ -52,10 +53,10 @@ const TableEntry* FindNamed(const std::vector<TableEntry>& tables, std::string_v
   return nullptr;
 }
 
-Result<bool> IsView(const Catalog& catalog, Transaction& transaction, std::string_view name,
+Result<bool> IsView(const Catalog& catalog, sql::Transaction& transaction, std::string_view name,
                     int64_t snapshot) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"schema_id"}, {"view_name", SqlType::kText}},
                          "ducklake_view v WHERE " + VisibleAtFirstParam("v"), {snapshot}));
   std::vector<TableEntry> views;
@@ -74,10 +75,11 @@ std::string TableEntry::name() const {
   return schema_name == "main" ? table_name : schema_name + "." + table_name;
 }
 
-Result<std::vector<TableEntry>> Catalog::Schemas(Transaction& transaction, int64_t snapshot) const {
+Result<std::vector<TableEntry>> Catalog::Schemas(sql::Transaction& transaction,
+                                                 int64_t snapshot) const {
   enum : uint8_t { kId, kName, kParent, kPath };
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"schema_id"},
                           {"schema_name", SqlType::kText},
                           ParentOfSchema(transaction),
@@ -108,7 +110,8 @@ Result<std::vector<TableEntry>> Catalog::Schemas(Transaction& transaction, int64
   return schemas;
 }
 
-Result<std::vector<TableEntry>> Catalog::Tables(Transaction& transaction, int64_t snapshot) const {
+Result<std::vector<TableEntry>> Catalog::Tables(sql::Transaction& transaction,
+                                                int64_t snapshot) const {
   enum : uint8_t {
     kId,
     kSchemaId,
@@ -119,7 +122,7 @@ Result<std::vector<TableEntry>> Catalog::Tables(Transaction& transaction, int64_
     kTablePath = kSchemaPath + 2
   };
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"t.table_id"},
                           {"s.schema_id"},
                           {"s.schema_name", SqlType::kText},
@@ -153,7 +156,7 @@ Result<std::vector<TableEntry>> Catalog::Tables(Transaction& transaction, int64_
   return tables;
 }
 
-Result<TableEntry> Catalog::FindTable(Transaction& transaction, std::string_view name,
+Result<TableEntry> Catalog::FindTable(sql::Transaction& transaction, std::string_view name,
                                       int64_t snapshot) const {
   ARROW_ASSIGN_OR_RAISE(const auto tables, Tables(transaction, snapshot));
   if (const TableEntry* const table = FindNamed(tables, name)) return *table;
@@ -172,7 +175,7 @@ Result<TableEntry> Catalog::FindTable(Transaction& transaction, std::string_view
                "; ", names);
 }
 
-Result<TableEntry> Catalog::FindTable(Transaction& transaction, int64_t id,
+Result<TableEntry> Catalog::FindTable(sql::Transaction& transaction, int64_t id,
                                       int64_t snapshot) const {
   ARROW_ASSIGN_OR_RAISE(const auto tables, Tables(transaction, snapshot));
   const auto found = std::ranges::find(tables, id, &TableEntry::id);
@@ -181,4 +184,4 @@ Result<TableEntry> Catalog::FindTable(Transaction& transaction, int64_t id,
                address(), ": it was dropped, or not yet created");
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -17,7 +17,7 @@
 
 #include "sources/ducklake/text/nested_text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 enum : uint8_t { kColumnId, kBegin, kEnd, kParent, kName, kType, kDefault };
@@ -74,9 +74,9 @@ const std::map<std::string_view, TypePtr>& NamedTypes() {
   return kTypes;
 }
 
-TypePtr NestedType(const std::string& name, const std::vector<Column>& children) {
+TypePtr NestedType(const std::string& name, const std::vector<table::Column>& children) {
   arrow::FieldVector fields;
-  for (const Column& child : children) fields.push_back(child.field);
+  for (const table::Column& child : children) fields.push_back(child.field);
   if (name == "struct") return arrow::struct_(fields);
   if (name == "list" && fields.size() == 1) return arrow::list(fields[0]);
   if (name == "map" && fields.size() == 2) return arrow::map(fields[0]->type(), fields[1]);
@@ -86,12 +86,13 @@ TypePtr NestedType(const std::string& name, const std::vector<Column>& children)
 // Builds the tree of the rows that are visible at one snapshot.
 class TreeBuilder {
  public:
-  explicit TreeBuilder(const SqlRows& rows) : rows_(rows) {}
+  explicit TreeBuilder(const sql::SqlRows& rows) : rows_(rows) {}
 
   void Add(int64_t row) { rows_under_[rows_.Int(row, kParent, kAtTop)].push_back(row); }
 
-  Result<std::vector<Column>> ChildrenOf(int64_t parent, const std::string& prefix, int depth) {
-    std::vector<Column> columns;
+  Result<std::vector<table::Column>> ChildrenOf(int64_t parent, const std::string& prefix,
+                                                int depth) {
+    std::vector<table::Column> columns;
     for (const int64_t row : rows_under_[parent]) {
       const int64_t id = rows_.Int(row, kColumnId);
       if (id < 0 || !std::in_range<int32_t>(id) || !seen_.insert(id).second ||
@@ -99,7 +100,7 @@ class TreeBuilder {
         return Error(ErrorKind::kCatalog, "the column ", rows_.Text(row, kName), " has the id ", id,
                      ", which is invalid, repeated or nested too deeply");
       }
-      Column& column = columns.emplace_back();
+      table::Column& column = columns.emplace_back();
       column.field_id = static_cast<int32_t>(id);
       const std::string path = Concat(prefix, rows_.Text(row, kName));
       ARROW_ASSIGN_OR_RAISE(column.children, ChildrenOf(id, path + ".", depth + 1));
@@ -113,7 +114,7 @@ class TreeBuilder {
   }
 
  private:
-  void Complete(int64_t row, Column& column) const {
+  void Complete(int64_t row, table::Column& column) const {
     const std::string name = arrow::internal::AsciiToLower(rows_.Text(row, kType));
     TypePtr type = column.children.empty() ? CatalogType(name) : NestedType(name, column.children);
     const bool is_known = type != nullptr;
@@ -141,7 +142,7 @@ class TreeBuilder {
     return std::nullopt;
   }
 
-  const SqlRows& rows_;
+  const sql::SqlRows& rows_;
   std::map<int64_t, std::vector<int64_t>> rows_under_;
   std::set<int64_t> seen_;
 };
@@ -169,7 +170,7 @@ std::string CatalogTypeName(const arrow::DataType& type) {
   return {};
 }
 
-Result<SqlRows> ColumnHistory::Load(Transaction& transaction, int64_t table_id) {
+Result<sql::SqlRows> ColumnHistory::Load(sql::Transaction& transaction, int64_t table_id) {
   return transaction.Select({{"column_id"},
                              {"begin_snapshot"},
                              {"end_snapshot"},
@@ -181,7 +182,7 @@ Result<SqlRows> ColumnHistory::Load(Transaction& transaction, int64_t table_id) 
                             {table_id});
 }
 
-Result<std::vector<Column>> ColumnHistory::At(int64_t snapshot) const {
+Result<std::vector<table::Column>> ColumnHistory::At(int64_t snapshot) const {
   TreeBuilder builder(rows_);
   for (int64_t row = 0; row < rows_.size(); ++row) {
     if (rows_.Int(row, kBegin) <= snapshot &&
@@ -222,4 +223,4 @@ int64_t ColumnHistory::AddedAt(std::optional<int32_t> field_id) const {
   return first;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -10,7 +10,7 @@
 #include "sources/ducklake/sql/database.h"
 #include "table/table_schema.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The type of a leaf whose `column_type` is `name`, in lower case. Null for one that we do not
 // read. Among those are int128 and uint128, which DuckDB rounds to doubles when it writes a file.
@@ -21,12 +21,12 @@ std::string CatalogTypeName(const arrow::DataType& type);
 // A view of a table's rows in ducklake_column.
 class ColumnHistory {
  public:
-  static Result<SqlRows> Load(Transaction& transaction, int64_t table_id);
+  static Result<sql::SqlRows> Load(sql::Transaction& transaction, int64_t table_id);
   // REQUIRES: `rows` came from Load(), and outlive this.
-  explicit ColumnHistory(const SqlRows& rows) : rows_(rows) {}
+  explicit ColumnHistory(const sql::SqlRows& rows) : rows_(rows) {}
 
   // A column or field of a type that we do not read has a refusal, and an opaque type in its place.
-  Result<std::vector<Column>> At(int64_t snapshot) const;
+  Result<std::vector<table::Column>> At(int64_t snapshot) const;
   // If so, the text that the catalog holds about a file may be of another type than the column's.
   bool TypeEverChanged(int32_t field_id) const;
   // The snapshot that added the field, or without one, the first of the table's fields.
@@ -35,7 +35,7 @@ class ColumnHistory {
   std::vector<int64_t> Changes() const;
 
  private:
-  const SqlRows& rows_;
+  const sql::SqlRows& rows_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

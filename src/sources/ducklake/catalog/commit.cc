@@ -11,16 +11,16 @@
 
 #include "sources/ducklake/text/value_text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // Each may wait 10 seconds for the lock.
 constexpr int kAttempts = 5;
 
-Result<NewSnapshot> NextSnapshot(Transaction& transaction) {
+Result<NewSnapshot> NextSnapshot(sql::Transaction& transaction) {
   ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows row,
+      const sql::SqlRows row,
       transaction.Select({{"schema_version"}, {"next_catalog_id"}, {"next_file_id"}},
                          "ducklake_snapshot WHERE snapshot_id = $1", {newest}));
   const auto counts = [&](int column) { return row.Int(0, column) >= 0; };
@@ -32,9 +32,9 @@ Result<NewSnapshot> NextSnapshot(Transaction& transaction) {
 }
 
 // An id can go to another writer, but not in the same microsecond.
-Result<bool> WasCommitted(Transaction& transaction, const NewSnapshot& sent) {
+Result<bool> WasCommitted(sql::Transaction& transaction, const NewSnapshot& sent) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"snapshot_id"}, {"CASE WHEN snapshot_time = $2 THEN 1 ELSE 0 END"}},
                          "ducklake_snapshot WHERE snapshot_id >= $1 ORDER BY 1 LIMIT 1",
                          {sent.id, sent.time}));
@@ -49,7 +49,7 @@ void NewSnapshot::Log(std::string_view kind, int64_t table_id) {
   changes.push_back(Concat(kind, ":", table_id));
 }
 
-Status InsertSnapshot(Transaction& transaction, const NewSnapshot& snapshot) {
+Status InsertSnapshot(sql::Transaction& transaction, const NewSnapshot& snapshot) {
   const std::vector<SqlValue> row = {snapshot.id, snapshot.time, snapshot.schema_version,
                                      snapshot.next_catalog_id, snapshot.next_file_id};
   ARROW_RETURN_NOT_OK(transaction.Insert(
@@ -62,10 +62,10 @@ Status InsertSnapshot(Transaction& transaction, const NewSnapshot& snapshot) {
                             std::vector<SqlValue>{snapshot.id, changes});
 }
 
-Result<Transaction> BeginExclusive(const Catalog& catalog) {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginWrite());
+Result<sql::Transaction> BeginExclusive(const Catalog& catalog) {
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginWrite());
   // A file admits one writer anyway. This mode lets readers go on.
-  if (transaction.dialect() == SqlDialect::kPostgres) {
+  if (transaction.dialect() == sql::SqlDialect::kPostgres) {
     ARROW_RETURN_NOT_OK(transaction.Execute("SET LOCAL lock_timeout = '10s'"));
     ARROW_RETURN_NOT_OK(
         transaction.Execute("LOCK TABLE ducklake_snapshot IN SHARE ROW EXCLUSIVE MODE"));
@@ -74,7 +74,7 @@ Result<Transaction> BeginExclusive(const Catalog& catalog) {
 }
 
 Status Committer::Attempt(const Catalog& catalog, const Body& body) {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, BeginExclusive(catalog));
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, BeginExclusive(catalog));
   if (sent_) {
     ARROW_ASSIGN_OR_RAISE(const bool committed, WasCommitted(transaction, *sent_));
     if (committed) return Status::OK();
@@ -106,7 +106,7 @@ Status Conflict(const TableEntry& table, std::string_view what) {
                "; nothing was written. Refresh the table and try again");
 }
 
-Result<TableEntry> FindAgain(const Catalog& catalog, Transaction& transaction,
+Result<TableEntry> FindAgain(const Catalog& catalog, sql::Transaction& transaction,
                              const TableEntry& table, int64_t snapshot) {
   ARROW_ASSIGN_OR_RAISE(const auto tables, catalog.Tables(transaction, snapshot));
   const auto found = std::ranges::find(tables, table.id, &TableEntry::id);
@@ -121,7 +121,7 @@ int64_t MicrosNow() {
 }
 
 std::string TimeAsText(int64_t micros) {
-  return FormatValue(Int128{micros}, *arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"),
+  return FormatValue(types::Int128{micros}, *arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"),
                      BlobText::kRaw);
 }
 
@@ -143,4 +143,4 @@ std::string NewUuid() {
   return UuidText(7, high, bits(device));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

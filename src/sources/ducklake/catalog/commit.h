@@ -10,7 +10,7 @@
 #include "runtime/operation.h"
 #include "sources/ducklake/catalog/catalog.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Starts as a copy of the newest snapshot with the next id. Whoever takes an id raises its counter.
 struct NewSnapshot {
@@ -25,14 +25,14 @@ struct NewSnapshot {
   void Log(std::string_view kind, int64_t table_id);
 };
 
-Status InsertSnapshot(Transaction& transaction, const NewSnapshot& snapshot);
+Status InsertSnapshot(sql::Transaction& transaction, const NewSnapshot& snapshot);
 
 // While it lasts no one else, DuckDB included, can make or expire a snapshot.
-Result<Transaction> BeginExclusive(const Catalog& catalog);
+Result<sql::Transaction> BeginExclusive(const Catalog& catalog);
 
 class Committer {
  public:
-  using Body = std::function<Status(Transaction&, NewSnapshot&)>;
+  using Body = std::function<Status(sql::Transaction&, NewSnapshot&)>;
 
   // Runs `body` in an exclusive transaction, commits, and returns the snapshot's id. After an
   // ErrorKind::kCatalog, such as a lock that was held too long, it starts again a few times.
@@ -51,7 +51,7 @@ class Committer {
 Status Conflict(const TableEntry& table, std::string_view what);
 
 // `table` as it is at `snapshot`, or a conflict if it has been dropped.
-Result<TableEntry> FindAgain(const Catalog& catalog, Transaction& transaction,
+Result<TableEntry> FindAgain(const Catalog& catalog, sql::Transaction& transaction,
                              const TableEntry& table, int64_t snapshot);
 
 // A UUID of version 4 or 7, made from random bits.
@@ -61,4 +61,4 @@ std::string NewUuid();
 int64_t MicrosNow();
 std::string TimeAsText(int64_t micros);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

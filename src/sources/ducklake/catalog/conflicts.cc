@@ -6,7 +6,7 @@
 #include <set>
 #include <string_view>
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // Files name columns by id, so rows written before a column was added, renamed or dropped are as
@@ -25,7 +25,7 @@ bool SameInlinedRows(const InlinedTable& a, const InlinedTable& b) {
 }
 
 // Whether no row of these tables, up to `snapshot`, has ended or left the catalog.
-Result<bool> AreStillInlined(Transaction& transaction, const Catalog& catalog,
+Result<bool> AreStillInlined(sql::Transaction& transaction, const Catalog& catalog,
                              const TableEntry& table, const std::vector<InlinedTable>& flushed,
                              int64_t snapshot) {
   if (flushed.empty()) return true;
@@ -38,7 +38,7 @@ Result<bool> AreStillInlined(Transaction& transaction, const Catalog& catalog,
 }
 
 // A later compaction or flush can put later rows into a file that dates from before.
-bool HasNewFiles(const FileList& seen, const SqlRows& now) {
+bool HasNewFiles(const FileList& seen, const sql::SqlRows& now) {
   for (int64_t row = 0; row < now.size(); ++row) {
     if (seen.Find(now.Int(row, FileRow::kDataFileId), now.Text(row, FileRow::kPath),
                   now.Int(row, FileRow::kBytes), row) < 0 ||
@@ -52,7 +52,7 @@ bool HasNewFiles(const FileList& seen, const SqlRows& now) {
 // Whether the file is still there, with the same deletes.
 bool IsUntouched(const TableRows& then, int64_t file, const TableRows& now) {
   const int64_t id = then.files.Int(file, FileRow::kDataFileId);
-  const auto paths = [id](const SqlRows& rows) {
+  const auto paths = [id](const sql::SqlRows& rows) {
     std::multiset<std::string_view> found;
     for (const int64_t row : RowsWithKey(rows, id)) found.insert(rows.Text(row, FileRow::kPath));
     return found;
@@ -65,7 +65,7 @@ bool IsUntouched(const TableRows& then, int64_t file, const TableRows& now) {
 
 }  // namespace
 
-Status CheckConflicts(Transaction& transaction, const Catalog& catalog,
+Status CheckConflicts(sql::Transaction& transaction, const Catalog& catalog,
                       const TableDefinition& table, const FileList* seen, const RowChanges& changes,
                       int64_t newest) {
   if (newest == table.snapshot) return Status::OK();
@@ -106,4 +106,4 @@ Status CheckConflicts(Transaction& transaction, const Catalog& catalog,
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -8,11 +8,11 @@
 
 #include "sources/ducklake/catalog/file_changes.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // An ErrorKind::kConflict, or OK. `seen` is null for an append, which depends on no row.
-Status CheckConflicts(Transaction& transaction, const Catalog& catalog,
+Status CheckConflicts(sql::Transaction& transaction, const Catalog& catalog,
                       const TableDefinition& table, const FileList* seen, const RowChanges& changes,
                       int64_t newest);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -16,7 +16,7 @@
 #include "sources/ducklake/catalog/row_id_record.h"
 #include "sources/ducklake/sql/sqlite.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // DuckLake 1.0's tables, with their columns in the order in which DuckDB inserts. A column is a
@@ -67,21 +67,21 @@ constexpr auto kTables = std::to_array<std::string_view>({
     "null_order:t",
 });
 
-std::string ColumnDefinition(std::string_view column, SqlDialect dialect) {
+std::string ColumnDefinition(std::string_view column, sql::SqlDialect dialect) {
   const size_t mark = std::min(column.find_first_of(":*"), column.size());
   const std::string_view kind = column.substr(mark, 2);
-  const bool native = dialect == SqlDialect::kPostgres;
+  const bool native = dialect == sql::SqlDialect::kPostgres;
   const char* type = "BIGINT";
   if (kind == ":t") type = "VARCHAR";
   if (kind == ":b" && native) type = "BOOLEAN";
   if (kind == ":u") type = native ? "UUID" : "VARCHAR";
   if (kind == ":z") type = native ? "TIMESTAMPTZ" : "VARCHAR";
-  return Concat(QuoteIdentifier(column.substr(0, mark)), " ", type,
+  return Concat(sql::QuoteIdentifier(column.substr(0, mark)), " ", type,
                 column.ends_with('*') ? " PRIMARY KEY" : "",
                 column.ends_with('!') ? " NOT NULL" : "");
 }
 
-Status CreateTables(Transaction& transaction, const std::string& data_path) {
+Status CreateTables(sql::Transaction& transaction, const std::string& data_path) {
   // A lake that was here before may have left it.
   ARROW_RETURN_NOT_OK(transaction.DiscardTable(kRowIdTable));
   for (const std::string_view table : kTables) {
@@ -111,15 +111,15 @@ bool Exists(const std::string& path) {
 // SQLite takes an empty file for an empty database.
 Status MakeEmptyFile(const std::string& path, Creation& made) {
   if (Exists(path)) return Status::OK();
-  for (std::string folder = ParentFolder(path); !Exists(folder) && folder != "/";
-       folder = ParentFolder(folder)) {
+  for (std::string folder = io::ParentFolder(path); !Exists(folder) && folder != "/";
+       folder = io::ParentFolder(folder)) {
     made.folders.push_back(folder);
   }
-  std::set<std::string> changed = {ParentFolder(path)};
-  ARROW_RETURN_NOT_OK(MakeFolders(ParentFolder(path), changed));
-  ARROW_RETURN_NOT_OK(PeekAtDatabase(path, 0, /*create=*/true));
+  std::set<std::string> changed = {io::ParentFolder(path)};
+  ARROW_RETURN_NOT_OK(io::MakeFolders(io::ParentFolder(path), changed));
+  ARROW_RETURN_NOT_OK(sql::PeekAtDatabase(path, 0, /*create=*/true));
   made.file = true;
-  for (const std::string& folder : changed) ARROW_RETURN_NOT_OK(SyncToDisk(folder));
+  for (const std::string& folder : changed) ARROW_RETURN_NOT_OK(io::SyncToDisk(folder));
   return Status::OK();
 }
 
@@ -129,39 +129,39 @@ void RemoveMadeFolders(const Creation& made) {
 }
 
 // The absolute folder that a new lake records.
-Result<std::string> NewDataPath(const Database& database, std::string path) {
-  if (path.empty() && database.dialect() == SqlDialect::kPostgres) {
+Result<std::string> NewDataPath(const sql::Database& database, std::string path) {
+  if (path.empty() && database.dialect() == sql::SqlDialect::kPostgres) {
     return Error(ErrorKind::kArgument,
                  "a new lake in PostgreSQL needs a data path: a folder that "
                  "all its readers and writers see under one name");
   }
   if (path.empty()) path = database.file() + ".files";
-  if (!IsRemote(path)) path = std::filesystem::absolute(path).string();
+  if (!io::IsRemote(path)) path = std::filesystem::absolute(path).string();
   if (!path.ends_with('/')) path += '/';
-  if (!IsRemote(path) && access(path.c_str(), F_OK) != 0 &&
+  if (!io::IsRemote(path) && access(path.c_str(), F_OK) != 0 &&
       (errno == ENOTDIR || errno == ENAMETOOLONG)) {
-    return SystemError(path, "keep a lake's data there");
+    return io::SystemError(path, "keep a lake's data there");
   }
   return path;
 }
 
-Status PrepareSchema(Transaction& transaction, const std::string& schema, Creation& made) {
+Status PrepareSchema(sql::Transaction& transaction, const std::string& schema, Creation& made) {
   // Any number serves, as long as all who create a lake wait for the same one.
   ARROW_RETURN_NOT_OK(transaction.Execute("SELECT pg_advisory_xact_lock(7597137600413233510)"));
   // IF NOT EXISTS would take the right to create schemas, even for one that is there.
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"1"}}, "pg_namespace WHERE nspname = $1::name", {schema}));
   made.schema = rows.size() == 0;
-  return made.schema ? transaction.Execute("CREATE SCHEMA " + QuoteIdentifier(schema))
+  return made.schema ? transaction.Execute("CREATE SCHEMA " + sql::QuoteIdentifier(schema))
                      : Status::OK();
 }
 
 // Does nothing if another process is faster.
-Status MakeLake(const Database& database, const std::string& data_path, Creation& made) {
-  const bool is_postgres = database.dialect() == SqlDialect::kPostgres;
+Status MakeLake(const sql::Database& database, const std::string& data_path, Creation& made) {
+  const bool is_postgres = database.dialect() == sql::SqlDialect::kPostgres;
   if (!is_postgres) ARROW_RETURN_NOT_OK(MakeEmptyFile(database.file(), made));
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, database.BeginWrite());
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, database.BeginWrite());
   if (is_postgres) ARROW_RETURN_NOT_OK(PrepareSchema(transaction, database.schema(), made));
   ARROW_ASSIGN_OR_RAISE(const bool there, transaction.HasTable("ducklake_metadata"));
   if (there) return Status::OK();
@@ -175,12 +175,13 @@ Status MakeLake(const Database& database, const std::string& data_path, Creation
 
 Result<Catalog> OpenOrCreateCatalog(std::string_view address, const std::string& data_path,
                                     const std::string& metadata_schema, Creation* made) {
-  ARROW_ASSIGN_OR_RAISE(const Database database, FindCatalog(address, metadata_schema));
-  if (database.dialect() == SqlDialect::kPostgres || Exists(database.file())) {
+  ARROW_ASSIGN_OR_RAISE(const sql::Database database, FindCatalog(address, metadata_schema));
+  if (database.dialect() == sql::SqlDialect::kPostgres || Exists(database.file())) {
     auto catalog = Catalog::Open(address, data_path, metadata_schema);
-    if (!IsNoLake(catalog.status()) || database.dialect() == SqlDialect::kDuckDb) return catalog;
+    if (!IsNoLake(catalog.status()) || database.dialect() == sql::SqlDialect::kDuckDb)
+      return catalog;
   }
-  if (database.dialect() == SqlDialect::kDuckDb) {
+  if (database.dialect() == sql::SqlDialect::kDuckDb) {
     return Error(ErrorKind::kArgument,
                  "only DuckDB can make a catalog in a DuckDB file; use ducklake:sqlite:FILE");
   }
@@ -201,13 +202,13 @@ Result<Catalog> OpenOrCreateCatalog(std::string_view address, const std::string&
 
 Status UndoCreation(const Catalog& catalog, const Creation& made) {
   if (!made.tables) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, BeginExclusive(catalog));
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, BeginExclusive(catalog));
   ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
   if (newest > 0) return Status::OK();
   if (made.file) {
     // Under the lock. A writer that waits for it will find that its file has gone.
     const std::string& file = catalog.database().file();
-    if (unlink(file.c_str()) != 0) return SystemError(file, "remove it");
+    if (unlink(file.c_str()) != 0) return io::SystemError(file, "remove it");
     RemoveMadeFolders(made);
     return Status::OK();
   }
@@ -218,9 +219,9 @@ Status UndoCreation(const Catalog& catalog, const Creation& made) {
   }
   if (made.schema) {
     ARROW_RETURN_NOT_OK(
-        transaction.Execute("DROP SCHEMA " + QuoteIdentifier(catalog.metadata_schema())));
+        transaction.Execute("DROP SCHEMA " + sql::QuoteIdentifier(catalog.metadata_schema())));
   }
   return transaction.Commit();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

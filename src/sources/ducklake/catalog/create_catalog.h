@@ -7,7 +7,7 @@
 
 #include "sources/ducklake/catalog/catalog.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // What was made for a new lake.
 struct Creation {
@@ -26,4 +26,4 @@ Result<Catalog> OpenOrCreateCatalog(std::string_view address, const std::string&
 // Removes what was `made`, unless anything has been committed since.
 Status UndoCreation(const Catalog& catalog, const Creation& made);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -6,7 +6,7 @@
 
 #include "io/storage.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 std::string RecordedPath(std::string_view path) {
   for (const std::string_view prefix : {"file://localhost/", "file:///"}) {
@@ -22,7 +22,7 @@ std::string RecordedPath(std::string_view path) {
 bool IsSameFolder(const std::string& one, const std::string& other) {
   namespace fs = std::filesystem;
   if (one == other) return true;
-  if (IsRemote(one) || IsRemote(other)) return UsualUri(one) == UsualUri(other);
+  if (io::IsRemote(one) || io::IsRemote(other)) return io::UsualUri(one) == io::UsualUri(other);
   std::error_code error;
   if (fs::equivalent(one, other, error)) return true;
   // A lake has no folder before its first file.
@@ -30,7 +30,7 @@ bool IsSameFolder(const std::string& one, const std::string& other) {
   return !error && resolved / "" == fs::weakly_canonical(other, error) / "";
 }
 
-Status RecordMove(Transaction& transaction, const std::string& from, const std::string& to) {
+Status RecordMove(sql::Transaction& transaction, const std::string& from, const std::string& to) {
   ARROW_RETURN_NOT_OK(transaction.Execute(
       "DELETE FROM ducklake_metadata WHERE \"key\" = 'data_path' AND scope IS NULL"));
   const std::vector<SqlValue> row = {"data_path", to};
@@ -45,4 +45,4 @@ Status RecordMove(Transaction& transaction, const std::string& from, const std::
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "sources/ducklake/sql/database.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The file that DuckDB opens for a `path` in a catalog. It takes `~` for the home folder and drops
 // `file://`, but decodes nothing.
@@ -17,6 +17,6 @@ std::string RecordedPath(std::string_view path);
 bool IsSameFolder(const std::string& one, const std::string& other);
 
 // Makes `to` the catalog's data path. Added files that moved with the folder `from` follow it.
-Status RecordMove(Transaction& transaction, const std::string& from, const std::string& to);
+Status RecordMove(sql::Transaction& transaction, const std::string& from, const std::string& to);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

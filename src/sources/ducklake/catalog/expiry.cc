@@ -9,7 +9,7 @@
 #include "sources/ducklake/catalog/retention.h"
 #include "sources/ducklake/catalog/row_id_record.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // A claim adds this to a file's id in the schedule. DuckDB uses those ids only to remove the rows
@@ -28,8 +28,9 @@ std::string Unseen(std::string_view alias, std::string_view begin = "begin_snaps
 }
 
 // `kind` is data or delete.
-Result<SqlRows> SelectFiles(Transaction& transaction, std::string_view kind,
-                            std::string_view condition, const std::vector<SqlValue>& params = {}) {
+Result<sql::SqlRows> SelectFiles(sql::Transaction& transaction, std::string_view kind,
+                                 std::string_view condition,
+                                 const std::vector<SqlValue>& params = {}) {
   return transaction.Select({{Concat(kind, "_file_id")},
                              {"path", SqlType::kText},
                              {"path_is_relative"},
@@ -42,16 +43,16 @@ Result<SqlRows> SelectFiles(Transaction& transaction, std::string_view kind,
 }
 
 // The ids in the first column.
-Result<std::set<int64_t>> SelectIds(Transaction& transaction, const char* column,
+Result<std::set<int64_t>> SelectIds(sql::Transaction& transaction, const char* column,
                                     std::string_view rest,
                                     const std::vector<SqlValue>& params = {}) {
-  ARROW_ASSIGN_OR_RAISE(const SqlRows rows, transaction.Select({{column}}, rest, params));
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows rows, transaction.Select({{column}}, rest, params));
   std::set<int64_t> ids;
   for (int64_t row = 0; row < rows.size(); ++row) ids.insert(rows.Int(row, 0));
   return ids;
 }
 
-std::string PathOf(const Catalog& catalog, const std::string& folder, const SqlRows& files,
+std::string PathOf(const Catalog& catalog, const std::string& folder, const sql::SqlRows& files,
                    int64_t row) {
   const std::string_view path = files.Text(row, kPath);
   return files.Int(row, kIsRelative, 0) != 0 ? Concat(folder, path)
@@ -60,23 +61,24 @@ std::string PathOf(const Catalog& catalog, const std::string& folder, const SqlR
 
 // Whether the schedule gives the file's `path` from the data path on. It does not for a file that
 // another lake wrote and this one registered, which is how a sweep tells those.
-bool IsScheduledAsRelative(const Catalog& catalog, const std::string& path, const SqlRows& files,
-                           int64_t row) {
+bool IsScheduledAsRelative(const Catalog& catalog, const std::string& path,
+                           const sql::SqlRows& files, int64_t row) {
   return path.starts_with(catalog.data_path()) &&
          (files.IsNull(row, kMappingId) || !IsNamedByALake(path));
 }
 
-Result<const TableEntry*> OwnerOf(const std::map<int64_t, TableEntry>& tables, const SqlRows& files,
-                                  int64_t row) {
+Result<const TableEntry*> OwnerOf(const std::map<int64_t, TableEntry>& tables,
+                                  const sql::SqlRows& files, int64_t row) {
   const auto found = tables.find(files.Int(row, kTableId));
   if (found != tables.end()) return &found->second;
   return Error(ErrorKind::kCatalog, "the catalog lists the file ", files.Text(row, kPath),
                " without its table, so it cannot tell which files are needed");
 }
 
-Result<std::vector<ScheduledFile>> SelectScheduled(Transaction& transaction, const Catalog& catalog,
+Result<std::vector<ScheduledFile>> SelectScheduled(sql::Transaction& transaction,
+                                                   const Catalog& catalog,
                                                    std::string_view condition) {
-  ARROW_ASSIGN_OR_RAISE(const SqlRows rows,
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows rows,
                         transaction.Select({{"data_file_id"},
                                             {"path", SqlType::kText},
                                             {"path_is_relative"},
@@ -95,16 +97,16 @@ Result<std::vector<ScheduledFile>> SelectScheduled(Transaction& transaction, con
 }
 
 // `rows` holds the id, path, path_is_relative and time of one file after another.
-Status Schedule(Transaction& transaction, const std::vector<SqlValue>& rows) {
+Status Schedule(sql::Transaction& transaction, const std::vector<SqlValue>& rows) {
   return transaction.Insert("ducklake_files_scheduled_for_deletion",
                             {"data_file_id", "path", "path_is_relative", "schedule_start"}, rows);
 }
 
-Status RetireUnseenFiles(Transaction& transaction, const Catalog& catalog) {
+Status RetireUnseenFiles(sql::Transaction& transaction, const Catalog& catalog) {
   ARROW_ASSIGN_OR_RAISE(const auto tables, AllTables(transaction, catalog));
   std::map<const TableEntry*, std::pair<std::vector<int64_t>, std::vector<int64_t>>> unseen;
   for (const std::string_view kind : {"data", "delete"}) {
-    ARROW_ASSIGN_OR_RAISE(const SqlRows files, SelectFiles(transaction, kind, Unseen("f")));
+    ARROW_ASSIGN_OR_RAISE(const sql::SqlRows files, SelectFiles(transaction, kind, Unseen("f")));
     for (int64_t row = 0; row < files.size(); ++row) {
       ARROW_ASSIGN_OR_RAISE(const TableEntry* const table, OwnerOf(tables, files, row));
       (kind == "data" ? unseen[table].first : unseen[table].second).push_back(files.Int(row, kId));
@@ -117,9 +119,9 @@ Status RetireUnseenFiles(Transaction& transaction, const Catalog& catalog) {
 }
 
 // Dropped tables that no snapshot sees, and that have no file left.
-Result<std::vector<int64_t>> ForgottenTables(Transaction& transaction) {
+Result<std::vector<int64_t>> ForgottenTables(sql::Transaction& transaction) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"DISTINCT table_id"}},
                          Concat("ducklake_table WHERE table_id NOT IN (SELECT table_id FROM "
                                 "ducklake_table t WHERE NOT (",
@@ -130,9 +132,10 @@ Result<std::vector<int64_t>> ForgottenTables(Transaction& transaction) {
   return ids;
 }
 
-Status RemoveUnseenInlinedRows(Transaction& transaction, std::span<const int64_t> forgotten) {
-  ARROW_ASSIGN_OR_RAISE(const SqlRows tables, transaction.Select({{"table_id"}, {"schema_version"}},
-                                                                 "ducklake_inlined_data_tables"));
+Status RemoveUnseenInlinedRows(sql::Transaction& transaction, std::span<const int64_t> forgotten) {
+  ARROW_ASSIGN_OR_RAISE(
+      const sql::SqlRows tables,
+      transaction.Select({{"table_id"}, {"schema_version"}}, "ducklake_inlined_data_tables"));
   const auto columns = InlinedColumns::Of(transaction);
   for (int64_t row = 0; row < tables.size(); ++row) {
     // Not the name that the catalog gives, which could be that of any table.
@@ -140,7 +143,7 @@ Status RemoveUnseenInlinedRows(Transaction& transaction, std::span<const int64_t
         Concat("ducklake_inlined_data_", tables.Int(row, 0), "_", tables.Int(row, 1));
     ARROW_ASSIGN_OR_RAISE(const bool exists, transaction.HasTable(name));
     if (!exists) continue;
-    const std::string quoted = QuoteIdentifier(name);
+    const std::string quoted = sql::QuoteIdentifier(name);
     ARROW_RETURN_NOT_OK(
         std::ranges::count(forgotten, tables.Int(row, 0)) > 0
             ? transaction.DiscardTable(name)
@@ -150,7 +153,7 @@ Status RemoveUnseenInlinedRows(Transaction& transaction, std::span<const int64_t
   return Status::OK();
 }
 
-Status RemoveTables(Transaction& transaction, std::span<const int64_t> ids) {
+Status RemoveTables(sql::Transaction& transaction, std::span<const int64_t> ids) {
   for (const int64_t id : ids) {
     for (const char* statement :
          {"DELETE FROM ducklake_name_mapping WHERE mapping_id IN (SELECT mapping_id FROM "
@@ -172,7 +175,7 @@ Status RemoveTables(Transaction& transaction, std::span<const int64_t> ids) {
 
 }  // namespace
 
-Status RetireFiles(Transaction& transaction, const Catalog& catalog, const TableEntry& table,
+Status RetireFiles(sql::Transaction& transaction, const Catalog& catalog, const TableEntry& table,
                    std::span<const int64_t> data_file_ids,
                    std::span<const int64_t> delete_file_ids) {
   const std::set<int64_t> data(data_file_ids.begin(), data_file_ids.end());
@@ -180,7 +183,7 @@ Status RetireFiles(Transaction& transaction, const Catalog& catalog, const Table
   const std::string now = TimeAsText(MicrosNow());
   std::vector<SqlValue> scheduled;
   for (const std::string_view kind : {"data", "delete"}) {
-    ARROW_ASSIGN_OR_RAISE(const SqlRows files,
+    ARROW_ASSIGN_OR_RAISE(const sql::SqlRows files,
                           SelectFiles(transaction, kind, "table_id = $1", {table.id}));
     std::vector<int64_t> ids;
     for (int64_t row = 0; row < files.size(); ++row) {
@@ -209,16 +212,17 @@ Status RetireFiles(Transaction& transaction, const Catalog& catalog, const Table
                                                                  : transaction.HasTable(name));
     if (!exists) continue;
     ARROW_RETURN_NOT_OK(transaction.ExecuteIn(
-        Concat("DELETE FROM ", QuoteIdentifier(name), " WHERE ", key, " IN"), {}, data_file_ids));
+        Concat("DELETE FROM ", sql::QuoteIdentifier(name), " WHERE ", key, " IN"), {},
+        data_file_ids));
   }
   return Schedule(transaction, scheduled);
 }
 
-Status RetireDeletes(Transaction& transaction, const Catalog& catalog, const TableEntry& table,
+Status RetireDeletes(sql::Transaction& transaction, const Catalog& catalog, const TableEntry& table,
                      std::span<const int64_t> data_file_ids) {
   if (data_file_ids.empty()) return Status::OK();
   const std::set<int64_t> data(data_file_ids.begin(), data_file_ids.end());
-  ARROW_ASSIGN_OR_RAISE(const SqlRows files,
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows files,
                         SelectFiles(transaction, "delete", "table_id = $1", {table.id}));
   std::vector<int64_t> ids;
   for (int64_t row = 0; row < files.size(); ++row) {
@@ -232,7 +236,7 @@ Status RetireDeletes(Transaction& transaction, const Catalog& catalog, const Tab
                                data_file_ids);
 }
 
-Status RemoveSnapshots(Transaction& transaction, const Catalog& catalog,
+Status RemoveSnapshots(sql::Transaction& transaction, const Catalog& catalog,
                        std::span<const int64_t> ids) {
   for (const char* table : {"ducklake_snapshot", "ducklake_snapshot_changes"}) {
     ARROW_RETURN_NOT_OK(
@@ -244,12 +248,13 @@ Status RemoveSnapshots(Transaction& transaction, const Catalog& catalog,
   return RemoveTables(transaction, forgotten);
 }
 
-Result<std::vector<ScheduledFile>> ScheduledFiles(Transaction& transaction,
+Result<std::vector<ScheduledFile>> ScheduledFiles(sql::Transaction& transaction,
                                                   const Catalog& catalog) {
   return SelectScheduled(transaction, catalog, "1 = 1");
 }
 
-Result<std::vector<ScheduledFile>> FilesToRetire(Transaction& transaction, const Catalog& catalog,
+Result<std::vector<ScheduledFile>> FilesToRetire(sql::Transaction& transaction,
+                                                 const Catalog& catalog,
                                                  std::span<const int64_t> snapshots) {
   ARROW_ASSIGN_OR_RAISE(const auto tables, AllTables(transaction, catalog));
   ARROW_ASSIGN_OR_RAISE(auto kept, SelectIds(transaction, "snapshot_id", "ducklake_snapshot"));
@@ -258,7 +263,7 @@ Result<std::vector<ScheduledFile>> FilesToRetire(Transaction& transaction, const
   std::vector<ScheduledFile> retired;
   std::set<int64_t> data_files;
   for (const std::string_view kind : {"data", "delete"}) {
-    ARROW_ASSIGN_OR_RAISE(const SqlRows files, SelectFiles(transaction, kind, "1 = 1"));
+    ARROW_ASSIGN_OR_RAISE(const sql::SqlRows files, SelectFiles(transaction, kind, "1 = 1"));
     for (int64_t row = 0; row < files.size(); ++row) {
       const auto next = kept.lower_bound(files.Int(row, kBeganAt));
       const bool is_seen =
@@ -274,14 +279,14 @@ Result<std::vector<ScheduledFile>> FilesToRetire(Transaction& transaction, const
   return retired;
 }
 
-Status Unschedule(Transaction& transaction, std::span<const int64_t> ids) {
+Status Unschedule(sql::Transaction& transaction, std::span<const int64_t> ids) {
   return transaction.ExecuteIn(
       Concat("DELETE FROM ducklake_files_scheduled_for_deletion WHERE data_file_id % ", kClaimed,
              " IN"),
       {}, ids);
 }
 
-Result<std::vector<int64_t>> ClaimFiles(Transaction& transaction, std::span<const int64_t> ids,
+Result<std::vector<int64_t>> ClaimFiles(sql::Transaction& transaction, std::span<const int64_t> ids,
                                         std::span<const std::string> orphans) {
   ARROW_RETURN_NOT_OK(transaction.ExecuteIn(
       Concat("UPDATE ducklake_files_scheduled_for_deletion SET data_file_id = data_file_id + ",
@@ -300,13 +305,16 @@ Result<std::vector<int64_t>> ClaimFiles(Transaction& transaction, std::span<cons
   return claimed;
 }
 
-Result<std::vector<ScheduledFile>> ClaimedFiles(Transaction& transaction, const Catalog& catalog) {
+Result<std::vector<ScheduledFile>> ClaimedFiles(sql::Transaction& transaction,
+                                                const Catalog& catalog) {
   return SelectScheduled(transaction, catalog, Concat("data_file_id >= ", kClaimed));
 }
 
-Result<std::map<int64_t, TableEntry>> AllTables(Transaction& transaction, const Catalog& catalog) {
-  ARROW_ASSIGN_OR_RAISE(const SqlRows rows, transaction.Select({{"table_id"}, {"begin_snapshot"}},
-                                                               "ducklake_table ORDER BY 2 DESC"));
+Result<std::map<int64_t, TableEntry>> AllTables(sql::Transaction& transaction,
+                                                const Catalog& catalog) {
+  ARROW_ASSIGN_OR_RAISE(
+      const sql::SqlRows rows,
+      transaction.Select({{"table_id"}, {"begin_snapshot"}}, "ducklake_table ORDER BY 2 DESC"));
   std::map<int64_t, TableEntry> tables;
   for (int64_t row = 0; row < rows.size(); ++row) {
     if (tables.contains(rows.Int(row, 0))) continue;
@@ -316,7 +324,7 @@ Result<std::map<int64_t, TableEntry>> AllTables(Transaction& transaction, const 
   return tables;
 }
 
-Result<TableRemains> RemainsOf(Transaction& transaction, int64_t table_id) {
+Result<TableRemains> RemainsOf(sql::Transaction& transaction, int64_t table_id) {
   TableRemains remains;
   ARROW_ASSIGN_OR_RAISE(
       remains.columns,
@@ -334,11 +342,12 @@ Result<TableRemains> RemainsOf(Transaction& transaction, int64_t table_id) {
   return remains;
 }
 
-Result<std::vector<std::string>> ListedFiles(Transaction& transaction, const Catalog& catalog) {
+Result<std::vector<std::string>> ListedFiles(sql::Transaction& transaction,
+                                             const Catalog& catalog) {
   ARROW_ASSIGN_OR_RAISE(const auto tables, AllTables(transaction, catalog));
   std::vector<std::string> paths;
   for (const char* kind : {"data", "delete"}) {
-    ARROW_ASSIGN_OR_RAISE(const SqlRows files, SelectFiles(transaction, kind, "1 = 1"));
+    ARROW_ASSIGN_OR_RAISE(const sql::SqlRows files, SelectFiles(transaction, kind, "1 = 1"));
     for (int64_t row = 0; row < files.size(); ++row) {
       ARROW_ASSIGN_OR_RAISE(const TableEntry* const table, OwnerOf(tables, files, row));
       paths.push_back(catalog.Absolute(PathOf(catalog, table->directory, files, row)));
@@ -347,4 +356,4 @@ Result<std::vector<std::string>> ListedFiles(Transaction& transaction, const Cat
   return paths;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -11,20 +11,20 @@
 
 #include "sources/ducklake/catalog/catalog.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Removes these files of `table`, and all about them, and schedules them for deletion. A data file
 // takes its delete files with it.
-Status RetireFiles(Transaction& transaction, const Catalog& catalog, const TableEntry& table,
+Status RetireFiles(sql::Transaction& transaction, const Catalog& catalog, const TableEntry& table,
                    std::span<const int64_t> data_file_ids,
                    std::span<const int64_t> delete_file_ids);
 
 // The same for all the delete files and inlined deletes of these data files, which stay.
-Status RetireDeletes(Transaction& transaction, const Catalog& catalog, const TableEntry& table,
+Status RetireDeletes(sql::Transaction& transaction, const Catalog& catalog, const TableEntry& table,
                      std::span<const int64_t> data_file_ids);
 
 // Removes these snapshots, and then whatever the others do not see.
-Status RemoveSnapshots(Transaction& transaction, const Catalog& catalog,
+Status RemoveSnapshots(sql::Transaction& transaction, const Catalog& catalog,
                        std::span<const int64_t> ids);
 
 struct ScheduledFile {
@@ -34,19 +34,23 @@ struct ScheduledFile {
   // As the catalog stores it. Never for a registered file that is named as a lake's files are.
   bool is_relative = false;
 };
-Result<std::vector<ScheduledFile>> ScheduledFiles(Transaction& transaction, const Catalog& catalog);
+Result<std::vector<ScheduledFile>> ScheduledFiles(sql::Transaction& transaction,
+                                                  const Catalog& catalog);
 // What RemoveSnapshots() would add to those.
-Result<std::vector<ScheduledFile>> FilesToRetire(Transaction& transaction, const Catalog& catalog,
+Result<std::vector<ScheduledFile>> FilesToRetire(sql::Transaction& transaction,
+                                                 const Catalog& catalog,
                                                  std::span<const int64_t> snapshots);
-Status Unschedule(Transaction& transaction, std::span<const int64_t> ids);
+Status Unschedule(sql::Transaction& transaction, std::span<const int64_t> ids);
 
 // Marks scheduled files, and `orphans` in the data path, as being deleted. Returns the ids of both.
-Result<std::vector<int64_t>> ClaimFiles(Transaction& transaction, std::span<const int64_t> ids,
+Result<std::vector<int64_t>> ClaimFiles(sql::Transaction& transaction, std::span<const int64_t> ids,
                                         std::span<const std::string> orphans);
-Result<std::vector<ScheduledFile>> ClaimedFiles(Transaction& transaction, const Catalog& catalog);
+Result<std::vector<ScheduledFile>> ClaimedFiles(sql::Transaction& transaction,
+                                                const Catalog& catalog);
 
 // By id, dropped tables included.
-Result<std::map<int64_t, TableEntry>> AllTables(Transaction& transaction, const Catalog& catalog);
+Result<std::map<int64_t, TableEntry>> AllTables(sql::Transaction& transaction,
+                                                const Catalog& catalog);
 
 // What the catalog still has of a table.
 struct TableRemains {
@@ -54,9 +58,9 @@ struct TableRemains {
   std::set<int64_t> files;    // The ids of its data files.
   bool is_in_newest_snapshot = false;
 };
-Result<TableRemains> RemainsOf(Transaction& transaction, int64_t table_id);
+Result<TableRemains> RemainsOf(sql::Transaction& transaction, int64_t table_id);
 
 // The absolute paths of the data files and delete files of every table, at any snapshot.
-Result<std::vector<std::string>> ListedFiles(Transaction& transaction, const Catalog& catalog);
+Result<std::vector<std::string>> ListedFiles(sql::Transaction& transaction, const Catalog& catalog);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -7,7 +7,7 @@
 #include "sources/ducklake/catalog/inlined_tables.h"
 #include "sources/ducklake/catalog/table_statistics.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 SqlValue UnlessNegative(int64_t value) { return value < 0 ? SqlValue() : SqlValue(value); }
@@ -33,7 +33,7 @@ class NewRows {
     delete_files_.emplace_back(data_file_id);
   }
 
-  Status Insert(Transaction& transaction) const {
+  Status Insert(sql::Transaction& transaction) const {
     const auto file_columns = [](std::vector<std::string> named) {
       named.insert(named.begin() + 3,
                    {"table_id", "begin_snapshot", "end_snapshot", "partial_max", "path",
@@ -69,7 +69,7 @@ class NewRows {
                      const SqlValue& partial_max, std::vector<SqlValue>& out) {
     out.insert(out.end(),
                {snapshot_.next_file_id, "parquet", file.rows, id_, begin, end, partial_max,
-                file.path, int64_t{!IsAbsolute(file.path)}, file.bytes, file.footer_bytes});
+                file.path, int64_t{!io::IsAbsolute(file.path)}, file.bytes, file.footer_bytes});
     return snapshot_.next_file_id++;
   }
 
@@ -130,7 +130,7 @@ std::vector<int64_t> IdsOf(const FileList& files, const std::vector<int64_t>& wh
   return ids;
 }
 
-Status RemoveRows(Transaction& transaction, NewSnapshot& snapshot, const FileList& files,
+Status RemoveRows(sql::Transaction& transaction, NewSnapshot& snapshot, const FileList& files,
                   const RowChanges& changes, NewRows& rows) {
   std::vector<int64_t> restated;
   for (const auto& [file, past] : changes.past_deletes) {
@@ -141,7 +141,7 @@ Status RemoveRows(Transaction& transaction, NewSnapshot& snapshot, const FileLis
       RetireDeletes(transaction, files.rows().catalog, files.rows().table, restated));
   const auto end = [&](std::string_view table, std::string_view key,
                        const std::vector<int64_t>& ids, std::string_view column = "end_snapshot") {
-    return transaction.ExecuteIn(Concat("UPDATE ", QuoteIdentifier(table), " SET ", column,
+    return transaction.ExecuteIn(Concat("UPDATE ", sql::QuoteIdentifier(table), " SET ", column,
                                         " = $1 WHERE ", column, " IS NULL AND ", key, " IN"),
                                  {snapshot.id}, ids);
   };
@@ -162,7 +162,7 @@ Status RemoveRows(Transaction& transaction, NewSnapshot& snapshot, const FileLis
   return Status::OK();
 }
 
-Status Replace(Transaction& transaction, NewSnapshot& snapshot, const Catalog& catalog,
+Status Replace(sql::Transaction& transaction, NewSnapshot& snapshot, const Catalog& catalog,
                const TableDefinition& table, const FileList& files, const RowChanges& changes) {
   NewRows rows(snapshot, table);
   int64_t growth = 0;
@@ -180,7 +180,7 @@ Status Replace(Transaction& transaction, NewSnapshot& snapshot, const Catalog& c
   ARROW_RETURN_NOT_OK(RetireDeletes(transaction, catalog, table.entry, restated));
   for (const InlinedTable& flushed : changes.flushed_inlined) {
     ARROW_RETURN_NOT_OK(
-        transaction.Execute(Concat("DELETE FROM ", QuoteIdentifier(flushed.name), " WHERE ",
+        transaction.Execute(Concat("DELETE FROM ", sql::QuoteIdentifier(flushed.name), " WHERE ",
                                    InlinedColumns::Of(transaction).begin, " <= $1"),
                             {files.snapshot()}));
   }
@@ -195,7 +195,7 @@ Status Replace(Transaction& transaction, NewSnapshot& snapshot, const Catalog& c
 
 }  // namespace
 
-Result<int64_t> ApplyChanges(Transaction& transaction, NewSnapshot& snapshot,
+Result<int64_t> ApplyChanges(sql::Transaction& transaction, NewSnapshot& snapshot,
                              const Catalog& catalog, const TableDefinition& table,
                              const FileList* files, const RowChanges& changes) {
   if (changes.compacts()) {
@@ -219,4 +219,4 @@ Result<int64_t> ApplyChanges(Transaction& transaction, NewSnapshot& snapshot,
   return first_row_id;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -12,7 +12,7 @@
 #include "sources/ducklake/catalog/row_id_record.h"
 #include "sources/ducklake/catalog/table_definition.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 struct StoredFile {
   std::string path;  // Absolute, or else below the table's folder.
@@ -23,7 +23,7 @@ struct StoredFile {
 
 struct LeafStatistics {
   std::shared_ptr<arrow::DataType> type;
-  LeafSummary summary;
+  parquet::LeafSummary summary;
 };
 using StatisticsByField = std::map<int32_t, LeafStatistics>;
 
@@ -90,8 +90,8 @@ struct RowChanges {
 };
 
 // Returns the first new row id. `files` may be null if the changes only add rows.
-Result<int64_t> ApplyChanges(Transaction& transaction, NewSnapshot& snapshot,
+Result<int64_t> ApplyChanges(sql::Transaction& transaction, NewSnapshot& snapshot,
                              const Catalog& catalog, const TableDefinition& table,
                              const FileList* files, const RowChanges& changes);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

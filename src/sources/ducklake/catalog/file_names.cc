@@ -9,7 +9,7 @@
 #include "index/zones.h"
 #include "sources/ducklake/catalog/commit.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr std::string_view kLakeFilePrefix = "ducklake-";
@@ -30,7 +30,7 @@ std::string_view LastPartOf(std::string_view path) { return path.substr(path.rfi
 
 std::string HalfMark(std::string_view text) {
   return Concat(std::hex, std::setfill('0'), std::setw(kHalfMarkDigits),
-                static_cast<uint32_t>(BloomHash(text)));
+                static_cast<uint32_t>(index::BloomHash(text)));
 }
 
 // With the hyphen that comes before it.
@@ -71,4 +71,4 @@ FileWriter FileWriters::Of(std::string_view path) const {
              : FileWriter::kOtherLake;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -7,7 +7,7 @@
 
 #include "sources/ducklake/catalog/catalog.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // As ducklake-UUID-MARK. The mark tells the lake and its catalog's address, since lakes can share a
 // folder, and a file that one does not list may be another's.
@@ -35,4 +35,4 @@ class FileWriters {
 // Whether `path` is named as the data files and delete files of lakes are.
 bool IsNamedByALake(std::string_view path);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -8,7 +8,7 @@
 #include "sources/ducklake/catalog/catalog.h"
 #include "sources/ducklake/sql/sqlite.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr std::string_view kNoLake = " is not a DuckLake catalog: it is a database";
@@ -19,7 +19,7 @@ constexpr std::string_view kSchemasOfLakes =
 std::string FirstBytes(const std::string& path) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) return {};
-  return PeekAtDatabase(path, 256).ValueOr("");
+  return sql::PeekAtDatabase(path, 256).ValueOr("");
 }
 
 bool StartsAsSqlite(std::string_view start) { return start.starts_with("SQLite format 3"); }
@@ -48,9 +48,9 @@ std::string DescribeNonDatabase(const std::string& path, std::string_view start)
 }
 
 // What to add to the error for a PostgreSQL schema in which no lake is seen.
-Result<std::string> PointToOtherSchemas(Transaction& transaction, const std::string& wanted) {
+Result<std::string> PointToOtherSchemas(sql::Transaction& transaction, const std::string& wanted) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"nspname", SqlType::kText}}, Concat(kSchemasOfLakes, " ORDER BY 1")));
   std::string names;
   for (int64_t row = 0; row < rows.size(); ++row) {
@@ -63,19 +63,20 @@ Result<std::string> PointToOtherSchemas(Transaction& transaction, const std::str
 
 }  // namespace
 
-Result<Database> FindCatalog(std::string_view address, const std::string& metadata_schema) {
+Result<sql::Database> FindCatalog(std::string_view address, const std::string& metadata_schema) {
   constexpr std::string_view kScheme = "ducklake:";
   if (address.starts_with(kScheme)) address.remove_prefix(kScheme.size());
-  ARROW_ASSIGN_OR_RAISE(Database database, Database::Parse(address, metadata_schema));
-  if (database.dialect() != SqlDialect::kDuckDb || address.starts_with("duckdb:")) return database;
+  ARROW_ASSIGN_OR_RAISE(sql::Database database, sql::Database::Parse(address, metadata_schema));
+  if (database.dialect() != sql::SqlDialect::kDuckDb || address.starts_with("duckdb:"))
+    return database;
   const std::string start = FirstBytes(database.file());
   const bool has_schemas = !metadata_schema.empty() && metadata_schema != "main";
   if (StartsAsDuckDb(start) || (has_schemas && !StartsAsSqlite(start))) return database;
-  return Database::Parse("sqlite:" + database.file(), metadata_schema);
+  return sql::Database::Parse("sqlite:" + database.file(), metadata_schema);
 }
 
-Status CheckKindOfFile(const Database& database) {
-  if (database.dialect() == SqlDialect::kPostgres) return Status::OK();
+Status CheckKindOfFile(const sql::Database& database) {
+  if (database.dialect() == sql::SqlDialect::kPostgres) return Status::OK();
   const std::string& path = database.file();
   std::error_code error;
   if (std::filesystem::is_directory(path, error)) {
@@ -85,7 +86,7 @@ Status CheckKindOfFile(const Database& database) {
         "files with ss.open(), or on the command line without ducklake:");
   }
   const std::string start = FirstBytes(path);
-  const bool wants_sqlite = database.dialect() == SqlDialect::kSqlite;
+  const bool wants_sqlite = database.dialect() == sql::SqlDialect::kSqlite;
   if (start.empty() || (wants_sqlite ? StartsAsSqlite(start) : StartsAsDuckDb(start))) {
     return Status::OK();
   }
@@ -98,16 +99,16 @@ Status CheckKindOfFile(const Database& database) {
   return Error(ErrorKind::kCatalog, path, " is ", DescribeNonDatabase(path, start));
 }
 
-Status CheckHoldsLake(const Database& database) {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, database.BeginRead());
+Status CheckHoldsLake(const sql::Database& database) {
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, database.BeginRead());
   ARROW_ASSIGN_OR_RAISE(const bool is_lake, transaction.HasTable("ducklake_metadata"));
   if (is_lake) return Status::OK();
   std::string more = " of SQLite without DuckLake's tables";
-  if (database.dialect() == SqlDialect::kDuckDb) {
+  if (database.dialect() == sql::SqlDialect::kDuckDb) {
     more =
         " of DuckDB without DuckLake's tables; if they are in another schema, name it as the "
         "metadata schema";
-  } else if (database.dialect() == SqlDialect::kPostgres) {
+  } else if (database.dialect() == sql::SqlDialect::kPostgres) {
     ARROW_ASSIGN_OR_RAISE(const std::string hint,
                           PointToOtherSchemas(transaction, database.schema()));
     more = Concat(" that shows no DuckLake tables in the schema '", database.schema(), "'", hint);
@@ -117,11 +118,11 @@ Status CheckHoldsLake(const Database& database) {
 
 bool IsNoLake(const Status& status) { return status.message().find(kNoLake) != std::string::npos; }
 
-Result<std::optional<Database>> FindLakeOnSearchPath(const Database& database) {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, database.BeginRead());
+Result<std::optional<sql::Database>> FindLakeOnSearchPath(const sql::Database& database) {
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, database.BeginRead());
   // The role's own, and not one that another client left in a pooled session.
   ARROW_RETURN_NOT_OK(transaction.Execute("SET LOCAL search_path TO DEFAULT"));
-  ARROW_ASSIGN_OR_RAISE(const SqlRows rows,
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows rows,
                         transaction.Select({{"nspname", SqlType::kText}},
                                            Concat(kSchemasOfLakes,
                                                   " AND pg_table_is_visible(pg_class.oid) AND "
@@ -133,4 +134,4 @@ Result<std::optional<Database>> FindLakeOnSearchPath(const Database& database) {
   return database.InSchema(std::string(rows.Text(0, 0)));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

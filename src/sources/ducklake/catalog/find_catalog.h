@@ -8,21 +8,21 @@
 #include "base/error.h"
 #include "sources/ducklake/sql/database.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // A file whose kind the address does not give is what its first bytes say. If it is empty or
 // missing it is SQLite's, as a new catalog is.
-Result<Database> FindCatalog(std::string_view address, const std::string& metadata_schema);
+Result<sql::Database> FindCatalog(std::string_view address, const std::string& metadata_schema);
 
 // An error that says what the database's file is, if that is not of its dialect.
-Status CheckKindOfFile(const Database& database);
+Status CheckKindOfFile(const sql::Database& database);
 
 // An error that IsNoLake() unless the database has DuckLake's tables.
-Status CheckHoldsLake(const Database& database);
+Status CheckHoldsLake(const sql::Database& database);
 bool IsNoLake(const Status& status);
 
 // Skipstone 0.1 made a lake without a metadata schema in the first schema of PostgreSQL's search
 // path. Finds such a one.
-Result<std::optional<Database>> FindLakeOnSearchPath(const Database& database);
+Result<std::optional<sql::Database>> FindLakeOnSearchPath(const sql::Database& database);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -10,14 +10,15 @@
 
 #include "base/text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // In the order of SqlDialect.
 using Spellings = std::array<std::string_view, 3>;
 
 // The type in which a catalog holds the column's values. Empty if we do not know it.
-std::string StoredType(const TableDefinition& table, const Column& column, SqlDialect dialect) {
+std::string StoredType(const TableDefinition& table, const table::Column& column,
+                       sql::SqlDialect dialect) {
   static const std::map<std::string_view, Spellings> kLeaves = {
       {"boolean", {"BIGINT", "BOOLEAN", "BOOLEAN"}},
       {"int8", {"BIGINT", "SMALLINT", "TINYINT"}},
@@ -58,36 +59,36 @@ std::string StoredType(const TableDefinition& table, const Column& column, SqlDi
   if (column.children.empty()) {
     // What has been parsed is nothing but a decimal's name.
     if (column.field->type()->id() != arrow::Type::DECIMAL128) return {};
-    return dialect == SqlDialect::kSqlite ? "VARCHAR" : name;
+    return dialect == sql::SqlDialect::kSqlite ? "VARCHAR" : name;
   }
   std::string inner;
-  for (const Column& child : column.children) {
+  for (const table::Column& child : column.children) {
     const std::string type = StoredType(table, child, dialect);
     if (type.empty()) return {};
     if (!inner.empty()) inner += ", ";
-    if (name == "struct") inner += QuoteIdentifier(table.rules.at(child.field_id).name) + " ";
+    if (name == "struct") inner += sql::QuoteIdentifier(table.rules.at(child.field_id).name) + " ";
     inner += type;
   }
-  if (dialect != SqlDialect::kDuckDb) return "VARCHAR";
+  if (dialect != sql::SqlDialect::kDuckDb) return "VARCHAR";
   return name == "list" ? inner + "[]" : Concat(name, "(", inner, ")");
 }
 
 // DuckDB inlines no row of a table that has such a column.
-bool PreventsInlining(const Transaction& transaction, const TableDefinition& table,
-                      const Column& column) {
+bool PreventsInlining(const sql::Transaction& transaction, const TableDefinition& table,
+                      const table::Column& column) {
   constexpr size_t kLongestInPostgres = 63;
   const std::string& name = table.rules.at(column.field_id).name;
   const InlinedColumns own = InlinedColumns::Of(transaction);
   if (SameIgnoringCase(name, own.row_id) || SameIgnoringCase(name, own.begin) ||
       SameIgnoringCase(name, own.end) ||
-      (transaction.dialect() == SqlDialect::kPostgres && name.size() > kLongestInPostgres)) {
+      (transaction.dialect() == sql::SqlDialect::kPostgres && name.size() > kLongestInPostgres)) {
     return true;
   }
   const bool holds_variants =
-      transaction.dialect() == SqlDialect::kDuckDb || IsLakeVersion11(transaction);
-  std::vector<const Column*> leaves;
+      transaction.dialect() == sql::SqlDialect::kDuckDb || IsLakeVersion11(transaction);
+  std::vector<const table::Column*> leaves;
   CollectLeaves(column, leaves);
-  return std::ranges::any_of(leaves, [&](const Column* leaf) {
+  return std::ranges::any_of(leaves, [&](const table::Column* leaf) {
     const std::string& type = table.rules.at(leaf->field_id).type;
     return SameIgnoringCase(type, "geometry") ||
            (SameIgnoringCase(type, "variant") && !holds_variants);
@@ -95,10 +96,10 @@ bool PreventsInlining(const Transaction& transaction, const TableDefinition& tab
 }
 
 // For when no inlined table can be added. That is safe only if DuckDB has none to go on with.
-Status DoWithoutInlinedTable(Transaction& transaction, const TableDefinition& table,
+Status DoWithoutInlinedTable(sql::Transaction& transaction, const TableDefinition& table,
                              std::string_view why) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows earlier,
+      const sql::SqlRows earlier,
       transaction.Select({{"1"}}, "ducklake_inlined_data_tables WHERE table_id = $1",
                          {table.entry.id}));
   if (earlier.size() == 0) return Status::OK();
@@ -108,21 +109,21 @@ Status DoWithoutInlinedTable(Transaction& transaction, const TableDefinition& ta
 
 }  // namespace
 
-InlinedColumns InlinedColumns::Of(const Transaction& transaction) {
+InlinedColumns InlinedColumns::Of(const sql::Transaction& transaction) {
   const std::string prefix = IsLakeVersion11(transaction) ? "_ducklake_" : "";
   return {prefix + "row_id", prefix + "begin_snapshot", prefix + "end_snapshot"};
 }
 
-Status AddInlinedTable(Transaction& transaction, const TableDefinition& table,
+Status AddInlinedTable(sql::Transaction& transaction, const TableDefinition& table,
                        int64_t schema_version) {
-  if (std::ranges::any_of(table.columns, [&](const Column& column) {
+  if (std::ranges::any_of(table.columns, [&](const table::Column& column) {
         return PreventsInlining(transaction, table, column);
       })) {
     return Status::OK();
   }
   const InlinedColumns own = InlinedColumns::Of(transaction);
   std::string columns = Concat(own.row_id, " BIGINT, ", own.begin, " BIGINT, ", own.end, " BIGINT");
-  for (const Column& column : table.columns) {
+  for (const table::Column& column : table.columns) {
     const ColumnRule& rule = table.rules.at(column.field_id);
     const std::string type = StoredType(table, column, transaction.dialect());
     if (type.empty()) {
@@ -130,7 +131,7 @@ Status AddInlinedTable(Transaction& transaction, const TableDefinition& table,
           transaction, table,
           Concat("only DuckDB knows how that holds the column \"", rule.name, "\""));
     }
-    columns += Concat(", ", QuoteIdentifier(rule.name), " ", type);
+    columns += Concat(", ", sql::QuoteIdentifier(rule.name), " ", type);
   }
   ARROW_ASSIGN_OR_RAISE(const bool may_create, transaction.MayCreateTables());
   if (!may_create) {
@@ -145,4 +146,4 @@ Status AddInlinedTable(Transaction& transaction, const TableDefinition& table,
                             std::vector<SqlValue>{table.entry.id, name, schema_version});
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

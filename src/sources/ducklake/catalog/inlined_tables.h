@@ -6,12 +6,12 @@
 
 #include "sources/ducklake/catalog/table_definition.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The first three columns of an inlined table. Where they have a prefix, the plain names are free
 // for the user's columns.
 struct InlinedColumns {
-  static InlinedColumns Of(const Transaction& transaction);
+  static InlinedColumns Of(const sql::Transaction& transaction);
 
   std::string row_id;
   std::string begin;
@@ -21,7 +21,7 @@ struct InlinedColumns {
 // Adds an inlined table with the columns of `table`, which have just changed. DuckDB inserts by
 // position into the newest one. If it finds none it makes one, but does not record its columns, and
 // later reads it with those that the table had at first.
-Status AddInlinedTable(Transaction& transaction, const TableDefinition& table,
+Status AddInlinedTable(sql::Transaction& transaction, const TableDefinition& table,
                        int64_t schema_version);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

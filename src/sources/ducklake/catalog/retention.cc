@@ -11,7 +11,7 @@
 #include "sources/ducklake/catalog/commit.h"
 #include "sources/ducklake/text/text_value.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr double kMicrosPerDay = 86'400e6;
@@ -75,14 +75,14 @@ int64_t MonthsAndMicrosBefore(int64_t from, double months, double micros) {
 
 }  // namespace
 
-std::vector<int64_t> ParseTimes(const SqlRows& rows, int column) {
+std::vector<int64_t> ParseTimes(const sql::SqlRows& rows, int column) {
   std::vector<int64_t> times;
   if (rows.size() == 0) return times;
   const auto type = arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
   std::string scratch;
   for (int64_t row = 0; row < rows.size(); ++row) {
     const auto time = ParseValue(rows.Text(row, column), *type, BlobText::kRaw, scratch);
-    times.push_back(time ? static_cast<int64_t>(std::get<Int128>(*time)) : INT64_MAX);
+    times.push_back(time ? static_cast<int64_t>(std::get<types::Int128>(*time)) : INT64_MAX);
   }
   return times;
 }
@@ -118,7 +118,7 @@ std::optional<int64_t> TimeBefore(int64_t micros, std::string_view interval) {
   return MonthsAndMicrosBefore(micros, sum.months, sum.micros);
 }
 
-Result<std::chrono::microseconds> RetentionPeriod(Transaction& transaction,
+Result<std::chrono::microseconds> RetentionPeriod(sql::Transaction& transaction,
                                                   const RetentionRule& rule,
                                                   std::optional<std::chrono::microseconds> given) {
   if (given && given->count() < 0) {
@@ -133,9 +133,9 @@ Result<std::chrono::microseconds> RetentionPeriod(Transaction& transaction,
                "', which is not a period such as '30 days'; correct it, or give ", rule.argument);
 }
 
-Result<std::vector<int64_t>> SnapshotsToExpire(Transaction& transaction, int64_t micros) {
+Result<std::vector<int64_t>> SnapshotsToExpire(sql::Transaction& transaction, int64_t micros) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"snapshot_id"}, {"CAST(snapshot_time AS VARCHAR)", SqlType::kText}},
                          "ducklake_snapshot ORDER BY 1"));
   const std::vector<int64_t> times = ParseTimes(rows, 1);
@@ -151,4 +151,4 @@ Result<std::vector<int64_t>> SnapshotsToExpire(Transaction& transaction, int64_t
   return expired;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

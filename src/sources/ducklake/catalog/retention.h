@@ -10,10 +10,10 @@
 
 #include "sources/ducklake/catalog/catalog.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // In microseconds since 1970, the texts in `column`. One that is no time counts as never.
-std::vector<int64_t> ParseTimes(const SqlRows& rows, int column);
+std::vector<int64_t> ParseTimes(const sql::SqlRows& rows, int column);
 
 // The time that lies a SQL interval, such as "1 month 2 days" or "36:00:00", before `micros`.
 // Unset if `interval` is not one, or is negative.
@@ -31,11 +31,11 @@ inline constexpr RetentionRule kFileRetention = {"delete_older_than", "grace",
 
 // The period that the caller has `given`, or else the lake's own as it ends now, or else the
 // rule's fallback.
-Result<std::chrono::microseconds> RetentionPeriod(Transaction& transaction,
+Result<std::chrono::microseconds> RetentionPeriod(sql::Transaction& transaction,
                                                   const RetentionRule& rule,
                                                   std::optional<std::chrono::microseconds> given);
 
 // The snapshots that are not needed to read the lake as it was at `micros` or any later time.
-Result<std::vector<int64_t>> SnapshotsToExpire(Transaction& transaction, int64_t micros);
+Result<std::vector<int64_t>> SnapshotsToExpire(sql::Transaction& transaction, int64_t micros);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

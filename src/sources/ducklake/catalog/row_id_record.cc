@@ -7,7 +7,7 @@
 
 #include "table/embedded_ids.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // As 0-99,200-200.
@@ -43,8 +43,8 @@ std::optional<std::vector<Interval>> ParseRanges(std::string_view text) {
 }
 
 // From the least to the greatest id of all row groups, if each one has both bounds.
-std::optional<Interval> SpanOf(const Evidence& groups) {
-  constexpr uint8_t kBounded = Evidence::kHasMin | Evidence::kHasMax;
+std::optional<Interval> SpanOf(const prune::Evidence& groups) {
+  constexpr uint8_t kBounded = prune::Evidence::kHasMin | prune::Evidence::kHasMax;
   const auto is_bounded = [](uint8_t facts) { return (facts & kBounded) == kBounded; };
   if (groups.integers.min.empty() || !std::ranges::all_of(groups.facts, is_bounded))
     return std::nullopt;
@@ -53,7 +53,7 @@ std::optional<Interval> SpanOf(const Evidence& groups) {
 }
 
 // Returns whether the table is there, and may be changed.
-Result<bool> ProvideRecordTable(Transaction& transaction) {
+Result<bool> ProvideRecordTable(sql::Transaction& transaction) {
   ARROW_ASSIGN_OR_RAISE(const bool may_use, transaction.MayUseTable(kRowIdTable));
   if (may_use) return true;
   ARROW_ASSIGN_OR_RAISE(const bool exists, transaction.HasTable(kRowIdTable));
@@ -92,10 +92,11 @@ std::vector<Interval> CoverIds(std::vector<int64_t> ids) {
   return ranges;
 }
 
-Result<RowIdRecord> ExamineFile(const DataFile& file, bool thorough, Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(const auto bounds, EmbeddedIdBounds(file, kRowIdFieldId, operation));
+Result<RowIdRecord> ExamineFile(const table::DataFile& file, bool thorough, Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(const auto bounds,
+                        table::EmbeddedIdBounds(file, table::kRowIdFieldId, operation));
   ARROW_ASSIGN_OR_RAISE(const auto snapshots,
-                        EmbeddedIdBounds(file, kSnapshotIdFieldId, operation));
+                        table::EmbeddedIdBounds(file, table::kSnapshotIdFieldId, operation));
   RowIdRecord record = {RowIdRecord::Origin::kFile, bounds.has_value(), snapshots.has_value()};
   if (!bounds) {
     if (file.first_row_id >= 0) return record;
@@ -110,8 +111,8 @@ Result<RowIdRecord> ExamineFile(const DataFile& file, bool thorough, Operation& 
   return record;
 }
 
-Result<std::vector<int64_t>> ReadRowIds(const DataFile& file, Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(auto ids, ReadEmbeddedIds(file, kRowIdFieldId, operation));
+Result<std::vector<int64_t>> ReadRowIds(const table::DataFile& file, Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(auto ids, table::ReadEmbeddedIds(file, table::kRowIdFieldId, operation));
   if (ids) return *std::move(ids);
   return Error(ErrorKind::kCatalog, file.identity.path, " embeds no row ids, though ", kRowIdTable,
                " says that it does; drop that table and index rowid again");
@@ -145,7 +146,7 @@ Result<std::optional<std::vector<RowIdRecord>>> LoadRecords(const FileList& file
   return records;
 }
 
-Status StoreRecords(Transaction& transaction, int64_t table_id,
+Status StoreRecords(sql::Transaction& transaction, int64_t table_id,
                     std::span<const RecordedFile> files) {
   ARROW_ASSIGN_OR_RAISE(const bool may_store, ProvideRecordTable(transaction));
   if (!may_store) return Status::OK();
@@ -171,4 +172,4 @@ Status StoreRecords(Transaction& transaction, int64_t table_id,
       ".data_file_id)"));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

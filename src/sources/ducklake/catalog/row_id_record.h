@@ -11,7 +11,7 @@
 #include "sources/ducklake/read/file_list.h"
 #include "sources/ducklake/read/interval_index.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The name carries the version: a table with another meaning gets another name.
 inline constexpr const char* kRowIdTable = "skipstone_row_ids_v1";
@@ -31,10 +31,10 @@ struct RowIdRecord {
 std::vector<Interval> CoverIds(std::vector<int64_t> ids);
 
 // Reads the footer, and with `thorough` the embedded ids too, for ranges that leave out gaps.
-Result<RowIdRecord> ExamineFile(const DataFile& file, bool thorough, Operation& operation);
+Result<RowIdRecord> ExamineFile(const table::DataFile& file, bool thorough, Operation& operation);
 
 // One id per position, of a file whose record says that it embeds them.
-Result<std::vector<int64_t>> ReadRowIds(const DataFile& file, Operation& operation);
+Result<std::vector<int64_t>> ReadRowIds(const table::DataFile& file, Operation& operation);
 
 // One for each data file, unknown where the catalog has no sound record of that very file.
 // Nothing, after a warning, if the catalog cannot be read.
@@ -50,7 +50,7 @@ struct RecordedFile {
 
 // Also removes the records of files that are gone. It makes no snapshot and does not commit.
 // Does nothing if the catalog's role lacks the rights, since records only save reads.
-Status StoreRecords(Transaction& transaction, int64_t table_id,
+Status StoreRecords(sql::Transaction& transaction, int64_t table_id,
                     std::span<const RecordedFile> files);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -11,7 +11,7 @@
 #include "sources/ducklake/catalog/columns.h"
 #include "sources/ducklake/catalog/inlined_tables.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 using arrow::internal::AsciiToLower;
@@ -23,10 +23,10 @@ bool IsPlainFolderName(std::string_view name) {
 }
 
 // Whether a table or a view of the entry's schema has its name.
-Result<bool> IsTaken(Transaction& transaction, const TableEntry& entry) {
+Result<bool> IsTaken(sql::Transaction& transaction, const TableEntry& entry) {
   for (const char* kind : {"table", "view"}) {
     ARROW_ASSIGN_OR_RAISE(
-        const SqlRows names,
+        const sql::SqlRows names,
         transaction.Select(
             {{Concat(kind, "_name"), SqlType::kText}},
             Concat("ducklake_", kind, " WHERE schema_id = $1 AND end_snapshot IS NULL"),
@@ -38,27 +38,27 @@ Result<bool> IsTaken(Transaction& transaction, const TableEntry& entry) {
   return false;
 }
 
-void Number(Column& column, int32_t& next_id, TableDefinition& table) {
+void Number(table::Column& column, int32_t& next_id, TableDefinition& table) {
   column.field_id = next_id++;
   table.rules[column.field_id] = {column.field->name(), CatalogTypeName(*column.field->type())};
-  for (Column& child : column.children) Number(child, next_id, table);
+  for (table::Column& child : column.children) Number(child, next_id, table);
 }
 
-void AddColumnRows(const TableDefinition& table, const Column& column, const SqlValue& parent,
-                   int64_t snapshot, std::vector<SqlValue>& out) {
+void AddColumnRows(const TableDefinition& table, const table::Column& column,
+                   const SqlValue& parent, int64_t snapshot, std::vector<SqlValue>& out) {
   const ColumnRule& rule = table.rules.at(column.field_id);
   const int64_t id = column.field_id;
   out.insert(out.end(), {id, snapshot, table.entry.id, id, rule.name, rule.type,
                          rule.default_text ? SqlValue(*rule.default_text) : SqlValue(),
                          rule.default_text.value_or("NULL"), int64_t{rule.nullable}, parent,
                          column.children.empty() ? "literal" : "", "duckdb"});
-  for (const Column& child : column.children) AddColumnRows(table, child, id, snapshot, out);
+  for (const table::Column& child : column.children) AddColumnRows(table, child, id, snapshot, out);
 }
 
-Status InsertColumns(Transaction& transaction, const TableDefinition& table,
-                     std::span<const Column> columns, int64_t snapshot) {
+Status InsertColumns(sql::Transaction& transaction, const TableDefinition& table,
+                     std::span<const table::Column> columns, int64_t snapshot) {
   std::vector<SqlValue> values;
-  for (const Column& column : columns) AddColumnRows(table, column, {}, snapshot, values);
+  for (const table::Column& column : columns) AddColumnRows(table, column, {}, snapshot, values);
   return transaction.Insert(
       "ducklake_column",
       {"column_id", "begin_snapshot", "table_id", "column_order", "column_name", "column_type",
@@ -67,7 +67,7 @@ Status InsertColumns(Transaction& transaction, const TableDefinition& table,
       values);
 }
 
-Status InsertPartitionKeys(Transaction& transaction, NewSnapshot& snapshot,
+Status InsertPartitionKeys(sql::Transaction& transaction, NewSnapshot& snapshot,
                            TableDefinition& table) {
   if (table.partition_keys.empty()) return Status::OK();
   table.partition_id = snapshot.next_catalog_id++;
@@ -84,7 +84,7 @@ Status InsertPartitionKeys(Transaction& transaction, NewSnapshot& snapshot,
                             {"partition_id", "table_id", "begin_snapshot"}, values);
 }
 
-Status InsertSortKeys(Transaction& transaction, NewSnapshot& snapshot,
+Status InsertSortKeys(sql::Transaction& transaction, NewSnapshot& snapshot,
                       const TableDefinition& table) {
   if (table.sort_keys.empty()) return Status::OK();
   const int64_t id = snapshot.next_catalog_id++;
@@ -104,14 +104,14 @@ Status InsertSortKeys(Transaction& transaction, NewSnapshot& snapshot,
 }
 
 // DuckDB caches schemas by their version, and its compaction needs this row.
-Status RaiseVersion(Transaction& transaction, NewSnapshot& snapshot, int64_t table_id) {
+Status RaiseVersion(sql::Transaction& transaction, NewSnapshot& snapshot, int64_t table_id) {
   const std::vector<SqlValue> row = {snapshot.id, ++snapshot.schema_version, table_id};
   return transaction.Insert("ducklake_schema_versions",
                             {"begin_snapshot", "schema_version", "table_id"}, row);
 }
 
 // `table` has its new columns.
-Status FinishAltering(Transaction& transaction, NewSnapshot& snapshot,
+Status FinishAltering(sql::Transaction& transaction, NewSnapshot& snapshot,
                       const TableDefinition& table) {
   snapshot.Log("altered_table", table.entry.id);
   ARROW_RETURN_NOT_OK(RaiseVersion(transaction, snapshot, table.entry.id));
@@ -132,17 +132,17 @@ Status CheckFree(const TableDefinition& table, const std::string& name) {
 }
 
 // The quoted names of the schema's parents and its own, each followed by a dot.
-Result<std::string> QuotedSchemaPath(Transaction& transaction, const TableEntry& entry) {
+Result<std::string> QuotedSchemaPath(sql::Transaction& transaction, const TableEntry& entry) {
   std::string path;
   std::set<int64_t> seen;
   for (int64_t id = entry.schema_id; id >= 0 && seen.insert(id).second;) {
     ARROW_ASSIGN_OR_RAISE(
-        const SqlRows row,
+        const sql::SqlRows row,
         transaction.Select(
             {{"schema_name", SqlType::kText}, {entry.in_nested_schema ? "parent_schema_id" : "-1"}},
             "ducklake_schema WHERE schema_id = $1 AND end_snapshot IS NULL", {id}));
     if (row.size() == 0) return "";
-    path.insert(0, QuoteIdentifier(row.Text(0, 0)) + ".");
+    path.insert(0, sql::QuoteIdentifier(row.Text(0, 0)) + ".");
     id = row.Int(0, 1, -1);
   }
   return path;
@@ -159,15 +159,15 @@ Status InUse(const TableDefinition& table, const std::string& column, std::strin
                column, "\", so that must stay as it is");
 }
 
-void CollectIds(const Column& column, std::vector<int64_t>& ids) {
+void CollectIds(const table::Column& column, std::vector<int64_t>& ids) {
   ids.push_back(column.field_id);
-  for (const Column& child : column.children) CollectIds(child, ids);
+  for (const table::Column& child : column.children) CollectIds(child, ids);
 }
 
 }  // namespace
 
 Result<NewTable> NewTable::Plan(const Catalog& catalog, std::string_view name) {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
   ARROW_ASSIGN_OR_RAISE(const int64_t snapshot, NewestSnapshot(transaction));
   ARROW_ASSIGN_OR_RAISE(const auto schemas, catalog.Schemas(transaction, snapshot));
   // The schema with the longest name that stands before a dot.
@@ -179,7 +179,7 @@ Result<NewTable> NewTable::Plan(const Catalog& catalog, std::string_view name) {
     const bool is_dotted =
         !each.in_nested_schema && each.schema_name.find('.') != std::string::npos;
     const std::string prefix =
-        (is_dotted ? QuoteIdentifier(each.schema_name) : each.schema_name) + ".";
+        (is_dotted ? sql::QuoteIdentifier(each.schema_name) : each.schema_name) + ".";
     if (prefix.size() > skipped && SameIgnoringCase(name.substr(0, prefix.size()), prefix)) {
       schema = &each;
       skipped = prefix.size();
@@ -211,13 +211,13 @@ Status CheckUnreserved(const TableDefinition& table, const std::string& name) {
                "\": DuckLake 1.1 reserves the names that start with _ducklake_");
 }
 
-void AppendColumn(Column column, bool nullable, int32_t& next_id, TableDefinition& table) {
+void AppendColumn(table::Column column, bool nullable, int32_t& next_id, TableDefinition& table) {
   Number(column, next_id, table);
   table.rules[column.field_id].nullable = nullable;
   table.columns.push_back(std::move(column));
 }
 
-Status InsertTable(Transaction& transaction, NewSnapshot& snapshot, NewTable& table) {
+Status InsertTable(sql::Transaction& transaction, NewSnapshot& snapshot, NewTable& table) {
   TableDefinition& definition = table.definition;
   TableEntry& entry = definition.entry;
   ARROW_ASSIGN_OR_RAISE(const bool taken, IsTaken(transaction, entry));
@@ -227,7 +227,8 @@ Status InsertTable(Transaction& transaction, NewSnapshot& snapshot, NewTable& ta
                  taken ? "that name was taken" : "its schema was dropped");
   }
   entry.id = snapshot.next_catalog_id++;
-  snapshot.changes.push_back(Concat("created_table:", schema, QuoteIdentifier(entry.table_name)));
+  snapshot.changes.push_back(
+      Concat("created_table:", schema, sql::QuoteIdentifier(entry.table_name)));
   const std::vector<SqlValue> row = {entry.id,         table.uuid,   snapshot.id, entry.schema_id,
                                      entry.table_name, table.folder, int64_t{1}};
   ARROW_RETURN_NOT_OK(transaction.Insert("ducklake_table",
@@ -243,7 +244,7 @@ Status InsertTable(Transaction& transaction, NewSnapshot& snapshot, NewTable& ta
   return RaiseVersion(transaction, snapshot, entry.id);
 }
 
-Status EndTable(Transaction& transaction, NewSnapshot& snapshot, int64_t table_id) {
+Status EndTable(sql::Transaction& transaction, NewSnapshot& snapshot, int64_t table_id) {
   for (const char* kind : {"table", "column", "column_tag", "partition_info", "sort_info",
                            "data_file", "delete_file"}) {
     ARROW_RETURN_NOT_OK(transaction.Execute(EndRowsOf(kind), {snapshot.id, table_id}));
@@ -253,11 +254,11 @@ Status EndTable(Transaction& transaction, NewSnapshot& snapshot, int64_t table_i
   return transaction.Execute(EndRowsOf("tag", "object_id"), {snapshot.id, table_id});
 }
 
-Status InsertColumn(Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
-                    const Column& column, const std::optional<std::string>& default_text) {
+Status InsertColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
+                    const table::Column& column, const std::optional<std::string>& default_text) {
   ARROW_RETURN_NOT_OK(CheckFree(table, column.field->name()));
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows greatest,
+      const sql::SqlRows greatest,
       transaction.Select({{"max(column_id)"}}, "ducklake_column WHERE table_id = $1",
                          {table.entry.id}));
   auto next_id = static_cast<int32_t>(greatest.Int(0, 0) + 1);
@@ -268,16 +269,16 @@ Status InsertColumn(Transaction& transaction, NewSnapshot& snapshot, TableDefini
   return FinishAltering(transaction, snapshot, table);
 }
 
-Status RenameColumn(Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
+Status RenameColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
                     std::string_view name, const std::string& new_name) {
-  ARROW_ASSIGN_OR_RAISE(const Column* const column, table.Get(name));
+  ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(name));
   const std::string& old_name = column->field->name();
   if (!SameIgnoringCase(old_name, new_name)) ARROW_RETURN_NOT_OK(CheckFree(table, new_name));
   bool sorts = false;
   for (SortKey& key : table.sort_keys) {
     if (!MayUse(key, old_name)) continue;
     if (!key.column()) return InUse(table, old_name, "sorted");
-    key.expression = QuoteIdentifier(new_name);
+    key.expression = sql::QuoteIdentifier(new_name);
     sorts = true;
   }
   std::vector<SqlValue> params = {snapshot.id, table.entry.id};
@@ -300,9 +301,9 @@ Status RenameColumn(Transaction& transaction, NewSnapshot& snapshot, TableDefini
   return FinishAltering(transaction, snapshot, table);
 }
 
-Status EndColumn(Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
+Status EndColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
                  std::string_view name) {
-  ARROW_ASSIGN_OR_RAISE(const Column* const column, table.Get(name));
+  ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(name));
   const std::string& exact = column->field->name();
   if (table.columns.size() == 1) {
     return Error(ErrorKind::kSchema, "\"", exact, "\" is the only column of ", table.entry.name(),
@@ -324,4 +325,4 @@ Status EndColumn(Transaction& transaction, NewSnapshot& snapshot, TableDefinitio
   return FinishAltering(transaction, snapshot, table);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -8,7 +8,7 @@
 #include "sources/ducklake/catalog/commit.h"
 #include "sources/ducklake/catalog/table_definition.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // A table that is yet to be created, without columns. `name` is in the schema `main`, unless it
 // starts with the name of another and a dot. An error if the name is taken.
@@ -24,18 +24,18 @@ struct NewTable {
 Status CheckUnreserved(const TableDefinition& table, const std::string& name);
 
 // Numbers `column` and all below it from `next_id` on, and notes their rules in `table`.
-void AppendColumn(Column column, bool nullable, int32_t& next_id, TableDefinition& table);
+void AppendColumn(table::Column column, bool nullable, int32_t& next_id, TableDefinition& table);
 
 // Gives the definition its table id and partition id.
-Status InsertTable(Transaction& transaction, NewSnapshot& snapshot, NewTable& table);
-Status EndTable(Transaction& transaction, NewSnapshot& snapshot, int64_t table_id);
+Status InsertTable(sql::Transaction& transaction, NewSnapshot& snapshot, NewTable& table);
+Status EndTable(sql::Transaction& transaction, NewSnapshot& snapshot, int64_t table_id);
 
 // These take the table as it is at snapshot.previous().
-Status InsertColumn(Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
-                    const Column& column, const std::optional<std::string>& default_text);
-Status RenameColumn(Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
+Status InsertColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
+                    const table::Column& column, const std::optional<std::string>& default_text);
+Status RenameColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
                     std::string_view name, const std::string& new_name);
-Status EndColumn(Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
+Status EndColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
                  std::string_view name);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -12,13 +12,13 @@
 #include "sources/ducklake/catalog/columns.h"
 #include "sources/ducklake/catalog/table_rows.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
-Status LoadRules(Transaction& transaction, TableDefinition& table) {
+Status LoadRules(sql::Transaction& transaction, TableDefinition& table) {
   enum : uint8_t { kId, kName, kType, kNullable, kDefault, kDefaultKind, kInitialDefault };
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"column_id"},
                           {"column_name", SqlType::kText},
                           {"column_type", SqlType::kText},
@@ -40,8 +40,8 @@ Status LoadRules(Transaction& transaction, TableDefinition& table) {
   return Status::OK();
 }
 
-Status LoadKeys(Transaction& transaction, TableDefinition& table) {
-  ARROW_ASSIGN_OR_RAISE(const SqlRows keys,
+Status LoadKeys(sql::Transaction& transaction, TableDefinition& table) {
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows keys,
                         LoadPartitionKeys(transaction, table.entry.id, table.snapshot));
   for (int64_t row = 0; row < keys.size(); ++row) {
     if (keys.Int(row, PartitionKeyRow::kIsCurrent) == 0) continue;
@@ -50,7 +50,7 @@ Status LoadKeys(Transaction& transaction, TableDefinition& table) {
                                     std::string(keys.Text(row, PartitionKeyRow::kTransform))});
   }
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows sorts,
+      const sql::SqlRows sorts,
       transaction.Select({{"e.expression", SqlType::kText},
                           {"e.sort_direction", SqlType::kText},
                           {"e.null_order", SqlType::kText}},
@@ -65,7 +65,7 @@ Status LoadKeys(Transaction& transaction, TableDefinition& table) {
   return Status::OK();
 }
 
-Status LoadOptions(Transaction& transaction, TableDefinition& table) {
+Status LoadOptions(sql::Transaction& transaction, TableDefinition& table) {
   for (const char* key : {"encrypted", "require_commit_message"}) {
     ARROW_ASSIGN_OR_RAISE(const std::string value, TableOption(transaction, table.entry, key));
     if (value == "true") {
@@ -86,17 +86,17 @@ Status LoadOptions(Transaction& transaction, TableDefinition& table) {
   return Status::OK();
 }
 
-void AddUnbounded(const std::vector<Column>& columns, std::set<int32_t>& ids) {
-  for (const Column& column : columns) {
+void AddUnbounded(const std::vector<table::Column>& columns, std::set<int32_t>& ids) {
+  for (const table::Column& column : columns) {
     if (ids.contains(column.field_id)) {
-      for (const Column& child : column.children) ids.insert(child.field_id);
+      for (const table::Column& child : column.children) ids.insert(child.field_id);
     }
     AddUnbounded(column.children, ids);
   }
 }
 
 // The option holds field ids, each of which stands for all below it too.
-Status LoadUnbounded(Transaction& transaction, TableDefinition& table) {
+Status LoadUnbounded(sql::Transaction& transaction, TableDefinition& table) {
   ARROW_ASSIGN_OR_RAISE(const std::string ids,
                         TableOption(transaction, table.entry, "skip_stats_columns"));
   for (const std::string_view text : arrow::internal::SplitString(ids, ',')) {
@@ -109,8 +109,8 @@ Status LoadUnbounded(Transaction& transaction, TableDefinition& table) {
 }
 
 // A writer handles whole columns, so what is refused in a field is refused in all above it.
-void SpreadRefusals(Column& column) {
-  for (Column& child : column.children) {
+void SpreadRefusals(table::Column& column) {
+  for (table::Column& child : column.children) {
     SpreadRefusals(child);
     if (column.refusal.empty()) column.refusal = child.refusal;
   }
@@ -119,45 +119,46 @@ void SpreadRefusals(Column& column) {
 }  // namespace
 
 std::optional<std::string> SortKey::column() const {
-  const SqlToken name = ReadSqlToken(expression, 0);
+  const filter::SqlToken name = filter::ReadSqlToken(expression, 0);
   if (!name.is_name() || name.end() != expression.size()) return std::nullopt;
   return name.Value();
 }
 
-Result<TableDefinition> TableDefinition::Load(Transaction& transaction, TableEntry entry,
+Result<TableDefinition> TableDefinition::Load(sql::Transaction& transaction, TableEntry entry,
                                               int64_t snapshot) {
   TableDefinition table = {std::move(entry), snapshot};
   ARROW_RETURN_NOT_OK(LoadOptions(transaction, table));
   if (table.entry.id < 0) return table;
-  ARROW_ASSIGN_OR_RAISE(const SqlRows columns, ColumnHistory::Load(transaction, table.entry.id));
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows columns,
+                        ColumnHistory::Load(transaction, table.entry.id));
   ARROW_ASSIGN_OR_RAISE(table.columns, ColumnHistory(columns).At(snapshot));
-  for (Column& column : table.columns) SpreadRefusals(column);
+  for (table::Column& column : table.columns) SpreadRefusals(column);
   ARROW_RETURN_NOT_OK(LoadUnbounded(transaction, table));
   ARROW_RETURN_NOT_OK(LoadRules(transaction, table));
   ARROW_RETURN_NOT_OK(LoadKeys(transaction, table));
   return table;
 }
 
-const Column* TableDefinition::Find(std::string_view name) const {
-  const Column* loose = nullptr;
-  for (const Column& column : columns) {
+const table::Column* TableDefinition::Find(std::string_view name) const {
+  const table::Column* loose = nullptr;
+  for (const table::Column& column : columns) {
     if (column.field->name() == name) return &column;
     if (SameIgnoringCase(column.field->name(), name)) loose = &column;
   }
   return loose;
 }
 
-Result<const Column*> TableDefinition::Get(std::string_view name) const {
-  if (const Column* column = Find(name)) return column;
-  ColumnPath path;
-  ARROW_RETURN_NOT_OK(
-      DescendByName(*TableSchema(TableKind::kLake, columns).arrow_schema(), name, path));
+Result<const table::Column*> TableDefinition::Get(std::string_view name) const {
+  if (const table::Column* column = Find(name)) return column;
+  filter::ColumnPath path;
+  ARROW_RETURN_NOT_OK(filter::DescendByName(
+      *table::TableSchema(table::TableKind::kLake, columns).arrow_schema(), name, path));
   return &columns[path.indices[0]];
 }
 
-void CollectLeaves(const Column& column, std::vector<const Column*>& leaves) {
+void CollectLeaves(const table::Column& column, std::vector<const table::Column*>& leaves) {
   if (column.children.empty()) leaves.push_back(&column);
-  for (const Column& child : column.children) CollectLeaves(child, leaves);
+  for (const table::Column& child : column.children) CollectLeaves(child, leaves);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -12,7 +12,7 @@
 #include "sources/ducklake/catalog/catalog.h"
 #include "table/table_schema.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The option that holds a table's layout, if that is not the default one.
 inline constexpr const char* kLayoutOption = "skipstone_layout";
@@ -45,16 +45,17 @@ struct SortKey {
 struct TableDefinition {
   // Refuses a table that we must not write to. A table that is yet to be created has a negative id,
   // and gets only the options of its schema.
-  static Result<TableDefinition> Load(Transaction& transaction, TableEntry entry, int64_t snapshot);
+  static Result<TableDefinition> Load(sql::Transaction& transaction, TableEntry entry,
+                                      int64_t snapshot);
 
   // The top-level column of that name. Case matters only between names that differ in nothing else.
-  const Column* Find(std::string_view name) const;
+  const table::Column* Find(std::string_view name) const;
   // As Find(), with an error that suggests a name.
-  Result<const Column*> Get(std::string_view name) const;
+  Result<const table::Column*> Get(std::string_view name) const;
 
   TableEntry entry;
   int64_t snapshot = 0;
-  std::vector<Column> columns;
+  std::vector<table::Column> columns;
   std::map<int32_t, ColumnRule> rules;  // By field id, for nested fields too.
   int64_t partition_id = -1;
   std::vector<PartitionKey> partition_keys;
@@ -67,6 +68,6 @@ struct TableDefinition {
 };
 
 // Adds the leaves at and below `column`, in Parquet's order.
-void CollectLeaves(const Column& column, std::vector<const Column*>& leaves);
+void CollectLeaves(const table::Column& column, std::vector<const table::Column*>& leaves);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -13,7 +13,7 @@
 #include "sources/ducklake/catalog/inlined_tables.h"
 #include "sources/ducklake/read/file_origins.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // The first two parameters are the window's ends.
@@ -22,10 +22,10 @@ std::string InWindow(std::string_view begin = "begin_snapshot",
   return Concat(begin, " <= $2 AND (", end, " IS NULL OR ", end, " > $1)");
 }
 
-Result<SqlRows> LoadFileRows(Transaction& transaction, const TableRows& rows,
-                             std::string_view table, std::string_view format,
-                             const std::vector<SqlColumn>& own) {
-  std::vector<SqlColumn> columns = {
+Result<sql::SqlRows> LoadFileRows(sql::Transaction& transaction, const TableRows& rows,
+                                  std::string_view table, std::string_view format,
+                                  const std::vector<sql::SqlColumn>& own) {
+  std::vector<sql::SqlColumn> columns = {
       {"data_file_id"},
       {"path", SqlType::kText},
       {"path_is_relative"},
@@ -39,24 +39,24 @@ Result<SqlRows> LoadFileRows(Transaction& transaction, const TableRows& rows,
   };
   columns.insert(columns.end(), own.begin(), own.end());
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows files,
+      const sql::SqlRows files,
       transaction.Select(columns, Concat(table, " WHERE table_id = $3 AND ", InWindow()),
                          {rows.window.first, rows.window.last, rows.table.id}));
   return files.SortedBy(FileRow::kDataFileId);
 }
 
-Result<SqlRows> LoadInlinedDeletes(Transaction& transaction, const TableRows& rows) {
+Result<sql::SqlRows> LoadInlinedDeletes(sql::Transaction& transaction, const TableRows& rows) {
   const std::string name = Concat("ducklake_inlined_delete_", rows.table.id);
   ARROW_ASSIGN_OR_RAISE(const bool exists, transaction.HasTable(name));
-  if (!exists) return SqlRows();
-  return transaction.Select({{"file_id"}, {"row_id"}, {"begin_snapshot"}},
-                            QuoteIdentifier(name) + " WHERE begin_snapshot <= $1 ORDER BY 1, 2",
-                            {rows.window.last});
+  if (!exists) return sql::SqlRows();
+  return transaction.Select(
+      {{"file_id"}, {"row_id"}, {"begin_snapshot"}},
+      sql::QuoteIdentifier(name) + " WHERE begin_snapshot <= $1 ORDER BY 1, 2", {rows.window.last});
 }
 
-Result<SqlRows> LoadMappings(Transaction& transaction, const TableRows& rows) {
+Result<sql::SqlRows> LoadMappings(sql::Transaction& transaction, const TableRows& rows) {
   if (rows.files.batch()->column(FileRow::kMappingId)->null_count() == rows.files.size()) {
-    return SqlRows();
+    return sql::SqlRows();
   }
   return transaction.Select(
       {{"m.mapping_id"},
@@ -73,17 +73,19 @@ Result<SqlRows> LoadMappings(Transaction& transaction, const TableRows& rows) {
 
 // Those of `entries` whose tables may have rows. Each change of columns leaves a table, and most
 // stay empty, so many are asked in one statement.
-Result<std::vector<int64_t>> EntriesInUse(Transaction& transaction, const SqlRows& entries) {
+Result<std::vector<int64_t>> EntriesInUse(sql::Transaction& transaction,
+                                          const sql::SqlRows& entries) {
   constexpr int64_t kAtOnce = 500;
   if (entries.size() == 1) return std::vector<int64_t>{0};
   std::vector<int64_t> used;
   for (int64_t first = 0; first < entries.size(); first += kAtOnce) {
-    std::vector<SqlColumn> probes;
+    std::vector<sql::SqlColumn> probes;
     for (int64_t i = first; i < std::min(first + kAtOnce, entries.size()); ++i) {
       probes.push_back(
-          {Concat("(SELECT 1 FROM ", QuoteIdentifier(entries.Text(i, 0)), " LIMIT 1)")});
+          {Concat("(SELECT 1 FROM ", sql::QuoteIdentifier(entries.Text(i, 0)), " LIMIT 1)")});
     }
-    ARROW_ASSIGN_OR_RAISE(const SqlRows found, transaction.Select(probes, "(SELECT 1) AS one"));
+    ARROW_ASSIGN_OR_RAISE(const sql::SqlRows found,
+                          transaction.Select(probes, "(SELECT 1) AS one"));
     for (int i = 0; i < std::ssize(probes); ++i) {
       if (!found.IsNull(0, i)) used.push_back(first + i);
     }
@@ -91,16 +93,17 @@ Result<std::vector<int64_t>> EntriesInUse(Transaction& transaction, const SqlRow
   return used;
 }
 
-Result<std::vector<InlinedTable>> LoadInlined(Transaction& transaction, const TableRows& rows) {
+Result<std::vector<InlinedTable>> LoadInlined(sql::Transaction& transaction,
+                                              const TableRows& rows) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows entries,
+      const sql::SqlRows entries,
       transaction.Select({{"table_name", SqlType::kText}, {"schema_version"}},
                          "ducklake_inlined_data_tables WHERE table_id = $1 ORDER BY 2",
                          {rows.table.id}));
   ARROW_ASSIGN_OR_RAISE(const auto used, EntriesInUse(transaction, entries));
   if (used.empty()) return std::vector<InlinedTable>();
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows versions,
+      const sql::SqlRows versions,
       transaction.Select({{"schema_version"}, {"begin_snapshot"}},
                          "ducklake_schema_versions WHERE table_id = $1 ORDER BY 1, 2",
                          {rows.table.id}));
@@ -109,7 +112,7 @@ Result<std::vector<InlinedTable>> LoadInlined(Transaction& transaction, const Ta
     const int64_t above = *RowsWithKey(versions, version).end();
     return above > 0 ? versions.Int(above - 1, 1) : ColumnHistory(rows.columns).AddedAt();
   };
-  const bool is_native = transaction.dialect() == SqlDialect::kDuckDb;
+  const bool is_native = transaction.dialect() == sql::SqlDialect::kDuckDb;
   const InlinedColumns own = InlinedColumns::Of(transaction);
   std::vector<InlinedTable> tables;
   for (const int64_t i : used) {
@@ -117,9 +120,9 @@ Result<std::vector<InlinedTable>> LoadInlined(Transaction& transaction, const Ta
                           !is_native};
     if (table.columns_at > rows.window.last) continue;
     ARROW_ASSIGN_OR_RAISE(const auto stored, ColumnHistory(rows.columns).At(table.columns_at));
-    std::vector<SqlColumn> columns = {{own.row_id}, {own.begin}, {own.end}};
-    for (const Column& column : stored) {
-      std::string value = QuoteIdentifier(column.field->name());
+    std::vector<sql::SqlColumn> columns = {{own.row_id}, {own.begin}, {own.end}};
+    for (const table::Column& column : stored) {
+      std::string value = sql::QuoteIdentifier(column.field->name());
       if (is_native && column.field->type()->id() != arrow::Type::BINARY) {
         value = Concat("CAST(", value, " AS VARCHAR)");
       }
@@ -127,7 +130,7 @@ Result<std::vector<InlinedTable>> LoadInlined(Transaction& transaction, const Ta
     }
     ARROW_ASSIGN_OR_RAISE(table.rows,
                           transaction.Select(columns,
-                                             Concat(QuoteIdentifier(table.name), " WHERE ",
+                                             Concat(sql::QuoteIdentifier(table.name), " WHERE ",
                                                     InWindow(own.begin, own.end), " ORDER BY 1, 2"),
                                              {rows.window.first, rows.window.last}));
     if (table.rows.size() > 0) tables.push_back(std::move(table));
@@ -143,7 +146,8 @@ auto RowSets(Self& rows) {
 
 }  // namespace
 
-Result<SqlRows> LoadPartitionKeys(Transaction& transaction, int64_t table_id, int64_t snapshot) {
+Result<sql::SqlRows> LoadPartitionKeys(sql::Transaction& transaction, int64_t table_id,
+                                       int64_t snapshot) {
   return transaction.Select(
       {{"k.partition_id"},
        {"k.partition_key_index"},
@@ -155,7 +159,7 @@ Result<SqlRows> LoadPartitionKeys(Transaction& transaction, int64_t table_id, in
       {snapshot, table_id});
 }
 
-Result<TableRows> TableRows::Load(const Catalog& catalog, Transaction& transaction,
+Result<TableRows> TableRows::Load(const Catalog& catalog, sql::Transaction& transaction,
                                   TableEntry table, Interval window) {
   TableRows rows = {catalog, std::move(table), window};
   ARROW_ASSIGN_OR_RAISE(rows.newest_snapshot, NewestSnapshot(transaction));
@@ -178,7 +182,7 @@ Result<TableRows> TableRows::Load(const Catalog& catalog, Transaction& transacti
   return rows;
 }
 
-void TableRows::Write(WireWriter& out) const {
+void TableRows::Write(io::WireWriter& out) const {
   catalog.Write(out);
   for (const int64_t value :
        {table.id, table.schema_id, window.first, window.last, newest_snapshot}) {
@@ -188,7 +192,7 @@ void TableRows::Write(WireWriter& out) const {
     out.String(*text);
   }
   out.Int(row_ids_protected ? 1 : 0);
-  for (const SqlRows* set : RowSets(*this)) out.Batch(set->batch());
+  for (const sql::SqlRows* set : RowSets(*this)) out.Batch(set->batch());
   out.Int(std::ssize(inlined));
   for (const InlinedTable& entry : inlined) {
     out.String(entry.name);
@@ -198,7 +202,7 @@ void TableRows::Write(WireWriter& out) const {
   }
 }
 
-TableRows TableRows::Read(WireReader& in) {
+TableRows TableRows::Read(io::WireReader& in) {
   TableRows rows = {Catalog::Read(in)};
   TableEntry& table = rows.table;
   for (int64_t* value : {&table.id, &table.schema_id, &rows.window.first, &rows.window.last,
@@ -207,19 +211,19 @@ TableRows TableRows::Read(WireReader& in) {
   }
   for (auto* text : {&table.schema_name, &table.table_name, &table.directory}) *text = in.String();
   rows.row_ids_protected = in.Int() != 0;
-  for (SqlRows* set : RowSets(rows)) *set = SqlRows(in.Batch());
+  for (sql::SqlRows* set : RowSets(rows)) *set = sql::SqlRows(in.Batch());
   rows.inlined.resize(in.Count());
   for (InlinedTable& entry : rows.inlined) {
-    entry = {in.String(), in.Int(), in.Int() != 0, SqlRows(in.Batch())};
+    entry = {in.String(), in.Int(), in.Int() != 0, sql::SqlRows(in.Batch())};
   }
   return rows;
 }
 
-std::ranges::iota_view<int64_t, int64_t> RowsWithKey(const SqlRows& rows, int64_t key) {
+std::ranges::iota_view<int64_t, int64_t> RowsWithKey(const sql::SqlRows& rows, int64_t key) {
   const auto all = std::views::iota(int64_t{0}, rows.size());
   const auto found =
       std::ranges::equal_range(all, key, {}, [&](int64_t row) { return rows.Int(row, 0); });
   return {found.begin(), found.end()};
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

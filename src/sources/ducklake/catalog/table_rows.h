@@ -10,7 +10,7 @@
 #include "sources/ducklake/read/interval_index.h"
 #include "sources/ducklake/sql/rows.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The columns of TableRows::files and of TableRows::delete_files.
 struct FileRow {
@@ -48,7 +48,7 @@ struct InlinedTable {
   std::string name;
   int64_t columns_at = 0;  // The snapshot whose columns it has.
   bool structs_as_sql = false;
-  SqlRows rows;  // Never empty. Its values are text.
+  sql::SqlRows rows;  // Never empty. Its values are text.
 };
 
 // Holds whatever is visible at any snapshot of `window`.
@@ -59,26 +59,27 @@ struct TableRows {
   int64_t newest_snapshot = 0;
   bool row_ids_protected = false;
 
-  SqlRows columns;  // For ColumnHistory.
+  sql::SqlRows columns;  // For ColumnHistory.
   // These four are sorted by their first column.
-  SqlRows files;
-  SqlRows delete_files;
-  SqlRows inlined_deletes;
-  SqlRows mappings;
-  SqlRows partition_keys;
-  SqlRows registrations;  // For FileOrigins.
+  sql::SqlRows files;
+  sql::SqlRows delete_files;
+  sql::SqlRows inlined_deletes;
+  sql::SqlRows mappings;
+  sql::SqlRows partition_keys;
+  sql::SqlRows registrations;  // For FileOrigins.
   std::vector<InlinedTable> inlined;
 
-  static Result<TableRows> Load(const Catalog& catalog, Transaction& transaction, TableEntry table,
-                                Interval window);
-  void Write(WireWriter& out) const;
-  static TableRows Read(WireReader& in);
+  static Result<TableRows> Load(const Catalog& catalog, sql::Transaction& transaction,
+                                TableEntry table, Interval window);
+  void Write(io::WireWriter& out) const;
+  static TableRows Read(io::WireReader& in);
 };
 
 // As TableRows::partition_keys: the keys of every spec that the table has had.
-Result<SqlRows> LoadPartitionKeys(Transaction& transaction, int64_t table_id, int64_t snapshot);
+Result<sql::SqlRows> LoadPartitionKeys(sql::Transaction& transaction, int64_t table_id,
+                                       int64_t snapshot);
 
 // Of `rows`, which are sorted by their first column, those that hold `key` in it.
-std::ranges::iota_view<int64_t, int64_t> RowsWithKey(const SqlRows& rows, int64_t key);
+std::ranges::iota_view<int64_t, int64_t> RowsWithKey(const sql::SqlRows& rows, int64_t key);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -7,7 +7,7 @@
 
 #include "sources/ducklake/text/value_text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 struct BoundsRow {
@@ -17,7 +17,8 @@ struct BoundsRow {
 bool IsNull(const SqlValue& value) { return std::holds_alternative<std::monostate>(value); }
 
 // Widens `ours` to the bound in `rows`. False if that is not known to be a bound.
-bool Widen(SqlValue& ours, const SqlRows& rows, int64_t row, int side, const LeafStatistics& leaf) {
+bool Widen(SqlValue& ours, const sql::SqlRows& rows, int64_t row, int side,
+           const LeafStatistics& leaf) {
   const auto text = rows.TextOrNull(row, side);
   if (!leaf.summary.min) {
     if (text) ours = std::string(*text);
@@ -38,10 +39,10 @@ bool Widen(SqlValue& ours, const SqlRows& rows, int64_t row, int side, const Lea
 }
 
 // A column without a row is one about which nothing is known, and it stays so.
-Result<std::vector<SqlValue>> WidenedRows(Transaction& transaction, int64_t table_id,
+Result<std::vector<SqlValue>> WidenedRows(sql::Transaction& transaction, int64_t table_id,
                                           const StatisticsByField& added) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"column_id"},
                           {"contains_null"},
                           {"contains_nan"},
@@ -84,17 +85,19 @@ std::vector<SqlValue> FirstRows(int64_t table_id, const StatisticsByField& added
 
 StatisticsText TextOf(const LeafStatistics& leaf) {
   StatisticsText text;
-  if (DomainOf(*leaf.type) == Domain::kFloat) text.has_nan = int64_t{leaf.summary.has_nan};
+  if (types::DomainOf(*leaf.type) == types::Domain::kFloat)
+    text.has_nan = int64_t{leaf.summary.has_nan};
   if (!leaf.summary.min) return text;
-  text.min = FormatMin(ViewOf(*leaf.summary.min), *leaf.type);
-  if (auto max = FormatMax(ViewOf(*leaf.summary.max), *leaf.type)) text.max = *std::move(max);
+  text.min = FormatMin(parquet::ViewOf(*leaf.summary.min), *leaf.type);
+  if (auto max = FormatMax(parquet::ViewOf(*leaf.summary.max), *leaf.type))
+    text.max = *std::move(max);
   return text;
 }
 
-Result<int64_t> CountNewFiles(Transaction& transaction, const TableDefinition& table,
+Result<int64_t> CountNewFiles(sql::Transaction& transaction, const TableDefinition& table,
                               std::span<const NewDataFile> files) {
   const int64_t table_id = table.entry.id;
-  ARROW_ASSIGN_OR_RAISE(const SqlRows totals,
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows totals,
                         transaction.Select({{"next_row_id"}, {"record_count"}, {"file_size_bytes"}},
                                            "ducklake_table_stats WHERE table_id = $1", {table_id}));
   const bool is_first = totals.size() == 0;
@@ -138,4 +141,4 @@ Result<int64_t> CountNewFiles(Transaction& transaction, const TableDefinition& t
   return first_row_id;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

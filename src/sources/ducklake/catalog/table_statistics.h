@@ -6,7 +6,7 @@
 
 #include "sources/ducklake/catalog/file_changes.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Each is NULL where it is unknown or does not apply.
 struct StatisticsText {
@@ -18,7 +18,7 @@ StatisticsText TextOf(const LeafStatistics& leaf);
 
 // Adds the files to the table's statistics, takes row ids for those that embed none, and returns
 // the first. REQUIRES: the snapshot raises next_file_id, by which DuckDB caches all this.
-Result<int64_t> CountNewFiles(Transaction& transaction, const TableDefinition& table,
+Result<int64_t> CountNewFiles(sql::Transaction& transaction, const TableDefinition& table,
                               std::span<const NewDataFile> files);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -6,12 +6,12 @@
 #include "table/embedded_ids.h"
 #include "table/opened_file.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr int64_t kEventsPerPoll = 1 << 20;
 
-int64_t InlinedEvent(const SqlRows& rows, int64_t row, Change change) {
+int64_t InlinedEvent(const sql::SqlRows& rows, int64_t row, Change change) {
   return rows.Int(row, change == Change::kInsertion ? InlinedRow::kBegin : InlinedRow::kEnd,
                   Tenure::kNever);
 }
@@ -23,16 +23,16 @@ class EventFinder {
       : files_(files), file_(file), range_(range), tenure_(tenure), operation_(operation) {}
 
   Result<ChangeEvents> Inlined(Change change) const {
-    const SqlRows& rows = files_.inlined_rows(file_);
+    const sql::SqlRows& rows = files_.inlined_rows(file_);
     return Within(rows.size(), [&](int64_t row) { return InlinedEvent(rows, row, change); });
   }
 
   Result<ChangeEvents> Insertions() const {
-    ARROW_ASSIGN_OR_RAISE(const DataFile stored, files_.Stored(file_));
+    ARROW_ASSIGN_OR_RAISE(const table::DataFile stored, files_.Stored(file_));
     const Interval all = files_.snapshots(file_);
     if (all.first < all.last) {
       ARROW_ASSIGN_OR_RAISE(const auto ids,
-                            ReadEmbeddedIds(stored, kSnapshotIdFieldId, operation_));
+                            table::ReadEmbeddedIds(stored, table::kSnapshotIdFieldId, operation_));
       if (ids) return Within(std::ssize(*ids), [&](int64_t position) { return (*ids)[position]; });
     }
     ARROW_RETURN_NOT_OK(CheckLength(stored));
@@ -50,7 +50,7 @@ class EventFinder {
       for (int64_t& position : events.positions) position = deaths.positions[position];
       return events;
     }
-    ARROW_ASSIGN_OR_RAISE(const DataFile stored, files_.Stored(file_));
+    ARROW_ASSIGN_OR_RAISE(const table::DataFile stored, files_.Stored(file_));
     ARROW_RETURN_NOT_OK(CheckLength(stored));
     size_t next = 0;
     return Within(stored.num_rows, [&](int64_t position) {
@@ -73,8 +73,8 @@ class EventFinder {
   }
 
   // Holds the catalog's row count against the footer's, before anything is sized by it.
-  Status CheckLength(const DataFile& file) const {
-    InputFile input(file.identity, operation_);
+  Status CheckLength(const table::DataFile& file) const {
+    io::InputFile input(file.identity, operation_);
     return ReadFooter(file, input).status();
   }
 
@@ -91,9 +91,10 @@ class EventFinder {
       deaths.snapshots.back() = std::min(deaths.snapshots.back(), snapshot);
     }
     for (const int64_t row : RowsWithKey(rows.delete_files, id)) {
-      ARROW_ASSIGN_OR_RAISE(const auto entries,
-                            ReadDeleteFile(files_.delete_file(row),
-                                           files_.Int(file_, FileRow::kRecords), operation_));
+      ARROW_ASSIGN_OR_RAISE(
+          const auto entries,
+          table::ReadDeleteFile(files_.delete_file(row), files_.Int(file_, FileRow::kRecords),
+                                operation_));
       ARROW_ASSIGN_OR_RAISE(
           deaths, Earliest(deaths, *entries, rows.delete_files.Int(row, FileRow::kBegin)));
     }
@@ -101,7 +102,7 @@ class EventFinder {
   }
 
   // The positions of both, each with the earlier of its snapshots. No entry is before `begin`.
-  Result<ChangeEvents> Earliest(const ChangeEvents& known, const DeleteEntries& entries,
+  Result<ChangeEvents> Earliest(const ChangeEvents& known, const table::DeleteEntries& entries,
                                 int64_t begin) const {
     ChangeEvents both;
     both.positions.reserve(std::max(known.size(), entries.positions.size()));
@@ -144,7 +145,7 @@ std::optional<Interval> EventSnapshots(const FileList& files, int64_t file, Chan
   const auto add_one = [&](int64_t snapshot) { add({snapshot, snapshot}); };
   const TableRows& rows = files.rows();
   if (files.is_inlined(file)) {
-    const SqlRows& inlined = files.inlined_rows(file);
+    const sql::SqlRows& inlined = files.inlined_rows(file);
     for (int64_t row = 0; row < inlined.size(); ++row) add_one(InlinedEvent(inlined, row, change));
   } else if (change == Change::kInsertion) {
     add(files.snapshots(file));
@@ -171,4 +172,4 @@ Result<ChangeEvents> FindEvents(const FileList& files, int64_t file, Change chan
   return change == Change::kInsertion ? finder.Insertions() : finder.Deletions();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -11,7 +11,7 @@
 #include "sources/ducklake/read/file_list.h"
 #include "sources/ducklake/read/interval_index.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 enum class Change : uint8_t { kInsertion, kDeletion };
 
@@ -47,4 +47,4 @@ std::optional<Interval> EventSnapshots(const FileList& files, int64_t file, Chan
 Result<ChangeEvents> FindEvents(const FileList& files, int64_t file, Change change, Interval range,
                                 Tenure tenure, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -17,7 +17,7 @@
 #include "sources/ducklake/read/replaced_table.h"
 #include "sources/ducklake/text/text_value.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // By whether the event is half of an update.
@@ -51,10 +51,10 @@ Result<std::shared_ptr<arrow::Array>> TypesOf(const ChangedRows& rows, const Cha
 
 // Restates evidence about files as evidence about the pieces that are in them. Nothing is known
 // about those whose file is -1.
-std::shared_ptr<const Evidence> ByPiece(const std::shared_ptr<const Evidence>& by_file,
-                                        const std::vector<int64_t>& files) {
-  const Evidence unknown(by_file->domain, 1);
-  auto out = std::make_shared<Evidence>(by_file->domain, 0);
+std::shared_ptr<const prune::Evidence> ByPiece(
+    const std::shared_ptr<const prune::Evidence>& by_file, const std::vector<int64_t>& files) {
+  const prune::Evidence unknown(by_file->domain, 1);
+  auto out = std::make_shared<prune::Evidence>(by_file->domain, 0);
   const auto copy = [](const auto& source, int64_t i, auto& target) {
     if (source.min.empty()) return;
     target.min.push_back(source.min[i]);
@@ -63,7 +63,7 @@ std::shared_ptr<const Evidence> ByPiece(const std::shared_ptr<const Evidence>& b
   const bool has_parts = !by_file->first_part.empty();
   if (has_parts) out->first_part = {0};
   for (const int64_t file : files) {
-    const Evidence& from = file < 0 ? unknown : *by_file;
+    const prune::Evidence& from = file < 0 ? unknown : *by_file;
     const int64_t zone = std::max<int64_t>(file, 0);
     for (int64_t i = from.FirstPart(zone); i < from.FirstPart(zone + 1); ++i) {
       out->facts.push_back(from.facts[i]);
@@ -74,7 +74,7 @@ std::shared_ptr<const Evidence> ByPiece(const std::shared_ptr<const Evidence>& b
     if (has_parts) out->first_part.push_back(out->size());
   }
   if (by_file->may_contain) {
-    out->may_contain = [by_file, files](int64_t zone, const ValueView& value) {
+    out->may_contain = [by_file, files](int64_t zone, const types::ValueView& value) {
       return files[zone] < 0 || by_file->may_contain(files[zone], value);
     };
   }
@@ -82,21 +82,22 @@ std::shared_ptr<const Evidence> ByPiece(const std::shared_ptr<const Evidence>& b
 }
 
 // One of the table's sources, asked about the feed, whose columns all lie one further on.
-class TableEvidence final : public EvidenceSource {
+class TableEvidence final : public table::EvidenceSource {
  public:
   // `files` has the table's file for each piece, or -1 for one of a replaced table.
-  TableEvidence(const EvidenceSource& source, const TableSchema& feed,
+  TableEvidence(const table::EvidenceSource& source, const table::TableSchema& feed,
                 const std::vector<int64_t>& files)
       : source_(source), feed_(feed), files_(files) {}
 
   std::string evidence_name() const override { return source_.evidence_name(); }
-  Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& path,
-                                                       std::span<const int64_t> undecided,
-                                                       Operation& operation) const override {
-    if (path.indices[0] == 0 || feed_.meta_column(path.indices[0]) == MetaColumn::kSnapshotId) {
+  Result<std::shared_ptr<const prune::Evidence>> FileEvidence(const filter::ColumnPath& path,
+                                                              std::span<const int64_t> undecided,
+                                                              Operation& operation) const override {
+    if (path.indices[0] == 0 ||
+        feed_.meta_column(path.indices[0]) == table::MetaColumn::kSnapshotId) {
       return nullptr;
     }
-    ColumnPath in_table = path;
+    filter::ColumnPath in_table = path;
     --in_table.indices[0];
     std::set<int64_t> files;
     for (const int64_t piece : undecided) files.insert(files_[piece]);
@@ -108,8 +109,8 @@ class TableEvidence final : public EvidenceSource {
   }
 
  private:
-  const EvidenceSource& source_;
-  const TableSchema& feed_;
+  const table::EvidenceSource& source_;
+  const table::TableSchema& feed_;
   const std::vector<int64_t>& files_;
 };
 
@@ -117,25 +118,26 @@ class TableEvidence final : public EvidenceSource {
 struct FeedSource {
   FeedSource(FeedRequest asked, FeedTables all)
       : request(std::move(asked)), tables(std::move(all)) {
-    const TableSchema& table = *tables.back()->files.list.schema();
+    const table::TableSchema& table = *tables.back()->files.list.schema();
     columns = table.columns();
     for (size_t i = tables.size() - 1; i-- > 0;) {
       RefuseMisfits(*tables[i]->files.list.schema(), tables[i]->tenure.end, columns);
     }
     std::string name = "change_type";
     while (table.name_schema().GetFieldByName(name)) name = Concat("_", name);
-    std::vector<Column> with_type = {Column::FromField(arrow::field(name, arrow::utf8()))};
+    std::vector<table::Column> with_type = {
+        table::Column::FromField(arrow::field(name, arrow::utf8()))};
     with_type.insert(with_type.end(), columns.begin(), columns.end());
-    schema = std::make_shared<TableSchema>(TableKind::kChanges, std::move(with_type));
+    schema = std::make_shared<table::TableSchema>(table::TableKind::kChanges, std::move(with_type));
   }
 
   FeedRequest request;
   FeedTables tables;
-  std::vector<Column> columns;  // The table's.
-  std::shared_ptr<const TableSchema> schema;
+  std::vector<table::Column> columns;  // The table's.
+  std::shared_ptr<const table::TableSchema> schema;
 };
 
-class FeedState final : public ChangeFeed, public EvidenceSource {
+class FeedState final : public ChangeFeed, public table::EvidenceSource {
  public:
   static Ptr Make(std::shared_ptr<const FeedSource> source, Interval range) {
     std::vector<FeedPiece> pieces;
@@ -158,7 +160,7 @@ class FeedState final : public ChangeFeed, public EvidenceSource {
     for (const FeedPiece& piece : pieces_) {
       table_files_.push_back(IsReplaced(piece) ? -1 : piece.part().file);
     }
-    for (const EvidenceSource* evidence : source_->tables.back()->files.sources()) {
+    for (const table::EvidenceSource* evidence : source_->tables.back()->files.sources()) {
       table_evidence_.emplace_back(*evidence, *source_->schema, table_files_);
     }
   }
@@ -174,31 +176,35 @@ class FeedState final : public ChangeFeed, public EvidenceSource {
   }
   Ptr Within(Interval snapshots) const override { return Make(source_, snapshots); }
 
-  Result<Ptr> Unmixed(std::span<const Verdict> verdicts, Operation& operation) const override {
+  Result<Ptr> Unmixed(std::span<const prune::Verdict> verdicts,
+                      Operation& operation) const override {
     std::vector<std::vector<FeedPiece>> cut(pieces_.size());
-    ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, num_files(), 0, [&](int64_t i) {
-      return verdicts[i] == Verdict::kNone ? Status::OK()
-                                           : CutBySnapshot(pieces_[i], operation).Value(&cut[i]);
+    ARROW_RETURN_NOT_OK(operation.ParallelFor(runtime::Pool::kIo, num_files(), 0, [&](int64_t i) {
+      return verdicts[i] == prune::Verdict::kNone
+                 ? Status::OK()
+                 : CutBySnapshot(pieces_[i], operation).Value(&cut[i]);
     }));
     std::vector<FeedPiece> pieces;
     for (auto& each : cut) std::ranges::move(each, std::back_inserter(pieces));
     return std::make_shared<const FeedState>(source_, range_, std::move(pieces));
   }
 
-  const std::shared_ptr<const TableSchema>& schema() const override { return source_->schema; }
+  const std::shared_ptr<const table::TableSchema>& schema() const override {
+    return source_->schema;
+  }
   int64_t num_files() const override { return std::ssize(pieces_); }
-  FileIdentity identity(int64_t index) const override {
+  io::FileIdentity identity(int64_t index) const override {
     return pieces_[index].files().identity(pieces_[index].part().file);
   }
 
-  Result<DataFile> File(int64_t index, Operation& operation) const override {
+  Result<table::DataFile> File(int64_t index, Operation& operation) const override {
     const FeedPiece& piece = pieces_[index];
-    ARROW_ASSIGN_OR_RAISE(DataFile file, piece.files().Stored(piece.part().file));
+    ARROW_ASSIGN_OR_RAISE(table::DataFile file, piece.files().Stored(piece.part().file));
     if (IsReplaced(piece)) {
       ARROW_RETURN_NOT_OK(
           MoveToColumns(*piece.files().schema(), source_->columns, file, operation));
     }
-    for (GivenColumn& constant : file.constants) ++constant.column;
+    for (table::GivenColumn& constant : file.constants) ++constant.column;
     if (piece.rows) return Pick(std::move(file), *piece.rows, piece.change_types());
     ARROW_ASSIGN_OR_RAISE(const bool is_plain,
                           piece.owner->IsPlainInsertion(piece.index, operation));
@@ -215,24 +221,25 @@ class FeedState final : public ChangeFeed, public EvidenceSource {
     return file;
   }
 
-  std::vector<const EvidenceSource*> own_evidence() const override {
-    std::vector<const EvidenceSource*> sources = {this};
+  std::vector<const table::EvidenceSource*> own_evidence() const override {
+    std::vector<const table::EvidenceSource*> sources = {this};
     for (const TableEvidence& source : table_evidence_) sources.push_back(&source);
     return sources;
   }
 
   std::string evidence_name() const override { return "kind and snapshot of change"; }
-  Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& path,
-                                                       std::span<const int64_t> /*undecided*/,
-                                                       Operation& /*operation*/) const override {
+  Result<std::shared_ptr<const prune::Evidence>> FileEvidence(
+      const filter::ColumnPath& path, std::span<const int64_t> /*undecided*/,
+      Operation& /*operation*/) const override {
     if (path.indices[0] == 0) return ChangeTypeEvidence();
-    if (schema()->meta_column(path.indices[0]) != MetaColumn::kSnapshotId) return nullptr;
-    auto evidence = std::make_shared<Evidence>(Domain::kInteger, num_files());
+    if (schema()->meta_column(path.indices[0]) != table::MetaColumn::kSnapshotId) return nullptr;
+    auto evidence = std::make_shared<prune::Evidence>(types::Domain::kInteger, num_files());
     for (int64_t i = 0; i < num_files(); ++i) SetBounds(*evidence, i, pieces_[i].snapshots);
     return evidence;
   }
 
-  Result<std::shared_ptr<const TableState>> Relocate(Operation& /*operation*/) const override {
+  Result<std::shared_ptr<const table::TableState>> Relocate(
+      Operation& /*operation*/) const override {
     ARROW_ASSIGN_OR_RAISE(FeedTables now, LoadFeedTables(source_->request));
     const auto same_files = [](const auto& a, const auto& b) {
       return a->files.SameFiles(b->files);
@@ -242,15 +249,16 @@ class FeedState final : public ChangeFeed, public EvidenceSource {
   }
 
   // Only a Scan holds a feed, and a Scan asks for none of these.
-  Result<std::vector<RowAddress>> Locate(std::span<const int64_t> /*row_ids*/,
-                                         Operation& /*operation*/) const override {
+  Result<std::vector<table::RowAddress>> Locate(std::span<const int64_t> /*row_ids*/,
+                                                Operation& /*operation*/) const override {
     return OnlyScans();
   }
-  Result<std::shared_ptr<const TableState>> Refresh(Operation& /*operation*/) const override {
+  Result<std::shared_ptr<const table::TableState>> Refresh(
+      Operation& /*operation*/) const override {
     return OnlyScans();
   }
   void Describe(TableInfo& /*info*/) const override {}
-  void Write(WireWriter& out) const override { out.Fail(OnlyScans()); }
+  void Write(io::WireWriter& out) const override { out.Fail(OnlyScans()); }
 
  private:
   static Status OnlyScans() {
@@ -282,7 +290,8 @@ class FeedState final : public ChangeFeed, public EvidenceSource {
   }
 
   // Makes `rows` the only ones of `file`.
-  Result<DataFile> Pick(DataFile file, ChangedRows rows, const ChangeTypes& types) const {
+  Result<table::DataFile> Pick(table::DataFile file, ChangedRows rows,
+                               const ChangeTypes& types) const {
     file.live_rows = std::ssize(rows.events);
     const auto snapshots = ToArray(std::move(rows.events.snapshots));
     if (file.inlined) {
@@ -299,7 +308,7 @@ class FeedState final : public ChangeFeed, public EvidenceSource {
       file.num_rows = file.live_rows;
       return file;
     }
-    PickedRows picked = {std::move(rows.events.positions), snapshots};
+    table::PickedRows picked = {std::move(rows.events.positions), snapshots};
     const auto updates = std::count(rows.is_update.begin(), rows.is_update.end(), true);
     if (updates == 0 || updates == file.live_rows) {
       ARROW_ASSIGN_OR_RAISE(auto one, ParseConstant(types[updates > 0 ? 1 : 0], arrow::utf8()));
@@ -308,17 +317,17 @@ class FeedState final : public ChangeFeed, public EvidenceSource {
       ARROW_ASSIGN_OR_RAISE(auto each, TypesOf(rows, types));
       picked.columns.push_back({0, std::move(each)});
     }
-    file.picked = std::make_shared<PickedRows>(std::move(picked));
+    file.picked = std::make_shared<table::PickedRows>(std::move(picked));
     return file;
   }
 
   // Each piece is the union of two constants.
-  std::shared_ptr<const Evidence> ChangeTypeEvidence() const {
-    auto evidence = std::make_shared<Evidence>(Domain::kBytes, 2 * num_files());
+  std::shared_ptr<const prune::Evidence> ChangeTypeEvidence() const {
+    auto evidence = std::make_shared<prune::Evidence>(types::Domain::kBytes, 2 * num_files());
     for (int64_t i = 0; i < evidence->size(); ++i) {
       evidence->SetMin(i, pieces_[i / 2].change_types()[i % 2]);
       evidence->SetMax(i, pieces_[i / 2].change_types()[i % 2]);
-      evidence->facts[i] |= Evidence::kNoNulls;
+      evidence->facts[i] |= prune::Evidence::kNoNulls;
     }
     for (int64_t i = 0; i <= num_files(); ++i) evidence->first_part.push_back(2 * i);
     return evidence;
@@ -337,10 +346,10 @@ bool ChangeFeed::IsDeletion(std::string_view change_type) {
   return change_type == kDeletionTypes[0] || change_type == kDeletionTypes[1];
 }
 
-Result<std::shared_ptr<const TableState>> OpenChangeFeed(const FeedRequest& request) {
+Result<std::shared_ptr<const table::TableState>> OpenChangeFeed(const FeedRequest& request) {
   ARROW_ASSIGN_OR_RAISE(FeedTables tables, LoadFeedTables(request));
   return FeedState::Make(std::make_shared<const FeedSource>(request, std::move(tables)),
                          request.range);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -10,7 +10,7 @@
 #include "sources/ducklake/read/feed_tables.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Its columns are `change_type`, then the table's at the end of the range. It can only be scanned.
 //
@@ -18,7 +18,7 @@ namespace skipstone {
 // one holds those of several snapshots. If none does, an ordered scan gives the changes by
 // snapshot, deletions first, and then by data file. Otherwise it gives them by data file, so a
 // stable sort arrives at the same order.
-class ChangeFeed : public TableState {
+class ChangeFeed : public table::TableState {
  public:
   using Ptr = std::shared_ptr<const ChangeFeed>;
 
@@ -30,9 +30,10 @@ class ChangeFeed : public TableState {
   // The changes of a part of the range. Reads nothing.
   virtual Ptr Within(Interval snapshots) const = 0;
   // The same changes with none mixed, but without the "files" whose verdict is kNone.
-  virtual Result<Ptr> Unmixed(std::span<const Verdict> verdicts, Operation& operation) const = 0;
+  virtual Result<Ptr> Unmixed(std::span<const prune::Verdict> verdicts,
+                              Operation& operation) const = 0;
 };
 
-Result<std::shared_ptr<const TableState>> OpenChangeFeed(const FeedRequest& request);
+Result<std::shared_ptr<const table::TableState>> OpenChangeFeed(const FeedRequest& request);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -12,7 +12,7 @@
 #include "sources/ducklake/read/change_feed.h"
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 Status ChangeSorter::Add(const arrow::RecordBatch& batch) {
   constexpr int64_t kBytesPerSlice = 128;
@@ -30,7 +30,7 @@ Status ChangeSorter::Add(const arrow::RecordBatch& batch) {
     const ArrayPtr indices = arrow::ArrayData::Make(
         arrow::int64(), rows, {nullptr, arrow::Buffer::FromVector(std::move(order))}, 0);
     for (ArrayPtr& column : *columns) {
-      ARROW_ASSIGN_OR_RAISE(column, TakeValues(column, indices));
+      ARROW_ASSIGN_OR_RAISE(column, types::TakeValues(column, indices));
     }
   }
   const ArrayPtr sorted = std::move(columns->back());
@@ -66,7 +66,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> ChangeSorter::Next() {
   Charge(-bytes);
   arrow::ArrayDataVector columns;
   for (const arrow::ArrayDataVector& each : pieces) {
-    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), Concatenate(each));
+    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), types::Concatenate(each));
   }
   return arrow::RecordBatch::Make(schema_, rows, std::move(columns));
 }
@@ -78,7 +78,7 @@ void ChangeSorter::Clear() {
 
 void ChangeSorter::Charge(int64_t bytes) {
   const int64_t total = std::exchange(charge_, {}).bytes() + bytes;
-  charge_ = Reservation(budget_, total);
+  charge_ = runtime::Reservation(budget_, total);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

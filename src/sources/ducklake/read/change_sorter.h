@@ -12,13 +12,13 @@
 #include "base/error.h"
 #include "runtime/runtime.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Orders by snapshot, and then deletions first. Rows that tie keep their order.
 class ChangeSorter {
  public:
   // `schema` is that of the rows which come out. REQUIRES: `budget` outlives this.
-  ChangeSorter(std::shared_ptr<arrow::Schema> schema, MemoryBudget& budget)
+  ChangeSorter(std::shared_ptr<arrow::Schema> schema, runtime::MemoryBudget& budget)
       : schema_(std::move(schema)), budget_(budget) {}
 
   // `batch` has the schema's columns, then the snapshot and the type of each change.
@@ -44,9 +44,9 @@ class ChangeSorter {
   void Charge(int64_t bytes);
 
   std::shared_ptr<arrow::Schema> schema_;
-  MemoryBudget& budget_;
+  runtime::MemoryBudget& budget_;
   std::multimap<std::pair<int64_t, bool>, Slice> slices_;  // By snapshot and by whether it inserts.
-  Reservation charge_;
+  runtime::Reservation charge_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

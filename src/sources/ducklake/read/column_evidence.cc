@@ -16,7 +16,7 @@
 #include "sources/ducklake/text/text_value.h"
 #include "table/buckets.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 enum : uint8_t { kMin, kMax, kValues, kNulls, kHasNaN };
@@ -24,29 +24,29 @@ enum : uint8_t { kMin, kMax, kValues, kNulls, kHasNaN };
 // Reads the rows of ducklake_file_column_stats about one column.
 class StatisticsReader {
  public:
-  StatisticsReader(const FileList& files, const Column& column, const SqlRows& rows)
+  StatisticsReader(const FileList& files, const table::Column& column, const sql::SqlRows& rows)
       : files_(files),
         type_(*column.field->type()),
         rows_(rows),
         type_changed_(files.history().TypeEverChanged(column.field_id)) {}
 
-  void Read(int64_t file, int64_t row, Evidence& out) {
+  void Read(int64_t file, int64_t row, prune::Evidence& out) {
     const bool is_added = files_.mapping(file) != nullptr;
     if (const auto min = Bound(row, kMin, is_added)) out.SetMin(file, *min);
     if (const auto max = Bound(row, kMax, is_added)) out.SetMax(file, *max);
-    if (rows_.Int(row, kHasNaN) == 0) out.facts[file] |= Evidence::kNoNaNs;
+    if (rows_.Int(row, kHasNaN) == 0) out.facts[file] |= prune::Evidence::kNoNaNs;
     // For some types DuckDB writes two zeros whatever the data.
     const int64_t values = rows_.Int(row, kValues);
     const int64_t nulls = rows_.Int(row, kNulls);
     if (values >= 0 && nulls >= 0 && values == files_.Int(file, FileRow::kRecords) - nulls) {
-      if (nulls == 0) out.facts[file] |= Evidence::kNoNulls;
-      if (values == 0) out.facts[file] |= Evidence::kAllNull;
+      if (nulls == 0) out.facts[file] |= prune::Evidence::kNoNulls;
+      if (values == 0) out.facts[file] |= prune::Evidence::kAllNull;
     }
     out.DropIfContradictory(file);
   }
 
  private:
-  std::optional<ValueView> Bound(int64_t row, int side, bool is_added) {
+  std::optional<types::ValueView> Bound(int64_t row, int side, bool is_added) {
     if (rows_.IsNull(row, side)) return std::nullopt;
     const std::string_view text = rows_.Text(row, side);
     // The bounds of an added file are its row groups' bounds, compared as text.
@@ -69,32 +69,33 @@ class StatisticsReader {
 
   const FileList& files_;
   const arrow::DataType& type_;
-  const SqlRows& rows_;
+  const sql::SqlRows& rows_;
   bool type_changed_;
   std::string scratch_;
 };
 
 }  // namespace
 
-Result<std::shared_ptr<const Evidence>> ColumnEvidence::FileEvidence(
-    const ColumnPath& path, std::span<const int64_t> /*undecided*/, Operation& operation) const {
+Result<std::shared_ptr<const prune::Evidence>> ColumnEvidence::FileEvidence(
+    const filter::ColumnPath& path, std::span<const int64_t> /*undecided*/,
+    Operation& operation) const {
   if (files_.schema()->meta_column(path.indices[0])) return nullptr;
-  const Column* column = &files_.schema()->columns()[path.indices[0]];
+  const table::Column* column = &files_.schema()->columns()[path.indices[0]];
   for (size_t i = 1; i < path.indices.size(); ++i) column = &column->children[path.indices[i]];
   if (!column->children.empty()) return nullptr;
   return by_field_id_[column->field_id].GetOrMake(
       [&] { return Load(*column, path.indices.size() == 1, operation); });
 }
 
-Result<std::shared_ptr<const Evidence>> CatalogStatistics::Load(const Column& column,
-                                                                bool is_top_level,
-                                                                Operation& operation) const {
-  const Domain domain = DomainOf(*column.field->type());
-  std::vector<SqlColumn> columns = {{"s.min_value", SqlType::kText},
-                                    {"s.max_value", SqlType::kText},
-                                    {"s.value_count"},
-                                    {"s.null_count"},
-                                    {"s.contains_nan"}};
+Result<std::shared_ptr<const prune::Evidence>> CatalogStatistics::Load(const table::Column& column,
+                                                                       bool is_top_level,
+                                                                       Operation& operation) const {
+  const types::Domain domain = types::DomainOf(*column.field->type());
+  std::vector<sql::SqlColumn> columns = {{"s.min_value", SqlType::kText},
+                                         {"s.max_value", SqlType::kText},
+                                         {"s.value_count"},
+                                         {"s.null_count"},
+                                         {"s.contains_nan"}};
   ARROW_ASSIGN_OR_RAISE(
       const auto facts,
       files().LoadFacts(std::move(columns),
@@ -102,7 +103,7 @@ Result<std::shared_ptr<const Evidence>> CatalogStatistics::Load(const Column& co
                         "s.column_id = $2 AND s.table_id = $1 AND f.data_file_id = s.data_file_id",
                         {files().rows().table.id, int64_t{column.field_id}}, operation));
   if (!facts) return nullptr;
-  auto evidence = std::make_shared<Evidence>(domain, files().size());
+  auto evidence = std::make_shared<prune::Evidence>(domain, files().size());
   StatisticsReader reader(files(), column, facts->rows);
   const int64_t added_at = files().history().AddedAt(column.field_id);
   ARROW_ASSIGN_OR_RAISE(const auto initial, DefaultValues(column, 1));
@@ -121,7 +122,7 @@ Result<std::shared_ptr<const Evidence>> CatalogStatistics::Load(const Column& co
   return evidence;
 }
 
-Status CatalogStatistics::NoteGaps(const ColumnPath& path, std::vector<std::string>& notes,
+Status CatalogStatistics::NoteGaps(const filter::ColumnPath& path, std::vector<std::string>& notes,
                                    Operation& operation) const {
   ARROW_ASSIGN_OR_RAISE(const auto evidence, FileEvidence(path, {}, operation));
   if (!evidence) return Status::OK();
@@ -134,13 +135,14 @@ Status CatalogStatistics::NoteGaps(const ColumnPath& path, std::vector<std::stri
   return Status::OK();
 }
 
-Result<std::shared_ptr<const Evidence>> PartitionValues::Load(const Column& column,
-                                                              bool /*is_top_level*/,
-                                                              Operation& operation) const {
-  const SqlRows& keys = files().rows().partition_keys;
+Result<std::shared_ptr<const prune::Evidence>> PartitionValues::Load(const table::Column& column,
+                                                                     bool /*is_top_level*/,
+                                                                     Operation& operation) const {
+  const sql::SqlRows& keys = files().rows().partition_keys;
   const auto& type = column.field->type();
   // A promotion changes what the text of a value means, and can change its hash.
-  if (DomainOf(*type) == Domain::kNone || files().history().TypeEverChanged(column.field_id)) {
+  if (types::DomainOf(*type) == types::Domain::kNone ||
+      files().history().TypeEverChanged(column.field_id)) {
     return nullptr;
   }
   // By key index, then by spec: the number of buckets, or 0 for an identity partition.
@@ -154,8 +156,8 @@ Result<std::shared_ptr<const Evidence>> PartitionValues::Load(const Column& colu
   }
   if (specs_by_index.empty()) return nullptr;
 
-  auto evidence = std::make_shared<Evidence>(DomainOf(*type), files().size());
-  std::vector<Bucket> buckets;
+  auto evidence = std::make_shared<prune::Evidence>(types::DomainOf(*type), files().size());
+  std::vector<table::Bucket> buckets;
   std::string scratch;
   for (const auto& [index, specs] : specs_by_index) {
     ARROW_ASSIGN_OR_RAISE(
@@ -173,27 +175,29 @@ Result<std::shared_ptr<const Evidence>> PartitionValues::Load(const Column& colu
       if (row < 0 || spec == specs.end() || files().mapping(file) != nullptr) continue;
       const std::string_view text = facts->rows.Text(row, 0);
       if (facts->rows.IsNull(row, 0)) {
-        evidence->facts[file] = Evidence::kAllNull;
+        evidence->facts[file] = prune::Evidence::kAllNull;
       } else if (spec->second > 0) {
         const auto number = ParseValue(text, *arrow::int32(), BlobText::kRaw, scratch);
-        if (!number || std::get<Int128>(*number) < 0 || std::get<Int128>(*number) >= spec->second) {
+        if (!number || std::get<types::Int128>(*number) < 0 ||
+            std::get<types::Int128>(*number) >= spec->second) {
           continue;
         }
         buckets.resize(files().size());
-        buckets[file] = {static_cast<int32_t>(std::get<Int128>(*number)), spec->second};
-        evidence->facts[file] |= Evidence::kNoNulls;
+        buckets[file] = {static_cast<int32_t>(std::get<types::Int128>(*number)), spec->second};
+        evidence->facts[file] |= prune::Evidence::kNoNulls;
       } else if (text != "NULL" && text != kNullPartition) {  // Older writers meant null by these.
         const auto value = ParseValue(text, *type, BlobText::kEscaped, scratch);
         if (!value) continue;
         evidence->SetMin(file, *value);
         evidence->SetMax(file, *value);
-        if ((evidence->facts[file] & Evidence::kHasMin) == 0) continue;  // It is NaN.
-        evidence->facts[file] |= Evidence::kNoNulls | Evidence::kNoNaNs;
+        if ((evidence->facts[file] & prune::Evidence::kHasMin) == 0) continue;  // It is NaN.
+        evidence->facts[file] |= prune::Evidence::kNoNulls | prune::Evidence::kNoNaNs;
       }
     }
   }
-  if (!buckets.empty()) evidence->may_contain = FileBuckets{std::move(buckets), BucketOf, type};
+  if (!buckets.empty())
+    evidence->may_contain = table::FileBuckets{std::move(buckets), BucketOf, type};
   return evidence;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -12,27 +12,28 @@
 #include "sources/ducklake/read/file_list.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // REQUIRES: the file list outlives the source.
-class ColumnEvidence : public EvidenceSource {
+class ColumnEvidence : public table::EvidenceSource {
  public:
   explicit ColumnEvidence(const FileList& files) : files_(files) {}
 
-  Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& path,
-                                                       std::span<const int64_t> undecided,
-                                                       Operation& operation) const final;
+  Result<std::shared_ptr<const prune::Evidence>> FileEvidence(const filter::ColumnPath& path,
+                                                              std::span<const int64_t> undecided,
+                                                              Operation& operation) const final;
 
  protected:
   const FileList& files() const { return files_; }
 
  private:
   // Null if nothing is known now. REQUIRES: `column` is a leaf, under nothing but structs.
-  virtual Result<std::shared_ptr<const Evidence>> Load(const Column& column, bool is_top_level,
-                                                       Operation& operation) const = 0;
+  virtual Result<std::shared_ptr<const prune::Evidence>> Load(const table::Column& column,
+                                                              bool is_top_level,
+                                                              Operation& operation) const = 0;
 
   const FileList& files_;
-  Memos<Evidence> by_field_id_;
+  Memos<prune::Evidence> by_field_id_;
 };
 
 // From ducklake_file_column_stats, and from the values that a file is given without holding them.
@@ -41,12 +42,13 @@ class CatalogStatistics final : public ColumnEvidence {
   using ColumnEvidence::ColumnEvidence;
 
   std::string evidence_name() const override { return "catalog statistics"; }
-  Status NoteGaps(const ColumnPath& path, std::vector<std::string>& notes,
+  Status NoteGaps(const filter::ColumnPath& path, std::vector<std::string>& notes,
                   Operation& operation) const override;
 
  private:
-  Result<std::shared_ptr<const Evidence>> Load(const Column& column, bool is_top_level,
-                                               Operation& operation) const override;
+  Result<std::shared_ptr<const prune::Evidence>> Load(const table::Column& column,
+                                                      bool is_top_level,
+                                                      Operation& operation) const override;
 };
 
 // From identity and bucket partitions, each file under its own spec. Partitions by year, month, day
@@ -59,8 +61,9 @@ class PartitionValues final : public ColumnEvidence {
   std::string evidence_name() const override { return "partition values"; }
 
  private:
-  Result<std::shared_ptr<const Evidence>> Load(const Column& column, bool is_top_level,
-                                               Operation& operation) const override;
+  Result<std::shared_ptr<const prune::Evidence>> Load(const table::Column& column,
+                                                      bool is_top_level,
+                                                      Operation& operation) const override;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -9,7 +9,7 @@
 #include "sources/ducklake/catalog/row_id_record.h"
 #include "table/embedded_ids.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // Lookups read only the pages that may hold their ids, until they have read this part of the file's
@@ -35,15 +35,16 @@ void AddRuns(std::span<const int64_t> ids, int64_t first_position,
 
 // Null if it is time to read all the ids.
 Result<std::shared_ptr<const IntervalIndex>> RunsInSomePages(
-    const DataFile& file, std::span<const std::span<const int64_t>> wanted, Operation& operation) {
+    const table::DataFile& file, std::span<const std::span<const int64_t>> wanted,
+    Operation& operation) {
   if (file.num_rows < kFewRows) return nullptr;
   std::vector<int64_t> sought;
   for (const auto part : wanted) sought.insert(sought.end(), part.begin(), part.end());
   if (wanted.size() > 1) std::ranges::sort(sought);
-  ARROW_ASSIGN_OR_RAISE(const auto rows, RowsThatMayHaveIds(file, sought, operation));
+  ARROW_ASSIGN_OR_RAISE(const auto rows, table::RowsThatMayHaveIds(file, sought, operation));
   if (!rows) return nullptr;
 
-  Cache& cache = operation.runtime().cache;
+  runtime::Cache& cache = operation.runtime().cache;
   std::string key = file.identity.Key('r');
   auto read = cache.Find<RowsRead>(key);
   if (!read) {
@@ -53,11 +54,12 @@ Result<std::shared_ptr<const IntervalIndex>> RunsInSomePages(
   const int64_t read_so_far = read->count += rows->num_rows();
   if (read_so_far > file.num_rows / kPartBeforeKeeping) return nullptr;
 
-  ARROW_ASSIGN_OR_RAISE(const auto ids, ReadEmbeddedIds(file, kRowIdFieldId, operation, &*rows));
+  ARROW_ASSIGN_OR_RAISE(const auto ids,
+                        table::ReadEmbeddedIds(file, table::kRowIdFieldId, operation, &*rows));
   if (!ids) return nullptr;
   std::vector<IntervalIndex::Entry> runs;
   std::span<const int64_t> rest = *ids;
-  for (const RowRange& range : rows->ranges()) {
+  for (const prune::RowRange& range : rows->ranges()) {
     AddRuns(rest.first(range.size()), range.begin, runs);
     rest = rest.subspan(range.size());
   }
@@ -74,8 +76,9 @@ IntervalIndex IndexRuns(std::span<const int64_t> ids) {
 
 // They are cached under the file's identity, so they end with it.
 Result<std::shared_ptr<const IntervalIndex>> EmbeddedRuns(
-    const DataFile& file, std::span<const std::span<const int64_t>> wanted, Operation& operation) {
-  Cache& cache = operation.runtime().cache;
+    const table::DataFile& file, std::span<const std::span<const int64_t>> wanted,
+    Operation& operation) {
+  runtime::Cache& cache = operation.runtime().cache;
   std::string key = file.identity.Key('R');
   if (auto cached = cache.Find<IntervalIndex>(key)) return cached;
   ARROW_ASSIGN_OR_RAISE(auto runs, RunsInSomePages(file, wanted, operation));
@@ -86,4 +89,4 @@ Result<std::shared_ptr<const IntervalIndex>> EmbeddedRuns(
   return runs;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

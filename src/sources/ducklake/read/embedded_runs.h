@@ -9,7 +9,7 @@
 #include "sources/ducklake/read/interval_index.h"
 #include "table/data_file.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Each run is tagged with its first position. ids[i] is at position i.
 IntervalIndex IndexRuns(std::span<const int64_t> ids);
@@ -17,6 +17,7 @@ IntervalIndex IndexRuns(std::span<const int64_t> ids);
 // Runs of the ids that `file` embeds, among which is every row that has one of the ids `wanted`.
 // REQUIRES: the ids ascend within each part of `wanted`.
 Result<std::shared_ptr<const IntervalIndex>> EmbeddedRuns(
-    const DataFile& file, std::span<const std::span<const int64_t>> wanted, Operation& operation);
+    const table::DataFile& file, std::span<const std::span<const int64_t>> wanted,
+    Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

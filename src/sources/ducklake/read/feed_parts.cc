@@ -5,7 +5,7 @@
 
 #include "runtime/polling_order.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr int64_t kVersionsPerPoll = 1 << 18;
@@ -18,7 +18,8 @@ template <typename T>
 Status SortVersions(std::vector<T>& values, Operation& operation) {
   if (std::ranges::is_sorted(values)) return Status::OK();
   const Operation::Scope scope(operation);
-  return WithPollingLess([&](auto less) { std::sort(values.begin(), values.end(), less); });
+  return runtime::WithPollingLess(
+      [&](auto less) { std::sort(values.begin(), values.end(), less); });
 }
 
 }  // namespace
@@ -160,4 +161,4 @@ Result<ChangedRows> FeedParts::Find(int64_t part, Operation& operation) const {
   return rows;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

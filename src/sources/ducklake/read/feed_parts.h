@@ -11,7 +11,7 @@
 #include "sources/ducklake/read/change_events.h"
 #include "sources/ducklake/read/feed_tables.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The events of one kind in one file.
 struct FeedPart {
@@ -57,4 +57,4 @@ class FeedParts {
   Memos<Versions> sorted_versions_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

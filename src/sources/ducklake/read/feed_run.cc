@@ -16,17 +16,18 @@
 #include "scan/scheduler.h"
 #include "sources/ducklake/read/change_sorter.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // The same rows in the order of the "files", with the columns that a ChangeSorter takes.
-Result<std::shared_ptr<const Query>> ForSorting(const Query& query) {
-  std::vector<ColumnPath> wanted;
+Result<std::shared_ptr<const plan::Query>> ForSorting(const plan::Query& query) {
+  std::vector<filter::ColumnPath> wanted;
   wanted.reserve(query.output.size() + 2);
   for (const int column : query.output) wanted.push_back(query.columns[column]);
   const arrow::Schema& names = query.table->name_schema();
   int snapshot = names.num_fields() - 1;
-  while (snapshot > 0 && query.table->meta_column(snapshot) != MetaColumn::kSnapshotId) --snapshot;
+  while (snapshot > 0 && query.table->meta_column(snapshot) != table::MetaColumn::kSnapshotId)
+    --snapshot;
   if (snapshot == 0) {
     return Error(ErrorKind::kSchema,
                  "the changes cannot be put in order, since the table has columns called both "
@@ -35,7 +36,7 @@ Result<std::shared_ptr<const Query>> ForSorting(const Query& query) {
   for (const int index : {snapshot, 0}) {
     wanted.push_back({{index}, names.field(index)->name(), names.field(index)->type()});
   }
-  auto sorting = std::make_shared<Query>(*query.WithOutput(std::move(wanted)));
+  auto sorting = std::make_shared<plan::Query>(*query.WithOutput(std::move(wanted)));
   sorting->options.ordered = true;
   sorting->options.limit.reset();
   return sorting;
@@ -43,7 +44,7 @@ Result<std::shared_ptr<const Query>> ForSorting(const Query& query) {
 
 class FeedRun final : public Run {
  public:
-  FeedRun(std::shared_ptr<const Query> query, ChangeFeed::Ptr feed,
+  FeedRun(std::shared_ptr<const plan::Query> query, ChangeFeed::Ptr feed,
           std::shared_ptr<Context> context)
       : query_(std::move(query)),
         feed_(std::move(feed)),
@@ -149,7 +150,7 @@ class FeedRun final : public Run {
     window_ = {next_, mixed > next_ ? mixed - 1 : std::min(range_.last, next_ + width_ - 1)};
     window_bytes_ = 0;
     if (mixed > next_ || window_.first == window_.last) {
-      const auto query = std::make_shared<Query>(*query_);
+      const auto query = std::make_shared<plan::Query>(*query_);
       query->options.ordered = true;
       if (query->options.limit) query->options.limit = rows_left();
       Scan(query);
@@ -177,9 +178,9 @@ class FeedRun final : public Run {
     if (bytes < most_bytes() / 2) width_ = std::min(2 * width_, range_.last - range_.first + 1);
   }
 
-  void Scan(const std::shared_ptr<const Query>& query) {
+  void Scan(const std::shared_ptr<const plan::Query>& query) {
     files_before_ = files_done_;
-    scheduler_ = std::make_shared<Scheduler>(
+    scheduler_ = std::make_shared<scan::Scheduler>(
         query, window_ == range_ ? feed_ : feed_->Within(window_), nullptr, operation_);
     if (unbounded_ && !query_->options.limit) scheduler_->SetUnbounded();
   }
@@ -199,7 +200,7 @@ class FeedRun final : public Run {
   void Halt() {
     if (process_ != getpid()) {
       // The threads that worked on it did not come along, and its mutex may be held for good.
-      std::ignore = new std::shared_ptr<Scheduler>(scheduler_);  // NOLINT: leaked on purpose.
+      std::ignore = new std::shared_ptr<scan::Scheduler>(scheduler_);  // NOLINT: leaked on purpose.
       return;
     }
     operation_.Cancel();
@@ -230,13 +231,13 @@ class FeedRun final : public Run {
     return outcome_;
   }
 
-  std::shared_ptr<const Query> query_;
+  std::shared_ptr<const plan::Query> query_;
   ChangeFeed::Ptr feed_;
   Interval range_;
   int64_t files_;
   Operation operation_;
   ChangeSorter sorter_;
-  std::shared_ptr<Scheduler> scheduler_;  // Reads the window. Null between two.
+  std::shared_ptr<scan::Scheduler> scheduler_;  // Reads the window. Null between two.
   Interval window_;
   int64_t window_bytes_ = 0;  // Those that have been passed on.
   int64_t next_ = 0;          // The first snapshot that has not been read to its end.
@@ -252,9 +253,9 @@ class FeedRun final : public Run {
 
 }  // namespace
 
-std::shared_ptr<Run> RunFeed(std::shared_ptr<const Query> query, ChangeFeed::Ptr feed,
+std::shared_ptr<Run> RunFeed(std::shared_ptr<const plan::Query> query, ChangeFeed::Ptr feed,
                              std::shared_ptr<Context> context) {
   return std::make_shared<FeedRun>(std::move(query), std::move(feed), std::move(context));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

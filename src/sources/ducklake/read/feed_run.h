@@ -7,10 +7,10 @@
 #include "skipstone/scan.h"
 #include "sources/ducklake/read/change_feed.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Within a snapshot the deleted rows come first, so applying the rows in turn yields the table.
-std::shared_ptr<Run> RunFeed(std::shared_ptr<const Query> query, ChangeFeed::Ptr feed,
+std::shared_ptr<Run> RunFeed(std::shared_ptr<const plan::Query> query, ChangeFeed::Ptr feed,
                              std::shared_ptr<Context> context);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -6,14 +6,14 @@
 
 #include "base/text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // What the catalog logs about the snapshots of a feed.
 class FeedLog {
  public:
   // Expiry removes the files that no remaining snapshot sees, and with them their part of the feed.
-  static Result<FeedLog> Load(Transaction& transaction, Interval range) {
+  static Result<FeedLog> Load(sql::Transaction& transaction, Interval range) {
     const auto [first, last] = range;
     ARROW_RETURN_NOT_OK(ResolveSnapshot(transaction, first));
     ARROW_RETURN_NOT_OK(ResolveSnapshot(transaction, last));
@@ -60,7 +60,7 @@ class FeedLog {
     return Concat(",", rows_.Text(row, 1), ",").find(Concat(",", start)) != std::string::npos;
   }
 
-  SqlRows rows_;
+  sql::SqlRows rows_;
   bool has_previous_ = false;
 };
 
@@ -71,11 +71,11 @@ struct NameHolder {
 
 // The tables that have the name of `table` at some snapshot from before `range` to its end, where
 // `table` has it. One that is renamed and renamed back, with no other in between, keeps its tenure.
-Result<std::vector<NameHolder>> HoldersOfName(const Catalog& catalog, Transaction& transaction,
+Result<std::vector<NameHolder>> HoldersOfName(const Catalog& catalog, sql::Transaction& transaction,
                                               const TableEntry& table, Interval range) {
   enum : uint8_t { kTableId, kBegin, kEnd };
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select({{"table_id"}, {"begin_snapshot"}, {"end_snapshot"}},
                          "ducklake_table WHERE lower(table_name) = lower($3) AND begin_snapshot <= "
                          "$2 AND (end_snapshot IS NULL OR (end_snapshot >= $1 AND end_snapshot > "
@@ -128,7 +128,7 @@ Result<FeedTables> LoadFeedTables(const FeedRequest& request) {
   std::vector<NameHolder> holders;
   std::vector<TableRows> rows;
   {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
     ARROW_ASSIGN_OR_RAISE(log, FeedLog::Load(transaction, request.range));
     ARROW_ASSIGN_OR_RAISE(const TableEntry table,
                           catalog.FindTable(transaction, request.table_id, last));
@@ -152,4 +152,4 @@ Result<FeedTables> LoadFeedTables(const FeedRequest& request) {
   return tables;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

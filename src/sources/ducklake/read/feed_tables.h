@@ -11,7 +11,7 @@
 #include "sources/ducklake/read/change_events.h"
 #include "sources/ducklake/read/lake_state.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 struct FeedRequest {
   Catalog catalog;
@@ -35,4 +35,4 @@ using FeedTables = std::vector<std::shared_ptr<const FeedTable>>;
 // ErrorKind::kSnapshotExpired if expiry may have removed some of their changes.
 Result<FeedTables> LoadFeedTables(const FeedRequest& request);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -10,15 +10,15 @@
 #include "sources/ducklake/read/held_columns.h"
 #include "sources/ducklake/text/nested_text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 Result<std::shared_ptr<arrow::Array>> InlinedColumn(const InlinedTable& table,
-                                                    const std::vector<Column>& stored,
-                                                    const Column& wanted) {
+                                                    const std::vector<table::Column>& stored,
+                                                    const table::Column& wanted) {
   const int64_t rows = table.rows.size();
   if (!wanted.refusal.empty()) return arrow::MakeArrayOfNull(wanted.field->type(), rows);
-  const auto found = std::ranges::find(stored, wanted.field_id, &Column::field_id);
+  const auto found = std::ranges::find(stored, wanted.field_id, &table::Column::field_id);
   if (found == stored.end()) return DefaultValues(wanted, rows);
   return ParseColumn(table.rows, InlinedRow::kFirstValue + static_cast<int>(found - stored.begin()),
                      table.structs_as_sql ? Spelling::kSql : Spelling::kDisplay, *found, wanted);
@@ -27,11 +27,11 @@ Result<std::shared_ptr<arrow::Array>> InlinedColumn(const InlinedTable& table,
 // In the form of DataFile::inlined. A column whose text makes no sense is refused.
 Result<std::shared_ptr<arrow::RecordBatch>> ParseInlined(const InlinedTable& table,
                                                          const ColumnHistory& history,
-                                                         std::vector<Column>& columns) {
+                                                         std::vector<table::Column>& columns) {
   ARROW_ASSIGN_OR_RAISE(const auto stored, history.At(table.columns_at));
   arrow::FieldVector fields;
   arrow::ArrayVector arrays;
-  for (Column& column : columns) {
+  for (table::Column& column : columns) {
     auto values = InlinedColumn(table, stored, column);
     if (!values.ok() && !values.status().IsOutOfMemory()) {
       column.refusal = Concat("the column ", column.field->name(), " cannot be read from ",
@@ -52,7 +52,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> ParseInlined(const InlinedTable& tab
                                   std::move(arrays));
 }
 
-Status CheckFileRow(const SqlRows& files, int64_t row, std::string_view other_format) {
+Status CheckFileRow(const sql::SqlRows& files, int64_t row, std::string_view other_format) {
   const std::string_view path = files.Text(row, FileRow::kPath);
   const std::string_view format = files.Text(row, FileRow::kFormat);
   if (format == "encrypted") {
@@ -85,7 +85,8 @@ Result<FileList> FileList::Make(TableRows rows) {
       ARROW_ASSIGN_OR_RAISE(list.inlined_.emplace_back(),
                             ParseInlined(table, list.history(), columns));
     }
-    list.schema_ = std::make_shared<TableSchema>(TableKind::kLake, std::move(columns));
+    list.schema_ =
+        std::make_shared<table::TableSchema>(table::TableKind::kLake, std::move(columns));
     return Status::OK();
   }();
   if (status.ok()) return list;
@@ -110,29 +111,29 @@ Status FileList::CheckFiles() const {
   return Status::OK();
 }
 
-FileIdentity FileList::IdentityIn(const SqlRows& files, int64_t row, int id_column) const {
+io::FileIdentity FileList::IdentityIn(const sql::SqlRows& files, int64_t row, int id_column) const {
   const std::string_view name = files.Text(row, FileRow::kPath);
-  FileIdentity identity = {.size = files.Int(row, FileRow::kBytes),
-                           .catalog_id = files.Int(row, id_column)};
+  io::FileIdentity identity = {.size = files.Int(row, FileRow::kBytes),
+                               .catalog_id = files.Int(row, id_column)};
   if (files.Int(row, FileRow::kPathIsRelative, 0) != 0) {
     identity.path.reserve(rows_.table.directory.size() + name.size());
     identity.path.append(rows_.table.directory).append(name);
   } else {
     identity.path = rows_.catalog.ResolveOutsideTable(name);
   }
-  if (!IsAbsolute(identity.path)) identity.base = rows_.catalog.base();
+  if (!io::IsAbsolute(identity.path)) identity.base = rows_.catalog.base();
   origins_.Stamp(files, row, /*is_data=*/id_column == FileRow::kDataFileId, identity);
   return identity;
 }
 
-FileIdentity FileList::identity(int64_t file) const {
+io::FileIdentity FileList::identity(int64_t file) const {
   if (is_inlined(file)) return {.path = rows_.inlined[file - num_data_files()].name};
   return IdentityIn(rows_.files, file, FileRow::kDataFileId);
 }
 
 std::string FileList::path(int64_t file) const { return identity(file).path; }
 
-DeleteFile FileList::delete_file(int64_t row) const {
+table::DeleteFile FileList::delete_file(int64_t row) const {
   return {IdentityIn(rows_.delete_files, row, FileRow::kDeleteFileId),
           !rows_.delete_files.IsNull(row, FileRow::kFormat)};
 }
@@ -148,7 +149,7 @@ Interval FileList::snapshots(int64_t file) const {
     const int64_t begin = Int(file, FileRow::kBegin);
     return {begin, std::max(begin, Int(file, FileRow::kPartialMax))};
   }
-  const SqlRows& rows = inlined_rows(file);
+  const sql::SqlRows& rows = inlined_rows(file);
   Interval all = {snapshot(), 0};
   for (int64_t row = 0; row < rows.size(); ++row) {
     const int64_t begin = rows.Int(row, InlinedRow::kBegin);
@@ -157,8 +158,8 @@ Interval FileList::snapshots(int64_t file) const {
   return all;
 }
 
-Result<DataFile> FileList::Stored(int64_t file) const {
-  DataFile out = {.identity = identity(file)};
+Result<table::DataFile> FileList::Stored(int64_t file) const {
+  table::DataFile out = {.identity = identity(file)};
   if (is_inlined(file)) {
     out.inlined = inlined_[file - num_data_files()];
     out.num_rows = out.live_rows = out.inlined->num_rows();
@@ -177,8 +178,8 @@ Result<DataFile> FileList::Stored(int64_t file) const {
   return out;
 }
 
-Result<DataFile> FileList::Visible(int64_t file) const {
-  ARROW_ASSIGN_OR_RAISE(DataFile out, Stored(file));
+Result<table::DataFile> FileList::Visible(int64_t file) const {
+  ARROW_ASSIGN_OR_RAISE(table::DataFile out, Stored(file));
   if (out.inlined) return out;
   out.last_snapshot = snapshot();
   out.check_row_snapshots = snapshots(file).last > snapshot();
@@ -224,7 +225,7 @@ int64_t FileList::Find(int64_t id, std::string_view stored_path, int64_t bytes,
   return same ? file : -1;
 }
 
-Result<std::optional<FileFacts>> FileList::LoadFacts(std::vector<SqlColumn> columns,
+Result<std::optional<FileFacts>> FileList::LoadFacts(std::vector<sql::SqlColumn> columns,
                                                      std::string_view rest,
                                                      const std::vector<SqlValue>& params,
                                                      Operation& operation,
@@ -232,12 +233,12 @@ Result<std::optional<FileFacts>> FileList::LoadFacts(std::vector<SqlColumn> colu
   const int key = static_cast<int>(columns.size());
   columns.insert(columns.end(),
                  {{"f.data_file_id"}, {"f.path", SqlType::kText}, {"f.file_size_bytes"}});
-  auto rows = [&]() -> Result<SqlRows> {
-    if (num_data_files() == 0) return SqlRows();
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, rows_.catalog.BeginRead());
+  auto rows = [&]() -> Result<sql::SqlRows> {
+    if (num_data_files() == 0) return sql::SqlRows();
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, rows_.catalog.BeginRead());
     if (!optional_table.empty()) {
       ARROW_ASSIGN_OR_RAISE(const bool exists, transaction.MayUseTable(optional_table));
-      if (!exists) return SqlRows();
+      if (!exists) return sql::SqlRows();
     }
     return transaction.Select(columns, rest, params);
   }();
@@ -260,4 +261,4 @@ Result<std::optional<FileFacts>> FileList::LoadFacts(std::vector<SqlColumn> colu
   return facts;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -13,10 +13,11 @@
 #include "sources/ducklake/catalog/retention.h"
 #include "sources/ducklake/catalog/table_rows.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
-Result<SqlRows> FileOrigins::Load(Transaction& transaction, const SqlRows& files) {
-  if (files.batch()->column(FileRow::kMappingId)->null_count() == files.size()) return SqlRows();
+Result<sql::SqlRows> FileOrigins::Load(sql::Transaction& transaction, const sql::SqlRows& files) {
+  if (files.batch()->column(FileRow::kMappingId)->null_count() == files.size())
+    return sql::SqlRows();
   Interval begins = {INT64_MAX, 0};
   for (int64_t row = 0; row < files.size(); ++row) {
     if (files.IsNull(row, FileRow::kMappingId)) continue;
@@ -30,20 +31,20 @@ Result<SqlRows> FileOrigins::Load(Transaction& transaction, const SqlRows& files
       {begins.first, begins.last});
 }
 
-FileOrigins::FileOrigins(const TableRows& rows, const SqlRows& registrations)
-    : lake_scope_(BloomHash(std::string_view(rows.catalog.identity()))) {
+FileOrigins::FileOrigins(const TableRows& rows, const sql::SqlRows& registrations)
+    : lake_scope_(index::BloomHash(std::string_view(rows.catalog.identity()))) {
   std::map<int64_t, std::string> mappings;
   for (int64_t row = 0; row < rows.mappings.size(); ++row) {
     std::string& text = mappings[rows.mappings.Int(row, MappingRow::kMappingId)];
     for (const int column :
          {MappingRow::kId, MappingRow::kParent, MappingRow::kFieldId, MappingRow::kIsPartition}) {
-      PutNumber(text, rows.mappings.Int(row, column));
+      index::PutNumber(text, rows.mappings.Int(row, column));
     }
-    PutText(text, rows.mappings.Text(row, MappingRow::kSourceName));
+    index::PutText(text, rows.mappings.Text(row, MappingRow::kSourceName));
   }
   for (auto& [id, text] : mappings) {
-    PutNumber(text, lake_scope_);
-    scope_of_mapping_[id] = BloomHash(std::string_view(text));
+    index::PutNumber(text, lake_scope_);
+    scope_of_mapping_[id] = index::BloomHash(std::string_view(text));
   }
   const std::vector<int64_t> micros = ParseTimes(registrations, 1);
   for (int64_t row = 0; row < registrations.size(); ++row) {
@@ -53,10 +54,10 @@ FileOrigins::FileOrigins(const TableRows& rows, const SqlRows& registrations)
   }
 }
 
-void FileOrigins::Stamp(const SqlRows& files, int64_t row, bool is_data,
-                        FileIdentity& identity) const {
+void FileOrigins::Stamp(const sql::SqlRows& files, int64_t row, bool is_data,
+                        io::FileIdentity& identity) const {
   if (!is_data || files.IsNull(row, FileRow::kMappingId)) {
-    if (!IsNamedWithUuid(identity.path)) identity.scope = lake_scope_;
+    if (!io::IsNamedWithUuid(identity.path)) identity.scope = lake_scope_;
     return;
   }
   const auto mapping = scope_of_mapping_.find(files.Int(row, FileRow::kMappingId));
@@ -66,4 +67,4 @@ void FileOrigins::Stamp(const SqlRows& files, int64_t row, bool is_data,
   if (snapshot != nanos_of_snapshot_.end()) identity.change_time_ns = snapshot->second;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

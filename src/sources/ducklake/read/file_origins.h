@@ -11,7 +11,7 @@
 #include "io/file.h"
 #include "sources/ducklake/sql/database.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 struct TableRows;
 
@@ -19,13 +19,14 @@ struct TableRows;
 class FileOrigins {
  public:
   // For TableRows::registrations: the snapshots that date the registered ones of `files`.
-  static Result<SqlRows> Load(Transaction& transaction, const SqlRows& files);
+  static Result<sql::SqlRows> Load(sql::Transaction& transaction, const sql::SqlRows& files);
 
   FileOrigins() = default;
-  FileOrigins(const TableRows& rows, const SqlRows& registrations);
+  FileOrigins(const TableRows& rows, const sql::SqlRows& registrations);
 
   // Sets the scope and the time of the file in `row` of TableRows::files, or of its delete_files.
-  void Stamp(const SqlRows& files, int64_t row, bool is_data, FileIdentity& identity) const;
+  void Stamp(const sql::SqlRows& files, int64_t row, bool is_data,
+             io::FileIdentity& identity) const;
 
  private:
   uint64_t lake_scope_ = 0;
@@ -33,4 +34,4 @@ class FileOrigins {
   std::map<int64_t, int64_t> nanos_of_snapshot_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

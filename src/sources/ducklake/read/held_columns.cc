@@ -6,15 +6,15 @@
 #include "base/memo.h"
 #include "sources/ducklake/catalog/columns.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
-class HeldByStatistics final : public HeldColumns {
+class HeldByStatistics final : public table::HeldColumns {
  public:
   explicit HeldByStatistics(const TableRows& table)
       : catalog_(table.catalog), table_id_(table.table.id), columns_(table.columns) {}
 
-  Result<bool> Holds(const DataFile& file, int32_t field_id) const override {
+  Result<bool> Holds(const table::DataFile& file, int32_t field_id) const override {
     const auto added =
         added_at_[field_id].GetOrSet([&] { return ColumnHistory(columns_).AddedAt(field_id); });
     if (file.snapshot_id < *added) return false;
@@ -29,9 +29,9 @@ class HeldByStatistics final : public HeldColumns {
   using Files = std::set<std::pair<int64_t, int64_t>>;  // Ids and sizes.
 
   Result<std::shared_ptr<const Files>> Load(int32_t field_id) const {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog_.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog_.BeginRead());
     ARROW_ASSIGN_OR_RAISE(
-        const SqlRows rows,
+        const sql::SqlRows rows,
         transaction.Select(
             {{"f.data_file_id"}, {"f.file_size_bytes"}},
             "ducklake_file_column_stats s CROSS JOIN ducklake_data_file f WHERE s.column_id = $2 "
@@ -45,15 +45,15 @@ class HeldByStatistics final : public HeldColumns {
 
   Catalog catalog_;
   int64_t table_id_;
-  SqlRows columns_;
+  sql::SqlRows columns_;
   Memos<int64_t> added_at_;
   Memos<Files> holders_;
 };
 
 }  // namespace
 
-std::shared_ptr<const HeldColumns> HeldColumnsOf(const TableRows& table) {
+std::shared_ptr<const table::HeldColumns> HeldColumnsOf(const TableRows& table) {
   return std::make_shared<HeldByStatistics>(table);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -6,9 +6,9 @@
 #include "sources/ducklake/catalog/table_rows.h"
 #include "table/data_file.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Asks the catalog only about a column that is older than a file which lacks it, and then once.
-std::shared_ptr<const HeldColumns> HeldColumnsOf(const TableRows& table);
+std::shared_ptr<const table::HeldColumns> HeldColumnsOf(const TableRows& table);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

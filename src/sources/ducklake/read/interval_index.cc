@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 std::span<const int64_t> Within(std::span<const int64_t> ids, Interval interval) {
@@ -42,4 +42,4 @@ void IntervalIndex::Find(size_t begin, size_t end, std::span<const int64_t> ids,
   Find(root + 1, end, ids, visit);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

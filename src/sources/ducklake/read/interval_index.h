@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Both ends are included.
 struct Interval {
@@ -45,4 +45,4 @@ class IntervalIndex {
   std::vector<int64_t> reach_;  // The greatest last value in the subtree under each entry.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -11,24 +11,24 @@
 #include "io/wire.h"
 #include "sources/ducklake/read/renumbering.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // `table` is a name or an id.
 template <typename Key>
 Result<TableRows> LoadAt(const Catalog& catalog, Key table, std::optional<int64_t> wanted) {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
   ARROW_ASSIGN_OR_RAISE(const int64_t snapshot, ResolveSnapshot(transaction, wanted));
   ARROW_ASSIGN_OR_RAISE(TableEntry entry, catalog.FindTable(transaction, table, snapshot));
   return TableRows::Load(catalog, transaction, std::move(entry), {snapshot, snapshot});
 }
 
-bool SamePaths(const SqlRows& files, const SqlRows& others) {
+bool SamePaths(const sql::SqlRows& files, const sql::SqlRows& others) {
   return files.batch()->column(FileRow::kPath)->Equals(others.batch()->column(FileRow::kPath));
 }
 
-void NoteRefusals(const std::vector<Column>& columns, std::vector<std::string>& notes) {
-  for (const Column& column : columns) {
+void NoteRefusals(const std::vector<table::Column>& columns, std::vector<std::string>& notes) {
+  for (const table::Column& column : columns) {
     if (column.refusal.empty()) {
       NoteRefusals(column.children, notes);
     } else {
@@ -67,7 +67,8 @@ Result<LakeState::Ptr> LakeState::Reload(std::optional<int64_t> snapshot) const 
   return Make(std::move(now), this);
 }
 
-Result<std::shared_ptr<const TableState>> LakeState::Refresh(Operation& /*operation*/) const {
+Result<std::shared_ptr<const table::TableState>> LakeState::Refresh(
+    Operation& /*operation*/) const {
   return Reload(std::nullopt);
 }
 
@@ -83,7 +84,7 @@ Result<LakeState::Ptr> LakeState::Follow(std::optional<int64_t> snapshot,
   return now;
 }
 
-Result<std::shared_ptr<const TableState>> LakeState::Relocate(Operation& operation) const {
+Result<std::shared_ptr<const table::TableState>> LakeState::Relocate(Operation& operation) const {
   ARROW_ASSIGN_OR_RAISE(Ptr now, Follow(files_.list.snapshot(), operation));
   if (files_.SameFiles(now->files_)) return nullptr;
   ARROW_RETURN_NOT_OK(now->files_.row_ids.CheckKept());
@@ -91,19 +92,20 @@ Result<std::shared_ptr<const TableState>> LakeState::Relocate(Operation& operati
   return now;
 }
 
-IndexPlace LakeState::index_place() const {
+index::IndexPlace LakeState::index_place() const {
   const Catalog& catalog = rows().catalog;
   const std::string& index_dir = catalog.index_dir();
-  return IndexPlace::OfLakeTable(AbsoluteFolder(catalog.base(), rows().table.directory),
-                                 index_dir.empty() ? "" : AbsoluteFolder(catalog.base(), index_dir),
-                                 catalog.identity(), rows().table.id);
+  return index::IndexPlace::OfLakeTable(
+      io::AbsoluteFolder(catalog.base(), rows().table.directory),
+      index_dir.empty() ? "" : io::AbsoluteFolder(catalog.base(), index_dir), catalog.identity(),
+      rows().table.id);
 }
 
 void LakeState::Describe(TableInfo& info) const {
-  const SqlRows& keys = rows().partition_keys;
+  const sql::SqlRows& keys = rows().partition_keys;
   for (int64_t row = 0; row < keys.size(); ++row) {
     const auto column = std::ranges::find(
-        schema()->columns(), keys.Int(row, PartitionKeyRow::kFieldId), &Column::field_id);
+        schema()->columns(), keys.Int(row, PartitionKeyRow::kFieldId), &table::Column::field_id);
     if (keys.Int(row, PartitionKeyRow::kIsCurrent) == 0 || column == schema()->columns().end()) {
       continue;
     }
@@ -120,13 +122,13 @@ void LakeState::Describe(TableInfo& info) const {
   }
 }
 
-void LakeState::Write(WireWriter& out) const {
+void LakeState::Write(io::WireWriter& out) const {
   out.String(kWireName);
   rows().Write(out);
   out.Int(files_.row_ids.CheckKept().ok() ? 0 : 1);
 }
 
-Result<LakeState::Ptr> LakeState::Read(WireReader& in) {
+Result<LakeState::Ptr> LakeState::Read(io::WireReader& in) {
   TableRows rows = TableRows::Read(in);
   const bool renumbered = in.Int() != 0;
   ARROW_RETURN_NOT_OK(in.Finish());
@@ -135,4 +137,4 @@ Result<LakeState::Ptr> LakeState::Read(WireReader& in) {
   return state;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -15,7 +15,7 @@
 #include "sources/ducklake/read/row_ids.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // A list of files with all the evidence about it.
 struct LakeFiles {
@@ -23,7 +23,7 @@ struct LakeFiles {
   LakeFiles(const LakeFiles&) = delete;
   LakeFiles& operator=(const LakeFiles&) = delete;
 
-  std::vector<const EvidenceSource*> sources() const {
+  std::vector<const table::EvidenceSource*> sources() const {
     return {&meta, &statistics, &partitions, &row_ids};
   }
   // Whether `other` has the same data files and delete files.
@@ -37,7 +37,7 @@ struct LakeFiles {
 };
 
 // All but the evidence is fetched when it is made, so reading a file never asks the catalog.
-class LakeState final : public TableState {
+class LakeState final : public table::TableState {
  public:
   using Ptr = std::shared_ptr<const LakeState>;
   static constexpr std::string_view kWireName = "lake";
@@ -47,7 +47,7 @@ class LakeState final : public TableState {
                           std::optional<int64_t> snapshot);
   static Result<Ptr> Open(const Catalog& catalog, int64_t table_id, int64_t snapshot);
   // REQUIRES: kWireName has been read.
-  static Result<Ptr> Read(WireReader& in);
+  static Result<Ptr> Read(io::WireReader& in);
   explicit LakeState(FileList files) : files_(std::move(files)) {}
 
   const LakeFiles& files() const { return files_; }
@@ -58,24 +58,28 @@ class LakeState final : public TableState {
   // result refuses to look ids up.
   Result<Ptr> Follow(std::optional<int64_t> snapshot, Operation& operation) const;
 
-  const std::shared_ptr<const TableSchema>& schema() const override { return files_.list.schema(); }
+  const std::shared_ptr<const table::TableSchema>& schema() const override {
+    return files_.list.schema();
+  }
   int64_t num_files() const override { return files_.list.size(); }
   int64_t num_stored_files() const override { return files_.list.num_data_files(); }
-  FileIdentity identity(int64_t index) const override { return files_.list.identity(index); }
-  Result<DataFile> File(int64_t index, Operation& /*operation*/) const override {
+  io::FileIdentity identity(int64_t index) const override { return files_.list.identity(index); }
+  Result<table::DataFile> File(int64_t index, Operation& /*operation*/) const override {
     return files_.list.Visible(index);
   }
-  std::vector<const EvidenceSource*> own_evidence() const override { return files_.sources(); }
-  IndexPlace index_place() const override;
-  Result<std::vector<RowAddress>> Locate(std::span<const int64_t> row_ids,
-                                         Operation& operation) const override {
+  std::vector<const table::EvidenceSource*> own_evidence() const override {
+    return files_.sources();
+  }
+  index::IndexPlace index_place() const override;
+  Result<std::vector<table::RowAddress>> Locate(std::span<const int64_t> row_ids,
+                                                Operation& operation) const override {
     return files_.row_ids.Locate(row_ids, operation);
   }
   void Describe(TableInfo& info) const override;
-  Result<std::shared_ptr<const TableState>> Refresh(Operation& operation) const override;
-  Result<std::shared_ptr<const TableState>> Relocate(Operation& operation) const override;
-  std::shared_ptr<const TableState> Successor() const override { return successor_.Get(); }
-  void Write(WireWriter& out) const override;
+  Result<std::shared_ptr<const table::TableState>> Refresh(Operation& operation) const override;
+  Result<std::shared_ptr<const table::TableState>> Relocate(Operation& operation) const override;
+  std::shared_ptr<const table::TableState> Successor() const override { return successor_.Get(); }
+  void Write(io::WireWriter& out) const override;
 
  private:
   static Result<std::shared_ptr<LakeState>> Make(TableRows rows, const LakeState* earlier);
@@ -84,4 +88,4 @@ class LakeState final : public TableState {
   Memo<LakeState> successor_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

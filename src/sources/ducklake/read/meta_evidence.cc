@@ -2,36 +2,37 @@
 
 #include <algorithm>
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
-void SetBounds(Evidence& evidence, int64_t zone, Interval bounds) {
-  evidence.SetMin(zone, Int128{bounds.first});
-  evidence.SetMax(zone, Int128{bounds.last});
-  evidence.facts[zone] |= Evidence::kNoNulls;
+void SetBounds(prune::Evidence& evidence, int64_t zone, Interval bounds) {
+  evidence.SetMin(zone, types::Int128{bounds.first});
+  evidence.SetMax(zone, types::Int128{bounds.last});
+  evidence.facts[zone] |= prune::Evidence::kNoNulls;
 }
 
-Result<std::shared_ptr<const Evidence>> MetaEvidence::FileEvidence(
-    const ColumnPath& path, std::span<const int64_t> /*undecided*/,
+Result<std::shared_ptr<const prune::Evidence>> MetaEvidence::FileEvidence(
+    const filter::ColumnPath& path, std::span<const int64_t> /*undecided*/,
     Operation& /*operation*/) const {
   const auto meta = files_.schema()->meta_column(path.indices[0]);
-  if (meta == MetaColumn::kFilename) return paths_.GetOrMake([&] { return Paths(); });
-  if (meta == MetaColumn::kSnapshotId) return snapshots_.GetOrMake([&] { return Snapshots(); });
+  if (meta == table::MetaColumn::kFilename) return paths_.GetOrMake([&] { return Paths(); });
+  if (meta == table::MetaColumn::kSnapshotId)
+    return snapshots_.GetOrMake([&] { return Snapshots(); });
   return nullptr;
 }
 
-Result<std::shared_ptr<const Evidence>> MetaEvidence::Paths() const {
-  auto evidence = std::make_shared<Evidence>(Domain::kBytes, files_.size());
+Result<std::shared_ptr<const prune::Evidence>> MetaEvidence::Paths() const {
+  auto evidence = std::make_shared<prune::Evidence>(types::Domain::kBytes, files_.size());
   for (int64_t file = 0; file < files_.size(); ++file) {
     const std::string path = files_.path(file);
     evidence->SetMin(file, path);
     evidence->SetMax(file, path);
-    evidence->facts[file] |= Evidence::kNoNulls;
+    evidence->facts[file] |= prune::Evidence::kNoNulls;
   }
   return evidence;
 }
 
-Result<std::shared_ptr<const Evidence>> MetaEvidence::Snapshots() const {
-  auto evidence = std::make_shared<Evidence>(Domain::kInteger, files_.size());
+Result<std::shared_ptr<const prune::Evidence>> MetaEvidence::Snapshots() const {
+  auto evidence = std::make_shared<prune::Evidence>(types::Domain::kInteger, files_.size());
   for (int64_t file = 0; file < files_.size(); ++file) {
     // An added file may embed snapshot ids that the catalog knows nothing of.
     if (!files_.is_inlined(file) && files_.mapping(file) != nullptr) continue;
@@ -41,4 +42,4 @@ Result<std::shared_ptr<const Evidence>> MetaEvidence::Snapshots() const {
   return evidence;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -10,28 +10,28 @@
 #include "sources/ducklake/read/file_list.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Says that `zone` holds no null and nothing outside `bounds`.
-void SetBounds(Evidence& evidence, int64_t zone, Interval bounds);
+void SetBounds(prune::Evidence& evidence, int64_t zone, Interval bounds);
 
 // REQUIRES: the file list outlives it.
-class MetaEvidence final : public EvidenceSource {
+class MetaEvidence final : public table::EvidenceSource {
  public:
   explicit MetaEvidence(const FileList& files) : files_(files) {}
 
   std::string evidence_name() const override { return "path and snapshot"; }
-  Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& path,
-                                                       std::span<const int64_t> undecided,
-                                                       Operation& operation) const override;
+  Result<std::shared_ptr<const prune::Evidence>> FileEvidence(const filter::ColumnPath& path,
+                                                              std::span<const int64_t> undecided,
+                                                              Operation& operation) const override;
 
  private:
-  Result<std::shared_ptr<const Evidence>> Paths() const;
-  Result<std::shared_ptr<const Evidence>> Snapshots() const;
+  Result<std::shared_ptr<const prune::Evidence>> Paths() const;
+  Result<std::shared_ptr<const prune::Evidence>> Snapshots() const;
 
   const FileList& files_;
-  Memo<Evidence> paths_;
-  Memo<Evidence> snapshots_;
+  Memo<prune::Evidence> paths_;
+  Memo<prune::Evidence> snapshots_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -9,7 +9,7 @@
 #include "sources/ducklake/catalog/table_rows.h"
 #include "sources/ducklake/text/text_value.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr int64_t kNoParent = -1;
@@ -18,9 +18,9 @@ constexpr int kMostDepth = 100;
 using RowsByParent = std::map<int64_t, std::vector<int64_t>>;
 
 // Takes each list out of `under` as it goes, so a cycle ends.
-std::vector<MappedField> FieldsUnder(const SqlRows& rows, RowsByParent& under, int64_t parent,
-                                     int depth) {
-  std::vector<MappedField> fields;
+std::vector<table::MappedField> FieldsUnder(const sql::SqlRows& rows, RowsByParent& under,
+                                            int64_t parent, int depth) {
+  std::vector<table::MappedField> fields;
   if (depth > kMostDepth) return fields;
   for (const int64_t row : std::exchange(under[parent], {})) {
     fields.push_back({std::string(rows.Text(row, MappingRow::kSourceName)),
@@ -33,7 +33,7 @@ std::vector<MappedField> FieldsUnder(const SqlRows& rows, RowsByParent& under, i
 }  // namespace
 
 Result<std::shared_ptr<arrow::Array>> NameMapping::Constant(std::string_view path,
-                                                            const Column& column) const {
+                                                            const table::Column& column) const {
   const std::string& key = path_keys.at(column.field_id);
   const auto& type = column.field->type();
   auto folders = arrow::internal::SplitString(path, '/');
@@ -55,11 +55,11 @@ Result<std::shared_ptr<arrow::Array>> NameMapping::Constant(std::string_view pat
                " from a folder ", key, "=VALUE, and the path has none");
 }
 
-Result<std::vector<GivenColumn>> NameMapping::Constants(std::string_view path,
-                                                        const TableSchema& schema) const {
-  std::vector<GivenColumn> constants;
+Result<std::vector<table::GivenColumn>> NameMapping::Constants(
+    std::string_view path, const table::TableSchema& schema) const {
+  std::vector<table::GivenColumn> constants;
   for (int i = 0; i < std::ssize(schema.columns()); ++i) {
-    const Column& column = schema.columns()[i];
+    const table::Column& column = schema.columns()[i];
     if (!path_keys.contains(column.field_id) || !column.refusal.empty()) continue;
     ARROW_ASSIGN_OR_RAISE(auto value, Constant(path, column));
     constants.push_back({i, std::move(value)});
@@ -67,7 +67,7 @@ Result<std::vector<GivenColumn>> NameMapping::Constants(std::string_view path,
   return constants;
 }
 
-Result<std::map<int64_t, NameMapping>> ReadNameMappings(const SqlRows& rows) {
+Result<std::map<int64_t, NameMapping>> ReadNameMappings(const sql::SqlRows& rows) {
   std::map<int64_t, NameMapping> mappings;
   std::map<int64_t, RowsByParent> trees;
   for (int64_t row = 0; row < rows.size(); ++row) {
@@ -86,9 +86,9 @@ Result<std::map<int64_t, NameMapping>> ReadNameMappings(const SqlRows& rows) {
   }
   for (auto& [id, under] : trees) {
     mappings[id].fields =
-        std::make_shared<std::vector<MappedField>>(FieldsUnder(rows, under, kNoParent, 0));
+        std::make_shared<std::vector<table::MappedField>>(FieldsUnder(rows, under, kNoParent, 0));
   }
   return mappings;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -7,20 +7,20 @@
 
 #include "table/opened_file.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // What the catalog has logged about one table.
 class TableLog {
  public:
   static Result<TableLog> Load(const TableRows& rows, int64_t first_snapshot) {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, rows.catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, rows.catalog.BeginRead());
     ARROW_ASSIGN_OR_RAISE(
-        const SqlRows changes,
+        const sql::SqlRows changes,
         transaction.Select({{"snapshot_id"}, {"changes_made", SqlType::kText}},
                            "ducklake_snapshot_changes WHERE snapshot_id >= $1", {first_snapshot}));
     ARROW_ASSIGN_OR_RAISE(
-        const SqlRows sorts,
+        const sql::SqlRows sorts,
         transaction.Select({{"sort_id"}}, "ducklake_sort_info WHERE table_id = $1",
                            {rows.table.id}));
     TableLog log;
@@ -72,7 +72,7 @@ Interval CountedIds(const FileList& list, int64_t file) {
     const int64_t first = list.Int(file, FileRow::kRowIdStart);
     return {first, first + list.Int(file, FileRow::kRecords) - 1};
   }
-  const SqlRows& rows = list.inlined_rows(file);
+  const sql::SqlRows& rows = list.inlined_rows(file);
   const int64_t first = rows.Int(0, InlinedRow::kRowId);
   return {first, first + std::min(rows.size() - 1, INT64_MAX - std::max<int64_t>(first, 0))};
 }
@@ -104,12 +104,13 @@ Result<DuckDbFiles> FindDuckDbFiles(const FileList& list, const std::vector<int6
                                     Operation& operation) {
   DuckDbFiles found;
   for (const int64_t file : files) {
-    ARROW_ASSIGN_OR_RAISE(const DataFile data, list.Stored(file));
-    InputFile input(data.identity, operation);
+    ARROW_ASSIGN_OR_RAISE(const table::DataFile data, list.Stored(file));
+    io::InputFile input(data.identity, operation);
     ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(data, input));
     if (footer->schema().created_by().find("DuckDB") == std::string::npos) continue;
     found.any = true;
-    if (footer->schema().FindId(kRowIdFieldId) < 0) found.counted.push_back(CountedIds(list, file));
+    if (footer->schema().FindId(table::kRowIdFieldId) < 0)
+      found.counted.push_back(CountedIds(list, file));
   }
   return found;
 }
@@ -156,4 +157,4 @@ Result<bool> MayBeRenumbered(const LakeFiles& before, const LakeFiles& now, Oper
   return false;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -6,10 +6,10 @@
 
 #include "sources/ducklake/read/lake_state.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // False only if every row of `before` is known to have kept its id in `now`, which was read from
 // the catalog later. Reads nothing unless files have been replaced by ones that are dated back.
 Result<bool> MayBeRenumbered(const LakeFiles& before, const LakeFiles& now, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

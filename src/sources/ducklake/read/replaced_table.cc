@@ -14,33 +14,33 @@
 #include "types/promote.h"
 #include "types/widen.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // Or -1.
-int IndexOfNamesake(const TableSchema& table, const Column& wanted) {
-  const auto found = std::ranges::find_if(table.columns(), [&](const Column& column) {
+int IndexOfNamesake(const table::TableSchema& table, const table::Column& wanted) {
+  const auto found = std::ranges::find_if(table.columns(), [&](const table::Column& column) {
     return SameIgnoringCase(column.field->name(), wanted.field->name());
   });
   return found == table.columns().end() ? -1 : static_cast<int>(found - table.columns().begin());
 }
 
 // The child of `then` that stands for child `index` of `now`, or -1.
-int IndexOfChild(const Column& then, const Column& now, int index) {
+int IndexOfChild(const table::Column& then, const table::Column& now, int index) {
   if (now.field->type()->id() != arrow::Type::STRUCT) return index;
   return static_cast<const arrow::StructType&>(*then.field->type())
       .GetFieldIndex(now.children[index].field->name());
 }
 
 // Whether each value either stays what it is or fails to be read.
-bool KeepsValues(const Column& then, const Column& now) {
+bool KeepsValues(const table::Column& then, const table::Column& now) {
   const arrow::DataType& from = *then.field->type();
   const arrow::DataType& to = *now.field->type();
   if (then.children.empty() && now.children.empty()) {
     const auto is_exact = [](const arrow::DataType& type) {
       return arrow::is_integer(type.id()) || arrow::is_decimal(type.id());
     };
-    return from.Equals(to) || CanWiden(from, to) || (is_exact(from) && is_exact(to));
+    return from.Equals(to) || types::CanWiden(from, to) || (is_exact(from) && is_exact(to));
   }
   if (from.id() != to.id()) return false;
   for (int i = 0; i < std::ssize(now.children); ++i) {
@@ -50,10 +50,12 @@ bool KeepsValues(const Column& then, const Column& now) {
   return true;
 }
 
-Result<std::shared_ptr<arrow::Array>> InTypeOf(const Column& column, const ArrayPtr& values) {
+Result<std::shared_ptr<arrow::Array>> InTypeOf(const table::Column& column,
+                                               const ArrayPtr& values) {
   const auto cast = [&]() -> Result<std::shared_ptr<arrow::Array>> {
-    if (column.children.empty()) return Promote(arrow::MakeArray(values), column.field->type());
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr nested, CastExactly(values, column.field->type()));
+    if (column.children.empty())
+      return types::Promote(arrow::MakeArray(values), column.field->type());
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr nested, types::CastExactly(values, column.field->type()));
     return arrow::MakeArray(nested);
   }();
   if (cast.ok() || cast.status().IsOutOfMemory()) return cast;
@@ -62,8 +64,8 @@ Result<std::shared_ptr<arrow::Array>> InTypeOf(const Column& column, const Array
                cast.status().message());
 }
 
-MappedField MapStored(const FieldMatch& then, const Column& now) {
-  MappedField mapped = {then.stored->field->name(), now.field_id};
+table::MappedField MapStored(const table::FieldMatch& then, const table::Column& now) {
+  table::MappedField mapped = {then.stored->field->name(), now.field_id};
   for (int i = 0; i < std::ssize(now.children) && !then.children.empty(); ++i) {
     const int child = IndexOfChild(*then.column, now, i);
     if (child < 0 || then.children[child].stored == nullptr) continue;
@@ -72,12 +74,12 @@ MappedField MapStored(const FieldMatch& then, const Column& now) {
   return mapped;
 }
 
-Status MoveInlined(const TableSchema& replaced, const std::vector<Column>& columns,
-                   DataFile& file) {
+Status MoveInlined(const table::TableSchema& replaced, const std::vector<table::Column>& columns,
+                   table::DataFile& file) {
   const arrow::RecordBatch& rows = *file.inlined;
   arrow::FieldVector fields;
   arrow::ArrayVector arrays;
-  for (const Column& column : columns) {
+  for (const table::Column& column : columns) {
     const int index = column.refusal.empty() ? IndexOfNamesake(replaced, column) : -1;
     fields.push_back(column.field);
     ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(),
@@ -95,11 +97,12 @@ Status MoveInlined(const TableSchema& replaced, const std::vector<Column>& colum
 
 }  // namespace
 
-void RefuseMisfits(const TableSchema& replaced, int64_t snapshot, std::vector<Column>& columns) {
-  for (Column& column : columns) {
+void RefuseMisfits(const table::TableSchema& replaced, int64_t snapshot,
+                   std::vector<table::Column>& columns) {
+  for (table::Column& column : columns) {
     const int index = IndexOfNamesake(replaced, column);
     if (index < 0 || !column.refusal.empty()) continue;
-    const Column& then = replaced.columns()[index];
+    const table::Column& then = replaced.columns()[index];
     column.refusal = then.refusal;
     if (!then.refusal.empty() || KeepsValues(then, column)) continue;
     column.refusal =
@@ -110,32 +113,32 @@ void RefuseMisfits(const TableSchema& replaced, int64_t snapshot, std::vector<Co
   }
 }
 
-Status MoveToColumns(const TableSchema& replaced, const std::vector<Column>& columns,
-                     DataFile& file, Operation& operation) {
+Status MoveToColumns(const table::TableSchema& replaced, const std::vector<table::Column>& columns,
+                     table::DataFile& file, Operation& operation) {
   if (file.inlined) return MoveInlined(replaced, columns, file);
-  InputFile input(file.identity, operation);
+  io::InputFile input(file.identity, operation);
   ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file, input));
-  auto mapping = std::make_shared<std::vector<MappedField>>();
-  std::vector<GivenColumn> constants;
+  auto mapping = std::make_shared<std::vector<table::MappedField>>();
+  std::vector<table::GivenColumn> constants;
   for (int i = 0; i < std::ssize(columns); ++i) {
-    const Column& column = columns[i];
+    const table::Column& column = columns[i];
     if (!column.refusal.empty()) continue;
     const int index = IndexOfNamesake(replaced, column);
-    const auto given = std::ranges::find(file.constants, index, &GivenColumn::column);
+    const auto given = std::ranges::find(file.constants, index, &table::GivenColumn::column);
     ArrayPtr value;
     if (index < 0) {
-      ARROW_ASSIGN_OR_RAISE(value, MakeNulls(column.field->type(), 1));
+      ARROW_ASSIGN_OR_RAISE(value, types::MakeNulls(column.field->type(), 1));
     } else if (given != file.constants.end()) {
       value = given->values->data();
     } else {
       ARROW_ASSIGN_OR_RAISE(
-          const FieldMatch match,
-          InFile(file.identity.path, MatchColumn(replaced, index, file, footer->schema())));
+          const table::FieldMatch match,
+          InFile(file.identity.path, table::MatchColumn(replaced, index, file, footer->schema())));
       if (match.stored != nullptr) {
         mapping->push_back(MapStored(match, column));
         continue;
       }
-      ARROW_ASSIGN_OR_RAISE(value, AbsentValue(*match.column));
+      ARROW_ASSIGN_OR_RAISE(value, table::AbsentValue(*match.column));
     }
     ARROW_ASSIGN_OR_RAISE(auto constant, InTypeOf(column, value));
     constants.push_back({i, std::move(constant)});
@@ -145,4 +148,4 @@ Status MoveToColumns(const TableSchema& replaced, const std::vector<Column>& col
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -8,15 +8,16 @@
 #include "table/data_file.h"
 #include "table/table_schema.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Gives a refusal to each of `columns` that cannot hold the values of its namesake in `replaced`,
 // which lost its name at `snapshot`.
-void RefuseMisfits(const TableSchema& replaced, int64_t snapshot, std::vector<Column>& columns);
+void RefuseMisfits(const table::TableSchema& replaced, int64_t snapshot,
+                   std::vector<table::Column>& columns);
 
 // Makes a file of `replaced` read as one of a table with `columns`. Those that `replaced` lacks are
 // null. REQUIRES: RefuseMisfits() has had the columns.
-Status MoveToColumns(const TableSchema& replaced, const std::vector<Column>& columns,
-                     DataFile& file, Operation& operation);
+Status MoveToColumns(const table::TableSchema& replaced, const std::vector<table::Column>& columns,
+                     table::DataFile& file, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -8,7 +8,7 @@
 #include "sources/ducklake/read/meta_evidence.h"
 #include "table/live_rows.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 using Origin = RowIdRecord::Origin;
@@ -17,7 +17,7 @@ using Origin = RowIdRecord::Origin;
 // transaction updates the rows. So several live rows can have one of them.
 constexpr int64_t kFirstProvisionalId = 1'000'000'000'000'000'000;
 
-std::vector<int64_t> InlinedIds(const SqlRows& rows) {
+std::vector<int64_t> InlinedIds(const sql::SqlRows& rows) {
   std::vector<int64_t> ids(rows.size());
   for (int64_t row = 0; row < rows.size(); ++row) ids[row] = rows.Int(row, InlinedRow::kRowId);
   return ids;
@@ -67,7 +67,7 @@ struct RowIds::Knowledge {
     return all;
   }
 
-  Result<std::shared_ptr<const Evidence>> RowIdEvidence() const {
+  Result<std::shared_ptr<const prune::Evidence>> RowIdEvidence() const {
     const auto ranges = AllRanges();
     std::vector<int64_t> first_part = {0};
     std::vector<int64_t> part_of(ranges.size());
@@ -77,15 +77,15 @@ struct RowIds::Knowledge {
       for (; next < ranges.size() && ranges[next].tag == file; ++next) part_of[next] = part++;
       first_part.push_back(std::max(part, first_part.back() + 1));
     }
-    auto out = std::make_shared<Evidence>(Domain::kInteger, first_part.back());
+    auto out = std::make_shared<prune::Evidence>(types::Domain::kInteger, first_part.back());
     for (size_t i = 0; i < ranges.size(); ++i) SetBounds(*out, part_of[i], ranges[i].interval);
     if (first_part.back() > files.size()) out->first_part = std::move(first_part);
     return out;
   }
 
   // About added files, which MetaEvidence leaves unknown.
-  Result<std::shared_ptr<const Evidence>> SnapshotEvidence() const {
-    auto out = std::make_shared<Evidence>(Domain::kInteger, files.size());
+  Result<std::shared_ptr<const prune::Evidence>> SnapshotEvidence() const {
+    auto out = std::make_shared<prune::Evidence>(types::Domain::kInteger, files.size());
     for (int64_t file = 0; file < files.num_data_files(); ++file) {
       if (Knows(file) && !records[file].embeds_snapshot_ids) {
         SetBounds(*out, file, files.snapshots(file));
@@ -96,7 +96,7 @@ struct RowIds::Knowledge {
 
   // Fills in `search.found`.
   Status SearchFile(FileSearch& search, Operation& operation) const {
-    ARROW_ASSIGN_OR_RAISE(const DataFile file, files.Visible(search.file));
+    ARROW_ASSIGN_OR_RAISE(const table::DataFile file, files.Visible(search.file));
     std::shared_ptr<const IntervalIndex> runs;
     if (file.inlined) {
       ARROW_ASSIGN_OR_RAISE(runs, inlined_runs[search.file].GetOrMake([&] {
@@ -118,9 +118,10 @@ struct RowIds::Knowledge {
       }
     }
     if (search.found.empty() || file.live_rows == file.num_rows) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(const auto live, LiveRows(file, operation));
+    ARROW_ASSIGN_OR_RAISE(const auto live, table::LiveRows(file, operation));
     if (!live) return Status::OK();
-    std::erase_if(search.found, [&](const Candidate& row) { return !IsLive(*live, row.position); });
+    std::erase_if(search.found,
+                  [&](const Candidate& row) { return !table::IsLive(*live, row.position); });
     return Status::OK();
   }
 
@@ -129,8 +130,8 @@ struct RowIds::Knowledge {
   bool is_complete;
   Memo<IntervalIndex> index;
   Memos<IntervalIndex> inlined_runs;
-  Memo<Evidence> row_id_evidence;
-  Memo<Evidence> snapshot_evidence;
+  Memo<prune::Evidence> row_id_evidence;
+  Memo<prune::Evidence> snapshot_evidence;
 };
 
 void RowIds::Inherit(const RowIds& earlier) {
@@ -180,8 +181,9 @@ Result<std::vector<RowIdRecord>> RowIds::Examine(std::span<const int64_t> files,
                                                  Operation& operation) const {
   std::vector<RowIdRecord> records(files.size());
   ARROW_RETURN_NOT_OK(operation.ParallelFor(
-      Pool::kIo, std::ssize(files), operation.runtime().io.size(), [&](int64_t i) -> Status {
-        ARROW_ASSIGN_OR_RAISE(const DataFile file, files_.Stored(files[i]));
+      runtime::Pool::kIo, std::ssize(files), operation.runtime().io.size(),
+      [&](int64_t i) -> Status {
+        ARROW_ASSIGN_OR_RAISE(const table::DataFile file, files_.Stored(files[i]));
         return ExamineFile(file, thorough, operation).Value(&records[i]);
       }));
   return records;
@@ -207,16 +209,16 @@ Result<RowIds::KnowledgePtr> RowIds::Learn(std::span<const int64_t> files,
   return known;
 }
 
-Result<std::shared_ptr<const Evidence>> RowIds::FileEvidence(const ColumnPath& path,
-                                                             std::span<const int64_t> undecided,
-                                                             Operation& operation) const {
+Result<std::shared_ptr<const prune::Evidence>> RowIds::FileEvidence(
+    const filter::ColumnPath& path, std::span<const int64_t> undecided,
+    Operation& operation) const {
   const auto meta = files_.schema()->meta_column(path.indices[0]);
-  if (meta == MetaColumn::kRowId) {
+  if (meta == table::MetaColumn::kRowId) {
     ARROW_RETURN_NOT_OK(CheckKept());
     ARROW_ASSIGN_OR_RAISE(const KnowledgePtr known, Learn(undecided, operation));
     return known->row_id_evidence.GetOrMake([&] { return known->RowIdEvidence(); });
   }
-  if (meta != MetaColumn::kSnapshotId || files_.rows().mappings.size() == 0) return nullptr;
+  if (meta != table::MetaColumn::kSnapshotId || files_.rows().mappings.size() == 0) return nullptr;
   std::vector<int64_t> added;
   std::ranges::copy_if(undecided, std::back_inserter(added), [&](int64_t file) {
     return !files_.is_inlined(file) && files_.mapping(file) != nullptr;
@@ -226,9 +228,10 @@ Result<std::shared_ptr<const Evidence>> RowIds::FileEvidence(const ColumnPath& p
   return known->snapshot_evidence.GetOrMake([&] { return known->SnapshotEvidence(); });
 }
 
-Status RowIds::NoteGaps(const ColumnPath& path, std::vector<std::string>& notes,
+Status RowIds::NoteGaps(const filter::ColumnPath& path, std::vector<std::string>& notes,
                         Operation& operation) const {
-  if (files_.schema()->meta_column(path.indices[0]) != MetaColumn::kRowId) return Status::OK();
+  if (files_.schema()->meta_column(path.indices[0]) != table::MetaColumn::kRowId)
+    return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const KnowledgePtr known, Known(operation));
   const int64_t lacking =
       files_.size() - std::ranges::count(known->records, Origin::kCatalog, &RowIdRecord::origin);
@@ -241,7 +244,7 @@ Status RowIds::NoteGaps(const ColumnPath& path, std::vector<std::string>& notes,
 }
 
 Status RowIds::Search(const Knowledge& known, std::span<const int64_t> row_ids,
-                      std::span<RowAddress> addresses, Operation& operation) const {
+                      std::span<table::RowAddress> addresses, Operation& operation) const {
   ARROW_ASSIGN_OR_RAISE(const auto index, known.index.GetOrMake([&] {
     return Result(std::make_shared<IntervalIndex>(known.AllRanges()));
   }));
@@ -252,12 +255,12 @@ Status RowIds::Search(const Knowledge& known, std::span<const int64_t> row_ids,
     if (is_new) searches.push_back({.file = range.tag});
     searches[place->second].ids.push_back(ids);
   });
-  ARROW_RETURN_NOT_OK(
-      operation.ParallelFor(Pool::kCpu, std::ssize(searches), operation.runtime().cpu.size() - 1,
-                            [&](int64_t i) { return known.SearchFile(searches[i], operation); }));
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(
+      runtime::Pool::kCpu, std::ssize(searches), operation.runtime().cpu.size() - 1,
+      [&](int64_t i) { return known.SearchFile(searches[i], operation); }));
   for (const FileSearch& search : searches) {
     for (const Candidate& row : search.found) {
-      RowAddress& address = addresses[row.id - row_ids.data()];
+      table::RowAddress& address = addresses[row.id - row_ids.data()];
       if (address.file >= 0 && (address.file != search.file || address.position != row.position)) {
         return Error(ErrorKind::kRowId, "the row id ", *row.id, " names more than one row of ",
                      files_.rows().table.name(), ", in ", files_.path(address.file), " and ",
@@ -270,16 +273,16 @@ Status RowIds::Search(const Knowledge& known, std::span<const int64_t> row_ids,
   return Status::OK();
 }
 
-Result<std::vector<RowAddress>> RowIds::Locate(std::span<const int64_t> row_ids,
-                                               Operation& operation) const {
+Result<std::vector<table::RowAddress>> RowIds::Locate(std::span<const int64_t> row_ids,
+                                                      Operation& operation) const {
   ARROW_RETURN_NOT_OK(CheckKept());
-  std::vector<RowAddress> addresses(row_ids.size());
+  std::vector<table::RowAddress> addresses(row_ids.size());
   ARROW_ASSIGN_OR_RAISE(const KnowledgePtr known, Known(operation));
   ARROW_RETURN_NOT_OK(Search(*known, row_ids, addresses, operation));
   if (known->is_complete || row_ids.empty()) return addresses;
   // Any other id has one live row, so the unknown files matter only if some row was not found.
   if (row_ids.back() < kFirstProvisionalId &&
-      std::ranges::none_of(addresses, [](const RowAddress& row) { return row.file < 0; })) {
+      std::ranges::none_of(addresses, [](const table::RowAddress& row) { return row.file < 0; })) {
     return addresses;
   }
   std::vector<int64_t> every_file(files_.size());
@@ -292,7 +295,7 @@ Result<std::vector<RowAddress>> RowIds::Locate(std::span<const int64_t> row_ids,
 Result<RowIdRecord> RowIds::RecordOf(int64_t file, Operation& operation) const {
   ARROW_ASSIGN_OR_RAISE(const KnowledgePtr known, Known(operation));
   if (known->Knows(file)) return known->records[file];
-  ARROW_ASSIGN_OR_RAISE(const DataFile stored, files_.Stored(file));
+  ARROW_ASSIGN_OR_RAISE(const table::DataFile stored, files_.Stored(file));
   return ExamineFile(stored, false, operation);
 }
 
@@ -315,7 +318,7 @@ Result<std::vector<int64_t>> RowIds::IdsAt(int64_t file, std::vector<int64_t> po
     for (int64_t& row : positions) row = files_.inlined_rows(file).Int(row, InlinedRow::kRowId);
     return positions;
   }
-  ARROW_ASSIGN_OR_RAISE(const DataFile stored, files_.Stored(file));
+  ARROW_ASSIGN_OR_RAISE(const table::DataFile stored, files_.Stored(file));
   ARROW_ASSIGN_OR_RAISE(const RowIdRecord record, RecordOf(file, operation));
   if (!record.embeds_row_ids) {
     for (int64_t& position : positions) position += stored.first_row_id;
@@ -341,7 +344,7 @@ Result<int64_t> RowIds::Record(Operation& operation) const {
                         files_.Int(file, FileRow::kBytes), &examined[recorded.size()]});
   }
   {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, files_.rows().catalog.BeginWrite());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, files_.rows().catalog.BeginWrite());
     ARROW_RETURN_NOT_OK(StoreRecords(transaction, files_.rows().table.id, recorded));
     ARROW_ASSIGN_OR_RAISE(const bool stored, transaction.MayUseTable(kRowIdTable));
     if (!stored) {
@@ -359,4 +362,4 @@ Result<int64_t> RowIds::Record(Operation& operation) const {
   return std::ssize(lacking);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -13,11 +13,11 @@
 #include "sources/ducklake/read/file_list.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Starts from the catalog's records. A file without one is examined when it matters, and what it
 // shows is remembered. Thread-safe, also across fork(). REQUIRES: the file list outlives it.
-class RowIds final : public EvidenceSource, public RowLocator {
+class RowIds final : public table::EvidenceSource, public table::RowLocator {
  public:
   explicit RowIds(const FileList& files) : files_(files) {}
 
@@ -30,13 +30,13 @@ class RowIds final : public EvidenceSource, public RowLocator {
   Status CheckKept() const;
 
   std::string evidence_name() const override { return "row id ranges"; }
-  Result<std::shared_ptr<const Evidence>> FileEvidence(const ColumnPath& path,
-                                                       std::span<const int64_t> undecided,
-                                                       Operation& operation) const override;
-  Status NoteGaps(const ColumnPath& path, std::vector<std::string>& notes,
+  Result<std::shared_ptr<const prune::Evidence>> FileEvidence(const filter::ColumnPath& path,
+                                                              std::span<const int64_t> undecided,
+                                                              Operation& operation) const override;
+  Status NoteGaps(const filter::ColumnPath& path, std::vector<std::string>& notes,
                   Operation& operation) const override;
-  Result<std::vector<RowAddress>> Locate(std::span<const int64_t> row_ids,
-                                         Operation& operation) const override;
+  Result<std::vector<table::RowAddress>> Locate(std::span<const int64_t> row_ids,
+                                                Operation& operation) const override;
 
   // What is known of the file's ids, or else what its footer shows.
   Result<RowIdRecord> RecordOf(int64_t file, Operation& operation) const;
@@ -60,7 +60,7 @@ class RowIds final : public EvidenceSource, public RowLocator {
                                            Operation& operation) const;
   // Fills in the address of each id that is live in a file which `known` knows.
   Status Search(const Knowledge& known, std::span<const int64_t> row_ids,
-                std::span<RowAddress> addresses, Operation& operation) const;
+                std::span<table::RowAddress> addresses, Operation& operation) const;
 
   const FileList& files_;
   std::vector<std::pair<int64_t, RowIdRecord>> inherited_;
@@ -68,4 +68,4 @@ class RowIds final : public EvidenceSource, public RowLocator {
   Memo<Knowledge> known_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

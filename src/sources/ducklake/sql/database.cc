@@ -13,7 +13,7 @@
 #include "sources/ducklake/sql/postgres.h"
 #include "sources/ducklake/sql/sqlite.h"
 
-namespace skipstone {
+namespace skipstone::sql {
 namespace {
 
 // Within every dialect's limit. SQLite finds a named parameter in linear time.
@@ -64,13 +64,6 @@ std::string BeginInPostgres(const std::string& schema, bool writable) {
 }
 
 }  // namespace
-
-void SetDuckDbConnector(DuckDbConnector connector) {
-  std::shared_ptr<const DuckDbConnector> other;
-  if (connector) other = std::make_shared<DuckDbConnector>(std::move(connector));
-  const ShortLock lock(&TheDuckDbConnector());
-  TheDuckDbConnector().swap(other);
-}
 
 std::string QuoteIdentifier(std::string_view name) {
   std::string quoted(1, '"');
@@ -180,7 +173,7 @@ Result<Database> Database::Parse(std::string_view address, std::string schema) {
   }
   const bool is_sqlite = RemovePrefix(address, "sqlite:");
   if (!is_sqlite && !RemovePrefix(address, "duckdb:") && !address.starts_with("file:/") &&
-      !IsRemote(address) && LooksLikeConnectionString(address)) {
+      !io::IsRemote(address) && LooksLikeConnectionString(address)) {
     return Error(ErrorKind::kArgument, "catalogs of the kind '",
                  address.substr(0, address.find_first_of(":=/ ")),
                  "' are not supported; use ducklake:sqlite:FILE, ducklake:postgres:DSN or "
@@ -191,8 +184,8 @@ Result<Database> Database::Parse(std::string_view address, std::string schema) {
                  "a SQLite catalog has no schemas, so leave metadata_schema out");
   }
   if (address.empty()) return Error(ErrorKind::kArgument, "the catalog's address names no file");
-  ARROW_ASSIGN_OR_RAISE(const std::string path, ExpandPath(address));
-  if (IsRemote(path)) {
+  ARROW_ASSIGN_OR_RAISE(const std::string path, io::ExpandPath(address));
+  if (io::IsRemote(path)) {
     return Error(ErrorKind::kArgument, "catalogs of the kind '",
                  path.substr(0, path.find_first_of(":= ")),
                  "' are not supported; a catalog is a local file or in PostgreSQL, and only its "
@@ -231,6 +224,17 @@ Result<Transaction> Database::Begin(bool writable) const {
   if (!schema_.empty()) ARROW_RETURN_NOT_OK(transaction.Execute("USE " + QuoteIdentifier(schema_)));
   ARROW_RETURN_NOT_OK(transaction.Execute("BEGIN"));
   return transaction;
+}
+
+}  // namespace skipstone::sql
+
+namespace skipstone {
+
+void SetDuckDbConnector(DuckDbConnector connector) {
+  std::shared_ptr<const DuckDbConnector> other;
+  if (connector) other = std::make_shared<DuckDbConnector>(std::move(connector));
+  const ShortLock lock(&sql::TheDuckDbConnector());
+  sql::TheDuckDbConnector().swap(other);
 }
 
 }  // namespace skipstone

@@ -13,7 +13,7 @@
 #include "skipstone/sql.h"
 #include "sources/ducklake/sql/rows.h"
 
-namespace skipstone {
+namespace skipstone::sql {
 
 enum class SqlDialect : uint8_t { kSqlite, kPostgres, kDuckDb };
 
@@ -105,4 +105,4 @@ class Database {
   std::string schema_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-namespace skipstone {
+namespace skipstone::sql {
 
 // Holds fork() back for as long as it lives. REQUIRES: a thread has at most one.
 class ForkBarrier {
@@ -42,4 +42,4 @@ class ForkBarrier {
   static inline std::atomic<int> holders_ = 0;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

@@ -2,7 +2,7 @@
 
 #include <sqlite3.h>
 
-namespace skipstone {
+namespace skipstone::sql {
 
 Result<JsonCheck> JsonCheck::Make() {
   JsonCheck check;
@@ -31,4 +31,4 @@ Result<bool> JsonCheck::IsJson(std::string_view text) {
   return Error(ErrorKind::kOther, "SQLite cannot check JSON: ", sqlite3_errstr(code));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

@@ -9,7 +9,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace skipstone {
+namespace skipstone::sql {
 
 // For one thread at a time.
 class JsonCheck {
@@ -24,4 +24,4 @@ class JsonCheck {
   std::shared_ptr<sqlite3_stmt> statement_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

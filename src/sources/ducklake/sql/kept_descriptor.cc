@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-namespace skipstone {
+namespace skipstone::sql {
 namespace {
 
 // Beyond these, only descriptors of files that somebody has locked stay open.
@@ -185,4 +185,4 @@ int KeptDescriptor::OthersLock(off_t start, off_t length) const {
   return ConflictingLock(number_, start, length);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

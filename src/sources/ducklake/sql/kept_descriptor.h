@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-namespace skipstone {
+namespace skipstone::sql {
 
 // Closing any descriptor of a file drops all of the process's POSIX locks on it, such as those of
 // the SQLite inside DuckDB. So a descriptor that is given up stays open for the next user, and is
@@ -44,4 +44,4 @@ class KeptDescriptor {
   bool writable_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

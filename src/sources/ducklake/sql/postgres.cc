@@ -18,7 +18,7 @@
 #include "runtime/operation.h"
 #include "sources/ducklake/sql/rows.h"
 
-namespace skipstone {
+namespace skipstone::sql {
 namespace {
 
 constexpr Oid kBooleanOid = 16;
@@ -99,7 +99,7 @@ Result<PGconn*> ConnectInterruptibly(const Libpq& pq, const std::string& dsn) {
   return CatchExceptions([&]() -> Result<PGconn*> {
     std::thread(std::move(connect)).detach();
     while (connected.wait_for(Operation::kPollInterval) != std::future_status::ready) {
-      ARROW_RETURN_NOT_OK(PollThisThread());
+      ARROW_RETURN_NOT_OK(runtime::PollThisThread());
     }
     return connected.get().release();
   });
@@ -165,7 +165,7 @@ class PostgresConnection final : public SqlConnection {
       while (pq_.isBusy(connection_) != 0) {
         pollfd socket = {.fd = pq_.socket(connection_), .events = POLLIN, .revents = 0};
         if (poll(&socket, 1, Operation::kPollInterval.count()) <= 0 && interruptible) {
-          ARROW_RETURN_NOT_OK(PollThisThread());
+          ARROW_RETURN_NOT_OK(runtime::PollThisThread());
         }
         if (pq_.consumeInput(connection_) == 0) return failure.ok() ? LastError() : failure;
       }
@@ -258,4 +258,4 @@ Result<std::unique_ptr<SqlConnection>> ConnectPostgres(const std::string& dsn,
   return connection;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "skipstone/sql.h"
 
-namespace skipstone {
+namespace skipstone::sql {
 
 // `dsn`, which is a list of key=value settings or a URI, as a list of settings without its secrets.
 // An error never quotes `dsn`.
@@ -18,4 +18,4 @@ Result<std::string> WithoutSecrets(const std::string& dsn);
 Result<std::unique_ptr<SqlConnection>> ConnectPostgres(const std::string& dsn,
                                                        const std::string& begin);
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

@@ -4,7 +4,7 @@
 
 #include "sources/ducklake/sql/database.h"
 
-namespace skipstone {
+namespace skipstone::sql {
 namespace {
 
 // The PostgreSQL table whose name is the first parameter.
@@ -67,4 +67,4 @@ Status Transaction::CopyRights(const std::string& model, const std::string& name
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

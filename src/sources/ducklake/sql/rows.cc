@@ -10,7 +10,7 @@
 #include <numeric>
 #include <utility>
 
-namespace skipstone {
+namespace skipstone::sql {
 namespace {
 
 const std::shared_ptr<arrow::DataType>& ArrowType(SqlType type) {
@@ -86,4 +86,4 @@ std::shared_ptr<arrow::RecordBatch> SqlRowsBuilder::Finish(int64_t rows) {
   return MakeBatch(rows, std::move(columns));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

@@ -15,7 +15,7 @@
 #include "base/error.h"
 #include "skipstone/sql.h"
 
-namespace skipstone {
+namespace skipstone::sql {
 
 // Immutable, and cheap to copy. REQUIRES: each cell is asked for as its column's type.
 class SqlRows {
@@ -98,4 +98,4 @@ class SqlRowsBuilder {
   std::vector<Cells> columns_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

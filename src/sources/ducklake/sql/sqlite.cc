@@ -16,7 +16,7 @@
 #include "sources/ducklake/sql/rows.h"
 #include "sources/ducklake/sql/sqlite_vfs.h"
 
-namespace skipstone {
+namespace skipstone::sql {
 namespace {
 
 constexpr std::chrono::seconds kLongestLockWait(10);
@@ -135,7 +135,7 @@ class SqliteConnection final : public SqlConnection {
     // The poll may need the interpreter's lock, which a thread holds while it forks.
     self.barrier_.Lift([&] {
       std::this_thread::sleep_for(std::chrono::milliseconds(std::min(1 + tries, 20)));
-      self.interrupt_ &= PollThisThread();
+      self.interrupt_ &= runtime::PollThisThread();
     });
     return int{self.interrupt_.ok()};
   }
@@ -189,9 +189,9 @@ Result<std::string> PeekAtDatabase(const std::string& path, size_t bytes, bool c
   const auto file = KeptDescriptor::Open(path, create ? 0666 : 0);
   std::string start(bytes, '\0');
   const ssize_t got = file ? pread(file->number(), start.data(), start.size(), 0) : -1;
-  if (got < 0) return SystemError(path, create ? "create it" : "read it");
+  if (got < 0) return io::SystemError(path, create ? "create it" : "read it");
   start.resize(got);
   return start;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

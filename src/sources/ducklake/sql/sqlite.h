@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "skipstone/sql.h"
 
-namespace skipstone {
+namespace skipstone::sql {
 
 // Begins a transaction. Never creates the file. Its locks hold against every other user of the
 // file, in this process too. fork() waits while a connection is in use, because a child could
@@ -20,4 +20,4 @@ Result<std::unique_ptr<SqlConnection>> ConnectSqlite(const std::string& path, bo
 // file.
 Result<std::string> PeekAtDatabase(const std::string& path, size_t bytes, bool create = false);
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

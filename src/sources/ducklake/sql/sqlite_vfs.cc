@@ -18,7 +18,7 @@
 
 #include "sources/ducklake/sql/kept_descriptor.h"
 
-namespace skipstone {
+namespace skipstone::sql {
 namespace {
 
 // The bytes that every SQLite locks, from https://www.sqlite.org/lockingv3.html and walformat.html.
@@ -311,4 +311,4 @@ const char* SqliteVfs() {
   return vfs.zName;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

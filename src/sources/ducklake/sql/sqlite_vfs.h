@@ -1,7 +1,7 @@
 // SQLite's access to database files, made safe beside another copy of SQLite in the process.
 #pragma once
 
-namespace skipstone {
+namespace skipstone::sql {
 
 // The name of a virtual file system for sqlite3_open_v2().
 //
@@ -13,4 +13,4 @@ const char* SqliteVfs();
 // For sqlite3_file_control(). Sets an int to whether another SQLite in this process has a lock.
 inline constexpr int kIsLockedInThisProcess = 0x536B6970;
 
-}  // namespace skipstone
+}  // namespace skipstone::sql

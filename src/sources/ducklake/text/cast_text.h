@@ -7,10 +7,10 @@
 #include <string>
 #include <string_view>
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The display text of the value of `type` that `text` is cast to, or nothing if there is none.
 // REQUIRES: `type` is not nested.
 std::optional<std::string> CastText(std::string_view text, const arrow::DataType& type);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

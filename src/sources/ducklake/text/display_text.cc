@@ -6,16 +6,17 @@
 #include "base/text.h"
 #include "sources/ducklake/text/value_text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 std::string LeafText(const arrow::ArrayData& values, int64_t row) {
   const arrow::DataType& type = *values.type;
   // A CellReader has one value for both zeros, and one for all NaNs.
-  const ValueView value = type.id() == arrow::Type::DOUBLE ? values.GetValues<double>(1)[row]
-                          : type.id() == arrow::Type::FLOAT
-                              ? double{values.GetValues<float>(1)[row]}
-                              : ValueAt(CellReader(values), DomainOf(type), row);
+  const types::ValueView value =
+      type.id() == arrow::Type::DOUBLE ? values.GetValues<double>(1)[row]
+      : type.id() == arrow::Type::FLOAT
+          ? double{values.GetValues<float>(1)[row]}
+          : ValueAt(types::CellReader(values), types::DomainOf(type), row);
   return FormatValue(value, type, BlobText::kEscaped);
 }
 
@@ -65,4 +66,4 @@ std::optional<std::string> DisplayText(const arrow::ArrayData& values, int64_t r
   return kind == arrow::Type::LIST ? "[" + text + "]" : "{" + text + "}";
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

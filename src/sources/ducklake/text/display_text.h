@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Whether text that stands inside a nested value gets quotes.
 bool NeedsQuotes(std::string_view text);
@@ -17,4 +17,4 @@ std::string InDisplayQuotes(std::string_view text);
 // Nothing for a null. REQUIRES: the type is one of a lake, and holds no interval.
 std::optional<std::string> DisplayText(const arrow::ArrayData& values, int64_t row);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -19,7 +19,7 @@
 #include "sources/ducklake/text/text_value.h"
 #include "types/promote.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 using arrow::Type;
@@ -29,7 +29,7 @@ constexpr std::string_view kClosing = "]})";
 
 // The values of a stored column, split up as Arrow will hold them.
 struct Parts {
-  explicit Parts(const Column& stored)
+  explicit Parts(const table::Column& stored)
       : column(stored), children(stored.children.begin(), stored.children.end()) {}
 
   Type::type kind() const { return column.field->type()->id(); }
@@ -52,7 +52,7 @@ struct Parts {
     EndNested(false);
   }
 
-  const Column& column;
+  const table::Column& column;
   std::vector<Parts> children;
   std::vector<std::optional<std::string>> texts;  // Of a leaf.
   std::vector<uint8_t> valid;
@@ -199,7 +199,7 @@ Result<std::shared_ptr<arrow::Array>> ParseLeaves(std::vector<std::optional<std:
   return ParseValues(texts, type, blobs);
 }
 
-Result<std::shared_ptr<arrow::Array>> Assemble(const Parts& parts, const Column& wanted,
+Result<std::shared_ptr<arrow::Array>> Assemble(const Parts& parts, const table::Column& wanted,
                                                BlobText blobs) {
   const auto& type = wanted.field->type();
   if (!wanted.refusal.empty() || parts.kind() == Type::NA) {
@@ -209,7 +209,7 @@ Result<std::shared_ptr<arrow::Array>> Assemble(const Parts& parts, const Column&
     // A type that we do not read, such as int128, may have been promoted to one that we do.
     const auto& stored = parts.column.refusal.empty() ? parts.column.field->type() : type;
     ARROW_ASSIGN_OR_RAISE(const auto values, ParseLeaves(parts.texts, stored, blobs));
-    return Promote(values, type);
+    return types::Promote(values, type);
   }
   if (parts.kind() != type->id()) {
     return Error(ErrorKind::kCatalog, "it changed from ", *parts.column.field->type(), " to ",
@@ -217,7 +217,7 @@ Result<std::shared_ptr<arrow::Array>> Assemble(const Parts& parts, const Column&
   }
   const int64_t child_rows = type->id() == Type::STRUCT ? parts.size() : parts.offsets.back();
   arrow::ArrayDataVector children;
-  for (const Column& child : wanted.children) {
+  for (const table::Column& child : wanted.children) {
     const auto found = std::ranges::find(parts.children, child.field_id,
                                          [](const Parts& part) { return part.column.field_id; });
     ARROW_ASSIGN_OR_RAISE(const auto values, found == parts.children.end()
@@ -238,9 +238,9 @@ Result<std::shared_ptr<arrow::Array>> Assemble(const Parts& parts, const Column&
 
 }  // namespace
 
-Result<std::shared_ptr<arrow::Array>> ParseColumn(const SqlRows& rows, int column,
-                                                  Spelling spelling, const Column& stored,
-                                                  const Column& wanted) {
+Result<std::shared_ptr<arrow::Array>> ParseColumn(const sql::SqlRows& rows, int column,
+                                                  Spelling spelling, const table::Column& stored,
+                                                  const table::Column& wanted) {
   Parts parts(stored);
   for (int64_t row = 0; row < rows.size(); ++row) {
     if (rows.IsNull(row, column)) {
@@ -257,7 +257,8 @@ Result<std::shared_ptr<arrow::Array>> ParseColumn(const SqlRows& rows, int colum
   return Assemble(parts, wanted, BlobText::kRaw);
 }
 
-Result<std::shared_ptr<arrow::Array>> ParseDefault(std::string_view text, const Column& column) {
+Result<std::shared_ptr<arrow::Array>> ParseDefault(std::string_view text,
+                                                   const table::Column& column) {
   Parts parts(column);
   ARROW_RETURN_NOT_OK(AddValue(text, parts));
   return Assemble(parts, column, BlobText::kEscaped);
@@ -277,10 +278,10 @@ size_t FindOutsideValues(std::string_view text, std::string_view stops) {
   return awaited.empty() ? at : std::string_view::npos;
 }
 
-Result<std::shared_ptr<arrow::Array>> DefaultValues(const Column& column, int64_t rows) {
+Result<std::shared_ptr<arrow::Array>> DefaultValues(const table::Column& column, int64_t rows) {
   if (!column.initial_default) return arrow::MakeArrayOfNull(column.field->type(), rows);
   ARROW_ASSIGN_OR_RAISE(const auto value, column.initial_default->GetScalar(0));
   return arrow::MakeArrayFromScalar(*value, rows);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

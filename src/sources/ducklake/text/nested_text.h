@@ -11,7 +11,7 @@
 #include "sources/ducklake/sql/rows.h"
 #include "table/table_schema.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 enum class Spelling : uint8_t {
   kDisplay,  // As display_text.h writes it, or in any other form that DuckDB casts.
@@ -20,18 +20,19 @@ enum class Spelling : uint8_t {
 
 // Reads `column` of `rows`, which was written as `stored`, and gives it the shape and type of
 // `wanted`: fields match by id, and new ones take their defaults.
-Result<std::shared_ptr<arrow::Array>> ParseColumn(const SqlRows& rows, int column,
-                                                  Spelling spelling, const Column& stored,
-                                                  const Column& wanted);
+Result<std::shared_ptr<arrow::Array>> ParseColumn(const sql::SqlRows& rows, int column,
+                                                  Spelling spelling, const table::Column& stored,
+                                                  const table::Column& wanted);
 
 // An array of the one value that DuckDB casts `text` to.
-Result<std::shared_ptr<arrow::Array>> ParseDefault(std::string_view text, const Column& column);
+Result<std::shared_ptr<arrow::Array>> ParseDefault(std::string_view text,
+                                                   const table::Column& column);
 
 // Where the first of `stops` is that stands outside all quotes and brackets. The size of `text` if
 // there is none, and npos if a quote or bracket is left open.
 size_t FindOutsideValues(std::string_view text, std::string_view stops);
 
 // What `rows` rows that were written before `column` was added hold in it.
-Result<std::shared_ptr<arrow::Array>> DefaultValues(const Column& column, int64_t rows);
+Result<std::shared_ptr<arrow::Array>> DefaultValues(const table::Column& column, int64_t rows);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -8,7 +8,7 @@
 #include "sources/ducklake/text/nested_text.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // Each step returns false if the text is no such literal.
@@ -16,7 +16,7 @@ class LiteralReader {
  public:
   explicit LiteralReader(std::string_view text) : rest_(text) {}
 
-  std::optional<std::string> Whole(const Column& column) && {
+  std::optional<std::string> Whole(const table::Column& column) && {
     if (!Struct(column) || !rest_.empty() || !only_sql_) return std::nullopt;
     return std::move(out_);
   }
@@ -28,9 +28,9 @@ class LiteralReader {
     return true;
   }
 
-  bool Struct(const Column& column) {
+  bool Struct(const table::Column& column) {
     std::string_view before = "{";
-    for (const Column& child : column.children) {
+    for (const table::Column& child : column.children) {
       std::string name;
       if (!Take(before) || !Quoted(name) || name != child.field->name() || !Take(": ")) {
         return false;
@@ -42,7 +42,7 @@ class LiteralReader {
     return Take("}");
   }
 
-  bool Value(const Column& column) {
+  bool Value(const table::Column& column) {
     if (Take("NULL")) {
       out_ += "NULL";
       return true;
@@ -61,7 +61,7 @@ class LiteralReader {
     } else {
       const auto bare = Bare(",}");
       out_ += bare.value_or("");
-      return bare && ValueTypeOf(*column.field->type()).kind != ValueKind::kString;
+      return bare && types::ValueTypeOf(*column.field->type()).kind != types::ValueKind::kString;
     }
     out_ += InDisplayQuotes(text);
     return true;
@@ -111,8 +111,9 @@ class LiteralReader {
 
 }  // namespace
 
-std::optional<std::string> StructLiteralAsDisplay(std::string_view text, const Column& column) {
+std::optional<std::string> StructLiteralAsDisplay(std::string_view text,
+                                                  const table::Column& column) {
   return LiteralReader(text).Whole(column);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

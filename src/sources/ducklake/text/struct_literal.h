@@ -8,10 +8,11 @@
 
 #include "table/table_schema.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The same value in display form. Nothing if `text` is not such a literal of the column's type, or
 // if it is just what other writers give as the display form of a value.
-std::optional<std::string> StructLiteralAsDisplay(std::string_view text, const Column& column);
+std::optional<std::string> StructLiteralAsDisplay(std::string_view text,
+                                                  const table::Column& column);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

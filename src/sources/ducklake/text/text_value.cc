@@ -16,11 +16,11 @@
 #include "types/promote.h"
 #include "types/time_text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 using arrow::Type;
-using Integer = std::optional<Int128>;
+using Integer = std::optional<types::Int128>;
 
 template <typename Number>
 std::optional<Number> ParseNumber(std::string_view text) {
@@ -31,7 +31,7 @@ std::optional<Number> ParseNumber(std::string_view text) {
 }
 
 Integer ParseDecimal(std::string_view text, const arrow::DecimalType& type) {
-  const std::optional<ExactNumber> number = ExactNumber::Parse(text);
+  const std::optional<types::ExactNumber> number = types::ExactNumber::Parse(text);
   if (!number) return std::nullopt;
   const auto [unscaled, exact] = number->Place(type.scale());
   const arrow::BasicDecimal128 stored(static_cast<int64_t>(unscaled >> 64),
@@ -41,17 +41,18 @@ Integer ParseDecimal(std::string_view text, const arrow::DecimalType& type) {
 
 Integer ToTicks(Integer nanos, const arrow::DataType& type) {
   if (!nanos) return std::nullopt;
-  const int64_t infinite = type.id() == Type::DATE32 ? kInfiniteDate : kInfiniteTimestamp;
-  if (*nanos == kInfiniteInstant) return infinite;
-  if (*nanos == -kInfiniteInstant) return -infinite;
-  return *nanos / ValueTypeOf(type).tick_nanos;  // Cuts off what Promote() does.
+  const int64_t infinite =
+      type.id() == Type::DATE32 ? types::kInfiniteDate : types::kInfiniteTimestamp;
+  if (*nanos == types::kInfiniteInstant) return infinite;
+  if (*nanos == -types::kInfiniteInstant) return -infinite;
+  return *nanos / types::ValueTypeOf(type).tick_nanos;  // Cuts off what Promote() does.
 }
 
 // A time with an offset becomes the time in UTC, as it does in a file.
 Integer ParseTime(std::string_view text) {
-  if (const Integer nanos = ParseTimeOfDay(text)) return nanos;
-  const Integer nanos = ParseInstant(Concat("1970-02-01 ", text), /*apply_offset=*/true);
-  return nanos ? Integer(*nanos % kNanosPerDay) : std::nullopt;
+  if (const Integer nanos = types::ParseTimeOfDay(text)) return nanos;
+  const Integer nanos = types::ParseInstant(Concat("1970-02-01 ", text), /*apply_offset=*/true);
+  return nanos ? Integer(*nanos % types::kNanosPerDay) : std::nullopt;
 }
 
 Integer ParseInteger(std::string_view text, const arrow::DataType& type) {
@@ -66,7 +67,7 @@ Integer ParseInteger(std::string_view text, const arrow::DataType& type) {
       return ParseNumber<uint64_t>(text);
     case Type::DATE32:
     case Type::TIMESTAMP:
-      value = ToTicks(ParseInstant(text, /*apply_offset=*/true), type);
+      value = ToTicks(types::ParseInstant(text, /*apply_offset=*/true), type);
       break;
     case Type::TIME64:
       value = ToTicks(ParseTime(text), type);
@@ -74,8 +75,8 @@ Integer ParseInteger(std::string_view text, const arrow::DataType& type) {
     default:
       value = ParseNumber<int64_t>(text);
   }
-  const Int128 values = Int128{1} << type.bit_width();
-  const Int128 least = arrow::is_unsigned_integer(type.id()) ? 0 : -values / 2;
+  const types::Int128 values = types::Int128{1} << type.bit_width();
+  const types::Int128 least = arrow::is_unsigned_integer(type.id()) ? 0 : -values / 2;
   return value && *value >= least && *value < least + values ? value : std::nullopt;
 }
 
@@ -126,7 +127,7 @@ std::optional<arrow::MonthDayNanoIntervalType::MonthDayNanos> ParseCalendarInter
   const int64_t years = take("year");
   const int64_t months = years * 12 + take("mon");
   const int64_t days = take("day");
-  const Integer nanos = text.empty() ? 0 : ParseInterval(WithoutPlus(text));
+  const Integer nanos = text.empty() ? 0 : types::ParseInterval(WithoutPlus(text));
   if (!nanos || *nanos != static_cast<int64_t>(*nanos) || !std::in_range<int32_t>(months)) {
     return std::nullopt;
   }
@@ -144,9 +145,9 @@ std::optional<std::string> StoredBytes(std::string_view text, const arrow::DataT
     return interval ? std::optional(bytes_of(*interval, sizeof(*interval))) : std::nullopt;
   }
   std::string scratch;
-  const std::optional<ValueView> value = ParseValue(text, type, blobs, scratch);
+  const std::optional<types::ValueView> value = ParseValue(text, type, blobs, scratch);
   if (!value) return std::nullopt;
-  if (const auto* integer = std::get_if<Int128>(&*value)) {
+  if (const auto* integer = std::get_if<types::Int128>(&*value)) {
     return bytes_of(*integer, (type.bit_width() + 7) / 8);
   }
   if (const auto* number = std::get_if<double>(&*value)) {
@@ -177,17 +178,17 @@ Result<std::shared_ptr<arrow::Array>> BuildBytes(Builder out,
 
 }  // namespace
 
-std::optional<ValueView> ParseValue(std::string_view text, const arrow::DataType& type,
-                                    BlobText blobs, std::string& scratch) {
-  switch (DomainOf(type)) {
-    case Domain::kInteger:
+std::optional<types::ValueView> ParseValue(std::string_view text, const arrow::DataType& type,
+                                           BlobText blobs, std::string& scratch) {
+  switch (types::DomainOf(type)) {
+    case types::Domain::kInteger:
       return ParseInteger(text, type);
-    case Domain::kFloat:
+    case types::Domain::kFloat:
       if (type.id() == Type::FLOAT) return std::optional<double>(ParseNumber<float>(text));
       return ParseNumber<double>(text);
-    case Domain::kBytes:
-      return ParseBytes(text, StorageOf(type), blobs, scratch);
-    case Domain::kNone:
+    case types::Domain::kBytes:
+      return ParseBytes(text, types::StorageOf(type), blobs, scratch);
+    case types::Domain::kNone:
       break;
   }
   return std::nullopt;
@@ -197,18 +198,18 @@ Result<std::shared_ptr<arrow::Array>> ParseValues(std::span<const std::optional<
                                                   const std::shared_ptr<arrow::DataType>& type,
                                                   BlobText blobs) {
   if (type->id() == Type::NA) return arrow::MakeArrayOfNull(type, std::ssize(texts));
-  const arrow::DataType& storage = StorageOf(*type);
+  const arrow::DataType& storage = types::StorageOf(*type);
   std::shared_ptr<arrow::Array> bytes;
   if (arrow::is_base_binary_like(storage.id())) {
     ARROW_ASSIGN_OR_RAISE(bytes, BuildBytes(arrow::BinaryBuilder(), texts, storage, blobs));
-    return Promote(bytes, type);  // Checks that strings are UTF-8.
+    return types::Promote(bytes, type);  // Checks that strings are UTF-8.
   }
   const auto cell = arrow::fixed_size_binary(std::max(1, storage.bit_width() / 8));
   ARROW_ASSIGN_OR_RAISE(bytes,
                         BuildBytes(arrow::FixedSizeBinaryBuilder(cell), texts, storage, blobs));
   const auto data = bytes->data()->Copy();
   data->type = type->id() == Type::BOOL ? arrow::uint8() : type;
-  return Promote(arrow::MakeArray(data), type);
+  return types::Promote(arrow::MakeArray(data), type);
 }
 
 Result<std::shared_ptr<arrow::Array>> ParseConstant(std::optional<std::string_view> text,
@@ -218,4 +219,4 @@ Result<std::shared_ptr<arrow::Array>> ParseConstant(std::optional<std::string_vi
   return ParseValues(texts, type, BlobText::kEscaped);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -14,7 +14,7 @@
 #include "base/error.h"
 #include "types/domain.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 enum class BlobText : uint8_t {
   kRaw,      // In an inlined column.
@@ -24,8 +24,8 @@ enum class BlobText : uint8_t {
 
 // The value in the domain of `type`, or nothing if `text` does not spell a value of it.
 // Bytes point into `text` or `scratch`.
-std::optional<ValueView> ParseValue(std::string_view text, const arrow::DataType& type,
-                                    BlobText blobs, std::string& scratch);
+std::optional<types::ValueView> ParseValue(std::string_view text, const arrow::DataType& type,
+                                           BlobText blobs, std::string& scratch);
 
 // One value for each of `texts`, in which nothing stands for null. REQUIRES: `type` is not nested.
 Result<std::shared_ptr<arrow::Array>> ParseValues(std::span<const std::optional<std::string>> texts,
@@ -36,4 +36,4 @@ Result<std::shared_ptr<arrow::Array>> ParseValues(std::span<const std::optional<
 Result<std::shared_ptr<arrow::Array>> ParseConstant(std::optional<std::string_view> text,
                                                     const std::shared_ptr<arrow::DataType>& type);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -13,13 +13,13 @@
 #include "types/promote.h"
 #include "types/value_type.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 using arrow::Type;
 
 // Without a sign.
-std::string Digits(Int128 value, size_t least = 1) {
+std::string Digits(types::Int128 value, size_t least = 1) {
   std::string text;
   for (; value != 0 || text.size() < least; value /= 10) {
     text += static_cast<char>('0' + std::abs(static_cast<int>(value % 10)));
@@ -29,7 +29,7 @@ std::string Digits(Int128 value, size_t least = 1) {
 }
 
 // A decimal whose digits all follow the point has no zero before it.
-std::string ExactText(Int128 unscaled, const arrow::DataType& type, int scale) {
+std::string ExactText(types::Int128 unscaled, const arrow::DataType& type, int scale) {
   const bool is_fraction = type.id() == Type::DECIMAL128 &&
                            static_cast<const arrow::DecimalType&>(type).precision() == scale;
   std::string text = Digits(unscaled, scale + (is_fraction ? 0 : 1));
@@ -43,26 +43,26 @@ std::string DateText(int64_t days) {
                 "-", Digits(date.day, 2), date.year > 0 ? "" : " (BC)");
 }
 
-std::string TimeText(Int128 nanos) {
-  const Int128 seconds = nanos / kNanosPerSecond;
-  std::string fraction = Concat(".", Digits(nanos % kNanosPerSecond, 9));
+std::string TimeText(types::Int128 nanos) {
+  const types::Int128 seconds = nanos / types::kNanosPerSecond;
+  std::string fraction = Concat(".", Digits(nanos % types::kNanosPerSecond, 9));
   fraction.erase(fraction.find_last_not_of("0.") + 1);
   return Concat(Digits(seconds / 3600, 2), ":", Digits(seconds / 60 % 60, 2), ":",
                 Digits(seconds % 60, 2), fraction);
 }
 
-std::string IntegerText(Int128 value, const arrow::DataType& type) {
-  const ValueType traits = ValueTypeOf(type);
-  if (traits.kind == ValueKind::kBoolean) return value == 0 ? "false" : "true";
-  if (traits.kind == ValueKind::kTime) return TimeText(value * traits.tick_nanos);
-  if (!IsInstant(traits.kind)) return ExactText(value, type, traits.scale);
+std::string IntegerText(types::Int128 value, const arrow::DataType& type) {
+  const types::ValueType traits = types::ValueTypeOf(type);
+  if (traits.kind == types::ValueKind::kBoolean) return value == 0 ? "false" : "true";
+  if (traits.kind == types::ValueKind::kTime) return TimeText(value * traits.tick_nanos);
+  if (!types::IsInstant(traits.kind)) return ExactText(value, type, traits.scale);
   if (IsInfinite(value, type)) return value > 0 ? "infinity" : "-infinity";
-  const Int128 nanos = value * traits.tick_nanos;
-  const Int128 days = FloorQuotient(nanos, kNanosPerDay);
+  const types::Int128 nanos = value * traits.tick_nanos;
+  const types::Int128 days = types::FloorQuotient(nanos, types::kNanosPerDay);
   std::string date = DateText(static_cast<int64_t>(days));
-  if (traits.kind == ValueKind::kDate) return date;
-  return Concat(date, " ", TimeText(nanos - (days * kNanosPerDay)),
-                traits.kind == ValueKind::kTimestampTz ? "+00" : "");
+  if (traits.kind == types::ValueKind::kDate) return date;
+  return Concat(date, " ", TimeText(nanos - (days * types::kNanosPerDay)),
+                traits.kind == types::ValueKind::kTimestampTz ? "+00" : "");
 }
 
 // The fewest digits that give the number back. From 0.0001 up to 1e16 they have a point, and no
@@ -110,7 +110,7 @@ std::string BytesText(std::string_view bytes, const arrow::DataType& type, BlobT
 
 // The part of a bound that a catalog can hold: never all of one that may be a prefix.
 std::string_view Storable(std::string_view bytes, const arrow::DataType& type) {
-  size_t size = std::min(bytes.size(), LeafSummary::kLongestBound - 1);
+  size_t size = std::min(bytes.size(), parquet::LeafSummary::kLongestBound - 1);
   if (type.id() != Type::STRING) return bytes.substr(0, size);
   size = std::min(size, bytes.find('\0'));
   while (size < bytes.size() && size > 0 && IsUtf8Continuation(bytes[size])) --size;
@@ -119,9 +119,9 @@ std::string_view Storable(std::string_view bytes, const arrow::DataType& type) {
 
 }  // namespace
 
-bool IsInfinite(Int128 ticks, const arrow::DataType& type) {
+bool IsInfinite(types::Int128 ticks, const arrow::DataType& type) {
   return (ticks < 0 ? -ticks : ticks) ==
-         (type.id() == Type::DATE32 ? kInfiniteDate : kInfiniteTimestamp);
+         (type.id() == Type::DATE32 ? types::kInfiniteDate : types::kInfiniteTimestamp);
 }
 
 CivilDate CivilDateOf(int64_t days_since_1970) {
@@ -134,31 +134,33 @@ CivilDate CivilDateOf(int64_t days_since_1970) {
           static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day())};
 }
 
-ValueView ValueAt(const CellReader& cells, Domain domain, int64_t row) {
-  if (domain == Domain::kBytes) return cells.Bytes(row);
-  return domain == Domain::kFloat ? ValueView(FloatOfKey(cells.Key(row))) : cells.Key(row);
+types::ValueView ValueAt(const types::CellReader& cells, types::Domain domain, int64_t row) {
+  if (domain == types::Domain::kBytes) return cells.Bytes(row);
+  return domain == types::Domain::kFloat ? types::ValueView(types::FloatOfKey(cells.Key(row)))
+                                         : cells.Key(row);
 }
 
-std::string FormatValue(const ValueView& value, const arrow::DataType& type, BlobText blobs) {
-  if (const auto* integer = std::get_if<Int128>(&value)) return IntegerText(*integer, type);
+std::string FormatValue(const types::ValueView& value, const arrow::DataType& type,
+                        BlobText blobs) {
+  if (const auto* integer = std::get_if<types::Int128>(&value)) return IntegerText(*integer, type);
   if (const auto* number = std::get_if<double>(&value)) return FloatText(*number, type);
-  return BytesText(std::get<std::string_view>(value), StorageOf(type), blobs);
+  return BytesText(std::get<std::string_view>(value), types::StorageOf(type), blobs);
 }
 
-std::string FormatMin(const ValueView& value, const arrow::DataType& type) {
-  if (type.id() == Type::BOOL) return Digits(std::get<Int128>(value));
+std::string FormatMin(const types::ValueView& value, const arrow::DataType& type) {
+  if (type.id() == Type::BOOL) return Digits(std::get<types::Int128>(value));
   const auto* bytes = std::get_if<std::string_view>(&value);
-  return FormatValue(bytes != nullptr ? Storable(*bytes, StorageOf(type)) : value, type,
+  return FormatValue(bytes != nullptr ? Storable(*bytes, types::StorageOf(type)) : value, type,
                      BlobText::kHex);
 }
 
-std::optional<std::string> FormatMax(const ValueView& value, const arrow::DataType& type) {
+std::optional<std::string> FormatMax(const types::ValueView& value, const arrow::DataType& type) {
   const auto* bytes = std::get_if<std::string_view>(&value);
   if (bytes == nullptr) return FormatMin(value, type);
-  std::string kept(Storable(*bytes, StorageOf(type)));
+  std::string kept(Storable(*bytes, types::StorageOf(type)));
   if (kept.size() < bytes->size()) {
     // Raising an ASCII byte, or a NUL, keeps text valid.
-    const uint8_t greatest = StorageOf(type).id() == Type::STRING ? 0x7F : 0xFF;
+    const uint8_t greatest = types::StorageOf(type).id() == Type::STRING ? 0x7F : 0xFF;
     if ((*bytes)[kept.size()] == '\0') kept += '\0';
     while (!kept.empty() && static_cast<uint8_t>(kept.back()) >= greatest) kept.pop_back();
     if (kept.empty()) return std::nullopt;
@@ -167,4 +169,4 @@ std::optional<std::string> FormatMax(const ValueView& value, const arrow::DataTy
   return FormatValue(std::string_view(kept), type, BlobText::kHex);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -8,26 +8,26 @@
 
 #include "io/wire.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr std::string_view kInstructions = "writer's instructions";
 constexpr std::string_view kReceipt = "receipt for files";
 
-void WriteText(const std::optional<std::string>& text, WireWriter& out) {
+void WriteText(const std::optional<std::string>& text, io::WireWriter& out) {
   out.Int(text.has_value());
   if (text) out.String(*text);
 }
 
-std::optional<std::string> ReadText(WireReader& in) {
+std::optional<std::string> ReadText(io::WireReader& in) {
   if (in.Int() == 0) return std::nullopt;
   return in.String();
 }
 
-void WriteBound(const std::optional<Value>& bound, WireWriter& out) {
+void WriteBound(const std::optional<parquet::Value>& bound, io::WireWriter& out) {
   out.Int(bound ? static_cast<int64_t>(bound->index()) : -1);
   if (!bound) return;
-  if (const auto* integer = std::get_if<Int128>(&*bound)) {
+  if (const auto* integer = std::get_if<types::Int128>(&*bound)) {
     out.Int(static_cast<int64_t>(*integer >> 64));
     out.Int(static_cast<int64_t>(*integer));
   } else if (const auto* floating = std::get_if<double>(&*bound)) {
@@ -37,10 +37,10 @@ void WriteBound(const std::optional<Value>& bound, WireWriter& out) {
   }
 }
 
-std::optional<Value> ReadBound(WireReader& in) {
+std::optional<parquet::Value> ReadBound(io::WireReader& in) {
   switch (in.Int()) {
     case 0: {
-      const Int128 high = in.Int();
+      const types::Int128 high = in.Int();
       return (high << 64) | static_cast<uint64_t>(in.Int());
     }
     case 1:
@@ -52,7 +52,7 @@ std::optional<Value> ReadBound(WireReader& in) {
   }
 }
 
-void WriteSummary(const LeafSummary& summary, WireWriter& out) {
+void WriteSummary(const parquet::LeafSummary& summary, io::WireWriter& out) {
   for (const int64_t number :
        {summary.values, summary.nulls, summary.plain_bytes, int64_t{summary.has_nan}}) {
     out.Int(number);
@@ -61,7 +61,7 @@ void WriteSummary(const LeafSummary& summary, WireWriter& out) {
   WriteBound(summary.max, out);
 }
 
-LeafSummary ReadSummary(WireReader& in) {
+parquet::LeafSummary ReadSummary(io::WireReader& in) {
   return {.values = in.Int(),
           .nulls = in.Int(),
           .plain_bytes = in.Int(),
@@ -70,7 +70,7 @@ LeafSummary ReadSummary(WireReader& in) {
           .max = ReadBound(in)};
 }
 
-void WriteDefinition(const TableDefinition& table, WireWriter& out) {
+void WriteDefinition(const TableDefinition& table, io::WireWriter& out) {
   const TableEntry& entry = table.entry;
   for (const int64_t number : {entry.id, entry.schema_id, table.snapshot, table.partition_id,
                                table.target_file_bytes, static_cast<int64_t>(table.layout)}) {
@@ -79,7 +79,7 @@ void WriteDefinition(const TableDefinition& table, WireWriter& out) {
   for (const std::string& text : {entry.schema_name, entry.table_name, entry.directory}) {
     out.String(text);
   }
-  TableSchema(TableKind::kLake, table.columns).Write(out);
+  table::TableSchema(table::TableKind::kLake, table.columns).Write(out);
   out.Int(std::ssize(table.rules));
   for (const auto& [field_id, rule] : table.rules) {
     out.Int(field_id);
@@ -102,7 +102,7 @@ void WriteDefinition(const TableDefinition& table, WireWriter& out) {
   }
 }
 
-TableDefinition ReadDefinition(WireReader& in) {
+TableDefinition ReadDefinition(io::WireReader& in) {
   TableDefinition table;
   TableEntry& entry = table.entry;
   for (int64_t* number : {&entry.id, &entry.schema_id, &table.snapshot, &table.partition_id,
@@ -113,7 +113,7 @@ TableDefinition ReadDefinition(WireReader& in) {
   for (std::string* text : {&entry.schema_name, &entry.table_name, &entry.directory}) {
     *text = in.String();
   }
-  table.columns = TableSchema::Read(in)->columns();
+  table.columns = table::TableSchema::Read(in)->columns();
   for (int64_t left = in.Count(); left > 0; --left) {
     const auto field_id = static_cast<int32_t>(in.Int());
     table.rules[field_id] = {in.String(), in.String(), in.Int() != 0, ReadText(in), in.Int() != 0};
@@ -128,17 +128,17 @@ TableDefinition ReadDefinition(WireReader& in) {
 }
 
 std::map<int64_t, std::shared_ptr<arrow::DataType>> LeafTypes(const TableDefinition& table) {
-  std::vector<const Column*> leaves;
-  for (const Column& column : table.columns) CollectLeaves(column, leaves);
+  std::vector<const table::Column*> leaves;
+  for (const table::Column& column : table.columns) CollectLeaves(column, leaves);
   std::map<int64_t, std::shared_ptr<arrow::DataType>> types;
-  for (const Column* leaf : leaves) types[leaf->field_id] = leaf->field->type();
+  for (const table::Column* leaf : leaves) types[leaf->field_id] = leaf->field->type();
   return types;
 }
 
 }  // namespace
 
 Result<std::string> WriterInstructions::Encode() const {
-  WireWriter out(kInstructions);
+  io::WireWriter out(kInstructions);
   out.String(append_id);
   catalog.Write(out);
   WriteDefinition(table, out);
@@ -146,14 +146,14 @@ Result<std::string> WriterInstructions::Encode() const {
 }
 
 Result<WriterInstructions> WriterInstructions::Decode(std::string_view bytes) {
-  ARROW_ASSIGN_OR_RAISE(WireReader in, WireReader::Open(kInstructions, bytes));
+  ARROW_ASSIGN_OR_RAISE(io::WireReader in, io::WireReader::Open(kInstructions, bytes));
   WriterInstructions instructions{in.String(), Catalog::Read(in), ReadDefinition(in)};
   ARROW_RETURN_NOT_OK(in.Finish());
   return instructions;
 }
 
 Result<std::string> WriterInstructions::EncodeReceipt(std::span<const NewDataFile> files) const {
-  WireWriter out(kReceipt);
+  io::WireWriter out(kReceipt);
   out.String(append_id);
   out.Int(std::ssize(files));
   for (const NewDataFile& added : files) {
@@ -172,7 +172,7 @@ Result<std::string> WriterInstructions::EncodeReceipt(std::span<const NewDataFil
 }
 
 Result<std::vector<NewDataFile>> WriterInstructions::DecodeReceipt(std::string_view bytes) const {
-  ARROW_ASSIGN_OR_RAISE(WireReader in, WireReader::Open(kReceipt, bytes));
+  ARROW_ASSIGN_OR_RAISE(io::WireReader in, io::WireReader::Open(kReceipt, bytes));
   if (in.String() != append_id) {
     return Error(ErrorKind::kArgument, "this receipt belongs to another append");
   }
@@ -194,4 +194,4 @@ Result<std::vector<NewDataFile>> WriterInstructions::DecodeReceipt(std::string_v
   return files;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

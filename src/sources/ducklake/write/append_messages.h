@@ -8,7 +8,7 @@
 
 #include "sources/ducklake/catalog/file_changes.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 struct WriterInstructions {
   std::string append_id;  // Every receipt carries it.
@@ -24,4 +24,4 @@ struct WriterInstructions {
   Result<std::vector<NewDataFile>> DecodeReceipt(std::string_view bytes) const;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

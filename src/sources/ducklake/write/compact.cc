@@ -16,7 +16,7 @@
 #include "table/live_rows.h"
 #include "table/opened_file.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 struct Source {
@@ -29,18 +29,18 @@ struct Source {
 Result<std::optional<Source>> Consider(const FileList& files, int64_t file,
                                        const TableDefinition& table, const CompactOptions& options,
                                        Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(const DataFile data, files.Visible(file));
+  ARROW_ASSIGN_OR_RAISE(const table::DataFile data, files.Visible(file));
   int64_t live = data.live_rows;
   if (live < 0) {
-    ARROW_ASSIGN_OR_RAISE(const auto rows, LiveRows(data, operation));
+    ARROW_ASSIGN_OR_RAISE(const auto rows, table::LiveRows(data, operation));
     live = rows ? rows->num_rows() : data.num_rows;
   }
   const auto deleted = static_cast<double>(data.num_rows - live);
   Source source = {file, deleted > 0 && deleted >= options.deleted_share * data.num_rows};
   if (options.rewrite && !source.is_urgent) {
-    InputFile input(data.identity, operation);
+    io::InputFile input(data.identity, operation);
     ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(data, input));
-    source.is_urgent = LayoutOfWriter(footer->schema().created_by()) != table.layout;
+    source.is_urgent = parquet::LayoutOfWriter(footer->schema().created_by()) != table.layout;
   }
   if (!source.is_urgent && data.identity.size >= table.target_file_bytes / 4) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(source.ids, ExamineFile(data, false, operation));
@@ -49,10 +49,10 @@ Result<std::optional<Source>> Consider(const FileList& files, int64_t file,
   return source;
 }
 
-Result<std::map<int64_t, PartitionValueList>> LoadPartitionValues(Transaction& transaction,
+Result<std::map<int64_t, PartitionValueList>> LoadPartitionValues(sql::Transaction& transaction,
                                                                   int64_t table_id) {
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows rows,
+      const sql::SqlRows rows,
       transaction.Select(
           {{"data_file_id"}, {"partition_value", SqlType::kText}},
           "ducklake_file_partition_value WHERE table_id = $1 ORDER BY partition_key_index",
@@ -78,9 +78,10 @@ class Compaction {
   Result<RowChanges> Prepare(const CompactOptions& options) {
     Operation& operation = write_.operation();
     std::vector<std::optional<Source>> considered(files_.num_data_files());
-    ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(considered), 0, [&](int64_t i) {
-      return Consider(files_, i, write_.table(), options, operation).Value(&considered[i]);
-    }));
+    ARROW_RETURN_NOT_OK(
+        operation.ParallelFor(runtime::Pool::kIo, std::ssize(considered), 0, [&](int64_t i) {
+          return Consider(files_, i, write_.table(), options, operation).Value(&considered[i]);
+        }));
     ARROW_RETURN_NOT_OK(Load(considered));
     ARROW_RETURN_NOT_OK(GroupInlined());
     for (auto& [kind, group] : groups_) {
@@ -103,7 +104,7 @@ class Compaction {
   // All that is needed of the catalog.
   Status Load(const std::vector<std::optional<Source>>& considered) {
     const TableEntry& table = write_.table().entry;
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, files_.rows().catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, files_.rows().catalog.BeginRead());
     ARROW_ASSIGN_OR_RAISE(auto values, LoadPartitionValues(transaction, table.id));
     for (const std::optional<Source>& source : considered) {
       if (!source) continue;
@@ -196,7 +197,7 @@ class Compaction {
     if (HasPresentKeys(kind)) return PartitionFolder(write_.table(), kind.partition_values);
     const int64_t file = group.files[0].file;
     const std::string_view path = files_.rows().files.Text(file, FileRow::kPath);
-    const bool keeps_folder = kind.partition_id >= 0 && !IsAbsolute(path) &&
+    const bool keeps_folder = kind.partition_id >= 0 && !io::IsAbsolute(path) &&
                               path.find("..") == path.npos &&
                               files_.Int(file, FileRow::kPathIsRelative) == 1;
     return std::string(path.substr(0, keeps_folder ? path.rfind('/') + 1 : 0));
@@ -227,7 +228,7 @@ Result<Written> Compact(const LakeState& table, const CompactOptions& options,
   const FileList& files = now->files().list;
   if (files.snapshot() != definition.snapshot) {
     ARROW_ASSIGN_OR_RAISE(definition, LoadDefinition(table, files.snapshot()));
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, table.rows().catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, table.rows().catalog.BeginRead());
     const Status kept = ResolveSnapshot(transaction, files.snapshot()).status();
     if (!kept.ok() && KindOf(kept) == ErrorKind::kSnapshotExpired) {
       return Conflict(definition.entry, "has changed while the compaction began");
@@ -242,4 +243,4 @@ Result<Written> Compact(const LakeState& table, const CompactOptions& options,
   return Conclude(table, result, operation);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

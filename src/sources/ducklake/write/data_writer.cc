@@ -17,7 +17,7 @@
 #include "types/plain_bytes.h"
 #include "types/promote.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr int64_t kGroupRows = 512 << 10;
@@ -35,11 +35,11 @@ bool IsInSeconds(const arrow::DataType& type) {
 // Parquet has no timestamps in seconds, and libparquet's own conversion fails on infinity.
 Result<ArrayPtr> AsStored(const ArrayPtr& values, const TypePtr& stored) {
   if (IsInSeconds(*values->type)) {
-    ARROW_ASSIGN_OR_RAISE(const auto millis, Promote(arrow::MakeArray(values), stored));
+    ARROW_ASSIGN_OR_RAISE(const auto millis, types::Promote(arrow::MakeArray(values), stored));
     return millis->data();
   }
   if (values->child_data.empty()) return values;
-  ArrayPtr result = WithType(values, stored);
+  ArrayPtr result = types::WithType(values, stored);
   for (int i = 0; i < stored->num_fields(); ++i) {
     ARROW_ASSIGN_OR_RAISE(result->child_data[i],
                           AsStored(values->child_data[i], stored->field(i)->type()));
@@ -47,10 +47,10 @@ Result<ArrayPtr> AsStored(const ArrayPtr& values, const TypePtr& stored) {
   return result;
 }
 
-std::shared_ptr<arrow::Field> WithIds(const Column& column, bool nullable) {
+std::shared_ptr<arrow::Field> WithIds(const table::Column& column, bool nullable) {
   TypePtr type = column.field->type();
   arrow::FieldVector children;
-  for (const Column& child : column.children) {
+  for (const table::Column& child : column.children) {
     children.push_back(WithIds(child, type->id() != arrow::Type::MAP || !children.empty()));
   }
   if (type->id() == arrow::Type::MAP) {
@@ -76,10 +76,10 @@ std::vector<int64_t> UnevenRowSizes(const std::vector<arrow::ArrayDataVector>& r
     for (size_t column = 0; column < run.size(); ++column) piece[column] = run[column][index];
     for (int64_t first = 0; first < piece[0]->length; first += kStretch) {
       const int64_t count = std::min(kStretch, piece[0]->length - first);
-      if (PlainBytes(piece, first, count) <= (2 * count * mean_bytes) + (1 << 20)) continue;
+      if (types::PlainBytes(piece, first, count) <= (2 * count * mean_bytes) + (1 << 20)) continue;
       sizes.resize(rows);
       for (int64_t row = first; row < first + count; ++row) {
-        sizes[start + row] = PlainBytes(piece, row, 1);
+        sizes[start + row] = types::PlainBytes(piece, row, 1);
       }
     }
   }
@@ -88,15 +88,16 @@ std::vector<int64_t> UnevenRowSizes(const std::vector<arrow::ArrayDataVector>& r
 
 }  // namespace
 
-Column EmbeddedColumn(int32_t field_id) {
-  return {arrow::field(field_id == kRowIdFieldId ? "_ducklake_internal_row_id"
-                                                 : "_ducklake_internal_snapshot_id",
+table::Column EmbeddedColumn(int32_t field_id) {
+  return {arrow::field(field_id == table::kRowIdFieldId ? "_ducklake_internal_row_id"
+                                                        : "_ducklake_internal_snapshot_id",
                        arrow::int64()),
           field_id};
 }
 
-void AddStatistics(const Column& column, std::span<const Leaf> leaves, StatisticsByField& out) {
-  std::vector<const Column*> described;
+void AddStatistics(const table::Column& column, std::span<const parquet::Leaf> leaves,
+                   StatisticsByField& out) {
+  std::vector<const table::Column*> described;
   CollectLeaves(column, described);
   for (size_t i = 0; i < leaves.size(); ++i) {
     out.try_emplace(described[i]->field_id, described[i]->field->type())
@@ -110,7 +111,7 @@ struct DataWriter::Group {
   int64_t first = 0;
   int64_t rows = 0;
   std::vector<std::shared_ptr<arrow::Buffer>> encoded;
-  std::vector<std::vector<Leaf>> leaves;
+  std::vector<std::vector<parquet::Leaf>> leaves;
   size_t columns_done = 0;
 };
 
@@ -122,9 +123,9 @@ DataWriter::DataWriter(TableWrite& write, TableDefinition form, std::string fold
       suffix_(suffix),
       rearranges_(!form_.partition_keys.empty() || !form_.sort_keys.empty()),
       run_(form_.columns.size()) {
-  for (const Column& column : form_.columns) fields_.push_back(WithIds(column, true));
+  for (const table::Column& column : form_.columns) fields_.push_back(WithIds(column, true));
   // A run is held twice while it is joined, and once more as it is encoded.
-  const Runtime& runtime = write.operation().runtime();
+  const runtime::Runtime& runtime = write.operation().runtime();
   most_run_bytes_ = std::min({runtime.budget.limit() / 4, kMostRunBytes,
                               rearranges_ ? kMostRunBytes : 8 * kGroupBytes * runtime.cpu.size()});
 }
@@ -136,7 +137,7 @@ Status DataWriter::Add(const arrow::ArrayDataVector& columns) {
   for (size_t i = 0; i < run_.size(); ++i) run_[i].push_back(columns[i]);
   run_rows_ += columns[0]->length;
   const int64_t total = std::exchange(run_bytes_, {}).bytes() + bytes;
-  run_bytes_ = Reservation(write_.operation().runtime().budget, total);
+  run_bytes_ = runtime::Reservation(write_.operation().runtime().budget, total);
   return Status::OK();
 }
 
@@ -148,9 +149,10 @@ Result<std::vector<DataWriter::Group>> DataWriter::CutRun(Arrangement& arrangeme
   const std::vector<int64_t> sizes = UnevenRowSizes(run_, run_rows_, mean_bytes);
   arrangement.partitions = {{.rows = run_rows_}};
   if (rearranges_) {
-    ARROW_RETURN_NOT_OK(write_.operation().ParallelFor(
-        Pool::kCpu, std::ssize(run_), 0,
-        [&](int64_t i) { return Concatenate(std::exchange(run_[i], {})).Value(&joined[i]); }));
+    ARROW_RETURN_NOT_OK(
+        write_.operation().ParallelFor(runtime::Pool::kCpu, std::ssize(run_), 0, [&](int64_t i) {
+          return types::Concatenate(std::exchange(run_[i], {})).Value(&joined[i]);
+        }));
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr sorted, SortedRows(form_, joined, write_.operation()));
     const Operation::Scope scope(write_.operation());
     ARROW_ASSIGN_OR_RAISE(arrangement, Arrange(form_, joined, sorted));
@@ -182,7 +184,7 @@ Status DataWriter::Encode(Group& group, size_t column, const ArrayPtr& order,
   arrow::ArrayVector chunks;
   if (order) {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr taken,
-                          TakeValues(joined, order->Slice(group.first, group.rows)));
+                          types::TakeValues(joined, order->Slice(group.first, group.rows)));
     chunks.push_back(arrow::MakeArray(taken));
   } else {
     int64_t skip = group.first;
@@ -195,7 +197,7 @@ Status DataWriter::Encode(Group& group, size_t column, const ArrayPtr& order,
     }
   }
   const arrow::ChunkedArray values(std::move(chunks));
-  auto leaves = SplitIntoLeaves(values);
+  auto leaves = parquet::SplitIntoLeaves(values);
   if (!leaves.ok() && !leaves.status().IsOutOfMemory()) {
     return Error(ErrorKind::kSchema, "column \"", fields_[column]->name(),
                  "\": ", leaves.status().message());
@@ -208,25 +210,27 @@ Status DataWriter::Encode(Group& group, size_t column, const ArrayPtr& order,
   }
 
   // Huge values take turns where the budget has no room for each thread's copies.
-  const bool is_huge = std::ranges::any_of(group.leaves[column], HasHugeValue);
-  const Runtime& runtime = write_.operation().runtime();
+  const bool is_huge = std::ranges::any_of(group.leaves[column], parquet::HasHugeValue);
+  const runtime::Runtime& runtime = write_.operation().runtime();
   std::unique_lock turn(huge_turn, std::defer_lock);
   if (is_huge && !runtime.budget.Fits(6 * kGroupBytes * runtime.cpu.size())) turn.lock();
   ARROW_RETURN_NOT_OK(write_.operation().Poll());
-  ARROW_ASSIGN_OR_RAISE(group.encoded[column],
-                        EncodeColumn(fields_[column], arrow::ChunkedArray(std::move(stored)),
-                                     group.leaves[column], form_.layout));
+  ARROW_ASSIGN_OR_RAISE(
+      group.encoded[column],
+      parquet::EncodeColumn(fields_[column], arrow::ChunkedArray(std::move(stored)),
+                            group.leaves[column], form_.layout));
   if (turn) arrow::default_memory_pool()->ReleaseUnused();
-  for (Leaf& leaf : group.leaves[column]) leaf.chunks.clear();
+  for (parquet::Leaf& leaf : group.leaves[column]) leaf.chunks.clear();
   return Status::OK();
 }
 
 Status DataWriter::WriteRun() {
   if (run_rows_ == 0) return Status::OK();
   Operation& operation = write_.operation();
-  const Reservation working(operation.runtime().budget, run_bytes_.bytes());
+  const runtime::Reservation working(operation.runtime().budget, run_bytes_.bytes());
   if (!encoded_schema_) {
-    ARROW_ASSIGN_OR_RAISE(encoded_schema_, EncodeSchema(arrow::Schema(fields_), form_.layout));
+    ARROW_ASSIGN_OR_RAISE(encoded_schema_,
+                          parquet::EncodeSchema(arrow::Schema(fields_), form_.layout));
   }
   const size_t width = run_.size();
   Arrangement arrangement;
@@ -239,25 +243,26 @@ Status DataWriter::WriteRun() {
   size_t stored = 0;
   bool storing = false;
   const auto count = static_cast<int64_t>(groups.size() * width);
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, count, 0, [&](int64_t task) -> Status {
-    Group& group = groups[task / width];
-    const size_t column = task % width;
-    std::unique_lock lock(mutex);
-    group.encoded.resize(width);
-    group.leaves.resize(width);
-    lock.unlock();
-    ARROW_RETURN_NOT_OK(Encode(group, column, arrangement.order, joined[column], huge_turn));
-    lock.lock();
-    ++group.columns_done;
-    if (std::exchange(storing, true)) return Status::OK();
-    for (; stored < groups.size() && groups[stored].columns_done == width; ++stored) {
-      lock.unlock();
-      ARROW_RETURN_NOT_OK(Store(groups[stored]));
-      lock.lock();
-    }
-    storing = false;
-    return Status::OK();
-  }));
+  ARROW_RETURN_NOT_OK(
+      operation.ParallelFor(runtime::Pool::kCpu, count, 0, [&](int64_t task) -> Status {
+        Group& group = groups[task / width];
+        const size_t column = task % width;
+        std::unique_lock lock(mutex);
+        group.encoded.resize(width);
+        group.leaves.resize(width);
+        lock.unlock();
+        ARROW_RETURN_NOT_OK(Encode(group, column, arrangement.order, joined[column], huge_turn));
+        lock.lock();
+        ++group.columns_done;
+        if (std::exchange(storing, true)) return Status::OK();
+        for (; stored < groups.size() && groups[stored].columns_done == width; ++stored) {
+          lock.unlock();
+          ARROW_RETURN_NOT_OK(Store(groups[stored]));
+          lock.lock();
+        }
+        storing = false;
+        return Status::OK();
+      }));
   run_.assign(width, {});
   run_rows_ = 0;
   run_bytes_ = {};
@@ -270,12 +275,12 @@ Status DataWriter::Store(Group& group) {
   if (open == open_.end()) {
     ARROW_ASSIGN_OR_RAISE(std::string name,
                           write_.NameFile(folder_ + group.partition->folder, suffix_));
-    FileSplicer splicer(write_.LocalPath(name), encoded_schema_);
+    parquet::FileSplicer splicer(write_.LocalPath(name), encoded_schema_);
     NewDataFile file = {.partition_values = values};
     file.file.path = std::move(name);
     open = open_.emplace(values, OpenFile{std::move(splicer), std::move(file)}).first;
   }
-  FileSplicer& splicer = open->second.splicer;
+  parquet::FileSplicer& splicer = open->second.splicer;
   ARROW_RETURN_NOT_OK(splicer.AddRowGroup(std::exchange(group.encoded, {}), group.rows));
   for (size_t i = 0; const auto& leaves : std::exchange(group.leaves, {})) {
     AddStatistics(form_.columns[i++], leaves, open->second.file.statistics);
@@ -293,13 +298,13 @@ Status DataWriter::Close(OpenFile& open) {
   ARROW_ASSIGN_OR_RAISE(file.file.footer_bytes, open.splicer.Finish());
   file.file.rows = open.splicer.rows();
   file.file.bytes = open.splicer.bytes();
-  if (const auto snapshots = file.statistics.extract(kSnapshotIdFieldId)) {
-    const LeafSummary& ids = snapshots.mapped().summary;
+  if (const auto snapshots = file.statistics.extract(table::kSnapshotIdFieldId)) {
+    const parquet::LeafSummary& ids = snapshots.mapped().summary;
     file.ids.embeds_snapshot_ids = true;
-    file.snapshots = {static_cast<int64_t>(std::get<Int128>(*ids.min)),
-                      static_cast<int64_t>(std::get<Int128>(*ids.max))};
+    file.snapshots = {static_cast<int64_t>(std::get<types::Int128>(*ids.min)),
+                      static_cast<int64_t>(std::get<types::Int128>(*ids.max))};
   }
-  if (file.statistics.erase(kRowIdFieldId) > 0) ARROW_RETURN_NOT_OK(write_.ExamineIds(file));
+  if (file.statistics.erase(table::kRowIdFieldId) > 0) ARROW_RETURN_NOT_OK(write_.ExamineIds(file));
   return write_.FinishFile(file.file);
 }
 
@@ -310,4 +315,4 @@ Status DataWriter::Finish(std::vector<NewDataFile>& out) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

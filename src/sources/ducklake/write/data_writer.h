@@ -13,13 +13,14 @@
 #include "sources/ducklake/write/partitioning.h"
 #include "sources/ducklake/write/table_write.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The column in which a file embeds kRowIdFieldId or kSnapshotIdFieldId.
-Column EmbeddedColumn(int32_t field_id);
+table::Column EmbeddedColumn(int32_t field_id);
 
 // Adds the summaries of the leaves of `column`.
-void AddStatistics(const Column& column, std::span<const Leaf> leaves, StatisticsByField& out);
+void AddStatistics(const table::Column& column, std::span<const parquet::Leaf> leaves,
+                   StatisticsByField& out);
 
 // Holds rows until they fill a share of the memory budget. Each such run is partitioned and sorted,
 // encoded on all threads, and added to the files of its partitions as row groups. An unfinished
@@ -42,7 +43,7 @@ class DataWriter {
 
  private:
   struct OpenFile {
-    FileSplicer splicer;
+    parquet::FileSplicer splicer;
     NewDataFile file;
   };
   struct Group;
@@ -65,9 +66,9 @@ class DataWriter {
 
   std::vector<arrow::ArrayDataVector> run_;  // By column.
   int64_t run_rows_ = 0;
-  Reservation run_bytes_;
+  runtime::Reservation run_bytes_;
   std::map<PartitionValueList, OpenFile> open_;
   std::vector<NewDataFile> finished_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

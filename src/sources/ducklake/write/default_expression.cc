@@ -19,7 +19,7 @@
 #include "sources/ducklake/catalog/commit.h"
 #include "sources/ducklake/text/value_text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 using arrow::internal::AsciiToLower;
@@ -128,12 +128,13 @@ std::optional<DefaultExpression> CallWithoutArguments(const std::string& name, i
 // In seconds as a double, or in whole smaller units.
 Result<SqlScalar> SinceEpoch(const SqlScalar& instant, int64_t micros_per_unit) {
   const TypePtr type = CatalogType("timestamptz");
-  if (!instant.text || !IsInstant(ValueTypeOf(*instant.type).kind)) {
+  if (!instant.text || !types::IsInstant(types::ValueTypeOf(*instant.type).kind)) {
     return Status::Invalid("epoch functions are supported only for dates and timestamps");
   }
   ARROW_ASSIGN_OR_RAISE(const SqlScalar cast, instant.CastTo(type));
   std::string scratch;
-  const auto micros = std::get<Int128>(*ParseValue(*cast.text, *type, BlobText::kRaw, scratch));
+  const auto micros =
+      std::get<types::Int128>(*ParseValue(*cast.text, *type, BlobText::kRaw, scratch));
   if (IsInfinite(micros, *type)) return SqlScalar{arrow::int64()};
   if (micros_per_unit == 1'000'000) {
     return SqlScalar{arrow::float64(), FormatValue(static_cast<double>(micros) / 1e6,
@@ -187,18 +188,18 @@ Result<SqlScalar> AtTimeZone(Arguments values) {
   if (!SameIgnoringCase(values[0].text.value_or(""), "UTC")) {
     return Status::Invalid("no time zone but UTC is supported");
   }
-  const bool has_zone = ValueTypeOf(*values[1].type).kind == ValueKind::kTimestampTz;
+  const bool has_zone = types::ValueTypeOf(*values[1].type).kind == types::ValueKind::kTimestampTz;
   return values[1].CastTo(CatalogType(has_zone ? "timestamp" : "timestamptz"));
 }
 
 class DefaultParser {
  public:
   DefaultParser(std::string_view text, int64_t now)
-      : text_(text), token_(ReadSqlToken(text, 0)), now_(now) {}
+      : text_(text), token_(filter::ReadSqlToken(text, 0)), now_(now) {}
 
   Result<DefaultExpression> Whole() {
     ARROW_ASSIGN_OR_RAISE(DefaultExpression whole, Operations(0));
-    if (token_.kind != SqlToken::Kind::kEnd) return Unsupported(token_.text);
+    if (token_.kind != filter::SqlToken::Kind::kEnd) return Unsupported(token_.text);
     return whole;
   }
 
@@ -210,7 +211,9 @@ class DefaultParser {
     return Status::Invalid(QuoteExcerpt(what, '`'), " is not supported");
   }
 
-  SqlToken Next() { return std::exchange(token_, ReadSqlToken(text_, token_.end())); }
+  filter::SqlToken Next() {
+    return std::exchange(token_, filter::ReadSqlToken(text_, token_.end()));
+  }
   bool Take(std::string_view spelling) { return token_.Is(spelling) && (Next(), true); }
   Status Expect(std::string_view spelling) {
     return Take(spelling) ? Status::OK() : Unsupported(token_.text);
@@ -244,9 +247,10 @@ class DefaultParser {
   }
 
   Result<DefaultExpression> Primary() {
-    const SqlToken first = Next();
-    if (first.kind == SqlToken::Kind::kString) return Constant({arrow::utf8(), first.Value()});
-    if (first.kind == SqlToken::Kind::kNumber) return NumberLiteral(first.text);
+    const filter::SqlToken first = Next();
+    if (first.kind == filter::SqlToken::Kind::kString)
+      return Constant({arrow::utf8(), first.Value()});
+    if (first.kind == filter::SqlToken::Kind::kNumber) return NumberLiteral(first.text);
     if (first.Is("null")) return Constant({arrow::utf8()});
     if (first.Is("true") || first.Is("false")) {
       return Constant({arrow::boolean(), AsciiToLower(first.text)});
@@ -292,7 +296,8 @@ class DefaultParser {
     std::string name;
     while (token_.is_name() && !token_.Is("as")) name += AsciiToLower(Next().Value());
     if (token_.Is("(")) {
-      while (!name.ends_with(')') && token_.kind != SqlToken::Kind::kEnd) name += Next().text;
+      while (!name.ends_with(')') && token_.kind != filter::SqlToken::Kind::kEnd)
+        name += Next().text;
     }
     std::erase(name, ' ');
     if (TypePtr type = SqlTypeNamed(name)) return type;
@@ -300,7 +305,7 @@ class DefaultParser {
   }
 
   std::string_view text_;
-  SqlToken token_;
+  filter::SqlToken token_;
   int64_t now_;
   int operands_ = 0;
 };
@@ -311,4 +316,4 @@ Result<DefaultExpression> DefaultExpression::Parse(std::string_view text, int64_
   return DefaultParser(text, now).Whole();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -7,7 +7,7 @@
 
 #include "sources/ducklake/write/sql_scalar.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Constants, casts, arithmetic, ||, the time, UUIDs and random numbers.
 struct DefaultExpression {
@@ -18,4 +18,4 @@ struct DefaultExpression {
   bool varies = false;  // From row to row.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -14,15 +14,15 @@
 #include "sources/ducklake/write/partition_keys.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
-using Alteration = std::function<Status(Transaction&, NewSnapshot&, const TableDefinition&)>;
+using Alteration = std::function<Status(sql::Transaction&, NewSnapshot&, const TableDefinition&)>;
 
 Result<Written> Alter(const LakeState& table, Operation& operation, const Alteration& alter) {
   ARROW_ASSIGN_OR_RAISE(const auto seen, LoadDefinition(table, table.files().list.snapshot()));
   const Catalog& catalog = table.rows().catalog;
-  const auto body = [&](Transaction& transaction, NewSnapshot& snapshot) -> Status {
+  const auto body = [&](sql::Transaction& transaction, NewSnapshot& snapshot) -> Status {
     ARROW_ASSIGN_OR_RAISE(const TableEntry entry,
                           FindAgain(catalog, transaction, seen.entry, snapshot.previous()));
     ARROW_ASSIGN_OR_RAISE(const auto now,
@@ -37,13 +37,14 @@ Result<Written> Alter(const LakeState& table, Operation& operation, const Altera
 }
 
 Result<std::optional<std::string>> DefaultText(const std::shared_ptr<arrow::Array>& value,
-                                               const Column& column) {
+                                               const table::Column& column) {
   if (!value) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(const ArrayPtr fitted, FitLiteral(value, column));
   if (fitted->GetNullCount() > 0) return std::nullopt;
   if (column.children.empty()) {
-    std::string text = FormatValue(ValueAt(CellReader(*fitted), DomainOf(*fitted->type), 0),
-                                   *fitted->type, BlobText::kEscaped);
+    std::string text =
+        FormatValue(ValueAt(types::CellReader(*fitted), types::DomainOf(*fitted->type), 0),
+                    *fitted->type, BlobText::kEscaped);
     // To DuckDB the text NULL means that there is no default.
     if (text != "NULL" && text.find('\0') == std::string::npos &&
         ParseConstant(text, fitted->type).ok()) {
@@ -60,7 +61,7 @@ TableDefinition WithoutNeedlessColumns(const TableDefinition& table, const arrow
   if (CheckWritable(table).ok()) return table;
   TableDefinition form = table;
   TableDefinition alone = table;
-  std::erase_if(form.columns, [&](const Column& column) {
+  std::erase_if(form.columns, [&](const table::Column& column) {
     const ColumnRule& rule = table.rules.at(column.field_id);
     const auto is_given = [&](const auto& field) {
       return SameIgnoringCase(field->name(), rule.name);
@@ -97,7 +98,7 @@ Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name
   definition.layout = options.layout;
   for (int32_t next_id = 1; const auto& field : schema.fields()) {
     ARROW_RETURN_NOT_OK(CheckUnreserved(definition, field->name()));
-    ARROW_ASSIGN_OR_RAISE(Column column, LakeColumn(*field));
+    ARROW_ASSIGN_OR_RAISE(table::Column column, LakeColumn(*field));
     AppendColumn(std::move(column), field->nullable(), next_id, definition);
   }
   for (const std::string& key : options.partition_by) {
@@ -109,7 +110,7 @@ Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name
   }
   TableWrite write(catalog, definition, operation);
   ARROW_ASSIGN_OR_RAISE(const RowChanges changes, fill(write));
-  const auto create = [&](Transaction& transaction, NewSnapshot& snapshot) {
+  const auto create = [&](sql::Transaction& transaction, NewSnapshot& snapshot) {
     ARROW_RETURN_NOT_OK(InsertTable(transaction, snapshot, table));
     return options.protect_row_ids ? ProtectRowIds(transaction, definition.entry.id) : Status::OK();
   };
@@ -123,12 +124,12 @@ Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name
 Result<int64_t> DropTable(const Catalog& catalog, std::string_view name, Operation& operation) {
   TableEntry table;
   {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
     ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
     ARROW_ASSIGN_OR_RAISE(table, catalog.FindTable(transaction, name, newest));
   }
   return Committer().Commit(
-      catalog, operation, [&](Transaction& transaction, NewSnapshot& snapshot) {
+      catalog, operation, [&](sql::Transaction& transaction, NewSnapshot& snapshot) {
         ARROW_RETURN_NOT_OK(FindAgain(catalog, transaction, table, snapshot.previous()));
         return EndTable(transaction, snapshot, table.id);
       });
@@ -137,7 +138,7 @@ Result<int64_t> DropTable(const Catalog& catalog, std::string_view name, Operati
 Result<Written> AddColumn(const LakeState& table, const arrow::Field& field,
                           const std::shared_ptr<arrow::Array>& default_value,
                           Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(const Column column, LakeColumn(field));
+  ARROW_ASSIGN_OR_RAISE(const table::Column column, LakeColumn(field));
   ARROW_ASSIGN_OR_RAISE(const auto text, DefaultText(default_value, column));
   return Alter(table, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
     return InsertColumn(transaction, snapshot, now, column, text);
@@ -168,4 +169,4 @@ Result<Written> Append(const LakeState& table, arrow::RecordBatchReader& data,
   return Conclude(table, result, operation);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

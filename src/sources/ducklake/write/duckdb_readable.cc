@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "io/address.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 template <typename... Parts>
@@ -22,16 +22,16 @@ Status BeyondDuckDb(const Parts&... parts) {
 }
 
 // Empty if DuckDB reads the node as libparquet does.
-std::string_view TroubleWith(const parquet::schema::Node& node) {
-  const parquet::LogicalType& type = *node.logical_type();
+std::string_view TroubleWith(const ::parquet::schema::Node& node) {
+  const ::parquet::LogicalType& type = *node.logical_type();
   if (type.is_geometry() || type.is_geography()) return "is a geometry";
   if (type.is_interval()) return "is an interval";
   if (type.is_variant()) return "is a variant";
   if (!node.is_repeated()) return "";
 
-  using Group = parquet::schema::GroupNode;
+  using Group = ::parquet::schema::GroupNode;
   const Group* const group = node.is_group() ? static_cast<const Group*>(&node) : nullptr;
-  const parquet::LogicalType& around = *node.parent()->logical_type();
+  const ::parquet::LogicalType& around = *node.parent()->logical_type();
   if (around.is_map()) {
     const bool usual = group != nullptr && group->field_count() == 2 &&
                        group->field(0)->name() == "key" && group->field(1)->name() == "value";
@@ -42,30 +42,30 @@ std::string_view TroubleWith(const parquet::schema::Node& node) {
   return readable ? "" : "is a list in an old layout";
 }
 
-Status CheckLeafForDuckDb(const parquet::FileMetaData& file, int leaf) {
-  const parquet::ColumnDescriptor& column = *file.schema()->Column(leaf);
+Status CheckLeafForDuckDb(const ::parquet::FileMetaData& file, int leaf) {
+  const ::parquet::ColumnDescriptor& column = *file.schema()->Column(leaf);
   const std::string& name = file.schema()->GetColumnRoot(leaf)->name();
-  for (const parquet::schema::Node* node = column.schema_node().get(); node->parent() != nullptr;
+  for (const ::parquet::schema::Node* node = column.schema_node().get(); node->parent() != nullptr;
        node = node->parent()) {
     if (const std::string_view trouble = TroubleWith(*node); !trouble.empty()) {
       return BeyondDuckDb("\"", name, "\" ", trouble,
                           ", which DuckDB could not read in this table");
     }
   }
-  const parquet::Type::type stored = column.physical_type();
+  const ::parquet::Type::type stored = column.physical_type();
   const auto& notes = file.key_value_metadata();
-  if (stored == parquet::Type::BYTE_ARRAY && column.logical_type()->is_none() && notes &&
+  if (stored == ::parquet::Type::BYTE_ARRAY && column.logical_type()->is_none() && notes &&
       notes->Get("geo").ValueOr("").find('"' + name + '"') != std::string::npos) {
     return BeyondDuckDb("\"", name, "\" is a geometry, which DuckDB could not read in this table");
   }
-  const bool is_float = stored == parquet::Type::FLOAT || stored == parquet::Type::DOUBLE;
+  const bool is_float = stored == ::parquet::Type::FLOAT || stored == ::parquet::Type::DOUBLE;
   for (int group = 0; group < file.num_row_groups(); ++group) {
     const auto chunk = file.RowGroup(group)->ColumnChunk(leaf);
-    if (chunk->compression() == parquet::Compression::LZ4_HADOOP) {
+    if (chunk->compression() == ::parquet::Compression::LZ4_HADOOP) {
       return BeyondDuckDb("\"", name, "\" has the deprecated codec LZ4, which DuckDB cannot read");
     }
     if (!is_float &&
-        std::ranges::count(chunk->encodings(), parquet::Encoding::BYTE_STREAM_SPLIT) > 0) {
+        std::ranges::count(chunk->encodings(), ::parquet::Encoding::BYTE_STREAM_SPLIT) > 0) {
       return BeyondDuckDb("\"", name, "\" has the encoding BYTE_STREAM_SPLIT, which DuckDB reads ",
                           "only in float and double columns");
     }
@@ -74,27 +74,27 @@ Status CheckLeafForDuckDb(const parquet::FileMetaData& file, int leaf) {
 }
 
 // The key=value folders of `path` that name the column, outermost first.
-std::vector<std::string_view> FoldersNaming(const Column& column, std::string_view path) {
+std::vector<std::string_view> FoldersNaming(const table::Column& column, std::string_view path) {
   std::vector<std::string_view> folders = arrow::internal::SplitString(path, '/');
   folders.pop_back();
   std::erase_if(folders, [&](std::string_view folder) {
     const size_t equals = folder.find('=');
     return equals == folder.npos ||
-           !SameIgnoringCase(PercentDecode(folder.substr(0, equals)), column.field->name());
+           !SameIgnoringCase(io::PercentDecode(folder.substr(0, equals)), column.field->name());
   });
   return folders;
 }
 
 }  // namespace
 
-Status CheckDuckDbReads(const Footer& footer) {
+Status CheckDuckDbReads(const parquet::Footer& footer) {
   return CatchExceptions([&] {
     const std::string_view bytes = footer.bytes();
-    parquet::ReaderProperties limits;
+    ::parquet::ReaderProperties limits;
     // A list cannot be longer than its bytes, so this bounds what Thrift allocates.
     limits.set_thrift_container_size_limit(static_cast<int32_t>(bytes.size()));
     limits.set_thrift_string_size_limit(static_cast<int32_t>(bytes.size()));
-    const auto file = parquet::FileMetaData::Make(bytes.data(), std::ssize(bytes), limits);
+    const auto file = ::parquet::FileMetaData::Make(bytes.data(), std::ssize(bytes), limits);
     for (int leaf = 0; leaf < file->num_columns(); ++leaf) {
       ARROW_RETURN_NOT_OK(CheckLeafForDuckDb(*file, leaf));
     }
@@ -102,7 +102,7 @@ Status CheckDuckDbReads(const Footer& footer) {
   });
 }
 
-Result<std::optional<std::string>> FolderKeyFor(const Column& column, std::string_view path,
+Result<std::optional<std::string>> FolderKeyFor(const table::Column& column, std::string_view path,
                                                 std::string_view listed_path) {
   const auto recorded = FoldersNaming(column, path);
   const auto listed = FoldersNaming(column, listed_path);
@@ -127,4 +127,4 @@ Result<std::optional<std::string>> FolderKeyFor(const Column& column, std::strin
   return std::string(folder.substr(0, equals));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -9,16 +9,16 @@
 #include "format/parquet/footer.h"
 #include "table/table_schema.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // An ErrorKind::kSchema if DuckDB would fail on the file, or read other values from it.
-Status CheckDuckDbReads(const Footer& footer);
+Status CheckDuckDbReads(const parquet::Footer& footer);
 
 // The key, as `path` spells it, of the key=value folder that gives `column` its value. Unset if
 // there is none. A lake takes the outermost such folder of the `path` that it records, and a
 // directory the innermost of `listed_path`. It is an error if those differ, or DuckDB would read
 // another value.
-Result<std::optional<std::string>> FolderKeyFor(const Column& column, std::string_view path,
+Result<std::optional<std::string>> FolderKeyFor(const table::Column& column, std::string_view path,
                                                 std::string_view listed_path);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

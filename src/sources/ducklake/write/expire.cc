@@ -10,12 +10,12 @@
 #include "sources/ducklake/write/orphans.h"
 #include "sources/ducklake/write/sweep.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // Moves the files that only the `expired` snapshots see from one list to the other, as the removal
 // of those snapshots would.
-Status PretendToExpire(Transaction& transaction, const Catalog& catalog,
+Status PretendToExpire(sql::Transaction& transaction, const Catalog& catalog,
                        std::span<const int64_t> expired, std::vector<std::string>& listed,
                        std::vector<ScheduledFile>& scheduled) {
   ARROW_ASSIGN_OR_RAISE(const auto unseen, FilesToRetire(transaction, catalog, expired));
@@ -38,8 +38,8 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
     return Error(ErrorKind::kArgument, "cannot expire a lake that has no data path");
   }
   ARROW_RETURN_NOT_OK(catalog.CheckOwnDataPath());
-  if (IsRemote(catalog.data_path())) operation.NoteRemote();
-  std::vector<FileIdentity> orphans;
+  if (io::IsRemote(catalog.data_path())) operation.NoteRemote();
+  std::vector<io::FileIdentity> orphans;
   if (options.delete_orphans) {
     ARROW_ASSIGN_OR_RAISE(orphans, FindOrphans(catalog, operation));
   }
@@ -48,7 +48,7 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
   Sweep sweep(catalog, options, operation, result);
   std::map<int64_t, TableEntry> tables;
   {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction,
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction,
                           options.dry_run ? catalog.BeginRead() : BeginExclusive(catalog));
     ARROW_ASSIGN_OR_RAISE(const auto older_than,
                           RetentionPeriod(transaction, kSnapshotRetention, options.older_than));
@@ -80,4 +80,4 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
   return result;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -25,7 +25,7 @@
 #include "types/plain_bytes.h"
 #include "types/widen.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 using arrow::Type;
@@ -69,30 +69,30 @@ Result<TypePtr> LakeType(const TypePtr& type) {
   if (type->id() == Type::EXTENSION) {
     const std::string name = static_cast<const arrow::ExtensionType&>(*type).extension_name();
     if (name == "arrow.json") return CatalogType("json");
-    return name == "arrow.uuid" ? CatalogType("uuid") : LakeType(WithoutExtension(type));
+    return name == "arrow.uuid" ? CatalogType("uuid") : LakeType(types::WithoutExtension(type));
   }
   if (type->num_fields() > 0 &&
-      (IsList(*type) || type->id() == Type::MAP || type->id() == Type::STRUCT)) {
+      (types::IsList(*type) || type->id() == Type::MAP || type->id() == Type::STRUCT)) {
     return NestedLakeType(*type);
   }
   TypePtr stored;
-  switch (ValueTypeOf(*type).kind) {
-    case ValueKind::kString:
+  switch (types::ValueTypeOf(*type).kind) {
+    case types::ValueKind::kString:
       return arrow::utf8();
-    case ValueKind::kBlob:
+    case types::ValueKind::kBlob:
       return arrow::binary();
-    case ValueKind::kFloat:
+    case types::ValueKind::kFloat:
       return arrow::float32();
-    case ValueKind::kDate:
+    case types::ValueKind::kDate:
       return arrow::date32();
-    case ValueKind::kTime:
+    case types::ValueKind::kTime:
       return CatalogType("time");
-    case ValueKind::kTimestampTz:
+    case types::ValueKind::kTimestampTz:
       return CatalogType("timestamptz");
-    case ValueKind::kNull:
+    case types::ValueKind::kNull:
       return Misfit("it holds only nulls, and has no type; cast it to one");
-    case ValueKind::kOther:
-    case ValueKind::kDuration:
+    case types::ValueKind::kOther:
+    case types::ValueKind::kDuration:
       break;
     default:
       if (!arrow::is_decimal(type->id())) return type;
@@ -108,15 +108,15 @@ Result<ArrayPtr> Call(const std::string& function, const ArrayPtr& values) {
   return result.array();
 }
 
-Result<ArrayPtr> Fit(ArrayPtr values, const Column& column, Given source);
+Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, Given source);
 
 // For a struct, or the entries of a map, whose fields go by position.
-Result<ArrayPtr> FitFields(const ArrayPtr& values, const Column& column, const TypePtr& type,
+Result<ArrayPtr> FitFields(const ArrayPtr& values, const table::Column& column, const TypePtr& type,
                            Given source) {
   const arrow::FieldVector& given = values->type->fields();
   const bool by_name = column.field->type()->id() == Type::STRUCT;
   ARROW_RETURN_NOT_OK(CheckDistinct(given));
-  ArrayPtr result = WithType(values, type);
+  ArrayPtr result = types::WithType(values, type);
   result->child_data.assign(column.children.size(), nullptr);
   // The result starts at the input's first row, so that no cast sees a row outside the slice.
   result->offset = 0;
@@ -127,35 +127,38 @@ Result<ArrayPtr> FitFields(const ArrayPtr& values, const Column& column, const T
     result->buffers[0] = bits->data()->buffers[1];
   }
   for (int i = 0; i < std::ssize(given); ++i) {
-    const auto child = !by_name ? column.children.begin() + i
-                                : std::ranges::find_if(column.children, [&](const Column& each) {
-                                    return SameIgnoringCase(each.field->name(), given[i]->name());
-                                  });
+    const auto child = !by_name
+                           ? column.children.begin() + i
+                           : std::ranges::find_if(column.children, [&](const table::Column& each) {
+                               return SameIgnoringCase(each.field->name(), given[i]->name());
+                             });
     if (child == column.children.end()) {
       return Misfit("the table's struct has no field \"", given[i]->name(), "\"");
     }
-    ARROW_ASSIGN_OR_RAISE(ArrayPtr field, StructField(values, i));
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr field, types::StructField(values, i));
     auto fitted = Fit(std::move(field), *child, source);
     ARROW_RETURN_NOT_OK(Named("field", child->field->name(), fitted.status()));
     result->child_data[child - column.children.begin()] = *std::move(fitted);
   }
   for (int i = 0; i < type->num_fields(); ++i) {
     if (result->child_data[i]) continue;
-    ARROW_ASSIGN_OR_RAISE(result->child_data[i], MakeNulls(type->field(i)->type(), values->length));
+    ARROW_ASSIGN_OR_RAISE(result->child_data[i],
+                          types::MakeNulls(type->field(i)->type(), values->length));
   }
   return result;
 }
 
 Status CheckKeys(const arrow::ArrayData& keys, std::span<const int32_t> offsets) {
   if (keys.GetNullCount() > 0) return Misfit("a map has a null key");
-  const Domain domain = DomainOf(*keys.type);
-  if (domain == Domain::kNone) return Status::OK();
-  const CellReader cells(keys);
-  std::vector<ValueView> seen;
+  const types::Domain domain = types::DomainOf(*keys.type);
+  if (domain == types::Domain::kNone) return Status::OK();
+  const types::CellReader cells(keys);
+  std::vector<types::ValueView> seen;
   for (size_t row = 0; row + 1 < offsets.size(); ++row) {
     seen.clear();
     for (int64_t key = offsets[row]; key < offsets[row + 1]; ++key) {
-      seen.push_back(domain == Domain::kBytes ? ValueView(cells.Bytes(key)) : cells.Key(key));
+      seen.push_back(domain == types::Domain::kBytes ? types::ValueView(cells.Bytes(key))
+                                                     : cells.Key(key));
     }
     std::ranges::sort(seen);
     if (std::ranges::adjacent_find(seen) != seen.end()) return Misfit("a map has a key twice");
@@ -164,14 +167,14 @@ Status CheckKeys(const arrow::ArrayData& keys, std::span<const int32_t> offsets)
 }
 
 // Any kind of list, or a map.
-Result<ArrayPtr> FitList(ArrayPtr values, const Column& column, Given source) {
+Result<ArrayPtr> FitList(ArrayPtr values, const table::Column& column, Given source) {
   const TypePtr& type = column.field->type();
   const bool is_map = type->id() == Type::MAP;
-  if (is_map) values = WithType(values, arrow::list(values->type->field(0)));
+  if (is_map) values = types::WithType(values, arrow::list(values->type->field(0)));
   ARROW_ASSIGN_OR_RAISE(ArrayPtr elements, Call("list_flatten", values));
   if (elements->length > INT32_MAX) return Misfit("its lists are too long");
   ARROW_ASSIGN_OR_RAISE(const ArrayPtr lengths, Call("list_value_length", values));
-  const CellReader cells(*lengths);
+  const types::CellReader cells(*lengths);
   std::vector<int32_t> offsets(values->length + 1);
   std::vector<uint8_t> valid(arrow::bit_util::BytesForBits(values->length));
   for (int64_t row = 0; row < values->length; ++row) {
@@ -189,16 +192,17 @@ Result<ArrayPtr> FitList(ArrayPtr values, const Column& column, Given source) {
       {std::move(elements)});
 }
 
-Result<ArrayPtr> Fit(ArrayPtr values, const Column& column, Given source) {
+Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, Given source) {
   const TypePtr& type = column.field->type();
-  if (!column.children.empty()) values = WithType(values, WithoutExtension(values->type));
+  if (!column.children.empty())
+    values = types::WithType(values, types::WithoutExtension(values->type));
   if (values->type->id() == Type::RUN_END_ENCODED) {
     ARROW_ASSIGN_OR_RAISE(values, Call("run_end_decode", values));
     return Fit(std::move(values), column, source);
   }
   if (values->type->id() == Type::DICTIONARY) {
     const auto& encoded = static_cast<const arrow::DictionaryType&>(*values->type);
-    const ArrayPtr codes = WithType(values, encoded.index_type());
+    const ArrayPtr codes = types::WithType(values, encoded.index_type());
     codes->dictionary = nullptr;
     ArrayPtr entries = values->dictionary;
     if (arrow::is_binary_view_like(entries->type->id())) {  // Arrow cannot take from views.
@@ -208,17 +212,17 @@ Result<ArrayPtr> Fit(ArrayPtr values, const Column& column, Given source) {
     return Fit(plain.array(), column, source);
   }
   if (values->type->id() == Type::NA || values->GetNullCount() == values->length) {
-    return MakeNulls(type, values->length);
+    return types::MakeNulls(type, values->length);
   }
   if (column.children.empty()) return FitLeaf(values, type, source);
-  if (type->id() == Type::LIST ? !IsList(*values->type) : values->type->id() != type->id()) {
+  if (type->id() == Type::LIST ? !types::IsList(*values->type) : values->type->id() != type->id()) {
     return Misfit("it is ", *values->type, ", and the table has ", *type);
   }
   return type->id() == Type::STRUCT ? FitFields(values, column, type, source)
                                     : FitList(std::move(values), column, source);
 }
 
-Result<ArrayPtr> FitColumn(const ArrayPtr& values, const Column& column, Given source) {
+Result<ArrayPtr> FitColumn(const ArrayPtr& values, const table::Column& column, Given source) {
   auto fitted = Fit(values, column, source);
   ARROW_RETURN_NOT_OK(Named("column", column.field->name(), fitted.status()));
   return fitted;
@@ -235,22 +239,23 @@ Status CheckColumnName(const std::string& name) {
   return Status::OK();
 }
 
-Result<Column> LakeColumn(const arrow::Field& field) {
+Result<table::Column> LakeColumn(const arrow::Field& field) {
   ARROW_RETURN_NOT_OK(CheckColumnName(field.name()));
   auto type = LakeType(field.type());
   ARROW_RETURN_NOT_OK(Named("column", field.name(), type.status()));
-  return Column::FromField(arrow::field(field.name(), *std::move(type)));
+  return table::Column::FromField(arrow::field(field.name(), *std::move(type)));
 }
 
 Status CheckWritable(const TableDefinition& table) {
-  for (const Column& column : table.columns) {
-    std::vector<const Column*> leaves;
+  for (const table::Column& column : table.columns) {
+    std::vector<const table::Column*> leaves;
     CollectLeaves(column, leaves);
-    for (const Column* leaf : leaves) {
+    for (const table::Column* leaf : leaves) {
       const std::string& type = table.rules.at(leaf->field_id).type;
       // libparquet cannot write an interval, and Arrow has no time with a zone.
       const arrow::DataType& held = *leaf->field->type();
-      if (!column.refusal.empty() || (DomainOf(held) == Domain::kNone && held.id() != Type::NA) ||
+      if (!column.refusal.empty() ||
+          (types::DomainOf(held) == types::Domain::kNone && held.id() != Type::NA) ||
           SameIgnoringCase(type, "timetz")) {
         return Misfit("cannot write rows of ", table.entry.name(), ": the column \"",
                       column.field->name(), "\" holds the type ", type, ", which is not supported");
@@ -260,7 +265,8 @@ Status CheckWritable(const TableDefinition& table) {
   return Status::OK();
 }
 
-Result<ArrayPtr> FitLiteral(const std::shared_ptr<arrow::Array>& value, const Column& column) {
+Result<ArrayPtr> FitLiteral(const std::shared_ptr<arrow::Array>& value,
+                            const table::Column& column) {
   if (!value || value->length() != 1) {
     return Error(ErrorKind::kArgument, "give exactly one value for \"", column.field->name(), "\"");
   }
@@ -291,7 +297,7 @@ Result<BatchFitter> BatchFitter::Make(const TableDefinition& table, const arrow:
   fitter.table_ = &table;
   fitter.sources_.assign(table.columns.size(), -1);
   for (int i = 0; i < input.num_fields(); ++i) {
-    ARROW_ASSIGN_OR_RAISE(const Column* const column, table.Get(input.field(i)->name()));
+    ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(input.field(i)->name()));
     fitter.sources_[column - table.columns.data()] = i;
   }
   for (size_t i = 0; i < table.columns.size(); ++i) {
@@ -317,14 +323,14 @@ Status BatchFitter::Read(arrow::RecordBatchReader& input, Operation& operation,
     for (int64_t first = 0; first < rows; first += step) {
       ARROW_RETURN_NOT_OK(operation.Poll());
       const auto bytes_of = [&](int64_t count) {
-        return PlainBytes(batch->column_data(), first, count) + (count * default_bytes_);
+        return types::PlainBytes(batch->column_data(), first, count) + (count * default_bytes_);
       };
       step = std::min({2 * step, kPieceRows, rows - first});
       while (step > 1 && bytes_of(step) > piece_bytes) step /= 2;
       arrow::ArrayDataVector columns(sources_.size());
       for (size_t i = 0; i < columns.size(); ++i) {
         if (!supplies(i)) continue;
-        const Column& column = table_->columns[i];
+        const table::Column& column = table_->columns[i];
         ARROW_ASSIGN_OR_RAISE(
             columns[i],
             FitColumn(batch->column_data(sources_[i])->Slice(first, step), column, Given::kData));
@@ -340,7 +346,7 @@ Status BatchFitter::Complete(arrow::ArrayDataVector& columns) const {
       (*std::ranges::find_if(columns, [](const ArrayPtr& each) { return !!each; }))->length;
   for (size_t i = 0; i < columns.size(); ++i) {
     if (supplies(i)) continue;
-    const Column& column = table_->columns[i];
+    const table::Column& column = table_->columns[i];
     const ColumnRule& rule = table_->rules.at(column.field_id);
     ARROW_ASSIGN_OR_RAISE(columns[i], ColumnDefaults(column, rule, rows, started_));
     ARROW_RETURN_NOT_OK(CheckNulls(*columns[i], rule));
@@ -348,4 +354,4 @@ Status BatchFitter::Complete(arrow::ArrayDataVector& columns) const {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

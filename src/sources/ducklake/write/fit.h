@@ -12,17 +12,18 @@
 #include "sources/ducklake/catalog/table_definition.h"
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The column that a lake keeps for `field`, without ids. An error if its name or type cannot be.
-Result<Column> LakeColumn(const arrow::Field& field);
+Result<table::Column> LakeColumn(const arrow::Field& field);
 Status CheckColumnName(const std::string& name);
 // An error if the table has a column whose values we cannot write.
 Status CheckWritable(const TableDefinition& table);
 
 // One value, as for an assignment: a string is read as the column's type, a fraction rounds to a
 // float, and a timestamp without a zone is in UTC. Errors name the column.
-Result<ArrayPtr> FitLiteral(const std::shared_ptr<arrow::Array>& value, const Column& column);
+Result<ArrayPtr> FitLiteral(const std::shared_ptr<arrow::Array>& value,
+                            const table::Column& column);
 // An error if a column that is NOT NULL holds a null.
 Status CheckNulls(const arrow::ArrayData& values, const ColumnRule& rule);
 
@@ -51,4 +52,4 @@ class BatchFitter {
 // About the memory that the rows of these columns take. Null pointers count for nothing.
 int64_t BytesOf(const arrow::ArrayDataVector& columns);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

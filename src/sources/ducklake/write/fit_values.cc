@@ -22,7 +22,7 @@
 #include "types/time_text.h"
 #include "types/widen.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // The parsers stop at nanoseconds.
@@ -36,12 +36,14 @@ bool HasDigitsPastNanos(std::string_view text) {
 
 // Text that is no time at all passes, and is refused when it is parsed.
 Status CheckTimeText(std::string_view text, const arrow::DataType& type) {
-  const ValueType wanted = ValueTypeOf(type);
-  const std::string instant = Concat(IsInstant(wanted.kind) ? "" : "1970-01-02 ", text);
-  const std::optional<Int128> nanos = ParseInstant(instant, /*apply_offset=*/true);
-  if (!nanos || *nanos == kInfiniteInstant || *nanos == -kInfiniteInstant) return Status::OK();
+  const types::ValueType wanted = types::ValueTypeOf(type);
+  const std::string instant = Concat(types::IsInstant(wanted.kind) ? "" : "1970-01-02 ", text);
+  const std::optional<types::Int128> nanos = types::ParseInstant(instant, /*apply_offset=*/true);
+  if (!nanos || *nanos == types::kInfiniteInstant || *nanos == -types::kInfiniteInstant)
+    return Status::OK();
   // A filter drops such an offset, and applying it is as good a guess, so neither is made.
-  if (wanted.kind != ValueKind::kTimestampTz && nanos != ParseInstant(instant, false)) {
+  if (wanted.kind != types::ValueKind::kTimestampTz &&
+      nanos != types::ParseInstant(instant, false)) {
     return Misfit(QuoteExcerpt(text, '\''), " has an offset from UTC, and ", type,
                   " has no time zone; give the time without one");
   }
@@ -52,40 +54,41 @@ Status CheckTimeText(std::string_view text, const arrow::DataType& type) {
 }
 
 Result<ArrayPtr> ParseStrings(const ArrayPtr& values, const TypePtr& type) {
-  const CellReader cells(*values);
-  const ValueKind kind = ValueTypeOf(*type).kind;
+  const types::CellReader cells(*values);
+  const types::ValueKind kind = types::ValueTypeOf(*type).kind;
   std::vector<std::optional<std::string>> texts(values->length);
   for (int64_t row = 0; row < values->length; ++row) {
     if (cells.IsNull(row)) continue;
     const std::string_view text = texts[row].emplace(cells.Bytes(row));
-    if (IsInstant(kind) || kind == ValueKind::kTime)
+    if (types::IsInstant(kind) || kind == types::ValueKind::kTime)
       ARROW_RETURN_NOT_OK(CheckTimeText(text, *type));
   }
   ARROW_ASSIGN_OR_RAISE(const auto parsed, ParseValues(texts, type, BlobText::kRaw));
   return parsed->data();
 }
 
-bool MayConvert(ValueKind from, ValueKind to, Given source) {
-  const auto is_number = [](ValueKind kind) {
-    return kind == ValueKind::kExact || IsFloating(kind);
+bool MayConvert(types::ValueKind from, types::ValueKind to, Given source) {
+  const auto is_number = [](types::ValueKind kind) {
+    return kind == types::ValueKind::kExact || types::IsFloating(kind);
   };
   if (from == to || (is_number(from) && is_number(to))) return true;
-  if (from == ValueKind::kString) return to == ValueKind::kBlob;
-  if (from == ValueKind::kBlob) return to == ValueKind::kString || to == ValueKind::kUuid;
-  if (source == Given::kLiteral) return IsInstant(from) && IsInstant(to);
-  return from == ValueKind::kDate && to == ValueKind::kTimestamp;
+  if (from == types::ValueKind::kString) return to == types::ValueKind::kBlob;
+  if (from == types::ValueKind::kBlob)
+    return to == types::ValueKind::kString || to == types::ValueKind::kUuid;
+  if (source == Given::kLiteral) return types::IsInstant(from) && types::IsInstant(to);
+  return from == types::ValueKind::kDate && to == types::ValueKind::kTimestamp;
 }
 
 Status WouldChange(const arrow::Array& given, int64_t row, const arrow::DataType& type) {
   ARROW_ASSIGN_OR_RAISE(const auto text, arrow::compute::Cast(*given.Slice(row, 1), arrow::utf8()));
-  return Misfit("the ", *given.type(), " value ", CellReader(*text->data()).Bytes(0),
+  return Misfit("the ", *given.type(), " value ", types::CellReader(*text->data()).Bytes(0),
                 " would change as ", type, "; round or cast it first");
 }
 
 // Arrow's own checks pass some casts that round. The way back shows those.
 Status CheckUnchanged(const std::shared_ptr<arrow::Array>& given,
                       const std::shared_ptr<arrow::Array>& stored) {
-  ARROW_ASSIGN_OR_RAISE(const auto back, Promote(stored, given->type()));
+  ARROW_ASSIGN_OR_RAISE(const auto back, types::Promote(stored, given->type()));
   const auto options = arrow::EqualOptions().nans_equal(true);
   if (back->Equals(*given, options)) return Status::OK();
   int64_t row = 0;
@@ -105,7 +108,8 @@ Result<ArrayPtr> FloatsToDecimals(const arrow::Array& given, const TypePtr& type
       out.UnsafeAppendNull();
       continue;
     }
-    const auto [key, exact] = ExactNumber::FromFloating(*value, is_single).Place(decimal.scale());
+    const auto [key, exact] =
+        types::ExactNumber::FromFloating(*value, is_single).Place(decimal.scale());
     const arrow::Decimal128 stored(static_cast<int64_t>(key >> 64), static_cast<uint64_t>(key));
     if (!exact || !stored.FitsInPrecision(decimal.precision())) {
       return WouldChange(given, out.length(), decimal);
@@ -129,28 +133,31 @@ Status CheckRounding(const arrow::DoubleArray& given, const arrow::FloatArray& s
 }
 
 Result<ArrayPtr> Convert(const ArrayPtr& values, const TypePtr& type, Given source) {
-  const ValueKind from = ValueTypeOf(*values->type).kind;
-  const ValueKind to = ValueTypeOf(*type).kind;
-  if (from == ValueKind::kString && to != ValueKind::kString && to != ValueKind::kBlob &&
-      (source == Given::kLiteral || to == ValueKind::kUuid)) {
+  const types::ValueKind from = types::ValueTypeOf(*values->type).kind;
+  const types::ValueKind to = types::ValueTypeOf(*type).kind;
+  if (from == types::ValueKind::kString && to != types::ValueKind::kString &&
+      to != types::ValueKind::kBlob &&
+      (source == Given::kLiteral || to == types::ValueKind::kUuid)) {
     return ParseStrings(values, type);
   }
   if (!MayConvert(from, to, source)) {
     return Misfit("it is ", *values->type, ", and the table has ", *type);
   }
-  auto given = arrow::MakeArray(WithType(values, WithoutExtension(values->type)));
-  if (IsFloating(from) && type->id() == arrow::Type::DECIMAL128) {
+  auto given = arrow::MakeArray(types::WithType(values, types::WithoutExtension(values->type)));
+  if (types::IsFloating(from) && type->id() == arrow::Type::DECIMAL128) {
     return FloatsToDecimals(*given, type);
   }
   // Arrow's cast from 64-bit offsets pays for, and may overflow with, all that precedes a slice.
   if (arrow::is_large_binary_like(given->type_id()) && given->offset() > 0) {
     ARROW_ASSIGN_OR_RAISE(given, arrow::Concatenate({given}));
   }
-  ARROW_ASSIGN_OR_RAISE(const auto stored, Promote(given, type));
-  if (source == Given::kLiteral && from == ValueKind::kDouble && to == ValueKind::kFloat) {
+  ARROW_ASSIGN_OR_RAISE(const auto stored, types::Promote(given, type));
+  if (source == Given::kLiteral && from == types::ValueKind::kDouble &&
+      to == types::ValueKind::kFloat) {
     ARROW_RETURN_NOT_OK(CheckRounding(static_cast<const arrow::DoubleArray&>(*given),
                                       static_cast<const arrow::FloatArray&>(*stored)));
-  } else if (DomainOf(*type) != Domain::kBytes && !CanWiden(*given->type(), *type)) {
+  } else if (types::DomainOf(*type) != types::Domain::kBytes &&
+             !types::CanWiden(*given->type(), *type)) {
     ARROW_RETURN_NOT_OK(CheckUnchanged(given, stored));
   }
   return stored->data();
@@ -159,7 +166,7 @@ Result<ArrayPtr> Convert(const ArrayPtr& values, const TypePtr& type, Given sour
 }  // namespace
 
 Result<ArrayPtr> FitLeaf(const ArrayPtr& values, const TypePtr& type, Given source) {
-  ArrayPtr fitted = WithType(values, type);
+  ArrayPtr fitted = types::WithType(values, type);
   if (!values->type->Equals(*type)) {
     ARROW_ASSIGN_OR_RAISE(fitted, Convert(values, type, source));
   }
@@ -172,8 +179,8 @@ Status CheckJson(const arrow::ArrayData& values) {
       static_cast<const arrow::ExtensionType&>(*values.type).extension_name() != "arrow.json") {
     return Status::OK();
   }
-  ARROW_ASSIGN_OR_RAISE(JsonCheck check, JsonCheck::Make());
-  const CellReader cells(values);
+  ARROW_ASSIGN_OR_RAISE(sql::JsonCheck check, sql::JsonCheck::Make());
+  const types::CellReader cells(values);
   for (int64_t row = 0; row < values.length; ++row) {
     if (cells.IsNull(row)) continue;
     ARROW_ASSIGN_OR_RAISE(const bool is_json, check.IsJson(cells.Bytes(row)));
@@ -182,4 +189,4 @@ Status CheckJson(const arrow::ArrayData& values) {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // A literal is one value that the caller spelled out, and converts more freely: see FitLiteral().
 enum class Given : uint8_t { kData, kLiteral };
@@ -24,4 +24,4 @@ Result<ArrayPtr> FitLeaf(const ArrayPtr& values, const TypePtr& type, Given sour
 // An error if `values` are of the type json, and one is not JSON.
 Status CheckJson(const arrow::ArrayData& values);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -11,31 +11,32 @@
 #include "sources/ducklake/write/partitioning.h"
 #include "sources/ducklake/write/removal.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // Values that could not be parsed are there as nulls, and must not be stored as such.
-Status CheckParsed(const Column& column) {
+Status CheckParsed(const table::Column& column) {
   return column.refusal.empty() ? Status::OK() : Error(ErrorKind::kSchema, column.refusal);
 }
 
-Result<DataFile> InlinedAt(const FileList& past, int64_t file, int64_t snapshot) {
+Result<table::DataFile> InlinedAt(const FileList& past, int64_t file, int64_t snapshot) {
   TableRows rows = past.rows();
   rows.window = {snapshot, snapshot};
   rows.inlined = {past.rows().inlined[file - past.num_data_files()]};
   ARROW_ASSIGN_OR_RAISE(const FileList list, FileList::Make(std::move(rows)));
-  for (const Column& column : list.schema()->columns()) ARROW_RETURN_NOT_OK(CheckParsed(column));
+  for (const table::Column& column : list.schema()->columns())
+    ARROW_RETURN_NOT_OK(CheckParsed(column));
   return list.Stored(list.num_data_files());
 }
 
 Result<Arrangement> ArrangeInlined(const FileList& past, int64_t file, TableDefinition now) {
-  for (const Column& column : past.schema()->columns()) {
+  for (const table::Column& column : past.schema()->columns()) {
     if (std::ranges::count(now.partition_keys, column.field_id, &PartitionKey::field_id) > 0) {
       ARROW_RETURN_NOT_OK(CheckParsed(column));
     }
   }
   now.sort_keys.clear();
-  ARROW_ASSIGN_OR_RAISE(const DataFile rows, past.Stored(file));
+  ARROW_ASSIGN_OR_RAISE(const table::DataFile rows, past.Stored(file));
   return Arrange(now, rows.inlined->column_data());
 }
 
@@ -45,9 +46,9 @@ Result<std::vector<InlinedPartition>> PartitionInlined(const FileList& past, int
                                                        const TableDefinition& then,
                                                        const TableDefinition& now) {
   ARROW_RETURN_NOT_OK(CheckWritable(then));
-  ARROW_ASSIGN_OR_RAISE(const DataFile as_written, InlinedAt(past, file, then.snapshot));
+  ARROW_ASSIGN_OR_RAISE(const table::DataFile as_written, InlinedAt(past, file, then.snapshot));
   ARROW_ASSIGN_OR_RAISE(const Arrangement arranged, ArrangeInlined(past, file, now));
-  const SqlRows& versions = past.inlined_rows(file);
+  const sql::SqlRows& versions = past.inlined_rows(file);
   std::vector<InlinedPartition> partitions;
   for (const Partition& partition : arranged.partitions) {
     JoinPart part = {as_written, {.embeds_row_ids = true, .embeds_snapshot_ids = true}};
@@ -77,4 +78,4 @@ Status FlushDeletes(TableWrite& write, const FileList& files, const FileList& pa
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

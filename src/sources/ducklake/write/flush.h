@@ -6,7 +6,7 @@
 
 #include "sources/ducklake/write/joiner.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The rows of an inlined table that belong to one partition.
 struct InlinedPartition {
@@ -26,4 +26,4 @@ Result<std::vector<InlinedPartition>> PartitionInlined(const FileList& past, int
 Status FlushDeletes(TableWrite& write, const FileList& files, const FileList& past,
                     RowChanges& changes);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

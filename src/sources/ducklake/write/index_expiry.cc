@@ -16,16 +16,16 @@
 #include "sources/ducklake/read/lake_state.h"
 #include "sources/ducklake/write/speller.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // Each ends in a slash. Nothing if `folder` does not exist, or may not be listed.
 Result<std::vector<std::string>> FoldersIn(const std::string& folder, Operation& operation) {
   ARROW_RETURN_NOT_OK(operation.Poll());
   std::vector<std::string> folders;
-  if (IsRemote(folder)) {
-    const auto listing = operation.storage().List(folder, /*deep=*/false);
-    if (IsDenied(listing.status())) return folders;
+  if (io::IsRemote(folder)) {
+    const auto listing = io::StorageFor(operation).List(folder, /*deep=*/false);
+    if (io::IsDenied(listing.status())) return folders;
     ARROW_RETURN_NOT_OK(listing);
     for (const std::string& inner : listing->folders) folders.push_back(inner + '/');
     return folders;
@@ -45,9 +45,10 @@ Result<std::vector<int64_t>> TablesIndexedIn(const std::string& parent, Operatio
   std::vector<int64_t> ids;
   for (const std::string_view folder : folders) {
     const std::string_view name = folder.substr(folder.rfind('/', folder.size() - 2) + 1);
-    if (!name.starts_with(kTableFolderPrefix)) continue;
+    if (!name.starts_with(index::kTableFolderPrefix)) continue;
     int64_t id = 0;
-    const auto parsed = std::from_chars(name.begin() + kTableFolderPrefix.size(), name.end(), id);
+    const auto parsed =
+        std::from_chars(name.begin() + index::kTableFolderPrefix.size(), name.end(), id);
     if (parsed.ec == std::errc() && *parsed.ptr == '/') ids.push_back(id);
   }
   return ids;
@@ -55,7 +56,7 @@ Result<std::vector<int64_t>> TablesIndexedIn(const std::string& parent, Operatio
 
 struct IndexedTable {
   int64_t id = 0;
-  IndexPlace place;
+  index::IndexPlace place;
   bool is_known = false;  // The catalog had it, in that folder, when this expiry began.
 };
 
@@ -64,7 +65,7 @@ Result<std::vector<IndexedTable>> FindIndexedTables(const Catalog& catalog,
                                                     const std::map<int64_t, TableEntry>& tables,
                                                     Operation& operation) {
   const auto absolute = [&](const std::string& path) {
-    return AbsoluteFolder(catalog.base(), path);
+    return io::AbsoluteFolder(catalog.base(), path);
   };
   const auto root_of = [&](int64_t id) {
     return tables.contains(id) ? absolute(tables.at(id).directory) : "";
@@ -74,9 +75,9 @@ Result<std::vector<IndexedTable>> FindIndexedTables(const Catalog& catalog,
     const std::string index_dir = absolute(catalog.index_dir());
     ARROW_ASSIGN_OR_RAISE(const auto ids, TablesIndexedIn(index_dir, operation));
     for (const int64_t id : ids) {
-      indexed.push_back({id,
-                         IndexPlace::OfLakeTable(root_of(id), index_dir, catalog.identity(), id),
-                         tables.contains(id)});
+      indexed.push_back(
+          {id, index::IndexPlace::OfLakeTable(root_of(id), index_dir, catalog.identity(), id),
+           tables.contains(id)});
     }
   }
 
@@ -84,7 +85,7 @@ Result<std::vector<IndexedTable>> FindIndexedTables(const Catalog& catalog,
   for (const auto& [id, table] : tables) roots.insert(root_of(id));
   std::vector<TableEntry> schemas;
   {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
     ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
     ARROW_ASSIGN_OR_RAISE(schemas, catalog.Schemas(transaction, newest));
   }
@@ -94,12 +95,14 @@ Result<std::vector<IndexedTable>> FindIndexedTables(const Catalog& catalog,
   }
   const std::vector<std::string> each(roots.begin(), roots.end());
   std::vector<std::vector<int64_t>> ids(each.size());
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(each), 0, [&](int64_t i) {
-    return TablesIndexedIn(each[i] + std::string(kIndexFolderName), operation).Value(&ids[i]);
-  }));
+  ARROW_RETURN_NOT_OK(
+      operation.ParallelFor(runtime::Pool::kIo, std::ssize(each), 0, [&](int64_t i) {
+        return TablesIndexedIn(each[i] + std::string(index::kIndexFolderName), operation)
+            .Value(&ids[i]);
+      }));
   for (size_t i = 0; i < each.size(); ++i) {
     for (const int64_t id : ids[i]) {
-      indexed.push_back({id, IndexPlace::OfLakeTable(each[i], "", catalog.identity(), id),
+      indexed.push_back({id, index::IndexPlace::OfLakeTable(each[i], "", catalog.identity(), id),
                          root_of(id) == each[i]});
     }
   }
@@ -108,37 +111,37 @@ Result<std::vector<IndexedTable>> FindIndexedTables(const Catalog& catalog,
 
 // A segment whose name tells no lake is this one's, unless it describes a file that exists and that
 // this lake does not know.
-bool IsOfThisLake(const IndexedTable& table, const LoadedSegment& loaded,
+bool IsOfThisLake(const IndexedTable& table, const index::LoadedSegment& loaded,
                   const std::unordered_set<std::string>& known_files, Operation& operation) {
   if (!loaded.segment || loaded.segment->entries().empty()) return table.is_known;
   if (table.place.root.empty()) return false;
   Speller spell;
-  return std::ranges::all_of(loaded.segment->entries(), [&](const Segment::Entry& entry) {
+  return std::ranges::all_of(loaded.segment->entries(), [&](const index::Segment::Entry& entry) {
     const std::string path = table.place.PathOf(entry.identity);
-    return known_files.contains(spell(path)) || !MayExist(path, operation);
+    return known_files.contains(spell(path)) || !io::MayExist(path, operation);
   });
 }
 
 // Leaves only the entries of `files`. The index lives on, so it keeps a segment.
-Status KeepEntriesOf(const std::set<int64_t>& files, const IndexView& view,
-                     const LoadedSegment& loaded, std::set<std::string>& indexes_left,
+Status KeepEntriesOf(const std::set<int64_t>& files, const index::IndexView& view,
+                     const index::LoadedSegment& loaded, std::set<std::string>& indexes_left,
                      Operation& operation) {
-  const IndexDefinition& definition = loaded.segment->definition();
+  const index::IndexDefinition& definition = loaded.segment->definition();
   const auto has_left = [&](const auto& entry) {
     return !files.contains(entry.identity.catalog_id);
   };
   const bool is_only_one = indexes_left.insert(definition.name).second;
   if (std::ranges::none_of(loaded.segment->entries(), has_left)) return Status::OK();
-  auto records = ReadRecords(loaded, operation);
-  if (!records.ok() && !MayExist(loaded.identity.path, operation)) return Status::OK();
-  if (IsDamage(records.status())) records = std::vector<FileRecord>();
+  auto records = index::ReadRecords(loaded, operation);
+  if (!records.ok() && !io::MayExist(loaded.identity.path, operation)) return Status::OK();
+  if (index::IsDamage(records.status())) records = std::vector<index::FileRecord>();
   ARROW_RETURN_NOT_OK(InFile(loaded.identity.path, records.status()));
   std::erase_if(*records, has_left);
   if (is_only_one || !records->empty()) {
     ARROW_RETURN_NOT_OK(
-        PublishSegment(view.place(), view.place().folder, definition, *records, operation));
+        index::PublishSegment(view.place(), view.place().folder, definition, *records, operation));
   }
-  return RemoveFile(loaded.identity.path, operation);
+  return io::RemoveFile(loaded.identity.path, operation);
 }
 
 // Returns whether a segment is left that describes a registered file.
@@ -146,13 +149,13 @@ Result<bool> ExpireSegments(const Catalog& catalog, const IndexedTable& table,
                             const std::unordered_set<std::string>& known_files,
                             Operation& operation) {
   // Listed before the catalog is read, so what a segment describes has been committed by then.
-  const IndexView::Ptr view = IndexView::List(table.place, 0, {}, operation);
+  const index::IndexView::Ptr view = index::IndexView::List(table.place, 0, {}, operation);
   for (const std::string& path : view->leftovers())
-    ARROW_RETURN_NOT_OK(RemoveFile(path, operation));
+    ARROW_RETURN_NOT_OK(io::RemoveFile(path, operation));
   if (view->names().empty()) return false;
   TableRemains remains;
   {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
     ARROW_ASSIGN_OR_RAISE(remains, RemainsOf(transaction, table.id));
   }
   const auto column_remains = [&](const std::string& step) {
@@ -165,22 +168,22 @@ Result<bool> ExpireSegments(const Catalog& catalog, const IndexedTable& table,
     ARROW_RETURN_NOT_OK(operation.Poll());
     const bool is_ours = view->names()[name].owner != 0;
     if (is_ours && remains.columns.empty()) {
-      ARROW_RETURN_NOT_OK(RemoveFile(view->path(name), operation));
+      ARROW_RETURN_NOT_OK(io::RemoveFile(view->path(name), operation));
       continue;
     }
-    const LoadedSegment& loaded = view->Load(name, operation);
+    const index::LoadedSegment& loaded = view->Load(name, operation);
     if (!is_ours && !IsOfThisLake(table, loaded, known_files, operation)) continue;
     if (remains.columns.empty() ||
         (loaded.segment &&
          !std::ranges::all_of(loaded.segment->definition().column.steps, column_remains))) {
-      ARROW_RETURN_NOT_OK(RemoveFile(view->path(name), operation));
+      ARROW_RETURN_NOT_OK(io::RemoveFile(view->path(name), operation));
     } else if (loaded.segment) {
       ARROW_RETURN_NOT_OK(KeepEntriesOf(remains.files, *view, loaded, indexes_left, operation));
       has_registered |= std::ranges::any_of(
           loaded.segment->entries(), [](const auto& entry) { return entry.identity.inode != 0; });
     }
   }
-  if (remains.columns.empty()) RemoveFolderIfEmpty(table.place.folder);
+  if (remains.columns.empty()) index::RemoveFolderIfEmpty(table.place.folder);
   return has_registered && remains.is_in_newest_snapshot;
 }
 
@@ -189,11 +192,11 @@ Result<bool> ExpireSegments(const Catalog& catalog, const IndexedTable& table,
 Status RenewEntries(const Catalog& catalog, int64_t table_id, Operation& operation) {
   int64_t newest = 0;
   {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
     ARROW_ASSIGN_OR_RAISE(newest, NewestSnapshot(transaction));
   }
   ARROW_ASSIGN_OR_RAISE(const auto table, LakeState::Open(catalog, table_id, newest));
-  return MergeIndexes(*table, /*least_small=*/INT64_MAX, operation);
+  return index::MergeIndexes(*table, /*least_small=*/INT64_MAX, operation);
 }
 
 }  // namespace
@@ -212,4 +215,4 @@ Status ExpireIndexes(const Catalog& catalog, const std::map<int64_t, TableEntry>
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

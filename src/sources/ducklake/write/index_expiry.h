@@ -9,7 +9,7 @@
 #include "runtime/operation.h"
 #include "sources/ducklake/catalog/catalog.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Removes the segments of tables and columns that have left the catalog, and the entries of files
 // that have. `tables` and `known_files` are what the catalog knew before its snapshots expired, the
@@ -17,4 +17,4 @@ namespace skipstone {
 Status ExpireIndexes(const Catalog& catalog, const std::map<int64_t, TableEntry>& tables,
                      const std::unordered_set<std::string>& known_files, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -9,12 +9,12 @@
 #include "sources/ducklake/write/read_rows.h"
 #include "sources/ducklake/write/removal.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 class Joiner {
  public:
-  Joiner(TableWrite& write, const std::shared_ptr<const TableSchema>& schema,
+  Joiner(TableWrite& write, const std::shared_ptr<const table::TableSchema>& schema,
          const std::string& folder, const std::vector<JoinPart>& parts)
       : write_(write), schema_(schema), folder_(folder), parts_(parts) {}
 
@@ -30,9 +30,9 @@ class Joiner {
       one_snapshot &= !part.ids.embeds_snapshot_ids && part.file.snapshot_id == snapshot;
       next_id = part.file.first_row_id + part.file.num_rows;
     }
-    std::vector<MetaColumn> embedded;
-    if (!counts_up) embedded.push_back(MetaColumn::kRowId);
-    if (!one_snapshot) embedded.push_back(MetaColumn::kSnapshotId);
+    std::vector<table::MetaColumn> embedded;
+    if (!counts_up) embedded.push_back(table::MetaColumn::kRowId);
+    if (!one_snapshot) embedded.push_back(table::MetaColumn::kSnapshotId);
     const size_t first = out.size();
     ARROW_RETURN_NOT_OK(Copy(&JoinPart::live, embedded, /*sorts=*/!counts_up, out));
     next_id = parts_[0].file.first_row_id;
@@ -46,8 +46,9 @@ class Joiner {
   // Such a file ends with its last row, and a delete file dates the deaths of the others.
   Status WriteDead(std::vector<NewDataFile>& out) {
     const size_t first = out.size();
-    ARROW_RETURN_NOT_OK(
-        Copy(&JoinPart::dead, {MetaColumn::kRowId, MetaColumn::kSnapshotId}, /*sorts=*/false, out));
+    ARROW_RETURN_NOT_OK(Copy(&JoinPart::dead,
+                             {table::MetaColumn::kRowId, table::MetaColumn::kSnapshotId},
+                             /*sorts=*/false, out));
     std::vector<int64_t> all;
     for (const JoinPart& part : parts_)
       all.insert(all.end(), part.deaths.begin(), part.deaths.end());
@@ -70,21 +71,21 @@ class Joiner {
   }
 
  private:
-  Status Copy(RowSelection JoinPart::* rows, const std::vector<MetaColumn>& embedded, bool sorts,
-              std::vector<NewDataFile>& out) {
+  Status Copy(prune::RowSelection JoinPart::* rows, const std::vector<table::MetaColumn>& embedded,
+              bool sorts, std::vector<NewDataFile>& out) {
     ARROW_ASSIGN_OR_RAISE(const auto query,
-                          Query::Make(schema_, AllColumnsAnd(*schema_, embedded)));
+                          plan::Query::Make(schema_, AllColumnsAnd(*schema_, embedded)));
     const TableDefinition& table = write_.table();
     TableDefinition form = {.columns = schema_->columns(),
                             .layout = table.layout,
                             .target_file_bytes = table.target_file_bytes};
-    for (const MetaColumn meta : embedded) {
-      form.columns.push_back(
-          EmbeddedColumn(meta == MetaColumn::kRowId ? kRowIdFieldId : kSnapshotIdFieldId));
+    for (const table::MetaColumn meta : embedded) {
+      form.columns.push_back(EmbeddedColumn(
+          meta == table::MetaColumn::kRowId ? table::kRowIdFieldId : table::kSnapshotIdFieldId));
     }
     if (sorts) {
       form.sort_keys = table.sort_keys;
-      form.sort_keys.push_back({EmbeddedColumn(kRowIdFieldId).field->name()});
+      form.sort_keys.push_back({EmbeddedColumn(table::kRowIdFieldId).field->name()});
     }
     DataWriter writer(write_, std::move(form), folder_);
     for (const JoinPart& part : parts_) {
@@ -96,7 +97,7 @@ class Joiner {
   }
 
   TableWrite& write_;
-  const std::shared_ptr<const TableSchema>& schema_;
+  const std::shared_ptr<const table::TableSchema>& schema_;
   const std::string& folder_;
   const std::vector<JoinPart>& parts_;
 };
@@ -104,7 +105,7 @@ class Joiner {
 }  // namespace
 
 Status JoinParts(TableWrite& write, const FileKind& kind,
-                 const std::shared_ptr<const TableSchema>& schema, const std::string& folder,
+                 const std::shared_ptr<const table::TableSchema>& schema, const std::string& folder,
                  std::vector<JoinPart> parts, std::vector<NewDataFile>& out) {
   std::ranges::stable_sort(parts, {}, [](const JoinPart& part) {
     return part.ids.ranges.empty() ? part.file.first_row_id : part.ids.ranges[0].first;
@@ -126,4 +127,4 @@ Status JoinParts(TableWrite& write, const FileKind& kind,
   return Corrupt(parts[0].file.identity.path, ": compacting it would lose ", lost, " rows");
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -9,7 +9,7 @@
 #include "prune/row_selection.h"
 #include "sources/ducklake/write/table_write.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Only rows that agree in this can share a file.
 struct FileKind {
@@ -22,17 +22,17 @@ struct FileKind {
 
 // The rows of a file, or some rows of an inlined table, with the columns of their kind.
 struct JoinPart {
-  DataFile file;
+  table::DataFile file;
   RowIdRecord ids;
-  RowSelection live;
-  RowSelection dead;
+  prune::RowSelection live;
+  prune::RowSelection dead;
   std::vector<int64_t> deaths;  // The snapshot that deleted each dead row.
 };
 
 // Live rows go to files without deletes. Dead rows go to files that only the past sees, and that
 // expiry removes. `schema` has the columns of `kind`, and the files' names start with `folder`.
 Status JoinParts(TableWrite& write, const FileKind& kind,
-                 const std::shared_ptr<const TableSchema>& schema, const std::string& folder,
+                 const std::shared_ptr<const table::TableSchema>& schema, const std::string& folder,
                  std::vector<JoinPart> parts, std::vector<NewDataFile>& out);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -11,7 +11,7 @@
 #include "sources/ducklake/text/value_text.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // A round's columns are each one array, and Arrow's offsets reach only 2 GiB.
@@ -36,10 +36,10 @@ arrow::ArrayDataVector SliceColumns(arrow::ArrayDataVector columns, int64_t firs
 Status MergeSource::SetKeys(const std::vector<std::string>& names) {
   if (names.empty()) return Error(ErrorKind::kArgument, "a merge needs a key column");
   for (const std::string& name : names) {
-    ARROW_ASSIGN_OR_RAISE(const Column* const column, table_.Get(name));
+    ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table_.Get(name));
     keys_.push_back(column - table_.columns.data());
-    const Domain domain = DomainOf(*column->field->type());
-    if (domain == Domain::kNone || domain == Domain::kFloat) {
+    const types::Domain domain = types::DomainOf(*column->field->type());
+    if (domain == types::Domain::kNone || domain == types::Domain::kFloat) {
       return Error(ErrorKind::kSchema, "column \"", name, "\" is ", *column->field->type(),
                    ", which cannot be a key");
     }
@@ -86,9 +86,9 @@ Status MergeSource::Load(std::vector<arrow::ArrayDataVector>& pieces) {
   for (size_t i = 0; i < pieces.size(); ++i) {
     if (pieces[i].empty()) continue;
     ARROW_RETURN_NOT_OK(operation_.Poll());
-    ARROW_ASSIGN_OR_RAISE(columns_[i], Concatenate(std::exchange(pieces[i], {})));
+    ARROW_ASSIGN_OR_RAISE(columns_[i], types::Concatenate(std::exchange(pieces[i], {})));
   }
-  charge_ = Reservation(operation_.runtime().budget, BytesOf(columns_));
+  charge_ = runtime::Reservation(operation_.runtime().budget, BytesOf(columns_));
   matched_.assign(columns_[keys_[0]]->length, false);
   row_bytes_.clear();
   return IndexKeys();
@@ -127,7 +127,8 @@ Status MergeSource::RepeatedKey(int64_t row) const {
   std::string text;
   for (const size_t key : keys_) {
     const arrow::DataType& type = *columns_[key]->type;
-    const ValueView value = ValueAt(CellReader(*columns_[key]), DomainOf(type), row);
+    const types::ValueView value =
+        ValueAt(types::CellReader(*columns_[key]), types::DomainOf(type), row);
     text += Concat(text.empty() ? "" : ", ", table_.columns[key].field->name(), " = ",
                    QuoteExcerpt(FormatValue(value, type, BlobText::kEscaped), '\''));
   }
@@ -138,7 +139,7 @@ arrow::compute::ExecBatch MergeSource::KeysOf(const arrow::ArrayDataVector& colu
   std::vector<arrow::Datum> keys;
   keys.reserve(keys_.size());
   for (const size_t key : keys_) {
-    keys.emplace_back(WithType(columns[key], WithoutExtension(columns[key]->type)));
+    keys.emplace_back(types::WithType(columns[key], types::WithoutExtension(columns[key]->type)));
   }
   return {std::move(keys), columns[keys_[0]]->length};
 }
@@ -148,7 +149,7 @@ Filter MergeSource::Candidates() const {
   for (const size_t key : keys_) {
     const std::string name = Concat("key", key);
     filter.sql += Concat(filter.sql.empty() ? "" : " AND ",
-                         QuoteIdentifier(table_.columns[key].field->name()), " IN $", name);
+                         sql::QuoteIdentifier(table_.columns[key].field->name()), " IN $", name);
     filter.params[name] = {arrow::MakeArray(columns_[key]), true};
   }
   return filter;
@@ -164,7 +165,7 @@ Status MergeSource::Apply(const arrow::ArrayDataVector& columns, const Rows& pos
                           const RowVisitor& out) {
   const arrow::compute::ExecBatch keys = KeysOf(columns);
   ARROW_ASSIGN_OR_RAISE(const auto found, grouper_->Lookup(arrow::compute::ExecSpan(keys)));
-  const CellReader groups(*found.array());
+  const types::CellReader groups(*found.array());
   const int64_t most_bytes = BatchBytes(operation_);
   for (int64_t row = 0; row < positions.count;) {
     std::vector<uint32_t> targets;
@@ -186,8 +187,8 @@ Status MergeSource::Apply(const arrow::ArrayDataVector& columns, const Rows& pos
     arrow::ArrayDataVector merged(columns.size());
     for (size_t i = 0; i < columns.size(); ++i) {
       const bool supplied = i < columns_.size() && columns_[i];
-      ARROW_ASSIGN_OR_RAISE(
-          merged[i], supplied ? TakeValues(columns_[i], given) : TakeValues(columns[i], kept));
+      ARROW_ASSIGN_OR_RAISE(merged[i], supplied ? types::TakeValues(columns_[i], given)
+                                                : types::TakeValues(columns[i], kept));
     }
     ARROW_RETURN_NOT_OK(out(merged, {positions.base, std::ssize(offsets), offsets.data()}));
   }
@@ -205,7 +206,7 @@ Status MergeSource::WriteUnmatched(DataWriter& writer) const {
     const ArrayPtr indices = RowNumbers(std::move(rows));
     arrow::ArrayDataVector columns = columns_;
     for (ArrayPtr& column : columns) {
-      if (column) ARROW_RETURN_NOT_OK(TakeValues(column, indices).Value(&column));
+      if (column) ARROW_RETURN_NOT_OK(types::TakeValues(column, indices).Value(&column));
     }
     ARROW_RETURN_NOT_OK(fitter_.Complete(columns));
     ARROW_RETURN_NOT_OK(writer.Add(columns));
@@ -213,4 +214,4 @@ Status MergeSource::WriteUnmatched(DataWriter& writer) const {
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

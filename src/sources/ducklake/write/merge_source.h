@@ -16,7 +16,7 @@
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/read_rows.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Holds as many rows as fit a share of the budget: a round. Only the keys of earlier rounds stay.
 class MergeSource {
@@ -54,14 +54,14 @@ class MergeSource {
   Operation& operation_;
   std::vector<size_t> keys_;
   std::unique_ptr<arrow::compute::Grouper> grouper_;  // Has the keys of all rounds.
-  std::vector<Reservation> key_charges_;
+  std::vector<runtime::Reservation> key_charges_;
 
   arrow::ArrayDataVector columns_;  // Null pointers for those that the data lacks.
-  Reservation charge_;
+  runtime::Reservation charge_;
   uint32_t first_group_ = 0;  // The lower ones are of earlier rounds.
   std::vector<uint32_t> row_of_group_;
   std::vector<bool> matched_;
   std::vector<int64_t> row_bytes_;  // Empty or 0 where they have not been asked for.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

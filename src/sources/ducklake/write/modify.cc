@@ -13,7 +13,7 @@
 #include "sources/ducklake/write/read_rows.h"
 #include "sources/ducklake/write/removal.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 using Preparation = std::function<Status(TableWrite&, Removal&, RowChanges&)>;
@@ -54,7 +54,7 @@ class Rewriter {
 
   // REQUIRES: no row is replaced twice.
   Status Rewrite(const Filter& where, const Editor& edit) {
-    const TableSchema& schema = *table_.schema();
+    const table::TableSchema& schema = *table_.schema();
     std::vector<std::string> names;
     std::vector<size_t> places;
     for (size_t i = 0; i < overwritten_.size(); ++i) {
@@ -62,10 +62,11 @@ class Rewriter {
       names.push_back(schema.columns()[i].field->name());
       places.push_back(i);
     }
-    names.push_back(MetaName(schema, MetaColumn::kRowId));
+    names.push_back(MetaName(schema, table::MetaColumn::kRowId));
     places.push_back(overwritten_.size());
-    ARROW_ASSIGN_OR_RAISE(const auto query, Query::Make(table_.schema(), {where, names}));
-    ARROW_ASSIGN_OR_RAISE(const FileVerdicts judged, JudgeFiles(table_, *query, operation_));
+    ARROW_ASSIGN_OR_RAISE(const auto query, plan::Query::Make(table_.schema(), {where, names}));
+    ARROW_ASSIGN_OR_RAISE(const plan::FileVerdicts judged,
+                          plan::JudgeFiles(table_, *query, operation_));
     for (int64_t file = 0; file < table_.num_files(); ++file) {
       const RowVisitor replace = [&](const arrow::ArrayDataVector& columns, const Rows& positions) {
         ARROW_RETURN_NOT_OK(operation_.Poll());
@@ -88,7 +89,7 @@ class Rewriter {
 
  private:
   static TableDefinition WithRowIds(TableDefinition table) {
-    table.columns.push_back(EmbeddedColumn(kRowIdFieldId));
+    table.columns.push_back(EmbeddedColumn(table::kRowIdFieldId));
     return table;
   }
 
@@ -107,7 +108,7 @@ Result<NewValues> FitAssignments(const TableDefinition& table,
   ARROW_RETURN_NOT_OK(CheckWritable(table));
   NewValues fitted;
   for (const Assignment& assignment : values) {
-    ARROW_ASSIGN_OR_RAISE(const Column* const column, table.Get(assignment.column));
+    ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(assignment.column));
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr value, FitLiteral(assignment.value, *column));
     ARROW_RETURN_NOT_OK(CheckNulls(*value, table.rules.at(column->field_id)));
     if (!fitted.emplace(column - table.columns.data(), value).second) {
@@ -131,7 +132,7 @@ Rewriter::Editor Assigning(const NewValues& values, int64_t most_bytes) {
         if (column) column = column->Slice(first, rows);
       }
       for (const auto& [column, value] : values) {
-        ARROW_ASSIGN_OR_RAISE(edited[column], Repeat(value, rows));
+        ARROW_ASSIGN_OR_RAISE(edited[column], types::Repeat(value, rows));
       }
       ARROW_RETURN_NOT_OK(out(edited, positions.Slice(first, rows)));
     }
@@ -143,12 +144,14 @@ Rewriter::Editor Assigning(const NewValues& values, int64_t most_bytes) {
 
 Result<Written> Delete(const LakeState& table, const Filter& where, Operation& operation) {
   // It takes some output to learn positions, and this one costs no read.
-  const std::vector<std::string> cheapest = {MetaName(*table.schema(), MetaColumn::kSnapshotId)};
-  ARROW_ASSIGN_OR_RAISE(const auto query, Query::Make(table.schema(), {where, cheapest}));
+  const std::vector<std::string> cheapest = {
+      MetaName(*table.schema(), table::MetaColumn::kSnapshotId)};
+  ARROW_ASSIGN_OR_RAISE(const auto query, plan::Query::Make(table.schema(), {where, cheapest}));
   return Modify(table, operation, [&](TableWrite&, Removal& removal, RowChanges&) -> Status {
-    ARROW_ASSIGN_OR_RAISE(const FileVerdicts judged, JudgeFiles(table, *query, operation));
-    return operation.ParallelFor(Pool::kCpu, table.num_files(), 0, [&](int64_t file) {
-      if (judged.verdicts[file] == Verdict::kAll && !table.files().list.is_inlined(file)) {
+    ARROW_ASSIGN_OR_RAISE(const plan::FileVerdicts judged,
+                          plan::JudgeFiles(table, *query, operation));
+    return operation.ParallelFor(runtime::Pool::kCpu, table.num_files(), 0, [&](int64_t file) {
+      if (judged.verdicts[file] == prune::Verdict::kAll && !table.files().list.is_inlined(file)) {
         removal.AddAll(file);
         return Status::OK();
       }
@@ -206,4 +209,4 @@ Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
   });
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

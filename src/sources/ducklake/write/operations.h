@@ -12,7 +12,7 @@
 #include "skipstone/filter.h"
 #include "sources/ducklake/write/table_write.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The files that a write adds to a table which has no rows that they could replace.
 Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data);
@@ -54,4 +54,4 @@ Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
 Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options,
                             Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -12,7 +12,7 @@
 #include "sources/ducklake/catalog/file_names.h"
 #include "sources/ducklake/write/speller.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // What is known of the folder of one of the lake's tables.
@@ -43,7 +43,7 @@ Result<LakeContents> ReadLakeContents(const Catalog& catalog, Speller& spell) {
   std::vector<std::string> files;
   std::map<int64_t, TableEntry> tables;
   {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
     ARROW_ASSIGN_OR_RAISE(tables, AllTables(transaction, catalog));
     ARROW_ASSIGN_OR_RAISE(files, ListedFiles(transaction, catalog));
     ARROW_ASSIGN_OR_RAISE(const auto scheduled, ScheduledFiles(transaction, catalog));
@@ -52,27 +52,27 @@ Result<LakeContents> ReadLakeContents(const Catalog& catalog, Speller& spell) {
   LakeContents contents;
   for (const std::string& path : files) contents.files.insert(spell(path));
   for (const auto& [id, table] : tables) {
-    contents.folders.try_emplace(spell(AbsoluteFolder(catalog.base(), table.directory)));
+    contents.folders.try_emplace(spell(io::AbsoluteFolder(catalog.base(), table.directory)));
   }
   return contents;
 }
 
-Result<bool> IsWholeFileOfDuckDb(const FileIdentity& file, Operation& operation) {
-  InputFile input(file, operation, std::nullopt);
-  const auto footer = CatchExceptions([&] { return ReadFooter(input); });
+Result<bool> IsWholeFileOfDuckDb(const io::FileIdentity& file, Operation& operation) {
+  io::InputFile input(file, operation, std::nullopt);
+  const auto footer = CatchExceptions([&] { return parquet::ReadFooter(input); });
   if (!footer.ok() && KindOf(footer.status()) == ErrorKind::kFile) return false;
   ARROW_RETURN_NOT_OK(footer);
   return (*footer)->schema().created_by().find("DuckDB") != std::string::npos;
 }
 
 // Those of `paths` that are still there.
-Result<std::vector<FileIdentity>> FindEach(const std::vector<std::string>& paths,
-                                           Operation& operation) {
-  std::vector<std::optional<FileIdentity>> found(paths.size());
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kIo, std::ssize(paths), 0, [&](int64_t i) {
-    return FindFile(paths[i], operation).Value(&found[i]);
-  }));
-  std::vector<FileIdentity> files;
+Result<std::vector<io::FileIdentity>> FindEach(const std::vector<std::string>& paths,
+                                               Operation& operation) {
+  std::vector<std::optional<io::FileIdentity>> found(paths.size());
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(
+      runtime::Pool::kIo, std::ssize(paths), 0,
+      [&](int64_t i) { return io::FindFile(paths[i], operation).Value(&found[i]); }));
+  std::vector<io::FileIdentity> files;
   for (auto& file : found) {
     if (file) files.push_back(*std::move(file));
   }
@@ -81,15 +81,15 @@ Result<std::vector<FileIdentity>> FindEach(const std::vector<std::string>& paths
 
 }  // namespace
 
-Result<std::vector<FileIdentity>> FindOrphans(const Catalog& catalog, Operation& operation) {
+Result<std::vector<io::FileIdentity>> FindOrphans(const Catalog& catalog, Operation& operation) {
   const std::string root = catalog.Absolute(catalog.data_path());
-  ARROW_ASSIGN_OR_RAISE(std::vector<std::string> paths, ListBelow(root, operation));
+  ARROW_ASSIGN_OR_RAISE(std::vector<std::string> paths, io::ListBelow(root, operation));
   std::erase_if(paths, [](const std::string& path) { return !IsNamedByALake(path); });
-  if (paths.empty()) return std::vector<FileIdentity>();
-  ARROW_ASSIGN_OR_RAISE(const bool quiet, FolderLock::IsFree(root, operation));
+  if (paths.empty()) return std::vector<io::FileIdentity>();
+  ARROW_ASSIGN_OR_RAISE(const bool quiet, io::FolderLock::IsFree(root, operation));
   if (!quiet) {
     operation.Warn("orphans", "a write is under way, so orphans were left for another time");
-    return std::vector<FileIdentity>();
+    return std::vector<io::FileIdentity>();
   }
 
   Speller spell;
@@ -114,8 +114,8 @@ Result<std::vector<FileIdentity>> FindOrphans(const Catalog& catalog, Operation&
     return folder != nullptr && !folder->is_shared;
   };
   size_t foreign = std::erase_if(paths, std::not_fn(may_be_ours));
-  ARROW_ASSIGN_OR_RAISE(std::vector<FileIdentity> orphans, FindEach(paths, operation));
-  for (const FileIdentity& file : orphans) {
+  ARROW_ASSIGN_OR_RAISE(std::vector<io::FileIdentity> orphans, FindEach(paths, operation));
+  for (const io::FileIdentity& file : orphans) {
     ARROW_RETURN_NOT_OK(operation.Poll());
     if (writers.Of(file.path) != FileWriter::kSomeLake) continue;
     TableFolder& folder = *lake.FolderOf(file.path);
@@ -123,11 +123,11 @@ Result<std::vector<FileIdentity>> FindOrphans(const Catalog& catalog, Operation&
     ARROW_ASSIGN_OR_RAISE(folder.is_shared, IsWholeFileOfDuckDb(file, operation));
   }
   foreign +=
-      std::erase_if(orphans, [&](const FileIdentity& file) { return !may_be_ours(file.path); });
+      std::erase_if(orphans, [&](const io::FileIdentity& file) { return !may_be_ours(file.path); });
   if (foreign > 0) {
     operation.Log(Concat(foreign, " files in ", root, " may be another lake's, and stay"));
   }
   return orphans;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -18,7 +18,7 @@
 #include "types/arrays.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr std::string_view kEpochPrefix = "epoch_";
@@ -34,17 +34,19 @@ struct TimeField {
     return TimeField{transform[0], counts};
   }
 
-  bool Fits(ValueKind kind) const {
-    return IsInstant(kind) || (kind == ValueKind::kTime && unit == 'h' && !counts);
+  bool Fits(types::ValueKind kind) const {
+    return types::IsInstant(kind) || (kind == types::ValueKind::kTime && unit == 'h' && !counts);
   }
 
   // As in DuckDB, infinity has none.
-  std::optional<int64_t> Of(Int128 ticks, const arrow::DataType& type,
-                            const ValueType& traits) const {
+  std::optional<int64_t> Of(types::Int128 ticks, const arrow::DataType& type,
+                            const types::ValueType& traits) const {
     if (IsInfinite(ticks, type)) return std::nullopt;
-    const Int128 hours = FloorQuotient(ticks * traits.tick_nanos, kNanosPerDay / 24);
-    const auto days =
-        traits.kind == ValueKind::kTime ? 0 : static_cast<int64_t>(FloorQuotient(hours, 24));
+    const types::Int128 hours =
+        types::FloorQuotient(ticks * traits.tick_nanos, types::kNanosPerDay / 24);
+    const auto days = traits.kind == types::ValueKind::kTime
+                          ? 0
+                          : static_cast<int64_t>(types::FloorQuotient(hours, 24));
     if (unit == 'h') return static_cast<int64_t>(hours) - (counts ? 0 : days * 24);
     const CivilDate date = CivilDateOf(days);
     if (unit == 'd') return counts ? days : date.day;
@@ -56,16 +58,16 @@ struct TimeField {
   bool counts = false;
 };
 
-Status CheckKey(std::string_view transform, const Column& column) {
+Status CheckKey(std::string_view transform, const table::Column& column) {
   const arrow::DataType& type = *column.field->type();
   const std::optional<TimeField> field = TimeField::Named(transform);
-  std::vector<const Column*> leaves;
+  std::vector<const table::Column*> leaves;
   CollectLeaves(column, leaves);
-  const bool has_text = std::ranges::all_of(leaves, [](const Column* leaf) {
+  const bool has_text = std::ranges::all_of(leaves, [](const table::Column* leaf) {
     const arrow::DataType& inner = *leaf->field->type();
-    return DomainOf(inner) != Domain::kNone || inner.id() == arrow::Type::NA;
+    return types::DomainOf(inner) != types::Domain::kNone || inner.id() == arrow::Type::NA;
   });
-  if (field ? field->Fits(ValueTypeOf(type).kind)
+  if (field ? field->Fits(types::ValueTypeOf(type).kind)
             : has_text && (transform == "identity" || BucketCount(transform))) {
     return Status::OK();
   }
@@ -73,18 +75,19 @@ Status CheckKey(std::string_view transform, const Column& column) {
                column.field->name(), "\", which is ", type);
 }
 
-std::vector<SqlToken> Tokens(std::string_view text) {
-  std::vector<SqlToken> tokens;
-  for (SqlToken token = ReadSqlToken(text, 0); token.kind != SqlToken::Kind::kEnd;
-       token = ReadSqlToken(text, token.end())) {
+std::vector<filter::SqlToken> Tokens(std::string_view text) {
+  std::vector<filter::SqlToken> tokens;
+  for (filter::SqlToken token = filter::ReadSqlToken(text, 0);
+       token.kind != filter::SqlToken::Kind::kEnd;
+       token = filter::ReadSqlToken(text, token.end())) {
     tokens.push_back(token);
   }
   return tokens;
 }
 
 // A top-level column.
-const Column* ColumnOf(const TableDefinition& table, const PartitionKey& key) {
-  const auto found = std::ranges::find(table.columns, key.field_id, &Column::field_id);
+const table::Column* ColumnOf(const TableDefinition& table, const PartitionKey& key) {
+  const auto found = std::ranges::find(table.columns, key.field_id, &table::Column::field_id);
   return found == table.columns.end() ? nullptr : &*found;
 }
 
@@ -99,15 +102,16 @@ Result<ArrayPtr> DisplayTexts(const arrow::ArrayData& values) {
 }
 
 Result<ArrayPtr> Transform(ArrayPtr values, const std::string& transform) {
-  if (DomainOf(*values->type) == Domain::kNone) {
+  if (types::DomainOf(*values->type) == types::Domain::kNone) {
     ARROW_ASSIGN_OR_RAISE(values, DisplayTexts(*values));
   }
-  if (transform == "identity") return WithType(values, WithoutExtension(values->type));
+  if (transform == "identity")
+    return types::WithType(values, types::WithoutExtension(values->type));
   const arrow::DataType& type = *values->type;
-  const ValueType traits = ValueTypeOf(type);
+  const types::ValueType traits = types::ValueTypeOf(type);
   const std::optional<int32_t> buckets = BucketCount(transform);
   const std::optional<TimeField> field = TimeField::Named(transform);
-  const CellReader cells(*values);
+  const types::CellReader cells(*values);
   arrow::Int64Builder keys;
   ARROW_RETURN_NOT_OK(keys.Reserve(values->length));
   for (int64_t row = 0; row < values->length; ++row) {
@@ -142,7 +146,8 @@ std::string FolderKey(const PartitionKey& key, const std::string& column,
 Result<PartitionKey> ParsePartitionKey(std::string_view text, const TableDefinition& table) {
   std::string transform = "identity";
   std::string name(text);
-  const std::vector<SqlToken> tokens = table.Find(text) ? std::vector<SqlToken>() : Tokens(text);
+  const std::vector<filter::SqlToken> tokens =
+      table.Find(text) ? std::vector<filter::SqlToken>() : Tokens(text);
   if (tokens.size() == 1) {
     name = tokens[0].Value();
   } else if (tokens.size() > 1 && tokens[1].Is("(")) {
@@ -161,7 +166,7 @@ Result<PartitionKey> ParsePartitionKey(std::string_view text, const TableDefinit
     }
     name = tokens[tokens.size() - 2].Value();
   }
-  ARROW_ASSIGN_OR_RAISE(const Column* const column, table.Get(name));
+  ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(name));
   ARROW_RETURN_NOT_OK(CheckKey(transform, *column));
   // DuckDB fails to write a table that has a key twice.
   if (std::ranges::any_of(table.partition_keys, [&](const PartitionKey& key) {
@@ -175,7 +180,7 @@ Result<PartitionKey> ParsePartitionKey(std::string_view text, const TableDefinit
 Result<SortKey> ParseSortKey(std::string_view text, const TableDefinition& table) {
   SortKey key;
   std::string name(text);
-  if (std::vector<SqlToken> tokens = Tokens(text); !table.Find(text) && !tokens.empty()) {
+  if (std::vector<filter::SqlToken> tokens = Tokens(text); !table.Find(text) && !tokens.empty()) {
     if (const size_t count = tokens.size();
         count > 2 && tokens[count - 2].Is("nulls") &&
         (tokens.back().Is("first") || tokens.back().Is("last"))) {
@@ -188,11 +193,11 @@ Result<SortKey> ParseSortKey(std::string_view text, const TableDefinition& table
     }
     name = tokens.size() == 1 ? tokens[0].Value() : text.substr(0, tokens.back().end());
   }
-  ARROW_ASSIGN_OR_RAISE(const Column* const column, table.Get(name));
+  ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(name));
   if (!column->children.empty()) {
     return Error(ErrorKind::kSchema, "cannot sort by the column \"", name, "\", which is nested");
   }
-  key.expression = QuoteIdentifier(column->field->name());
+  key.expression = sql::QuoteIdentifier(column->field->name());
   return key;
 }
 
@@ -200,7 +205,7 @@ Result<arrow::ArrayDataVector> PartitionKeysOf(const TableDefinition& table,
                                                const arrow::ArrayDataVector& columns) {
   arrow::ArrayDataVector keys;
   for (const PartitionKey& key : table.partition_keys) {
-    const Column* const column = ColumnOf(table, key);
+    const table::Column* const column = ColumnOf(table, key);
     if (column == nullptr) {
       return Error(ErrorKind::kCatalog, table.entry.name(), " is partitioned by a column it lacks");
     }
@@ -215,10 +220,10 @@ Result<PartitionValueList> PartitionValuesAt(const TableDefinition& table,
                                              const arrow::ArrayDataVector& keys, int64_t row) {
   PartitionValueList values(keys.size());
   for (size_t i = 0; i < keys.size(); ++i) {
-    const CellReader cells(*keys[i]);
+    const types::CellReader cells(*keys[i]);
     if (cells.IsNull(row)) continue;
     const arrow::DataType& type = *keys[i]->type;
-    values[i] = FormatValue(ValueAt(cells, DomainOf(type), row), type, BlobText::kEscaped);
+    values[i] = FormatValue(ValueAt(cells, types::DomainOf(type), row), type, BlobText::kEscaped);
     if (values[i]->find('\0') != std::string::npos) {
       return Error(ErrorKind::kSchema, "column \"",
                    ColumnOf(table, table.partition_keys[i])->field->name(),
@@ -236,7 +241,7 @@ std::string PartitionFolder(const TableDefinition& table, const PartitionValueLi
   std::set<std::string> taken;
   for (size_t i = 0; table.has_partition_folders && i < values.size(); ++i) {
     const PartitionKey& key = table.partition_keys[i];
-    const Column* const column = ColumnOf(table, key);
+    const table::Column* const column = ColumnOf(table, key);
     if (column == nullptr) continue;
     const std::string name =
         Concat(arrow::util::UriEscape(FolderKey(key, column->field->name(), taken)), "=",
@@ -250,7 +255,7 @@ void RespellPartition(const TableDefinition& table, PartitionValueList& values) 
   std::string scratch;
   for (size_t i = 0; i < values.size(); ++i) {
     const PartitionKey& key = table.partition_keys[i];
-    const Column* const column = ColumnOf(table, key);
+    const table::Column* const column = ColumnOf(table, key);
     if (!values[i] || key.transform != "identity" || column == nullptr) continue;
     const arrow::DataType& type = *column->field->type();
     if (const auto value = ParseValue(*values[i], type, BlobText::kEscaped, scratch)) {
@@ -259,4 +264,4 @@ void RespellPartition(const TableDefinition& table, PartitionValueList& values) 
   }
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -10,7 +10,7 @@
 
 #include "sources/ducklake/catalog/file_changes.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // In the forms that CreateTableOptions describes.
 Result<PartitionKey> ParsePartitionKey(std::string_view text, const TableDefinition& table);
@@ -33,4 +33,4 @@ std::string PartitionFolder(const TableDefinition& table, const PartitionValueLi
 // Writers differ in how they spell a value, such as 3 and 3.0. This gives each value one spelling.
 void RespellPartition(const TableDefinition& table, PartitionValueList& values);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -11,7 +11,7 @@
 #include "runtime/operation.h"
 #include "sources/ducklake/write/partition_keys.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayDataVector& columns,
                             const ArrayPtr& sorted) {
@@ -24,7 +24,7 @@ Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayData
   groups.reserve(rows);
   std::vector<Partition> partitions;
   for (int64_t first = 0; first < rows; first += kPollRows) {
-    ARROW_RETURN_NOT_OK(PollThisThread());
+    ARROW_RETURN_NOT_OK(runtime::PollThisThread());
     arrow::ArrayDataVector block = columns;
     for (ArrayPtr& column : block) {
       if (column) column = column->Slice(first, kPollRows);
@@ -53,7 +53,7 @@ Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayData
   std::vector<int64_t> order(rows);
   const int64_t* const by_key = sorted ? sorted->GetValues<int64_t>(1) : nullptr;
   for (int64_t i = 0; i < rows; ++i) {
-    if (i % kPollRows == 0) ARROW_RETURN_NOT_OK(PollThisThread());
+    if (i % kPollRows == 0) ARROW_RETURN_NOT_OK(runtime::PollThisThread());
     const int64_t row = by_key != nullptr ? by_key[i] : i;
     order[next[groups[row]]++] = row;
   }
@@ -63,4 +63,4 @@ Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayData
       std::move(partitions)};
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -10,7 +10,7 @@
 #include "sources/ducklake/catalog/file_changes.h"
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 struct Partition {
   PartitionValueList values;
@@ -29,4 +29,4 @@ struct Arrangement {
 Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayDataVector& columns,
                             const ArrayPtr& sorted = nullptr);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -11,13 +11,14 @@
 #include "scan/group_reader.h"
 #include "table/live_rows.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
-Status ReadGroup(const Query& query, const OpenedFile& file, int group, RowSelection rows,
-                 std::vector<int> conjuncts, Operation& operation, const RowVisitor& visit) {
-  const BatchLimits limits = {.bytes = BatchBytes(operation), .parallel = true};
-  GroupReader reader(query, file, group, std::move(rows), std::move(conjuncts));
+Status ReadGroup(const plan::Query& query, const table::OpenedFile& file, int group,
+                 prune::RowSelection rows, std::vector<int> conjuncts, Operation& operation,
+                 const RowVisitor& visit) {
+  const scan::BatchLimits limits = {.bytes = BatchBytes(operation), .parallel = true};
+  scan::GroupReader reader(query, file, group, std::move(rows), std::move(conjuncts));
   while (!reader.done()) {
     ARROW_RETURN_NOT_OK(operation.Poll());
     ARROW_ASSIGN_OR_RAISE(const auto batch, reader.Next(limits));
@@ -34,37 +35,41 @@ int64_t BatchBytes(const Operation& operation) {
   return std::clamp<int64_t>(operation.runtime().budget.limit() / 16, 1, 16 << 20);
 }
 
-std::string MetaName(const TableSchema& schema, MetaColumn meta) {
+std::string MetaName(const table::TableSchema& schema, table::MetaColumn meta) {
   for (int i = 0; i < schema.name_schema().num_fields(); ++i) {
     if (schema.meta_column(i) == meta) return schema.name_schema().field(i)->name();
   }
   return {};
 }
 
-ScanOptions AllColumnsAnd(const TableSchema& schema, std::span<const MetaColumn> meta) {
+ScanOptions AllColumnsAnd(const table::TableSchema& schema,
+                          std::span<const table::MetaColumn> meta) {
   ScanOptions options = {.columns = schema.arrow_schema()->field_names()};
-  for (const MetaColumn each : meta) options.columns->push_back(MetaName(schema, each));
+  for (const table::MetaColumn each : meta) options.columns->push_back(MetaName(schema, each));
   return options;
 }
 
-Status ReadMatches(const TableState& table, const Query& query, int64_t index, Verdict verdict,
-                   Operation& operation, const RowVisitor& visit) {
-  if (verdict == Verdict::kNone) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const FilePlan plan, PlanFile(table, query, index, verdict, operation));
-  const auto is_skipped = [](const GroupPlan& group) { return group.verdict == Verdict::kNone; };
+Status ReadMatches(const table::TableState& table, const plan::Query& query, int64_t index,
+                   prune::Verdict verdict, Operation& operation, const RowVisitor& visit) {
+  if (verdict == prune::Verdict::kNone) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const plan::FilePlan plan,
+                        plan::PlanFile(table, query, index, verdict, operation));
+  const auto is_skipped = [](const plan::GroupPlan& group) {
+    return group.verdict == prune::Verdict::kNone;
+  };
   if (!plan.opened || std::ranges::all_of(plan.groups, is_skipped)) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto file,
-                        OpenedFile::Open(*query.table, plan.file, query.columns, operation));
-  ARROW_ASSIGN_OR_RAISE(const auto live, LiveRows(*plan.file, operation));
+                        table::OpenedFile::Open(*query.table, plan.file, query.columns, operation));
+  ARROW_ASSIGN_OR_RAISE(const auto live, table::LiveRows(*plan.file, operation));
   for (int group = 0; group < std::ssize(plan.groups); ++group) {
     if (is_skipped(plan.groups[group])) continue;
-    const bool matched = plan.groups[group].verdict == Verdict::kAll;
+    const bool matched = plan.groups[group].verdict == prune::Verdict::kAll;
     ARROW_RETURN_NOT_OK(operation.Poll());
-    RowSelection rows = LiveRowsIn(live.get(), file->row_groups()[group], matched);
-    PagePlan pages;
+    prune::RowSelection rows = table::LiveRowsIn(live.get(), file->row_groups()[group], matched);
+    plan::PagePlan pages;
     if (!matched) {
-      ARROW_ASSIGN_OR_RAISE(pages, PlanPages(query, *file, group));
-      rows = Intersect(rows, pages.rows);
+      ARROW_ASSIGN_OR_RAISE(pages, plan::PlanPages(query, *file, group));
+      rows = prune::Intersect(rows, pages.rows);
     }
     ARROW_RETURN_NOT_OK(ReadGroup(query, *file, group, std::move(rows), std::move(pages.conjuncts),
                                   operation, visit));
@@ -72,18 +77,20 @@ Status ReadMatches(const TableState& table, const Query& query, int64_t index, V
   return Status::OK();
 }
 
-Status ReadPositions(const Query& query, const DataFile& file, const RowSelection& positions,
-                     Operation& operation, const RowVisitor& visit) {
+Status ReadPositions(const plan::Query& query, const table::DataFile& file,
+                     const prune::RowSelection& positions, Operation& operation,
+                     const RowVisitor& visit) {
   if (positions.empty()) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(
       const auto opened,
-      OpenedFile::Open(*query.table, std::make_shared<DataFile>(file), query.columns, operation));
+      table::OpenedFile::Open(*query.table, std::make_shared<table::DataFile>(file), query.columns,
+                              operation));
   for (int group = 0; group < std::ssize(opened->row_groups()); ++group) {
     ARROW_RETURN_NOT_OK(ReadGroup(query, *opened, group,
-                                  LiveRowsIn(&positions, opened->row_groups()[group], true), {},
-                                  operation, visit));
+                                  table::LiveRowsIn(&positions, opened->row_groups()[group], true),
+                                  {}, operation, visit));
   }
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -12,16 +12,17 @@
 #include "prune/row_selection.h"
 #include "table/table_state.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The query's output, and the positions of those rows in their file.
 using RowVisitor =
     std::function<Status(const arrow::ArrayDataVector& columns, const Rows& positions)>;
 
 // For every real column and then `meta`, without a filter.
-ScanOptions AllColumnsAnd(const TableSchema& schema, std::span<const MetaColumn> meta);
+ScanOptions AllColumnsAnd(const table::TableSchema& schema,
+                          std::span<const table::MetaColumn> meta);
 // The name under which a query reaches it. Empty if real columns hide all of them.
-std::string MetaName(const TableSchema& schema, MetaColumn meta);
+std::string MetaName(const table::TableSchema& schema, table::MetaColumn meta);
 
 // About how much a write holds of the rows that are on their way to a DataWriter.
 int64_t BatchBytes(const Operation& operation);
@@ -29,10 +30,11 @@ int64_t BatchBytes(const Operation& operation);
 // These visit rows in the file's order. REQUIRES: the query has output.
 
 // The live rows of file `index` that match. `verdict` is the file's.
-Status ReadMatches(const TableState& table, const Query& query, int64_t index, Verdict verdict,
-                   Operation& operation, const RowVisitor& visit);
+Status ReadMatches(const table::TableState& table, const plan::Query& query, int64_t index,
+                   prune::Verdict verdict, Operation& operation, const RowVisitor& visit);
 // The rows at `positions`, whether deleted or not.
-Status ReadPositions(const Query& query, const DataFile& file, const RowSelection& positions,
-                     Operation& operation, const RowVisitor& visit);
+Status ReadPositions(const plan::Query& query, const table::DataFile& file,
+                     const prune::RowSelection& positions, Operation& operation,
+                     const RowVisitor& visit);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -23,27 +23,29 @@
 #include "table/opened_file.h"
 #include "types/widen.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // Reading casts without asking, so a type must fit whatever its values are.
 bool Holds(const arrow::DataType& table, const arrow::Field& stored) {
-  if (stored.type()->id() == arrow::Type::NA || CanWiden(*stored.type(), table)) return true;
+  if (stored.type()->id() == arrow::Type::NA || types::CanWiden(*stored.type(), table)) return true;
   const auto own = LakeColumn(*stored.WithName("own"));
   return own.ok() && own->field->type()->Equals(table) &&
-         ValueTypeOf(*stored.type()).tick_nanos >= ValueTypeOf(table).tick_nanos;
+         types::ValueTypeOf(*stored.type()).tick_nanos >= types::ValueTypeOf(table).tick_nanos;
 }
 
 // Whether the types may differ because Examine() reads every value, and fails on one that would
 // change: INT96, and the numbers of files that pandas wrote with and without gaps.
-bool IsCheckedByValue(const arrow::DataType& table, const FileField& stored, bool top_level) {
+bool IsCheckedByValue(const arrow::DataType& table, const parquet::FileField& stored,
+                      bool top_level) {
   if (stored.is_int96) return table.id() == arrow::Type::TIMESTAMP;
   const arrow::DataType& type = *stored.field->type();
   if (arrow::is_integer(type.id())) return top_level && table.id() == arrow::Type::DOUBLE;
-  return arrow::is_floating(type.id()) && arrow::is_integer(table.id()) && CanTryCast(type, table);
+  return arrow::is_floating(type.id()) && arrow::is_integer(table.id()) &&
+         types::CanTryCast(type, table);
 }
 
-Status CheckJsonBelow(const Column& column, const ArrayPtr& values) {
+Status CheckJsonBelow(const table::Column& column, const ArrayPtr& values) {
   if (column.children.empty()) return CheckJson(*values);
   const ArrayPtr& parts = values->type->id() == arrow::Type::MAP ? values->child_data[0] : values;
   for (size_t i = 0; i < column.children.size(); ++i) {
@@ -53,7 +55,7 @@ Status CheckJsonBelow(const Column& column, const ArrayPtr& values) {
 }
 
 // `values` were integers in the file.
-Status CheckNotRounded(const Column& column, const ArrayPtr& values) {
+Status CheckNotRounded(const table::Column& column, const ArrayPtr& values) {
   constexpr double kMostExact = 0x1p53;
   for (const std::optional<double> value : arrow::DoubleArray(values)) {
     if (!value || std::abs(*value) < kMostExact) continue;
@@ -64,32 +66,33 @@ Status CheckNotRounded(const Column& column, const ArrayPtr& values) {
 }
 
 // Maps `stored` to `column`, and all below them.
-Result<MappedField> MapField(const FileField& stored, const Column& column, int64_t parent,
-                             std::vector<MappingEntry>& entries) {
+Result<table::MappedField> MapField(const parquet::FileField& stored, const table::Column& column,
+                                    int64_t parent, std::vector<MappingEntry>& entries) {
   const arrow::Type::type wanted = column.field->type()->id();
-  const TypePtr type = WithoutExtension(stored.field->type());
+  const TypePtr type = types::WithoutExtension(stored.field->type());
   const arrow::DataType& table = *column.field->type();
-  const bool fits = column.children.empty()
-                        ? stored.is_leaf() && (Holds(table, *stored.field) ||
-                                               IsCheckedByValue(table, stored, parent < 0))
-                        : (wanted == arrow::Type::LIST ? IsList(*type) : type->id() == wanted);
+  const bool fits =
+      column.children.empty()
+          ? stored.is_leaf() &&
+                (Holds(table, *stored.field) || IsCheckedByValue(table, stored, parent < 0))
+          : (wanted == arrow::Type::LIST ? types::IsList(*type) : type->id() == wanted);
   if (!fits) {
     return Error(ErrorKind::kSchema, "\"", stored.field->name(), "\" is ", *stored.field->type(),
                  " here, which the table's ", *column.field->type(), " cannot hold without loss");
   }
-  MappedField mapped = {stored.field->name(), column.field_id};
+  table::MappedField mapped = {stored.field->name(), column.field_id};
   const int64_t own = std::ssize(entries);
   entries.push_back({mapped.source_name, column.field_id, parent});
   const auto& children = wanted == arrow::Type::MAP ? stored.children[0].children : stored.children;
   for (size_t i = 0; i < children.size(); ++i) {
     auto child = column.children.begin() + (wanted == arrow::Type::STRUCT ? 0 : i);
     if (wanted == arrow::Type::STRUCT) {
-      child = std::ranges::find_if(column.children, [&](const Column& each) {
+      child = std::ranges::find_if(column.children, [&](const table::Column& each) {
         return SameIgnoringCase(each.field->name(), children[i].field->name());
       });
     }
     if (child == column.children.end() ||
-        std::ranges::count(mapped.children, child->field_id, &MappedField::field_id) > 0) {
+        std::ranges::count(mapped.children, child->field_id, &table::MappedField::field_id) > 0) {
       return Error(ErrorKind::kSchema, "the table has no place for the field \"",
                    children[i].field->name(), "\" of \"", mapped.source_name, "\"");
     }
@@ -103,11 +106,12 @@ Result<MappedField> MapField(const FileField& stored, const Column& column, int6
 }
 
 // Fills in what `data` and `file` say about the columns.
-Status MapColumns(const TableDefinition& table, const TableSchema& schema, const Footer& footer,
-                  std::string_view listed_path, DataFile& data, NewDataFile& file) {
-  const FileSchema& stored = footer.schema();
-  for (const FileField& field : stored.fields()) {
-    if (field.field_id == kRowIdFieldId || field.field_id == kSnapshotIdFieldId) {
+Status MapColumns(const TableDefinition& table, const table::TableSchema& schema,
+                  const parquet::Footer& footer, std::string_view listed_path,
+                  table::DataFile& data, NewDataFile& file) {
+  const parquet::FileSchema& stored = footer.schema();
+  for (const parquet::FileField& field : stored.fields()) {
+    if (field.field_id == table::kRowIdFieldId || field.field_id == table::kSnapshotIdFieldId) {
       return Error(ErrorKind::kSchema, "it embeds the ids of another table; append it instead");
     }
     if (table.Find(field.field->name()) != nullptr) continue;
@@ -117,19 +121,20 @@ Status MapColumns(const TableDefinition& table, const TableSchema& schema, const
         "opened with union_by_name");
   }
   ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(table, *stored.ToArrow()));
-  auto fields = std::make_shared<std::vector<MappedField>>();
-  for (const FileField& field : stored.fields()) {
-    const Column& column = *table.Find(field.field->name());
+  auto fields = std::make_shared<std::vector<table::MappedField>>();
+  for (const parquet::FileField& field : stored.fields()) {
+    const table::Column& column = *table.Find(field.field->name());
     auto mapped = MapField(field, column, -1, file.mapping);
     // The type of a column without values is a guess. Left out of the mapping, it reads as null.
-    if (!mapped.ok() && !column.initial_default && HoldsNoValues(footer, field.field->name())) {
+    if (!mapped.ok() && !column.initial_default &&
+        table::HoldsNoValues(footer, field.field->name())) {
       continue;
     }
     ARROW_ASSIGN_OR_RAISE(fields->emplace_back(), std::move(mapped));
   }
   NameMapping from_path;
   for (size_t i = 0; i < table.columns.size(); ++i) {
-    const Column& column = table.columns[i];
+    const table::Column& column = table.columns[i];
     if (fitter.supplies(i) || !column.children.empty()) continue;
     ARROW_ASSIGN_OR_RAISE(const auto key, FolderKeyFor(column, data.identity.path, listed_path));
     if (!key) continue;
@@ -143,13 +148,14 @@ Status MapColumns(const TableDefinition& table, const TableSchema& schema, const
 Status AddRows(const TableDefinition& table, const arrow::ArrayDataVector& columns, bool are_first,
                NewDataFile& file) {
   for (size_t i = 0; i < columns.size(); ++i) {
-    const Column& column = table.columns[i];
+    const table::Column& column = table.columns[i];
     ARROW_RETURN_NOT_OK(CheckNulls(*columns[i], table.rules.at(column.field_id)));
     if (const Status json = CheckJsonBelow(column, columns[i]); !json.ok()) {
       return Misfit("column \"", column.field->name(), "\": ", json.message());
     }
-    ARROW_ASSIGN_OR_RAISE(const auto leaves,
-                          SplitIntoLeaves(arrow::ChunkedArray(arrow::MakeArray(columns[i]))));
+    ARROW_ASSIGN_OR_RAISE(
+        const auto leaves,
+        parquet::SplitIntoLeaves(arrow::ChunkedArray(arrow::MakeArray(columns[i]))));
     AddStatistics(column, leaves, file.statistics);
   }
   ARROW_ASSIGN_OR_RAISE(const Arrangement arranged, Arrange(table, columns));
@@ -163,12 +169,13 @@ Status AddRows(const TableDefinition& table, const arrow::ArrayDataVector& colum
 }
 
 // The table's double columns that the file stores as integers.
-std::vector<size_t> IntegersReadAsDoubles(const TableDefinition& table, const FileSchema& stored) {
+std::vector<size_t> IntegersReadAsDoubles(const TableDefinition& table,
+                                          const parquet::FileSchema& stored) {
   std::vector<size_t> columns;
-  for (const FileField& field : stored.fields()) {
-    const Column* const column = table.Find(field.field->name());
+  for (const parquet::FileField& field : stored.fields()) {
+    const table::Column* const column = table.Find(field.field->name());
     if (column->field->type()->id() == arrow::Type::DOUBLE &&
-        arrow::is_integer(StorageOf(*field.field->type()).id())) {
+        arrow::is_integer(types::StorageOf(*field.field->type()).id())) {
       columns.push_back(column - table.columns.data());
     }
   }
@@ -176,12 +183,12 @@ std::vector<size_t> IntegersReadAsDoubles(const TableDefinition& table, const Fi
 }
 
 // Also completes `offered`.
-Result<NewDataFile> Examine(const TableDefinition& table, const Query& query,
+Result<NewDataFile> Examine(const TableDefinition& table, const plan::Query& query,
                             std::string_view listed_path, OfferedFile& offered,
                             Operation& operation) {
-  const FileIdentity& identity = offered.identity;
-  InputFile input(identity, operation);
-  ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooterOrNameFormat(input));
+  const io::FileIdentity& identity = offered.identity;
+  io::InputFile input(identity, operation);
+  ARROW_ASSIGN_OR_RAISE(const auto footer, directory::ReadFooterOrNameFormat(input));
   offered.rows = footer->num_rows();
   offered.footer_hash = HashFooter(*footer);
   NewDataFile file = {
@@ -189,7 +196,7 @@ Result<NewDataFile> Examine(const TableDefinition& table, const Query& query,
   if (offered.rows == 0) return file;
 
   ARROW_RETURN_NOT_OK(CheckDuckDbReads(*footer));
-  DataFile data = {.identity = identity, .num_rows = footer->num_rows()};
+  table::DataFile data = {.identity = identity, .num_rows = footer->num_rows()};
   ARROW_RETURN_NOT_OK(MapColumns(table, *query.table, *footer, listed_path, data, file));
   const std::vector<size_t> integers = IntegersReadAsDoubles(table, footer->schema());
   const auto add = [&](const arrow::ArrayDataVector& columns, const Rows& rows) {
@@ -199,7 +206,7 @@ Result<NewDataFile> Examine(const TableDefinition& table, const Query& query,
     return AddRows(table, columns, rows[0] == 0, file);
   };
   Status added;
-  const Status read = ReadPositions(query, data, RowSelection({0, data.num_rows}), operation,
+  const Status read = ReadPositions(query, data, prune::RowSelection({0, data.num_rows}), operation,
                                     [&](const arrow::ArrayDataVector& columns, const Rows& rows) {
                                       return added = add(columns, rows);
                                     });
@@ -223,32 +230,35 @@ Result<Registration> PrepareRegistration(TableWrite& write,
   TableDefinition definition = write.table();
   ARROW_RETURN_NOT_OK(CheckWritable(definition));
   definition.sort_keys.clear();
-  ARROW_ASSIGN_OR_RAISE(const std::string base, WorkingDirectory());
-  ARROW_ASSIGN_OR_RAISE(const ListedSources listed,
-                        ListSources(sources, base, LoneFile::kCheck, operation));
+  ARROW_ASSIGN_OR_RAISE(const std::string base, io::WorkingDirectory());
+  ARROW_ASSIGN_OR_RAISE(const io::ListedSources listed,
+                        io::ListSources(sources, base, io::LoneFile::kCheck, operation));
   std::vector<OfferedFile> files;
   files.reserve(listed.files.size());
   Speller spell;
-  for (FileIdentity file : listed.files) {
+  for (io::FileIdentity file : listed.files) {
     file.path = spell(std::exchange(file.base, {}) + file.path);
     files.push_back({std::move(file)});
   }
   ARROW_ASSIGN_OR_RAISE(
       const auto query,
-      Query::Make(std::make_shared<TableSchema>(TableKind::kLake, definition.columns), {}));
+      plan::Query::Make(
+          std::make_shared<table::TableSchema>(table::TableKind::kLake, definition.columns), {}));
 
   RowChanges changes;
   changes.added.resize(files.size());
-  ARROW_RETURN_NOT_OK(operation.ParallelFor(Pool::kCpu, std::ssize(files), 0, [&](int64_t i) {
-    const std::string& path = files[i].identity.path;
-    const std::string listed_path = listed.origins.Resolve(i, listed.files[i].path);
-    ARROW_ASSIGN_OR_RAISE(changes.added[i], InFile(path, Examine(definition, *query, listed_path,
-                                                                 files[i], operation)));
-    return IsRemote(path) ? Status::OK() : SyncToDisk(path);
-  }));
+  ARROW_RETURN_NOT_OK(
+      operation.ParallelFor(runtime::Pool::kCpu, std::ssize(files), 0, [&](int64_t i) {
+        const std::string& path = files[i].identity.path;
+        const std::string listed_path = listed.origins.Resolve(i, listed.files[i].path);
+        ARROW_ASSIGN_OR_RAISE(
+            changes.added[i],
+            InFile(path, Examine(definition, *query, listed_path, files[i], operation)));
+        return io::IsRemote(path) ? Status::OK() : io::SyncToDisk(path);
+      }));
   std::erase_if(changes.added, [](const NewDataFile& file) { return file.file.rows == 0; });
   std::erase_if(files, [](const OfferedFile& file) { return file.rows == 0; });
-  write.AfterChanges([files, &write](Transaction& transaction, NewSnapshot& snapshot) {
+  write.AfterChanges([files, &write](sql::Transaction& transaction, NewSnapshot& snapshot) {
     return RecordRegistration(transaction, snapshot.id, files, write);
   });
   return Registration{std::move(changes), std::move(files)};
@@ -267,7 +277,7 @@ Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::str
   TableWrite write(table.rows().catalog, definition, operation);
   ARROW_ASSIGN_OR_RAISE(const Registration registration, PrepareRegistration(write, sources));
   ARROW_RETURN_NOT_OK(RefuseRepeats(table, registration.files, write));
-  const auto check_again = [&](Transaction& transaction, NewSnapshot&) {
+  const auto check_again = [&](sql::Transaction& transaction, NewSnapshot&) {
     return RefuseRecentRepeats(transaction, registration.files, write);
   };
   ARROW_ASSIGN_OR_RAISE(const WriteResult result,
@@ -275,4 +285,4 @@ Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::str
   return Conclude(table, result, operation);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

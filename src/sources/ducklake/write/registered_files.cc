@@ -13,7 +13,7 @@
 #include "sources/ducklake/catalog/expiry.h"
 #include "sources/ducklake/write/speller.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 // Finds the offered file that a recorded path leads to.
@@ -31,7 +31,7 @@ class OfferedByPath {
  private:
   std::string Resolve(const std::string& path) {
     std::error_code error;
-    if (IsRemote(path) || !std::filesystem::is_symlink(path, error)) return spell_(path);
+    if (io::IsRemote(path) || !std::filesystem::is_symlink(path, error)) return spell_(path);
     const std::filesystem::path target = std::filesystem::canonical(path, error);
     return error ? spell_(path) : target.native();
   }
@@ -52,11 +52,11 @@ Status RowsAreThere(const OfferedFile& file, const TableWrite& write) {
 }
 
 // Refuses a file that the table lists, and adds those that only its earlier snapshots do.
-Status ExamineListed(Transaction& transaction, int64_t since, OfferedByPath& offered,
+Status ExamineListed(sql::Transaction& transaction, int64_t since, OfferedByPath& offered,
                      const TableWrite& write, std::vector<PastRegistration>& past) {
   enum : uint8_t { kPath, kEnd, kBytes, kRows, kFirstRowId };
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows known,
+      const sql::SqlRows known,
       transaction.Select({{"path", SqlType::kText},
                           {"end_snapshot"},
                           {"file_size_bytes"},
@@ -79,7 +79,7 @@ Status ExamineListed(Transaction& transaction, int64_t since, OfferedByPath& off
 
 // Adds what our own table recorded after the snapshot `since`. Returns the files whose names it
 // has, for any table and with any content.
-Result<std::set<const OfferedFile*>> ExamineRecorded(Transaction& transaction, int64_t since,
+Result<std::set<const OfferedFile*>> ExamineRecorded(sql::Transaction& transaction, int64_t since,
                                                      OfferedByPath& offered, int64_t table_id,
                                                      std::vector<PastRegistration>& past) {
   std::set<const OfferedFile*> recorded;
@@ -87,7 +87,7 @@ Result<std::set<const OfferedFile*>> ExamineRecorded(Transaction& transaction, i
   if (!usable) return recorded;
   enum : uint8_t { kPath, kTable, kHash, kFirstRowId };
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows known,
+      const sql::SqlRows known,
       transaction.Select(
           {{"path", SqlType::kText}, {"table_id"}, {"footer_hash"}, {"row_id_start"}},
           Concat(kRegisteredTable, " WHERE begin_snapshot > $1"), {since}));
@@ -114,7 +114,7 @@ Result<std::set<const OfferedFile*>> ExamineRecorded(Transaction& transaction, i
 
 // A file that DuckDB registered has no record. Once it is compacted, the catalog says only that it
 // has left some table, so it is refused if it is unchanged and this table has a later file.
-Status RefuseUnrecorded(Transaction& transaction, const std::set<const OfferedFile*>& recorded,
+Status RefuseUnrecorded(sql::Transaction& transaction, const std::set<const OfferedFile*>& recorded,
                         OfferedByPath& offered, const TableWrite& write) {
   ARROW_ASSIGN_OR_RAISE(const auto scheduled, ScheduledFiles(transaction, write.catalog()));
   for (const ScheduledFile& left : scheduled) {
@@ -122,7 +122,7 @@ Status RefuseUnrecorded(Transaction& transaction, const std::set<const OfferedFi
     if (file == nullptr || recorded.contains(file)) continue;
     if (file->identity.change_time_ns / 1000 > left.since_micros) continue;
     ARROW_ASSIGN_OR_RAISE(
-        const SqlRows later,
+        const sql::SqlRows later,
         transaction.Select({{"data_file_id"}},
                            "ducklake_data_file WHERE table_id = $1 AND end_snapshot IS NULL AND "
                            "mapping_id IS NULL AND data_file_id > $2 LIMIT 1",
@@ -135,7 +135,7 @@ Status RefuseUnrecorded(Transaction& transaction, const std::set<const OfferedFi
   return Status::OK();
 }
 
-Result<bool> HasLiveRows(const TableState& table, const PastRegistration& past,
+Result<bool> HasLiveRows(const table::TableState& table, const PastRegistration& past,
                          Operation& operation) {
   constexpr int64_t kIdsAtOnce = 1 << 16;
   if (past.first_row_id < 0 || past.first_row_id > INT64_MAX - past.file->rows) return false;
@@ -145,17 +145,17 @@ Result<bool> HasLiveRows(const TableState& table, const PastRegistration& past,
     ids.resize(std::min(kIdsAtOnce, past.file->rows - done));
     std::iota(ids.begin(), ids.end(), past.first_row_id + done);
     ARROW_ASSIGN_OR_RAISE(const auto found, table.Locate(ids, operation));
-    if (std::ranges::any_of(found, [](const RowAddress& row) { return row.file >= 0; }))
+    if (std::ranges::any_of(found, [](const table::RowAddress& row) { return row.file >= 0; }))
       return true;
   }
   return false;
 }
 
-Status RefuseDeletedElsewhere(Transaction& transaction, const std::vector<OfferedFile>& files,
+Status RefuseDeletedElsewhere(sql::Transaction& transaction, const std::vector<OfferedFile>& files,
                               int64_t table_id) {
   enum : uint8_t { kPath, kTable, kFile };
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows known,
+      const sql::SqlRows known,
       transaction.Select({{"path", SqlType::kText}, {"table_id"}, {"data_file_id"}},
                          "ducklake_data_file WHERE table_id <> $1 AND end_snapshot IS NULL AND "
                          "mapping_id IS NOT NULL",
@@ -163,13 +163,13 @@ Status RefuseDeletedElsewhere(Transaction& transaction, const std::vector<Offere
   OfferedByPath offered(files);
   for (int64_t row = 0; row < known.size(); ++row) {
     const std::string path(known.Text(row, kPath));
-    if (!IsAbsolute(path) || offered.Find(path) == nullptr) continue;
+    if (!io::IsAbsolute(path) || offered.Find(path) == nullptr) continue;
     const std::string inlined = Concat("ducklake_inlined_delete_", known.Int(row, kTable));
     std::vector<std::string> deletes = {"ducklake_delete_file WHERE data_file_id = $1 LIMIT 1"};
     ARROW_ASSIGN_OR_RAISE(const bool has_inlined, transaction.MayUseTable(inlined));
     if (has_inlined) deletes.push_back(inlined + " WHERE file_id = $1 LIMIT 1");
     for (const std::string& source : deletes) {
-      ARROW_ASSIGN_OR_RAISE(const SqlRows found,
+      ARROW_ASSIGN_OR_RAISE(const sql::SqlRows found,
                             transaction.Select({{"1"}}, source, {known.Int(row, kFile)}));
       if (found.size() == 0) continue;
       return Error(ErrorKind::kArgument, path, " belongs to another table of this DuckLake, which ",
@@ -181,7 +181,7 @@ Status RefuseDeletedElsewhere(Transaction& transaction, const std::vector<Offere
 
 }  // namespace
 
-int64_t HashFooter(const Footer& footer) {
+int64_t HashFooter(const parquet::Footer& footer) {
   return static_cast<int64_t>(XXH3_64bits(footer.bytes().data(), footer.bytes().size()));
 }
 
@@ -190,13 +190,13 @@ Status RefuseRepeats(const LakeState& table, const std::vector<OfferedFile>& fil
   OfferedByPath offered(files);
   std::vector<PastRegistration> past;
   {
-    ARROW_ASSIGN_OR_RAISE(Transaction transaction, write.catalog().BeginRead());
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, write.catalog().BeginRead());
     ARROW_RETURN_NOT_OK(ExamineListed(transaction, -1, offered, write, past));
     ARROW_ASSIGN_OR_RAISE(const auto recorded,
                           ExamineRecorded(transaction, -1, offered, write.table().entry.id, past));
     ARROW_RETURN_NOT_OK(RefuseUnrecorded(transaction, recorded, offered, write));
   }
-  std::shared_ptr<const TableState> newest;
+  std::shared_ptr<const table::TableState> newest;
   for (const PastRegistration& each : past) {
     if (!newest) {
       ARROW_ASSIGN_OR_RAISE(newest, table.Refresh(write.operation()));
@@ -207,7 +207,7 @@ Status RefuseRepeats(const LakeState& table, const std::vector<OfferedFile>& fil
   return Status::OK();
 }
 
-Status RefuseRecentRepeats(Transaction& transaction, const std::vector<OfferedFile>& files,
+Status RefuseRecentRepeats(sql::Transaction& transaction, const std::vector<OfferedFile>& files,
                            const TableWrite& write) {
   OfferedByPath offered(files);
   std::vector<PastRegistration> past;
@@ -218,7 +218,7 @@ Status RefuseRecentRepeats(Transaction& transaction, const std::vector<OfferedFi
   return past.empty() ? Status::OK() : RowsAreThere(*past[0].file, write);
 }
 
-Status RecordRegistration(Transaction& transaction, int64_t snapshot,
+Status RecordRegistration(sql::Transaction& transaction, int64_t snapshot,
                           const std::vector<OfferedFile>& files, const TableWrite& write) {
   if (files.empty()) return Status::OK();
   const int64_t table_id = write.table().entry.id;
@@ -237,7 +237,7 @@ Status RecordRegistration(Transaction& transaction, int64_t snapshot,
     ARROW_RETURN_NOT_OK(transaction.CopyRights("ducklake_data_file", kRegisteredTable));
   }
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows added,
+      const sql::SqlRows added,
       transaction.Select(
           {{"row_id_start"}},
           "ducklake_data_file WHERE table_id = $1 AND begin_snapshot = $2 ORDER BY 1",
@@ -252,4 +252,4 @@ Status RecordRegistration(Transaction& transaction, int64_t snapshot,
                             values);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

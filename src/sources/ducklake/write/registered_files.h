@@ -10,19 +10,19 @@
 #include "sources/ducklake/read/lake_state.h"
 #include "sources/ducklake/write/table_write.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // The name carries the version: a table with another meaning gets another name.
 inline constexpr const char* kRegisteredTable = "skipstone_registered_files_v1";
 
 struct OfferedFile {
-  FileIdentity identity;  // With the absolute path that the catalog is to record.
+  io::FileIdentity identity;  // With the absolute path that the catalog is to record.
   int64_t rows = 0;
   // Tells the file from another that has taken its name.
   int64_t footer_hash = 0;
 };
 
-int64_t HashFooter(const Footer& footer);
+int64_t HashFooter(const parquet::Footer& footer);
 
 // An ErrorKind::kArgument if rows of one of `files` are in the newest snapshot of `table`, in that
 // file or in others.
@@ -30,12 +30,12 @@ Status RefuseRepeats(const LakeState& table, const std::vector<OfferedFile>& fil
                      const TableWrite& write);
 
 // For the commit: the same for what has been registered since the write began.
-Status RefuseRecentRepeats(Transaction& transaction, const std::vector<OfferedFile>& files,
+Status RefuseRecentRepeats(sql::Transaction& transaction, const std::vector<OfferedFile>& files,
                            const TableWrite& write);
 
 // For the commit, once the files have been added in this order. Refuses one from which another
 // table has deleted rows, since those would come back in this one.
-Status RecordRegistration(Transaction& transaction, int64_t snapshot,
+Status RecordRegistration(sql::Transaction& transaction, int64_t snapshot,
                           const std::vector<OfferedFile>& files, const TableWrite& write);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -11,7 +11,7 @@
 #include "sources/ducklake/write/data_writer.h"
 #include "table/delete_file.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 constexpr int32_t kDataPathFieldId = 2147483646;
@@ -41,7 +41,7 @@ Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data
   TableDefinition form = {.layout = Layout::kCompact, .target_file_bytes = INT64_MAX};
   form.columns = {{arrow::field("file_path", arrow::utf8()), kDataPathFieldId},
                   {arrow::field("pos", arrow::int64()), kPositionFieldId}};
-  if (!snapshots.empty()) form.columns.push_back(EmbeddedColumn(kSnapshotIdFieldId));
+  if (!snapshots.empty()) form.columns.push_back(EmbeddedColumn(table::kSnapshotIdFieldId));
   DataWriter writer(write, std::move(form), "", "-delete");
   ARROW_ASSIGN_OR_RAISE(const auto paths,
                         arrow::MakeArrayFromScalar(arrow::StringScalar(data_path),
@@ -61,7 +61,7 @@ Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data
   return file;
 }
 
-Result<FileList> LoadPast(Transaction& transaction, const FileList& files) {
+Result<FileList> LoadPast(sql::Transaction& transaction, const FileList& files) {
   const TableRows& now = files.rows();
   ARROW_ASSIGN_OR_RAISE(
       TableRows past, TableRows::Load(now.catalog, transaction, now.table, {0, files.snapshot()}));
@@ -99,14 +99,14 @@ void Removal::Add(int64_t file, const Rows& positions) {
 
 Status Removal::Settle(int64_t file, TableWrite& write) {
   OfFile& removal = by_file_[file];
-  ARROW_ASSIGN_OR_RAISE(const DataFile data, files_.Visible(file));
+  ARROW_ASSIGN_OR_RAISE(const table::DataFile data, files_.Visible(file));
   removal.rows = removal.all ? 0 : std::ssize(removal.positions);
   removal.MergeRuns();
   std::vector<int64_t> all = std::move(removal.positions);
   bool is_newer = data.check_row_snapshots;
-  for (const DeleteFile& earlier : data.delete_files) {
+  for (const table::DeleteFile& earlier : data.delete_files) {
     ARROW_ASSIGN_OR_RAISE(const auto entries,
-                          ReadDeleteFile(earlier, data.num_rows, write.operation()));
+                          table::ReadDeleteFile(earlier, data.num_rows, write.operation()));
     all = UnionOfPositions(all, entries->positions);
     ARROW_RETURN_NOT_OK(write.operation().Poll());
     is_newer |=
@@ -136,9 +136,9 @@ Status Removal::FindLongPasts(std::span<const int64_t> touched) {
     return !RowsWithKey(rows.delete_files, files_.Int(file, FileRow::kDataFileId)).empty();
   };
   if (std::ranges::none_of(touched, has_deletes)) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, rows.catalog.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, rows.catalog.BeginRead());
   ARROW_ASSIGN_OR_RAISE(
-      const SqlRows ids,
+      const sql::SqlRows ids,
       transaction.Select({{"data_file_id"}},
                          Concat("ducklake_delete_file WHERE table_id = $1 GROUP BY data_file_id ",
                                 "HAVING count(*) >= ", kMostDeleteFiles, " ORDER BY 1"),
@@ -158,7 +158,7 @@ Status Removal::RestatePast(TableWrite& write, RowChanges& changes) const {
   for (int64_t file = 0; file < files_.num_data_files(); ++file) {
     if (!by_file_[file].restates_past || by_file_[file].rows == 0) continue;
     if (!past) {
-      ARROW_ASSIGN_OR_RAISE(Transaction transaction, files_.rows().catalog.BeginRead());
+      ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, files_.rows().catalog.BeginRead());
       ARROW_ASSIGN_OR_RAISE(past, LoadPast(transaction, files_));
     }
     ARROW_ASSIGN_OR_RAISE(changes.past_deletes[file], WritePastDeletes(write, files_, file, *past));
@@ -182,8 +182,9 @@ Result<int64_t> Removal::Finish(TableWrite& write, RowChanges& changes) {
     rows += std::ssize(removal.positions);
   }
   ARROW_RETURN_NOT_OK(FindLongPasts(touched));
-  ARROW_RETURN_NOT_OK(write.operation().ParallelFor(
-      Pool::kCpu, std::ssize(touched), 0, [&](int64_t i) { return Settle(touched[i], write); }));
+  ARROW_RETURN_NOT_OK(
+      write.operation().ParallelFor(runtime::Pool::kCpu, std::ssize(touched), 0,
+                                    [&](int64_t i) { return Settle(touched[i], write); }));
   for (const int64_t file : touched) {
     OfFile& removal = by_file_[file];
     rows += removal.rows;
@@ -197,4 +198,4 @@ Result<int64_t> Removal::Finish(TableWrite& write, RowChanges& changes) {
   return rows;
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -9,7 +9,7 @@
 #include "sources/ducklake/read/change_events.h"
 #include "sources/ducklake/write/table_write.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // `snapshots` is empty, or has one for each position. REQUIRES: there are positions, which ascend.
 Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data_path,
@@ -17,7 +17,7 @@ Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data
                                       std::span<const int64_t> snapshots = {});
 
 // Every data file, inlined row and delete of the table, up to the snapshot of `files`.
-Result<FileList> LoadPast(Transaction& transaction, const FileList& files);
+Result<FileList> LoadPast(sql::Transaction& transaction, const FileList& files);
 // When each deleted row of `file` was deleted. `past` is LoadPast() of `files`.
 Result<ChangeEvents> DeletionsOf(const FileList& files, int64_t file, const FileList& past,
                                  Operation& operation);
@@ -60,4 +60,4 @@ class Removal {
   std::vector<OfFile> by_file_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

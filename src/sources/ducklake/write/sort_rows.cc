@@ -12,16 +12,17 @@
 #include "runtime/key_sort.h"
 #include "types/cell_reader.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 Result<ArrayPtr> SortedRows(const TableDefinition& table, const arrow::ArrayDataVector& columns,
                             Operation& operation) {
-  std::vector<std::pair<SortColumn, CellReader>> order;
+  std::vector<std::pair<plan::SortColumn, types::CellReader>> order;
   for (const SortKey& key : table.sort_keys) {
-    const Column* const column = key.column() ? table.Find(*key.column()) : nullptr;
-    if (column == nullptr || DomainOf(*column->field->type()) == Domain::kNone) break;
-    order.emplace_back(SortColumn::OfType(*column->field->type(), key.descending, key.nulls_first),
-                       CellReader(*columns[column - table.columns.data()]));
+    const table::Column* const column = key.column() ? table.Find(*key.column()) : nullptr;
+    if (column == nullptr || types::DomainOf(*column->field->type()) == types::Domain::kNone) break;
+    order.emplace_back(
+        plan::SortColumn::OfType(*column->field->type(), key.descending, key.nulls_first),
+        types::CellReader(*columns[column - table.columns.data()]));
   }
   if (order.empty()) return nullptr;
 
@@ -35,12 +36,12 @@ Result<ArrayPtr> SortedRows(const TableDefinition& table, const arrow::ArrayData
     for (const auto& [column, cells] : order) column.AppendKey(cells, row, keys);
     starts.push_back(keys.size());
   }
-  const KeyWords words = [&](int64_t row, int64_t depth) {
-    return WordOf({keys.data() + starts[row], starts[row + 1] - starts[row]}, depth);
+  const runtime::KeyWords words = [&](int64_t row, int64_t depth) {
+    return runtime::WordOf({keys.data() + starts[row], starts[row + 1] - starts[row]}, depth);
   };
-  ARROW_ASSIGN_OR_RAISE(std::vector<int64_t> sorted, SortByKeys(rows, words, operation));
+  ARROW_ASSIGN_OR_RAISE(std::vector<int64_t> sorted, runtime::SortByKeys(rows, words, operation));
   return arrow::ArrayData::Make(arrow::int64(), rows,
                                 {nullptr, arrow::Buffer::FromVector(std::move(sorted))}, 0);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

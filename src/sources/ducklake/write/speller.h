@@ -7,13 +7,13 @@
 
 #include "io/storage.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Gives each file one spelling, whatever links and dots its folders are named with.
 class Speller {
  public:
   std::string operator()(const std::string& path) {
-    if (IsRemote(path)) return UsualUri(path);
+    if (io::IsRemote(path)) return io::UsualUri(path);
     const size_t name = path.rfind('/') + 1;
     const auto [entry, is_new] = folders_.try_emplace(path.substr(0, name));
     if (is_new) entry->second = std::filesystem::weakly_canonical(entry->first) / "";
@@ -24,4 +24,4 @@ class Speller {
   std::map<std::string, std::string> folders_;
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -12,7 +12,7 @@
 #include "sources/ducklake/text/cast_text.h"
 #include "sources/ducklake/text/value_text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 using arrow::TimeUnit;
@@ -24,7 +24,7 @@ Value NumberIn(const SqlScalar& scalar) {
   return std::get<Value>(*ParseValue(*scalar.text, *scalar.type, BlobText::kEscaped, scratch));
 }
 
-Result<SqlScalar> ScalarOf(const ValueView& value, const TypePtr& type) {
+Result<SqlScalar> ScalarOf(const types::ValueView& value, const TypePtr& type) {
   return SqlScalar{arrow::utf8(), FormatValue(value, *type, BlobText::kEscaped)}.CastTo(type);
 }
 
@@ -46,15 +46,15 @@ Result<int64_t> AddMonths(int64_t days, int64_t months) {
 }
 
 Result<SqlScalar> Shift(const SqlScalar& instant, int sign, const SqlScalar& interval) {
-  const bool has_zone = ValueTypeOf(*instant.type).kind == ValueKind::kTimestampTz;
+  const bool has_zone = types::ValueTypeOf(*instant.type).kind == types::ValueKind::kTimestampTz;
   const TypePtr type = arrow::timestamp(TimeUnit::MICRO, has_zone ? "UTC" : "");
   ARROW_ASSIGN_OR_RAISE(SqlScalar start, instant.CastTo(type));
-  const auto micros = NumberIn<Int128>(start);
+  const auto micros = NumberIn<types::Int128>(start);
   if (IsInfinite(micros, *type)) return start;
   ARROW_ASSIGN_OR_RAISE(const auto parsed, ParseConstant(*interval.text, interval.type));
   const auto step = static_cast<const arrow::MonthDayNanoIntervalArray&>(*parsed).Value(0);
-  constexpr Int128 kMicrosPerDay = kNanosPerDay / 1000;
-  const auto day = static_cast<int64_t>(FloorQuotient(micros, kMicrosPerDay));
+  constexpr types::Int128 kMicrosPerDay = types::kNanosPerDay / 1000;
+  const auto day = static_cast<int64_t>(types::FloorQuotient(micros, kMicrosPerDay));
   ARROW_ASSIGN_OR_RAISE(const int64_t later, AddMonths(day, int64_t{sign} * step.months));
   const int64_t days = later - day + (int64_t{sign} * step.days);
   return ScalarOf(micros + (days * kMicrosPerDay) + (sign * (step.nanoseconds / 1000)), type);
@@ -73,22 +73,23 @@ Result<SqlScalar> OnFloats(char symbol, const SqlScalar& left, const SqlScalar& 
 }
 
 Result<SqlScalar> OnExactNumbers(char symbol, const SqlScalar& left, const SqlScalar& right) {
-  const int left_scale = ValueTypeOf(*left.type).scale;
-  const int right_scale = ValueTypeOf(*right.type).scale;
+  const int left_scale = types::ValueTypeOf(*left.type).scale;
+  const int right_scale = types::ValueTypeOf(*right.type).scale;
   const int scale = symbol == '*' ? left_scale + right_scale : std::max(left_scale, right_scale);
   Status too_long = Status::Invalid("a result has too many digits");
   if (scale >= 38) return too_long;
   const TypePtr type = arrow::decimal128(38, scale);
-  Int128 result = 0;
+  types::Int128 result = 0;
   if (symbol == '*') {
-    if (__builtin_mul_overflow(NumberIn<Int128>(left), NumberIn<Int128>(right), &result))
+    if (__builtin_mul_overflow(NumberIn<types::Int128>(left), NumberIn<types::Int128>(right),
+                               &result))
       return too_long;
     return ScalarOf(result, type);
   }
   ARROW_ASSIGN_OR_RAISE(const SqlScalar first, left.CastTo(type));
   ARROW_ASSIGN_OR_RAISE(const SqlScalar second, right.CastTo(type));
-  if (__builtin_add_overflow(NumberIn<Int128>(first),
-                             (symbol == '+' ? 1 : -1) * NumberIn<Int128>(second), &result)) {
+  if (__builtin_add_overflow(NumberIn<types::Int128>(first),
+                             (symbol == '+' ? 1 : -1) * NumberIn<types::Int128>(second), &result)) {
     return too_long;
   }
   return ScalarOf(result, type);
@@ -98,23 +99,23 @@ Result<SqlScalar> OnExactNumbers(char symbol, const SqlScalar& left, const SqlSc
 
 Result<SqlScalar> SqlScalar::CastTo(const TypePtr& to) const {
   if (!text || type->Equals(*to)) return SqlScalar{to, text};
-  const ValueType source = ValueTypeOf(*type);
-  const ValueType target = ValueTypeOf(*to);
+  const types::ValueType source = types::ValueTypeOf(*type);
+  const types::ValueType target = types::ValueTypeOf(*to);
   std::optional<std::string> given;
-  if (source.kind == ValueKind::kBoolean && IsNumeric(target.kind)) {
+  if (source.kind == types::ValueKind::kBoolean && types::IsNumeric(target.kind)) {
     given = *text == "true" ? "1" : "0";
-  } else if (IsNumeric(source.kind) && target.kind == ValueKind::kBoolean) {
+  } else if (types::IsNumeric(source.kind) && target.kind == types::ValueKind::kBoolean) {
     given = text->find_first_not_of("-0.") == std::string::npos ? "0" : "1";
-  } else if (IsFloating(source.kind) && arrow::is_integer(to->id())) {
+  } else if (types::IsFloating(source.kind) && arrow::is_integer(to->id())) {
     given = FormatValue(std::nearbyint(NumberIn<double>(*this)), *arrow::float64(), BlobText::kRaw);
-  } else if (IsFloating(source.kind) && IsFloating(target.kind)) {
+  } else if (types::IsFloating(source.kind) && types::IsFloating(target.kind)) {
     given = FormatValue(NumberIn<double>(*this), *to, BlobText::kRaw);
-  } else if (IsInstant(source.kind) && target.kind == ValueKind::kTime) {
+  } else if (types::IsInstant(source.kind) && target.kind == types::ValueKind::kTime) {
     given = text->substr(text->rfind(' ') + 1);
-  } else if (source.kind == ValueKind::kString || source.kind == target.kind ||
+  } else if (source.kind == types::ValueKind::kString || source.kind == target.kind ||
              (to->id() == arrow::Type::STRING && !IsInterval(*this)) ||
-             (IsNumeric(source.kind) && IsNumeric(target.kind)) ||
-             (IsInstant(source.kind) && IsInstant(target.kind))) {
+             (types::IsNumeric(source.kind) && types::IsNumeric(target.kind)) ||
+             (types::IsInstant(source.kind) && types::IsInstant(target.kind))) {
     given = text;
   }
   if (auto cast = given ? CastText(*given, *to) : std::nullopt)
@@ -124,30 +125,30 @@ Result<SqlScalar> SqlScalar::CastTo(const TypePtr& to) const {
 
 Result<SqlScalar> SqlScalar::Apply(std::string_view symbol, const SqlScalar& right) const {
   if (!text || !right.text) return SqlScalar{arrow::utf8()};
-  const ValueKind first = ValueTypeOf(*type).kind;
-  const ValueKind second = ValueTypeOf(*right.type).kind;
+  const types::ValueKind first = types::ValueTypeOf(*type).kind;
+  const types::ValueKind second = types::ValueTypeOf(*right.type).kind;
   const int sign = symbol == "+" ? 1 : symbol == "-" ? -1 : 0;
-  const auto is_number = [](ValueKind kind) {
-    return kind == ValueKind::kExact || kind == ValueKind::kDouble;
+  const auto is_number = [](types::ValueKind kind) {
+    return kind == types::ValueKind::kExact || kind == types::ValueKind::kDouble;
   };
   if (symbol == "||") {
-    if (first != ValueKind::kBlob && second != ValueKind::kBlob && !IsInterval(*this) &&
-        !IsInterval(right)) {
+    if (first != types::ValueKind::kBlob && second != types::ValueKind::kBlob &&
+        !IsInterval(*this) && !IsInterval(right)) {
       return SqlScalar{arrow::utf8(), *text + *right.text};
     }
   } else if (is_number(first) && is_number(second)) {
-    return symbol == "/" || IsFloating(first) || IsFloating(second)
+    return symbol == "/" || types::IsFloating(first) || types::IsFloating(second)
                ? OnFloats(symbol[0], *this, right)
                : OnExactNumbers(symbol[0], *this, right);
-  } else if (sign != 0 && IsInstant(first) && IsInterval(right)) {
+  } else if (sign != 0 && types::IsInstant(first) && IsInterval(right)) {
     return Shift(*this, sign, right);
-  } else if (sign != 0 && first == ValueKind::kDate && second == ValueKind::kExact) {
+  } else if (sign != 0 && first == types::ValueKind::kDate && second == types::ValueKind::kExact) {
     ARROW_ASSIGN_OR_RAISE(const SqlScalar days, right.CastTo(arrow::int32()));
-    const auto start = NumberIn<Int128>(*this);
+    const auto start = NumberIn<types::Int128>(*this);
     if (IsInfinite(start, *type)) return *this;
-    return ScalarOf(start + (sign * NumberIn<Int128>(days)), type);
+    return ScalarOf(start + (sign * NumberIn<types::Int128>(days)), type);
   }
   return Status::Invalid(symbol, " is not supported between ", *type, " and ", *right.type);
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

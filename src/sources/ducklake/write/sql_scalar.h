@@ -7,7 +7,7 @@
 
 #include "types/arrays.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // What is not computed exactly as DuckDB does it, with its time zone set to UTC, is an error.
 struct SqlScalar {
@@ -19,4 +19,4 @@ struct SqlScalar {
   std::optional<std::string> text;  // In display form. Nothing is null.
 };
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -6,7 +6,7 @@
 #include "io/table_formats.h"
 #include "sources/ducklake/catalog/commit.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 Sweep::Sweep(const Catalog& catalog, const ExpireOptions& options, Operation& operation,
              ExpireResult& result)
@@ -20,17 +20,17 @@ Sweep::Sweep(const Catalog& catalog, const ExpireOptions& options, Operation& op
 bool Sweep::IsAnotherLakes(const ScheduledFile& file) const {
   const FileWriter writer = writers_.Of(file.path);
   return writer == FileWriter::kOtherLake ||
-         (writer == FileWriter::kSomeLake && !file.is_relative && IsNamedWithUuid(file.path));
+         (writer == FileWriter::kSomeLake && !file.is_relative && io::IsNamedWithUuid(file.path));
 }
 
 Status Sweep::Choose(const std::vector<std::string>& listed,
                      const std::vector<ScheduledFile>& scheduled,
-                     const std::vector<FileIdentity>& orphans, int64_t cutoff_micros) {
+                     const std::vector<io::FileIdentity>& orphans, int64_t cutoff_micros) {
   const std::string root = spell_(catalog_.Absolute(catalog_.data_path()));
   for (const std::string& path : listed) {
     const std::string& spelled = *known_.insert(spell_(path)).first;
     // A registered file may be a link to one that is no longer listed itself.
-    if (!IsRemote(spelled) && (!spelled.starts_with(root) || !IsNamedByALake(spelled))) {
+    if (!io::IsRemote(spelled) && (!spelled.starts_with(root) || !IsNamedByALake(spelled))) {
       known_.insert(std::filesystem::weakly_canonical(spelled));
     }
   }
@@ -57,7 +57,7 @@ Status Sweep::Choose(const std::vector<std::string>& listed,
     }
   }
   known_.merge(seen);
-  for (const FileIdentity& orphan : orphans) {
+  for (const io::FileIdentity& orphan : orphans) {
     const std::string path = spell_(orphan.path);
     if (!path.starts_with(root) || !known_.insert(path).second) continue;
     if (orphan.change_time_ns / 1000 > cutoff_micros) {
@@ -70,7 +70,7 @@ Status Sweep::Choose(const std::vector<std::string>& listed,
   return Status::OK();
 }
 
-Status Sweep::Claim(Transaction& transaction) {
+Status Sweep::Claim(sql::Transaction& transaction) {
   ARROW_RETURN_NOT_OK(Unschedule(transaction, registered_again_));
   return ClaimFiles(transaction, condemned_ids_, orphans_).Value(&condemned_ids_);
 }
@@ -78,11 +78,12 @@ Status Sweep::Claim(Transaction& transaction) {
 Status Sweep::Delete() {
   const auto remove = [&](int64_t i) -> Status {
     Condemned& file = condemned_[i];
-    ARROW_ASSIGN_OR_RAISE(file.found, FindFile(file.path, operation_));
+    ARROW_ASSIGN_OR_RAISE(file.found, io::FindFile(file.path, operation_));
     if (!file.found || file.is_too_new() || options_.dry_run) return Status::OK();
-    return RemoveFile(file.path, operation_);
+    return io::RemoveFile(file.path, operation_);
   };
-  ARROW_RETURN_NOT_OK(operation_.ParallelFor(Pool::kIo, std::ssize(condemned_), 0, remove));
+  ARROW_RETURN_NOT_OK(
+      operation_.ParallelFor(runtime::Pool::kIo, std::ssize(condemned_), 0, remove));
   for (const Condemned& file : condemned_) {
     if (!file.found) continue;
     if (file.is_too_new() && !IsNamedByALake(file.path)) {
@@ -98,12 +99,12 @@ Status Sweep::Delete() {
 
 Status Sweep::Release() const {
   if (condemned_ids_.empty()) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, BeginExclusive(catalog_));
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, BeginExclusive(catalog_));
   ARROW_RETURN_NOT_OK(Unschedule(transaction, condemned_ids_));
   return transaction.Commit();
 }
 
-Status RefuseFilesBeingSwept(Transaction& transaction, const Catalog& catalog,
+Status RefuseFilesBeingSwept(sql::Transaction& transaction, const Catalog& catalog,
                              std::span<const std::string> paths) {
   if (paths.empty()) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto claimed, ClaimedFiles(transaction, catalog));
@@ -120,4 +121,4 @@ Status RefuseFilesBeingSwept(Transaction& transaction, const Catalog& catalog,
   return Status::OK();
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

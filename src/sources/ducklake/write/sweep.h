@@ -13,7 +13,7 @@
 #include "sources/ducklake/catalog/file_names.h"
 #include "sources/ducklake/write/speller.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 // Deleting can be slow, so it holds no lock. Instead it claims its files in the catalog beforehand,
 // and no commit adds a file that is claimed. Call the members in their order.
@@ -26,9 +26,9 @@ class Sweep {
   // Chooses among the `scheduled` files and the `orphans`. A file stays if it is `listed`, or if it
   // became unneeded after `cutoff_micros`. Every path is absolute.
   Status Choose(const std::vector<std::string>& listed, const std::vector<ScheduledFile>& scheduled,
-                const std::vector<FileIdentity>& orphans, int64_t cutoff_micros);
+                const std::vector<io::FileIdentity>& orphans, int64_t cutoff_micros);
   // REQUIRES: `transaction` is the exclusive one that gave the lists.
-  Status Claim(Transaction& transaction);
+  Status Claim(sql::Transaction& transaction);
   // In a dry run it only reports. Otherwise REQUIRES: the claims have been committed.
   Status Delete();
   // Takes the deleted files off the catalog's schedule.
@@ -41,7 +41,7 @@ class Sweep {
   struct Condemned {
     std::string path;
     int64_t cutoff_micros = 0;  // It stays if it was changed after this.
-    std::optional<FileIdentity> found;
+    std::optional<io::FileIdentity> found;
 
     bool is_too_new() const { return found->change_time_ns / 1000 > cutoff_micros; }
   };
@@ -63,7 +63,7 @@ class Sweep {
 
 // A conflict if a sweep has claimed one of these absolute `paths`.
 // REQUIRES: `transaction` is exclusive.
-Status RefuseFilesBeingSwept(Transaction& transaction, const Catalog& catalog,
+Status RefuseFilesBeingSwept(sql::Transaction& transaction, const Catalog& catalog,
                              std::span<const std::string> paths);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -11,11 +11,11 @@
 #include "sources/ducklake/catalog/file_names.h"
 #include "sources/ducklake/write/sweep.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 Result<TableDefinition> LoadDefinition(const LakeState& table, std::optional<int64_t> snapshot) {
   const Catalog& catalog = table.rows().catalog;
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
   ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
   ARROW_ASSIGN_OR_RAISE(TableEntry entry,
                         FindAgain(catalog, transaction, table.rows().table, newest));
@@ -25,12 +25,12 @@ Result<TableDefinition> LoadDefinition(const LakeState& table, std::optional<int
 TableWrite::~TableWrite() {
   if (committer_.may_have_committed()) return;
   // What cannot be removed is an orphan, which no reader sees.
-  for (const std::string& path : paths_) std::ignore = RemoveFile(path, operation_);
-  for (const std::string& path : adopted_) std::ignore = RemoveFile(path, operation_);
+  for (const std::string& path : paths_) std::ignore = io::RemoveFile(path, operation_);
+  for (const std::string& path : adopted_) std::ignore = io::RemoveFile(path, operation_);
 }
 
 std::string TableWrite::Absolute(const std::string& stored_path) const {
-  if (IsAbsolute(stored_path)) return stored_path;
+  if (io::IsAbsolute(stored_path)) return stored_path;
   return catalog_.Absolute(table_.entry.directory + stored_path);
 }
 
@@ -50,16 +50,16 @@ Result<std::string> TableWrite::Root() const {
 
 Status TableWrite::Guard() {
   ARROW_ASSIGN_OR_RAISE(const std::string root, Root());
-  if (!IsRemote(root)) ARROW_RETURN_NOT_OK(MakeFolders(root, changed_folders_));
+  if (!io::IsRemote(root)) ARROW_RETURN_NOT_OK(io::MakeFolders(root, changed_folders_));
   // In an object store, a writer may have rights only below its table.
-  ARROW_RETURN_NOT_OK(under_way_.Share(IsRemote(root) ? Absolute("") : root, operation_));
+  ARROW_RETURN_NOT_OK(under_way_.Share(io::IsRemote(root) ? Absolute("") : root, operation_));
   guarded_ = true;
   return Status::OK();
 }
 
 Status TableWrite::RelyOnCommitter() {
   ARROW_ASSIGN_OR_RAISE(const std::string root, Root());
-  if (!IsRemote(root) && !MayExist(root, operation_)) {
+  if (!io::IsRemote(root) && !io::MayExist(root, operation_)) {
     return Error(ErrorKind::kFile, root,
                  ": the data path is not on this machine; every writer must reach it there");
   }
@@ -78,29 +78,29 @@ Result<std::string> TableWrite::NameFile(const std::string& folder, std::string_
   if (!guarded_) ARROW_RETURN_NOT_OK(Guard());
   std::string name = Concat(folder, NewFileStem(catalog_), suffix, ".parquet");
   const std::string& path = paths_.emplace_back(Absolute(name));
-  if (IsRemote(path)) {
+  if (io::IsRemote(path)) {
     ARROW_RETURN_NOT_OK(staging_.Add(path));
     return name;
   }
-  const std::string parent = ParentFolder(path);
-  ARROW_RETURN_NOT_OK(MakeFolders(parent, changed_folders_));
+  const std::string parent = io::ParentFolder(path);
+  ARROW_RETURN_NOT_OK(io::MakeFolders(parent, changed_folders_));
   changed_folders_.insert(parent);
   return name;
 }
 
 std::string TableWrite::LocalPath(const std::string& stored_path) const {
   const std::string path = Absolute(stored_path);
-  return IsRemote(path) ? staging_.LocalPath(path) : path;
+  return io::IsRemote(path) ? staging_.LocalPath(path) : path;
 }
 
 Status TableWrite::FinishFile(const StoredFile& file) {
   const std::string path = Absolute(file.path);
-  return IsRemote(path) ? staging_.Finish(path, file.bytes, operation_) : Status::OK();
+  return io::IsRemote(path) ? staging_.Finish(path, file.bytes, operation_) : Status::OK();
 }
 
 Status TableWrite::ExamineIds(NewDataFile& file) const {
   // It has no id yet. Its unique path keeps it apart in the caches.
-  const DataFile data = {
+  const table::DataFile data = {
       .identity = {.path = LocalPath(file.file.path), .size = file.file.bytes, .catalog_id = 0},
       .num_rows = file.file.rows,
       .first_row_id = 0,
@@ -109,18 +109,19 @@ Status TableWrite::ExamineIds(NewDataFile& file) const {
 }
 
 Status TableWrite::MakeDurable() {
-  if (IsRemote(Absolute(""))) {
+  if (io::IsRemote(Absolute(""))) {
     operation_.NoteRemote();
     return staging_.Flush(operation_);
   }
   std::vector<std::string> all = paths_;
   all.insert(all.end(), changed_folders_.begin(), changed_folders_.end());
-  return operation_.ParallelFor(Pool::kIo, std::ssize(all), 0,
-                                [&](int64_t i) { return SyncToDisk(all[i]); });
+  return operation_.ParallelFor(runtime::Pool::kIo, std::ssize(all), 0,
+                                [&](int64_t i) { return io::SyncToDisk(all[i]); });
 }
 
 // Under the catalog's lock, without which no sweep can claim a file.
-Status TableWrite::CheckFilesAreThere(Transaction& transaction, const RowChanges& changes) const {
+Status TableWrite::CheckFilesAreThere(sql::Transaction& transaction,
+                                      const RowChanges& changes) const {
   std::vector<const StoredFile*> files;
   for (const NewDataFile& added : changes.added) {
     files.push_back(&added.file);
@@ -134,16 +135,16 @@ Status TableWrite::CheckFilesAreThere(Transaction& transaction, const RowChanges
   for (const StoredFile* file : files) paths.push_back(Absolute(file->path));
   ARROW_RETURN_NOT_OK(RefuseFilesBeingSwept(transaction, catalog_, paths));
   const auto check = [&](int64_t i) -> Status {
-    FileIdentity now = {.path = paths[i]};
-    ARROW_RETURN_NOT_OK(Identify(now, operation_));
+    io::FileIdentity now = {.path = paths[i]};
+    ARROW_RETURN_NOT_OK(io::Identify(now, operation_));
     if (now.size == files[i]->bytes) return Status::OK();
     return Corrupt(now.path, ": it changed before the commit");
   };
-  return operation_.ParallelFor(Pool::kIo, std::ssize(files), 0, check);
+  return operation_.ParallelFor(runtime::Pool::kIo, std::ssize(files), 0, check);
 }
 
 Status TableWrite::CheckStillCurrent(const FileList& seen) const {
-  ARROW_ASSIGN_OR_RAISE(Transaction transaction, catalog_.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog_.BeginRead());
   ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
   return CheckConflicts(transaction, catalog_, table_, &seen, {}, newest);
 }
@@ -154,7 +155,7 @@ Result<WriteResult> TableWrite::Commit(const RowChanges& changes, const FileList
   const bool is_new = table_.entry.id < 0;
   if (changes.empty() && !is_new) return result;
   ARROW_RETURN_NOT_OK(MakeDurable());
-  const auto body = [&](Transaction& transaction, NewSnapshot& snapshot) -> Status {
+  const auto body = [&](sql::Transaction& transaction, NewSnapshot& snapshot) -> Status {
     if (first) ARROW_RETURN_NOT_OK(first(transaction, snapshot));
     if (!is_new) {
       ARROW_RETURN_NOT_OK(
@@ -187,7 +188,7 @@ Written Conclude(const LakeState& before, WriteResult result, Operation& operati
                                       after.status().message()));
     return {result};
   }
-  ExtendIndexes(before, **after, operation);
+  index::ExtendIndexes(before, **after, operation);
   return {result, *std::move(after)};
 }
 
@@ -201,4 +202,4 @@ Status ExplainFailure(const LakeState& seen, const Status& failure, Operation& o
   return Conflict(seen.rows().table, Concat("has had files replaced (", failure.message(), ")"));
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -14,7 +14,7 @@
 #include "sources/ducklake/catalog/file_changes.h"
 #include "sources/ducklake/read/lake_state.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 
 struct Written {
   WriteResult result;
@@ -77,18 +77,18 @@ class TableWrite {
   // The data path, if it is the lake's own and the table's folder lies in it.
   Result<std::string> Root() const;
   Status MakeDurable();
-  Status CheckFilesAreThere(Transaction& transaction, const RowChanges& changes) const;
+  Status CheckFilesAreThere(sql::Transaction& transaction, const RowChanges& changes) const;
 
   const Catalog& catalog_;
   const TableDefinition& table_;
   Operation& operation_;
   std::mutex mutex_;
-  FolderLock under_way_;  // Keeps the removal of orphans away.
+  io::FolderLock under_way_;  // Keeps the removal of orphans away.
   bool guarded_ = false;
   std::vector<std::string> paths_;
   std::vector<std::string> adopted_;
   std::set<std::string> changed_folders_;
-  Staging staging_;
+  io::Staging staging_;
   Committer committer_;
   Committer::Body after_changes_;
 };
@@ -99,4 +99,4 @@ Written Conclude(const LakeState& before, WriteResult result, Operation& operati
 // A file that has vanished is a conflict if maintenance has replaced it.
 Status ExplainFailure(const LakeState& seen, const Status& failure, Operation& operation);
 
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -6,25 +6,25 @@
 #include "random_table.h"
 #include "scratch.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
-void ChooseLayout(std::mt19937& random, parquet::WriterProperties::Builder& layout) {
+void ChooseLayout(std::mt19937& random, ::parquet::WriterProperties::Builder& layout) {
   constexpr std::array kCodecs = {arrow::Compression::UNCOMPRESSED, arrow::Compression::SNAPPY,
                                   arrow::Compression::ZSTD, arrow::Compression::LZ4};
   layout.compression(kCodecs[random() % kCodecs.size()]);
   layout.write_batch_size(7)->data_pagesize(random() % 2 == 0 ? 200 : 20'000);
   layout.dictionary_pagesize_limit(random() % 2 == 0 ? 500 : 1 << 20);
-  if (random() % 2 == 0) layout.data_page_version(parquet::ParquetDataPageVersion::V2);
+  if (random() % 2 == 0) layout.data_page_version(::parquet::ParquetDataPageVersion::V2);
   if (random() % 2 == 0) layout.disable_write_page_index();
   if (random() % 2 == 0) layout.enable_page_checksum();
   if (random() % 3 == 0) layout.disable_dictionary();
   if (random() % 3 == 0) {
-    layout.encoding("i64", parquet::Encoding::DELTA_BINARY_PACKED);
-    layout.encoding("f64", parquet::Encoding::BYTE_STREAM_SPLIT);
-    layout.encoding("text", parquet::Encoding::DELTA_BYTE_ARRAY);
-    layout.encoding("long_text", parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY);
-    layout.encoding("flag", parquet::Encoding::RLE);
+    layout.encoding("i64", ::parquet::Encoding::DELTA_BINARY_PACKED);
+    layout.encoding("f64", ::parquet::Encoding::BYTE_STREAM_SPLIT);
+    layout.encoding("text", ::parquet::Encoding::DELTA_BYTE_ARRAY);
+    layout.encoding("long_text", ::parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY);
+    layout.encoding("flag", ::parquet::Encoding::RLE);
   }
 }
 
@@ -39,7 +39,7 @@ void ReadRandomRows(std::mt19937& random, ColumnReader& reader, const ArrayPtr& 
     const Rows rows{next, std::ssize(offsets), odds == 1 ? nullptr : offsets.data()};
     const auto got = arrow::MakeArray(Must(reader.Read(rows, Form::kPlain)));
     Must(got->ValidateFull());
-    const auto expected = arrow::MakeArray(Must(TakeRows(written, rows)));
+    const auto expected = arrow::MakeArray(Must(types::TakeRows(written, rows)));
     ASSERT_TRUE(got->Equals(expected)) << "from row " << next << ": " << got->Diff(*expected);
     next += span + static_cast<int64_t>(random() % 2 * (random() % 300));
   }
@@ -50,14 +50,14 @@ class Decoders : public testing::TestWithParam<unsigned> {};
 TEST_P(Decoders, GiveTheValuesThatWereWritten) {
   std::mt19937 random(GetParam());
   const auto table = RandomTable(random, 1500, std::array{2U, 50U, UINT32_MAX}[GetParam() % 3]);
-  parquet::WriterProperties::Builder layout;
+  ::parquet::WriterProperties::Builder layout;
   ChooseLayout(random, layout);
   const Scratch scratch;
   const auto no_warning = [](const std::string& warning) { ADD_FAILURE() << warning; };
   Operation operation(Must(Context::Make({.on_warning = no_warning})));
-  InputFile file(Identify(scratch.WriteParquet("f", *table, 1500, layout)), operation);
+  io::InputFile file(Identify(scratch.WriteParquet("f", *table, 1500, layout)), operation);
   const auto footer = Must(ReadFooter(file));
-  RangeReader ranges(file);
+  io::RangeReader ranges(file);
 
   for (const FileField& field : footer->schema().fields()) {
     SCOPED_TRACE(field.field->name());
@@ -69,7 +69,7 @@ TEST_P(Decoders, GiveTheValuesThatWereWritten) {
         ReadRandomRows(random, *Must(MakeColumnReader(input, field, decoder)), written);
         if (field.field->name() != "s") continue;
         ReadRandomRows(random, *Must(MakeColumnReader(input, field.children[1], decoder)),
-                       Must(StructField(written, 1)));
+                       Must(types::StructField(written, 1)));
       }
     }
   }
@@ -81,15 +81,15 @@ TEST(TunedDecoder, FetchesOnlyThePagesOfTheRowsAsked) {
   std::mt19937 random(0);
   const auto table = RandomTable(random, 5000, 10);
   for (const bool indexed : {true, false}) {
-    parquet::WriterProperties::Builder layout;
+    ::parquet::WriterProperties::Builder layout;
     layout.disable_dictionary()->max_rows_per_page(100);
     if (!indexed) layout.disable_write_page_index();
     const Scratch scratch;
     Operation operation(nullptr);
-    InputFile file(Identify(scratch.WriteParquet("f", *table, 5000, layout)), operation);
+    io::InputFile file(Identify(scratch.WriteParquet("f", *table, 5000, layout)), operation);
     const auto footer = Must(ReadFooter(file));
     const FileField& text = footer->schema().fields()[footer->schema().FindName("text")];
-    RangeReader ranges(file);
+    io::RangeReader ranges(file);
     const int64_t bytes_before = operation.stats().bytes_read;
     const auto reader =
         Must(MakeColumnReader({*footer, 0, ranges, Reach::kFew}, text, Decoder::kTuned));
@@ -102,4 +102,4 @@ TEST(TunedDecoder, FetchesOnlyThePagesOfTheRowsAsked) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::parquet

@@ -16,14 +16,14 @@
 #include "format/parquet/thrift_skip.h"
 #include "io/file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 using Bytes = std::vector<uint8_t>;
 
 // With exactly the padding that is promised, so that ASan sees any access beyond it.
 Bytes Padded(const Bytes& bytes) {
-  Bytes padded(bytes.size() + kPadding);
+  Bytes padded(bytes.size() + io::kPadding);
   std::ranges::copy(bytes, padded.begin());
   return padded;
 }
@@ -52,12 +52,12 @@ Bytes Compress(const Bytes& plain) {
 std::optional<Bytes> Decompress(const Bytes& stored, int64_t size, int64_t step) {
   const Bytes input = Padded(stored);
   constexpr uint8_t kUntouched = 0xA5;
-  Bytes out(size + (2 * kPadding), kUntouched);
+  Bytes out(size + (2 * io::kPadding), kUntouched);
   SnappyDecoder decoder;
   if (!decoder.Start({input.data(), stored.size()}, size)) return std::nullopt;
   while (decoder.decoded() < size) {
     const bool valid = decoder.DecodeUpTo(std::min(size, decoder.decoded() + step), out.data());
-    EXPECT_EQ(std::count(out.end() - kPadding, out.end(), kUntouched), kPadding);
+    EXPECT_EQ(std::count(out.end() - io::kPadding, out.end(), kUntouched), io::kPadding);
     if (!valid) return std::nullopt;
   }
   out.resize(size);
@@ -206,7 +206,7 @@ void CheckDeltasOfEveryWidth() {
     for (Value& each : values) each = value += (bits == 0 ? 0 : random() >> (64 - bits)) - 3;
     const int64_t count = std::ssize(values);
     const auto encoder =
-        parquet::MakeTypedEncoder<Physical>(parquet::Encoding::DELTA_BINARY_PACKED);
+        ::parquet::MakeTypedEncoder<Physical>(::parquet::Encoding::DELTA_BINARY_PACKED);
     encoder->Put(reinterpret_cast<const Stored*>(values.data()), static_cast<int>(count));
     const auto encoded = encoder->FlushValues();
 
@@ -236,8 +236,8 @@ void CheckDeltasOfEveryWidth() {
 }
 
 TEST(Deltas, ReadWhatLibparquetWrites) {
-  CheckDeltasOfEveryWidth<parquet::Int32Type>();
-  CheckDeltasOfEveryWidth<parquet::Int64Type>();
+  CheckDeltasOfEveryWidth<::parquet::Int32Type>();
+  CheckDeltasOfEveryWidth<::parquet::Int64Type>();
 }
 
 TEST(Hybrid, ReadsSelectionsOfEveryDensity) {
@@ -298,4 +298,4 @@ TEST(StructSkipper, EndsWhereAPlainWalkDoes) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::parquet

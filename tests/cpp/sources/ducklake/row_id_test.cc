@@ -10,7 +10,7 @@
 #include "sources/ducklake/catalog/row_id_record.h"
 #include "sources/ducklake/read/interval_index.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 TEST(IntervalIndex, FindsWhatASearchOfEveryPairFinds) {
@@ -62,7 +62,7 @@ TEST(CoverIds, IsBoundedAndKeepsTheWidestGaps) {
 // The two hashes are the test vectors of Iceberg's specification.
 TEST(Bucket, MatchesPublishedHashes) {
   constexpr int32_t kMost = std::numeric_limits<int32_t>::max();
-  EXPECT_EQ(BucketOf(Int128{34}, *arrow::int32(), kMost), 2017239379);
+  EXPECT_EQ(BucketOf(types::Int128{34}, *arrow::int32(), kMost), 2017239379);
   EXPECT_EQ(BucketOf(std::string_view("iceberg"), *arrow::utf8(), kMost), 1210000089);
   EXPECT_EQ(BucketOf(-0.0, *arrow::float64(), kMost), BucketOf(0.0, *arrow::float64(), kMost));
   EXPECT_EQ(BucketCount("bucket(16)"), 16);
@@ -72,4 +72,4 @@ TEST(Bucket, MatchesPublishedHashes) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -7,7 +7,7 @@
 #include "sources/ducklake/text/nested_text.h"
 #include "sources/ducklake/text/text_value.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 using arrow::TimeUnit;
@@ -66,18 +66,19 @@ TEST(TextValue, ReadsWhatCatalogsHold) {
   for (const Case& each : cases) Expect(each, ParseConstant(each.text, each.type));
 }
 
-Column Numbered(Column column, int32_t& next) {
+table::Column Numbered(table::Column column, int32_t& next) {
   column.field_id = next++;
-  for (Column& child : column.children) child = Numbered(child, next);
+  for (table::Column& child : column.children) child = Numbered(child, next);
   return column;
 }
 
 Result<std::shared_ptr<arrow::Array>> ParseNested(const Case& each, Spelling spelling) {
   int32_t next = 1;
-  const Column column = Numbered(Column::FromField(arrow::field("c", each.type)), next);
-  SqlRowsBuilder cells(std::vector{SqlType::kText});
+  const table::Column column =
+      Numbered(table::Column::FromField(arrow::field("c", each.type)), next);
+  sql::SqlRowsBuilder cells(std::vector{SqlType::kText});
   cells.AddText(0, each.text);
-  return ParseColumn(SqlRows(cells.Finish(1)), 0, spelling, column, column);
+  return ParseColumn(sql::SqlRows(cells.Finish(1)), 0, spelling, column, column);
 }
 
 TEST(NestedText, ReadsTheDisplayForm) {
@@ -114,4 +115,4 @@ TEST(NestedText, ReadsStructsWrittenAsSql) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

@@ -6,20 +6,20 @@
 #include "format/parquet/trusted_statistics.h"
 #include "fuzz_file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 void Check(bool holds) {
   if (!holds) std::abort();
 }
 
-void CheckBoundsAreInOrder(Evidence evidence) {
+void CheckBoundsAreInOrder(prune::Evidence evidence) {
   const std::vector<uint8_t> facts = evidence.facts;
   for (int64_t zone = 0; zone < evidence.size(); ++zone) evidence.DropIfContradictory(zone);
   Check(facts == evidence.facts);
 }
 
-void Visit(InputFile& file, const Footer& footer, const FileField& field) {
+void Visit(io::InputFile& file, const Footer& footer, const FileField& field) {
   if (field.element_level > 0) return;
   for (const FileField& child : field.children) Visit(file, footer, child);
   const auto groups = static_cast<int>(std::min<size_t>(footer.row_groups().size(), 8));
@@ -30,8 +30,9 @@ void Visit(InputFile& file, const Footer& footer, const FileField& field) {
 
   for (int group = 0; group < groups; ++group) {
     const ColumnChunk chunk = footer.Chunk(group, field.first_leaf).ValueOrDie();
-    if (evidence->domain != Domain::kNone) {
-      const std::array<ValueView, 3> values = {Int128{-7}, 0.0, std::string_view("key")};
+    if (evidence->domain != types::Domain::kNone) {
+      const std::array<types::ValueView, 3> values = {types::Int128{-7}, 0.0,
+                                                      std::string_view("key")};
       BloomFilterMayContain(file, footer.schema(), field, chunk,
                             values[static_cast<size_t>(evidence->domain)]);
     }
@@ -45,12 +46,13 @@ void Visit(InputFile& file, const Footer& footer, const FileField& field) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::parquet
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace skipstone;
+  using namespace skipstone::parquet;
   Operation operation(FuzzContext());
-  InputFile file(AsFile(data, size), operation);
+  io::InputFile file(AsFile(data, size), operation);
   const auto footer = ReadFooter(file);
   if (!footer.ok()) return 0;
   for (const FileField& field : (*footer)->schema().fields()) Visit(file, **footer, field);

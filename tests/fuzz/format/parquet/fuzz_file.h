@@ -11,7 +11,7 @@
 #include "io/file.h"
 #include "runtime/operation.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 
 inline const std::shared_ptr<Context>& FuzzContext() {
   static const auto* const context = [] {
@@ -24,7 +24,7 @@ inline const std::shared_ptr<Context>& FuzzContext() {
 }
 
 // Valid until the next call. Each call's file has another identity, so no cache answers for it.
-inline FileIdentity AsFile(const uint8_t* data, size_t size) {
+inline io::FileIdentity AsFile(const uint8_t* data, size_t size) {
   static const int descriptor = memfd_create("input", 0);
   static int64_t inputs = 0;
   if (ftruncate(descriptor, 0) != 0 ||
@@ -36,4 +36,4 @@ inline FileIdentity AsFile(const uint8_t* data, size_t size) {
           .catalog_id = inputs++};
 }
 
-}  // namespace skipstone
+}  // namespace skipstone::parquet

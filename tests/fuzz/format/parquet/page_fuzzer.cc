@@ -8,7 +8,7 @@
 #include "format/parquet/tuned_reader.h"
 #include "fuzz_file.h"
 
-namespace skipstone {
+namespace skipstone::parquet {
 namespace {
 
 constexpr int64_t kMaxValues = 20'000;
@@ -16,7 +16,7 @@ constexpr int64_t kMaxValues = 20'000;
 Result<std::shared_ptr<arrow::Array>> Read(const RowGroupInput& input, const FileField& field,
                                            const Rows& rows) {
   ARROW_ASSIGN_OR_RAISE(const auto reader, MakeTunedReader(input, field));
-  std::vector<ByteRange> ranges;
+  std::vector<io::ByteRange> ranges;
   ARROW_RETURN_NOT_OK(reader->AddRanges(rows, ranges));
   input.ranges.Expect(std::move(ranges));
   ARROW_ASSIGN_OR_RAISE(const int64_t bytes, reader->BytesPerRow());
@@ -27,7 +27,7 @@ Result<std::shared_ptr<arrow::Array>> Read(const RowGroupInput& input, const Fil
   return array;
 }
 
-Status Visit(InputFile& file, const Footer& footer, const FileField& field) {
+Status Visit(io::InputFile& file, const Footer& footer, const FileField& field) {
   const int64_t rows = footer.row_groups()[0].num_rows;
   if (rows == 0 || rows > kMaxValues || !TunedReaderServes(footer.schema(), field)) {
     return Status::OK();
@@ -40,7 +40,7 @@ Status Visit(InputFile& file, const Footer& footer, const FileField& field) {
   for (uint32_t row = 0; row < rows; row += 1 + (row % 13)) offsets.push_back(row);
   const Rows some{0, std::ssize(offsets), offsets.data()};
 
-  RangeReader ranges(file);
+  io::RangeReader ranges(file);
   // A damaged offset index may lead to other pages than a walk does, so this one is not compared.
   std::ignore = Read({footer, 0, ranges, Reach::kFew}, field, some);
   const auto part = Read({footer, 0, ranges, Reach::kAll}, field, some);
@@ -55,12 +55,13 @@ Status Visit(InputFile& file, const Footer& footer, const FileField& field) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::parquet
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace skipstone;
+  using namespace skipstone::parquet;
   Operation operation(FuzzContext());
-  InputFile file(AsFile(data, size), operation);
+  io::InputFile file(AsFile(data, size), operation);
   const auto footer = ReadFooter(file);
   if (!footer.ok() || (*footer)->row_groups().empty()) return 0;
   for (const FileField& field : (*footer)->schema().fields()) {

@@ -8,12 +8,12 @@
 
 #include "sources/ducklake/text/nested_text.h"
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
-Column Numbered(Column column) {
+table::Column Numbered(table::Column column) {
   int32_t next = 0;
-  for (Column& child : column.children) {
+  for (table::Column& child : column.children) {
     child = Numbered(child);
     child.field_id = next++;
   }
@@ -34,19 +34,21 @@ void Parse(uint8_t choice, std::string_view text) {
   const arrow::DataTypeVector shapes = {leaf, arrow::list(leaf),
                                         arrow::map(leaf, arrow::list(leaf)),
                                         arrow::struct_({{"a", leaf}, {"b", arrow::list(leaf)}})};
-  const Column column = Numbered(Column::FromField(arrow::field("c", shapes[choice / 8 % 4])));
-  SqlRowsBuilder cells(std::vector{SqlType::kText});
+  const table::Column column =
+      Numbered(table::Column::FromField(arrow::field("c", shapes[choice / 8 % 4])));
+  sql::SqlRowsBuilder cells(std::vector{SqlType::kText});
   cells.AddText(0, text);
   const auto values =
-      ParseColumn(SqlRows(cells.Finish(1)), 0, choice < 128 ? Spelling::kDisplay : Spelling::kSql,
-                  column, column);
+      ParseColumn(sql::SqlRows(cells.Finish(1)), 0,
+                  choice < 128 ? Spelling::kDisplay : Spelling::kSql, column, column);
   if (values.ok() && ((*values)->length() != 1 || !(*values)->ValidateFull().ok())) std::abort();
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::ducklake
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  if (size > 0) skipstone::Parse(data[0], {reinterpret_cast<const char*>(data + 1), size - 1});
+  if (size > 0)
+    skipstone::ducklake::Parse(data[0], {reinterpret_cast<const char*>(data + 1), size - 1});
   return 0;
 }

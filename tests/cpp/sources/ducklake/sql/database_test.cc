@@ -11,7 +11,7 @@
 
 #include "check.h"
 
-namespace skipstone {
+namespace skipstone::sql {
 namespace {
 
 // An empty file is an empty SQLite database.
@@ -153,4 +153,4 @@ TEST(Address, IsRefusedWithoutBeingQuoted) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::sql

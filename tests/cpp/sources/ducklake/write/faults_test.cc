@@ -73,7 +73,7 @@ int FaultyOpen(const char* path, int flags, ...) {
 ssize_t FaultyWrite(int descriptor, const void* bytes, size_t size) {
   if (armed && PathOf(descriptor).ends_with(".parquet")) {
     if (Fails()) return -1;
-    unsynced.insert({PathOf(descriptor), skipstone::ParentFolder(PathOf(descriptor))});
+    unsynced.insert({PathOf(descriptor), io::ParentFolder(PathOf(descriptor))});
   }
   return Real<decltype(FaultyWrite)>("write")(descriptor, bytes, size);
 }
@@ -109,7 +109,7 @@ int FaultyStep(sqlite3_stmt* statement) {
 }
 }
 
-namespace skipstone {
+namespace skipstone::ducklake {
 namespace {
 
 namespace fs = std::filesystem;
@@ -148,7 +148,7 @@ class Faults : public testing::Test {
     context_->ClearCaches();
     std::string text;
     const int64_t newest = [&] {
-      Transaction transaction = Must(catalog_.BeginRead());
+      sql::Transaction transaction = Must(catalog_.BeginRead());
       return Must(NewestSnapshot(transaction));
     }();
     for (int64_t snapshot = table_->files().list.snapshot(); snapshot <= newest; ++snapshot) {
@@ -159,8 +159,8 @@ class Faults : public testing::Test {
         ScanOptions options = {.columns = (*table)->schema()->arrow_schema()->field_names()};
         options.columns->emplace_back("rowid");
         options.ordered = true;
-        const auto query = Must(Query::Make((*table)->schema(), options));
-        text += Must(RunScan(query, *table, context_)->ReadAll())->ToString();
+        const auto query = Must(plan::Query::Make((*table)->schema(), options));
+        text += Must(scan::RunScan(query, *table, context_)->ReadAll())->ToString();
       }
     }
     return text;
@@ -268,4 +268,4 @@ TEST_F(Faults, Expire) {
 }
 
 }  // namespace
-}  // namespace skipstone
+}  // namespace skipstone::ducklake

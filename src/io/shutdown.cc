@@ -1,0 +1,12 @@
+#include "io/s3.h"
+#include "runtime/runtime.h"
+#include "skipstone/context.h"
+
+namespace skipstone {
+
+void Shutdown() {
+  runtime::StopAllWork();
+  io::StopS3();
+}
+
+}  // namespace skipstone
