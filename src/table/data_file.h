@@ -15,6 +15,10 @@ namespace skipstone::prune {
 class RowSelection;
 }
 
+namespace skipstone::format {
+class FileFormat;
+}
+
 namespace skipstone::io {
 class WireReader;
 class WireWriter;
@@ -69,6 +73,7 @@ class HeldColumns {
 
 struct DataFile {
   io::FileIdentity identity;
+  std::shared_ptr<const format::FileFormat> format;
   int64_t num_rows = -1;  // Deleted ones included. -1: only the footer knows.
   int64_t first_row_id =
       -1;  // The id at position 0, unless the file embeds ids. -1: there is none.
