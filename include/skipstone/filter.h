@@ -6,11 +6,11 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 
-namespace arrow::compute {
-class Expression;
-}
+#include "skipstone/expr.h"
 
 namespace skipstone {
 
@@ -20,14 +20,19 @@ struct Param {
   bool is_list = false;                  // For `IN $name`.
 };
 
-// Either SQL text, with DuckDB's meaning, or an Arrow expression, with Arrow's meaning.
-// With neither, every row matches.
+// SQL text with DuckDB's meaning, an Arrow expression with Arrow's, or a tree. A row must match all
+// that are given, so with none every row matches.
 struct Filter {
   std::string sql;
   std::map<std::string, Param> params;
   std::shared_ptr<const arrow::compute::Expression> expression;
+  std::optional<Expr> tree;
 
-  bool empty() const { return sql.empty() && !expression; }
+  bool empty() const { return sql.empty() && !expression && !tree; }
+  // Leaves only the rows that also match `condition`.
+  void Require(Expr condition) {
+    tree = tree ? Expr::Call("and", {*tree, std::move(condition)}) : std::move(condition);
+  }
 };
 
 }  // namespace skipstone

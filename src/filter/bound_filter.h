@@ -11,28 +11,23 @@
 #include <vector>
 
 #include "base/error.h"
+#include "expr/column_path.h"
 #include "skipstone/filter.h"
 
 namespace skipstone::filter {
 
 struct Node;
 
-// A top-level column, or a field reached from one through structs.
-struct ColumnPath {
-  std::vector<int> indices;  // Into the schema, then into each struct.
-  std::string name;          // The names along the path, joined by dots.
-  std::shared_ptr<arrow::DataType> type;
-};
-
-// Resolves a name from `columns=`. An exact top-level name wins; otherwise the name is read as in
-// a filter: dots reach struct fields, quotes protect, and case is ignored. An unknown name is an
-// ErrorKind::kSchema that suggests the nearest one.
-Result<ColumnPath> FindColumn(const arrow::Schema& schema, std::string_view name);
+using expr::ColumnPath;
+using expr::FindColumn;
 
 // One of the parts that the filter's top-level ANDs join.
 struct Conjunct {
   std::shared_ptr<const Node> node;
   std::vector<int> columns;  // Into BoundFilter::columns, ascending. May be empty.
+  // On some value, as by overflow. It must then be given only live rows that passed the conjuncts
+  // before it, since those may be its guards.
+  bool can_fail = false;
 };
 
 // Immutable, so threads may share it. A row matches when every conjunct is true for it.

@@ -12,12 +12,8 @@
 
 namespace skipstone::filter {
 
-// Extends `path` by the column or struct field `name`. An exact match wins over one that ignores
-// case. An empty path stands for the schema. Errors are ErrorKind::kSchema.
-Status DescendByName(const arrow::Schema& schema, std::string_view name, ColumnPath& path);
-
-// The same by position.
-Status DescendByIndex(const arrow::Schema& schema, int index, ColumnPath& path);
+using expr::DescendByIndex;
+using expr::DescendByName;
 
 // Gives each distinct column a number, in order of first use.
 class ColumnRegistry {
