@@ -1,0 +1,24 @@
+// GROUP BY: sorts rows into groups, and keeps each group's aggregates.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "ops/aggregate.h"
+#include "ops/sink.h"
+
+namespace skipstone::ops {
+
+struct Grouping {
+  std::vector<TypePtr> types;  // Of the columns that the sink is given. None is a dictionary type.
+  int num_keys = 0;            // The first columns are the keys.
+  std::vector<Aggregate> aggregates;
+};
+
+// Its result has the keys and then the aggregates, and a row for each group, in no promised order.
+// Null is a key like any other. Without keys there is one group, even of no rows.
+// REQUIRES: the arguments outlive it, the types are holdable, and ResultTypeOf() accepts each
+// aggregate.
+std::unique_ptr<Sink> MakeGrouper(const Grouping& grouping, Operation& operation);
+
+}  // namespace skipstone::ops
