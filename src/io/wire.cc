@@ -8,7 +8,6 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/crc32.h>
 
-#include <cstring>
 #include <utility>
 
 namespace skipstone::io {
@@ -96,12 +95,12 @@ Result<std::string> WireWriter::Finish() {
 Result<WireReader> WireReader::Open(std::string_view what, std::string_view bytes) {
   const size_t body = bytes.size() < sizeof(int64_t) ? 0 : bytes.size() - sizeof(int64_t);
   WireReader reader;
-  reader.rest_ = bytes.substr(body);
+  reader.in_ = ByteCursor(bytes.substr(body));
   if (reader.Int() != Checksum(bytes.substr(0, body)) || body == 0) {
     return Error(ErrorKind::kArgument, "these bytes are not a serialized ", what,
                  ", or are damaged");
   }
-  reader.rest_ = bytes.substr(0, body);
+  reader.in_ = ByteCursor(bytes.substr(0, body));
   if (const std::string heading = reader.String(); heading != Heading(what)) {
     return Error(ErrorKind::kArgument, "these bytes hold a ", heading, ", not a ", Heading(what));
   }
@@ -111,33 +110,24 @@ Result<WireReader> WireReader::Open(std::string_view what, std::string_view byte
 void WireReader::Fail(const Status& status) {
   if (status.ok()) return;
   status_ &= Error(ErrorKind::kArgument, "cannot deserialize: ", status.message());
-  rest_ = {};
+  in_.Fail();
 }
 
-int64_t WireReader::Int() {
-  int64_t value = 0;
-  if (rest_.size() < sizeof value) {
-    Fail(Status::Invalid("the bytes end early"));
-    return 0;
-  }
-  std::memcpy(&value, rest_.data(), sizeof value);
-  rest_.remove_prefix(sizeof value);
-  return value;
+Status WireReader::Finish() const {
+  if (!status_.ok() || in_.ok()) return status_;
+  return Error(ErrorKind::kArgument, "cannot deserialize: the bytes end early");
 }
+
+int64_t WireReader::Int() { return in_.Fixed<int64_t>(); }
 
 int64_t WireReader::Count() {
   const int64_t count = Int();
-  if (count >= 0 && std::cmp_less_equal(count, rest_.size())) return count;
+  if (count >= 0 && std::cmp_less_equal(count, in_.left())) return count;
   Fail(Status::Invalid("a count exceeds the bytes that are left"));
   return 0;
 }
 
-std::string WireReader::String() {
-  const int64_t size = Count();
-  std::string value(rest_.substr(0, size));
-  rest_.remove_prefix(size);
-  return value;
-}
+std::string WireReader::String() { return std::string(in_.Bytes(Count())); }
 
 FileIdentity WireReader::Identity() {
   return {String(), Int(),    static_cast<uint64_t>(Int()), Int(),

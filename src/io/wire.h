@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/byte_cursor.h"
 #include "base/error.h"
 #include "io/file.h"
 
@@ -51,10 +52,10 @@ class WireReader {
   std::shared_ptr<arrow::Array> Array();
   void Fail(const Status& status);
 
-  Status Finish() const { return status_; }
+  Status Finish() const;
 
  private:
-  std::string_view rest_;
+  ByteCursor in_;
   Status status_;
 };
 

@@ -3,8 +3,9 @@
 #include <arrow/util/crc32.h>
 
 #include <bit>
-#include <cstring>
 #include <utility>
+
+#include "base/byte_cursor.h"
 
 namespace skipstone::table {
 namespace {
@@ -16,41 +17,16 @@ constexpr uint32_t kMostArrayValues = 4096;
 constexpr uint32_t kFewestContainersWithOffsets = 4;
 constexpr int kWordsPerBitset = 1024;
 
-// Past the end, every read gives zero or nothing.
-class Cursor {
- public:
-  explicit Cursor(std::string_view bytes) : rest_(bytes) {}
-
-  std::string_view Bytes(size_t count) {
-    overrun_ |= count > rest_.size();
-    if (overrun_) return {};
-    return std::exchange(rest_, rest_.substr(count)).substr(0, count);
-  }
-  template <typename T>
-  T Next() {
-    T value = 0;
-    const std::string_view bytes = Bytes(sizeof(T));
-    if (!overrun_) std::memcpy(&value, bytes.data(), sizeof(T));
-    return value;
-  }
-  bool overrun() const { return overrun_; }
-  bool at_end() const { return !overrun_ && rest_.empty(); }
-
- private:
-  std::string_view rest_;
-  bool overrun_ = false;
-};
-
 class VectorDecoder {
  public:
   VectorDecoder(std::string_view body, int64_t data_rows) : in_(body), data_rows_(data_rows) {}
 
   Result<std::vector<int64_t>> Decode() && {
-    const auto bitmaps = in_.Next<uint64_t>();
+    const auto bitmaps = in_.Fixed<uint64_t>();
     for (uint64_t i = 0; i < bitmaps; ++i) {
-      ARROW_RETURN_NOT_OK(Bitmap(uint64_t{in_.Next<uint32_t>()} << 32));
+      ARROW_RETURN_NOT_OK(Bitmap(uint64_t{in_.Fixed<uint32_t>()} << 32));
     }
-    if (!in_.at_end()) return Malformed();
+    if (!in_.finished()) return Malformed();
     return std::move(positions_);
   }
 
@@ -58,17 +34,17 @@ class VectorDecoder {
   static Status Malformed() { return Corrupt("the deletion vector's bitmap is malformed"); }
 
   Status Bitmap(uint64_t high) {
-    const auto cookie = in_.Next<uint32_t>();
+    const auto cookie = in_.Fixed<uint32_t>();
     const bool has_runs = (cookie & 0xFFFF) == kCookieWithRuns;
     if (!has_runs && cookie != kCookieWithoutRuns) return Malformed();
-    const size_t containers = has_runs ? (cookie >> 16) + 1 : in_.Next<uint32_t>();
+    const size_t containers = has_runs ? (cookie >> 16) + 1 : in_.Fixed<uint32_t>();
     const std::string_view run_flags = in_.Bytes(has_runs ? (containers + 7) / 8 : 0);
-    Cursor headers(in_.Bytes(containers * 4));
+    ByteCursor headers(in_.Bytes(containers * 4));
     if (!has_runs || containers >= kFewestContainersWithOffsets) in_.Bytes(containers * 4);
     for (size_t i = 0; i < containers; ++i) {
-      if (in_.overrun()) return Malformed();
-      const uint64_t base = high | uint64_t{headers.Next<uint16_t>()} << 16;
-      const uint32_t count = headers.Next<uint16_t>() + 1;
+      if (!in_.ok()) return Malformed();
+      const uint64_t base = high | uint64_t{headers.Fixed<uint16_t>()} << 16;
+      const uint32_t count = headers.Fixed<uint16_t>() + 1;
       const size_t before = positions_.size();
       const bool is_runs = has_runs && ((run_flags[i / 8] >> (i % 8)) & 1) != 0;
       ARROW_RETURN_NOT_OK(is_runs                     ? Runs(base)
@@ -80,9 +56,9 @@ class VectorDecoder {
   }
 
   Status Runs(uint64_t base) {
-    for (int runs = in_.Next<uint16_t>(); runs > 0; --runs) {
-      const uint32_t first = in_.Next<uint16_t>();
-      const uint32_t last = first + in_.Next<uint16_t>();
+    for (int runs = in_.Fixed<uint16_t>(); runs > 0; --runs) {
+      const uint32_t first = in_.Fixed<uint16_t>();
+      const uint32_t last = first + in_.Fixed<uint16_t>();
       if (last > 0xFFFF) return Malformed();
       for (uint32_t low = first; low <= last; ++low) ARROW_RETURN_NOT_OK(Add(base | low));
     }
@@ -90,13 +66,13 @@ class VectorDecoder {
   }
 
   Status Array(uint64_t base, uint32_t count) {
-    for (; count > 0; --count) ARROW_RETURN_NOT_OK(Add(base | in_.Next<uint16_t>()));
+    for (; count > 0; --count) ARROW_RETURN_NOT_OK(Add(base | in_.Fixed<uint16_t>()));
     return Status::OK();
   }
 
   Status Bitset(uint64_t base) {
     for (int i = 0; i < kWordsPerBitset; ++i) {
-      for (auto word = in_.Next<uint64_t>(); word != 0; word &= word - 1) {
+      for (auto word = in_.Fixed<uint64_t>(); word != 0; word &= word - 1) {
         ARROW_RETURN_NOT_OK(Add(base + i * 64 + std::countr_zero(word)));
       }
     }
@@ -113,7 +89,7 @@ class VectorDecoder {
     return Status::OK();
   }
 
-  Cursor in_;
+  ByteCursor in_;
   int64_t data_rows_;
   std::vector<int64_t> positions_;
 };
@@ -124,10 +100,10 @@ Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_
   if (bytes.starts_with("PFA1")) {
     return Corrupt("it is a Puffin container, which DuckLake 1.0 does not define");
   }
-  Cursor in(bytes);
-  const std::string_view blob = in.Bytes(__builtin_bswap32(in.Next<uint32_t>()));
-  const uint32_t checksum = __builtin_bswap32(in.Next<uint32_t>());
-  if (!in.at_end() || !blob.starts_with(kMagic)) {
+  ByteCursor in(bytes);
+  const std::string_view blob = in.Bytes(__builtin_bswap32(in.Fixed<uint32_t>()));
+  const uint32_t checksum = __builtin_bswap32(in.Fixed<uint32_t>());
+  if (!in.finished() || !blob.starts_with(kMagic)) {
     return Corrupt("it is not a deletion vector, or it is truncated");
   }
   if (checksum != arrow::internal::crc32(0, blob.data(), blob.size())) {

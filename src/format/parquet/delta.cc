@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "base/bytes.h"
+#include "base/varint.h"
 
 namespace skipstone::parquet {
 namespace {
@@ -12,17 +13,12 @@ namespace {
 // The most bits that one load of 8 bytes holds, wherever in a byte they start.
 constexpr int kOneLoadBits = 57;
 
-uint64_t FromZigzag(uint64_t zigzag) { return (zigzag >> 1) ^ (0 - (zigzag & 1)); }
-
 }  // namespace
 
 bool DeltaReader::Varint(uint64_t& value) {
-  value = 0;
-  for (int shift = 0; shift < 64 && next_ != end_; shift += 7) {
-    value |= uint64_t{*next_ & 0x7FU} << shift;
-    if (*next_++ < 0x80) return true;
-  }
-  return false;
+  const uint8_t* const after = ReadVarint(next_, end_, value);
+  next_ = after == nullptr ? end_ : after;
+  return after != nullptr;
 }
 
 bool DeltaReader::Start(std::span<const uint8_t> input, int64_t count) {

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/bytes.h"
+#include "base/varint.h"
 
 namespace skipstone::parquet {
 namespace {
@@ -78,12 +79,10 @@ uint64_t SpreadBits(uint8_t bits) {
 }  // namespace
 
 bool HybridReader::NextRun() {
-  uint64_t header = 0;
-  for (int shift = 0;; shift += 7) {
-    if (next_ == end_ || shift > 28) return false;
-    header |= uint64_t{*next_ & 0x7FU} << shift;
-    if (*next_++ < 0x80) break;
-  }
+  uint32_t header = 0;
+  const uint8_t* const after = ReadVarint(next_, end_, header);
+  if (after == nullptr) return false;
+  next_ = after;
   auto count = static_cast<int64_t>(header >> 1);
   const int64_t left = end_ - next_;
   if ((header & 1) != 0) {

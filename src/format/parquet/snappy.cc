@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/bytes.h"
+#include "base/varint.h"
 #include "io/file.h"
 
 namespace skipstone::parquet {
@@ -235,18 +236,14 @@ bool DecodeWindows(Cursor& cursor, size_t goal, bool& wide) {
 }  // namespace
 
 bool SnappyDecoder::Start(std::span<const uint8_t> input, int64_t size) {
-  next_ = input.data();
   end_ = input.data() + input.size();
   size_ = size;
   decoded_ = 0;
   wide_ = false;
-  int64_t stated = 0;
-  for (int shift = 0; next_ != end_ && shift < 35; shift += 7) {
-    stated |= int64_t{*next_ & 0x7F} << shift;
-    constexpr int64_t kBestRatio = 22;  // 64 bytes from 3.
-    if (*next_++ < 0x80) return stated == size && size <= kBestRatio * (end_ - next_);
-  }
-  return false;
+  uint32_t stated = 0;
+  next_ = ReadVarint(input.data(), end_, stated);
+  constexpr int64_t kBestRatio = 22;  // 64 bytes from 3.
+  return next_ != nullptr && stated == size && size <= kBestRatio * (end_ - next_);
 }
 
 bool SnappyDecoder::DecodeUpTo(int64_t wanted, uint8_t* const out) {

@@ -1,9 +1,10 @@
 // A reader for Thrift's compact protocol that allocates nothing.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <string_view>
+
+#include "base/byte_cursor.h"
 
 namespace skipstone::parquet {
 
@@ -28,33 +29,20 @@ inline bool IsInteger(ThriftType type) {
   return type >= ThriftType::kI16 && type <= ThriftType::kI64;
 }
 
-// Bad input, or a value of another type than the one asked for, makes ok() false for good. Every
-// read after that gives zero or empty, so callers check once, at the end.
-class ThriftReader {
+// Also fails on a value of another type than the one asked for.
+class ThriftReader : public ByteCursor {
  public:
-  explicit ThriftReader(std::string_view bytes)
-      : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
-
-  bool ok() const { return ok_; }
-  const char* position() const { return next_; }
-  void Fail() {
-    ok_ = false;
-    next_ = end_;
-  }
+  using ByteCursor::ByteCursor;
 
   int64_t Int(ThriftType type) {
     if (!IsInteger(type)) Fail();
-    const uint64_t zigzag = Varint();
-    return static_cast<int64_t>((zigzag >> 1) ^ (0 - (zigzag & 1)));
+    return static_cast<int64_t>(FromZigzag(Varint()));
   }
 
   // A view of the input.
   std::string_view Binary(ThriftType type) {
     if (type != ThriftType::kBinary) Fail();
-    const uint64_t size = Varint();
-    const char* const start = next_;
-    Advance(size);
-    return {start, ok_ ? size : 0};
+    return Bytes(Varint());
   }
 
   // A boolean inside a list. A boolean field has no bytes: its type is its value.
@@ -78,9 +66,9 @@ class ThriftReader {
     if (type != ThriftType::kList && type != ThriftType::kSet) Fail();
     const uint8_t header = Byte();
     const uint64_t size = header >> 4 == 15 ? Varint() : header >> 4;
-    if (size > Left()) Fail();  // Every item takes at least a byte.
-    for (uint64_t i = 0; i < size && ok_; ++i) on_item(static_cast<ThriftType>(header & 15));
-    return ok_ ? static_cast<int64_t>(size) : 0;
+    if (size > left()) Fail();  // Every item takes at least a byte.
+    for (uint64_t i = 0; i < size && ok(); ++i) on_item(static_cast<ThriftType>(header & 15));
+    return ok() ? static_cast<int64_t>(size) : 0;
   }
 
   // The id of the member that a union holds.
@@ -97,38 +85,7 @@ class ThriftReader {
   std::string_view Skip(ThriftType type);
 
  private:
-  friend class StructSkipper;
-
-  size_t Left() const { return end_ - next_; }
-
-  void Advance(uint64_t bytes) {
-    if (bytes > Left()) {
-      Fail();
-    } else {
-      next_ += bytes;
-    }
-  }
-
-  uint8_t Byte() {
-    if (next_ != end_) return static_cast<uint8_t>(*next_++);
-    ok_ = false;
-    return 0;
-  }
-
-  uint64_t Varint() {
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const uint8_t byte = Byte();
-      value |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return value;
-    }
-    Fail();
-    return 0;
-  }
-
-  const char* next_;
-  const char* end_;
-  bool ok_ = true;
+  uint8_t Byte() { return Fixed<uint8_t>(); }
 };
 
 }  // namespace skipstone::parquet

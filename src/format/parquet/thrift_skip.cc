@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "base/varint.h"
 
 namespace skipstone::parquet {
 namespace {
@@ -21,12 +22,10 @@ template <typename Note>
 Position SkipMap(Position at, Position end, int depth, const Note& note);
 
 inline Position ReadSize(Position at, Position end, uint64_t& size) {
-  size = 0;
-  for (int shift = 0; at != end && shift < 35; shift += 7) {
-    size |= uint64_t{*at & 0x7FU} << shift;
-    if (*at++ < 0x80) return at;
-  }
-  return nullptr;
+  uint32_t narrow = 0;
+  at = ReadVarint(at, end, narrow);
+  size = narrow;
+  return at;
 }
 
 template <typename Note>
@@ -116,16 +115,11 @@ Position SkipMap(Position at, Position end, int depth, const Note& note) {
 }  // namespace
 
 std::string_view ThriftReader::Skip(ThriftType type) {
-  const char* const start = next_;
+  const auto start = reinterpret_cast<Position>(position());
   const Position after =
-      SkipField(type, reinterpret_cast<Position>(next_), reinterpret_cast<Position>(end_), 0,
-                [](Position, size_t, uint8_t) {});
-  if (after == nullptr) {
-    Fail();
-    return {};
-  }
-  next_ = reinterpret_cast<const char*>(after);
-  return {start, next_};
+      SkipField(type, start, start + left(), 0, [](Position, size_t, uint8_t) {});
+  if (after == nullptr) Fail();
+  return Bytes(after == nullptr ? 0 : after - start);
 }
 
 bool StructSkipper::Shape::Fits(const uint8_t* at) const {
@@ -140,10 +134,10 @@ bool StructSkipper::Shape::Fits(const uint8_t* at) const {
 
 void StructSkipper::Skip(ThriftReader& in) {
   const auto start = reinterpret_cast<Position>(in.position());
-  const bool has_room = in.Left() >= kMaxShapeBytes;
+  const bool has_room = in.left() >= kMaxShapeBytes;
   for (size_t tried = 0; has_room && credit_ >= 0 && tried < shapes_.size(); ++tried) {
     if (shapes_[last_fit_].Fits(start)) {
-      in.Advance(shapes_[last_fit_].size);
+      in.Bytes(shapes_[last_fit_].size);
       credit_ = std::min(credit_ + 1, 64);
       return;
     }

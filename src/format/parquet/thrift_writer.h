@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/varint.h"
 #include "format/parquet/thrift.h"
 
 namespace skipstone::parquet {
@@ -34,16 +35,12 @@ class StructWriter {
   void Structs(int id, int64_t count, std::string_view encoded) {
     Field(id, ThriftType::kList) += static_cast<char>((std::min<int64_t>(count, 15) << 4) |
                                                       static_cast<int>(ThriftType::kStruct));
-    if (count >= 15) Varint(count);
+    if (count >= 15) AppendVarint<uint64_t>(out_, count);
     out_ += encoded;
   }
 
  private:
-  void Zigzag(int64_t value) { Varint((static_cast<uint64_t>(value) << 1) ^ (value >> 63)); }
-  void Varint(uint64_t value) {
-    for (; value >= 0x80; value >>= 7) out_ += static_cast<char>(value | 0x80);
-    out_ += static_cast<char>(value);
-  }
+  void Zigzag(int64_t value) { AppendVarint(out_, ToZigzag<uint64_t>(value)); }
 
   std::string& out_;
   int last_ = 0;
