@@ -31,7 +31,7 @@ Result<std::shared_ptr<Dictionary>> DecodeDictionary(StoredPage page, int codec,
   values.Reset(body, 0, kPlain, count);
 
   const int width = PhysicalWidth(column);
-  auto dictionary = std::make_shared<Dictionary>(Dictionary{ValueBuffer(width, count)});
+  auto dictionary = std::make_shared<Dictionary>(Dictionary{format::ValueBuffer(width, count)});
   if (count > 0) ARROW_RETURN_NOT_OK(values.Append({0, count}, dictionary->values));
   ARROW_RETURN_NOT_OK(dictionary->values.Finish());
   ARROW_ASSIGN_OR_RAISE(dictionary->array, ToArrow(dictionary->values, column, type));
@@ -110,7 +110,7 @@ void LeafReader::KeepWarm(const std::shared_ptr<const Dictionary>& dictionary) c
 
 Result<int64_t> LeafReader::BytesPerRow() {
   int64_t per_value = std::max(type_->byte_width(), 1);
-  if (PhysicalWidth(column_) == ValueBuffer::kVariableWidth) {
+  if (PhysicalWidth(column_) == format::ValueBuffer::kVariableWidth) {
     // The stored size says nothing of how often a dictionary's long entries are used.
     ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, GetDictionary());
     per_value = kCodeBytes + (dictionary != nullptr ? dictionary->likely_bytes : 0);
@@ -123,8 +123,8 @@ Result<LeafEntries> LeafReader::Read(const Rows& rows) {
   constexpr int64_t kMaxExpected = 4 << 20;
   const int64_t per_row = std::min(kMaxExpected, (chunk_.num_values + num_rows_ - 1) / num_rows_);
   const int64_t expected = in_list_ ? std::min(kMaxExpected, rows.count * per_row) : rows.count;
-  LeafEntries out{.codes = ValueBuffer(kCodeBytes, expected),
-                  .values = ValueBuffer(PhysicalWidth(column_), expected)};
+  LeafEntries out{.codes = format::ValueBuffer(kCodeBytes, expected),
+                  .values = format::ValueBuffer(PhysicalWidth(column_), expected)};
   for (Rows rest = rows; rest.count > 0;) {
     if (rest[0] >= end_row_) ARROW_RETURN_NOT_OK(Seek(rest[0]));
     const int64_t here = rest.CountBelow(end_row_);
@@ -259,7 +259,7 @@ Result<bool> LeafReader::DecodeConverted(LeafEntries& entries) {
   if (count == 0 || !arrow::is_decimal(type_->id())) return false;
   ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, GetDictionary());
   const auto* const codes = reinterpret_cast<const uint32_t*>(entries.codes.data());
-  entries.values = ValueBuffer(type_->byte_width(), count);
+  entries.values = format::ValueBuffer(type_->byte_width(), count);
   ARROW_RETURN_NOT_OK(
       entries.values.AppendFixed(dictionary->array->buffers[1]->data(), {0, count, codes}));
   entries.codes.Commit(-count, -count * kCodeBytes);

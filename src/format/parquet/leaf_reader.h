@@ -9,13 +9,13 @@
 #include "format/parquet/chunk_pages.h"
 #include "format/parquet/data_page.h"
 #include "format/parquet/read_column.h"
-#include "format/parquet/value_buffer.h"
+#include "format/value_buffer.h"
 
 namespace skipstone::parquet {
 
 // A decoded dictionary page. The context caches it.
 struct Dictionary {
-  ValueBuffer values;
+  format::ValueBuffer values;
   ArrayPtr array;  // The same values, in the Arrow type.
   // The size to expect of a string. None is over 8 times longer, which bounds a batch.
   int64_t likely_bytes = 0;
@@ -28,8 +28,8 @@ struct LeafEntries {
   std::vector<uint8_t> definitions;  // One per entry, or none if all are values.
   std::vector<int64_t> row_ends;     // Inside a list: one past each row's last entry.
   // The values, without gaps. They stay codes for as long as only dictionary pages are met.
-  ValueBuffer codes;
-  ValueBuffer values;
+  format::ValueBuffer codes;
+  format::ValueBuffer values;
 };
 
 class LeafReader {

@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "format/codec.h"
 #include "io/file.h"
 
 namespace skipstone::parquet {
@@ -33,16 +34,11 @@ constexpr auto kCodecs = std::to_array<KnownCodec>({
 
 bool IsKnown(int codec) { return codec >= 0 && codec < std::ssize(kCodecs); }
 
-// A codec may keep state between calls, so each thread has its own.
 Result<arrow::util::Codec*> ArrowCodec(int codec) {
-  thread_local std::array<std::unique_ptr<arrow::util::Codec>, kCodecs.size()> codecs;
   if (!IsKnown(codec) || !arrow::util::Codec::IsAvailable(kCodecs[codec].in_arrow)) {
     return Corrupt("its codec (", CodecName(codec), ", number ", codec, ") is not supported");
   }
-  if (!codecs[codec]) {
-    ARROW_ASSIGN_OR_RAISE(codecs[codec], arrow::util::Codec::Create(kCodecs[codec].in_arrow));
-  }
-  return codecs[codec].get();
+  return format::ThreadCodec(kCodecs[codec].in_arrow);
 }
 
 }  // namespace

@@ -63,21 +63,21 @@ Status PageValues::Transcode() {
   return Status::OK();
 }
 
-Status PageValues::Append(const Rows& positions, ValueBuffer& out) {
+Status PageValues::Append(const Rows& positions, format::ValueBuffer& out) {
   const ::parquet::Type::type type = column_.physical_type();
   if (encoding_ == ::parquet::Encoding::DELTA_BINARY_PACKED &&
       (type == ::parquet::Type::INT32 || type == ::parquet::Type::INT64)) {
     return AppendDeltas(positions, out);
   }
   if (encoding_ != kPlain) ARROW_RETURN_NOT_OK(Transcode());
-  if (width_ == ValueBuffer::kVariableWidth) return AppendStrings(positions, out);
+  if (width_ == format::ValueBuffer::kVariableWidth) return AppendStrings(positions, out);
   if (type == ::parquet::Type::BOOLEAN) return AppendBits(positions, out);
   if (count_ * width_ > body_->size() - start_) return Corrupt("a page ends before its values do");
   ARROW_RETURN_NOT_OK(body_->Need(start_ + ((positions.back() + 1) * width_)));
   return out.AppendFixed(body_->data() + start_, positions);
 }
 
-Status PageValues::AppendDeltas(const Rows& positions, ValueBuffer& out) {
+Status PageValues::AppendDeltas(const Rows& positions, format::ValueBuffer& out) {
   ARROW_RETURN_NOT_OK(body_->Need(body_->size()));
   ARROW_RETURN_NOT_OK(out.Reserve(positions.count, positions.count * width_));
   started_ =
@@ -91,7 +91,7 @@ Status PageValues::AppendDeltas(const Rows& positions, ValueBuffer& out) {
   return Status::OK();
 }
 
-Status PageValues::AppendBits(const Rows& positions, ValueBuffer& out) {
+Status PageValues::AppendBits(const Rows& positions, format::ValueBuffer& out) {
   ARROW_RETURN_NOT_OK(body_->Need(start_ + (positions.back() / 8) + 1));
   ARROW_RETURN_NOT_OK(out.Reserve(positions.count, positions.count));
   const uint8_t* const bits = body_->data() + start_;
@@ -106,7 +106,7 @@ Status PageValues::AppendBits(const Rows& positions, ValueBuffer& out) {
 
 // Strings can only be found by walking their lengths. Decompression keeps a little ahead of the
 // walk, so the bytes are still in the processor's cache when they are copied.
-Status PageValues::AppendStrings(const Rows& positions, ValueBuffer& out) {
+Status PageValues::AppendStrings(const Rows& positions, format::ValueBuffer& out) {
   const int64_t payload = body_->size() - start_ - (kLengthBytes * count_);
   if (payload < 0) return Corrupt("a page ends before its values do");
   ARROW_RETURN_NOT_OK(out.Reserve(positions.count, payload * positions.count / count_));

@@ -7,7 +7,7 @@
 #include "format/parquet/delta.h"
 #include "format/parquet/hybrid.h"
 #include "format/parquet/page_body.h"
-#include "format/parquet/value_buffer.h"
+#include "format/value_buffer.h"
 
 namespace parquet {
 class ColumnDescriptor;
@@ -29,15 +29,15 @@ class PageValues {
 
   // REQUIRES for both: the positions are below the count, and there is at least one.
   // REQUIRES: !holds_codes()
-  Status Append(const Rows& positions, ValueBuffer& out);
+  Status Append(const Rows& positions, format::ValueBuffer& out);
   // REQUIRES: holds_codes(), and `out` has room for 8 more than asked.
   Status ReadCodes(const Rows& positions, int64_t dictionary_size, uint32_t* out);
 
  private:
   Status Transcode();
-  Status AppendDeltas(const Rows& positions, ValueBuffer& out);
-  Status AppendBits(const Rows& positions, ValueBuffer& out);
-  Status AppendStrings(const Rows& positions, ValueBuffer& out);
+  Status AppendDeltas(const Rows& positions, format::ValueBuffer& out);
+  Status AppendBits(const Rows& positions, format::ValueBuffer& out);
+  Status AppendStrings(const Rows& positions, format::ValueBuffer& out);
 
   const ::parquet::ColumnDescriptor& column_;
   int width_;

@@ -52,7 +52,7 @@ Conversion Choose(const ::parquet::ColumnDescriptor& column, const arrow::DataTy
 
 // Cuts or sign-extends each integer to `width` bytes.
 template <typename From>
-void Resize(const ValueBuffer& values, int width, uint8_t* out) {
+void Resize(const format::ValueBuffer& values, int width, uint8_t* out) {
   const auto each = [in = values.data(), count = values.count(),
                      start = out]<int kWords>(auto word) {
     uint8_t* out = start;
@@ -73,7 +73,7 @@ void Resize(const ValueBuffer& values, int width, uint8_t* out) {
 }
 
 // Loads 8 or 16 bytes, and shifts out those of the next values. REQUIRES: the width is 1 to 16.
-void FromShortBigEndian(const ValueBuffer& values, uint8_t* out) {
+void FromShortBigEndian(const format::ValueBuffer& values, uint8_t* out) {
   const int size = values.width();
   const uint8_t* in = values.data();
   const uint8_t* const end = in + values.bytes();
@@ -96,8 +96,8 @@ void FromShortBigEndian(const ValueBuffer& values, uint8_t* out) {
   }
 }
 
-Status FromBigEndian(const ValueBuffer& values, int width, uint8_t* out) {
-  const bool variable = values.width() == ValueBuffer::kVariableWidth;
+Status FromBigEndian(const format::ValueBuffer& values, int width, uint8_t* out) {
+  const bool variable = values.width() == format::ValueBuffer::kVariableWidth;
   if (!variable && width == 16 && values.width() <= width) {
     FromShortBigEndian(values, out);
     return Status::OK();
@@ -118,7 +118,7 @@ Status FromBigEndian(const ValueBuffer& values, int width, uint8_t* out) {
   return Status::OK();
 }
 
-Result<ArrayPtr> FromStrings(const ValueBuffer& values,
+Result<ArrayPtr> FromStrings(const format::ValueBuffer& values,
                              const std::shared_ptr<arrow::DataType>& type) {
   // Cast between binary types, so that Arrow does not check the text: libparquet does not either.
   const bool view = arrow::is_binary_view_like(type->id());
@@ -137,26 +137,15 @@ bool CanConvert(const ::parquet::ColumnDescriptor& column, const arrow::DataType
   return Choose(column, type) != Conversion::kNone;
 }
 
-Result<BufferPtr> PackBits(std::span<const uint8_t> bytes) {
-  const int64_t count = std::ssize(bytes);
-  ARROW_ASSIGN_OR_RAISE(BufferPtr bitmap, io::AllocatePadded((count + 7) / 8));
-  uint8_t* const bits = bitmap->mutable_data();
-  for (int64_t i = 0; i < count / 8; ++i) {
-    bits[i] = (Load<uint64_t>(&bytes[i * 8]) * 0x0102040810204080ULL) >> 56;
-  }
-  bits[count / 8] = 0;
-  for (int64_t i = count / 8 * 8; i < count; ++i) bits[i / 8] |= bytes[i] << (i % 8);
-  return bitmap;
-}
-
-Result<ArrayPtr> ToArrow(const ValueBuffer& values, const ::parquet::ColumnDescriptor& column,
+Result<ArrayPtr> ToArrow(const format::ValueBuffer& values,
+                         const ::parquet::ColumnDescriptor& column,
                          const std::shared_ptr<arrow::DataType>& type) {
   const Conversion conversion = Choose(column, *type);
   if (conversion == Conversion::kStrings) return FromStrings(values, type);
 
   BufferPtr data = values.data_buffer();
   if (conversion == Conversion::kBits) {
-    ARROW_ASSIGN_OR_RAISE(data, PackBits(data->span_as<uint8_t>()));
+    ARROW_ASSIGN_OR_RAISE(data, format::PackBits(data->span_as<uint8_t>()));
   } else if (conversion != Conversion::kSame) {
     const int width = type->byte_width();
     ARROW_ASSIGN_OR_RAISE(data, io::AllocatePadded(values.count() * width));

@@ -4,9 +4,8 @@
 #include <arrow/type_fwd.h>
 
 #include <memory>
-#include <span>
 
-#include "format/parquet/value_buffer.h"
+#include "format/value_buffer.h"
 #include "types/arrays.h"
 
 namespace parquet {
@@ -20,10 +19,8 @@ bool CanConvert(const ::parquet::ColumnDescriptor& column, const arrow::DataType
 
 // An array without nulls. It shares the buffers of `values` where the layouts are the same.
 // REQUIRES: CanConvert(column, *type), and values.Finish() was called.
-Result<ArrayPtr> ToArrow(const ValueBuffer& values, const ::parquet::ColumnDescriptor& column,
+Result<ArrayPtr> ToArrow(const format::ValueBuffer& values,
+                         const ::parquet::ColumnDescriptor& column,
                          const std::shared_ptr<arrow::DataType>& type);
-
-// Bytes of 0 or 1 as a bitmap.
-Result<std::shared_ptr<arrow::Buffer>> PackBits(std::span<const uint8_t> bytes);
 
 }  // namespace skipstone::parquet

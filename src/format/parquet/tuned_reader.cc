@@ -37,7 +37,7 @@ Levels Presence(const Levels& levels, int present_level) {
 
 Status SetValidity(arrow::ArrayData& array, const Levels& present) {
   if (present.empty()) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(array.buffers[0], PackBits(present));
+  ARROW_ASSIGN_OR_RAISE(array.buffers[0], format::PackBits(present));
   array.null_count = arrow::kUnknownNullCount;
   return Status::OK();
 }
@@ -140,7 +140,7 @@ class TunedReader final : public ColumnReader {
                           as_codes ? Result<bool>(false) : reader.DecodeConverted(entries));
     if (!as_codes) ARROW_RETURN_NOT_OK(reader.DecodeCodes(entries));
 
-    ValueBuffer& values = as_codes ? entries.codes : entries.values;
+    format::ValueBuffer& values = as_codes ? entries.codes : entries.values;
     const Levels present = Presence(levels, leaf.present_level);
     if (!present.empty()) ARROW_RETURN_NOT_OK(values.Spread(present));
     ARROW_RETURN_NOT_OK(values.Finish());

@@ -1,4 +1,4 @@
-#include "format/parquet/value_buffer.h"
+#include "format/value_buffer.h"
 
 #include <arrow/buffer.h>
 
@@ -11,7 +11,7 @@
 #include "io/file.h"
 #include "runtime/buffer_pool.h"
 
-namespace skipstone::parquet {
+namespace skipstone::format {
 namespace {
 
 constexpr int64_t kMaxStringBytes = INT32_MAX - 1;
@@ -185,4 +185,16 @@ Status ValueBuffer::Finish() {
 std::shared_ptr<arrow::Buffer> ValueBuffer::data_buffer() const { return data_; }
 std::shared_ptr<arrow::Buffer> ValueBuffer::offsets_buffer() const { return offsets_; }
 
-}  // namespace skipstone::parquet
+Result<std::shared_ptr<arrow::Buffer>> PackBits(std::span<const uint8_t> bytes) {
+  const int64_t count = std::ssize(bytes);
+  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> bitmap, io::AllocatePadded((count + 7) / 8));
+  uint8_t* const bits = bitmap->mutable_data();
+  for (int64_t i = 0; i < count / 8; ++i) {
+    bits[i] = (Load<uint64_t>(&bytes[i * 8]) * 0x0102040810204080ULL) >> 56;
+  }
+  bits[count / 8] = 0;
+  for (int64_t i = count / 8 * 8; i < count; ++i) bits[i / 8] |= bytes[i] << (i % 8);
+  return bitmap;
+}
+
+}  // namespace skipstone::format

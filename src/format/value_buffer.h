@@ -1,4 +1,4 @@
-// Decoded values in Parquet's physical types, laid out as Arrow wants them.
+// Decoded values in their stored types, laid out as Arrow wants them.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/rows.h"
 
-namespace skipstone::parquet {
+namespace skipstone::format {
 
 // Values of one width, or byte strings with int32 offsets. A boolean takes a byte. Padded.
 class ValueBuffer {
@@ -64,4 +64,7 @@ class ValueBuffer {
   int32_t* offsets_pointer_ = nullptr;
 };
 
-}  // namespace skipstone::parquet
+// Bytes of 0 or 1 as a bitmap.
+Result<std::shared_ptr<arrow::Buffer>> PackBits(std::span<const uint8_t> bytes);
+
+}  // namespace skipstone::format
