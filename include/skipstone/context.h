@@ -8,14 +8,9 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 
 namespace skipstone {
-
-namespace runtime {
-class Operation;
-class Runtime;
-struct StorageSlot;
-}  // namespace runtime
 
 // How to reach an object store, such as {"region", "eu-west-1"}. docs/s3.md lists the keys.
 using StorageOptions = std::map<std::string, std::string>;
@@ -55,8 +50,6 @@ class Context {
   // Used wherever a context is optional and none is given.
   static const std::shared_ptr<Context>& Default();
 
-  ~Context();
-
   // A context with the same threads, budget, caches and counters, but other storage options.
   arrow::Result<std::shared_ptr<Context>> WithStorage(StorageOptions options) const;
 
@@ -73,11 +66,11 @@ class Context {
   void ClearCaches();
 
  private:
-  friend class runtime::Operation;
-  Context(std::shared_ptr<runtime::Runtime> runtime, StorageOptions storage_options);
+  friend struct Access;
+  struct Impl;
+  explicit Context(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-  std::shared_ptr<runtime::Runtime> runtime_;
-  std::unique_ptr<runtime::StorageSlot> storage_;
+  std::shared_ptr<const Impl> impl_;
 };
 
 // Cancels the work of every context, waits until no pool thread is busy, and makes later calls

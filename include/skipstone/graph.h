@@ -4,22 +4,15 @@
 #include <arrow/result.h>
 #include <arrow/type_fwd.h>
 
-#include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
-#include "skipstone/context.h"
-#include "skipstone/filter.h"
-#include "skipstone/gather.h"
+#include "skipstone/graph_options.h"
 #include "skipstone/scan.h"
-
-namespace skipstone::graph {
-class GraphState;
-}
 
 namespace skipstone {
 
@@ -44,50 +37,6 @@ struct Relationships {
   std::string dst = "dst";
 };
 
-enum class GraphMode : uint8_t {
-  kLazy,    // Only keys and adjacency are held. Each query reads its properties from the files.
-  kMemory,  // A table's properties are loaded with it.
-};
-
-struct GraphOptions {
-  GraphMode mode = GraphMode::kLazy;
-  std::shared_ptr<Context> context;
-  // Store every table's ids in 64 bits, and not only those of a table that needs it. For tests.
-  bool wide_ids = false;
-};
-
-struct CypherOptions {
-  std::map<std::string, Param> params;
-  Lookup lookup = Lookup::kAuto;
-};
-
-struct GraphStep {
-  std::string description;
-  int64_t estimated_rows = 0;
-  int64_t rows_reached = -1;  // Before the step's conditions. -1: the query has not run.
-  int64_t rows = -1;          // After them.
-  // How the step gets properties, for each variable that needs any: "memory", "take", "scan",
-  // "take, then scan" or "take, scan refused". Before a run it is a forecast.
-  std::map<std::string, std::string> lookups;
-};
-
-struct GraphProfile {
-  std::shared_ptr<arrow::Table> result;
-  std::vector<GraphStep> steps;
-  Stats stats;
-};
-
-struct GraphTableInfo {
-  std::string name;  // A label, or a type.
-  std::string from;  // Both are empty for nodes.
-  std::string to;
-  int64_t rows = 0;
-  // Relationships that match nothing, because an end is null or is no node's key.
-  int64_t null_ends = 0;
-  int64_t dangling_ends = 0;
-  int64_t bytes_held = 0;
-};
-
 // Each table is loaded when a query first needs it, and stays charged to the context's budget until
 // the last copy of the graph is destroyed. Thread-safe, and usable in a forked child.
 class Graph {
@@ -109,9 +58,11 @@ class Graph {
   arrow::Result<std::vector<GraphTableInfo>> Info() const;
 
  private:
-  explicit Graph(std::shared_ptr<const graph::GraphState> state);
+  friend struct Access;
+  struct Impl;
+  explicit Graph(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
-  std::shared_ptr<const graph::GraphState> state_;
+  std::shared_ptr<Impl> impl_;
 };
 
 }  // namespace skipstone

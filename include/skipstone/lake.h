@@ -10,15 +10,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "skipstone/context.h"
 #include "skipstone/table.h"
-
-namespace skipstone::ducklake {
-class Catalog;
-struct Creation;
-}  // namespace skipstone::ducklake
 
 namespace skipstone {
 
@@ -40,7 +36,7 @@ struct LakeOptions {
 class Lake {
  public:
   // `address` is ducklake:sqlite:FILE, ducklake:postgres:DSN, or ducklake:FILE for a SQLite or
-  // DuckDB file. A DuckDB file needs SetDuckDbConnector(). Paths may start with ~ or file://.
+  // DuckDB file. A DuckDB file needs libduckdb.so. Paths may start with ~ or file://.
   static arrow::Result<Lake> Open(std::string_view address, const LakeOptions& options = {});
 
   std::string address() const;  // Without credentials.
@@ -87,19 +83,11 @@ class Lake {
                                          std::shared_ptr<Context> context = {});
 
  private:
-  Lake(ducklake::Catalog catalog, std::shared_ptr<Context> context);
+  friend struct Access;
+  struct Impl;
+  explicit Lake(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-  // The lake that is at the address now, which may have been made again or moved meanwhile.
-  arrow::Result<ducklake::Catalog> Current() const;
-
-  template <typename Fill>
-  arrow::Result<std::shared_ptr<Table>> Create(std::string_view name, const arrow::Schema& schema,
-                                               const CreateTableOptions& options,
-                                               const Fill& fill) const;
-
-  std::shared_ptr<const ducklake::Catalog> catalog_;
-  std::shared_ptr<Context> context_;
-  std::shared_ptr<const ducklake::Creation> creation_;
+  std::shared_ptr<const Impl> impl_;
 };
 
 }  // namespace skipstone

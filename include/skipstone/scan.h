@@ -1,59 +1,23 @@
 // Filtered reads of a table: running them, explaining them, and cutting them into tasks.
 #pragma once
 
-#include <arrow/record_batch.h>
 #include <arrow/result.h>
+#include <arrow/type_fwd.h>
 
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "skipstone/context.h"
-#include "skipstone/decoder.h"
-#include "skipstone/filter.h"
 #include "skipstone/report.h"
-
-namespace skipstone::plan {
-struct Query;
-struct ReadTask;
-}  // namespace skipstone::plan
-
-namespace skipstone::table {
-class TableState;
-}
+#include "skipstone/run.h"
+#include "skipstone/scan_options.h"
 
 namespace skipstone {
-
-struct ScanOptions {
-  Filter where;
-  // Column names, meta columns, or struct fields such as "s.x". Unset: every real column.
-  std::optional<std::vector<std::string>> columns;
-  std::optional<int64_t> limit;  // Any `limit` matching rows, or the first ones if `ordered`.
-  bool ordered = false;          // Return rows in file order.
-  bool skip = true;              // False: ignore all evidence, and read and test every row.
-  Decoder decoder = Decoder::kTuned;
-  // Such as "ts DESC, id". Under a limit, only the zones that can hold the first rows are read.
-  std::string order_by;
-};
-
-struct Progress {
-  int64_t files_done = 0;  // Skipped, or read to the end.
-  int64_t files_total = 0;
-  int64_t rows = 0;  // Matching rows found so far.
-};
-
-// One execution of a scan. It reads ahead within the memory budget, and stops when it is closed
-// or destroyed. One thread at a time may read it; any thread may ask for stats() and progress().
-class Run : public arrow::RecordBatchReader {
- public:
-  // The remaining rows. They belong to the caller, so the budget does not limit them.
-  virtual arrow::Result<std::shared_ptr<arrow::Table>> ReadAll() = 0;
-  virtual Stats stats() const = 0;
-  virtual Progress progress() const = 0;
-};
 
 // Neighbouring row groups of one file that have the same verdict.
 struct TaskPiece {
@@ -68,9 +32,6 @@ struct TaskPiece {
 // A part of a scan that needs nothing else to run. Immutable and thread-safe.
 class Task {
  public:
-  Task(std::shared_ptr<const plan::Query> query, std::shared_ptr<const plan::ReadTask> work,
-       std::shared_ptr<Context> context);
-
   std::shared_ptr<arrow::Schema> schema() const;
   std::optional<int64_t> num_rows() const;  // Set only when exact.
   int64_t bytes() const;
@@ -86,17 +47,16 @@ class Task {
                                          std::shared_ptr<Context> context = {});
 
  private:
-  std::shared_ptr<const plan::Query> query_;
-  std::shared_ptr<const plan::ReadTask> work_;
-  std::shared_ptr<Context> context_;
+  friend struct Access;
+  struct Impl;
+  explicit Task(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<const Impl> impl_;
 };
 
 // A checked query on one state of a table. Immutable and thread-safe; each verb runs it anew.
 class Scan {
  public:
-  Scan(std::shared_ptr<const table::TableState> table, std::shared_ptr<const plan::Query> query,
-       std::shared_ptr<Context> context);
-
   std::shared_ptr<arrow::Schema> schema() const;
 
   arrow::Result<std::shared_ptr<arrow::Table>> ToArrow() const;
@@ -118,13 +78,11 @@ class Scan {
   arrow::Result<std::vector<Task>> Plan(std::optional<int64_t> task_bytes = {}) const;
 
  private:
-  friend class AlignedSide;
-  friend class Graph;
-  friend class PlanDriver;
+  friend struct Access;
+  struct Impl;
+  explicit Scan(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-  std::shared_ptr<const table::TableState> table_;
-  std::shared_ptr<const plan::Query> query_;
-  std::shared_ptr<Context> context_;
+  std::shared_ptr<const Impl> impl_;
 };
 
 }  // namespace skipstone

@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "skipstone/context.h"
@@ -17,35 +18,12 @@
 #include "skipstone/index.h"
 #include "skipstone/report.h"
 #include "skipstone/scan.h"
+#include "skipstone/table_options.h"
 #include "skipstone/write.h"
 
 namespace skipstone {
 
 struct Shards;
-
-struct OpenOptions {
-  std::shared_ptr<arrow::Schema> schema;  // Unset: the first file's, plus the partition columns.
-  bool union_by_name = false;             // Read every footer and join the files' columns.
-  std::string index_dir;                  // Where the table's indexes are. Empty: beside its files.
-  std::shared_ptr<Context> context;
-};
-
-// What a take does with a row id that names no row.
-enum class Missing : uint8_t { kError, kSkip, kNull };
-
-struct TakeOptions {
-  std::optional<std::vector<std::string>> columns;  // As in ScanOptions.
-  Missing missing = Missing::kError;
-  Decoder decoder = Decoder::kTuned;
-  // The Table::listing_id() under which the ids were saved. Ids that no longer hold are refused.
-  std::optional<std::string> listing_id;
-};
-
-struct ChangesOptions {
-  ScanOptions scan;
-  // False leaves out the rows that a rewrite only moved to another file. They show as updates.
-  bool include_moved = true;
-};
 
 // Sees one state of a table until Refresh(). Thread-safe, and usable in a forked child.
 class Table {
@@ -54,8 +32,8 @@ class Table {
   static arrow::Result<std::shared_ptr<Table>> Open(const std::vector<std::string>& sources,
                                                     const OpenOptions& options = {});
 
-  Table(std::shared_ptr<const table::TableState> state, std::shared_ptr<Context> context);
-
+  // "parquet" or "ducklake".
+  std::string_view format() const;
   // The real columns, without meta columns.
   std::shared_ptr<arrow::Schema> schema() const;
   // The paths of the data files, in row id order for a directory. These are `filename`'s values.
@@ -63,7 +41,7 @@ class Table {
   // Stands for the files that a directory's row ids count over. A `rowid` column carries it in its
   // field's metadata, as "skipstone.listing_id". Unset in a lake.
   std::optional<std::string> listing_id() const;
-  const std::shared_ptr<Context>& context() const { return context_; }
+  const std::shared_ptr<Context>& context() const;
 
   // Checks the options against the schema, and reads nothing.
   arrow::Result<skipstone::Scan> Scan(const ScanOptions& options = {}) const;
@@ -130,21 +108,11 @@ class Table {
                                                            std::shared_ptr<Context> context = {});
 
  private:
-  friend class PendingAppend;
+  friend struct Access;
+  struct Impl;
+  explicit Table(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
-  std::shared_ptr<const table::TableState> state() const;
-  arrow::Result<int64_t> RecordRowIds(std::string_view column);
-  template <typename Verb>
-  arrow::Result<WriteResult> Write(const Verb& verb);
-  // False, with nothing done, if another thread has moved the handle away from `held`.
-  bool Replace(const std::shared_ptr<const table::TableState>& held,
-               std::shared_ptr<const table::TableState> next) const;
-  // Does nothing if `next` is null, or if the handle is at its snapshot or a later one.
-  // REQUIRES: the table is in a lake.
-  void Advance(std::shared_ptr<const table::TableState> next) const;
-
-  mutable std::shared_ptr<const table::TableState> state_;
-  std::shared_ptr<Context> context_;
+  std::shared_ptr<Impl> impl_;
 };
 
 }  // namespace skipstone

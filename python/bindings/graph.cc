@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "api/wide_ids.h"
 #include "call.h"
 #include "classes.h"
 #include "convert.h"
@@ -29,8 +30,10 @@ Graph MakeGraph(const nb::list& nodes, const nb::list& relationships, GraphMode 
     all_relationships.push_back(
         {names.at(0), ToSource(each[0]), names.at(1), names.at(2), names.at(3), names.at(4)});
   }
-  return Blocking(
-      [&] { return Graph::Make(all_nodes, all_relationships, {mode, in.context, wide_ids}); });
+  Graph graph =
+      Blocking([&] { return Graph::Make(all_nodes, all_relationships, {mode, in.context}); });
+  if (wide_ids) WidenIds(graph);
+  return graph;
 }
 
 // Returns (graph.*verb)(text, options). A query and its parameters arrive as a filter does.

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/handles.h"
 #include "scan/adaptive_gather.h"
-#include "skipstone/table.h"
 
 namespace skipstone {
 namespace {
@@ -30,26 +30,29 @@ Status AppendBatches(const scan::RowStore& store, std::span<const scan::Slot> sl
 
 }  // namespace
 
+struct Gather::Impl {
+  std::shared_ptr<Context> context;  // Outlives the reservations in `gather`.
+  std::shared_ptr<scan::AdaptiveGather> gather;
+};
+
 Result<Gather> Table::Gather(const GatherOptions& options) const {
   if (options.expected_rows < 0) {
     return Error(ErrorKind::kArgument, "expected_rows is ", options.expected_rows,
                  "; it cannot be negative");
   }
-  ARROW_ASSIGN_OR_RAISE(auto gather, scan::AdaptiveGather::Make(state(), options));
-  return skipstone::Gather(std::move(gather), context_);
+  ARROW_ASSIGN_OR_RAISE(auto gather, scan::AdaptiveGather::Make(impl_->state.Get(), options));
+  return Access::Make<skipstone::Gather>(impl_->context, std::move(gather));
 }
 
-Gather::Gather(std::shared_ptr<scan::AdaptiveGather> gather, std::shared_ptr<Context> context)
-    : context_(std::move(context)), gather_(std::move(gather)) {}
+std::shared_ptr<arrow::Schema> Gather::schema() const { return impl_->gather->schema(); }
 
-std::shared_ptr<arrow::Schema> Gather::schema() const { return gather_->schema(); }
-
-GatherReport Gather::report() const { return gather_->report(); }
+GatherReport Gather::report() const { return impl_->gather->report(); }
 
 Result<std::shared_ptr<arrow::Table>> Gather::Take(std::span<const int64_t> row_ids) const {
-  Operation operation(context_);
+  Operation operation(impl_->context);
   return CatchExceptions([&]() -> Result<std::shared_ptr<arrow::Table>> {
-    ARROW_ASSIGN_OR_RAISE(const scan::StoredRows rows, gather_->FetchMatching(row_ids, operation));
+    ARROW_ASSIGN_OR_RAISE(const scan::StoredRows rows,
+                          impl_->gather->FetchMatching(row_ids, operation));
     arrow::RecordBatchVector batches;
     ARROW_RETURN_NOT_OK(AppendBatches(*rows.store, rows.slots, schema(), batches));
     return arrow::Table::FromRecordBatches(schema(), batches);

@@ -5,17 +5,17 @@
 #include <numeric>
 #include <utility>
 
+#include "api/handles.h"
+#include "api/wide_ids.h"
 #include "base/text.h"
 #include "graph/run/run_query.h"
 #include "graph/store/graph_state.h"
-#include "skipstone/table.h"
-#include "sources/ducklake/read/lake_state.h"
 
 namespace skipstone {
 namespace {
 
 Status CheckScan(const graph::RowSource& source, const std::string& name) {
-  const bool is_feed = source.query->table->kind() == table::TableKind::kChanges;
+  const bool is_feed = source.state->locator() == nullptr;
   if (!is_feed && !source.query->options.limit) return Status::OK();
   return Error(ErrorKind::kArgument, "the source of ", QuoteExcerpt(name, '"'), " is ",
                is_feed ? "a feed of changes" : "a scan with a limit",
@@ -24,16 +24,12 @@ Status CheckScan(const graph::RowSource& source, const std::string& name) {
 
 // A query that joined two moments of one lake could find what never existed at once.
 Status CheckOneSnapshot(std::span<const graph::GraphTable> tables) {
-  std::map<std::pair<std::string, std::string>, std::pair<const graph::GraphTable*, int64_t>>
-      by_lake;
+  std::map<std::string, std::pair<const graph::GraphTable*, int64_t>> by_history;
   for (const graph::GraphTable& table : tables) {
-    const auto* const lake = dynamic_cast<const ducklake::LakeState*>(table.source.state.get());
-    if (lake == nullptr) continue;
-    const ducklake::Catalog& catalog = lake->rows().catalog;
-    const int64_t snapshot = lake->files().list.snapshot();
-    const auto [first, seen] =
-        by_lake.try_emplace({catalog.address(), catalog.metadata_schema()}, &table, snapshot)
-            .first->second;
+    const std::string history = table.source.state ? table.source.state->shared_history() : "";
+    if (history.empty()) continue;
+    const int64_t snapshot = *table.source.state->version();
+    const auto [first, seen] = by_history.try_emplace(history, &table, snapshot).first->second;
     if (seen != snapshot) {
       return Error(ErrorKind::kArgument, first->Describe(), " are at snapshot ", seen, " and ",
                    table.Describe(), " at snapshot ", snapshot,
@@ -45,7 +41,11 @@ Status CheckOneSnapshot(std::span<const graph::GraphTable> tables) {
 
 }  // namespace
 
-Graph::Graph(std::shared_ptr<const graph::GraphState> state) : state_(std::move(state)) {}
+struct Graph::Impl {
+  std::shared_ptr<graph::GraphState> state;
+};
+
+void WidenIds(const Graph& graph) { Access::Of(graph).state->WidenIds(); }
 
 Result<Graph> Graph::Make(const std::vector<Nodes>& nodes,
                           const std::vector<Relationships>& relationships,
@@ -58,7 +58,7 @@ Result<Graph> Graph::Make(const std::vector<Nodes>& nodes,
       ARROW_ASSIGN_OR_RAISE(given, held->Scan());
     }
     if (const auto* scan = std::get_if<Scan>(&given)) {
-      graph::RowSource source{scan->table_, scan->query_};
+      graph::RowSource source{Access::Of(*scan).table, Access::Of(*scan).query};
       ARROW_RETURN_NOT_OK(CheckScan(source, name));
       return source;
     }
@@ -69,37 +69,39 @@ Result<Graph> Graph::Make(const std::vector<Nodes>& nodes,
   const auto state = std::make_shared<graph::GraphState>(options);
   for (const Nodes& each : nodes) {
     ARROW_ASSIGN_OR_RAISE(graph::RowSource source, pin(each.source, each.label));
-    ARROW_RETURN_NOT_OK(state->AddNodes(each, std::move(source)));
+    ARROW_RETURN_NOT_OK(state->AddNodes(each.label, std::move(source), each.key));
   }
   for (const Relationships& each : relationships) {
     ARROW_ASSIGN_OR_RAISE(graph::RowSource source, pin(each.source, each.type));
-    ARROW_RETURN_NOT_OK(state->AddRelationships(each, std::move(source)));
+    ARROW_RETURN_NOT_OK(state->AddRelationships(each.type, std::move(source), {each.from, each.to},
+                                                {each.src, each.dst}));
   }
   ARROW_RETURN_NOT_OK(CheckOneSnapshot(state->tables()));
-  return Graph(state);
+  return Access::Make<Graph>(state);
 }
 
 Result<std::shared_ptr<arrow::Table>> Graph::Query(std::string_view cypher,
                                                    const CypherOptions& options) const {
-  ARROW_ASSIGN_OR_RAISE(GraphProfile profile, graph::RunCypher(*state_, cypher, options, false));
+  ARROW_ASSIGN_OR_RAISE(GraphProfile profile,
+                        graph::RunCypher(*impl_->state, cypher, options, false));
   return std::move(profile.result);
 }
 
 Result<GraphProfile> Graph::Profile(std::string_view cypher, const CypherOptions& options) const {
-  return graph::RunCypher(*state_, cypher, options, true);
+  return graph::RunCypher(*impl_->state, cypher, options, true);
 }
 
 Result<std::vector<GraphStep>> Graph::Explain(std::string_view cypher,
                                               const CypherOptions& options) const {
-  return graph::ExplainCypher(*state_, cypher, options);
+  return graph::ExplainCypher(*impl_->state, cypher, options);
 }
 
 Result<std::vector<GraphTableInfo>> Graph::Info() const {
-  const std::vector<graph::GraphTable>& tables = state_->tables();
+  const std::vector<graph::GraphTable>& tables = impl_->state->tables();
   std::vector<int> all(tables.size());
   std::iota(all.begin(), all.end(), 0);
-  Operation operation(state_->context());
-  ARROW_ASSIGN_OR_RAISE(const auto loaded, state_->Load(all, operation));
+  Operation operation(impl_->state->context());
+  ARROW_ASSIGN_OR_RAISE(const auto loaded, impl_->state->Load(all, operation));
   const auto label = [&](int table) { return table < 0 ? "" : tables[table].name; };
   std::vector<GraphTableInfo> info;
   info.reserve(all.size());

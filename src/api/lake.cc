@@ -2,12 +2,12 @@
 
 #include <utility>
 
+#include "api/handles.h"
+#include "api/lake_handle.h"
 #include "io/address.h"
 #include "io/storage.h"
 #include "io/wire.h"
 #include "runtime/operation.h"
-#include "sources/ducklake/catalog/catalog.h"
-#include "sources/ducklake/catalog/create_catalog.h"
 #include "sources/ducklake/read/lake_state.h"
 
 namespace skipstone {
@@ -34,10 +34,6 @@ auto ReadCurrent(const ducklake::Catalog& catalog, const Read& read) -> decltype
 
 }  // namespace
 
-Lake::Lake(ducklake::Catalog catalog, std::shared_ptr<Context> context)
-    : catalog_(std::make_shared<ducklake::Catalog>(std::move(catalog))),
-      context_(std::move(context)) {}
-
 Result<Lake> Lake::Open(std::string_view address, const LakeOptions& options) {
   return CatchExceptions([&]() -> Result<Lake> {
     ARROW_ASSIGN_OR_RAISE(const std::string data_path, FolderOption(options.data_path));
@@ -53,26 +49,22 @@ Result<Lake> Lake::Open(std::string_view address, const LakeOptions& options) {
       Operation operation(options.context);
       ARROW_RETURN_NOT_OK(catalog.AcceptMove(operation));
     }
-    Lake lake(std::move(catalog), options.context);
-    lake.creation_ = std::move(creation);
-    return lake;
+    return Access::Make<Lake>(std::move(catalog), options.context, std::move(creation));
   });
 }
 
 Status Lake::Discard() const {
-  if (!creation_) return Status::OK();
-  return CatchExceptions([&] { return ducklake::UndoCreation(*catalog_, *creation_); });
+  if (!impl_->creation) return Status::OK();
+  return CatchExceptions([&] { return ducklake::UndoCreation(impl_->catalog, *impl_->creation); });
 }
 
-std::string Lake::address() const { return catalog_->address(); }
+std::string Lake::address() const { return impl_->catalog.address(); }
 
-const std::string& Lake::data_path() const { return catalog_->data_path(); }
-
-Result<ducklake::Catalog> Lake::Current() const { return catalog_->Reopen(); }
+const std::string& Lake::data_path() const { return impl_->catalog.data_path(); }
 
 Result<std::vector<std::string>> Lake::Tables(std::optional<int64_t> snapshot) const {
   return ReadCurrent(
-      *catalog_, [&](const ducklake::Catalog& catalog) -> Result<std::vector<std::string>> {
+      impl_->catalog, [&](const ducklake::Catalog& catalog) -> Result<std::vector<std::string>> {
         ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
         ARROW_ASSIGN_OR_RAISE(const int64_t id, ducklake::ResolveSnapshot(transaction, snapshot));
         ARROW_ASSIGN_OR_RAISE(const auto tables, catalog.Tables(transaction, id));
@@ -85,14 +77,15 @@ Result<std::vector<std::string>> Lake::Tables(std::optional<int64_t> snapshot) c
 
 Result<std::shared_ptr<Table>> Lake::OpenTable(std::string_view name,
                                                std::optional<int64_t> snapshot) const {
-  ARROW_ASSIGN_OR_RAISE(auto state, ReadCurrent(*catalog_, [&](const ducklake::Catalog& catalog) {
+  ARROW_ASSIGN_OR_RAISE(auto state,
+                        ReadCurrent(impl_->catalog, [&](const ducklake::Catalog& catalog) {
                           return ducklake::LakeState::Open(catalog, name, snapshot);
                         }));
-  return std::make_shared<Table>(std::move(state), context_);
+  return MakeTable(std::move(state), impl_->context);
 }
 
 Result<std::shared_ptr<arrow::Table>> Lake::Snapshots() const {
-  return ReadCurrent(*catalog_,
+  return ReadCurrent(impl_->catalog,
                      [](const ducklake::Catalog& catalog) -> Result<std::shared_ptr<arrow::Table>> {
                        ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
                        return ducklake::ListSnapshots(transaction);
@@ -100,7 +93,7 @@ Result<std::shared_ptr<arrow::Table>> Lake::Snapshots() const {
 }
 
 Result<int64_t> Lake::SnapshotAt(std::chrono::sys_time<std::chrono::microseconds> time) const {
-  return ReadCurrent(*catalog_, [&](const ducklake::Catalog& catalog) -> Result<int64_t> {
+  return ReadCurrent(impl_->catalog, [&](const ducklake::Catalog& catalog) -> Result<int64_t> {
     ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
     return ducklake::SnapshotAtTime(transaction, time.time_since_epoch().count());
   });
@@ -108,7 +101,7 @@ Result<int64_t> Lake::SnapshotAt(std::chrono::sys_time<std::chrono::microseconds
 
 Result<std::string> Lake::Serialize() const {
   io::WireWriter out(kWireKind);
-  catalog_->Write(out);
+  impl_->catalog.Write(out);
   return out.Finish();
 }
 
@@ -116,7 +109,7 @@ Result<Lake> Lake::Deserialize(std::string_view bytes, std::shared_ptr<Context> 
   ARROW_ASSIGN_OR_RAISE(io::WireReader in, io::WireReader::Open(kWireKind, bytes));
   ducklake::Catalog catalog = ducklake::Catalog::Read(in);
   ARROW_RETURN_NOT_OK(in.Finish());
-  return Lake(std::move(catalog), std::move(context));
+  return Access::Make<Lake>(std::move(catalog), std::move(context));
 }
 
 }  // namespace skipstone

@@ -3,6 +3,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "api/handles.h"
 #include "sources/ducklake/write/append_messages.h"
 #include "sources/ducklake/write/operations.h"
 
@@ -47,12 +48,8 @@ PendingAppend::~PendingAppend() = default;
 Result<PendingAppend> PendingAppend::Begin(std::shared_ptr<Table> table,
                                            std::optional<Layout> layout) {
   return CatchExceptions([&]() -> Result<PendingAppend> {
-    auto seen = std::dynamic_pointer_cast<const ducklake::LakeState>(table->state());
-    if (!seen) {
-      return Error(
-          ErrorKind::kArgument,
-          "only a table in a lake can be written to, and this one is a list of Parquet files");
-    }
+    ARROW_ASSIGN_OR_RAISE(auto seen,
+                          ducklake::InLake(Access::Of(*table).state.Get(), "can be written to"));
     ARROW_ASSIGN_OR_RAISE(ducklake::TableDefinition definition,
                           ducklake::LoadDefinition(*seen, std::nullopt));
     definition.layout = layout.value_or(definition.layout);
@@ -83,7 +80,7 @@ Result<WriteResult> PendingAppend::Commit(const std::vector<std::string>& receip
   const std::unique_ptr<Open> open = std::move(open_);
   ARROW_ASSIGN_OR_RAISE(const ducklake::Written written,
                         CatchExceptions([&] { return open->Commit(receipts); }));
-  open->table->Advance(written.state);
+  Access::Of(*open->table).state.Advance(written.state);
   return written.result;
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <utility>
 
+#include "api/handles.h"
 #include "plan/footer_messages.h"
 #include "plan/packer.h"
 #include "plan/planner.h"
@@ -110,7 +111,7 @@ class PlanDriver::Impl {
     if (done()) packer_.Flush();
     std::vector<Task> tasks;
     for (plan::ReadTask& work : packer_.TakeClosed()) {
-      tasks.emplace_back(query_, std::make_shared<plan::ReadTask>(std::move(work)), context_);
+      tasks.push_back(Access::Make<Task>(query_, std::move(work), context_));
     }
     return tasks;
   }
@@ -216,25 +217,25 @@ class PlanDriver::Impl {
 };
 
 Result<PlanDriver> PlanDriver::Make(const Scan& scan, const PlanOptions& options) {
-  if (!scan.query_->order.empty()) {
+  if (!Access::Of(scan).query->order.empty()) {
     return Error(ErrorKind::kArgument, "a scan with order_by cannot be cut into separate tasks");
   }
-  auto impl = std::make_unique<Impl>(scan.query_, scan.context_, options);
-  ARROW_RETURN_NOT_OK(impl->Call([&] { return impl->Start(scan.table_); }));
+  auto impl = std::make_unique<Impl>(Access::Of(scan).query, Access::Of(scan).context, options);
+  ARROW_RETURN_NOT_OK(impl->Call([&] { return impl->Start(Access::Of(scan).table); }));
   return PlanDriver(std::move(impl));
 }
 
 Result<std::optional<int64_t>> PlanDriver::KnownCount(const Scan& scan) {
-  if (!scan.query_->filter.conjuncts.empty()) return std::nullopt;
-  const auto query = scan.query_->WithoutOutput();
+  if (!Access::Of(scan).query->filter.conjuncts.empty()) return std::nullopt;
+  const auto query = Access::Of(scan).query->WithoutOutput();
   const int64_t limit = query->options.limit.value_or(INT64_MAX);
-  Operation operation(scan.context_);
+  Operation operation(Access::Of(scan).context);
   return CatchExceptions([&]() -> Result<std::optional<int64_t>> {
     int64_t rows = 0;
-    for (int64_t file = 0; file < scan.table_->num_files() && rows < limit; ++file) {
-      ARROW_ASSIGN_OR_RAISE(
-          const plan::FilePlan plan,
-          plan::StartFilePlan(*scan.table_, *query, file, prune::Verdict::kAll, operation));
+    for (int64_t file = 0; file < Access::Of(scan).table->num_files() && rows < limit; ++file) {
+      ARROW_ASSIGN_OR_RAISE(const plan::FilePlan plan,
+                            plan::StartFilePlan(*Access::Of(scan).table, *query, file,
+                                                prune::Verdict::kAll, operation));
       if (plan.opened) return std::nullopt;
       rows += std::min(plan.groups[0].rows, limit - rows);
     }

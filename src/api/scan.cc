@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "api/handles.h"
 #include "plan/explain.h"
 #include "plan/packer.h"
 #include "plan/planner.h"
@@ -39,11 +40,7 @@ Result<std::vector<plan::ReadTask>> PlanTasks(std::shared_ptr<const table::Table
 
 }  // namespace
 
-Scan::Scan(std::shared_ptr<const table::TableState> table, std::shared_ptr<const plan::Query> query,
-           std::shared_ptr<Context> context)
-    : table_(std::move(table)), query_(std::move(query)), context_(std::move(context)) {}
-
-std::shared_ptr<arrow::Schema> Scan::schema() const { return query_->schema; }
+std::shared_ptr<arrow::Schema> Scan::schema() const { return impl_->query->schema; }
 
 Result<std::shared_ptr<arrow::Table>> Scan::ToArrow() const {
   ARROW_ASSIGN_OR_RAISE(const auto run, ToBatches());
@@ -51,28 +48,32 @@ Result<std::shared_ptr<arrow::Table>> Scan::ToArrow() const {
 }
 
 Result<std::shared_ptr<Run>> Scan::ToBatches() const {
-  if (query_->order.empty() && !query_->output.empty()) {
-    if (auto feed = std::dynamic_pointer_cast<const ducklake::ChangeFeed>(table_)) {
-      return ducklake::RunFeed(query_, std::move(feed), context_);
+  if (impl_->query->order.empty() && !impl_->query->output.empty()) {
+    if (auto feed = std::dynamic_pointer_cast<const ducklake::ChangeFeed>(impl_->table)) {
+      return ducklake::RunFeed(impl_->query, std::move(feed), impl_->context);
     }
   }
-  return (query_->order.empty() ? scan::RunScan : scan::RunTopRows)(query_, table_, context_);
+  return (impl_->query->order.empty() ? scan::RunScan : scan::RunTopRows)(
+      impl_->query, impl_->table, impl_->context);
 }
 
-Result<int64_t> Scan::Count() const { return scan::CountRows(*query_, table_, context_); }
+Result<int64_t> Scan::Count() const {
+  return scan::CountRows(*impl_->query, impl_->table, impl_->context);
+}
 
 Result<std::shared_ptr<Run>> Scan::ToCounts() const {
-  return scan::RunScan(query_->WithoutOutput(), table_, context_);
+  return scan::RunScan(impl_->query->WithoutOutput(), impl_->table, impl_->context);
 }
 
 Result<Explanation> Scan::Explain() const {
   // What a sorted scan's limit skips depends on rows, and explaining reads none.
-  const bool top_rows = !query_->order.empty() && query_->options.limit;
-  const auto query = std::make_shared<plan::Query>(*query_);
+  const bool top_rows = !impl_->query->order.empty() && impl_->query->options.limit;
+  const auto query = std::make_shared<plan::Query>(*impl_->query);
   if (top_rows) query->options.limit.reset();
-  Operation operation(context_);
-  auto result = table::Relocating(
-      table_, operation, [&](const auto& table) { return plan::Explain(table, query, operation); });
+  Operation operation(impl_->context);
+  auto result = table::Relocating(impl_->table, operation, [&](const auto& table) {
+    return plan::Explain(table, query, operation);
+  });
   if (result.ok() && top_rows) {
     result->notes.emplace_back(
         "A run also skips the zones that cannot beat the rows it has found.");
@@ -81,24 +82,26 @@ Result<Explanation> Scan::Explain() const {
 }
 
 Result<Verification> Scan::Verify() const {
-  Operation operation(context_);
-  return table::Relocating(
-      table_, operation, [&](const auto& table) { return scan::Verify(table, *query_, context_); });
+  Operation operation(impl_->context);
+  return table::Relocating(impl_->table, operation, [&](const auto& table) {
+    return scan::Verify(table, *impl_->query, impl_->context);
+  });
 }
 
 Result<std::vector<Task>> Scan::Plan(std::optional<int64_t> task_bytes) const {
-  if (!query_->order.empty()) {
+  if (!impl_->query->order.empty()) {
     return Error(ErrorKind::kArgument, "a scan with order_by cannot be cut into separate tasks");
   }
   ARROW_ASSIGN_OR_RAISE(const int64_t target, plan::TaskTarget(task_bytes));
-  Operation operation(context_);
-  ARROW_ASSIGN_OR_RAISE(auto planned, table::Relocating(table_, operation, [&](const auto& table) {
-                          return PlanTasks(table, query_, target, operation);
+  Operation operation(impl_->context);
+  ARROW_ASSIGN_OR_RAISE(auto planned,
+                        table::Relocating(impl_->table, operation, [&](const auto& table) {
+                          return PlanTasks(table, impl_->query, target, operation);
                         }));
   std::vector<Task> tasks;
   tasks.reserve(planned.size());
   for (plan::ReadTask& work : planned) {
-    tasks.emplace_back(query_, std::make_shared<plan::ReadTask>(std::move(work)), context_);
+    tasks.push_back(Access::Make<Task>(impl_->query, std::move(work), impl_->context));
   }
   return tasks;
 }

@@ -10,10 +10,10 @@
 #include <numeric>
 #include <utility>
 
+#include "api/handles.h"
 #include "plan/file_keys.h"
 #include "plan/packer.h"
 #include "plan/planner.h"
-#include "skipstone/table.h"
 #include "table/relocating.h"
 
 namespace skipstone {
@@ -64,22 +64,21 @@ const arrow::DataType* SharedKeyType(const arrow::DataType& left, const arrow::D
   return a.bit_width() >= b.bit_width() ? &a : &b;
 }
 
-}  // namespace
-
 // One scan of an alignment: the files that it reads, and their keys.
 class AlignedSide {
  public:
-  static Result<AlignedSide> Plan(const Scan& scan, std::string_view on) {
-    if (scan.query_->options.limit || !scan.query_->order.empty()) {
+  static Result<AlignedSide> Plan(const Scan& whole, std::string_view on) {
+    const auto& scan = Access::Of(whole);
+    if (scan.query->options.limit || !scan.query->order.empty()) {
       return Error(ErrorKind::kArgument, "a scan with a limit or order_by cannot be aligned");
     }
     ARROW_ASSIGN_OR_RAISE(const auto column,
-                          filter::FindColumn(scan.query_->table->name_schema(), on));
-    Operation operation(scan.context_);
-    return table::Relocating(scan.table_, operation, [&](const auto& table) -> Result<AlignedSide> {
-      AlignedSide side(scan, column.type);
+                          filter::FindColumn(scan.query->table->name_schema(), on));
+    Operation operation(scan.context);
+    return table::Relocating(scan.table, operation, [&](const auto& table) -> Result<AlignedSide> {
+      AlignedSide side(whole, column.type);
       std::vector<int64_t> indices;
-      for (plan::Planner planner(table, scan.query_, operation); !planner.done();) {
+      for (plan::Planner planner(table, scan.query, operation); !planner.done();) {
         ARROW_ASSIGN_OR_RAISE(std::vector<plan::FilePlan> wave, planner.NextWave());
         for (plan::FilePlan& file : wave) {
           if (std::ranges::none_of(file.groups, &plan::GroupPlan::wanted)) continue;
@@ -94,19 +93,19 @@ class AlignedSide {
   }
 
   Result<std::map<plan::ShardKey, std::vector<Task>>> Tasks(int64_t task_bytes) const {
+    const auto& scan = Access::Of(scan_);
     std::map<plan::ShardKey, plan::Packer> packers;
     for (size_t i = 0; i < files_.size(); ++i) {
       ARROW_ASSIGN_OR_RAISE(const auto key, keys.KeyOf(i));
       if (!key) continue;
-      packers.try_emplace(*key, task_bytes, scan_.query_->options.ordered)
+      packers.try_emplace(*key, task_bytes, scan.query->options.ordered)
           .first->second.Add(files_[i]);
     }
     std::map<plan::ShardKey, std::vector<Task>> tasks;
     for (auto& [key, packer] : packers) {
       packer.Flush();
       for (plan::ReadTask& work : packer.TakeClosed()) {
-        tasks[key].emplace_back(scan_.query_, std::make_shared<plan::ReadTask>(std::move(work)),
-                                scan_.context_);
+        tasks[key].push_back(Access::Make<Task>(scan.query, std::move(work), scan.context));
       }
     }
     return tasks;
@@ -122,11 +121,13 @@ class AlignedSide {
   std::vector<plan::FilePlan> files_;
 };
 
+}  // namespace
+
 Result<Shards> Table::Shards(std::string_view column) const {
-  const auto held = state();
+  const auto held = impl_->state.Get();
   ARROW_ASSIGN_OR_RAISE(const filter::ColumnPath path,
                         filter::FindColumn(held->schema()->name_schema(), column));
-  Operation operation(context_);
+  Operation operation(impl_->context);
   return table::Relocating(held, operation,
                            [&](const auto& table) { return FindShards(*table, path, operation); });
 }

@@ -1,43 +1,63 @@
 // The members of Table that manage indexes.
+#include "api/handles.h"
 #include "index/build/index_build.h"
-#include "skipstone/table.h"
+#include "sources/ducklake/read/lake_state.h"
 #include "table/relocating.h"
 
 namespace skipstone {
+namespace {
+
+Result<int64_t> RecordRowIds(HeldState& state, const filter::ColumnPath& path,
+                             Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(const auto held, ducklake::InLake(state.Get(), "has an index of row ids"));
+  if (held->schema()->meta_column(path.indices[0]) != table::MetaColumn::kRowId) {
+    return Error(ErrorKind::kArgument, "cannot index ", path.name,
+                 ": only the meta column rowid (or _rowid) has that kind of index");
+  }
+  // Whoever indexes row ids means to keep them.
+  ARROW_RETURN_NOT_OK(held->ProtectRowIds());
+  // The files may have been merged, or recorded by another process, since the handle was opened.
+  ARROW_ASSIGN_OR_RAISE(const auto now, held->Follow(held->files().list.snapshot(), operation));
+  ARROW_ASSIGN_OR_RAISE(const int64_t recorded, now->files().row_ids.Record(operation));
+  state.Replace(held, now);
+  return recorded;
+}
+
+}  // namespace
 
 Result<int64_t> Table::CreateIndex(std::string_view column, const IndexOptions& options) {
-  const auto held = state();
+  const auto held = impl_->state.Get();
   ARROW_ASSIGN_OR_RAISE(const filter::ColumnPath path,
                         filter::FindColumn(held->schema()->name_schema(), column));
   const bool is_row_id = held->schema()->meta_column(path.indices[0]) == table::MetaColumn::kRowId;
+  Operation operation(impl_->context);
   if (options.kind ? *options.kind == IndexKind::kRowId : is_row_id) {
     if (!options.name.empty() || options.zone_rows || options.false_positive_rate ||
         options.files) {
       return Error(ErrorKind::kArgument, "an index of row ids takes no name, settings or files");
     }
-    return RecordRowIds(column);
+    return RecordRowIds(impl_->state, path, operation);
   }
-  Operation operation(context_);
   return table::Relocating(held, operation, [&](const auto& table) {
     return index::CreateIndex(*table, path, options, operation);
   });
 }
 
 Result<int64_t> Table::RefreshIndexes(const IndexProgress& progress) {
-  Operation operation(context_);
-  return table::Relocating(state(), operation, [&](const auto& table) {
+  Operation operation(impl_->context);
+  return table::Relocating(impl_->state.Get(), operation, [&](const auto& table) {
     return index::RefreshIndexes(*table, progress, operation);
   });
 }
 
 std::vector<IndexInfo> Table::Indexes() const {
-  Operation operation(context_);
-  return index::ListIndexes(*state(), operation);
+  Operation operation(impl_->context);
+  return index::ListIndexes(*impl_->state.Get(), operation);
 }
 
 Status Table::DropIndex(std::string_view name) {
-  Operation operation(context_);
-  return index::DropIndex(*state(), name, operation);
+  Operation operation(impl_->context);
+  return index::DropIndex(*impl_->state.Get(), name, operation);
 }
 
 }  // namespace skipstone

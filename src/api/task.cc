@@ -1,23 +1,19 @@
 #include <utility>
 
+#include "api/handles.h"
 #include "io/wire.h"
 #include "scan/scan_run.h"
-#include "skipstone/scan.h"
 
 namespace skipstone {
 
-Task::Task(std::shared_ptr<const plan::Query> query, std::shared_ptr<const plan::ReadTask> work,
-           std::shared_ptr<Context> context)
-    : query_(std::move(query)), work_(std::move(work)), context_(std::move(context)) {}
-
-std::shared_ptr<arrow::Schema> Task::schema() const { return query_->schema; }
-std::optional<int64_t> Task::num_rows() const { return work_->exact_rows(); }
-int64_t Task::bytes() const { return work_->bytes; }
+std::shared_ptr<arrow::Schema> Task::schema() const { return impl_->query->schema; }
+std::optional<int64_t> Task::num_rows() const { return impl_->work.exact_rows(); }
+int64_t Task::bytes() const { return impl_->work.bytes; }
 
 std::vector<TaskPiece> Task::pieces() const {
   std::vector<TaskPiece> pieces;
-  pieces.reserve(work_->pieces.size());
-  for (const plan::Piece& piece : work_->pieces) {
+  pieces.reserve(impl_->work.pieces.size());
+  for (const plan::Piece& piece : impl_->work.pieces) {
     pieces.push_back({piece.file->identity.path, piece.first_group, piece.num_groups, piece.rows,
                       piece.bytes, piece.matched});
   }
@@ -25,8 +21,8 @@ std::vector<TaskPiece> Task::pieces() const {
 }
 
 Result<std::shared_ptr<Run>> Task::ToBatches(std::shared_ptr<Context> context) const {
-  if (!context) context = context_;
-  return scan::RunTask(query_, work_, std::move(context));
+  if (!context) context = impl_->context;
+  return scan::RunTask(impl_->query, {impl_, &impl_->work}, std::move(context));
 }
 
 Result<std::shared_ptr<arrow::Table>> Task::Read(std::shared_ptr<Context> context) const {
@@ -36,16 +32,16 @@ Result<std::shared_ptr<arrow::Table>> Task::Read(std::shared_ptr<Context> contex
 
 Result<std::string> Task::Serialize() const {
   io::WireWriter out("task");
-  work_->Write(out);
-  query_->Write(out);
+  impl_->work.Write(out);
+  impl_->query->Write(out);
   return out.Finish();
 }
 
 Result<Task> Task::Deserialize(std::string_view bytes, std::shared_ptr<Context> context) {
   ARROW_ASSIGN_OR_RAISE(io::WireReader in, io::WireReader::Open("task", bytes));
-  auto work = std::make_shared<plan::ReadTask>(plan::ReadTask::Read(in));
+  auto work = plan::ReadTask::Read(in);
   ARROW_ASSIGN_OR_RAISE(auto query, plan::Query::Read(in));
-  return Task(std::move(query), std::move(work), std::move(context));
+  return Access::Make<Task>(std::move(query), std::move(work), std::move(context));
 }
 
 }  // namespace skipstone

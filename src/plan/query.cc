@@ -41,7 +41,7 @@ Result<std::vector<filter::ColumnPath>> OutputColumns(const table::TableSchema& 
   std::vector<std::string> names;
   if (options.columns) {
     names = *options.columns;
-  } else if (table.kind() == table::TableKind::kChanges) {
+  } else if (table.rules().shows_meta_columns) {
     names = {"snapshot_id", "rowid"};
   }
   for (const std::string& name : names) {
@@ -115,7 +115,7 @@ Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const table::Ta
   SetOutput(std::move(wanted), *query);
   query->wants_all_columns = !options.columns;
   const std::shared_ptr<arrow::Schema>& whole = query->table->arrow_schema();
-  if (!options.columns && query->table->kind() != table::TableKind::kChanges) {
+  if (!options.columns && !query->table->rules().shows_meta_columns) {
     query->schema = whole;
   } else if (auto metadata = MetadataOfSomeColumns(*whole)) {
     query->schema = query->schema->WithMetadata(metadata);

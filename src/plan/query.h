@@ -8,7 +8,7 @@
 
 #include "filter/bound_filter.h"
 #include "plan/sort_order.h"
-#include "skipstone/scan.h"
+#include "skipstone/scan_options.h"
 #include "table/table_schema.h"
 
 namespace skipstone::parquet {

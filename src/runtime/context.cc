@@ -8,6 +8,7 @@
 #include <fstream>
 #include <utility>
 
+#include "base/access.h"
 #include "runtime/runtime.h"
 
 namespace skipstone {
@@ -45,6 +46,13 @@ Status CheckThreads(const char* name, int threads) {
   return Error(ErrorKind::kArgument, name, " is ", threads, "; it must be from 1 to ", kMaxThreads);
 }
 
+std::shared_ptr<Context> ContextOver(std::shared_ptr<runtime::Runtime> runtime,
+                                     StorageOptions options) {
+  auto storage = std::make_unique<runtime::StorageSlot>();
+  storage->options = std::move(options);
+  return std::make_shared<Context>(Access::Make<Context>(std::move(runtime), std::move(storage)));
+}
+
 }  // namespace
 
 Result<std::shared_ptr<Context>> Context::Make(ContextOptions options) {
@@ -71,11 +79,11 @@ Result<std::shared_ptr<Context>> Context::Make(ContextOptions options) {
   StorageOptions storage_options = std::exchange(options.storage_options, {});
   auto runtime = std::make_shared<runtime::Runtime>(std::move(options), std::move(cpu),
                                                     std::move(io), std::move(remote));
-  return std::shared_ptr<Context>(new Context(std::move(runtime), std::move(storage_options)));
+  return ContextOver(std::move(runtime), std::move(storage_options));
 }
 
 Result<std::shared_ptr<Context>> Context::WithStorage(StorageOptions options) const {
-  return std::shared_ptr<Context>(new Context(runtime_, std::move(options)));
+  return ContextOver(impl_->runtime, std::move(options));
 }
 
 const std::shared_ptr<Context>& Context::Default() {
@@ -84,18 +92,12 @@ const std::shared_ptr<Context>& Context::Default() {
   return *context;
 }
 
-Context::Context(std::shared_ptr<runtime::Runtime> runtime, StorageOptions storage_options)
-    : runtime_(std::move(runtime)),
-      storage_(new runtime::StorageSlot{.options = std::move(storage_options)}) {}
-
-Context::~Context() = default;
-
-int64_t Context::memory_bytes() const { return runtime_->budget.limit(); }
-int Context::threads() const { return runtime_->cpu.size(); }
-int Context::io_threads() const { return runtime_->io.size(); }
-Stats Context::stats() const { return runtime_->totals.Snapshot(); }
-int64_t Context::memory_in_use() const { return runtime_->budget.used(); }
-int64_t Context::peak_memory() const { return runtime_->budget.peak(); }
-void Context::ClearCaches() { runtime_->cache.Clear(); }
+int64_t Context::memory_bytes() const { return impl_->runtime->budget.limit(); }
+int Context::threads() const { return impl_->runtime->cpu.size(); }
+int Context::io_threads() const { return impl_->runtime->io.size(); }
+Stats Context::stats() const { return impl_->runtime->totals.Snapshot(); }
+int64_t Context::memory_in_use() const { return impl_->runtime->budget.used(); }
+int64_t Context::peak_memory() const { return impl_->runtime->budget.peak(); }
+void Context::ClearCaches() { impl_->runtime->cache.Clear(); }
 
 }  // namespace skipstone

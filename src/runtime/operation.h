@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/access.h"
 #include "base/error.h"
 #include "runtime/runtime.h"
 #include "skipstone/context.h"
@@ -28,8 +29,8 @@ class Operation {
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
 
-  Runtime& runtime() const { return *context_->runtime_; }
-  const StorageSlot& storage() const { return *context_->storage_; }
+  Runtime& runtime() const { return *Access::Of(*context_).runtime; }
+  const StorageSlot& storage() const { return *Access::Of(*context_).storage; }
 
   // Once an operation has met a file in an object store, its work runs on many more threads, which
   // is how it keeps many requests in flight.

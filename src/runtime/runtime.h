@@ -84,3 +84,8 @@ class Runtime {
 };
 
 }  // namespace skipstone::runtime
+
+struct skipstone::Context::Impl {
+  std::shared_ptr<runtime::Runtime> runtime;
+  std::unique_ptr<runtime::StorageSlot> storage;
+};

@@ -11,7 +11,7 @@
 
 #include "scan/gather_cost.h"
 #include "scan/scanned_rows.h"
-#include "skipstone/gather.h"
+#include "skipstone/gather_options.h"
 
 namespace skipstone::scan {
 

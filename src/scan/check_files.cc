@@ -24,7 +24,7 @@ Status CheckDataFile(const table::TableSchema& table, const table::DataFile& fil
                      Operation& operation) {
   io::InputFile input(file.identity, operation);
   ARROW_RETURN_NOT_OK(parquet::CheckParquetFile(input));
-  if (table.kind() == table::TableKind::kDirectory) return Status::OK();
+  if (table.is_listing()) return Status::OK();
   std::vector<filter::ColumnPath> columns;
   for (int index = 0; index < std::ssize(table.columns()); ++index) {
     const table::Column& column = table.columns()[index];

@@ -5,7 +5,7 @@
 
 #include "plan/query.h"
 #include "plan/read_task.h"
-#include "skipstone/scan.h"
+#include "skipstone/run.h"
 #include "table/table_state.h"
 
 namespace skipstone::scan {

@@ -269,7 +269,8 @@ Result<std::shared_ptr<arrow::Table>> TakeRowIds(const table::TableState& table,
     schema = arrow::schema(std::move(fields), schema->metadata());
   }
   arrow::RecordBatchVector batches;
-  ARROW_RETURN_NOT_OK(TakeInto(table, table, query, schema, row_ids, missing, operation, batches));
+  ARROW_RETURN_NOT_OK(
+      TakeInto(table, *table.locator(), query, schema, row_ids, missing, operation, batches));
   return arrow::Table::FromRecordBatches(std::move(schema), batches);
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "plan/query.h"
-#include "skipstone/scan.h"
+#include "skipstone/run.h"
 #include "table/table_state.h"
 
 namespace skipstone::scan {

@@ -55,7 +55,7 @@ Result<ColumnSource> FindMeta(MetaColumn meta, const TableSchema& table, const D
   }
 
   const int index = footer->schema().FindId(row_ids ? kRowIdFieldId : kSnapshotIdFieldId);
-  if (table.kind() != TableKind::kDirectory && index >= 0) {
+  if (table.rules().files_embed_ids && index >= 0) {
     static const Column kEmbedded = Column::FromField(arrow::field("id", arrow::int64()));
     const parquet::FileField& stored = footer->schema().fields()[index];
     if (stored.field->type()->id() != arrow::Type::INT64) {
@@ -95,7 +95,7 @@ Result<const GivenColumn*> FindConstant(const TableSchema& table, int index, con
 Result<FieldMatch> MatchUnlessEmpty(const TableSchema& table, int index, const DataFile& file,
                                     const parquet::Footer& footer) {
   auto match = MatchColumn(table, index, file, footer.schema());
-  if (match.ok() || table.kind() != TableKind::kDirectory) return match;
+  if (match.ok() || !table.is_listing()) return match;
   const Column& column = table.columns()[index];
   if (!HoldsNoValues(footer, column.field->name())) return match;
   return FieldMatch{.column = &column};
@@ -185,13 +185,13 @@ class ConformingReader final : public parquet::ColumnReader {
 
   Result<ArrayPtr> Read(const Rows& rows, parquet::Form /*form*/) override {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr stored, stored_->Read(rows, parquet::Form::kPlain));
-    auto conformed = Conform(stored, source_.match, source_.table_kind);
+    auto conformed = Conform(stored, source_.match, source_.table->rules().cast);
     if (conformed.ok()) return Descend(*std::move(conformed), source_.descend);
     if (conformed.status().IsOutOfMemory()) return conformed;
     const arrow::Field& field = *source_.match.column->field;
     return Error(ErrorKind::kSchema, "column \"", field.name(), "\" does not fit the table's ",
                  *field.type(), ": ", conformed.status().message(),
-                 source_.table_kind == TableKind::kDirectory
+                 source_.table->is_listing()
                      ? "; open the table with union_by_name, or with a schema that holds it"
                      : "");
   }
@@ -213,7 +213,7 @@ Result<ColumnSource> ColumnSource::Find(const TableSchema& table, const filter::
   const std::optional<MetaColumn> meta = table.meta_column(column.indices[0]);
   ARROW_ASSIGN_OR_RAISE(ColumnSource source, meta ? FindMeta(*meta, table, file, footer)
                                                   : FindReal(table, column.indices, file, footer));
-  source.table_kind = table.kind();
+  source.table = &table;
   source.type = column.type;
   return source;
 }

@@ -48,7 +48,7 @@ struct ColumnSource {
                                                             Decoder decoder) const;
 
   Kind kind = Kind::kConstant;
-  TableKind table_kind = TableKind::kDirectory;
+  const TableSchema* table = nullptr;
   TypePtr type;
   FieldMatch match;
   std::vector<int> descend;  // From the struct that `match` reads, to the field that is wanted.

@@ -92,11 +92,11 @@ Result<TableInfo> DescribeTable(const TableState& table, Operation& operation) {
                "\" that the first file lacks. To get it, open the table with union_by_name."));
   }
   info.coverage = table.indexes().CoverageOfAll(operation);
-  if (totals.files_slow_to_look_up > 0 && table.schema()->kind() == TableKind::kLake) {
+  if (totals.files_slow_to_look_up > 0 && !table.how_to_rewrite().empty()) {
     info.notes.push_back(Concat("Lookups are slow in ", totals.files_slow_to_look_up, " of ",
                                 info.files,
-                                " files, which have huge pages or no page index. To rewrite them, "
-                                "call compact(rewrite=True) or run skipstone compact --rewrite."));
+                                " files, which have huge pages or no page index. To rewrite them, ",
+                                table.how_to_rewrite(), "."));
   }
   table.Describe(info);
   return info;

@@ -30,8 +30,8 @@ Shape ShapeOf(const arrow::Field& field) {
   return types::IsList(*type) ? Shape::kList : Shape::kLeaf;
 }
 
-Rule RuleFor(TableKind kind, const DataFile& file, const parquet::FileSchema& schema) {
-  if (kind == TableKind::kDirectory) return Rule::kName;
+Rule RuleFor(ColumnMatching matching, const DataFile& file, const parquet::FileSchema& schema) {
+  if (matching == ColumnMatching::kName) return Rule::kName;
   if (file.mapping) return Rule::kMapping;
   return schema.has_field_ids() ? Rule::kFieldId : Rule::kPosition;
 }
@@ -44,8 +44,8 @@ const MappedField* FindMapped(const Mapping* mapping, const Column& column) {
 
 class Matcher {
  public:
-  Matcher(Rule rule, const DataFile& file, const parquet::FileSchema& schema)
-      : rule_(rule), file_(file), schema_(schema) {}
+  Matcher(Rule rule, CastRule cast, const DataFile& file, const parquet::FileSchema& schema)
+      : rule_(rule), cast_(cast), file_(file), schema_(schema) {}
 
   // Looks for `column`, the `position`-th of its siblings, among `candidates`.
   Result<FieldMatch> MatchAmong(const Column& column, int position,
@@ -119,7 +119,8 @@ class Matcher {
     if (from->id() == arrow::Type::NA) return match;
     // Whether an INT96 fits a unit depends on its value.
     if (stored.is_int96 && to->id() == arrow::Type::TIMESTAMP) return match;
-    if (rule_ == Rule::kName && !match.identical && parquet::DifferInShredding(*from, *to)) {
+    if (cast_ == CastRule::kLossless && !match.identical &&
+        parquet::DifferInShredding(*from, *to)) {
       match.unshreds = !parquet::IsShreddedVariant(*to);
       if (match.unshreds) return match;
       return Error(ErrorKind::kSchema, "the variant \"", column.field->name(),
@@ -128,7 +129,8 @@ class Matcher {
     }
 
     const Shape shape = ShapeOf(*column.field);
-    const bool must_widen = rule_ == Rule::kName && shape == Shape::kLeaf && !match.identical;
+    const bool must_widen =
+        cast_ == CastRule::kLossless && shape == Shape::kLeaf && !match.identical;
     if (shape != ShapeOf(*stored.field) || (must_widen && !types::CanTryCast(*from, *to))) {
       return Error(ErrorKind::kSchema, "column \"", column.field->name(), "\" is ", *from,
                    " here, which the table's ", *to, " cannot hold without loss",
@@ -150,6 +152,7 @@ class Matcher {
   }
 
   Rule rule_;
+  CastRule cast_;
   const DataFile& file_;
   const parquet::FileSchema& schema_;
 };
@@ -166,8 +169,8 @@ Result<ArrayPtr> FromInt96(const arrow::ArrayData& stored, const FieldMatch& mat
                          unit == arrow::TimeUnit::NANO ? "timestamp[us]" : "timestamp[ns]");
 }
 
-Result<ArrayPtr> CastLeaf(const ArrayPtr& stored, const TypePtr& type, TableKind kind) {
-  if (kind != TableKind::kDirectory) {
+Result<ArrayPtr> CastLeaf(const ArrayPtr& stored, const TypePtr& type, CastRule rule) {
+  if (rule == CastRule::kPromote) {
     ARROW_ASSIGN_OR_RAISE(const auto promoted, types::Promote(arrow::MakeArray(stored), type));
     return promoted->data();
   }
@@ -183,13 +186,13 @@ Result<ArrayPtr> CastLeaf(const ArrayPtr& stored, const TypePtr& type, TableKind
 
 // Also serves a map's entries.
 Result<ArrayPtr> ConformStruct(const ArrayPtr& stored, const FieldMatch& match, TypePtr type,
-                               TableKind kind) {
+                               CastRule rule) {
   ArrayPtr result = types::WithType(stored, std::move(type));
   result->child_data.clear();
   for (const FieldMatch& child : match.children) {
     ArrayPtr& out = result->child_data.emplace_back();
     if (child.stored != nullptr) {
-      ARROW_ASSIGN_OR_RAISE(out, Conform(stored->child_data[child.stored_index], child, kind));
+      ARROW_ASSIGN_OR_RAISE(out, Conform(stored->child_data[child.stored_index], child, rule));
     } else {
       ARROW_ASSIGN_OR_RAISE(const ArrayPtr value, AbsentValue(*child.column));
       ARROW_ASSIGN_OR_RAISE(out, types::Repeat(value, stored->offset + stored->length));
@@ -202,13 +205,12 @@ Result<ArrayPtr> ConformStruct(const ArrayPtr& stored, const FieldMatch& match, 
 
 Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFile& file,
                                const parquet::FileSchema& schema) {
-  // A change feed's first column is the kind of change, which no file stores.
-  const int position = table.kind() == TableKind::kChanges ? std::max(index - 1, 0) : index;
-  const Rule rule = RuleFor(table.kind(), file, schema);
+  const int position = std::max(index - table.rules().unstored_columns, 0);
+  const Rule rule = RuleFor(table.rules().matching, file, schema);
   if (rule == Rule::kPosition && schema.has_any_field_id()) {
     return Corrupt("some of its columns lack a field id, or share one; it is corrupt");
   }
-  const Matcher matcher(rule, file, schema);
+  const Matcher matcher(rule, table.rules().cast, file, schema);
   const std::vector<Column>& columns = table.columns();
   ARROW_ASSIGN_OR_RAISE(FieldMatch match, matcher.MatchAmong(columns[index], position,
                                                              schema.fields(), file.mapping.get()));
@@ -223,7 +225,7 @@ Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFi
   return match;
 }
 
-Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableKind kind) {
+Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, CastRule rule) {
   const TypePtr& type = match.column->field->type();
   if (match.identical) return stored->type == type ? stored : types::WithType(stored, type);
   if (stored->type->id() == arrow::Type::NA) return types::MakeNulls(type, stored->length);
@@ -231,7 +233,7 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableK
   const Shape shape = ShapeOf(*match.column->field);
   if (match.stored->is_int96) {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr timestamps, FromInt96(*stored, match));
-    return timestamps->type == type ? timestamps : CastLeaf(timestamps, type, kind);
+    return timestamps->type == type ? timestamps : CastLeaf(timestamps, type, rule);
   }
   if (match.unshreds) {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr whole, parquet::Unshred(stored));
@@ -239,17 +241,17 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableK
       return types::WithType(cast, type);
     });
   }
-  if (shape == Shape::kLeaf) return CastLeaf(stored, type, kind);
-  if (shape == Shape::kStruct) return ConformStruct(stored, match, type, kind);
+  if (shape == Shape::kLeaf) return CastLeaf(stored, type, rule);
+  if (shape == Shape::kStruct) return ConformStruct(stored, match, type, rule);
 
   const TypePtr storage = types::WithoutExtension(type);
   const auto& element = storage->field(0);
   ArrayPtr result = stored->Copy();
   ArrayPtr& values = result->child_data[0];
   if (shape == Shape::kMap) {
-    ARROW_ASSIGN_OR_RAISE(values, ConformStruct(values, match, element->type(), kind));
+    ARROW_ASSIGN_OR_RAISE(values, ConformStruct(values, match, element->type(), rule));
   } else {
-    ARROW_ASSIGN_OR_RAISE(values, Conform(values, match.children[0], kind));
+    ARROW_ASSIGN_OR_RAISE(values, Conform(values, match.children[0], rule));
     result->type = types::WithElement(*types::WithoutExtension(stored->type), element);
     ARROW_ASSIGN_OR_RAISE(result, types::CastExactly(result, storage));
   }

@@ -19,14 +19,14 @@ struct FieldMatch {
   bool unshreds = false;             // It is a variant to put together, and has no `children`.
 };
 
-// Matches the top-level column at `index`, by the rule of the table's kind. A stored type that does
+// Matches the top-level column at `index`, by the table's rules. A stored type that does
 // not fit is an ErrorKind::kSchema, and a lake's file that has lost the column an ErrorKind::kFile.
 // The result points into `table` and `schema`.
 Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFile& file,
                                const parquet::FileSchema& schema);
 
 // `stored`, as read from match.stored, in the type of match.column.
-Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, TableKind kind);
+Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, CastRule rule);
 
 // The one value that a file which lacks `column` has in it.
 Result<ArrayPtr> AbsentValue(const Column& column);

@@ -16,8 +16,8 @@ namespace {
 constexpr std::array kKinds = {IndexKind::kZoneMap, IndexKind::kBloom};
 
 std::string StepOf(const TableSchema& schema, const Column& column) {
-  return schema.kind() == TableKind::kDirectory ? column.field->name()
-                                                : std::to_string(column.field_id);
+  return schema.rules().matching == ColumnMatching::kName ? column.field->name()
+                                                          : std::to_string(column.field_id);
 }
 
 std::string_view Title(IndexKind kind) {

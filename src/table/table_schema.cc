@@ -41,10 +41,10 @@ Column Column::FromField(std::shared_ptr<arrow::Field> field) {
   return column;
 }
 
-TableSchema::TableSchema(TableKind kind, std::vector<Column> columns,
+TableSchema::TableSchema(TableRules rules, std::vector<Column> columns,
                          std::shared_ptr<const arrow::KeyValueMetadata> metadata,
                          ListingFacts listing)
-    : kind_(kind), columns_(std::move(columns)), listing_(std::move(listing)) {
+    : rules_(rules), columns_(std::move(columns)), listing_(std::move(listing)) {
   arrow::FieldVector fields;
   for (const Column& column : columns_) fields.push_back(column.field);
   arrow_schema_ = arrow::schema(fields, std::move(metadata));
@@ -55,7 +55,7 @@ TableSchema::TableSchema(TableKind kind, std::vector<Column> columns,
         return arrow::internal::AsciiEqualsCaseInsensitive(column.field->name(), name);
       });
       if (taken) continue;
-      const bool tied = meta == MetaColumn::kRowId && !listing_.id.empty();
+      const bool tied = meta == MetaColumn::kRowId && is_listing();
       fields.push_back(arrow::field(
           name, type,
           tied ? arrow::key_value_metadata({"skipstone.listing_id"}, {listing_.id}) : nullptr));
@@ -63,7 +63,7 @@ TableSchema::TableSchema(TableKind kind, std::vector<Column> columns,
     }
   };
   add(MetaColumn::kRowId, "rowid", arrow::int64());
-  if (kind != TableKind::kDirectory) add(MetaColumn::kSnapshotId, "snapshot_id", arrow::int64());
+  if (rules.has_snapshot_id) add(MetaColumn::kSnapshotId, "snapshot_id", arrow::int64());
   add(MetaColumn::kFilename, "filename", arrow::utf8());
   name_schema_ = arrow::schema(std::move(fields));
 }
@@ -74,7 +74,12 @@ std::optional<MetaColumn> TableSchema::meta_column(int index) const {
 }
 
 void TableSchema::Write(io::WireWriter& out) const {
-  out.Int(static_cast<int64_t>(kind_));
+  out.Int(static_cast<int64_t>(rules_.matching));
+  out.Int(static_cast<int64_t>(rules_.cast));
+  out.Int(rules_.has_snapshot_id);
+  out.Int(rules_.files_embed_ids);
+  out.Int(rules_.shows_meta_columns);
+  out.Int(rules_.unstored_columns);
   out.Schema(arrow_schema_);
   for (const Column& column : columns_) WriteExtras(column, out);
   out.String(listing_.id);
@@ -82,14 +87,19 @@ void TableSchema::Write(io::WireWriter& out) const {
 }
 
 std::shared_ptr<const TableSchema> TableSchema::Read(io::WireReader& in) {
-  const auto kind = static_cast<TableKind>(in.Int());
+  const TableRules rules = {static_cast<ColumnMatching>(in.Int()),
+                            static_cast<CastRule>(in.Int()),
+                            in.Int() != 0,
+                            in.Int() != 0,
+                            in.Int() != 0,
+                            static_cast<int>(in.Int())};
   auto schema = in.Schema();
   if (!schema) schema = arrow::schema(arrow::FieldVector());
   std::vector<Column> columns;
   for (const auto& field : schema->fields()) {
     ReadExtras(columns.emplace_back(Column::FromField(field)), in);
   }
-  return std::make_shared<TableSchema>(kind, std::move(columns), schema->metadata(),
+  return std::make_shared<TableSchema>(rules, std::move(columns), schema->metadata(),
                                        ListingFacts{in.String(), in.Int() != 0});
 }
 

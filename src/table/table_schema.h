@@ -32,18 +32,29 @@ struct Column {
 
 enum class MetaColumn : uint8_t { kRowId, kSnapshotId, kFilename };
 
-enum class TableKind : uint8_t {
-  // Columns match by name, and a file's type must widen to the table's without loss.
-  kDirectory,
-  // Columns match by a file's name mapping, else by field id, else by position, and are cast to
-  // the table's type. Files may embed row ids and snapshot ids.
-  kLake,
-  // A lake's change feed. Column 0 is the kind of change. `snapshot_id` and `rowid` come before it
-  // unless a query names its columns.
-  kChanges,
+enum class ColumnMatching : uint8_t {
+  kName,
+  kFieldId,  // By a file's name mapping if it has one, else by field id, else by position.
 };
 
-// What only a directory's schema says.
+// What becomes of a column that a file stores in another type than the table's.
+enum class CastRule : uint8_t {
+  kLossless,  // It must widen to the table's type without loss.
+  kPromote,   // The table's type was changed after the file was written, and it is cast.
+};
+
+// How a source's files make up its table.
+struct TableRules {
+  ColumnMatching matching = ColumnMatching::kName;
+  CastRule cast = CastRule::kLossless;
+  bool has_snapshot_id = false;  // The meta column. Every table has `rowid` and `filename`.
+  bool files_embed_ids = false;  // Files may hold their rows' ids and snapshot ids as columns.
+  bool shows_meta_columns =
+      false;                 // `snapshot_id` and `rowid` come first unless columns are named.
+  int unstored_columns = 0;  // So many first columns have no position in any file.
+};
+
+// What is known of a table that is only a listing of files, and has no schema but theirs.
 struct ListingFacts {
   std::string id;  // Row ids carry it in their field's metadata.
   // The columns are the first file's, so later files may have more.
@@ -53,13 +64,14 @@ struct ListingFacts {
 // Immutable.
 class TableSchema {
  public:
-  TableSchema(TableKind kind, std::vector<Column> columns,
+  TableSchema(TableRules rules, std::vector<Column> columns,
               std::shared_ptr<const arrow::KeyValueMetadata> metadata = {},
               ListingFacts listing = {});
 
-  TableKind kind() const { return kind_; }
+  const TableRules& rules() const { return rules_; }
   const std::vector<Column>& columns() const { return columns_; }
   const ListingFacts& listing() const { return listing_; }
+  bool is_listing() const { return !listing_.id.empty(); }
   // The real columns.
   const std::shared_ptr<arrow::Schema>& arrow_schema() const { return arrow_schema_; }
   // What names resolve against: the real columns, then each meta column under every name of its
@@ -72,7 +84,7 @@ class TableSchema {
   static std::shared_ptr<const TableSchema> Read(io::WireReader& in);
 
  private:
-  TableKind kind_;
+  TableRules rules_;
   std::vector<Column> columns_;
   ListingFacts listing_;
   std::vector<MetaColumn> meta_columns_;

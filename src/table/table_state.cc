@@ -11,6 +11,12 @@ TableState::TableState()
 
 TableState::~TableState() = default;
 
+Result<std::vector<RowAddress>> TableState::Locate(std::span<const int64_t> row_ids,
+                                                   Operation& operation) const {
+  if (const RowLocator* const rows = locator()) return rows->Locate(row_ids, operation);
+  return Error(ErrorKind::kArgument, "the rows of this table cannot be found by id");
+}
+
 index::IndexPlace TableState::index_place() const { return {}; }
 
 std::vector<const EvidenceSource*> TableState::evidence_sources() const {

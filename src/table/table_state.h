@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "filter/bound_filter.h"
@@ -61,12 +63,21 @@ class RowLocator {
                                                  Operation& operation) const = 0;
 };
 
-// One listing of a directory, or one snapshot of a lake table. It never changes, though it may
-// remember what it learns. Thread-safe, also across fork().
-class TableState : public RowLocator {
+// What a source gives: one listing of a directory, or one version of a table. It never changes,
+// though it may remember what it learns. Thread-safe, also across fork().
+class TableState {
  public:
+  using Ptr = std::shared_ptr<const TableState>;
+
   TableState();
-  ~TableState() override;
+  virtual ~TableState();
+
+  // The source's name in sources/registry.cc.
+  virtual std::string_view format() const = 0;
+  // It grows with each change. Unset if the source keeps no history.
+  virtual std::optional<int64_t> version() const { return std::nullopt; }
+  // Names the history whose versions this table shares with others, as those of a lake do, if any.
+  virtual std::string shared_history() const { return {}; }
 
   virtual const std::shared_ptr<const TableSchema>& schema() const = 0;
   virtual int64_t num_files() const = 0;
@@ -89,6 +100,11 @@ class TableState : public RowLocator {
   // Whether the way in which files' paths are spelt can decide this top-level column's values.
   virtual bool IsGivenByPaths(int /*column*/) const { return false; }
 
+  // Null if rows cannot be found by id.
+  virtual const RowLocator* locator() const { return nullptr; }
+  // As locator() does, or an error if there is none.
+  Result<std::vector<RowAddress>> Locate(std::span<const int64_t> row_ids,
+                                         Operation& operation) const;
   // For a table whose row ids depend on earlier files: makes File(i) know them for each i <
   // `files`. True if that gave new evidence.
   virtual Result<bool> LearnRowIds(int64_t /*files*/, Operation& /*operation*/) const {
@@ -97,16 +113,16 @@ class TableState : public RowLocator {
 
   // Adds what only this kind of table knows.
   virtual void Describe(TableInfo& info) const = 0;
+  // How a user has files written anew, to end a sentence of advice. Empty if we cannot.
+  virtual std::string_view how_to_rewrite() const { return {}; }
   // The table as it is now.
-  virtual Result<std::shared_ptr<const TableState>> Refresh(Operation& operation) const = 0;
+  virtual Result<Ptr> Refresh(Operation& operation) const = 0;
   // Asked after a file could not be read: the same rows in the files that hold them now, or null if
   // there are no such files.
-  virtual Result<std::shared_ptr<const TableState>> Relocate(Operation& /*operation*/) const {
-    return nullptr;
-  }
+  virtual Result<Ptr> Relocate(Operation& /*operation*/) const { return nullptr; }
   // The last state that Relocate() gave, if any. A handle moves on to it.
-  virtual std::shared_ptr<const TableState> Successor() const { return nullptr; }
-  // Starts with a string that names the kind of state.
+  virtual Ptr Successor() const { return nullptr; }
+  // For the `read` of its source.
   virtual void Write(io::WireWriter& out) const = 0;
 
  private:

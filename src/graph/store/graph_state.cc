@@ -27,14 +27,16 @@ GraphState::GraphState(GraphOptions options) : options_(std::move(options)) {
   if (!options_.context) options_.context = Context::Default();
 }
 
-Status GraphState::AddNodes(const Nodes& nodes, RowSource source) {
-  return Add({nodes.label, std::move(source)}, {&nodes.key, 1});
+Status GraphState::AddNodes(const std::string& label, RowSource source, const std::string& key) {
+  return Add({label, std::move(source)}, {&key, 1});
 }
 
-Status GraphState::AddRelationships(const Relationships& relationships, RowSource source) {
-  GraphTable table{relationships.type, std::move(source)};
+Status GraphState::AddRelationships(const std::string& type, RowSource source,
+                                    const std::array<std::string, 2>& labels,
+                                    const std::array<std::string, 2>& keys) {
+  GraphTable table{type, std::move(source)};
   for (const int end : {0, 1}) {
-    const std::string& label = end == 0 ? relationships.from : relationships.to;
+    const std::string& label = labels[end];
     const std::vector<int> found = Named(label, true);
     if (label.empty() || found.empty()) {
       return Error(ErrorKind::kArgument, "relationships ", QuoteExcerpt(table.name, '"'),
@@ -43,7 +45,7 @@ Status GraphState::AddRelationships(const Relationships& relationships, RowSourc
     }
     table.ends[end] = found[0];
   }
-  return Add(std::move(table), std::array{relationships.src, relationships.dst});
+  return Add(std::move(table), keys);
 }
 
 Status GraphState::Add(GraphTable table, std::span<const std::string> keys) {
@@ -110,7 +112,8 @@ Result<const LoadedTable*> GraphState::LoadOnce(int table, std::array<const Load
     if (loaded_[table]) return loaded_[table].get();
     if (std::exchange(loading_in_[table], getpid()) != getpid()) break;
   }
-  auto made = CatchExceptions([&] { return LoadTable(tables_[table], options_, ends, operation); });
+  auto made = CatchExceptions(
+      [&] { return LoadTable(tables_[table], options_.mode, wide_ids_, ends, operation); });
   const ShortLock lock(this);
   loading_in_[table] = 0;
   ARROW_ASSIGN_OR_RAISE(loaded_[table], std::move(made));

@@ -1,6 +1,7 @@
 // A graph's tables, each loaded when it is first needed.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,9 +17,13 @@ class GraphState {
  public:
   explicit GraphState(GraphOptions options);
 
-  Status AddNodes(const Nodes& nodes, RowSource source);
+  Status AddNodes(const std::string& label, RowSource source, const std::string& key);
   // REQUIRES: all the nodes have been added.
-  Status AddRelationships(const Relationships& relationships, RowSource source);
+  Status AddRelationships(const std::string& type, RowSource source,
+                          const std::array<std::string, 2>& labels,
+                          const std::array<std::string, 2>& keys);
+  // Gives every table ids of 64 bits, as if it were huge. REQUIRES: none has been loaded.
+  void WidenIds() { wide_ids_ = true; }
 
   const std::shared_ptr<Context>& context() const { return options_.context; }
   const std::vector<GraphTable>& tables() const { return tables_; }
@@ -39,6 +44,7 @@ class GraphState {
                                       Operation& operation) const;
 
   GraphOptions options_;  // Its context outlives the reservations in loaded_.
+  bool wide_ids_ = false;
   std::vector<GraphTable> tables_;
   mutable std::vector<std::shared_ptr<const LoadedTable>> loaded_;
   mutable std::vector<int> loading_in_;  // The process in which a thread loads each table, or 0.

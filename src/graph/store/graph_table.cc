@@ -27,14 +27,14 @@ class Loader {
         budget_(operation.runtime().budget),
         loaded_(std::make_shared<LoadedTable>(LoadedTable{Allowance(budget_, table.Describe())})) {}
 
-  Result<std::shared_ptr<const LoadedTable>> Load(const GraphOptions& options,
+  Result<std::shared_ptr<const LoadedTable>> Load(GraphMode mode, bool wide_ids,
                                                   std::array<const LoadedTable*, 2> ends) {
     if (table_.source.rows) {
       ARROW_RETURN_NOT_OK(Adopt(*table_.source.rows));
     } else {
-      ARROW_RETURN_NOT_OK(options.mode == GraphMode::kMemory ? ReadAll() : ReadKeys());
+      ARROW_RETURN_NOT_OK(mode == GraphMode::kMemory ? ReadAll() : ReadKeys());
     }
-    loaded_->wide_ids = options.wide_ids || loaded_->size > int64_t{UINT32_MAX};
+    loaded_->wide_ids = wide_ids || loaded_->size > int64_t{UINT32_MAX};
     if (table_.is_nodes()) {
       ARROW_RETURN_NOT_OK(IndexNodes());
     } else {
@@ -193,11 +193,11 @@ CypherType GraphTable::TypeOf(int column) const {
   return CypherType::Of(source.schema()->field(column)->type());
 }
 
-Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table,
-                                                     const GraphOptions& options,
+Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table, GraphMode mode,
+                                                     bool wide_ids,
                                                      std::array<const LoadedTable*, 2> ends,
                                                      Operation& operation) {
-  return Loader(table, operation).Load(options, ends);
+  return Loader(table, operation).Load(mode, wide_ids, ends);
 }
 
 }  // namespace skipstone::graph

@@ -10,7 +10,7 @@
 #include "graph/run/key_table.h"
 #include "graph/store/adjacency.h"
 #include "scan/scanned_rows.h"
-#include "skipstone/graph.h"
+#include "skipstone/graph_options.h"
 
 namespace skipstone::graph {
 
@@ -55,8 +55,8 @@ struct LoadedTable {
 };
 
 // `ends` are the loaded node tables of relationships, and are null for nodes.
-Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table,
-                                                     const GraphOptions& options,
+Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table, GraphMode mode,
+                                                     bool wide_ids,
                                                      std::array<const LoadedTable*, 2> ends,
                                                      Operation& operation);
 

@@ -80,7 +80,7 @@ class SegmentWriter {
 bool HasFixedValues(const table::TableSchema& schema, const table::OpenedFile& file,
                     const filter::ColumnPath& column) {
   const table::DataFile& data = *file.file();
-  if (schema.kind() != table::TableKind::kDirectory) {
+  if (schema.rules().matching == table::ColumnMatching::kFieldId) {
     return data.mapping || file.footer()->schema().has_field_ids();
   }
   return std::ranges::count(data.constants, column.indices[0], &table::GivenColumn::column) == 0;
@@ -136,8 +136,7 @@ Result<BuiltRecord> BuildRecord(const table::TableState& table, const StoredInde
   BuiltRecord built{builder.Finish()};
   built.record.identity = std::move(recorded);
   built.record.rows = file->footer()->num_rows();
-  if (schema.kind() == table::TableKind::kDirectory &&
-      index.definition.kind == IndexKind::kZoneMap) {
+  if (schema.is_listing() && index.definition.kind == IndexKind::kZoneMap) {
     built.schema = file->footer()->shared_schema();
   }
   return built;

@@ -93,6 +93,7 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
         partitions_(std::move(partitions)),
         numbering_(files_, *schema_, indexes()) {}
 
+  std::string_view format() const override { return kFormat; }
   const std::shared_ptr<const table::TableSchema>& schema() const override { return schema_; }
   int64_t num_files() const override { return std::ssize(files_); }
   io::FileIdentity identity(int64_t index) const override { return files_[index]; }
@@ -139,10 +140,7 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
     return numbering_.Learn(files, operation);
   }
 
-  Result<std::vector<table::RowAddress>> Locate(std::span<const int64_t> row_ids,
-                                                Operation& operation) const override {
-    return numbering_.Locate(row_ids, operation);
-  }
+  const table::RowLocator* locator() const override { return &numbering_; }
 
   void Describe(TableInfo& info) const override {
     for (const PartitionColumn& partition : partitions_) {
@@ -151,12 +149,11 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
     }
   }
 
-  Result<std::shared_ptr<const table::TableState>> Refresh(Operation& operation) const override {
+  Result<table::TableState::Ptr> Refresh(Operation& operation) const override {
     return OpenDirectory(spec_, operation);
   }
 
   void Write(io::WireWriter& out) const override {
-    out.String(kDirectoryState);
     out.Int(std::ssize(spec_.sources));
     for (const std::string& source : spec_.sources) out.String(source);
     out.String(spec_.base);
@@ -197,8 +194,7 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
 
 }  // namespace
 
-Result<std::shared_ptr<const table::TableState>> OpenDirectory(DirectorySpec spec,
-                                                               Operation& operation) {
+Result<table::TableState::Ptr> OpenDirectory(DirectorySpec spec, Operation& operation) {
   if (spec.schema && spec.union_by_name) {
     return Error(ErrorKind::kArgument, "give either a schema or union_by_name, not both");
   }
@@ -236,7 +232,7 @@ Result<std::shared_ptr<const table::TableState>> OpenDirectory(DirectorySpec spe
     columns.push_back(table::Column::FromField(arrow::field(key.name, InferPartitionType(key))));
   }
   auto table = std::make_shared<table::TableSchema>(
-      table::TableKind::kDirectory, std::move(columns), schema->metadata(),
+      table::TableRules(), std::move(columns), schema->metadata(),
       table::ListingFacts{ListingId(files), !spec.schema && !spec.union_by_name});
   ARROW_ASSIGN_OR_RAISE(auto partitions,
                         PartitionColumn::Bind(keys, *table->arrow_schema(), is_stored));
@@ -248,7 +244,7 @@ Result<std::shared_ptr<const table::TableState>> OpenDirectory(DirectorySpec spe
   return state;
 }
 
-Result<std::shared_ptr<const table::TableState>> ReadDirectory(io::WireReader& in) {
+Result<table::TableState::Ptr> ReadDirectory(io::WireReader& in) {
   DirectorySpec spec;
   spec.sources.resize(in.Count());
   for (std::string& source : spec.sources) source = in.String();

@@ -12,8 +12,7 @@
 
 namespace skipstone::directory {
 
-// What TableState::Write() starts with.
-inline constexpr std::string_view kDirectoryState = "directory";
+inline constexpr std::string_view kFormat = "parquet";
 
 struct DirectorySpec {
   std::vector<std::string> sources;
@@ -24,10 +23,9 @@ struct DirectorySpec {
 };
 
 // Lists the files, and reads the footers that the schema needs.
-Result<std::shared_ptr<const table::TableState>> OpenDirectory(DirectorySpec spec,
-                                                               Operation& operation);
+Result<table::TableState::Ptr> OpenDirectory(DirectorySpec spec, Operation& operation);
 
-// Reads what follows kDirectoryState. Touches no file.
-Result<std::shared_ptr<const table::TableState>> ReadDirectory(io::WireReader& in);
+// Reads what TableState::Write() wrote. Touches no file.
+Result<table::TableState::Ptr> ReadDirectory(io::WireReader& in);
 
 }  // namespace skipstone::directory

@@ -151,8 +151,8 @@ const table::Column* TableDefinition::Find(std::string_view name) const {
 Result<const table::Column*> TableDefinition::Get(std::string_view name) const {
   if (const table::Column* column = Find(name)) return column;
   filter::ColumnPath path;
-  ARROW_RETURN_NOT_OK(filter::DescendByName(
-      *table::TableSchema(table::TableKind::kLake, columns).arrow_schema(), name, path));
+  ARROW_RETURN_NOT_OK(
+      filter::DescendByName(*table::TableSchema(kLakeRules, columns).arrow_schema(), name, path));
   return &columns[path.indices[0]];
 }
 

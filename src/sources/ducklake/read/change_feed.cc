@@ -128,7 +128,10 @@ struct FeedSource {
     std::vector<table::Column> with_type = {
         table::Column::FromField(arrow::field(name, arrow::utf8()))};
     with_type.insert(with_type.end(), columns.begin(), columns.end());
-    schema = std::make_shared<table::TableSchema>(table::TableKind::kChanges, std::move(with_type));
+    table::TableRules rules = kLakeRules;
+    rules.shows_meta_columns = true;
+    rules.unstored_columns = 1;
+    schema = std::make_shared<table::TableSchema>(rules, std::move(with_type));
   }
 
   FeedRequest request;
@@ -165,6 +168,7 @@ class FeedState final : public ChangeFeed, public table::EvidenceSource {
     }
   }
 
+  std::string_view format() const override { return LakeState::kFormat; }
   Interval range() const override { return range_; }
   int64_t FirstMixed(int64_t first) const override {
     int64_t mixed = range_.last + 1;
@@ -249,10 +253,6 @@ class FeedState final : public ChangeFeed, public table::EvidenceSource {
   }
 
   // Only a Scan holds a feed, and a Scan asks for none of these.
-  Result<std::vector<table::RowAddress>> Locate(std::span<const int64_t> /*row_ids*/,
-                                                Operation& /*operation*/) const override {
-    return OnlyScans();
-  }
   Result<std::shared_ptr<const table::TableState>> Refresh(
       Operation& /*operation*/) const override {
     return OnlyScans();

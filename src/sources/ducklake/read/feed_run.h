@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "plan/query.h"
-#include "skipstone/scan.h"
+#include "skipstone/run.h"
 #include "sources/ducklake/read/change_feed.h"
 
 namespace skipstone::ducklake {

@@ -85,8 +85,7 @@ Result<FileList> FileList::Make(TableRows rows) {
       ARROW_ASSIGN_OR_RAISE(list.inlined_.emplace_back(),
                             ParseInlined(table, list.history(), columns));
     }
-    list.schema_ =
-        std::make_shared<table::TableSchema>(table::TableKind::kLake, std::move(columns));
+    list.schema_ = std::make_shared<table::TableSchema>(kLakeRules, std::move(columns));
     return Status::OK();
   }();
   if (status.ok()) return list;

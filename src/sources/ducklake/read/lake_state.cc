@@ -92,6 +92,16 @@ Result<std::shared_ptr<const table::TableState>> LakeState::Relocate(Operation& 
   return now;
 }
 
+Status LakeState::ProtectRowIds() const {
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, rows().catalog.BeginWrite());
+  ARROW_RETURN_NOT_OK(ducklake::ProtectRowIds(transaction, rows().table.id));
+  return transaction.Commit();
+}
+
+std::string LakeState::shared_history() const {
+  return Concat(rows().catalog.address(), '\n', rows().catalog.metadata_schema());
+}
+
 index::IndexPlace LakeState::index_place() const {
   const Catalog& catalog = rows().catalog;
   const std::string& index_dir = catalog.index_dir();
@@ -123,18 +133,24 @@ void LakeState::Describe(TableInfo& info) const {
 }
 
 void LakeState::Write(io::WireWriter& out) const {
-  out.String(kWireName);
   rows().Write(out);
   out.Int(files_.row_ids.CheckKept().ok() ? 0 : 1);
 }
 
-Result<LakeState::Ptr> LakeState::Read(io::WireReader& in) {
+Result<table::TableState::Ptr> LakeState::Read(io::WireReader& in) {
   TableRows rows = TableRows::Read(in);
   const bool renumbered = in.Int() != 0;
   ARROW_RETURN_NOT_OK(in.Finish());
   ARROW_ASSIGN_OR_RAISE(auto state, Make(std::move(rows), nullptr));
   if (renumbered) state->files_.row_ids.MarkRenumbered();
   return state;
+}
+
+Result<LakeState::Ptr> InLake(const table::TableState::Ptr& state, std::string_view does) {
+  if (auto lake = std::dynamic_pointer_cast<const LakeState>(state)) return lake;
+  return Error(ErrorKind::kArgument, "only a table in a lake ", does, ", and this one is ",
+               state->schema()->is_listing() ? "a list of Parquet files"
+                                             : Concat("in the format \"", state->format(), '"'));
 }
 
 }  // namespace skipstone::ducklake

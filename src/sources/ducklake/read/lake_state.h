@@ -40,14 +40,13 @@ struct LakeFiles {
 class LakeState final : public table::TableState {
  public:
   using Ptr = std::shared_ptr<const LakeState>;
-  static constexpr std::string_view kWireName = "lake";
+  static constexpr std::string_view kFormat = "ducklake";
 
   // Without `snapshot`, the newest.
   static Result<Ptr> Open(const Catalog& catalog, std::string_view name,
                           std::optional<int64_t> snapshot);
   static Result<Ptr> Open(const Catalog& catalog, int64_t table_id, int64_t snapshot);
-  // REQUIRES: kWireName has been read.
-  static Result<Ptr> Read(io::WireReader& in);
+  static Result<table::TableState::Ptr> Read(io::WireReader& in);
   explicit LakeState(FileList files) : files_(std::move(files)) {}
 
   const LakeFiles& files() const { return files_; }
@@ -57,7 +56,12 @@ class LakeState final : public table::TableState {
   // The same, for a handle that moves on unasked. If rows may have lost their ids meanwhile, the
   // result refuses to look ids up.
   Result<Ptr> Follow(std::optional<int64_t> snapshot, Operation& operation) const;
+  // Keeps DuckDB's automatic compaction away from the table.
+  Status ProtectRowIds() const;
 
+  std::string_view format() const override { return kFormat; }
+  std::optional<int64_t> version() const override { return files_.list.snapshot(); }
+  std::string shared_history() const override;
   const std::shared_ptr<const table::TableSchema>& schema() const override {
     return files_.list.schema();
   }
@@ -71,11 +75,11 @@ class LakeState final : public table::TableState {
     return files_.sources();
   }
   index::IndexPlace index_place() const override;
-  Result<std::vector<table::RowAddress>> Locate(std::span<const int64_t> row_ids,
-                                                Operation& operation) const override {
-    return files_.row_ids.Locate(row_ids, operation);
-  }
+  const table::RowLocator* locator() const override { return &files_.row_ids; }
   void Describe(TableInfo& info) const override;
+  std::string_view how_to_rewrite() const override {
+    return "call compact(rewrite=True) or run skipstone compact --rewrite";
+  }
   Result<std::shared_ptr<const table::TableState>> Refresh(Operation& operation) const override;
   Result<std::shared_ptr<const table::TableState>> Relocate(Operation& operation) const override;
   std::shared_ptr<const table::TableState> Successor() const override { return successor_.Get(); }
@@ -87,5 +91,8 @@ class LakeState final : public table::TableState {
   LakeFiles files_;
   Memo<LakeState> successor_;
 };
+
+// For the verbs that only a lake has. The error says that only a table in a lake `does` that.
+Result<LakeState::Ptr> InLake(const table::TableState::Ptr& state, std::string_view does);
 
 }  // namespace skipstone::ducklake

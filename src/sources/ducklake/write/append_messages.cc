@@ -79,7 +79,7 @@ void WriteDefinition(const TableDefinition& table, io::WireWriter& out) {
   for (const std::string& text : {entry.schema_name, entry.table_name, entry.directory}) {
     out.String(text);
   }
-  table::TableSchema(table::TableKind::kLake, table.columns).Write(out);
+  table::TableSchema(kLakeRules, table.columns).Write(out);
   out.Int(std::ssize(table.rules));
   for (const auto& [field_id, rule] : table.rules) {
     out.Int(field_id);

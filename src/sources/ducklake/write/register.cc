@@ -242,8 +242,7 @@ Result<Registration> PrepareRegistration(TableWrite& write,
   }
   ARROW_ASSIGN_OR_RAISE(
       const auto query,
-      plan::Query::Make(
-          std::make_shared<table::TableSchema>(table::TableKind::kLake, definition.columns), {}));
+      plan::Query::Make(std::make_shared<table::TableSchema>(kLakeRules, definition.columns), {}));
 
   RowChanges changes;
   changes.added.resize(files.size());
