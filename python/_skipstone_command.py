@@ -4,8 +4,10 @@ It lies outside the package so that it runs before the slow import of pyarrow, i
 otherwise end in a traceback.
 """
 
+import os
 import signal
 import sys
+import threading
 
 
 def main() -> int:
@@ -15,9 +17,15 @@ def main() -> int:
 
     try:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-        return cli.main()
+        code = cli.main()
     except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        code = 128 + signal.SIGINT
+    if code == 128 + signal.SIGINT:
+        # An orderly exit waits for the requests in flight, and a store may have stalled.
+        timer = threading.Timer(1, os._exit, [code])
+        timer.daemon = True
+        timer.start()
+    return code
 
 
 if __name__ == "__main__":

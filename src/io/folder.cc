@@ -45,7 +45,7 @@ std::string AbsoluteFolder(const std::string& base, const std::string& folder) {
 Result<std::vector<FileIdentity>> ListFolder(const std::string& folder, Operation& operation) {
   std::vector<FileIdentity> files;
   if (IsRemote(folder)) {
-    ARROW_ASSIGN_OR_RAISE(Listing listing, StorageFor(operation).List(folder, /*deep=*/false));
+    ARROW_ASSIGN_OR_RAISE(Listing listing, StorageFor(operation).ListOnce(folder, /*deep=*/false));
     files = std::move(listing.objects);
   } else {
     std::error_code error;

@@ -83,7 +83,7 @@ Status RemoteFile::Fetch(ByteRange range, uint8_t* out) {
   ARROW_RETURN_NOT_OK(operation_.Poll());
   const auto opened = Opened();
   Status read =
-      opened.ok() ? StorageFor(operation_).Read(identity_, **opened, range, out) : opened.status();
+      opened.ok() ? StorageFor(operation_).Read(identity_, *opened, range, out) : opened.status();
   ++fetches_;
   if (read.IsCancelled()) return read;
   if (!read.ok()) {

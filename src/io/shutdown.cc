@@ -1,3 +1,4 @@
+#include "io/request.h"
 #include "io/s3.h"
 #include "runtime/runtime.h"
 #include "skipstone/context.h"
@@ -6,6 +7,7 @@ namespace skipstone {
 
 void Shutdown() {
   runtime::StopAllWork();
+  io::AwaitAllRequests();
   io::StopS3();
 }
 

@@ -18,6 +18,7 @@
 
 #include "io/gcs_range.h"
 #include "io/page_lister.h"
+#include "io/request.h"
 #include "io/s3.h"
 #include "runtime/operation.h"
 
@@ -123,7 +124,9 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
     const arrow::io::IOContext io(bucket->executor.get());
     if (IsS3(uri)) {
       bucket->path = root.substr(SchemeOf(uri).size() + kSeparator.size());
-      ARROW_ASSIGN_OR_RAISE(bucket->files, ConnectToS3(bucket->path, options_, io));
+      ARROW_ASSIGN_OR_RAISE(bucket->files, AwaitAnswer([bucket, io, options = options_] {
+                              return ConnectToS3(bucket->path, options, io);
+                            }));
       return bucket;
     }
     std::string address = root + "/";
@@ -151,13 +154,14 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
 }
 
 Status Storage::Failure(std::string_view uri, std::string_view action, const Status& cause) const {
-  ARROW_RETURN_NOT_OK(runtime::PollThisThread());  // An interrupt ends the retries.
+  if (cause.IsCancelled()) return cause;
+  ARROW_RETURN_NOT_OK(runtime::PollThisThread());
   return Corrupt(uri, ": cannot ", action, ": ", WithoutSecrets(cause.message(), options_));
 }
 
 Result<std::optional<FileIdentity>> Storage::Find(const std::string& uri) const {
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
-  const auto info = place.files().GetFileInfo(place.path);
+  const auto info = AwaitAnswer([place] { return place.files().GetFileInfo(place.path); });
   if (!info.ok()) return Failure(uri, "examine it", info.status());
   if (!info->IsFile()) return std::nullopt;
   return IdentityOf(uri, *info);
@@ -165,25 +169,35 @@ Result<std::optional<FileIdentity>> Storage::Find(const std::string& uri) const 
 
 Status Storage::Tag(FileIdentity& object) const {
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(object.path));
-  const auto ask = [&]() -> Status {
+  const auto tagged = AwaitAnswer([place, object]() -> Result<FileIdentity> {
     ARROW_ASSIGN_OR_RAISE(const auto file, place.files().OpenInputFile(place.path));
     ARROW_ASSIGN_OR_RAISE(const auto headers, file->ReadMetadata());
     const std::string tag = headers ? headers->Get("ETag").ValueOr("") : "";
-    if (tag.empty()) return Status::OK();
-    object.inode = XXH3_64bits(tag.data(), tag.size());
-    return file->GetSize().Value(&object.size);
-  };
-  const Status status = ask();
-  return status.ok() ? status : Failure(object.path, "examine it", status);
+    FileIdentity now = object;
+    if (tag.empty()) return now;
+    now.inode = XXH3_64bits(tag.data(), tag.size());
+    ARROW_ASSIGN_OR_RAISE(now.size, file->GetSize());
+    return now;
+  });
+  if (!tagged.ok()) return Failure(object.path, "examine it", tagged.status());
+  object = *tagged;
+  return Status::OK();
 }
 
 Result<Listing> Storage::List(const std::string& folder, bool deep) const {
+  ARROW_ASSIGN_OR_RAISE(Listing listing, ListOnce(folder, deep));
+  if (listing.objects.empty() && listing.folders.empty()) return ListOnce(folder, deep);
+  return listing;
+}
+
+Result<Listing> Storage::ListOnce(const std::string& folder, bool deep) const {
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(folder));
   fs::FileSelector selector;
   selector.base_dir = place.path;
   selector.allow_not_found = true;
   selector.recursive = deep;
-  const auto found = PageLister::List(place.files(), selector);
+  const auto found =
+      AwaitAnswer([place, selector] { return PageLister::List(place.files(), selector); });
   if (!found.ok()) return Failure(folder, "list it", found.status());
   const std::string_view prefix(folder.data(), folder.find_last_not_of('/') + 1);
   Listing listing;
@@ -208,37 +222,49 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> Storage::Open(
   // Given the size, Arrow does not spend a request on asking for it.
   fs::FileInfo info(place.path, fs::FileType::File);
   info.set_size(object.size);
-  auto opened = place.files().OpenInputFile(info);
+  const auto open = [place, info] {
+    auto file = place.files().OpenInputFile(info);
+    // Arrow's gs:// starts a download of the whole object when a file is first used, whatever for,
+    // and is not thread-safe until then.
+    if (file.ok()) std::ignore = (*file)->closed();
+    return file;
+  };
+  auto opened = IsS3(object.path) ? open() : AwaitAnswer(open);
   if (!opened.ok()) return Failure(object.path, "read it", opened.status());
-  // Arrow's gs:// starts a download of the whole object when a file is first used, whatever for,
-  // and is not thread-safe until then.
-  std::ignore = (*opened)->closed();
   return opened;
 }
 
-Status Storage::Read(const FileIdentity& object, arrow::io::RandomAccessFile& opened,
-                     ByteRange range, uint8_t* out) const {
-  const auto read = [&]() -> Status {
-    ARROW_ASSIGN_OR_RAISE(const int64_t got, opened.ReadAt(range.offset, range.length, out));
+Status Storage::Read(const FileIdentity& object,
+                     const std::shared_ptr<arrow::io::RandomAccessFile>& opened, ByteRange range,
+                     uint8_t* out) const {
+  ARROW_ASSIGN_OR_RAISE(const Place place, Locate(object.path));
+  // A request that is left behind must not write to `out`.
+  ARROW_ASSIGN_OR_RAISE(const auto bytes, AllocatePadded(range.length));
+  const Status status = AwaitRequest([place, opened, range, bytes]() -> Status {
+    ARROW_ASSIGN_OR_RAISE(const int64_t got,
+                          opened->ReadAt(range.offset, range.length, bytes->mutable_data()));
     if (got == range.length) return Status::OK();
     return Status::IOError("the store sent ", got, " of ", range.length, " bytes");
-  };
-  const Status status = read();
-  return status.ok() ? status : Failure(object.path, "read it", status);
+  });
+  if (!status.ok()) return Failure(object.path, "read it", status);
+  std::copy_n(bytes->data(), range.length, out);
+  return Status::OK();
 }
 
-Status Storage::Write(const std::string& uri, arrow::io::InputStream& bytes) const {
+Status Storage::Write(const std::string& uri,
+                      const std::shared_ptr<arrow::io::InputStream>& bytes) const {
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
-  const auto copy = [&](arrow::io::OutputStream& out) -> Status {
+  const auto copy = [bytes](arrow::io::OutputStream& out) -> Status {
     constexpr int64_t kChunkBytes = 1 << 20;
     for (;;) {
-      ARROW_ASSIGN_OR_RAISE(const auto chunk, bytes.Read(kChunkBytes));
+      ARROW_RETURN_NOT_OK(runtime::PollThisThread());
+      ARROW_ASSIGN_OR_RAISE(const auto chunk, bytes->Read(kChunkBytes));
       if (chunk->size() == 0) return out.Close();
       ARROW_RETURN_NOT_OK(out.Write(chunk));
     }
   };
-  const auto write = [&]() -> Status {
-    if (!IsS3(uri)) {
+  const auto write = [place, bytes, copy, is_s3 = IsS3(uri)]() -> Status {
+    if (!is_s3) {
       ARROW_RETURN_NOT_OK(place.files().CreateDir(place.path.substr(0, place.path.rfind('/'))));
     }
     ARROW_ASSIGN_OR_RAISE(const auto out, place.files().OpenOutputStream(place.path));
@@ -249,28 +275,27 @@ Status Storage::Write(const std::string& uri, arrow::io::InputStream& bytes) con
     // Arrow repeats an upload's last request even if the SDK's retry of it has succeeded.
     if (copied.message().find("NO_SUCH_UPLOAD during CompleteMultipartUpload") == std::string::npos)
       return copied;
-    ARROW_ASSIGN_OR_RAISE(const int64_t size, bytes.Tell());
-    ARROW_ASSIGN_OR_RAISE(const auto stored, Find(uri));
-    return stored && stored->size == size ? Status::OK() : copied;
+    ARROW_ASSIGN_OR_RAISE(const int64_t size, bytes->Tell());
+    ARROW_ASSIGN_OR_RAISE(const auto stored, place.files().GetFileInfo(place.path));
+    return stored.IsFile() && stored.size() == size ? Status::OK() : copied;
   };
-  const Status status = write();
+  const Status status = AwaitRequest(write);
   return status.ok() ? status : Failure(uri, "write it", status);
 }
 
 Status Storage::Put(const std::string& uri, std::string_view bytes) const {
-  arrow::io::BufferReader reader(std::make_shared<arrow::Buffer>(bytes));
-  return Write(uri, reader);
+  return Write(uri, arrow::io::BufferReader::FromString(std::string(bytes)));
 }
 
 Status Storage::Upload(const std::string& uri, const std::string& local_path) const {
   ARROW_ASSIGN_OR_RAISE(const auto file, InFile(uri, arrow::io::ReadableFile::Open(local_path)));
-  return Write(uri, *file);
+  return Write(uri, file);
 }
 
 Status Storage::Remove(const std::string& uri) const {
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
-  Status removed = place.files().DeleteFile(place.path);
-  if (removed.ok()) return removed;
+  Status removed = AwaitRequest([place] { return place.files().DeleteFile(place.path); });
+  if (removed.ok() || removed.IsCancelled()) return removed;
   const auto left = Find(uri);
   return left.ok() && !*left ? Status::OK() : Failure(uri, "remove it", removed);
 }

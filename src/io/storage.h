@@ -53,10 +53,13 @@ class Storage {
   // What is in `folder`, or with `deep` anywhere below it. Nothing if it does not exist. The
   // listing is whole, or an error.
   Result<Listing> List(const std::string& folder, bool deep) const;
+  // The same, but it does not ask again whether nothing is there, which a lost page looks like.
+  Result<Listing> ListOnce(const std::string& folder, bool deep) const;
   // For Read(). In S3 this takes no request.
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const FileIdentity& object) const;
   // One request, for exactly the bytes of `range`.
-  Status Read(const FileIdentity& object, arrow::io::RandomAccessFile& opened, ByteRange range,
+  Status Read(const FileIdentity& object,
+              const std::shared_ptr<arrow::io::RandomAccessFile>& opened, ByteRange range,
               uint8_t* out) const;
 
   // The object appears whole or not at all.
@@ -70,7 +73,7 @@ class Storage {
   struct Place;
 
   Result<Place> Locate(const std::string& uri) const;
-  Status Write(const std::string& uri, arrow::io::InputStream& bytes) const;
+  Status Write(const std::string& uri, const std::shared_ptr<arrow::io::InputStream>& bytes) const;
   Status Failure(std::string_view uri, std::string_view action, const Status& cause) const;
 
   StorageOptions options_;

@@ -5,6 +5,7 @@ import http.server
 import io
 import json
 import random
+import signal
 import threading
 import urllib.parse
 
@@ -13,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import skipstone as ss
-from support import ids, lacking, run_python
+from support import PATIENCE_SECONDS, ids, lacking, run_python
 
 
 def parquet(values, **options):
@@ -225,6 +226,36 @@ def test_a_lost_page_is_not_the_end_of_a_listing(bucket, start, answer):
     bucket.trouble = lambda kind, key: key == ("t/", start) and answer
     with pytest.raises(ss.FileError, match="cannot list it"):
         bucket.open()
+
+
+def test_a_lost_first_page_is_not_an_empty_folder(bucket):
+    bucket.objects["u/0.parquet"] = parquet([6])
+    once = first_time((200, b""))
+    bucket.trouble = lambda kind, key: key == ("u/", 0) and once(kind, key)
+    context = ss.Context(storage_options=bucket.options)
+    assert ids(ss.open(["s3://b/t", "s3://b/u"], context=context).scan()) == list(range(7))
+
+
+@pytest.mark.parametrize("stalled", ["LIST", "GET", "PUT"])
+def test_ctrl_c_does_not_wait_for_a_store_that_has_stalled(bucket, tmp_path, stalled):
+    options = {"data_path": "s3://b/lake", "storage_options": bucket.options}
+    table = ss.Lake(tmp_path / "lake.db", create=True, **options).create_table("t", {"id": [1]})
+    stalling, returned, answered = threading.Lock(), threading.Event(), threading.Event()
+
+    def stall(kind, key):
+        if kind == stalled and stalling.acquire(blocking=False):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            returned.wait(PATIENCE_SECONDS)
+            answered.set()
+
+    bucket.trouble = stall
+    with pytest.raises(KeyboardInterrupt):
+        table.append(bucket.open(request_timeout=3600).scan().to_arrow())
+    assert not answered.is_set()
+    returned.set()
+    assert ids(bucket.open().scan()) == list(range(6))
+    table.refresh()
+    assert ids(table.scan()) == [1]
 
 
 def test_pages_that_may_be_empty_are_no_error(bucket):
