@@ -6,6 +6,7 @@
 #include "call.h"
 #include "classes.h"
 #include "convert.h"
+#include "format/parquet/seal_tail.h"
 #include "skipstone/lake.h"
 
 namespace skipstone::python {
@@ -125,6 +126,10 @@ nb::dict WriteFields(const WriteResult& result) {
 }
 
 void BindWrite(nb::module_& module) {
+  module.def("seal_parquet_tail", [](const nb::bytes& tail, int64_t offset) {
+    const std::string sealed = Check(parquet::SealTail(View(tail), offset));
+    return nb::bytes(sealed.data(), sealed.size());
+  });
   nb::enum_<Layout>(module, "Layout")
       .value("lookup", Layout::kLookup)
       .value("compact", Layout::kCompact);

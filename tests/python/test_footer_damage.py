@@ -19,8 +19,12 @@ FIXTURES = CHECKOUT / "tests/data/checksums_v1"
 ROWS = pa.table({"id": range(3000), "v": [i % 7 or None for i in range(3000)]})
 
 
-@pytest.fixture
-def written(tmp_path):
+@pytest.fixture(params=["lake", "scan -o"])
+def written(request, tmp_path, cli):
+    if request.param == "scan -o":
+        source = write(tmp_path / "source.parquet", ROWS)
+        assert cli("scan", source, "-o", tmp_path / "written.parquet").code == 0
+        return tmp_path / "written.parquet"
     lake = ss.Lake(f"ducklake:sqlite:{tmp_path}/lake.db", create=True)
     (path,) = lake.create_table("t", ROWS).files
     return shutil.copy(path, tmp_path / "written.parquet")
@@ -49,14 +53,14 @@ def test_the_checksums_are_as_documented_and_version_1_is_checked(written, tmp_p
         footer = data[start:-8]
         numbers = struct.pack("<II", zlib.crc32(footer + b"SKIPSUM1"), len(footer))
         assert data[start - 16 : start] == numbers + b"SKIPSUM1"
-        (tmp_path / "bad.parquet").write_bytes(flipped(data, data.rindex(b"skipstone")))
+        (tmp_path / "bad.parquet").write_bytes(flipped(data, data.rindex(b" version ")))
         with pytest.raises(ss.FileError, match=r"bad\.parquet.*checksum"):
             cold(tmp_path / "bad.parquet")
 
 
 def test_other_readers_see_nothing_of_the_checksums(written):
     assert pq.read_table(written).to_pydict() == ROWS.to_pydict()
-    assert not pq.read_metadata(written).metadata
+    assert set(pq.read_metadata(written).metadata or {}) <= {b"ARROW:schema"}
     assert pl.read_parquet(written).to_dict(as_series=False) == ROWS.to_pydict()
     assert connect().sql(f"SELECT count(v) FROM '{written}'").fetchall() == [(2571,)]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from .. import _core
 from .._filter import from_common_value
 from .._text import printable
 from ..errors import ArgumentError
@@ -89,7 +90,7 @@ def _write_csv(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
     def lines(columns: Iterable[Any]) -> bytes:
         if sink.is_terminal:
             columns = (values.each(cells, printable) for cells in columns)
-        return values.lines(values.joined(*map(values.csv_fields, columns), separator=","))
+        return values.lines(values.csv_rows(list(columns)))
 
     if not schema.names:
         deque(batches, maxlen=0)  # There is nothing to write, but the files may still be at fault.
@@ -107,11 +108,29 @@ def _write_jsonl(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
         sink.write(values.lines(values.json_objects(schema.names, batch.columns, batch.num_rows)))
 
 
-def _write_parquet(schema: pa.Schema, batches: Batches, sink: Any) -> None:
+class _TailHolder:
+    """Passes bytes on until `tail` is set, and from then on keeps them there."""
+
+    closed = False
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self.passed = 0
+        self.tail: list[bytes] | None = None
+
+    def write(self, data: bytes) -> None:
+        if self.tail is None:
+            self.passed += self._sink.write(data)
+        else:
+            self.tail.append(bytes(data))
+
+
+def _write_parquet(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
     import pyarrow.parquet as pq
 
     schema, batches = _retyped(schema, batches, _for_parquet)
-    writer = pq.ParquetWriter(sink, schema, write_page_index=True, write_page_checksum=True)
+    file: Any = _TailHolder(sink)
+    writer = pq.ParquetWriter(file, schema, write_page_index=True, write_page_checksum=True)
     with writer, sink.abandoned_on_error():
         group: list[pa.RecordBatch] = []
         rows = size = 0
@@ -123,6 +142,8 @@ def _write_parquet(schema: pa.Schema, batches: Batches, sink: Any) -> None:
                 group, rows, size = [], 0, 0
         if group:
             writer.write_table(pa.Table.from_batches(group))
+        file.tail = []
+    sink.write(_core.seal_parquet_tail(b"".join(file.tail), file.passed))
 
 
 def _write_arrow_stream(schema: pa.Schema, batches: Batches, sink: Any) -> None:

@@ -31,7 +31,16 @@ def texts(array: _Array) -> _Array:
     return _nested_texts(array) if pa.types.is_nested(array.type) else _leaf_texts(array)
 
 
-def csv_fields(cells: _Array) -> _Array:
+def csv_rows(columns: list[_Array]) -> _Array:
+    """A row of nulls ends in CR LF, which tells `load` that it is no spreadsheet's empty row."""
+    rows = joined(*map(_csv_fields, columns), separator=",")
+    if len(columns) < 2 or not all(cells.null_count for cells in columns):
+        return rows
+    pc, commas = _compute(), "," * (len(columns) - 1)
+    return pc.if_else(pc.equal(rows, _scalar(commas)), _scalar(commas + "\r"), rows)
+
+
+def _csv_fields(cells: _Array) -> _Array:
     """Quotes also tell the empty string from null."""
     pc, data = _compute(), _bytes(cells)
     lengths = pc.binary_length(cells)

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/bytes.h"
 #include "format/parquet/seal.h"
+#include "format/parquet/thrift_fields.h"
 #include "format/parquet/thrift_writer.h"
 #include "io/file.h"
 #include "io/output_file.h"
@@ -16,36 +16,6 @@ namespace skipstone::parquet {
 namespace {
 
 constexpr std::string_view kMagic = "PAR1";
-
-// The format's field numbers.
-struct InFileMetaData {
-  enum : uint8_t { kRows = 3, kRowGroups = 4 };
-};
-struct InRowGroup {
-  enum : uint8_t { kColumns = 1, kBytes = 2, kRows = 3 };
-};
-struct InColumnChunk {
-  enum : uint8_t { kMetaData = 3, kOffsetIndex, kOffsetIndexSize, kColumnIndex, kColumnIndexSize };
-};
-struct InColumnMetaData {
-  enum : uint8_t { kUncompressed = 6, kStored = 7, kDataPage = 9, kDictionaryPage = 11 };
-};
-constexpr int kPageLocations = 1;  // In OffsetIndex.
-constexpr int kPageOffset = 1;     // In PageLocation.
-
-// Calls on_item() for each item of the struct's list `wanted`.
-template <typename OnItem>
-void ForEachIn(ThriftReader& in, int wanted, const OnItem& on_item) {
-  in.Struct(ThriftType::kStruct, [&](int id, ThriftType type) {
-    if (id == wanted) in.List(type, [&](ThriftType) { on_item(); });
-    return id == wanted;
-  });
-}
-
-std::string_view FooterOf(std::string_view file) {
-  const auto length = Load<uint32_t>(file.end() - 8);
-  return file.substr(file.size() - 8 - length, length);
-}
 
 // One leaf of an encoded column.
 struct Piece {
@@ -106,13 +76,8 @@ void CopyShifted(ThriftReader& in, int first, int last, int64_t shift, std::stri
 
 void CopyOffsetIndex(const Piece& piece, std::string& out) {
   ThriftReader in(piece.Bytes(piece.offset_index));
-  CopyStruct(in, out, [&](int id, ThriftType type, StructWriter& writer) {
-    if (id != kPageLocations) return false;
-    std::string pages;
-    const int64_t count = in.List(
-        type, [&](ThriftType) { CopyShifted(in, kPageOffset, kPageOffset, piece.shift, pages); });
-    writer.Structs(id, count, pages);
-    return true;
+  CopyEditingList(in, kPageLocations, out, [&](std::string& page) {
+    CopyShifted(in, kPageOffset, kPageOffset, piece.shift, page);
   });
 }
 
@@ -187,13 +152,11 @@ Result<int64_t> FileSplicer::Finish() {
     return true;
   });
   encoded_groups_ = std::string();
-  const std::string seal = SealOf(footer);
-  const auto length = static_cast<uint32_t>(footer.size());
-  footer.append(reinterpret_cast<const char*>(&length), sizeof length).append(kMagic);
-  bytes_ += std::ssize(seal) + std::ssize(footer);
-  ARROW_RETURN_NOT_OK(io::AppendToFile(path_, io::Opening::kExisting,
-                                       std::array<std::string_view, 2>{seal, footer}));
-  return length;
+  const std::string end = SealedEnd(footer);
+  bytes_ += std::ssize(end);
+  ARROW_RETURN_NOT_OK(
+      io::AppendToFile(path_, io::Opening::kExisting, std::array<std::string_view, 1>{end}));
+  return std::ssize(footer);
 }
 
 }  // namespace skipstone::parquet

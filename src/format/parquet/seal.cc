@@ -25,11 +25,18 @@ void AppendWord(std::string& out, uint32_t word) {
 
 }  // namespace
 
-std::string SealOf(std::string_view footer) {
+std::string SealedEnd(std::string_view footer) {
   std::string seal;
   AppendWord(seal, FooterChecksum(footer));
   AppendWord(seal, static_cast<uint32_t>(footer.size()));
-  return seal.append(kSealTag);
+  seal.append(kSealTag).append(footer);
+  AppendWord(seal, static_cast<uint32_t>(footer.size()));
+  return seal.append("PAR1");
+}
+
+std::string_view FooterOf(std::string_view end) {
+  const auto length = Load<uint32_t>(end.end() - 8);
+  return end.substr(end.size() - 8 - length, length);
 }
 
 // Any two of the three parts show that there is a seal, so damage to one cannot hide it. The tag

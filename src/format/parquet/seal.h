@@ -15,7 +15,11 @@ inline constexpr int64_t kSealBytes = 16;
 // In a sealed file, each offset index and column index is followed by its checksum.
 inline constexpr int64_t kIndexChecksumBytes = 4;
 
-std::string SealOf(std::string_view footer);
+// The last bytes of a file: the seal, `footer`, its length and the magic number.
+std::string SealedEnd(std::string_view footer);
+// The footer among a file's last bytes. REQUIRES: they hold it.
+std::string_view FooterOf(std::string_view end);
+
 // Whether `before`, the bytes in front of `footer`, are its seal. An error if either is damaged.
 Result<bool> IsSealed(std::string_view before, std::string_view footer);
 

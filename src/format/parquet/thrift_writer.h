@@ -56,4 +56,25 @@ void CopyStruct(ThriftReader& in, std::string& out, const Edit& edit) {
   });
 }
 
+// Copies a struct. copy_item(out) copies each struct of its list `wanted`.
+template <typename CopyItem>
+void CopyEditingList(ThriftReader& in, int wanted, std::string& out, const CopyItem& copy_item) {
+  CopyStruct(in, out, [&](int id, ThriftType type, StructWriter& writer) {
+    if (id != wanted) return false;
+    std::string items;
+    const int64_t count = in.List(type, [&](ThriftType) { copy_item(items); });
+    writer.Structs(id, count, items);
+    return true;
+  });
+}
+
+// Calls on_item() for each item of the struct's list `wanted`.
+template <typename OnItem>
+void ForEachIn(ThriftReader& in, int wanted, const OnItem& on_item) {
+  in.Struct(ThriftType::kStruct, [&](int id, ThriftType type) {
+    if (id == wanted) in.List(type, [&](ThriftType) { on_item(); });
+    return id == wanted;
+  });
+}
+
 }  // namespace skipstone::parquet

@@ -6,7 +6,9 @@ import os
 import threading
 from decimal import Decimal
 
+import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import skipstone as ss
@@ -266,8 +268,20 @@ def test_a_value_that_its_column_would_change_is_refused(cli, address, load, kin
 
 def test_rows_of_only_delimiters(load, column):
     assert "left out 1 row" in load("k,v\n1,2\n,\n").err
+    assert "left out 1 row" in load("k,v\r\n,\r\n").err
     assert load("k,v\n,\n", "--keep-empty-rows").err == ""
     assert column("v") == pa.array([2, None])
+
+
+@pytest.mark.parametrize("first", [[None, 1, None, None], [None, "", None, None]])
+def test_rows_of_nulls_that_scan_wrote_load_back(cli, address, column, tmp_path, first):
+    rows = pa.table({"k": first, "v": [None, None, ",\r\n,\r\n", None]})
+    pq.write_table(rows, tmp_path / "rows.parquet")
+    cli("scan", tmp_path / "rows.parquet", "-o", tmp_path / "rows.csv")
+    cli("create-table", address, "t", f"k:{rows['k'].type}", "v:string")
+    assert cli("load", address, "t", tmp_path / "rows.csv").err == ""
+    assert pa.table({"k": column("k"), "v": column("v")}) == rows
+    assert pl.read_csv(tmp_path / "rows.csv").rows() == pl.from_arrow(rows).rows()
 
 
 def test_standard_input_pipes_patterns_and_compression(cli, address, column, tmp_path):

@@ -92,8 +92,26 @@ class CsvFile:
                 self._characters += sum(map(len, lines))
                 yield lines
 
+    def _noting_null_rows(self, numbers: set[int]) -> Iterator[list[str]]:
+        """The chunks, each with the `numbers` of its rows of nulls as `scan` writes them.
+
+        They end in CR LF where the header ends in LF. A spreadsheet ends its empty rows as it
+        ends the others.
+        """
+        null_row, first, marked = "," * (len(self._names) - 1) + "\r\n", self._above + 1, None
+        for lines in self._chunks():
+            if marked is None:
+                marked = not lines[0].endswith(("\r", "\r\n"))
+            numbers.clear()
+            if marked and null_row in lines:
+                numbers.update(n for n, line in enumerate(lines, first) if line == null_row)
+            first += len(lines)
+            yield lines
+
     def blocks(self) -> Iterator[Block]:
-        reader, width = self.dialect.reader(self._chunks()), len(self._names)
+        null_rows: set[int] = set()
+        reader = self.dialect.reader(self._noting_null_rows(null_rows))
+        width = len(self._names)
         rows: list[list[str]] = []
         lines: list[int] = []
         line = first = self._above + 1
@@ -102,7 +120,8 @@ class CsvFile:
             next(reader)
             line = first + reader.line_num
             for row in reader:
-                if (len(row) == width and any(row)) or self._mend(row, line):
+                is_whole = len(row) == width and (any(row) or line in null_rows)
+                if is_whole or self._mend(row, line):
                     rows.append(row)
                     lines.append(line)
                 line = first + reader.line_num

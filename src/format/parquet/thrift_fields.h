@@ -1,0 +1,23 @@
+// The numbers that the Parquet format gives the fields that we edit.
+#pragma once
+
+#include <cstdint>
+
+namespace skipstone::parquet {
+
+struct InFileMetaData {
+  enum : uint8_t { kRows = 3, kRowGroups = 4 };
+};
+struct InRowGroup {
+  enum : uint8_t { kColumns = 1, kBytes = 2, kRows = 3 };
+};
+struct InColumnChunk {
+  enum : uint8_t { kMetaData = 3, kOffsetIndex, kOffsetIndexSize, kColumnIndex, kColumnIndexSize };
+};
+struct InColumnMetaData {
+  enum : uint8_t { kUncompressed = 6, kStored = 7, kDataPage = 9, kDictionaryPage = 11 };
+};
+inline constexpr int kPageLocations = 1;  // In OffsetIndex.
+inline constexpr int kPageOffset = 1;     // In PageLocation.
+
+}  // namespace skipstone::parquet
