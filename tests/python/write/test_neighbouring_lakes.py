@@ -47,11 +47,23 @@ def test_a_lake_of_duckdbs_in_the_same_folder_keeps_its_files(lake, tmp_path, da
     assert rows(neighbour.table(name), "k") == [(1,)]
 
 
-def test_duckdbs_own_orphans_and_merged_files_are_swept(lake, tmp_path):
+def test_two_lakes_of_duckdbs_with_one_table_folder_keep_their_files(tmp_path):
+    addresses = [f"ducklake:sqlite:{tmp_path}/{name}.db" for name in "ab"]
+    for address in addresses:
+        with connect() as duck:
+            duck.execute(f"ATTACH '{address}' AS l (DATA_PATH '{tmp_path}/data')")
+            duck.execute("CREATE TABLE l.t AS SELECT range AS k FROM range(50)")
+    for address in addresses:
+        assert ss.Lake(address).expire(**EVERYTHING).files_deleted == []
+    assert [rows(ss.Lake(address).table("t"), "k") for address in addresses] == [KEYS] * 2
+
+
+def test_duckdbs_unfinished_and_merged_files_are_swept(lake, tmp_path):
     lake.sql("CREATE TABLE t (k BIGINT, p BIGINT); ALTER TABLE t SET PARTITIONED BY (p)")
     lake.sql("INSERT INTO t SELECT range, 0 FROM range(50);" * 2)
     files = lake.table().files
     orphan = orphan_of(lake.table())
+    Path(orphan).write_bytes(Path(orphan).read_bytes()[:-20])
     vector = shutil.copy(orphan, orphan.replace(".parquet", "-delete.puffin"))
     lake.sql("CALL ducklake_merge_adjacent_files('l')")
     assert set(lake.open().expire(**EVERYTHING).files_deleted) == {*files, orphan, vector}

@@ -17,8 +17,7 @@ namespace {
 
 // What is known of the folder of one of the lake's tables.
 struct TableFolder {
-  bool lists_unmarked = false;  // The catalog knows a file there that has no mark.
-  bool is_shared = false;       // Another lake writes there too.
+  bool is_shared = false;  // Another lake writes there too.
 };
 
 // What the catalog says, with every path as a Speller spells it.
@@ -57,12 +56,17 @@ Result<LakeContents> ReadLakeContents(const Catalog& catalog, Speller& spell) {
   return contents;
 }
 
-Result<bool> IsWholeFileOfDuckDb(const io::FileIdentity& file, Operation& operation) {
+// Whether it is a whole file by a writer that marks none: DuckDB, or Skipstone before it had seals.
+Result<bool> MayBeAnyLakes(const io::FileIdentity& file, Operation& operation) {
   io::InputFile input(file, operation, std::nullopt);
   const auto footer = CatchExceptions([&] { return parquet::ReadFooter(input); });
   if (!footer.ok() && KindOf(footer.status()) == ErrorKind::kFile) return false;
   ARROW_RETURN_NOT_OK(footer);
-  return (*footer)->schema().created_by().find("DuckDB") != std::string::npos;
+  const std::string& writer = (*footer)->schema().created_by();
+  if (!writer.starts_with("skipstone ")) return writer.find("DuckDB") != std::string::npos;
+  if ((*footer)->row_groups().empty()) return true;
+  const auto chunk = (*footer)->Chunk(0, 0);
+  return !chunk.ok() || !chunk->sealed;
 }
 
 // Those of `paths` that are still there.
@@ -99,9 +103,7 @@ Result<std::vector<io::FileIdentity>> FindOrphans(const Catalog& catalog, Operat
     path = spell(path);
     TableFolder* const folder = lake.FolderOf(path);
     if (folder == nullptr) continue;
-    const FileWriter writer = writers.Of(path);
-    folder->is_shared |= writer == FileWriter::kOtherLake;
-    folder->lists_unmarked |= writer == FileWriter::kSomeLake && lake.files.contains(path);
+    folder->is_shared |= writers.Of(path) == FileWriter::kOtherLake;
   }
   std::erase_if(paths, [&](const std::string& path) { return lake.files.contains(path); });
 
@@ -119,8 +121,8 @@ Result<std::vector<io::FileIdentity>> FindOrphans(const Catalog& catalog, Operat
     ARROW_RETURN_NOT_OK(operation.Poll());
     if (writers.Of(file.path) != FileWriter::kSomeLake) continue;
     TableFolder& folder = *lake.FolderOf(file.path);
-    if (folder.lists_unmarked || folder.is_shared) continue;
-    ARROW_ASSIGN_OR_RAISE(folder.is_shared, IsWholeFileOfDuckDb(file, operation));
+    if (folder.is_shared) continue;
+    ARROW_ASSIGN_OR_RAISE(folder.is_shared, MayBeAnyLakes(file, operation));
   }
   foreign +=
       std::erase_if(orphans, [&](const io::FileIdentity& file) { return !may_be_ours(file.path); });
