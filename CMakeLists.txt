@@ -50,8 +50,12 @@ elseif(SKIPSTONE_TSAN)
   add_link_options(-fsanitize=thread)
 endif()
 
-# What the system lacks, `make` has put here.
-file(GLOB prefixes "${SKIPSTONE_TOOLS}/*")
+# What the system lacks, `make` has put here. A build by pip gets the header-only libraries itself.
+if(SKBUILD AND NOT EXISTS "${SKIPSTONE_TOOLS}/rapidjson")
+  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "${Python_EXECUTABLE}"
+    "${PROJECT_SOURCE_DIR}/scripts/install_tools.py" headers "${PROJECT_BINARY_DIR}")
+endif()
+file(GLOB prefixes "${SKIPSTONE_TOOLS}/*" "${PROJECT_BINARY_DIR}/tools/*")
 list(APPEND CMAKE_PREFIX_PATH ${prefixes})
 if(EXISTS "${SKIPSTONE_TOOLS}/libpq/lib")
   list(APPEND CMAKE_BUILD_RPATH "${SKIPSTONE_TOOLS}/libpq/lib")
@@ -61,6 +65,7 @@ find_package(Threads REQUIRED)
 find_package(SQLite3 3.31 REQUIRED)
 # Only the header: the library is loaded when a PostgreSQL catalog is first used.
 find_path(LIBPQ_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql pgsql REQUIRED)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 include(cmake/arrow.cmake)
 
 add_library(skipstone_options INTERFACE)
@@ -84,6 +89,8 @@ foreach(layer IN LISTS SKIPSTONE_LAYERS)
   string(MAKE_C_IDENTIFIER skipstone_${layer} LIBRARY_${layer})
   add_library(${LIBRARY_${layer}} STATIC ${SOURCES_${layer}})
   target_link_libraries(${LIBRARY_${layer}} PUBLIC skipstone_options)
+  target_include_directories(${LIBRARY_${layer}} SYSTEM PUBLIC
+    "$<BUILD_INTERFACE:${RAPIDJSON_INCLUDE_DIR}>")
   foreach(needed IN LISTS NEEDS_${layer})
     target_link_libraries(${LIBRARY_${layer}} PUBLIC ${LIBRARY_${needed}})
   endforeach()

@@ -1,9 +1,11 @@
 """Gets from conda-forge, without root, the headers and programs that this machine lacks.
 
 Usage: VENV/bin/python install_tools.py build|test
+       python install_tools.py headers FOLDER
 
 Each goes into its own folder of VENV/tools, where CMake looks, and its programs are linked into
-VENV/bin. Nothing is fetched for what the system has.
+VENV/bin. Nothing is fetched for what the system has. The second form serves a build by pip, and
+gets only the libraries that are all headers, into FOLDER/tools.
 """
 
 import asyncio
@@ -16,10 +18,6 @@ import sys
 import sysconfig
 from collections.abc import Callable
 from pathlib import Path
-
-import install_group
-
-VENV = Path(sys.prefix)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,8 +52,14 @@ def has_java() -> bool:
     return release is not None and int(release[1]) >= 17
 
 
+HEADERS = [
+    Tool("rapidjson", "rapidjson", lambda: has_header("rapidjson/reader.h"), headers_only=True),
+]
+
 GROUPS = {
+    "headers": HEADERS,
     "build": [
+        *HEADERS,
         Tool("sqlite", "libsqlite", lambda: has_header("sqlite3.h")),
         Tool("libpq", "libpq", lambda: has_header("libpq-fe.h", "postgresql/libpq-fe.h")),
         Tool(
@@ -75,32 +79,30 @@ GROUPS = {
 }
 
 
-async def install(tool: Tool, prefix: Path) -> None:
+async def install(tool: Tool, prefix: Path, cache: Path) -> None:
     import rattler
 
     machine = rattler.VirtualPackage.detect()
     records = await rattler.solve(["conda-forge"], [tool.package], virtual_packages=machine)
     if tool.headers_only:
         records = [each for each in records if each.name.normalized == tool.package.split()[0]]
-    await rattler.install(records, prefix, cache_dir=VENV / "conda-cache", show_progress=False)
+    await rattler.install(records, prefix, cache_dir=cache, show_progress=False)
 
 
-def main(group: str) -> int:
+def main(group: str, folder: str = sys.prefix) -> None:
+    root = Path(folder)
     for tool in GROUPS[group]:
-        prefix = VENV / "tools" / tool.folder
+        prefix = root / "tools" / tool.folder
         stamp = prefix / ".installed"
         if stamp.exists() or tool.on_system():
             continue
-        if code := install_group.main(VENV, "tools"):
-            return code
         print(f"Installing {tool.package} from conda-forge into {prefix}", flush=True)
-        asyncio.run(install(tool, prefix))
+        asyncio.run(install(tool, prefix, root / "conda-cache"))
         for program in tool.programs:
-            (VENV / "bin" / program).unlink(missing_ok=True)
-            (VENV / "bin" / program).symlink_to(prefix / "bin" / program)
+            (root / "bin" / program).unlink(missing_ok=True)
+            (root / "bin" / program).symlink_to(prefix / "bin" / program)
         stamp.touch()
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    main(*sys.argv[1:])
