@@ -6,7 +6,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/layer_graph.cmake")
 
 # The public headers of options, results and interfaces, which any layer may include. Every other
 # one belongs to api/.
-set(plain "^skipstone/(.*_options|context|decoder|error|expr|filter|index|report|run|sql|write)\\.h$")
+set(plain "^skipstone/(.*_options|context|decoder|error|expr|filter|index|report|run|write)\\.h$")
 
 file(GLOB_RECURSE files RELATIVE "${SRC}" "${SRC}/*.cc" "${SRC}/*.h")
 foreach(file IN LISTS files)

@@ -13,5 +13,4 @@
 #include "skipstone/report.h"
 #include "skipstone/scan.h"
 #include "skipstone/shards.h"
-#include "skipstone/sql.h"
 #include "skipstone/table.h"

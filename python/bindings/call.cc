@@ -41,8 +41,8 @@ void SleepIfUnwound(const Body& body) {
 
 // Runs `body`, which must not throw, with the GIL.
 template <typename Body>
-void WithGil(const Body& body, AtExit at_exit = AtExit::kSkip) {
-  if (exiting && at_exit == AtExit::kSkip) return;
+void WithGil(const Body& body) {
+  if (exiting) return;
   SleepIfUnwound([&] {
     const PyGILState_STATE state = PyGILState_Ensure();
     body();
@@ -186,24 +186,22 @@ ExitHold::ExitHold() {
 
 ExitHold::~ExitHold() { --exit_holds; }
 
-arrow::Status CallPython(const std::function<void()>& body, AtExit at_exit) {
+arrow::Status CallPython(const std::function<void()>& body) {
   arrow::Status status = arrow::Status::Cancelled("the call was interrupted");
-  WithGil(
-      [&] {
-        try {
-          body();
-          status = arrow::Status::OK();
-        } catch (nb::python_error& error) {
-          if (error.matches(PyExc_Exception)) {
-            status = arrow::Status::IOError(nb::str(error.value()).c_str());
-          } else {
-            error.restore();
-          }
-        } catch (const std::exception& error) {
-          status = arrow::Status::Invalid(error.what());
-        }
-      },
-      at_exit);
+  WithGil([&] {
+    try {
+      body();
+      status = arrow::Status::OK();
+    } catch (nb::python_error& error) {
+      if (error.matches(PyExc_Exception)) {
+        status = arrow::Status::IOError(nb::str(error.value()).c_str());
+      } else {
+        error.restore();
+      }
+    } catch (const std::exception& error) {
+      status = arrow::Status::Invalid(error.what());
+    }
+  });
   return status;
 }
 

@@ -64,12 +64,9 @@ class ExitHold {
   ExitHold& operator=(const ExitHold&) = delete;
 };
 
-// What becomes of a call once the process is exiting. kRun REQUIRES an ExitHold from before then.
-enum class AtExit : uint8_t { kSkip, kRun };
-
 // Lets the engine run `body` with the GIL, on any thread. A Python error becomes the result, except
 // that an interrupt stays set on the thread until the call is checked.
-arrow::Status CallPython(const std::function<void()>& body, AtExit at_exit = AtExit::kSkip);
+arrow::Status CallPython(const std::function<void()>& body);
 
 // Makes a context with these options answer Ctrl-C, and keep its warnings for Check().
 void AddHooks(ContextOptions& options);

@@ -1,6 +1,7 @@
 """Importing the packages that only an optional extra installs."""
 
 import importlib
+import os
 from types import ModuleType
 from typing import Literal
 
@@ -24,3 +25,12 @@ def require(module: str, extra: Literal["duckdb", "polars", "ray", "spark"]) -> 
             f"this needs {module}, of the extra '{extra}', which cannot be imported ({error}); "
             f"run: pip install {_PACKAGES[extra]}"
         ) from error
+
+
+def duckdb_library() -> bytes:
+    """The path of DuckDB's C library. The extension asks before each transaction on its files."""
+    try:
+        require("duckdb", "duckdb")
+    except MissingExtraError as error:
+        raise OSError(f"it is a DuckDB file, and {error}") from None
+    return os.fsencode(str(require("_duckdb", "duckdb").__file__))

@@ -123,3 +123,20 @@ def test_a_view_in_the_catalog_reads_no_other_file(path, tmp_path):
         catalog.execute(f"CREATE VIEW ducklake_snapshot AS FROM '{tmp_path}/names.csv'")
     with pytest.raises(ss.CatalogError, match="disabled by configuration"):
         ss.Lake(f"ducklake:{path}").tables()
+
+
+def test_a_reader_in_this_process_keeps_its_lock_and_keeps_our_writes_out(path):
+    program = """
+        import fcntl, sys
+        try:
+            fcntl.lockf(open(sys.argv[1], "r+"), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            print("locked")
+    """
+    with duckdb.connect(path, read_only=True):
+        table = ss.Lake(f"ducklake:{path}").table("t")
+        with pytest.raises(ss.CatalogError, match="it is locked"):
+            table.append({"id": [22]})
+        assert run_python(program, path) == "locked"
+    table.append({"id": [22]})
+    assert table.scan().count() == 22

@@ -241,25 +241,6 @@ def test_threads_and_forks_share_a_handle(any_lake):
         assert child.exitcode == 0
 
 
-def test_an_interrupt_does_not_keep_a_duckdb_file(duckdb_lake):
-    fill(duckdb_lake)
-    duckdb_lake.release()
-    program = """
-        import sys, skipstone as ss
-        from skipstone._duckdb import Connection, _turn
-        lake, close = ss.Lake(sys.argv[1]), Connection.close
-        def interrupt(connection):
-            Connection.close = close
-            raise KeyboardInterrupt
-        Connection.close = interrupt
-        try:
-            lake.tables()
-        except KeyboardInterrupt:
-            print("locked" if _turn.locked() else lake.table("t").scan().count())
-    """
-    assert run_python(program, duckdb_lake.address) == "200"
-
-
 def test_exit_while_threads_wait_for_their_turn_at_a_duckdb_file(duckdb_lake):
     fill(duckdb_lake)
     duckdb_lake.sql("UPDATE t SET id = id + 1000 WHERE id % 2 = 0")

@@ -4,8 +4,10 @@ import datetime
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -110,6 +112,25 @@ def test_a_lake_that_the_release_made_on_the_search_path_opens(address, tmp_path
     psql(address, "UPDATE ducklake_metadata SET value = 'Skipstone' WHERE key = 'created_by'")
     for create in (False, True):
         assert ids(ss.Lake(address, create=create).table("t").scan()) == [7]
+
+
+def test_a_refresh_never_takes_back_a_write(address, tmp_path):
+    """The write is made by a signal's handler, while the refresh waits for its older rows."""
+    table = ss.Lake(address, data_path=tmp_path, create=True).create_table("t", {"k": [0]})
+    until = psql(address, "SELECT now() + interval '1 second'").strip()
+    psql(
+        address,
+        f"""ALTER TABLE ducklake_column RENAME TO kept;
+            CREATE VIEW ducklake_column AS SELECT * FROM kept
+                WHERE (SELECT true FROM pg_sleep_until('{until}'))""",
+    )
+    before = signal.signal(signal.SIGUSR1, lambda *_: table.append({"k": [1]}))
+    timer = threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1])
+    timer.start()
+    table.refresh()
+    timer.join()
+    signal.signal(signal.SIGUSR1, before)
+    assert table.take([0, 1])["k"].to_pylist() == [0, 1]
 
 
 def roles(address):

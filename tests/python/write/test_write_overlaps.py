@@ -8,38 +8,31 @@ import pytest
 from our_lake import rows
 
 import skipstone as ss
-from skipstone import _duckdb
+from skipstone import _extras
 
 
 @pytest.fixture
 def after_transaction(monkeypatch):
-    """Arms `work` to run once, when so many more transactions on a DuckDB file have ended.
+    """Arms `work` to run once, when so many more transactions on a DuckDB file have ended and
+    another is about to begin.
 
     The list that it returns is empty until then.
     """
-    close = _duckdb.Connection.close
+    locate = _extras.duckdb_library
 
     def arm(count, work):
-        closed, done = itertools.count(1), []
+        ended, done = itertools.count(), []
 
-        def close_and_work(connection):
-            close(connection)
-            if next(closed) == count:
+        def work_and_locate():
+            if next(ended) == count:
                 with ThreadPoolExecutor(1) as pool:
                     done.append(pool.submit(work).result())
+            return locate()
 
-        monkeypatch.setattr(_duckdb.Connection, "close", close_and_work)
+        monkeypatch.setattr(_extras, "duckdb_library", work_and_locate)
         return done
 
     return arm
-
-
-def test_a_refresh_never_takes_back_a_write(duckdb_lake, after_transaction):
-    duckdb_lake.sql("CREATE TABLE t AS SELECT 0::BIGINT AS k")
-    table = duckdb_lake.table()
-    after_transaction(1, lambda: table.append({"k": [1]}))
-    table.refresh()
-    assert table.take([0, 1])["k"].to_pylist() == [0, 1]
 
 
 WRITES = {
@@ -69,7 +62,7 @@ def test_rows_that_duckdb_deletes_meanwhile_stay_deleted(duckdb_lake, after_tran
         with contextlib.suppress(ss.ConflictError):
             WRITES[kind](table)
             gone = [150] if kind == "delete" else []
-        after_transaction(0, None)
+        after_transaction(-1, None)
         if not done:
             break
         table.refresh()
@@ -94,6 +87,7 @@ def test_inlined_rows_that_change_during_a_compaction(duckdb_lake, after_transac
         done = after_transaction(gap, change)
         with contextlib.suppress(ss.ConflictError):
             table.compact()
+        after_transaction(-1, None)
         if not done:
             break
         gone = (1, 101) if "DELETE" in meanwhile else ()

@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <utility>
 
-#include "base/short_lock.h"
 #include "io/address.h"
 #include "io/file.h"
+#include "sources/ducklake/sql/duckdb.h"
 #include "sources/ducklake/sql/postgres.h"
 #include "sources/ducklake/sql/sqlite.h"
 
@@ -18,24 +18,6 @@ namespace {
 
 // Within every dialect's limit. SQLite finds a named parameter in linear time.
 constexpr size_t kParamsPerInsert = 500;
-
-// Never destroyed: it may hold objects of an interpreter that has ended by then.
-std::shared_ptr<const DuckDbConnector>& TheDuckDbConnector() {
-  static auto* connector = new std::shared_ptr<const DuckDbConnector>();
-  return *connector;
-}
-
-Result<std::unique_ptr<SqlConnection>> ConnectDuckDb(const std::string& path, bool writable) {
-  std::shared_ptr<const DuckDbConnector> connector;
-  {
-    const ShortLock lock(&TheDuckDbConnector());
-    connector = TheDuckDbConnector();
-  }
-  if (!connector) {
-    return Status::Invalid("a catalog in a DuckDB file needs a connector; see SetDuckDbConnector");
-  }
-  return (*connector)(path, writable);
-}
 
 Status InDatabase(std::string_view name, const Status& status) {
   if (status.ok() || status.IsCancelled() || status.IsOutOfMemory()) return status;
@@ -65,11 +47,13 @@ std::string BeginInPostgres(const std::string& schema, bool writable) {
 
 }  // namespace
 
-std::string QuoteIdentifier(std::string_view name) {
-  std::string quoted(1, '"');
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
+std::string Quote(std::string_view text, char quote) {
+  std::string quoted(1, quote);
+  for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
+  return quoted + quote;
 }
+
+std::string QuoteIdentifier(std::string_view name) { return Quote(name, '"'); }
 
 Transaction::Transaction(std::unique_ptr<SqlConnection> connection, SqlDialect dialect,
                          std::string name, bool writable)
@@ -227,14 +211,3 @@ Result<Transaction> Database::Begin(bool writable) const {
 }
 
 }  // namespace skipstone::sql
-
-namespace skipstone {
-
-void SetDuckDbConnector(DuckDbConnector connector) {
-  std::shared_ptr<const DuckDbConnector> other;
-  if (connector) other = std::make_shared<DuckDbConnector>(std::move(connector));
-  const ShortLock lock(&sql::TheDuckDbConnector());
-  sql::TheDuckDbConnector().swap(other);
-}
-
-}  // namespace skipstone

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "skipstone/sql.h"
+#include "sources/ducklake/sql/connection.h"
 #include "sources/ducklake/sql/rows.h"
 
 namespace skipstone::sql {

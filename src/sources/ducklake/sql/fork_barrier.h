@@ -8,6 +8,8 @@
 #include <mutex>
 #include <thread>
 
+#include "runtime/operation.h"
+
 namespace skipstone::sql {
 
 // Holds fork() back for as long as it lives. REQUIRES: a thread has at most one.
@@ -18,12 +20,14 @@ class ForkBarrier {
   ForkBarrier(const ForkBarrier&) = delete;
   ForkBarrier& operator=(const ForkBarrier&) = delete;
 
-  // Lets fork() through during `body`, which must not throw.
-  template <typename Body>
-  void Lift(const Body& body) {
+  // Sleeps, and asks about Ctrl-C. It lets fork() through meanwhile, since the answer may need the
+  // interpreter's lock, which a thread holds while it forks.
+  Status Poll(std::chrono::milliseconds sleep = {}) {
     --holders_;
-    body();
+    std::this_thread::sleep_for(sleep);
+    Status status = runtime::PollThisThread();
     Enter();
+    return status;
   }
 
  private:

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "skipstone/sql.h"
+#include "sources/ducklake/sql/connection.h"
 
 namespace skipstone::sql {
 

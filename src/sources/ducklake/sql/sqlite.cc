@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <chrono>
 #include <system_error>
-#include <thread>
 
 #include "io/listing.h"
 #include "runtime/operation.h"
@@ -20,6 +19,7 @@ namespace skipstone::sql {
 namespace {
 
 constexpr std::chrono::seconds kLongestLockWait(10);
+constexpr int kStepsPerCheck = 10'000;  // Of SQLite's virtual machine.
 
 int BindValue(sqlite3_stmt* statement, int index, const SqlValue& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) {
@@ -65,6 +65,7 @@ class SqliteConnection final : public SqlConnection {
       return LastError();
     }
     sqlite3_busy_handler(database_, AwaitLock, this);
+    sqlite3_progress_handler(database_, kStepsPerCheck, IsInterrupted, this);
     // Otherwise the quoted name of a missing column reads as a string.
     sqlite3_db_config(database_, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
     sqlite3_db_config(database_, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
@@ -99,6 +100,7 @@ class SqliteConnection final : public SqlConnection {
   Result<std::shared_ptr<arrow::RecordBatch>> Run(const std::string& text,
                                                   std::span<const SqlValue> params,
                                                   std::span<const SqlType> types) override {
+    next_poll_ = std::chrono::steady_clock::now() + Operation::kPollInterval;
     sqlite3_stmt* statement = nullptr;
     if (sqlite3_prepare_v2(database_, text.c_str(), -1, &statement, nullptr) != SQLITE_OK) {
       return LastError();
@@ -132,12 +134,19 @@ class SqliteConnection final : public SqlConnection {
     const auto now = std::chrono::steady_clock::now();
     if (tries == 0) self.give_up_at_ = now + kLongestLockWait;
     if (now >= self.give_up_at_) return 0;
-    // The poll may need the interpreter's lock, which a thread holds while it forks.
-    self.barrier_.Lift([&] {
-      std::this_thread::sleep_for(std::chrono::milliseconds(std::min(1 + tries, 20)));
-      self.interrupt_ &= runtime::PollThisThread();
-    });
+    self.interrupt_ &= self.barrier_.Poll(std::chrono::milliseconds(std::min(1 + tries, 20)));
     return int{self.interrupt_.ok()};
+  }
+
+  // A commit takes too few steps to get here.
+  static int IsInterrupted(void* connection) {
+    auto& self = *static_cast<SqliteConnection*>(connection);
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= self.next_poll_) {
+      self.next_poll_ = now + Operation::kPollInterval;
+      self.interrupt_ &= self.barrier_.Poll();
+    }
+    return int{!self.interrupt_.ok()};
   }
 
   Status LastError() const {
@@ -161,6 +170,7 @@ class SqliteConnection final : public SqlConnection {
   std::string path_;
   sqlite3* database_ = nullptr;
   std::chrono::steady_clock::time_point give_up_at_;
+  std::chrono::steady_clock::time_point next_poll_;
   Status interrupt_;
 };
 

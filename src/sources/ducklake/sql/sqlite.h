@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "skipstone/sql.h"
+#include "sources/ducklake/sql/connection.h"
 
 namespace skipstone::sql {
 

@@ -96,33 +96,19 @@ TEST_F(SqliteTest, AMissingFileIsNotCreated) {
   EXPECT_FALSE(std::filesystem::exists(path_));
 }
 
-// Answers every query with a boolean and a string.
-class NarrowConnection final : public SqlConnection {
-  Result<std::shared_ptr<arrow::RecordBatch>> Run(const std::string& /*statement*/,
-                                                  std::span<const SqlValue> /*params*/,
-                                                  std::span<const SqlType> /*types*/) override {
-    arrow::BooleanBuilder flags;
-    arrow::StringBuilder texts;
-    Must(flags.Append(true));
-    Must(texts.Append("text"));
-    return arrow::RecordBatch::Make(
-        arrow::schema({{"flag", arrow::boolean()}, {"text", arrow::utf8()}}), 1,
-        {Must(flags.Finish()), Must(texts.Finish())});
-  }
-};
-
-TEST_F(SqliteTest, ASuppliedConnectionIsCastAndChecked) {
-  const Database database = Must(Database::Parse(path_));
-  EXPECT_TRUE(FailsWith(database.BeginRead(), "SetDuckDbConnector"));
-  SetDuckDbConnector([](const std::string&, bool) -> Result<std::unique_ptr<SqlConnection>> {
-    return std::make_unique<NarrowConnection>();
-  });
-  Transaction transaction = Must(database.BeginRead());
-  SetDuckDbConnector({});
-  const SqlRows rows = Must(transaction.Select({{"flag"}, {"text", SqlType::kText}}, "t"));
+TEST(SqlRows, AreCastAndChecked) {
+  arrow::BooleanBuilder flags;
+  arrow::StringBuilder texts;
+  Must(flags.Append(true));
+  Must(texts.Append("text"));
+  const auto batch =
+      arrow::RecordBatch::Make(arrow::schema({{"flag", arrow::boolean()}, {"text", arrow::utf8()}}),
+                               1, {Must(flags.Finish()), Must(texts.Finish())});
+  const std::vector<SqlType> types = {SqlType::kInteger, SqlType::kText};
+  const SqlRows rows = Must(SqlRows::Conform(*batch, types));
   EXPECT_EQ(rows.Int(0, 0), 1);
   EXPECT_EQ(rows.Text(0, 1), "text");
-  EXPECT_TRUE(FailsWith(transaction.Select({{"flag"}}, "t"), "gave 2 columns, not 1"));
+  EXPECT_TRUE(FailsWith(SqlRows::Conform(*batch, {types.data(), 1}), "gave 2 columns, not 1"));
 }
 
 // Parse() connects to nothing.

@@ -1,17 +1,18 @@
 // The connection through which a lake's catalog is read and written.
 #pragma once
 
-#include <arrow/result.h>
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 
-namespace skipstone {
+#include "base/error.h"
+
+namespace skipstone::sql {
 
 // A bound parameter. The first alternative is NULL.
 using SqlValue = std::variant<std::monostate, int64_t, std::string>;
@@ -21,6 +22,9 @@ enum class SqlType : uint8_t {
   kText,     // large_binary: the bytes of a string or a blob.
 };
 
+// Between two of `quote`, and with each one inside it doubled.
+std::string Quote(std::string_view text, char quote);
+
 // Used by one thread, for one transaction. Destroying it rolls back what was not committed.
 class SqlConnection {
  public:
@@ -28,18 +32,15 @@ class SqlConnection {
 
   // Runs one statement, whose parameters are written $1, $2 and so on. Returns one column for each
   // of `types`, of that type or of one that Arrow casts to it. With no `types` it may return null.
-  virtual arrow::Result<std::shared_ptr<arrow::RecordBatch>> Run(
-      const std::string& statement, std::span<const SqlValue> params,
-      std::span<const SqlType> types) = 0;
+  // Ctrl-C ends any statement but COMMIT, since only its answer tells whether it has happened.
+  virtual Result<std::shared_ptr<arrow::RecordBatch>> Run(const std::string& statement,
+                                                          std::span<const SqlValue> params,
+                                                          std::span<const SqlType> types) = 0;
 };
 
-// Opens the DuckDB file at `path` as the default database, with UTC as the time zone. Any thread
-// may call it.
-using DuckDbConnector = std::function<arrow::Result<std::unique_ptr<SqlConnection>>(
-    const std::string& path, bool writable)>;
+}  // namespace skipstone::sql
 
-// SQLite and PostgreSQL catalogs need nothing. A catalog in a DuckDB file takes DuckDB's storage
-// engine, which Skipstone does not link: the Python package sets this, and a C++ program may.
-void SetDuckDbConnector(DuckDbConnector connector);
-
-}  // namespace skipstone
+namespace skipstone::ducklake {
+using sql::SqlType;
+using sql::SqlValue;
+}  // namespace skipstone::ducklake
