@@ -4,6 +4,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -32,10 +33,14 @@ enum class Form : uint8_t {
 
 Form FormOf(const arrow::DataType& type);
 
+constexpr int WordsIn(Form form) {
+  if (form == Form::kWide) return 2;
+  return form < Form::kWide ? 1 : 0;
+}
+
 // A view of a column. As in DuckDB, the two zeros are equal, and so are all NaNs, which are above
 // every number. A null row may hold anything.
 struct Cells {
-  bool has_words() const { return form < Form::kText; }
   bool IsNull(int64_t row) const { return nulls != nullptr && nulls[row] != 0; }
 
   // A number that is equal and ordered as the value is. REQUIRES: a form of one word.
@@ -54,10 +59,10 @@ struct Cells {
   Cells From(int64_t begin) const;
 
   Form form = Form::kSigned;
-  const uint8_t* nulls = nullptr;  // A flag for each row, or null if no row is null.
+  const uint8_t* nulls = nullptr;  // A flag for each row, or null. Then no row is null.
   const int64_t* words = nullptr;
   const std::string_view* texts = nullptr;
-  // Only for an encoded type in which values that differ can be equal: what gives them back.
+  // For Form::kEncoded: the values as they were, which `texts` does not always tell.
   const std::string_view* originals = nullptr;
 };
 
@@ -81,35 +86,44 @@ class TextArena {
   int64_t bytes_ = 0;
 };
 
+// What `list` takes once it has grown to `size` items.
+template <typename T>
+int64_t BytesWithRoom(const std::vector<T>& list, int64_t size) {
+  const auto capacity = static_cast<int64_t>(list.capacity());
+  return (size <= capacity ? capacity : std::max(size, 2 * capacity)) * int64_t{sizeof(T)};
+}
+
 // Cells that own what they hold.
 class HeldCells {
  public:
-  explicit HeldCells(Form form = Form::kSigned) : form_(form) {}
+  explicit HeldCells(Form form) : form_(form) {}
 
-  int64_t size() const { return std::ssize(nulls_); }
-  int64_t memory_bytes() const;
-  // Valid until the next change.
+  int64_t size() const { return size_; }
+  // With room for `more` rows, their text apart.
+  int64_t memory_bytes(int64_t more = 0) const;
+  // Valid until the next MakeRoom(), and also for the rows that are appended until then.
   Cells cells() const {
     return {form_, has_nulls_ ? nulls_.data() : nullptr, words_.data(), texts_.data(),
-            originals_.empty() ? nullptr : originals_.data()};
+            originals_.data()};
   }
 
+  void MakeRoom(int64_t more, bool for_nulls);
+  // REQUIRES: room for it.
   void Append(const Cells& from, int64_t row) {
-    if (form_ >= Form::kWide || from.IsNull(row)) return AppendOther(from, row);
-    nulls_.push_back(0);
+    if (form_ >= Form::kWide || has_nulls_) return AppendOther(from, row);
     words_.push_back(from.words[row]);
+    ++size_;
   }
-  void Append(const Cells& from, std::span<const uint32_t> rows);
-  void AppendNull();
-  void Reserve(int64_t size);
+  // These two make the room.
+  void AppendRows(const Cells& from, std::span<const uint32_t> rows);
+  void AppendFirst(const Cells& from, int64_t count);
 
  private:
-  friend class CellBuffer;
-
   void AppendOther(const Cells& from, int64_t row);
 
   Form form_;
   bool has_nulls_ = false;
+  int64_t size_ = 0;
   std::vector<uint8_t> nulls_;
   std::vector<int64_t> words_;
   std::vector<std::string_view> texts_;
@@ -120,15 +134,24 @@ class HeldCells {
 // Reads vectors as cells, into memory that it uses again. Flat 64-bit values are not copied.
 class CellBuffer {
  public:
-  // Valid until the next call, and while the vector's data lives. REQUIRES: a holdable type.
-  Cells Read(const expr::Vector& vector);
+  // `count` rows from `begin` on. Valid until the next call, and while the vector's data lives.
+  // REQUIRES: a holdable type.
+  Cells Read(const expr::Vector& vector, int64_t begin, int64_t count);
+  Cells Read(const expr::Vector& vector) { return Read(vector, 0, vector.size()); }
 
  private:
-  const uint8_t* ReadNulls(const expr::Vector& vector);
-  void ReadEncoded(const expr::Vector& vector, Cells& cells);
+  const uint8_t* ReadNulls(const expr::Vector& vector, int64_t begin, int64_t count);
 
-  HeldCells room_;
+  std::vector<uint8_t> nulls_;
+  std::vector<int64_t> words_;
+  std::vector<std::string_view> texts_;
+  std::vector<std::string_view> originals_;
+  TextArena arena_;
 };
+
+// Reads each vector with the buffer at its place, which is added if it is missing.
+std::vector<Cells> ReadCells(std::span<const expr::Vector> vectors,
+                             std::vector<CellBuffer>& buffers);
 
 // The first `count` rows as an array. REQUIRES: the cells were read from values of `type`.
 Result<ArrayPtr> ToArray(const Cells& cells, int64_t count, const TypePtr& type);

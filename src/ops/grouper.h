@@ -18,7 +18,8 @@ struct Grouping {
 // Its result has the keys and then the aggregates, and a row for each group, in no promised order.
 // Null is a key like any other. Without keys there is one group, even of no rows.
 // REQUIRES: the arguments outlive it, the types are holdable, and ResultTypeOf() accepts each
-// aggregate.
-std::unique_ptr<Sink> MakeGrouper(const Grouping& grouping, Operation& operation);
+// aggregate. For `share`, see Allowance.
+std::unique_ptr<Sink> MakeGrouper(const Grouping& grouping, Operation& operation,
+                                  runtime::MemoryBudget* share = nullptr);
 
 }  // namespace skipstone::ops

@@ -26,7 +26,7 @@ class KeyTable {
 
   int64_t size() const { return size_; }
   // By number, and valid until the next insertion. REQUIRES: size() > 0
-  Cells column(size_t index) const { return columns_[index].cells(); }
+  const Cells& column(size_t index) const { return views_[index]; }
   // The most that it takes on the way to having room for `more` keys, their text apart.
   int64_t memory_bytes(int64_t more = 0) const;
 
@@ -55,6 +55,7 @@ class KeyTable {
   int shift_ = 64;
   int64_t size_ = 0;
   std::vector<HeldCells> columns_;
+  std::vector<Cells> views_;  // Of columns_.
 };
 
 }  // namespace skipstone::ops

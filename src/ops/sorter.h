@@ -37,8 +37,8 @@ Result<std::vector<int64_t>> SortRows(Columns columns, int64_t rows, std::span<c
 // are wanted. To fetch columns only for the winners, give it the rows' ids or addresses instead.
 class Sorter final : public Sink {
  public:
-  // REQUIRES: the arguments outlive it, and the types are holdable.
-  Sorter(const Ordering& ordering, Operation& operation);
+  // REQUIRES: the arguments outlive it, and the types are holdable. For `share`, see Allowance.
+  Sorter(const Ordering& ordering, Operation& operation, runtime::MemoryBudget* share = nullptr);
 
   // The rows that may be wanted, judged by their first key alone, in ascending order. Most rows
   // lose by it, and need no other column. REQUIRES: there are keys.
@@ -55,11 +55,11 @@ class Sorter final : public Sink {
   int64_t memory_bytes() const override { return allowance_.bytes(); }
 
  private:
-  std::vector<uint32_t> Contenders(const Cells& first_key, int64_t rows) const;
+  std::vector<uint32_t> NewRows(std::span<const Cells> columns, int64_t count);
   Status Admit(std::span<const Cells> columns, int64_t count);
-  void Hold(std::span<const Cells> columns, std::vector<uint32_t> rows, int64_t count);
   Status DropUnwanted();
-  std::vector<Cells> Held() const;
+  Status Account(int64_t more);
+  std::vector<Cells> Held(int64_t begin = 0) const;
 
   const Ordering& ordering_;
   Operation& operation_;
