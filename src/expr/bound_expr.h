@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "expr/function.h"
 #include "types/arrays.h"
+#include "types/literal.h"
 
 namespace skipstone::expr {
 
@@ -25,6 +26,7 @@ struct BoundExpr {
   TypePtr type;  // Never a dictionary type.
   // It, or a part of it, can fail on some row.
   bool can_fail = false;
+  int depth = 1;  // Of the tree, which is bounded so that walking it cannot exhaust the stack.
 
   int column = -1;  // Its place among the vectors that are given to Evaluate().
 
@@ -52,8 +54,14 @@ Result<BoundExprPtr> MakeCall(std::string_view name, BoundExprs args);
 Result<BoundExprPtr> MakeCall(std::string_view name, BoundExprs args, Overload overload);
 
 // SQL's CAST, or TRY_CAST if `or_null`: a call of "cast" or "try_cast" with one argument, or `arg`
-// itself if it has that type.
+// itself if it has that type. A constant that cannot be cast is an error at once.
 Result<BoundExprPtr> MakeCast(BoundExprPtr arg, const TypePtr& type, bool or_null = false);
+
+// The value of a constant. An interval is a duration, with 30 days for a month. A value without an
+// order is of ValueKind::kOther.
+types::Literal LiteralOf(const BoundExpr& constant);
+// The same for any row of an array.
+types::Literal LiteralAt(const arrow::ArrayData& values, int64_t row);
 
 // Adds the columns that `expr` reads to `columns`, which stays ascending and free of repeats.
 void CollectColumns(const BoundExpr& expr, std::vector<int>& columns);

@@ -40,6 +40,11 @@ struct Batch {
 // is an ErrorKind::kFilter. A dictionary's entry that no row uses never is.
 Result<Vector> Evaluate(const BoundExpr& expr, const Batch& batch);
 
+// In this order, AND is the least of its operands and OR the greatest.
+enum class Truth : uint8_t { kFalse, kNull, kTrue };
+// REQUIRES: `out` has a place for each row.
+void ReadTruths(const Vector& booleans, std::span<Truth> out);
+
 // Sets `rows` to those, counted from 0 to batch.rows, for which a boolean `condition` is true.
 Status FindTrueRows(const BoundExpr& condition, const Batch& batch, std::vector<uint32_t>& rows);
 

@@ -29,7 +29,7 @@ using LazyKernel = std::function<Result<Vector>(const BoundExpr& call, const Bat
 //
 // The claim is for the values on which the call neither fails nor gives null. Those form one
 // unbroken range, so the ones that do fail lie at the two ends. Neighbours may give equal results.
-// NaN is outside the claim: it fails, or gives NaN, whatever the direction.
+// NaN and the infinities, of floats and of dates and timestamps, are outside the claim.
 enum class Monotony : uint8_t { kNone, kRising, kFalling };
 
 // What a function is for arguments of certain types.
@@ -44,6 +44,10 @@ struct Overload {
   bool can_fail = false;
   // MakeCall() clears it unless exactly one argument is not constant.
   Monotony monotony = Monotony::kNone;
+  // Equal arguments may give different results, so it is computed for every row.
+  bool is_volatile = false;
+  // In place of all the above: the call is just another way to write this expression.
+  BoundExprPtr same_as;
 };
 
 struct Function {

@@ -15,6 +15,8 @@
 #include <utility>
 
 #include "runtime/buffer_pool.h"
+#include "types/array_writer.h"
+#include "types/cell_reader.h"
 
 namespace skipstone::types {
 namespace {
@@ -31,9 +33,53 @@ Result<ArrayPtr> TakeBySlicing(const ArrayPtr& values, const ArrayPtr& indices) 
   return Concatenate(pieces);
 }
 
+template <size_t kWidth>
+void TakeCells(const arrow::ArrayData& values, const uint32_t* indices, FixedWriter& out) {
+  const auto* const from = values.GetValues<uint8_t>(1, values.offset * int64_t{kWidth});
+  auto* const to = out.values<uint8_t>();
+  for (int64_t row = 0; row < out.rows(); ++row) {
+    if (!out.IsNull(row)) std::memcpy(to + row * kWidth, from + indices[row] * kWidth, kWidth);
+  }
+}
+
+void TakeNulls(const arrow::ArrayData& values, const arrow::ArrayData& indices, NullMask& out) {
+  out.AddNullsOf(indices);
+  if (!values.MayHaveNulls()) return;
+  for (int64_t row = 0; row < out.rows(); ++row) {
+    if (!out.IsNull(row) && values.IsNull(indices.GetValues<uint32_t>(1)[row])) out.SetNull(row);
+  }
+}
+
+// Looking up Arrow's kernel takes longer than taking a few values. Null for a less common type.
+Result<ArrayPtr> TakeFew(const arrow::ArrayData& values, const arrow::ArrayData& indices) {
+  const auto* const rows = indices.GetValues<uint32_t>(1);
+  const arrow::Type::type id = values.type->id();
+  if (arrow::is_binary_like(id)) {
+    ARROW_ASSIGN_OR_RAISE(BytesWriter out, BytesWriter::Make(values.type, indices.length));
+    TakeNulls(values, indices, out);
+    const CellReader cells(values);
+    for (int64_t row = 0; row < out.rows(); ++row) {
+      if (!out.IsNull(row)) out.Append(cells.Bytes(rows[row]));
+      ARROW_RETURN_NOT_OK(out.EndRow());
+    }
+    return out.Finish();
+  }
+  const int width = arrow::is_primitive(id) ? values.type->bit_width() / 8 : 0;
+  if (width != 4 && width != 8) return nullptr;
+  ARROW_ASSIGN_OR_RAISE(FixedWriter out, FixedWriter::Make(values.type, indices.length));
+  TakeNulls(values, indices, out);
+  width == 4 ? TakeCells<4>(values, rows, out) : TakeCells<8>(values, rows, out);
+  return out.Finish();
+}
+
 }  // namespace
 
 Result<ArrayPtr> TakeValues(const ArrayPtr& values, const ArrayPtr& indices) {
+  constexpr int64_t kFew = 512;
+  if (indices->length <= kFew && indices->type->bit_width() == 32) {
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr taken, TakeFew(*values, *indices));
+    if (taken) return taken;
+  }
   arrow::compute::ExecContext context(runtime::BufferPool());
   auto taken =
       arrow::compute::Take(values, indices, arrow::compute::TakeOptions::NoBoundsCheck(), &context);
@@ -71,9 +117,9 @@ Result<ArrayPtr> MakeNulls(const TypePtr& type, int64_t count) {
 }
 
 Result<ArrayPtr> Repeat(const ArrayPtr& value, int64_t count) {
-  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> zeros, arrow::AllocateBuffer(count));
-  std::memset(zeros->mutable_data(), 0, count);
-  return TakeValues(value, arrow::ArrayData::Make(arrow::uint8(), count, {nullptr, zeros}));
+  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> zeros, arrow::AllocateBuffer(count * 4));
+  std::memset(zeros->mutable_data(), 0, count * 4);
+  return TakeValues(value, arrow::ArrayData::Make(arrow::uint32(), count, {nullptr, zeros}, 0));
 }
 
 Result<ArrayPtr> StructField(const ArrayPtr& structs, int index) {

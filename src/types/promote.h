@@ -3,17 +3,12 @@
 
 #include <arrow/type_fwd.h>
 
-#include <cstdint>
-#include <limits>
 #include <memory>
 
 #include "base/error.h"
+#include "types/calendar.h"
 
 namespace skipstone::types {
-
-// How DuckDB stores `infinity`. The negations are `-infinity`.
-inline constexpr int32_t kInfiniteDate = std::numeric_limits<int32_t>::max();
-inline constexpr int64_t kInfiniteTimestamp = std::numeric_limits<int64_t>::max();
 
 // As in DuckDB, numbers round to the nearest float, timestamps are cut toward 1970, and infinite
 // dates and timestamps stay infinite. A timestamp without a zone is taken to be in UTC. Any other

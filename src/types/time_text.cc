@@ -1,15 +1,11 @@
 #include "types/time_text.h"
 
 #include <array>
-#include <chrono>
 
 #include "base/text.h"
 
 namespace skipstone::types {
 namespace {
-
-constexpr int64_t kNanosPerMinute = 60 * kNanosPerSecond;
-constexpr int64_t kNanosPerHour = 60 * kNanosPerMinute;
 
 // A failed step is remembered, so that a caller checks once, at the end.
 class TimeScanner {
@@ -75,21 +71,16 @@ class TimeScanner {
     int64_t year = Integer(2, 7);
     const std::string_view separator = Take("/") ? "/" : "-";
     Require(separator == "/" || Take(separator));
-    const auto month = static_cast<unsigned>(Integer(1, 2));
+    const int64_t month = Integer(1, 2);
     Require(Take(separator));
-    const auto day = static_cast<unsigned>(Integer(1, 2));
+    const int64_t day = Integer(1, 2);
     if (negative) {
       year = -year;
     } else if (Take(" (BC)")) {
       year = 1 - year;
     }
-    // The calendar repeats every 400 years, and std::chrono knows only years of 16 bits.
-    constexpr int64_t kDaysPerCycle = 146'097;
-    const auto date = std::chrono::year(static_cast<int>(year % 400)) / std::chrono::month(month) /
-                      std::chrono::day(day);
-    Require(date.ok());
-    if (!ok_) return 0;
-    return year / 400 * kDaysPerCycle + std::chrono::sys_days(date).time_since_epoch().count();
+    Require(month >= 1 && month <= 12 && day >= 1 && day <= DaysInMonth(year, month));
+    return ok_ ? DaysSince1970({year, month, day}) : 0;
   }
 
   int64_t Offset() {
@@ -109,27 +100,55 @@ class TimeScanner {
   bool ok_ = true;
 };
 
-// Zero if there is no such unit. Months and years have no fixed length.
-int64_t UnitNanos(std::string_view word) {
-  struct Unit {
-    std::array<std::string_view, 3> names;
-    int64_t nanos;
-  };
-  constexpr std::array<Unit, 8> kUnits = {{{{"week", "w"}, 7 * kNanosPerDay},
-                                           {{"day", "d"}, kNanosPerDay},
-                                           {{"hour", "hr", "h"}, kNanosPerHour},
-                                           {{"minute", "min", "m"}, kNanosPerMinute},
-                                           {{"second", "sec", "s"}, kNanosPerSecond},
-                                           {{"millisecond", "msec", "ms"}, 1'000'000},
-                                           {{"microsecond", "usec", "us"}, 1'000},
-                                           {{"nanosecond", "nsec", "ns"}, 1}}};
-  if (word.size() > 2 && AsciiLower(word.back()) == 's') word.remove_suffix(1);
-  for (const Unit& unit : kUnits) {
-    for (const std::string_view name : unit.names) {
-      if (!name.empty() && SameIgnoringCase(word, name)) return unit.nanos;
+// An interval whose parts may be out of range.
+struct WideInterval {
+  Int128 months = 0;
+  Int128 days = 0;
+  Int128 nanos = 0;
+};
+
+// `billionths` of `unit`. What is left of a month counts in days of 30, and of a day in
+// nanoseconds.
+WideInterval AmountOf(Int128 billionths, const Interval& unit) {
+  const Int128 months = billionths * unit.months;
+  const Int128 days =
+      billionths * unit.days + (unit.months < 12 ? months % kNanosPerSecond * 30 : 0);
+  const Int128 nanos = billionths / kNanosPerSecond * unit.nanos +
+                       billionths % kNanosPerSecond * unit.nanos / kNanosPerSecond;
+  return {months / kNanosPerSecond, days / kNanosPerSecond,
+          nanos + days % kNanosPerSecond * 86'400};
+}
+
+std::optional<WideInterval> ScanInterval(std::string_view text) {
+  TimeScanner in(text);
+  WideInterval total;
+  bool is_first = true;
+  do {
+    if (!is_first && in.Take("ago")) {
+      total = {-total.months, -total.days, -total.nanos};
+      break;
     }
-  }
-  return 0;
+    const int sign = in.Take("-") ? -1 : 1;
+    if (sign > 0) in.Take("+");
+    const Int128 amount = in.Integer(1, 18);
+    WideInterval part;
+    if (in.Take(":")) {
+      part.nanos = amount * kNanosPerHour + in.MinutesAndSeconds();
+    } else {
+      const Int128 billionths = amount * kNanosPerSecond + in.Fraction();
+      in.TakeWhile(IsAsciiSpace);
+      const auto unit = FindTimeUnit(is_first && !in.more() ? "s" : in.TakeWhile(IsAsciiLetter));
+      in.Require(unit.has_value());
+      if (unit) part = AmountOf(billionths, *unit);
+    }
+    total = {total.months + sign * part.months, total.days + sign * part.days,
+             total.nanos + sign * part.nanos};
+    in.Require(total.nanos > -kInfiniteInstant && total.nanos < kInfiniteInstant &&
+               total.days > -(Int128{1} << 70) && total.days < Int128{1} << 70);
+    in.TakeWhile(IsAsciiSpace);
+    is_first = false;
+  } while (in.more());
+  return in.Finish(0) ? std::optional(total) : std::nullopt;
 }
 
 }  // namespace
@@ -154,27 +173,45 @@ std::optional<Int128> ParseTimeOfDay(std::string_view text) {
   return in.Finish(nanos);
 }
 
-std::optional<Int128> ParseInterval(std::string_view text) {
-  TimeScanner in(text);
-  Int128 total = 0;
-  do {
-    const bool negative = in.Take("-");
-    const Int128 amount = in.Integer(1, 18);
-    Int128 nanos = 0;
-    if (in.Take(":")) {
-      nanos = amount * kNanosPerHour + in.MinutesAndSeconds();
-    } else {
-      const Int128 fraction = in.Fraction();
-      in.TakeWhile(IsAsciiSpace);
-      const int64_t unit = UnitNanos(in.TakeWhile(IsAsciiLetter));
-      in.Require(unit != 0);
-      nanos = amount * unit + fraction * unit / kNanosPerSecond;
+std::optional<Interval> FindTimeUnit(std::string_view word) {
+  struct Unit {
+    std::array<std::string_view, 4> names;
+    Interval length;
+  };
+  constexpr auto kUnits = std::to_array<Unit>({
+      {{"millennium", "millennia", "mil"}, {.months = 12'000}},
+      {{"century", "centurie", "cent", "c"}, {.months = 1'200}},
+      {{"decade", "dec"}, {.months = 120}},
+      {{"year", "yr", "y"}, {.months = 12}},
+      {{"quarter"}, {.months = 3}},
+      {{"month", "mon"}, {.months = 1}},
+      {{"week", "weekofyear", "w"}, {.days = 7}},
+      {{"day", "dayofmonth", "d"}, {.days = 1}},
+      {{"hour", "hr", "h"}, {.nanos = kNanosPerHour}},
+      {{"minute", "min", "m"}, {.nanos = kNanosPerMinute}},
+      {{"second", "sec", "s"}, {.nanos = kNanosPerSecond}},
+      {{"millisecond", "msecond", "msec", "ms"}, {.nanos = 1'000'000}},
+      {{"microsecond", "usecond", "usec", "us"}, {.nanos = 1'000}},
+      {{"nanosecond", "nsec", "ns"}, {.nanos = 1}},
+  });
+  if (word.size() > 2 && AsciiLower(word.back()) == 's') word.remove_suffix(1);
+  for (const Unit& unit : kUnits) {
+    for (const std::string_view name : unit.names) {
+      if (!name.empty() && SameIgnoringCase(word, name)) return unit.length;
     }
-    total += negative ? -nanos : nanos;
-    in.Require(total > -kInfiniteInstant && total < kInfiniteInstant);
-    in.TakeWhile(IsAsciiSpace);
-  } while (in.more());
-  return in.Finish(total);
+  }
+  return std::nullopt;
+}
+
+std::optional<Int128> ParseInterval(std::string_view text) {
+  const std::optional<WideInterval> total = ScanInterval(text);
+  if (!total || total->months != 0) return std::nullopt;
+  return total->days * kNanosPerDay + total->nanos;
+}
+
+std::optional<Interval> ParseCalendarInterval(std::string_view text) {
+  const std::optional<WideInterval> total = ScanInterval(text);
+  return total ? Interval::Of(total->months, total->days, total->nanos) : std::nullopt;
 }
 
 }  // namespace skipstone::types

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "types/calendar.h"
 #include "types/value_type.h"
 
 namespace skipstone::types {
@@ -21,5 +22,10 @@ std::optional<Int128> ParseTimeOfDay(std::string_view text);
 
 // Amounts with units from weeks down, such as "1 day 2.5 hours", then optionally "HH:MM:SS".
 std::optional<Int128> ParseInterval(std::string_view text);
+// The same with months and longer units too, which are kept apart from days, and days from time.
+std::optional<Interval> ParseCalendarInterval(std::string_view text);
+
+// The length of a unit from the millennium to the nanosecond, by any of its names, such as "Days".
+std::optional<Interval> FindTimeUnit(std::string_view word);
 
 }  // namespace skipstone::types

@@ -8,27 +8,12 @@
 #include <unordered_map>
 
 #include "types/domain.h"
+#include "types/numbers.h"
 
 namespace skipstone::types {
 namespace {
 
 using arrow::Type;
-
-struct Digits {
-  int whole = 0;
-  int fraction = 0;
-};
-
-std::optional<Digits> DigitsOf(const arrow::DataType& type) {
-  if (arrow::is_decimal(type.id())) {
-    const auto& decimal = static_cast<const arrow::DecimalType&>(type);
-    return Digits{decimal.precision() - decimal.scale(), decimal.scale()};
-  }
-  if (!arrow::is_integer(type.id())) return std::nullopt;
-  const int bits = type.bit_width();
-  if (bits == 64) return Digits{type.id() == Type::UINT64 ? 20 : 19};
-  return Digits{bits == 32 ? 10 : (bits / 4) + 1};
-}
 
 bool IsText(Type::type id) { return arrow::is_string(id) || id == Type::STRING_VIEW; }
 bool IsBytes(Type::type id) { return arrow::is_binary(id) || id == Type::BINARY_VIEW; }

@@ -1,0 +1,56 @@
+#include "types/calendar.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <chrono>
+
+namespace skipstone::types {
+namespace {
+
+// The calendar repeats every 400 years, and std::chrono knows only years of 16 bits.
+constexpr int64_t kDaysPer400Years = 146'097;
+
+std::chrono::year_month MonthInCycle(int64_t year, int64_t month) {
+  return std::chrono::year(static_cast<int>(year % 400)) / static_cast<int>(month);
+}
+
+}  // namespace
+
+bool IsInfinite(Int128 ticks, const arrow::DataType& type) {
+  return (ticks < 0 ? -ticks : ticks) ==
+         (type.id() == arrow::Type::DATE32 ? kInfiniteDate : kInfiniteTimestamp);
+}
+
+CivilDate CivilDateOf(int64_t days_since_1970) {
+  const std::chrono::year_month_day date{
+      std::chrono::sys_days(std::chrono::days(days_since_1970 % kDaysPer400Years))};
+  return {(days_since_1970 / kDaysPer400Years * 400) + static_cast<int>(date.year()),
+          static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day())};
+}
+
+int64_t DaysSince1970(const CivilDate& date) {
+  const std::chrono::sys_days first(MonthInCycle(date.year, date.month) / 1);
+  return date.year / 400 * kDaysPer400Years + first.time_since_epoch().count() + date.day - 1;
+}
+
+int64_t DaysInMonth(int64_t year, int64_t month) {
+  return static_cast<unsigned>((MonthInCycle(year, month) / std::chrono::last).day());
+}
+
+int64_t AddMonths(int64_t days_since_1970, int64_t months) {
+  const CivilDate date = CivilDateOf(days_since_1970);
+  const int64_t total = date.year * 12 + date.month - 1 + months;
+  const int64_t year = total / 12 - (total % 12 < 0 ? 1 : 0);
+  const int64_t month = total - year * 12 + 1;
+  return DaysSince1970({year, month, std::min(date.day, DaysInMonth(year, month))});
+}
+
+std::optional<Interval> Interval::Of(Int128 months, Int128 days, Int128 nanos) {
+  const Interval interval{static_cast<int32_t>(months), static_cast<int32_t>(days),
+                          static_cast<int64_t>(nanos)};
+  const bool fits = interval.months == months && interval.days == days && interval.nanos == nanos;
+  return fits ? std::optional(interval) : std::nullopt;
+}
+
+}  // namespace skipstone::types
