@@ -26,12 +26,12 @@ int64_t RowSelection::num_matched_rows() const {
   return rows;
 }
 
-RowSelection Slice(const RowSelection& rows, int64_t begin, int64_t end) {
+RowSelection Slice(const RowSelection& rows, int64_t begin, int64_t end, bool matched) {
   RowSelection slice;
   for (auto range = std::ranges::upper_bound(rows.ranges(), begin, {}, &RowRange::end);
        range != rows.ranges().end() && range->begin < end; ++range) {
-    slice.Append(
-        {std::max(range->begin, begin) - begin, std::min(range->end, end) - begin, range->matched});
+    slice.Append({std::max(range->begin, begin) - begin, std::min(range->end, end) - begin,
+                  matched || range->matched});
   }
   return slice;
 }

@@ -33,8 +33,8 @@ class RowSelection {
   std::vector<RowRange> ranges_;
 };
 
-// Those of `rows` in [begin, end), counted from `begin`.
-RowSelection Slice(const RowSelection& rows, int64_t begin, int64_t end);
+// Those of `rows` in [begin, end), counted from `begin`. With `matched`, all are marked so.
+RowSelection Slice(const RowSelection& rows, int64_t begin, int64_t end, bool matched = false);
 
 // The rows that are in both. A row is `matched` if either side says so.
 RowSelection Intersect(const RowSelection& a, const RowSelection& b);

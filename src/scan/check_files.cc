@@ -1,6 +1,5 @@
 #include "scan/check_files.h"
 
-#include <arrow/buffer.h>
 #include <arrow/type.h>
 
 #include <algorithm>
@@ -10,7 +9,6 @@
 #include "format/parquet/check_file.h"
 #include "table/delete_file.h"
 #include "table/opened_file.h"
-#include "table/puffin.h"
 #include "table/table_indexes.h"
 
 namespace skipstone::scan {
@@ -36,14 +34,11 @@ Status CheckDataFile(const table::TableSchema& table, const table::DataFile& fil
 }
 
 Status CheckDeleteFile(const table::DeleteFile& file, int64_t data_rows, Operation& operation) {
-  io::InputFile input(file.identity, operation, runtime::Counter::kDeleteFilesOpened);
-  if (file.is_deletion_vector) {
-    ARROW_ASSIGN_OR_RAISE(const auto bytes, input.Read({0, file.identity.size}));
-    return InFile(file.identity.path,
-                  table::DecodePuffin(std::string_view(*bytes), data_rows).status());
+  if (file.encoding == table::DeleteFile::Encoding::kParquet) {
+    io::InputFile input(file.identity, operation, runtime::Counter::kDeleteFilesOpened);
+    ARROW_RETURN_NOT_OK(parquet::CheckParquetFile(input));
   }
-  ARROW_RETURN_NOT_OK(parquet::CheckParquetFile(input));
-  return table::ReadDeleteFile(file, data_rows, operation).status();
+  return table::ReadDeleteFileAnew(file, data_rows, operation).status();
 }
 
 // A segment that is gone, cannot be opened or is of another version is only a warning.
@@ -90,8 +85,8 @@ Status CheckFiles(const table::TableState& table, Operation& operation) {
         ARROW_ASSIGN_OR_RAISE(const table::DataFile file, table.File(index, operation));
         if (file.inlined) return Status::OK();
         ARROW_RETURN_NOT_OK(note(CheckDataFile(*table.schema(), file, operation)));
-        for (const table::DeleteFile& deletes : file.delete_files) {
-          ARROW_RETURN_NOT_OK(note(CheckDeleteFile(deletes, file.num_rows, operation)));
+        for (const auto* deletes : table::MasksOf<table::DeleteFile>(file.masks)) {
+          ARROW_RETURN_NOT_OK(note(CheckDeleteFile(*deletes, file.num_rows, operation)));
         }
         return Status::OK();
       }));

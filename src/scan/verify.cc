@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t kVerifiedBytes = 16 << 20;
 
 int64_t CountWithin(const prune::RowSelection& rows, int64_t begin, int64_t end) {
-  return table::LiveRowsIn(&rows, {begin, end - begin}, false).num_rows();
+  return prune::Slice(rows, begin, end).num_rows();
 }
 
 std::string_view EvidenceOf(const plan::GroupPlan& group) {

@@ -69,22 +69,16 @@ prune::RowSelection ReadSelection(io::WireReader& in) {
 
 void DataFile::Write(io::WireWriter& out) const {
   out.Identity(identity);
-  for (const int64_t number : {num_rows, first_row_id, footer_size, snapshot_id, first_snapshot,
-                               last_snapshot, live_rows}) {
+  for (const int64_t number : {num_rows, first_row_id, footer_size, snapshot_id, live_rows}) {
     out.Int(number);
   }
-  out.Int(check_row_snapshots);
   WriteGiven(constants, out);
   out.Int(indexed_rows != nullptr);
   if (indexed_rows) WriteSelection(*indexed_rows, out);
   out.Int(mapping != nullptr);
   if (mapping) WriteMapping(*mapping, out);
-  out.Int(std::ssize(delete_files));
-  for (const DeleteFile& file : delete_files) {
-    out.Identity(file.identity);
-    out.Int(file.is_deletion_vector);
-  }
-  WriteInts(deleted_positions, out);
+  out.Int(std::ssize(masks));
+  for (const RowMask& mask : masks) WriteMask(mask, out);
   out.Int(picked != nullptr);
   if (picked) {
     WriteInts(picked->positions, out);
@@ -97,16 +91,13 @@ void DataFile::Write(io::WireWriter& out) const {
 DataFile DataFile::Read(io::WireReader& in) {
   DataFile file{.identity = in.Identity()};
   for (int64_t* number : {&file.num_rows, &file.first_row_id, &file.footer_size, &file.snapshot_id,
-                          &file.first_snapshot, &file.last_snapshot, &file.live_rows}) {
+                          &file.live_rows}) {
     *number = in.Int();
   }
-  file.check_row_snapshots = in.Int() != 0;
   file.constants = ReadGiven(in);
   if (in.Int() != 0) file.indexed_rows = std::make_shared<prune::RowSelection>(ReadSelection(in));
   if (in.Int() != 0) file.mapping = std::make_shared<std::vector<MappedField>>(ReadMapping(in));
-  file.delete_files.resize(in.Count());
-  for (DeleteFile& deletes : file.delete_files) deletes = {in.Identity(), in.Int() != 0};
-  file.deleted_positions = ReadInts(in);
+  for (int64_t left = in.Count(); left > 0; --left) file.masks.push_back(ReadMask(in));
   if (in.Int() != 0) {
     file.picked = std::make_shared<PickedRows>(PickedRows{ReadInts(in), in.Array(), ReadGiven(in)});
   }

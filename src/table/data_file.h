@@ -4,12 +4,12 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "io/file.h"
+#include "table/row_mask.h"
 
 namespace skipstone::prune {
 class RowSelection;
@@ -47,11 +47,6 @@ struct MappedField {
   std::vector<MappedField> children;
 };
 
-struct DeleteFile {
-  io::FileIdentity identity;
-  bool is_deletion_vector = false;  // Otherwise it is Parquet.
-};
-
 // The only rows of a file that a change feed shows, with values that the file does not hold.
 struct PickedRows {
   std::vector<int64_t> positions;              // Strictly ascending.
@@ -82,23 +77,15 @@ struct DataFile {
   // Set by a plan, for its own filter: the positions that the table's indexes leave possible.
   std::shared_ptr<const prune::RowSelection> indexed_rows;
 
-  // The rest is for lakes.
   int64_t footer_size = 0;   // A hint. 0: unknown.
   int64_t snapshot_id = -1;  // Of every row, unless the file embeds them.
   std::shared_ptr<const std::vector<MappedField>> mapping;
   std::shared_ptr<const HeldColumns> held_columns;  // May be null. It is not serialized.
 
-  // A row is live unless a delete names its position, or `check_row_snapshots` is set and its
-  // snapshot id lies outside [first_snapshot, last_snapshot]. An entry of a delete file that
-  // carries a snapshot id counts only if that is at most `last_snapshot`.
-  std::vector<DeleteFile> delete_files;
-  std::vector<int64_t> deleted_positions;  // Ascending.
-  bool check_row_snapshots = false;
-  int64_t first_snapshot = 0;
-  int64_t last_snapshot = std::numeric_limits<int64_t>::max();
+  std::vector<RowMask> masks;
   int64_t live_rows = -1;  // Set only if it is exact. It lets a count open nothing.
 
-  // If set, these are the live rows, whatever the deletes say.
+  // If set, these are the live rows, whatever the masks say.
   std::shared_ptr<const PickedRows> picked;
 
   // If set there is no file, and identity.path is only a name. These are the live rows: one column

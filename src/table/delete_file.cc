@@ -1,7 +1,11 @@
 #include "table/delete_file.h"
 
 #include <arrow/buffer.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <functional>
@@ -9,6 +13,7 @@
 
 #include "format/parquet/footer.h"
 #include "format/parquet/read_integers.h"
+#include "table/deletion_vector.h"
 #include "table/puffin.h"
 
 namespace skipstone::table {
@@ -34,12 +39,54 @@ Result<DeleteEntries> ReadParquet(io::InputFile& input, int64_t data_rows) {
   return entries;
 }
 
-Result<DeleteEntries> ReadVector(io::InputFile& input, int64_t data_rows) {
+Result<DeleteEntries> DecodeArrow(const std::shared_ptr<arrow::Buffer>& bytes, int64_t data_rows) {
+  ARROW_ASSIGN_OR_RAISE(const auto reader, arrow::ipc::RecordBatchFileReader::Open(
+                                               std::make_shared<arrow::io::BufferReader>(bytes)));
+  const arrow::FieldVector& fields = reader->schema()->fields();
+  if (fields.size() != 1 || !arrow::is_integer(*fields[0]->type()) ||
+      fields[0]->type()->bit_width() != 32) {
+    return Corrupt("this delete file is not one column of 32-bit positions");
+  }
+  DeleteEntries entries;
+  std::vector<int64_t>& positions = entries.positions;
+  for (int i = 0; i < reader->num_record_batches(); ++i) {
+    ARROW_ASSIGN_OR_RAISE(const auto batch, reader->ReadRecordBatch(i));
+    ARROW_RETURN_NOT_OK(batch->ValidateFull());
+    const arrow::ArrayData& column = *batch->column_data(0);
+    if (column.GetNullCount() > 0 || column.length > data_rows - std::ssize(positions)) {
+      return Corrupt("this delete file has nulls, or more rows than its data file");
+    }
+    const auto* const values = column.GetValues<uint32_t>(1);
+    positions.insert(positions.end(), values, values + column.length);
+  }
+  std::ranges::sort(positions);
+  positions.erase(std::ranges::unique(positions).begin(), positions.end());
+  return entries;
+}
+
+Result<DeleteEntries> ReadEntries(const DeleteFile& file, io::InputFile& input, int64_t data_rows) {
+  using Encoding = DeleteFile::Encoding;
+  if (file.encoding == Encoding::kParquet) return ReadParquet(input, data_rows);
   ARROW_ASSIGN_OR_RAISE(const auto bytes, input.Read({0, input.identity().size}));
-  return DecodePuffin(std::string_view(*bytes), data_rows);
+  if (file.encoding == Encoding::kPuffin) return DecodePuffin(std::string_view(*bytes), data_rows);
+  if (file.encoding == Encoding::kArrow) return DecodeArrow(bytes, data_rows);
+  ARROW_ASSIGN_OR_RAISE(auto positions, DecodeRoaring(std::string_view(*bytes), data_rows));
+  return DeleteEntries{std::move(positions)};
 }
 
 }  // namespace
+
+Result<DeleteEntries> ReadDeleteFileAnew(const DeleteFile& file, int64_t data_rows,
+                                         Operation& operation) {
+  const std::string& path = file.identity.path;
+  io::InputFile input(file.identity, operation, runtime::Counter::kDeleteFilesOpened);
+  ARROW_ASSIGN_OR_RAISE(DeleteEntries read, InFile(path, ReadEntries(file, input, data_rows)));
+  const std::vector<int64_t>& positions = read.positions;
+  if (!positions.empty() && (positions.front() < 0 || positions.back() >= data_rows)) {
+    return Corrupt(path, ": it deletes a row that its data file, of ", data_rows, " rows, lacks");
+  }
+  return read;
+}
 
 Result<std::shared_ptr<const DeleteEntries>> ReadDeleteFile(const DeleteFile& file,
                                                             int64_t data_rows,
@@ -48,17 +95,9 @@ Result<std::shared_ptr<const DeleteEntries>> ReadDeleteFile(const DeleteFile& fi
   std::string key = file.identity.Key('X', data_rows);
   if (auto known = cache.Find<DeleteEntries>(key)) return known;
 
-  const std::string& path = file.identity.path;
-  io::InputFile input(file.identity, operation, runtime::Counter::kDeleteFilesOpened);
-  ARROW_ASSIGN_OR_RAISE(DeleteEntries read,
-                        InFile(path, file.is_deletion_vector ? ReadVector(input, data_rows)
-                                                             : ReadParquet(input, data_rows)));
-  const std::vector<int64_t>& positions = read.positions;
-  if (!positions.empty() && (positions.front() < 0 || positions.back() >= data_rows)) {
-    return Corrupt(path, ": it deletes a row that its data file, of ", data_rows, " rows, lacks");
-  }
+  ARROW_ASSIGN_OR_RAISE(DeleteEntries read, ReadDeleteFileAnew(file, data_rows, operation));
   const auto bytes =
-      static_cast<int64_t>(sizeof(int64_t) * (positions.size() + read.snapshots.size()));
+      static_cast<int64_t>(sizeof(int64_t) * (read.positions.size() + read.snapshots.size()));
   auto entries = std::make_shared<DeleteEntries>(std::move(read));
   cache.Insert(std::move(key), entries, bytes);
   return entries;

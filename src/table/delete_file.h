@@ -15,7 +15,10 @@ struct DeleteEntries {
   std::vector<int64_t> snapshots;  // One per position, or empty if the file carries none.
 };
 
-// Cached in the context. Refuses a position at or past `data_rows`, the length of the data file.
+// Refuses a position at or past `data_rows`, the length of the data file.
+Result<DeleteEntries> ReadDeleteFileAnew(const DeleteFile& file, int64_t data_rows,
+                                         Operation& operation);
+// The same, cached in the context.
 Result<std::shared_ptr<const DeleteEntries>> ReadDeleteFile(const DeleteFile& file,
                                                             int64_t data_rows,
                                                             Operation& operation);

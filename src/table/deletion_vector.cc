@@ -30,6 +30,12 @@ class VectorDecoder {
     return std::move(positions_);
   }
 
+  Result<std::vector<int64_t>> DecodeOne() && {
+    ARROW_RETURN_NOT_OK(Bitmap(0));
+    if (!in_.finished()) return Malformed();
+    return std::move(positions_);
+  }
+
  private:
   static Status Malformed() { return Corrupt("the deletion vector's bitmap is malformed"); }
 
@@ -110,6 +116,10 @@ Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_
     return Corrupt("the deletion vector fails its checksum");
   }
   return VectorDecoder(blob.substr(kMagic.size()), data_rows).Decode();
+}
+
+Result<std::vector<int64_t>> DecodeRoaring(std::string_view bytes, int64_t end) {
+  return VectorDecoder(bytes, end).DecodeOne();
 }
 
 }  // namespace skipstone::table

@@ -1,4 +1,4 @@
-// Decoding DuckLake's deletion vectors: 64-bit Roaring bitmaps of deleted positions.
+// Decoding Roaring bitmaps, and the deletion vectors that wrap 64-bit ones.
 #pragma once
 
 #include <cstdint>
@@ -12,5 +12,8 @@ namespace skipstone::table {
 // The positions in a whole file's `bytes`, strictly ascending. Refuses a position at or past
 // `data_rows`, the length of the data file, which also bounds the memory used.
 Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_t data_rows);
+
+// The same for a bare 32-bit bitmap in the portable format, all of whose members are below `end`.
+Result<std::vector<int64_t>> DecodeRoaring(std::string_view bytes, int64_t end);
 
 }  // namespace skipstone::table

@@ -17,19 +17,25 @@ std::string CacheKey(const DataFile& file) {
     key.append(reinterpret_cast<const char*>(&number), sizeof number);
   };
   key.push_back('\0');
-  add(file.check_row_snapshots);
-  add(file.first_snapshot);
-  add(file.last_snapshot);
-  add(std::ssize(file.deleted_positions));
-  for (const int64_t position : file.deleted_positions) add(position);
-  for (const DeleteFile& deletes : file.delete_files) key.append(deletes.identity.Key('\0'));
+  for (const RowMask& mask : file.masks) {
+    add(static_cast<int64_t>(mask.index()));
+    if (const auto* listed = std::get_if<DeletedPositions>(&mask)) {
+      add(std::ssize(listed->positions));
+      std::ranges::for_each(listed->positions, add);
+    } else if (const auto* deletes = std::get_if<DeleteFile>(&mask)) {
+      add(deletes->last_snapshot);
+      key.append(deletes->identity.Key('\0')).push_back('\0');
+    } else {
+      add(std::get<SnapshotWindow>(mask).first);
+      add(std::get<SnapshotWindow>(mask).last);
+    }
+  }
   return key;
 }
 
-Result<prune::RowSelection> RowsOfSnapshots(const DataFile& file, Operation& operation) {
-  const auto wanted = [&](int64_t id) {
-    return id >= file.first_snapshot && id <= file.last_snapshot;
-  };
+Result<prune::RowSelection> RowsOfSnapshots(const DataFile& file, SnapshotWindow window,
+                                            Operation& operation) {
+  const auto wanted = [&](int64_t id) { return id >= window.first && id <= window.last; };
   ARROW_ASSIGN_OR_RAISE(const auto ids, ReadEmbeddedIds(file, kSnapshotIdFieldId, operation));
   if (!ids) return prune::RowSelection({0, wanted(file.snapshot_id) ? file.num_rows : 0});
   prune::RowSelection rows;
@@ -40,30 +46,36 @@ Result<prune::RowSelection> RowsOfSnapshots(const DataFile& file, Operation& ope
 }
 
 Result<LiveSet> FindLiveRows(const DataFile& file, Operation& operation) {
-  const std::vector<int64_t>& inlined = file.deleted_positions;
-  if (!inlined.empty() && (inlined.front() < 0 || inlined.back() >= file.num_rows)) {
-    return Corrupt(file.identity.path, ": the catalog deletes a row that the file does not have");
+  const auto listed = MasksOf<DeletedPositions>(file.masks);
+  int64_t deletes = 0;
+  for (const DeletedPositions* each : listed) {
+    const std::vector<int64_t>& positions = each->positions;
+    if (!positions.empty() && (positions.front() < 0 || positions.back() >= file.num_rows)) {
+      return Corrupt(file.identity.path, ": the catalog deletes a row that the file does not have");
+    }
+    deletes += std::ssize(positions);
   }
-  int64_t deletes = std::ssize(inlined);
-  std::vector<std::shared_ptr<const DeleteEntries>> stored;
-  for (const DeleteFile& each : file.delete_files) {
-    ARROW_ASSIGN_OR_RAISE(stored.emplace_back(), ReadDeleteFile(each, file.num_rows, operation));
-    deletes += std::ssize(stored.back()->positions);
+  std::vector<std::pair<std::shared_ptr<const DeleteEntries>, int64_t>> stored;
+  for (const DeleteFile* each : MasksOf<DeleteFile>(file.masks)) {
+    ARROW_ASSIGN_OR_RAISE(auto entries, ReadDeleteFile(*each, file.num_rows, operation));
+    deletes += std::ssize(entries->positions);
+    stored.emplace_back(std::move(entries), each->last_snapshot);
   }
   // In any order, and maybe more than once.
   const auto for_each_deleted = [&](const auto& visit) {
-    std::ranges::for_each(inlined, visit);
-    for (const auto& entries : stored) {
+    for (const DeletedPositions* each : listed) std::ranges::for_each(each->positions, visit);
+    for (const auto& [entries, last_snapshot] : stored) {
       for (size_t i = 0; i < entries->positions.size(); ++i) {
-        if (entries->snapshots.empty() || entries->snapshots[i] <= file.last_snapshot) {
+        if (entries->snapshots.empty() || entries->snapshots[i] <= last_snapshot) {
           visit(entries->positions[i]);
         }
       }
     }
   };
   prune::RowSelection visible({0, file.num_rows});
-  if (file.check_row_snapshots) {
-    ARROW_ASSIGN_OR_RAISE(visible, RowsOfSnapshots(file, operation));
+  for (const SnapshotWindow* window : MasksOf<SnapshotWindow>(file.masks)) {
+    ARROW_ASSIGN_OR_RAISE(const auto within, RowsOfSnapshots(file, *window, operation));
+    visible = prune::Intersect(visible, within);
   }
 
   if (LiveSet::SuitsBits(file.num_rows, deletes)) {
@@ -81,7 +93,8 @@ Result<LiveSet> FindLiveRows(const DataFile& file, Operation& operation) {
     if (position > next) kept.Append({next, position});
     next = position + 1;
   }
-  return LiveSet(file.check_row_snapshots ? prune::Intersect(kept, visible) : std::move(kept));
+  return LiveSet(visible.num_rows() < file.num_rows ? prune::Intersect(kept, visible)
+                                                    : std::move(kept));
 }
 
 }  // namespace
@@ -92,9 +105,7 @@ Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation&
     for (const int64_t position : file.picked->positions) picked.Append({position, position + 1});
     return std::make_shared<LiveSet>(std::move(picked));
   }
-  const bool hides_rows =
-      !file.delete_files.empty() || !file.deleted_positions.empty() || file.check_row_snapshots;
-  if (file.inlined || !hides_rows) return nullptr;
+  if (file.masks.empty()) return nullptr;
 
   runtime::Cache& cache = operation.runtime().cache;
   const std::string key = CacheKey(file);
@@ -110,11 +121,6 @@ Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation&
 prune::RowSelection LiveRowsIn(const LiveSet* live, const parquet::RowGroup& group, bool matched) {
   if (live == nullptr) return prune::RowSelection({0, group.num_rows, matched});
   return live->Between(group.first_row, group.first_row + group.num_rows, matched);
-}
-
-prune::RowSelection LiveRowsIn(const prune::RowSelection* live, const parquet::RowGroup& group,
-                               bool matched) {
-  return RowsBetween(*live, group.first_row, group.first_row + group.num_rows, matched);
 }
 
 }  // namespace skipstone::table

@@ -14,11 +14,7 @@ namespace skipstone::table {
 // Null if every row is live. Cached in the context, or else for as long as the operation lasts.
 Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation& operation);
 
-inline bool IsLive(const LiveSet& live, int64_t position) { return live.Has(position); }
-
 // The part of `live` in `group`, counted from the group's start, with `matched` as given.
 prune::RowSelection LiveRowsIn(const LiveSet* live, const parquet::RowGroup& group, bool matched);
-prune::RowSelection LiveRowsIn(const prune::RowSelection* live, const parquet::RowGroup& group,
-                               bool matched);
 
 }  // namespace skipstone::table

@@ -34,7 +34,7 @@ int64_t LiveSet::Next(int64_t from, int64_t end, bool set) const {
 }
 
 prune::RowSelection LiveSet::Between(int64_t begin, int64_t end, bool matched) const {
-  if (words_.empty()) return RowsBetween(ranges_, begin, end, matched);
+  if (words_.empty()) return prune::Slice(ranges_, begin, end, matched);
   end = std::min(end, 64 * std::ssize(words_));
   prune::RowSelection rows;
   for (int64_t first = Next(begin, end, true); first < end;) {
@@ -54,17 +54,6 @@ int64_t LiveSet::num_rows() const {
 int64_t LiveSet::memory_bytes() const {
   return (std::ssize(ranges_.ranges()) * int64_t{sizeof(prune::RowRange)}) +
          (8 * std::ssize(words_));
-}
-
-prune::RowSelection RowsBetween(const prune::RowSelection& all, int64_t begin, int64_t end,
-                                bool matched) {
-  prune::RowSelection rows;
-  for (auto range = std::ranges::upper_bound(all.ranges(), begin, {}, &prune::RowRange::end);
-       range != all.ranges().end() && range->begin < end; ++range) {
-    rows.Append(
-        {std::max(range->begin, begin) - begin, std::min(range->end, end) - begin, matched});
-  }
-  return rows;
 }
 
 }  // namespace skipstone::table

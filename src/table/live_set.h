@@ -38,8 +38,4 @@ class LiveSet {
   std::vector<uint64_t> words_;
 };
 
-// As LiveSet::Between().
-prune::RowSelection RowsBetween(const prune::RowSelection& all, int64_t begin, int64_t end,
-                                bool matched);
-
 }  // namespace skipstone::table

@@ -14,6 +14,7 @@
 
 #include "io/wire.h"
 #include "sources/ducklake/read/feed_parts.h"
+#include "sources/ducklake/read/renumbering.h"
 #include "sources/ducklake/read/replaced_table.h"
 #include "sources/ducklake/text/text_value.h"
 
@@ -218,10 +219,10 @@ class FeedState final : public ChangeFeed, public table::EvidenceSource {
     }
     ARROW_ASSIGN_OR_RAISE(auto type, ParseConstant(kInsertionTypes[0], arrow::utf8()));
     file.constants.push_back({0, std::move(type)});
-    file.first_snapshot = piece.snapshots.first;
-    file.last_snapshot = piece.snapshots.last;
-    file.check_row_snapshots = piece.snapshots != piece.files().snapshots(piece.part().file);
-    if (file.check_row_snapshots) file.live_rows = -1;
+    if (piece.snapshots != piece.files().snapshots(piece.part().file)) {
+      file.masks.emplace_back(table::SnapshotWindow{piece.snapshots.first, piece.snapshots.last});
+      file.live_rows = -1;
+    }
     return file;
   }
 
@@ -242,13 +243,19 @@ class FeedState final : public ChangeFeed, public table::EvidenceSource {
     return evidence;
   }
 
-  Result<std::shared_ptr<const table::TableState>> Relocate(
-      Operation& /*operation*/) const override {
+  Result<std::shared_ptr<const table::TableState>> Relocate(Operation& operation) const override {
     ARROW_ASSIGN_OR_RAISE(FeedTables now, LoadFeedTables(source_->request));
     const auto same_files = [](const auto& a, const auto& b) {
       return a->files.SameFiles(b->files);
     };
     if (std::ranges::equal(source_->tables, now, same_files)) return nullptr;
+    // Updates are told from deletes and inserts by their row ids.
+    for (size_t i = 0; i < std::min(now.size(), source_->tables.size()); ++i) {
+      const LakeFiles& before = source_->tables[i]->files;
+      ARROW_ASSIGN_OR_RAISE(const bool renumbered,
+                            MayBeRenumbered(before, now[i]->files, operation));
+      if (renumbered) return Renumbered(before.list.rows().table.name());
+    }
     return Make(std::make_shared<const FeedSource>(source_->request, std::move(now)), range_);
   }
 

@@ -133,8 +133,10 @@ io::FileIdentity FileList::identity(int64_t file) const {
 std::string FileList::path(int64_t file) const { return identity(file).path; }
 
 table::DeleteFile FileList::delete_file(int64_t row) const {
+  using Encoding = table::DeleteFile::Encoding;
   return {IdentityIn(rows_.delete_files, row, FileRow::kDeleteFileId),
-          !rows_.delete_files.IsNull(row, FileRow::kFormat)};
+          rows_.delete_files.IsNull(row, FileRow::kFormat) ? Encoding::kParquet : Encoding::kPuffin,
+          snapshot()};
 }
 
 const NameMapping* FileList::mapping(int64_t file) const {
@@ -180,11 +182,11 @@ Result<table::DataFile> FileList::Stored(int64_t file) const {
 Result<table::DataFile> FileList::Visible(int64_t file) const {
   ARROW_ASSIGN_OR_RAISE(table::DataFile out, Stored(file));
   if (out.inlined) return out;
-  out.last_snapshot = snapshot();
-  out.check_row_snapshots = snapshots(file).last > snapshot();
+  if (snapshots(file).last > snapshot())
+    out.masks.emplace_back(table::SnapshotWindow{0, snapshot()});
 
   const int64_t id = Int(file, FileRow::kDataFileId);
-  std::vector<int64_t>& positions = out.deleted_positions;
+  std::vector<int64_t> positions;
   for (const int64_t row : RowsWithKey(rows_.inlined_deletes, id)) {
     ARROW_ASSIGN_OR_RAISE(const int64_t position, InlinedDelete(file, row));
     if (positions.empty() || positions.back() != position) positions.push_back(position);
@@ -193,12 +195,13 @@ Result<table::DataFile> FileList::Visible(int64_t file) const {
 
   // A position can be in two stores of deletes, and an entry can be from a later snapshot. A flush
   // leaves partial_max null, so only the newest snapshot is sure to see every entry.
-  bool exact = !out.check_row_snapshots;
+  bool exact = out.masks.empty();
+  if (!positions.empty()) out.masks.emplace_back(table::DeletedPositions{std::move(positions)});
   for (const int64_t row : RowsWithKey(rows_.delete_files, id)) {
     const int64_t latest = rows_.delete_files.Int(row, FileRow::kPartialMax, rows_.newest_snapshot);
-    exact = exact && positions.empty() && out.delete_files.empty() && latest <= snapshot();
+    exact = exact && out.masks.empty() && latest <= snapshot();
     if (exact) out.live_rows -= rows_.delete_files.Int(row, FileRow::kRecords);
-    out.delete_files.push_back(delete_file(row));
+    out.masks.emplace_back(delete_file(row));
   }
   if (!exact || out.live_rows < 0) out.live_rows = -1;
   return out;

@@ -120,8 +120,7 @@ struct RowIds::Knowledge {
     if (search.found.empty() || file.live_rows == file.num_rows) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const auto live, table::LiveRows(file, operation));
     if (!live) return Status::OK();
-    std::erase_if(search.found,
-                  [&](const Candidate& row) { return !table::IsLive(*live, row.position); });
+    std::erase_if(search.found, [&](const Candidate& row) { return !live->Has(row.position); });
     return Status::OK();
   }
 
@@ -153,12 +152,15 @@ void RowIds::Inherit(const RowIds& earlier) {
   }
 }
 
-Status RowIds::CheckKept() const {
-  if (!renumbered_) return Status::OK();
+Status Renumbered(std::string_view table) {
   return Error(
-      ErrorKind::kRowId, "DuckDB has merged files of ", files_.rows().table.name(),
+      ErrorKind::kRowId, "DuckDB has merged files of ", table,
       " since it was opened, in a way that gives row ids to other rows; refresh the table, "
       "and look up again any ids that you kept. An index on rowid prevents this");
+}
+
+Status RowIds::CheckKept() const {
+  return renumbered_ ? Renumbered(files_.rows().table.name()) : Status::OK();
 }
 
 Result<RowIds::KnowledgePtr> RowIds::Known(Operation& operation) const {

@@ -68,4 +68,7 @@ class RowIds final : public table::EvidenceSource, public table::RowLocator {
   Memo<Knowledge> known_;
 };
 
+// The error for a table whose row ids may have gone to other rows.
+Status Renumbered(std::string_view table);
+
 }  // namespace skipstone::ducklake

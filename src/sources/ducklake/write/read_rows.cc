@@ -86,9 +86,10 @@ Status ReadPositions(const plan::Query& query, const table::DataFile& file,
       table::OpenedFile::Open(*query.table, std::make_shared<table::DataFile>(file), query.columns,
                               operation));
   for (int group = 0; group < std::ssize(opened->row_groups()); ++group) {
+    const auto [first, rows] = opened->row_groups()[group];
     ARROW_RETURN_NOT_OK(ReadGroup(query, *opened, group,
-                                  table::LiveRowsIn(&positions, opened->row_groups()[group], true),
-                                  {}, operation, visit));
+                                  prune::Slice(positions, first, first + rows, true), {}, operation,
+                                  visit));
   }
   return Status::OK();
 }

@@ -103,10 +103,12 @@ Status Removal::Settle(int64_t file, TableWrite& write) {
   removal.rows = removal.all ? 0 : std::ssize(removal.positions);
   removal.MergeRuns();
   std::vector<int64_t> all = std::move(removal.positions);
-  bool is_newer = data.check_row_snapshots;
-  for (const table::DeleteFile& earlier : data.delete_files) {
+  const auto delete_files = table::MasksOf<table::DeleteFile>(data.masks);
+  const auto inlined = table::MasksOf<table::DeletedPositions>(data.masks);  // At most one.
+  bool is_newer = !table::MasksOf<table::SnapshotWindow>(data.masks).empty();
+  for (const table::DeleteFile* earlier : delete_files) {
     ARROW_ASSIGN_OR_RAISE(const auto entries,
-                          table::ReadDeleteFile(earlier, data.num_rows, write.operation()));
+                          table::ReadDeleteFile(*earlier, data.num_rows, write.operation()));
     all = UnionOfPositions(all, entries->positions);
     ARROW_RETURN_NOT_OK(write.operation().Poll());
     is_newer |=
@@ -117,14 +119,15 @@ Status Removal::Settle(int64_t file, TableWrite& write) {
     return Conflict(files_.rows().table, Concat("has had rows of ", data.identity.path,
                                                 " changed since snapshot ", files_.snapshot()));
   }
-  if (!data.deleted_positions.empty()) all = UnionOfPositions(all, data.deleted_positions);
-  removal.restates_past |= !data.delete_files.empty() && !data.deleted_positions.empty();
+  if (!inlined.empty()) all = UnionOfPositions(all, inlined[0]->positions);
+  removal.restates_past |= !delete_files.empty() && !inlined.empty();
   const int64_t left = data.num_rows - std::ssize(all);
   if (removal.all) removal.rows = left;
   if (removal.all || left == 0) return Status::OK();
   // DuckDB miscounts a position that is both inlined and in a file.
   std::erase_if(all, [&](int64_t position) {
-    return !removal.restates_past && std::ranges::binary_search(data.deleted_positions, position);
+    return !removal.restates_past && !inlined.empty() &&
+           std::ranges::binary_search(inlined[0]->positions, position);
   });
   ARROW_ASSIGN_OR_RAISE(removal.deletes, WriteDeleteFile(write, data.identity.path, all));
   return Status::OK();

@@ -16,6 +16,7 @@
 #include <set>
 
 #include "check.h"
+#include "io/output_file.h"
 #include "scan/scan_run.h"
 #include "sources/ducklake/catalog/create_catalog.h"
 #include "sources/ducklake/write/operations.h"
