@@ -1,0 +1,16 @@
+// What we refuse to read, checked before anything is allocated for it. docs/limits.md lists these.
+#pragma once
+
+#include <cstdint>
+
+namespace skipstone::lance {
+
+inline constexpr int kMaxDepth = 64;  // Of nested types, and of nested encodings.
+inline constexpr int64_t kMaxFragmentRows = int64_t{1} << 32;  // An offset has 32 bits.
+inline constexpr int64_t kMaxColumnRows = int64_t{1} << 48;    // Items of lists, in version 2.0.
+// One value, or one buffer that is decompressed or parsed whole.
+inline constexpr int64_t kMaxBufferBytes = int64_t{1} << 30;
+// The entries of a dictionary, the levels that are decoded at once, and the items of one batch.
+inline constexpr int64_t kMaxEntries = int64_t{1} << 28;
+
+}  // namespace skipstone::lance
