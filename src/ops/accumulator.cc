@@ -44,7 +44,7 @@ class Counter : public Accumulator {
 
   Status Add(Groups groups, const Cells& values) override {
     for (int64_t row = 0; values.nulls != nullptr && row < groups.rows; ++row) {
-      nulls_[groups[row]] += values.nulls[row];
+      nulls_[groups[row]] += values.nulls[row] * (groups.repeats ? groups.repeats[row] : 1);
     }
     return Status::OK();
   }
@@ -483,11 +483,13 @@ std::unique_ptr<Accumulator> Accumulator::Make(const Aggregate& aggregate, const
 }
 
 void CountRows(Groups groups, std::span<int64_t> counts) {
-  if (groups.numbers == nullptr) {
+  if (groups.repeats != nullptr) {
+    for (int64_t row = 0; row < groups.rows; ++row) counts[groups[row]] += groups.repeats[row];
+  } else if (groups.numbers == nullptr) {
     counts[0] += groups.rows;
-    return;
+  } else {
+    for (int64_t row = 0; row < groups.rows; ++row) ++counts[groups.numbers[row]];
   }
-  for (int64_t row = 0; row < groups.rows; ++row) ++counts[groups.numbers[row]];
 }
 
 }  // namespace skipstone::ops

@@ -21,6 +21,7 @@ struct Groups {
 
   const uint64_t* numbers = nullptr;  // Null for a grouper without keys.
   int64_t rows = 0;
+  const int64_t* repeats = nullptr;  // If set, how many rows each stands for.
 };
 
 // It charges the budget before it grows.
@@ -52,7 +53,7 @@ class Accumulator {
   Allowance allowance_;
 };
 
-// Adds one to the count of each row's group.
+// Adds each row to the count of its group.
 void CountRows(Groups groups, std::span<int64_t> counts);
 
 }  // namespace skipstone::ops

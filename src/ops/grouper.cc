@@ -49,9 +49,9 @@ void ComputeCodes(Columns keys, int64_t begin, std::span<uint64_t> codes) {
   }
 }
 
-class Grouper final : public Sink {
+class HashGrouper final : public Grouper {
  public:
-  Grouper(const Grouping& grouping, Operation& operation, runtime::MemoryBudget* share)
+  HashGrouper(const Grouping& grouping, Operation& operation, runtime::MemoryBudget* share)
       : grouping_(grouping),
         operation_(operation),
         allowance_(operation.runtime().budget, "the groups of this query", share),
@@ -67,34 +67,13 @@ class Grouper final : public Sink {
     }
   }
 
-  Status Consume(Columns columns, int64_t rows) override {
-    const Columns keys = columns.first(grouping_.num_keys);
-    group_of_code_.assign(keys.empty() ? 0 : CountCodes(keys, rows), kUnseenCode);
-    // Without keys or arguments there is nothing to do for each row.
-    const int64_t block = keys.empty() && states_.empty() ? rows : kBlockRows;
-    for (int64_t begin = 0; begin < rows; begin += block) {
-      Groups groups{nullptr, std::min(block, rows - begin)};
-      if (!keys.empty()) {
-        numbers_.resize(groups.rows);
-        groups.numbers = numbers_.data();
-        ARROW_RETURN_NOT_OK(NumberGroups(keys, begin));
-      }
-      ARROW_RETURN_NOT_OK(Resize());
-      CountRows(groups, rows_);
-      int last = -1;
-      for (const State& state : states_) {
-        const int column = state.aggregate.column;
-        if (std::exchange(last, column) != column) {
-          cells_[column] = buffers_[column].Read(columns[column], begin, groups.rows);
-        }
-        ARROW_RETURN_NOT_OK(state.accumulator->Add(groups, cells_[column]));
-      }
-    }
-    return Status::OK();
+  Status Consume(Columns columns, int64_t rows) override { return Add(columns, rows, nullptr); }
+  Status ConsumeRepeated(Columns columns, std::span<const int64_t> repeats) override {
+    return Add(columns, std::ssize(repeats), repeats.data());
   }
 
   Status Merge(Sink& sink) override {
-    const auto& other = static_cast<const Grouper&>(sink);
+    const auto& other = static_cast<const HashGrouper&>(sink);
     Groups groups{nullptr, std::ssize(other.rows_)};
     if (groups.rows == 0) return Status::OK();
     Allowance scratch = allowance_.Another();
@@ -161,6 +140,32 @@ class Grouper final : public Sink {
 
   int64_t num_groups() const { return grouping_.num_keys == 0 ? 1 : keys_.size(); }
 
+  Status Add(Columns columns, int64_t rows, const int64_t* repeats) {
+    const Columns keys = columns.first(grouping_.num_keys);
+    group_of_code_.assign(keys.empty() ? 0 : CountCodes(keys, rows), kUnseenCode);
+    // Without keys or arguments there is nothing to do for each row.
+    const int64_t block = keys.empty() && states_.empty() ? rows : kBlockRows;
+    for (int64_t begin = 0; begin < rows; begin += block) {
+      Groups groups{nullptr, std::min(block, rows - begin), repeats ? repeats + begin : nullptr};
+      if (!keys.empty()) {
+        numbers_.resize(groups.rows);
+        groups.numbers = numbers_.data();
+        ARROW_RETURN_NOT_OK(NumberGroups(keys, begin));
+      }
+      ARROW_RETURN_NOT_OK(Resize());
+      CountRows(groups, rows_);
+      int last = -1;
+      for (const State& state : states_) {
+        const int column = state.aggregate.column;
+        if (std::exchange(last, column) != column) {
+          cells_[column] = buffers_[column].Read(columns[column], begin, groups.rows);
+        }
+        ARROW_RETURN_NOT_OK(state.accumulator->Add(groups, cells_[column]));
+      }
+    }
+    return Status::OK();
+  }
+
   Status Account(int64_t more) {
     return allowance_.Hold(keys_.memory_bytes(more) + BytesWithRoom(rows_, num_groups() + more));
   }
@@ -225,9 +230,9 @@ class Grouper final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> MakeGrouper(const Grouping& grouping, Operation& operation,
-                                  runtime::MemoryBudget* share) {
-  return std::make_unique<Grouper>(grouping, operation, share);
+std::unique_ptr<Grouper> MakeGrouper(const Grouping& grouping, Operation& operation,
+                                     runtime::MemoryBudget* share) {
+  return std::make_unique<HashGrouper>(grouping, operation, share);
 }
 
 }  // namespace skipstone::ops

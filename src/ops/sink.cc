@@ -6,6 +6,14 @@
 
 namespace skipstone::ops {
 
+Result<std::vector<expr::Vector>> VectorsOf(const arrow::ArrayDataVector& arrays) {
+  std::vector<expr::Vector> vectors(arrays.size());
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    ARROW_ASSIGN_OR_RAISE(vectors[i], expr::Vector::Of(arrays[i]));
+  }
+  return vectors;
+}
+
 Result<std::unique_ptr<Sink>> MergeAll(std::vector<std::unique_ptr<Sink>> sinks,
                                        Operation& operation) {
   std::erase(sinks, nullptr);

@@ -15,6 +15,8 @@ namespace skipstone::ops {
 
 using Columns = std::span<const expr::Vector>;
 
+Result<std::vector<expr::Vector>> VectorsOf(const arrow::ArrayDataVector& arrays);
+
 // Rows of a sink's result are numbered in 32 bits.
 inline constexpr int64_t kMostRows = INT32_MAX;
 

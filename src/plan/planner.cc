@@ -23,6 +23,7 @@ int64_t Planner::files_settled() const {
 Status Planner::Start() {
   started_ = true;
   ARROW_ASSIGN_OR_RAISE(files_, JudgeFiles(*table_, *query_, operation_, recall_));
+  if (taker_ != nullptr) ARROW_RETURN_NOT_OK(taker_->TakeFiles(*table_, files_.verdicts));
   const ScanOptions& options = query_->options;
   for (int64_t file = table_->num_files(); file-- > 0 && options.limit != 0;) {
     if (files_.verdicts[file] != prune::Verdict::kNone) waiting_.push_back(file);
@@ -63,8 +64,9 @@ Result<std::vector<FilePlan>> Planner::NextWave() {
   std::vector<FilePlan> wave(picked.size());
   ARROW_RETURN_NOT_OK(
       operation_.ParallelFor(runtime::Pool::kIo, std::ssize(wave), 0, [&](int64_t i) {
-        return PlanFile(*table_, *query_, picked[i], files_.verdicts[picked[i]], operation_)
-            .Value(&wave[i]);
+        ARROW_ASSIGN_OR_RAISE(
+            wave[i], PlanFile(*table_, *query_, picked[i], files_.verdicts[picked[i]], operation_));
+        return taker_ != nullptr ? taker_->TakeGroups(wave[i]) : Status::OK();
       }));
   Settle(wave);
   return wave;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "plan/prune_files.h"
@@ -11,12 +12,27 @@
 
 namespace skipstone::plan {
 
+// Takes the fully matched zones whose rows it can do without, such as those that it only counts.
+// They are left out of the plan. Thread-safe.
+class ZoneTaker {
+ public:
+  virtual ~ZoneTaker() = default;
+
+  // Sets the verdicts of the files that it takes to kNone.
+  virtual Status TakeFiles(const table::TableState& table, std::span<prune::Verdict> verdicts) = 0;
+  // Leaves no row wanted in the row groups that it takes.
+  virtual Status TakeGroups(FilePlan& plan) = 0;
+};
+
 // With Recall::kNo the waves, and so the whole plan, depend only on the table and the query.
 // One thread at a time.
 class Planner {
  public:
   Planner(std::shared_ptr<const table::TableState> table, std::shared_ptr<const Query> query,
           Operation& operation, Recall recall = Recall::kYes);
+
+  // REQUIRES: it has not started, the query has no limit, and `taker` outlives this.
+  void OfferZonesTo(ZoneTaker* taker) { taker_ = taker; }
 
   // The next files. May be empty before done().
   Result<std::vector<FilePlan>> NextWave();
@@ -43,6 +59,7 @@ class Planner {
   std::shared_ptr<const Query> query_;
   Operation& operation_;
   Recall recall_;
+  ZoneTaker* taker_ = nullptr;
   bool started_ = false;
   bool done_ = false;
   FileVerdicts files_;

@@ -149,7 +149,7 @@ void Scheduler::Read(Lock& lock, Slots::iterator slot) {
   const BatchLimits limits{.rows = limit_ - rows_published_,
                            .bytes = batch_bytes(),
                            .parallel = operation_.remote() || (running_ < threads() && !HasStep())};
-  const bool bounded = !unbounded_;
+  const bool bounded = !unbounded_ && !make_sink_;
   CallHelper();
   lock.unlock();
 
@@ -161,19 +161,40 @@ void Scheduler::Read(Lock& lock, Slots::iterator slot) {
       has_rows && bounded ? arrow::util::TotalBufferSize(**batch) + kBatchOverhead : 0;
   lock.lock();
 
-  slot->running = false;
   failure_ &= batch.status();
+  if (has_rows) rows_found_ += (*batch)->num_rows();
+  if (has_rows && make_sink_) {
+    const Status fed = Feed(lock, **batch);
+    failure_ &= fed;
+  }
+  slot->running = false;
   if (slot->reader->done()) {
     slot->reader.reset();
     slot->working = {};
   }
-  if (has_rows) {
-    rows_found_ += (*batch)->num_rows();
+  if (has_rows && !make_sink_) {
     queued_bytes_ += bytes;
     slot->ready.push_back(
         {*std::move(batch), runtime::Reservation(operation_.runtime().budget, bytes)});
   }
   Publish(ordered_ ? slots_.begin() : slot);
+}
+
+Status Scheduler::Feed(Lock& lock, const arrow::RecordBatch& batch) {
+  std::unique_ptr<ops::Sink> sink;
+  if (!idle_sinks_.empty()) {
+    sink = std::move(idle_sinks_.back());
+    idle_sinks_.pop_back();
+  }
+  lock.unlock();
+  Status status = CatchExceptions([&] {
+    if (!sink) sink = make_sink_();
+    ARROW_ASSIGN_OR_RAISE(const auto columns, ops::VectorsOf(batch.column_data()));
+    return sink->Consume(columns, batch.num_rows());
+  });
+  lock.lock();
+  idle_sinks_.push_back(std::move(sink));
+  return status;
 }
 
 // Hands the batches of `slot` to the consumer. In an ordered scan, the next slot's turn comes when
@@ -227,6 +248,15 @@ Result<std::shared_ptr<arrow::RecordBatch>> Scheduler::Next() {
   }
 }
 
+Result<Scheduler::Sinks> Scheduler::Drain(std::function<std::unique_ptr<ops::Sink>()> make_sink,
+                                          plan::ZoneTaker* taker) {
+  make_sink_ = std::move(make_sink);
+  planner_->OfferZonesTo(taker);
+  ARROW_RETURN_NOT_OK(Next().status());
+  const Lock lock(mutex_);
+  return std::move(idle_sinks_);
+}
+
 void Scheduler::SetUnbounded() {
   const Lock lock(mutex_);
   unbounded_ = true;
@@ -240,6 +270,8 @@ void Scheduler::Stop() {
   waiting_.clear();
   slots_.clear();
   ready_.clear();
+  idle_sinks_.clear();
+  make_sink_ = nullptr;
   query_.reset();
 }
 

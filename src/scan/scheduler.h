@@ -7,11 +7,14 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <vector>
 
+#include "ops/sink.h"
 #include "plan/planner.h"
 #include "scan/task_reader.h"
 
@@ -22,9 +25,11 @@ namespace skipstone::scan {
 // so a scan that nobody reads holds no thread. The consumer does steps too, instead of waiting,
 // which keeps a small query on one thread.
 //
-// One thread at a time calls Next(), SetUnbounded() and Stop().
+// One thread at a time calls Next(), Drain(), SetUnbounded() and Stop().
 class Scheduler : public std::enable_shared_from_this<Scheduler> {
  public:
+  using Sinks = std::vector<std::unique_ptr<ops::Sink>>;
+
   // Plans `table`, or if that is null reads `task`.
   // REQUIRES: `operation` lives until Stop() has returned.
   Scheduler(std::shared_ptr<const plan::Query> query,
@@ -33,6 +38,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   // Null at the end. The last batches may go past the query's limit.
   Result<std::shared_ptr<arrow::RecordBatch>> Next();
+  // In place of Next(): reads everything, and gives each batch to a sink on the thread that read
+  // it. Returns the sinks, of which it makes one whenever all are busy. `taker` may be null.
+  // REQUIRES: it plans a table, and the query has no limit.
+  Result<Sinks> Drain(std::function<std::unique_ptr<ops::Sink>()> make_sink,
+                      plan::ZoneTaker* taker);
   // From now on batches are the consumer's memory, and wait for nothing.
   void SetUnbounded();
   // Waits for the steps that are running, and frees everything.
@@ -73,6 +83,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   bool DoStep(Lock& lock);
   void Plan(Lock& lock);
   void Read(Lock& lock, Slots::iterator slot);
+  Status Feed(Lock& lock, const arrow::RecordBatch& batch);
   void Publish(Slots::iterator slot);
   void CallHelper();
   void Help();
@@ -91,6 +102,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::deque<std::shared_ptr<const plan::ReadTask>> waiting_;
   Slots slots_;  // In the order of the plan.
   std::deque<Ready> ready_;
+  std::function<std::unique_ptr<ops::Sink>()> make_sink_;  // Set only while it drains.
+  Sinks idle_sinks_;
   int64_t queued_bytes_ = 0;
   int64_t rows_published_ = 0;
   int running_ = 0;  // Steps.

@@ -2,12 +2,11 @@
 
 #include <arrow/array/util.h>
 #include <arrow/buffer.h>
-#include <arrow/compute/exec.h>
-#include <arrow/compute/row/grouper.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "ops/key_table.h"
 #include "runtime/operation.h"
 #include "sources/ducklake/write/partition_keys.h"
 
@@ -19,7 +18,7 @@ Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayData
   if (table.partition_keys.empty()) return Arrangement{sorted, {{.rows = rows}}};
 
   constexpr int64_t kPollRows = 64 << 10;
-  std::unique_ptr<arrow::compute::Grouper> grouper;
+  ops::KeyTable seen;
   std::vector<uint32_t> groups;
   groups.reserve(rows);
   std::vector<Partition> partitions;
@@ -30,15 +29,10 @@ Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayData
       if (column) column = column->Slice(first, kPollRows);
     }
     ARROW_ASSIGN_OR_RAISE(const arrow::ArrayDataVector keys, PartitionKeysOf(table, block));
-    const arrow::compute::ExecBatch batch({keys.begin(), keys.end()}, block[0]->length);
-    if (!grouper) {
-      ARROW_ASSIGN_OR_RAISE(grouper, arrow::compute::Grouper::Make(batch.GetTypes()));
-    }
-    ARROW_ASSIGN_OR_RAISE(const arrow::Datum grouped,
-                          grouper->Consume(arrow::compute::ExecSpan(batch)));
-    const auto* const found = grouped.array()->GetValues<uint32_t>(1);
-    partitions.resize(grouper->num_groups());
-    for (int64_t row = 0; row < batch.length; ++row) {
+    ARROW_ASSIGN_OR_RAISE(const auto vectors, ops::VectorsOf(keys));
+    const std::vector<uint64_t> found = seen.Insert(vectors);
+    partitions.resize(seen.size());
+    for (int64_t row = 0; row < std::ssize(found); ++row) {
       Partition& partition = partitions[groups.emplace_back(found[row])];
       if (partition.rows++ > 0) continue;
       ARROW_ASSIGN_OR_RAISE(partition.values, PartitionValuesAt(table, keys, row));
