@@ -6,6 +6,7 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <limits>
 #include <string>
 #include <utility>
 
@@ -63,9 +64,20 @@ Result<BoundExprPtr> NullOfType(const TypePtr& type) {
   return MakeConstant(std::move(null));
 }
 
+// DecimalToFloat() has two formulas. Each keeps order, but they round differently where they meet.
+template <typename Float>
+bool FormulasJoin(types::Int128 unit) {
+  constexpr types::Int128 kLast = types::Int128{1} << std::numeric_limits<Float>::digits;
+  return types::DecimalToFloat<Float>(kLast, unit) <= types::DecimalToFloat<Float>(kLast + 1, unit);
+}
+
 bool CastKeepsOrder(const arrow::DataType& from, const arrow::DataType& to) {
   const types::ValueKind a = types::ValueTypeOf(from).kind;
   const types::ValueKind b = types::ValueTypeOf(to).kind;
+  if (a == types::ValueKind::kExact && types::IsFloating(b)) {
+    const types::Int128 unit = types::kPowersOfTen[types::ValueTypeOf(from).scale];
+    return b == types::ValueKind::kFloat ? FormulasJoin<float>(unit) : FormulasJoin<double>(unit);
+  }
   return (types::IsNumeric(a) && types::IsNumeric(b) && b != types::ValueKind::kBoolean) ||
          (types::IsInstant(a) && types::IsInstant(b));
 }

@@ -22,6 +22,10 @@ bool IsInfinite(Int128 ticks, const arrow::DataType& type) {
          (type.id() == arrow::Type::DATE32 ? kInfiniteDate : kInfiniteTimestamp);
 }
 
+bool CivilDate::exists() const {
+  return month >= 1 && month <= 12 && day >= 1 && day <= DaysInMonth(year, month);
+}
+
 CivilDate CivilDateOf(int64_t days_since_1970) {
   const std::chrono::year_month_day date{
       std::chrono::sys_days(std::chrono::days(days_since_1970 % kDaysPer400Years))};

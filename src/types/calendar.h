@@ -23,6 +23,8 @@ inline constexpr int64_t kInfiniteTimestamp = std::numeric_limits<int64_t>::max(
 bool IsInfinite(Int128 ticks, const arrow::DataType& type);
 
 struct CivilDate {
+  bool exists() const;
+
   int64_t year = 0;  // 0 is 1 BC.
   int64_t month = 1;
   int64_t day = 1;
@@ -40,6 +42,8 @@ struct Interval {
   static std::optional<Interval> Of(Int128 months, Int128 days, Int128 nanos);
   // What intervals are compared by: a month counts as 30 days.
   Int128 TotalNanos() const { return (Int128{months} * 30 + days) * kNanosPerDay + nanos; }
+
+  bool operator==(const Interval&) const = default;
 
   int32_t months = 0;
   int32_t days = 0;

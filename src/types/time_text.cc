@@ -79,7 +79,7 @@ class TimeScanner {
     } else if (Take(" (BC)")) {
       year = 1 - year;
     }
-    Require(month >= 1 && month <= 12 && day >= 1 && day <= DaysInMonth(year, month));
+    Require(CivilDate{year, month, day}.exists());
     return ok_ ? DaysSince1970({year, month, day}) : 0;
   }
 

@@ -35,7 +35,8 @@ unsigned WithSidesSwapped(unsigned relation) {
 bool CanPlace(const arrow::DataType& type, const arrow::DataType& other, NanRule nans) {
   const types::ValueKind kind = types::ValueTypeOf(type).kind;
   const types::ValueType wanted = types::ValueTypeOf(other);
-  if (wanted.domain == types::Domain::kNone) return false;
+  if (wanted.kind == types::ValueKind::kOther || wanted.kind == types::ValueKind::kNull)
+    return false;
   if (kind == types::ValueKind::kString) return true;
   if (nans == NanRule::kUnordered && types::IsFloating(kind) != types::IsFloating(wanted.kind)) {
     return false;
@@ -123,8 +124,18 @@ Result<Overload> ResolveRelation(const BoundExprs& args, unsigned relation, NanR
       if (reads_text) overload.casts[1 - side] = other;
       continue;
     }
-    overload.kernel = KeyTest{side, side == 0 ? relation : WithSidesSwapped(relation),
-                              types::PlaceLiteral<Int128>(literal, type)};
+    if (side == 1) relation = WithSidesSwapped(relation);
+    if (type.is_wide_decimal()) {
+      overload.kernel = [=](Args in, int64_t rows) {
+        return MapFixed(arrow::boolean(), in, rows, [&](int64_t row, FixedWriter& out) {
+          const auto order = types::CompareLiterals(LiteralAt(*in[side].values(), row), literal);
+          out.values<bool>()[row] =
+              HoldsFor(relation, OrderOf(std::is_gt(order), std::is_lt(order)));
+        });
+      };
+    } else {
+      overload.kernel = KeyTest{side, relation, types::PlaceLiteral<Int128>(literal, type)};
+    }
     return overload;
   }
   ARROW_RETURN_NOT_OK(CheckComparable(*(overload.casts[0] ? overload.casts[0] : args[0]->type),
@@ -224,6 +235,11 @@ class KeySet {
   }
   bool has_null() const { return has_null_; }
   bool Contains(const Cells& cells, int64_t row) const {
+    if (type_.is_wide_decimal()) {
+      std::string key;
+      types::WideDecimalKey(cells.Bytes(row), key);
+      return std::ranges::binary_search(texts_, key);
+    }
     return type_.domain == types::Domain::kBytes
                ? std::ranges::binary_search(texts_, cells.Bytes(row), std::less<>())
                : std::ranges::binary_search(keys_, cells.Key(row));
@@ -236,8 +252,9 @@ class KeySet {
       ARROW_ASSIGN_OR_RAISE(types::Literal literal, LiteralFor(*lists.elements(), i, type_));
       if (literal.kind == types::ValueKind::kNull) {
         has_null_ = true;
-      } else if (type_.domain == types::Domain::kBytes) {
-        texts_.push_back(std::move(literal.bytes));
+      } else if (type_.has_byte_keys()) {
+        auto place = types::PlaceLiteral<std::string>(literal, type_);
+        if (place.exact) texts_.push_back(std::move(place.ceiling));
       } else if (const auto [key, exact] = types::PlaceLiteral<Int128>(literal, type_); exact) {
         const bool is_nan = types::IsFloating(type_.kind) && key == types::kNaNKey;
         if (!is_nan || nans_ == NanRule::kHighest) keys_.push_back(key);

@@ -14,6 +14,7 @@
 #include "types/array_writer.h"
 #include "types/cell_reader.h"
 #include "types/list_reader.h"
+#include "types/type_names.h"
 
 namespace skipstone::expr {
 
@@ -111,6 +112,10 @@ Result<ArrayPtr> MapText(Args strict, int64_t rows, const Write& write) {
 template <typename... Parts>
 Status BadValue(const Parts&... parts) {
   return Error(ErrorKind::kFilter, parts...);
+}
+
+inline Status Overflow(const arrow::DataType& type) {
+  return BadValue("overflow: the result does not fit in ", types::SqlTypeName(type));
 }
 
 }  // namespace skipstone::expr

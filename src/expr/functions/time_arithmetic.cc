@@ -18,17 +18,13 @@ namespace {
 using types::Interval;
 using types::kMicrosPerDay;
 
-Status TimeOverflow(const TypePtr& type) {
-  return BadValue("overflow: the result does not fit in ", types::SqlTypeName(*type));
-}
-
 // `compute(row)` gives an optional<Interval>, which is empty on overflow.
 template <typename Compute>
 Result<ArrayPtr> MapIntervals(Args args, int64_t rows, const Compute& compute) {
   const TypePtr type = arrow::month_day_nano_interval();
   return MapFixed(type, args, rows, [&](int64_t row, FixedWriter& out) {
     const std::optional<Interval> result = compute(row);
-    if (!result) return TimeOverflow(type);
+    if (!result) return Overflow(*type);
     out.values<Interval>()[row] = *result;
     return Status::OK();
   });
@@ -44,7 +40,7 @@ Result<ArrayPtr> MapInstants(Args args, int64_t rows, const Move& move) {
     Int128 ticks = instants.Key(row);
     if (ticks != range.highest + 1 && ticks != range.lowest - 1) {
       ticks = move(static_cast<int64_t>(ticks), row);
-      if (!range.Holds(ticks)) return TimeOverflow(type);
+      if (!range.Holds(ticks)) return Overflow(*type);
     }
     out.SetKey(row, ticks);
     return Status::OK();
@@ -220,7 +216,7 @@ Result<Overload> ResolveTimeProduct(const BoundExprs& args, bool divide) {
     const TypePtr& type = in[0].type();
     return MapFixed(type, in, rows, [&](int64_t row, FixedWriter& out) {
       const auto result = ScaleInterval(a[row], b[row], divide);
-      if (!result && (!divide || b[row] != 0)) return TimeOverflow(type);
+      if (!result && (!divide || b[row] != 0)) return Overflow(*type);
       result ? void(out.values<Interval>()[row] = *result) : out.SetNull(row);
       return Status::OK();
     });
