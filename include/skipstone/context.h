@@ -23,6 +23,8 @@ struct Stats {
   int64_t pages_read = 0;  // Data pages. Dictionary pages count only as bytes.
   int64_t read_calls = 0;
   int64_t bytes_read = 0;
+  // Column chunks, and single pages, that libparquet decoded in place of the tuned decoder.
+  int64_t fallback_decodes = 0;
 };
 
 struct ContextOptions {

@@ -73,6 +73,7 @@ nb::dict StatsFields(const Stats& stats) {
   fields["pages_read"] = stats.pages_read;
   fields["read_calls"] = stats.read_calls;
   fields["bytes_read"] = stats.bytes_read;
+  fields["fallback_decodes"] = stats.fallback_decodes;
   return fields;
 }
 

@@ -21,6 +21,8 @@ class Stats:
     pages_read: int
     read_calls: int
     bytes_read: int
+    fallback_decodes: int = 0
+    """Column chunks, and single pages, that libparquet decoded in place of the tuned decoder."""
 
     def __sub__(self, earlier: "Stats") -> "Stats":
         return Stats(*(a - b for a, b in zip(astuple(self), astuple(earlier), strict=True)))

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/formats.h"
 #include "plan/footer_messages.h"
 #include "plan/packer.h"
 #include "skipstone/plan_driver.h"
@@ -16,7 +17,7 @@ class FooterReader::Impl {
     questions_.clear();
     answers_.clear();
     given_ = 0;
-    return plan::DecodeRequest(instructions_.plan_id, request).Value(&questions_);
+    return plan::DecodeRequest(instructions_.plan_id, request, ReadAnyFormat).Value(&questions_);
   }
 
   Result<std::optional<std::string>> Next(int64_t files) {

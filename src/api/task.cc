@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "api/formats.h"
 #include "api/handles.h"
 #include "io/wire.h"
 #include "scan/scan_run.h"
@@ -39,7 +40,7 @@ Result<std::string> Task::Serialize() const {
 
 Result<Task> Task::Deserialize(std::string_view bytes, std::shared_ptr<Context> context) {
   ARROW_ASSIGN_OR_RAISE(io::WireReader in, io::WireReader::Open("task", bytes));
-  auto work = plan::ReadTask::Read(in);
+  auto work = plan::ReadTask::Read(in, ReadAnyFormat);
   ARROW_ASSIGN_OR_RAISE(auto query, plan::Query::Read(in));
   return Access::Make<Task>(std::move(query), std::move(work), std::move(context));
 }

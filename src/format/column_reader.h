@@ -3,11 +3,16 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "base/error.h"
 #include "base/rows.h"
 #include "format/file_schema.h"
 #include "types/arrays.h"
+
+namespace skipstone {
+class Needle;
+}
 
 namespace skipstone::format {
 
@@ -37,6 +42,13 @@ class ColumnReader {
   virtual Result<int64_t> BytesPerRow() = 0;
   // REQUIRES: `rows` is not empty, and all of it comes after every row read before.
   virtual Result<ArrayPtr> Read(const Rows& rows, Form form) = 0;
+  // As Read() in Form::kEncoded, but it may leave out rows that are null or lack `needle`, so that
+  // no strings are made for them. It clears their bytes in `kept`, which has a 1 for each row.
+  // REQUIRES: the field holds strings.
+  virtual Result<ArrayPtr> ReadContaining(const Rows& rows, const Needle& /*needle*/,
+                                          std::span<uint8_t> /*kept*/) {
+    return Read(rows, Form::kEncoded);
+  }
   // If the file says that all of the column is codes into one dictionary: that one. Otherwise null.
   virtual Result<ArrayPtr> CompleteDictionary() { return nullptr; }
 };

@@ -213,12 +213,12 @@ std::optional<int64_t> IndexView::RowsOf(int64_t file, Operation& operation) con
   return entry == nullptr ? std::nullopt : std::optional(entry->rows);
 }
 
-std::vector<std::shared_ptr<const parquet::FileSchema>> IndexView::SchemasOf(
-    int64_t files, Operation& operation) const {
-  std::vector<std::shared_ptr<const parquet::FileSchema>> schemas(files);
+std::vector<std::shared_ptr<const format::FileSchema>> IndexView::SchemasOf(
+    int64_t files, UnpackSchema unpack, Operation& operation) const {
+  std::vector<std::shared_ptr<const format::FileSchema>> schemas(files);
   if (names_.empty()) return schemas;
   const Coverage& coverage = CoverByAnyZoneMap(operation);
-  std::map<const io::ByteRange*, std::shared_ptr<const parquet::FileSchema>> known;
+  std::map<const io::ByteRange*, std::shared_ptr<const format::FileSchema>> known;
   for (int64_t file = 0; file < files; ++file) {
     const auto [loaded, entry] = coverage.sources[file];
     if (loaded == nullptr || entry->schema < 0) continue;
@@ -227,9 +227,9 @@ std::vector<std::shared_ptr<const parquet::FileSchema>> IndexView::SchemasOf(
     if (is_new) {
       io::InputFile input(loaded->identity, operation, std::nullopt);
       const auto packed = PartsOf(input)(range);
-      const Status read =
-          packed.ok() ? UnpackSchema(*packed, operation.runtime().cache).Value(&found->second)
-                      : packed.status();
+      const Status read = packed.ok()
+                              ? unpack(*packed, operation.runtime().cache).Value(&found->second)
+                              : packed.status();
       if (!read.ok()) Report(*loaded, read, operation);
     }
     schemas[file] = found->second;

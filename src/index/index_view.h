@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/memo.h"
+#include "format/file_schema.h"
 #include "index/index_folder.h"
 #include "runtime/operation.h"
 
@@ -83,9 +84,13 @@ class IndexView {
 
   // These two come from the zone maps of any column.
   std::optional<int64_t> RowsOf(int64_t file, Operation& operation) const;
+  // Undoes FileSchema::Pack(), for the format of the table's files.
+  using UnpackSchema = Result<std::shared_ptr<const format::FileSchema>> (*)(std::string_view,
+                                                                             runtime::Cache&);
   // The schemas of the first `files` files. Null where it is not known.
-  std::vector<std::shared_ptr<const parquet::FileSchema>> SchemasOf(int64_t files,
-                                                                    Operation& operation) const;
+  std::vector<std::shared_ptr<const format::FileSchema>> SchemasOf(int64_t files,
+                                                                   UnpackSchema unpack,
+                                                                   Operation& operation) const;
 
  private:
   LoadedSegment Read(io::FileIdentity identity, Operation& operation) const;

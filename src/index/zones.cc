@@ -165,19 +165,4 @@ uint64_t BloomHash(const types::ValueView& value) {
   return hasher.Hash(std::string_view(reinterpret_cast<const char*>(&key), sizeof key));
 }
 
-std::string PackSchema(const parquet::FileSchema& schema) {
-  const auto [elements, key_values, created_by, column_orders] = schema.encoded();
-  std::string packed;
-  for (const auto part : {elements, key_values, created_by, column_orders}) PutText(packed, part);
-  return packed;
-}
-
-Result<std::shared_ptr<const parquet::FileSchema>> UnpackSchema(std::string_view packed,
-                                                                runtime::Cache& cache) {
-  CodeReader in(packed);
-  const parquet::EncodedSchema encoded = {in.Text(), in.Text(), in.Text(), in.Text()};
-  if (!in.finished()) return Corrupt("a schema in it is malformed");
-  return parquet::FileSchema::Intern(encoded, cache);
-}
-
 }  // namespace skipstone::index

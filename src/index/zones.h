@@ -9,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include "format/parquet/file_schema.h"
 #include "index/segment.h"
 #include "prune/evidence.h"
 
@@ -60,10 +59,5 @@ void ReadZones(const IndexDefinition& definition, const Segment::Entry& entry, p
 
 // The hash under which a Bloom index holds `value`.
 uint64_t BloomHash(const types::ValueView& value);
-
-// A file's schema as a segment keeps it, and back.
-std::string PackSchema(const parquet::FileSchema& schema);
-Result<std::shared_ptr<const parquet::FileSchema>> UnpackSchema(std::string_view packed,
-                                                                runtime::Cache& cache);
 
 }  // namespace skipstone::index

@@ -4,7 +4,6 @@
 #include <mutex>
 #include <utility>
 
-#include "format/parquet/page_indexes.h"
 #include "plan/planner.h"
 #include "plan/prune_pages.h"
 #include "table/live_rows.h"
@@ -145,20 +144,18 @@ class Explainer {
 
   Status AddGroup(const table::OpenedFile& file, const table::LiveSet* live, int index,
                   const GroupPlan& group, KeptRows& kept) {
-    const parquet::RowGroup& extent = file.row_groups()[index];
+    const format::RowGroup& extent = file.row_groups()[index];
     prune::RowSelection rows({0, extent.num_rows, /*matched=*/true});
     if (group.verdict == prune::Verdict::kSome) {
       ARROW_ASSIGN_OR_RAISE(PagePlan pages, PlanPages(query_, file, index));
       rows = std::move(pages.rows);
       if (query_.options.skip) ARROW_RETURN_NOT_OK(AddGaps(file, index));
     }
-    for (const int leaf : StoredLeaves(file)) {
-      ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk, file.footer()->Chunk(index, leaf));
-      ARROW_ASSIGN_OR_RAISE(const auto pages,
-                            parquet::ReadOffsetIndex(file.input(), chunk, extent.num_rows));
-      AddChunk(chunk, pages.get(), rows, extent.num_rows);
+    for (const format::FileField* field : StoredFields(file)) {
+      ARROW_ASSIGN_OR_RAISE(const auto pages, file.reader().Pages(*field, index));
+      AddPages(pages, rows);
     }
-    kept.rows = file.row_groups().back().first_row + file.row_groups().back().num_rows;
+    kept.rows = file.reader().num_rows();
     for (const auto& [begin, end, matched] : rows.ranges()) {
       kept.selection.Append({extent.first_row + begin, extent.first_row + end, matched});
     }
@@ -169,21 +166,13 @@ class Explainer {
     return Status::OK();
   }
 
-  void AddChunk(const parquet::ColumnChunk& chunk, const parquet::OffsetIndex* pages,
-                const prune::RowSelection& rows, int64_t num_rows) {
+  void AddPages(const std::vector<format::PageRun>& runs, const prune::RowSelection& rows) {
     const std::scoped_lock lock(mutex_);
-    int64_t bytes = rows.empty() ? 0 : chunk.pages.length;
-    if (pages == nullptr) {
-      Tally(pages_, prune::VerdictOf(rows, 0, num_rows),
-            std::max<int64_t>(chunk.num_data_pages, 1));
+    for (const format::PageRun& run : runs) {
+      const prune::Verdict verdict = prune::VerdictOf(rows, run.first_row, run.end_row);
+      Tally(pages_, verdict, run.pages);
+      if (verdict != prune::Verdict::kNone) result_.bytes_to_read += run.bytes;
     }
-    for (int64_t page = 0; pages != nullptr && page < pages->size(); ++page) {
-      const prune::Verdict verdict =
-          prune::VerdictOf(rows, pages->first_rows[page], pages->end_row(page));
-      Tally(pages_, verdict);
-      if (verdict == prune::Verdict::kNone && !rows.empty()) bytes -= pages->pages[page].length;
-    }
-    result_.bytes_to_read += bytes;
   }
 
   Status AddGaps(const table::OpenedFile& file, int index) {
@@ -193,11 +182,11 @@ class Explainer {
     bool any_indexed = false;
     const std::scoped_lock lock(mutex_);
     for (size_t column = 0; column < evidence.size(); ++column) {
-      const parquet::FileField* const field = file.sources()[column].described_field();
+      const format::FileField* const field = file.sources()[column].described_field();
       if (field == nullptr || field->first_leaf == field->end_leaf) continue;
-      ARROW_ASSIGN_OR_RAISE(const auto chunk, file.footer()->Chunk(index, field->first_leaf));
+      ARROW_ASSIGN_OR_RAISE(const auto fine, file.reader().FineEvidenceOf(*field, index));
       any_stored = true;
-      any_indexed |= chunk.column_index.length > 0;
+      any_indexed |= fine.pages;
       constexpr uint8_t kBounded =
           prune::Evidence::kHasMin | prune::Evidence::kHasMax | prune::Evidence::kNoOrdinary;
       without_bounds_[column] += (evidence[column].front()->facts[0] & kBounded) == 0;

@@ -37,16 +37,6 @@ std::optional<ShardKey> KeyOfZone(const prune::Evidence& evidence, int64_t zone)
   return key;
 }
 
-// Rows that the catalog holds have no statistics, but are at hand.
-std::shared_ptr<const prune::Evidence> EvidenceOfRows(const ArrayPtr& values) {
-  const auto array = arrow::MakeArray(values);
-  const auto evidence =
-      std::make_shared<prune::Evidence>(types::DomainOf(*values->type), values->length);
-  for (int64_t row = 0; row < values->length; ++row) evidence->SetConstant(row, *array, row);
-  evidence->first_part = {0, values->length};
-  return evidence;
-}
-
 }  // namespace
 
 Status FileKeys::AskSources(const table::TableState& table, const filter::ColumnPath& column,
@@ -74,9 +64,9 @@ Result<FileKeys::Entry> FileKeys::AskFile(const table::TableState& table,
       const auto opened,
       table::OpenedFile::Open(*table.schema(), std::make_shared<table::DataFile>(std::move(data)),
                               {&column, 1}, operation));
-  const std::span<const parquet::RowGroup> groups = opened->row_groups();
-  ARROW_ASSIGN_OR_RAISE(auto known, opened->GroupEvidence(0, 0, static_cast<int>(groups.size())));
-  if (!known && opened->footer() == nullptr) known = EvidenceOfRows(opened->sources()[0].values);
+  const std::span<const format::RowGroup> groups = opened->row_groups();
+  ARROW_ASSIGN_OR_RAISE(const auto known,
+                        opened->GroupEvidence(0, 0, static_cast<int>(groups.size())));
 
   Entry entry{.empty = true};
   for (int64_t group = 0; group < std::ssize(groups); ++group) {

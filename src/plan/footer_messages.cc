@@ -46,13 +46,13 @@ Result<std::string> EncodeRequest(std::string_view plan_id,
   return out.Finish();
 }
 
-Result<std::vector<FooterQuestion>> DecodeRequest(std::string_view plan_id,
-                                                  std::string_view bytes) {
+Result<std::vector<FooterQuestion>> DecodeRequest(std::string_view plan_id, std::string_view bytes,
+                                                  format::ReadFormat read_format) {
   ARROW_ASSIGN_OR_RAISE(io::WireReader in, OpenMessage(kRequest, plan_id, bytes));
   std::vector<FooterQuestion> questions(in.Count());
   for (FooterQuestion& question : questions) {
     question = {in.Int(), static_cast<prune::Verdict>(in.Int()),
-                std::make_shared<table::DataFile>(table::DataFile::Read(in))};
+                std::make_shared<table::DataFile>(table::DataFile::Read(in, read_format))};
   }
   ARROW_RETURN_NOT_OK(in.Finish());
   return questions;

@@ -41,7 +41,8 @@ Result<std::string> EncodeRequest(std::string_view plan_id,
 Result<std::string> EncodeResult(std::string_view plan_id, std::span<const FooterAnswer> answers);
 
 // These two refuse the bytes of another plan.
-Result<std::vector<FooterQuestion>> DecodeRequest(std::string_view plan_id, std::string_view bytes);
+Result<std::vector<FooterQuestion>> DecodeRequest(std::string_view plan_id, std::string_view bytes,
+                                                  format::ReadFormat read_format);
 Result<std::vector<FooterAnswer>> DecodeResult(std::string_view plan_id, std::string_view bytes);
 
 }  // namespace skipstone::plan

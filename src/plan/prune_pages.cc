@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "format/parquet/page_indexes.h"
 #include "plan/prune_row_groups.h"
 #include "prune/judge.h"
 
@@ -15,30 +14,21 @@ namespace {
 Result<std::optional<prune::ZonedEvidence>> PageEvidence(const table::OpenedFile& file, int group,
                                                          int column) {
   const table::ColumnSource& source = file.sources()[column];
-  const parquet::FileField* const leaf = source.described_field();
-  if (leaf == nullptr || !leaf->is_leaf() || leaf->first_leaf == leaf->end_leaf)
-    return std::nullopt;
-  ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk,
-                        file.footer()->Chunk(group, leaf->first_leaf));
-  // The one page of a chunk has the chunk's own statistics.
-  if (chunk.column_index.length == 0 || chunk.num_data_pages == 1) return std::nullopt;
-
-  const int64_t rows = file.row_groups()[group].num_rows;
-  ARROW_ASSIGN_OR_RAISE(const auto offsets, parquet::ReadOffsetIndex(file.input(), chunk, rows));
-  if (!offsets) return std::nullopt;
-  ARROW_ASSIGN_OR_RAISE(auto pages, parquet::ReadColumnIndex(file.input(), file.footer()->schema(),
-                                                             *leaf, chunk, *offsets));
+  const format::FileField* const leaf = source.described_field();
+  if (leaf == nullptr) return std::nullopt;
+  ARROW_ASSIGN_OR_RAISE(auto pages, file.reader().ReadPageEvidence(*leaf, group));
   if (!pages) return std::nullopt;
-  return prune::ZonedEvidence{column, offsets->first_rows, source.Restate(std::move(pages))};
+  return prune::ZonedEvidence{column, std::move(pages->first_rows),
+                              source.Restate(std::move(pages->evidence))};
 }
 
 // Row ids that follow from positions have no pages, so they get zones of their own.
 prune::ZonedEvidence SequenceEvidence(const table::ColumnSource& source,
-                                      const parquet::RowGroup& group, int column) {
+                                      const format::RowGroup& group, int column) {
   constexpr int64_t kMostZones = 256;
   const int64_t step = (group.num_rows + kMostZones - 1) / kMostZones;
   prune::ZonedEvidence zoned{.column = column};
-  std::vector<parquet::RowGroup> zones;
+  std::vector<format::RowGroup> zones;
   for (int64_t row = 0; row < group.num_rows; row += step) {
     zoned.first_rows.push_back(row);
     zones.push_back({group.first_row + row, std::min(step, group.num_rows - row)});
@@ -48,7 +38,7 @@ prune::ZonedEvidence SequenceEvidence(const table::ColumnSource& source,
 }
 
 Result<PagePlan> Plan(const Query& query, const table::OpenedFile& file, int group) {
-  const parquet::RowGroup& extent = file.row_groups()[group];
+  const format::RowGroup& extent = file.row_groups()[group];
   const std::vector<filter::Conjunct>& conjuncts = query.filter.conjuncts;
   PagePlan plan{.rows = prune::RowSelection({0, extent.num_rows}),
                 .conjuncts = std::vector<int>(conjuncts.size())};

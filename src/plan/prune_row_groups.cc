@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "format/parquet/bloom_probe.h"
 #include "table/footer_memory.h"
 #include "table/live_rows.h"
 #include "table/table_indexes.h"
@@ -24,23 +23,21 @@ Status ConsultBloomFilters(const Query& query, const table::OpenedFile& file,
   bool any = false;
   for (size_t column = 0; column < evidence.size(); ++column) {
     const table::ColumnSource& source = file.sources()[column];
-    const parquet::FileField* const leaf = source.described_field();
-    if (leaf == nullptr || !leaf->is_leaf() || leaf->first_leaf == leaf->end_leaf) continue;
+    const format::FileField* const leaf = source.described_field();
+    if (leaf == nullptr) continue;
 
     bool column_has_any = false;
     for (int group = 0; group < std::ssize(groups); ++group) {
       if (groups[group].verdict != prune::Verdict::kSome) continue;
-      ARROW_ASSIGN_OR_RAISE(const auto chunk, file.footer()->Chunk(group, leaf->first_leaf));
-      if (chunk.bloom_filter.offset > 0) column_has_any = groups[group].has_bloom_filter = true;
+      ARROW_ASSIGN_OR_RAISE(const auto fine, file.reader().FineEvidenceOf(*leaf, group));
+      if (fine.bloom_filter) column_has_any = groups[group].has_bloom_filter = true;
     }
     if (!column_has_any) continue;
     const auto probes =
         std::make_shared<prune::Evidence>(types::DomainOf(*leaf->field->type()), groups.size());
     probes->may_contain = [&file, &groups, leaf](int64_t group, const types::ValueView& value) {
-      if (groups[group].by_index != prune::Verdict::kSome) return true;
-      const auto chunk = file.footer()->Chunk(static_cast<int>(group), leaf->first_leaf);
-      return !chunk.ok() || parquet::BloomFilterMayContain(file.input(), file.footer()->schema(),
-                                                           *leaf, *chunk, value);
+      return groups[group].by_index != prune::Verdict::kSome ||
+             file.reader().MayContain(*leaf, static_cast<int>(group), value);
     };
     // With the bounds beside it, a filter is asked only about the keys that they leave possible.
     const auto both = std::make_shared<prune::Evidence>(*evidence[column].front());
@@ -53,7 +50,7 @@ Status ConsultBloomFilters(const Query& query, const table::OpenedFile& file,
   for (size_t group = 0; group < groups.size(); ++group) {
     if (groups[group].verdict == prune::Verdict::kSome) groups[group].verdict = verdicts[group];
   }
-  return file.input().CheckUnchanged();
+  return file.reader().CheckUnchanged();
 }
 
 Status JudgeGroups(const table::TableState* table, const Query& query,
@@ -67,7 +64,7 @@ Status JudgeGroups(const table::TableState* table, const Query& query,
     for (size_t column = 0; column < evidence.size(); ++column) {
       if (evidence[column].empty()) continue;
       table->footer_memory().Note(query.filter.columns[column], plan.index, *evidence[column][0],
-                                  file.input().operation());
+                                  file.operation());
     }
   }
   for (int group = 0; group < count; ++group) {
@@ -104,22 +101,16 @@ Status Measure(const table::OpenedFile& file, std::vector<GroupPlan>& groups,
   };
   if (std::ranges::all_of(groups, skipped)) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto live, table::LiveRows(*file.file(), operation));
-  const std::vector<int> leaves = StoredLeaves(file);
+  const std::vector<const format::FileField*> fields = StoredFields(file);
   for (int index = 0; index < std::ssize(groups); ++index) {
     GroupPlan& group = groups[index];
     if (skipped(group)) continue;
     group.rows = group.wanted =
         table::LiveRowsIn(live.get(), file.row_groups()[index], false).num_rows();
-    for (const int leaf : leaves) {
-      ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk, file.footer()->Chunk(index, leaf));
-      // A page is held both as stored and decompressed. Without a page count, guess the size.
-      constexpr int64_t kLargePage = 8 << 20;
-      constexpr int64_t kUsualDictionary = 1 << 20;
-      const int64_t size = chunk.uncompressed_bytes;
-      const int64_t page =
-          chunk.num_data_pages > 0 ? size / chunk.num_data_pages : std::min(size, kLargePage);
-      group.bytes += size;
-      group.working_bytes += (2 * page) + std::min(size, kUsualDictionary);
+    for (const format::FileField* field : fields) {
+      ARROW_ASSIGN_OR_RAISE(const format::ColumnCost cost, file.reader().Cost(*field, index));
+      group.bytes += cost.bytes;
+      group.working_bytes += cost.working_bytes;
     }
   }
   return Status::OK();
@@ -137,16 +128,21 @@ Result<prune::FilterEvidence> GroupEvidence(const Query& query, const table::Ope
   return evidence;
 }
 
-std::vector<int> StoredLeaves(const table::OpenedFile& file) {
-  std::vector<int> leaves;
+std::vector<const format::FileField*> StoredFields(const table::OpenedFile& file) {
+  using Field = const format::FileField*;
+  std::vector<Field> fields;
   for (const table::ColumnSource& source : file.sources()) {
-    const parquet::FileField* const field = source.match.stored;
-    if (field == nullptr) continue;
-    for (int leaf = field->first_leaf; leaf < field->end_leaf; ++leaf) leaves.push_back(leaf);
+    const Field field = source.match.stored;
+    if (field != nullptr && field->first_leaf < field->end_leaf) fields.push_back(field);
   }
-  std::ranges::sort(leaves);
-  leaves.erase(std::ranges::unique(leaves).begin(), leaves.end());
-  return leaves;
+  std::ranges::sort(fields, {},
+                    [](Field field) { return std::pair(field->first_leaf, -field->end_leaf); });
+  size_t kept = 0;
+  for (const Field field : fields) {
+    if (kept == 0 || field->end_leaf > fields[kept - 1]->end_leaf) fields[kept++] = field;
+  }
+  fields.resize(kept);
+  return fields;
 }
 
 Result<FilePlan> StartFilePlan(const table::TableState& table, const Query& query, int64_t index,
@@ -165,15 +161,12 @@ Result<FilePlan> StartFilePlan(const table::TableState& table, const Query& quer
 
 Status PlanGroups(const table::TableState* table, const Query& query, const table::OpenedFile& file,
                   prune::Verdict verdict, FilePlan& plan) {
-  Operation& operation = file.input().operation();
-  if (file.footer() != nullptr) {
-    ARROW_RETURN_NOT_OK(InFile(file.path(), query.CheckNothingLeftOut(*file.footer())));
-  }
+  ARROW_RETURN_NOT_OK(InFile(file.path(), query.CheckNothingLeftOut(file.reader())));
   plan.groups.resize(file.row_groups().size(), AsFile(verdict));
   if (verdict == prune::Verdict::kSome && query.options.skip) {
     ARROW_RETURN_NOT_OK(InFile(file.path(), JudgeGroups(table, query, file, plan)));
   }
-  return InFile(file.path(), Measure(file, plan.groups, operation));
+  return InFile(file.path(), Measure(file, plan.groups, file.operation()));
 }
 
 Result<FilePlan> PlanFile(const table::TableState& table, const Query& query, int64_t index,

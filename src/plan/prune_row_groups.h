@@ -1,4 +1,4 @@
-// The second level: judging and sizing a file's row groups from its footer.
+// The second level: judging and sizing a file's row groups from its metadata.
 #pragma once
 
 #include <cstdint>
@@ -39,7 +39,7 @@ Result<FilePlan> PlanFile(const table::TableState& table, const Query& query, in
 // The half of PlanFile() that needs the table. If the plan is `opened`, it still lacks its groups.
 Result<FilePlan> StartFilePlan(const table::TableState& table, const Query& query, int64_t index,
                                prune::Verdict verdict, Operation& operation);
-// The half that needs the footer. `table` is told what that shows, unless it is null.
+// The half that needs the file. `table` is told what that shows, unless it is null.
 Status PlanGroups(const table::TableState* table, const Query& query, const table::OpenedFile& file,
                   prune::Verdict verdict, FilePlan& plan);
 
@@ -47,7 +47,7 @@ Status PlanGroups(const table::TableState* table, const Query& query, const tabl
 Result<prune::FilterEvidence> GroupEvidence(const Query& query, const table::OpenedFile& file,
                                             int first_group, int num_groups);
 
-// The leaves that the query reads from `file`, each once.
-std::vector<int> StoredLeaves(const table::OpenedFile& file);
+// The fields that the query reads from storage. None lies within another.
+std::vector<const format::FileField*> StoredFields(const table::OpenedFile& file);
 
 }  // namespace skipstone::plan

@@ -170,13 +170,13 @@ std::shared_ptr<const Query> Query::Unfiltered(const Query& like,
 bool Query::reads_row_ids() const { return HasRowId(*table, columns); }
 bool Query::filters_row_ids() const { return HasRowId(*table, filter.columns); }
 
-Status Query::CheckNothingLeftOut(const parquet::Footer& footer) const {
-  if (!table->listing().from_first_file || footer.num_rows() == 0) return Status::OK();
-  std::string extra = wants_all_columns ? table::FindExtraColumn(*table, footer.schema()) : "";
+Status Query::CheckNothingLeftOut(const format::FileReader& file) const {
+  if (!table->listing().from_first_file || file.num_rows() == 0) return Status::OK();
+  std::string extra = wants_all_columns ? table::FindExtraColumn(*table, *file.schema()) : "";
   for (size_t i = 0; !wants_all_columns && extra.empty() && i < output.size(); ++i) {
     const std::vector<int>& path = columns[output[i]].indices;
     if (path[0] == table::kPositionIndex || table->meta_column(path[0])) continue;
-    extra = table::FindExtraField(*table, path, footer.schema());
+    extra = table::FindExtraField(*table, path, *file.schema());
   }
   if (extra.empty()) return Status::OK();
   return Error(ErrorKind::kSchema, "it has a column \"", extra,

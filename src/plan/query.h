@@ -11,8 +11,8 @@
 #include "skipstone/scan_options.h"
 #include "table/table_schema.h"
 
-namespace skipstone::parquet {
-class Footer;
+namespace skipstone::format {
+class FileReader;
 }
 
 namespace skipstone::plan {
@@ -38,7 +38,7 @@ struct Query {
 
   // An ErrorKind::kSchema if the file has a column or field that the query asks for, by asking for
   // all of the table or of a struct, and that the table's schema lacks.
-  Status CheckNothingLeftOut(const parquet::Footer& footer) const;
+  Status CheckNothingLeftOut(const format::FileReader& file) const;
 
   std::shared_ptr<const table::TableSchema> table;
   ScanOptions options;

@@ -50,11 +50,12 @@ void ReadTask::Write(io::WireWriter& out) const {
   }
 }
 
-ReadTask ReadTask::Read(io::WireReader& in) {
+ReadTask ReadTask::Read(io::WireReader& in, format::ReadFormat read_format) {
   ReadTask task;
   auto file = std::make_shared<const table::DataFile>();
   for (int64_t left = in.Count(); left > 0; --left) {
-    if (in.Int() != 0) file = std::make_shared<table::DataFile>(table::DataFile::Read(in));
+    if (in.Int() != 0)
+      file = std::make_shared<table::DataFile>(table::DataFile::Read(in, read_format));
     task.pieces.emplace_back(Piece::Read(in)).file = file;
     task.bytes += task.pieces.back().bytes;
   }

@@ -36,7 +36,7 @@ struct ReadTask {
   int64_t working_bytes() const;
 
   void Write(io::WireWriter& out) const;
-  static ReadTask Read(io::WireReader& in);
+  static ReadTask Read(io::WireReader& in, format::ReadFormat read_format);
 };
 
 }  // namespace skipstone::plan

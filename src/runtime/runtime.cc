@@ -23,7 +23,8 @@ Stats Counters::Snapshot() const {
           .footers_read = get(Counter::kFootersRead),
           .pages_read = get(Counter::kPagesRead),
           .read_calls = get(Counter::kReadCalls),
-          .bytes_read = get(Counter::kBytesRead)};
+          .bytes_read = get(Counter::kBytesRead),
+          .fallback_decodes = get(Counter::kFallbackDecodes)};
 }
 
 Result<ThreadPool> ThreadPool::Make(int threads) {

@@ -30,6 +30,7 @@ enum class Counter : uint8_t {
   kPagesRead,
   kReadCalls,
   kBytesRead,
+  kFallbackDecodes,
 };
 
 class Counters {
@@ -40,7 +41,7 @@ class Counters {
   Stats Snapshot() const;
 
  private:
-  std::array<std::atomic<int64_t>, 6> values_{};
+  std::array<std::atomic<int64_t>, 7> values_{};
 };
 
 // Starts threads as work arrives, and anew in a forked child.

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "format/parquet/check_file.h"
 #include "table/delete_file.h"
 #include "table/opened_file.h"
 #include "table/table_indexes.h"
@@ -20,8 +19,7 @@ bool IsRefused(const table::Column& column) {
 
 Status CheckDataFile(const table::TableSchema& table, const table::DataFile& file,
                      Operation& operation) {
-  io::InputFile input(file.identity, operation);
-  ARROW_RETURN_NOT_OK(parquet::CheckParquetFile(input));
+  ARROW_RETURN_NOT_OK(file.format->Check(file.identity, {}, operation));
   if (table.is_listing()) return Status::OK();
   std::vector<filter::ColumnPath> columns;
   for (int index = 0; index < std::ssize(table.columns()); ++index) {
@@ -34,9 +32,9 @@ Status CheckDataFile(const table::TableSchema& table, const table::DataFile& fil
 }
 
 Status CheckDeleteFile(const table::DeleteFile& file, int64_t data_rows, Operation& operation) {
-  if (file.encoding == table::DeleteFile::Encoding::kParquet) {
-    io::InputFile input(file.identity, operation, runtime::Counter::kDeleteFilesOpened);
-    ARROW_RETURN_NOT_OK(parquet::CheckParquetFile(input));
+  if (file.format) {
+    ARROW_RETURN_NOT_OK(file.format->Check(
+        file.identity, {.counter = runtime::Counter::kDeleteFilesOpened}, operation));
   }
   return table::ReadDeleteFileAnew(file, data_rows, operation).status();
 }
@@ -83,7 +81,7 @@ Status CheckFiles(const table::TableState& table, Operation& operation) {
           return Status::OK();
         };
         ARROW_ASSIGN_OR_RAISE(const table::DataFile file, table.File(index, operation));
-        if (file.inlined) return Status::OK();
+
         ARROW_RETURN_NOT_OK(note(CheckDataFile(*table.schema(), file, operation)));
         for (const auto* deletes : table::MasksOf<table::DeleteFile>(file.masks)) {
           ARROW_RETURN_NOT_OK(note(CheckDeleteFile(*deletes, file.num_rows, operation)));

@@ -24,9 +24,6 @@ constexpr double kPerPage = 3'000;
 constexpr double kPerCompressedByte = 0.8;
 constexpr double kPerPlainByte = 0.15;
 
-// Writers that do not count their pages mostly write large ones.
-constexpr int64_t kAssumedPageBytes = 4 << 20;
-
 }  // namespace
 
 Result<GatherCost> GatherCost::Sample(const table::TableState& table, const plan::Query& query,
@@ -50,26 +47,21 @@ Result<GatherCost> GatherCost::Sample(const table::TableState& table, const plan
       const auto file,
       table::OpenedFile::Open(*query.table, std::make_shared<table::DataFile>(std::move(data)),
                               query.columns, operation));
-  const std::span<const parquet::RowGroup> groups = file->row_groups();
-  for (const parquet::RowGroup& group : groups)
+  const std::span<const format::RowGroup> groups = file->row_groups();
+  for (const format::RowGroup& group : groups)
     cost.rows_ += scale * static_cast<double>(group.num_rows);
 
   for (size_t i = 0; i < cost.columns_.size(); ++i) {
     Column& column = cost.columns_[i];
-    const parquet::FileField* const field = file->sources()[i].match.stored;
+    const format::FileField* const field = file->sources()[i].match.stored;
     if (field == nullptr) continue;
     column.per_value = query.columns[i].type->bit_width() > 0 ? kPerFixedValue : kPerOtherValue;
     for (int group = 0; group < std::ssize(groups); ++group) {
-      for (int leaf = field->first_leaf; leaf < field->end_leaf; ++leaf) {
-        ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk,
-                              InFile(file->path(), file->footer()->Chunk(group, leaf)));
-        const int64_t pages = chunk.num_data_pages > 0
-                                  ? chunk.num_data_pages
-                                  : 1 + (chunk.uncompressed_bytes / kAssumedPageBytes);
-        column.bytes += scale * static_cast<double>(chunk.uncompressed_bytes);
-        column.pages += scale * static_cast<double>(pages);
-        column.per_byte = chunk.codec == 0 ? kPerPlainByte : kPerCompressedByte;
-      }
+      ARROW_ASSIGN_OR_RAISE(const format::ColumnCost stored,
+                            InFile(file->path(), file->reader().Cost(*field, group)));
+      column.bytes += scale * static_cast<double>(stored.bytes);
+      column.pages += scale * static_cast<double>(stored.pages);
+      column.per_byte = stored.compressed ? kPerCompressedByte : kPerPlainByte;
     }
   }
   for (const int i : query.output) {

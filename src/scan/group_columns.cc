@@ -4,70 +4,59 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <utility>
 
 namespace skipstone::scan {
 
 GroupColumns::GroupColumns(const table::OpenedFile& file, int group, Decoder decoder,
-                           parquet::Reach reach)
+                           format::Reach reach)
     : file_(file),
       group_(group),
-      decoder_(decoder),
-      ranges_(file.input()),
-      readers_(file.sources().size()) {
-  if (file.footer() != nullptr)
-    input_.emplace(parquet::RowGroupInput{*file.footer(), group, ranges_, reach});
-}
+      input_(file.reader().OpenGroup(group, reach, decoder)),
+      readers_(file.sources().size()) {}
 
-Result<parquet::ColumnReader*> GroupColumns::Reader(int column) {
-  std::unique_ptr<parquet::ColumnReader>& reader = readers_[column];
+Result<format::ColumnReader*> GroupColumns::Reader(int column) {
+  std::unique_ptr<format::ColumnReader>& reader = readers_[column];
   if (!reader) {
-    ARROW_ASSIGN_OR_RAISE(
-        reader, file_.sources()[column].MakeReader(file_.row_groups()[group_],
-                                                   input_ ? &*input_ : nullptr, decoder_));
+    ARROW_ASSIGN_OR_RAISE(reader,
+                          file_.sources()[column].MakeReader(file_.row_groups()[group_], *input_));
   }
   return reader.get();
 }
 
 Result<int64_t> GroupColumns::StoredBytes(int column) const {
-  const parquet::FileField* const field = file_.sources()[column].match.stored;
+  const format::FileField* const field = file_.sources()[column].match.stored;
   if (field == nullptr) return 0;
-  int64_t bytes = 0;
-  for (int leaf = field->first_leaf; leaf < field->end_leaf; ++leaf) {
-    ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk, file_.footer()->Chunk(group_, leaf));
-    bytes += chunk.uncompressed_bytes;
-  }
-  return bytes;
+  ARROW_ASSIGN_OR_RAISE(const format::ColumnCost cost, file_.reader().Cost(*field, group_));
+  return cost.bytes;
 }
 
 Status GroupColumns::Expect(std::span<const int> columns, const Rows& rows) {
-  std::vector<io::ByteRange> wanted;
   for (const int column : columns) {
-    ARROW_ASSIGN_OR_RAISE(parquet::ColumnReader* const reader, Reader(column));
-    ARROW_RETURN_NOT_OK(reader->AddRanges(rows, wanted));
+    ARROW_ASSIGN_OR_RAISE(format::ColumnReader* const reader, Reader(column));
+    ARROW_RETURN_NOT_OK(reader->Expect(rows));
   }
-  ranges_.Expect(std::move(wanted));
+  input_->Announce();
   return Status::OK();
 }
 
 Result<int64_t> GroupColumns::RowsThatFit(std::span<const int> columns, int64_t bytes) {
   int64_t per_row = 1;
   for (const int column : columns) {
-    ARROW_ASSIGN_OR_RAISE(parquet::ColumnReader* const reader, Reader(column));
+    ARROW_ASSIGN_OR_RAISE(format::ColumnReader* const reader, Reader(column));
     ARROW_ASSIGN_OR_RAISE(const int64_t size, reader->BytesPerRow());
     per_row += size;
   }
   return std::max<int64_t>(bytes / per_row, 1);
 }
 
-Status GroupColumns::Read(std::span<const int> columns, const Rows& rows, parquet::Form form,
+Status GroupColumns::Read(std::span<const int> columns, const Rows& rows, format::Form form,
                           bool parallel, std::span<ArrayPtr> out) {
   const auto read = [&](int64_t i) -> Status {
-    ARROW_ASSIGN_OR_RAISE(parquet::ColumnReader* const reader, Reader(columns[i]));
+    ARROW_ASSIGN_OR_RAISE(format::ColumnReader* const reader, Reader(columns[i]));
     return reader->Read(rows, form).Value(&out[columns[i]]);
   };
   if (parallel && columns.size() > 1) {
-    return file_.input().operation().ParallelFor(runtime::Pool::kCpu, std::ssize(columns), 0, read);
+    return file_.operation().ParallelFor(runtime::Pool::kCpu, std::ssize(columns), 0, read);
   }
   for (int64_t i = 0; i < std::ssize(columns); ++i) ARROW_RETURN_NOT_OK(read(i));
   return Status::OK();

@@ -3,12 +3,10 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "format/parquet/read_column.h"
-#include "io/range_reader.h"
+#include "format/column_reader.h"
 #include "table/opened_file.h"
 
 namespace skipstone::scan {
@@ -17,10 +15,10 @@ namespace skipstone::scan {
 class GroupColumns {
  public:
   // REQUIRES: `file` outlives this.
-  GroupColumns(const table::OpenedFile& file, int group, Decoder decoder, parquet::Reach reach);
+  GroupColumns(const table::OpenedFile& file, int group, Decoder decoder, format::Reach reach);
 
   const table::OpenedFile& file() const { return file_; }
-  Result<parquet::ColumnReader*> Reader(int column);
+  Result<format::ColumnReader*> Reader(int column);
   // The uncompressed size of what the file stores for the column.
   Result<int64_t> StoredBytes(int column) const;
 
@@ -29,16 +27,14 @@ class GroupColumns {
   // How many rows of `columns` make about `bytes`. At least 1.
   Result<int64_t> RowsThatFit(std::span<const int> columns, int64_t bytes);
   // Sets out[column] for each of `columns`, using other threads too if `parallel`.
-  Status Read(std::span<const int> columns, const Rows& rows, parquet::Form form, bool parallel,
+  Status Read(std::span<const int> columns, const Rows& rows, format::Form form, bool parallel,
               std::span<ArrayPtr> out);
 
  private:
   const table::OpenedFile& file_;
   int group_;
-  Decoder decoder_;
-  io::RangeReader ranges_;
-  std::optional<parquet::RowGroupInput> input_;  // Unset for inlined rows.
-  std::vector<std::unique_ptr<parquet::ColumnReader>> readers_;
+  std::unique_ptr<format::GroupInput> input_;
+  std::vector<std::unique_ptr<format::ColumnReader>> readers_;
 };
 
 // Whether `array`, read for a column of `type` in Form::kEncoded, came as codes.

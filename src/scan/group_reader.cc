@@ -14,9 +14,9 @@ constexpr int64_t kBatchRows = 64 << 10;
 // Finding out how large rows are may load a dictionary. For this few rows it is not worth that.
 constexpr int64_t kFewRows = 16;
 
-parquet::Reach ReachOf(const prune::RowSelection& rows, const parquet::RowGroup& group) {
-  if (rows.num_matched_rows() == group.num_rows) return parquet::Reach::kAll;
-  return 8 * rows.num_rows() > group.num_rows ? parquet::Reach::kFiltered : parquet::Reach::kFew;
+format::Reach ReachOf(const prune::RowSelection& rows, const format::RowGroup& group) {
+  if (rows.num_matched_rows() == group.num_rows) return format::Reach::kAll;
+  return 8 * rows.num_rows() > group.num_rows ? format::Reach::kFiltered : format::Reach::kFew;
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ GroupReader::GroupReader(const plan::Query& query, const table::OpenedFile& file
 Result<std::shared_ptr<arrow::RecordBatch>> GroupReader::Next(const BatchLimits& limits) {
   auto batch = CatchExceptions([&] { return Step(limits); });
   // If the file was rewritten meanwhile, that is the cause of whatever else went wrong.
-  ARROW_RETURN_NOT_OK(columns_.file().input().CheckUnchanged());
+  ARROW_RETURN_NOT_OK(columns_.file().reader().CheckUnchanged());
   return InFile(columns_.file().path(), std::move(batch));
 }
 
@@ -112,7 +112,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> GroupReader::Emit(const BatchLimits&
   }
 
   std::vector<ArrayPtr> arrays(held_.size());
-  ARROW_RETURN_NOT_OK(columns_.Read(unread, rows, parquet::Form::kPlain, limits.parallel, arrays));
+  ARROW_RETURN_NOT_OK(columns_.Read(unread, rows, format::Form::kPlain, limits.parallel, arrays));
   for (const int column : output_columns_) {
     if (!held_[column]) continue;
     ARROW_ASSIGN_OR_RAISE(arrays[column], Decoded(held_[column]->Slice(emitted_, rows.count),

@@ -59,7 +59,7 @@ Result<bool> RowFilter::TestDictionary(Step& step, const ArrayPtr& dictionary) {
 Result<bool> RowFilter::DictionaryRulesOutAll() {
   for (Step& step : steps_) {
     if (step.conjunct->columns.size() != 1) continue;
-    ARROW_ASSIGN_OR_RAISE(parquet::ColumnReader* const reader,
+    ARROW_ASSIGN_OR_RAISE(format::ColumnReader* const reader,
                           columns_->Reader(step.conjunct->columns[0]));
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr dictionary, reader->CompleteDictionary());
     if (!dictionary) continue;
@@ -98,7 +98,7 @@ Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
     unread = step.conjunct->columns;
     std::erase_if(unread, [&](int column) { return held[column] != nullptr; });
     ARROW_RETURN_NOT_OK(columns_->Expect(unread, batch.rows()));
-    ARROW_RETURN_NOT_OK(columns_->Read(unread, batch.rows(), parquet::Form::kEncoded, false, held));
+    ARROW_RETURN_NOT_OK(columns_->Read(unread, batch.rows(), format::Form::kEncoded, false, held));
 
     mask_.resize(batch.rows().count);
     ARROW_RETURN_NOT_OK(Test(step, held));

@@ -39,7 +39,7 @@ Result<std::vector<Fetch>> SplitByGroup(const table::TableState& table,
   const auto file = std::make_shared<const table::DataFile>(std::move(data));
   ARROW_ASSIGN_OR_RAISE(const auto opened,
                         table::OpenedFile::Open(*table.schema(), file, {}, operation));
-  const std::span<const parquet::RowGroup> groups = opened->row_groups();
+  const std::span<const format::RowGroup> groups = opened->row_groups();
 
   std::vector<Fetch> fetches;
   int group = 0;
@@ -59,9 +59,7 @@ Result<std::vector<Fetch>> SplitByGroup(const table::TableState& table,
 Status Read(const plan::Query& query, Fetch& fetch, bool parallel, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(
       const auto file, table::OpenedFile::Open(*query.table, fetch.file, query.columns, operation));
-  if (file->footer() != nullptr) {
-    ARROW_RETURN_NOT_OK(InFile(file->path(), query.CheckNothingLeftOut(*file->footer())));
-  }
+  ARROW_RETURN_NOT_OK(InFile(file->path(), query.CheckNothingLeftOut(file->reader())));
   GroupReader reader(query, *file, fetch.group, std::move(fetch.rows), {});
   while (!reader.done()) {
     ARROW_RETURN_NOT_OK(operation.Poll());

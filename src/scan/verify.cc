@@ -36,7 +36,7 @@ class FileCheck {
       : skipping_(skipping), exhaustive_(exhaustive), file_(file), out_(out) {}
 
   Status Run(const plan::FilePlan& plan, prune::Verdict of_file, const std::string& file_evidence) {
-    Operation& operation = file_.input().operation();
+    Operation& operation = file_.operation();
     ARROW_ASSIGN_OR_RAISE(const auto live_in_file, table::LiveRows(*file_.file(), operation));
     int64_t rows = 0;
     for (int index = 0; index < std::ssize(plan.groups) && plan.opened; ++index) {
@@ -50,7 +50,7 @@ class FileCheck {
       Check(group.verdict, Concat("row group ", index), EvidenceOf(group), live.num_rows(),
             matches.num_rows());
       if (group.verdict != prune::Verdict::kSome) continue;
-      const parquet::RowGroup& extent = file_.row_groups()[index];
+      const format::RowGroup& extent = file_.row_groups()[index];
       ARROW_ASSIGN_OR_RAISE(const plan::PagePlan pages, plan::PlanPages(skipping_, file_, index));
       CheckRows(extent, pages.rows, plan::kPageEvidence, live, matches);
       if (const auto& indexed = plan.file->indexed_rows) {
@@ -70,7 +70,7 @@ class FileCheck {
     GroupReader reader(exhaustive_, file_, group, live, std::move(conjuncts));
     prune::RowSelection matches;
     while (!reader.done()) {
-      ARROW_RETURN_NOT_OK(file_.input().operation().Poll());
+      ARROW_RETURN_NOT_OK(file_.operation().Poll());
       ARROW_ASSIGN_OR_RAISE(const auto batch, reader.Next({.bytes = kVerifiedBytes}));
       const Rows rows = batch ? reader.last_rows() : Rows();
       for (int64_t i = 0; i < rows.count; ++i) matches.Append({rows[i], rows[i] + 1});
@@ -78,7 +78,7 @@ class FileCheck {
     return matches;
   }
 
-  void CheckRows(const parquet::RowGroup& group, const prune::RowSelection& kept,
+  void CheckRows(const format::RowGroup& group, const prune::RowSelection& kept,
                  std::string_view evidence, const prune::RowSelection& live,
                  const prune::RowSelection& matches) {
     const auto check = [&](prune::Verdict verdict, int64_t begin, int64_t end) {

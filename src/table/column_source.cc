@@ -3,13 +3,11 @@
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
 #include <arrow/buffer.h>
-#include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "format/parquet/hybrid_calendar.h"
 #include "table/file_columns.h"
 
 namespace skipstone::table {
@@ -41,7 +39,7 @@ const GivenColumn* FindGiven(const std::vector<GivenColumn>& columns, int index)
 }
 
 Result<ColumnSource> FindMeta(MetaColumn meta, const TableSchema& table, const DataFile& file,
-                              const parquet::Footer* footer) {
+                              const format::FileReader& reader) {
   if (meta == MetaColumn::kFilename) return ColumnSource{.values = OneString(file.identity.path)};
   const bool row_ids = meta == MetaColumn::kRowId;
   if (!row_ids && file.picked && file.picked->snapshot_ids) {
@@ -49,15 +47,11 @@ Result<ColumnSource> FindMeta(MetaColumn meta, const TableSchema& table, const D
                         .values = file.picked->snapshot_ids->data(),
                         .positions = &file.picked->positions};
   }
-  if (footer == nullptr) {
-    const int index = file.inlined->num_columns() - (row_ids ? 2 : 1);
-    return ColumnSource{.kind = Kind::kListed, .values = file.inlined->column_data(index)};
-  }
 
-  const int index = footer->schema().FindId(row_ids ? kRowIdFieldId : kSnapshotIdFieldId);
+  const int index = reader.schema()->FindId(row_ids ? kRowIdFieldId : kSnapshotIdFieldId);
   if (table.rules().files_embed_ids && index >= 0) {
     static const Column kEmbedded = Column::FromField(arrow::field("id", arrow::int64()));
-    const parquet::FileField& stored = footer->schema().fields()[index];
+    const format::FileField& stored = reader.schema()->fields()[index];
     if (stored.field->type()->id() != arrow::Type::INT64) {
       return Corrupt("column \"", stored.field->name(), "\" is not a 64-bit integer");
     }
@@ -65,7 +59,7 @@ Result<ColumnSource> FindMeta(MetaColumn meta, const TableSchema& table, const D
                         .match = {.column = &kEmbedded, .stored = &stored, .identical = true}};
   }
   if (!row_ids) return ColumnSource{.values = OneInteger(file.snapshot_id)};
-  if (file.first_row_id < 0 || file.first_row_id > INT64_MAX - footer->num_rows()) {
+  if (file.first_row_id < 0 || file.first_row_id > INT64_MAX - reader.num_rows()) {
     return Corrupt("it embeds no row ids, and the catalog gives it none");
   }
   return ColumnSource{.kind = Kind::kSequence, .first = file.first_row_id};
@@ -81,11 +75,11 @@ Status CheckNotRefused(const Column& column, std::span<const int> path) {
 
 // Null if there is none, or what the file stores wins over it.
 Result<const GivenColumn*> FindConstant(const TableSchema& table, int index, const DataFile& file,
-                                        const parquet::Footer* footer) {
+                                        const format::FileReader& reader) {
   const GivenColumn* const constant = FindGiven(file.constants, index);
   if (constant == nullptr || constant->if_stored == GivenColumn::IfStored::kIgnore) return constant;
   const std::string& name = table.columns()[index].field->name();
-  if (footer->schema().FindName(name) < 0) return constant;
+  if (reader.schema()->FindName(name) < 0) return constant;
   if (constant->if_stored == GivenColumn::IfStored::kRead) return nullptr;
   return Error(ErrorKind::kSchema, "it stores a column \"", name,
                "\" that the first file takes from its folder; open the table with union_by_name");
@@ -93,21 +87,21 @@ Result<const GivenColumn*> FindConstant(const TableSchema& table, int index, con
 
 // In a directory, a column without values counts as absent if its type does not fit.
 Result<FieldMatch> MatchUnlessEmpty(const TableSchema& table, int index, const DataFile& file,
-                                    const parquet::Footer& footer) {
-  auto match = MatchColumn(table, index, file, footer.schema());
+                                    const format::FileReader& reader) {
+  auto match = MatchColumn(table, index, file, *reader.schema());
   if (match.ok() || !table.is_listing()) return match;
   const Column& column = table.columns()[index];
-  if (!HoldsNoValues(footer, column.field->name())) return match;
+  if (!HoldsNoValues(reader, column.field->name())) return match;
   return FieldMatch{.column = &column};
 }
 
 Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> path,
-                              const DataFile& file, const parquet::Footer* footer) {
+                              const DataFile& file, const format::FileReader& reader) {
   const int index = path[0];
   path = path.subspan(1);
   ARROW_RETURN_NOT_OK(CheckNotRefused(table.columns()[index], path));
   ARROW_ASSIGN_OR_RAISE(const GivenColumn* const constant,
-                        FindConstant(table, index, file, footer));
+                        FindConstant(table, index, file, reader));
   ColumnSource source;
   if (const auto* picked = file.picked ? FindGiven(file.picked->columns, index) : nullptr) {
     source = {.kind = Kind::kListed,
@@ -115,10 +109,8 @@ Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> pat
               .positions = &file.picked->positions};
   } else if (constant != nullptr) {
     source.values = constant->values->data();
-  } else if (footer == nullptr) {
-    source = {.kind = Kind::kListed, .values = file.inlined->column_data(index)};
   } else {
-    ARROW_ASSIGN_OR_RAISE(FieldMatch match, MatchUnlessEmpty(table, index, file, *footer));
+    ARROW_ASSIGN_OR_RAISE(FieldMatch match, MatchUnlessEmpty(table, index, file, reader));
     // Go down as far as the file has the fields. A field that it lacks is null, unless it has a
     // default: that shows only under a struct which is not null, so the struct must be read.
     while (!path.empty() && !match.children.empty() &&
@@ -136,7 +128,7 @@ Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> pat
   return source;
 }
 
-class UnstoredReader final : public parquet::ColumnReader {
+class UnstoredReader final : public format::ColumnReader {
  public:
   UnstoredReader(const ColumnSource& source, int64_t first_row)
       : source_(source), first_row_(first_row) {}
@@ -147,12 +139,9 @@ class UnstoredReader final : public parquet::ColumnReader {
            std::max<int64_t>(source_.values->length, 1);
   }
 
-  Result<ArrayPtr> Read(const Rows& in_group, parquet::Form /*form*/) override {
+  Result<ArrayPtr> Read(const Rows& in_group, format::Form /*form*/) override {
     const Rows rows = in_group.From(-first_row_);
     if (source_.kind == Kind::kConstant) return types::Repeat(source_.values, rows.count);
-    if (source_.kind == Kind::kListed && source_.positions == nullptr) {
-      return types::TakeRows(source_.values, rows);
-    }
     ARROW_ASSIGN_OR_RAISE(const auto buffer,
                           io::AllocatePadded(rows.count * int64_t{sizeof(int64_t)}));
     auto* const numbers = buffer->mutable_data_as<int64_t>();
@@ -173,18 +162,16 @@ class UnstoredReader final : public parquet::ColumnReader {
   int64_t first_row_;
 };
 
-class ConformingReader final : public parquet::ColumnReader {
+class ConformingReader final : public format::ColumnReader {
  public:
-  ConformingReader(const ColumnSource& source, std::unique_ptr<parquet::ColumnReader> stored)
+  ConformingReader(const ColumnSource& source, std::unique_ptr<format::ColumnReader> stored)
       : source_(source), stored_(std::move(stored)) {}
 
-  Status AddRanges(const Rows& rows, std::vector<io::ByteRange>& ranges) override {
-    return stored_->AddRanges(rows, ranges);
-  }
+  Status Expect(const Rows& rows) override { return stored_->Expect(rows); }
   Result<int64_t> BytesPerRow() override { return stored_->BytesPerRow(); }
 
-  Result<ArrayPtr> Read(const Rows& rows, parquet::Form /*form*/) override {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr stored, stored_->Read(rows, parquet::Form::kPlain));
+  Result<ArrayPtr> Read(const Rows& rows, format::Form /*form*/) override {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr stored, stored_->Read(rows, format::Form::kPlain));
     auto conformed = Conform(stored, source_.match, source_.table->rules().cast);
     if (conformed.ok()) return Descend(*std::move(conformed), source_.descend);
     if (conformed.status().IsOutOfMemory()) return conformed;
@@ -198,7 +185,7 @@ class ConformingReader final : public parquet::ColumnReader {
 
  private:
   const ColumnSource& source_;
-  std::unique_ptr<parquet::ColumnReader> stored_;
+  std::unique_ptr<format::ColumnReader> stored_;
 };
 
 }  // namespace
@@ -206,13 +193,13 @@ class ConformingReader final : public parquet::ColumnReader {
 filter::ColumnPath PositionColumn() { return {{kPositionIndex}, "position", arrow::int64()}; }
 
 Result<ColumnSource> ColumnSource::Find(const TableSchema& table, const filter::ColumnPath& column,
-                                        const DataFile& file, const parquet::Footer* footer) {
+                                        const DataFile& file, const format::FileReader& reader) {
   if (column.indices[0] == kPositionIndex) {
     return ColumnSource{.kind = Kind::kSequence, .type = column.type};
   }
   const std::optional<MetaColumn> meta = table.meta_column(column.indices[0]);
-  ARROW_ASSIGN_OR_RAISE(ColumnSource source, meta ? FindMeta(*meta, table, file, footer)
-                                                  : FindReal(table, column.indices, file, footer));
+  ARROW_ASSIGN_OR_RAISE(ColumnSource source, meta ? FindMeta(*meta, table, file, reader)
+                                                  : FindReal(table, column.indices, file, reader));
   source.table = &table;
   source.type = column.type;
   return source;
@@ -221,13 +208,14 @@ Result<ColumnSource> ColumnSource::Find(const TableSchema& table, const filter::
 std::shared_ptr<const prune::Evidence> ColumnSource::Restate(
     std::shared_ptr<const prune::Evidence> evidence) const {
   if (match.identical) return evidence;
-  const TypePtr from = match.stored->is_int96 ? arrow::timestamp(arrow::TimeUnit::NANO)
-                                              : match.stored->field->type();
+  const TypePtr from = match.stored->to_timestamps != nullptr
+                           ? arrow::timestamp(arrow::TimeUnit::NANO)
+                           : match.stored->field->type();
   return std::make_shared<prune::Evidence>(prune::CastEvidence(*evidence, *from, *type));
 }
 
 std::shared_ptr<const prune::Evidence> ColumnSource::UnstoredEvidence(
-    std::span<const parquet::RowGroup> zones) const {
+    std::span<const format::RowGroup> zones) const {
   if (kind != Kind::kConstant && kind != Kind::kSequence) return nullptr;
   const auto evidence = std::make_shared<prune::Evidence>(types::DomainOf(*type), zones.size());
   const auto constant = kind == Kind::kConstant ? arrow::MakeArray(values) : nullptr;
@@ -244,12 +232,10 @@ std::shared_ptr<const prune::Evidence> ColumnSource::UnstoredEvidence(
   return evidence;
 }
 
-Result<std::unique_ptr<parquet::ColumnReader>> ColumnSource::MakeReader(
-    const parquet::RowGroup& group, const parquet::RowGroupInput* input, Decoder decoder) const {
+Result<std::unique_ptr<format::ColumnReader>> ColumnSource::MakeReader(
+    const format::RowGroup& group, format::GroupInput& input) const {
   if (kind != Kind::kStored) return std::make_unique<UnstoredReader>(*this, group.first_row);
-  ARROW_ASSIGN_OR_RAISE(auto stored, parquet::MakeColumnReader(*input, *match.stored, decoder));
-  ARROW_ASSIGN_OR_RAISE(stored,
-                        parquet::RefuseJulianValues(std::move(stored), *input, *match.stored));
+  ARROW_ASSIGN_OR_RAISE(auto stored, input.MakeReader(*match.stored));
   if (match.identical && descend.empty()) return stored;
   return std::make_unique<ConformingReader>(*this, std::move(stored));
 }

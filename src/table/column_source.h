@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "filter/bound_filter.h"
-#include "format/parquet/read_column.h"
+#include "format/file_reader.h"
 #include "prune/evidence.h"
 #include "table/field_match.h"
 
@@ -16,22 +16,21 @@ namespace skipstone::table {
 inline constexpr int kPositionIndex = -1;
 filter::ColumnPath PositionColumn();
 
-// Points into the table's schema, the DataFile and the footer.
+// Points into the table's schema, the DataFile and the file's schema.
 struct ColumnSource {
   enum class Kind : uint8_t {
     kStored,    // Read from the file.
     kConstant,  // The one value in `values`.
     kSequence,  // `first` plus the row's position.
-    kListed,    // `values` has one value per row, or per entry of `positions` if that is set.
+    kListed,    // `values` has one value per entry of `positions`.
   };
 
-  // `footer` is null for inlined rows.
   static Result<ColumnSource> Find(const TableSchema& table, const filter::ColumnPath& column,
-                                   const DataFile& file, const parquet::Footer* footer);
+                                   const DataFile& file, const format::FileReader& reader);
 
   // The file's field, if the column's values are that field's, at most cast. Then the field's
   // statistics describe the column.
-  const parquet::FileField* described_field() const {
+  const format::FileField* described_field() const {
     return descend.empty() ? match.stored : nullptr;
   }
   // Restates evidence about described_field() for the column's type.
@@ -40,12 +39,11 @@ struct ColumnSource {
 
   // One zone for each of `zones`. Null if the column is stored, or nothing is known.
   std::shared_ptr<const prune::Evidence> UnstoredEvidence(
-      std::span<const parquet::RowGroup> zones) const;
+      std::span<const format::RowGroup> zones) const;
 
-  // `input` is needed only for a stored column.
-  Result<std::unique_ptr<parquet::ColumnReader>> MakeReader(const parquet::RowGroup& group,
-                                                            const parquet::RowGroupInput* input,
-                                                            Decoder decoder) const;
+  // `input` is that of `group`.
+  Result<std::unique_ptr<format::ColumnReader>> MakeReader(const format::RowGroup& group,
+                                                           format::GroupInput& input) const;
 
   Kind kind = Kind::kConstant;
   const TableSchema* table = nullptr;

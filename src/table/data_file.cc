@@ -85,10 +85,10 @@ void DataFile::Write(io::WireWriter& out) const {
     out.Array(picked->snapshot_ids);
     WriteGiven(picked->columns, out);
   }
-  out.Batch(inlined);
+  format->Write(out);
 }
 
-DataFile DataFile::Read(io::WireReader& in) {
+DataFile DataFile::Read(io::WireReader& in, format::ReadFormat read_format) {
   DataFile file{.identity = in.Identity()};
   for (int64_t* number : {&file.num_rows, &file.first_row_id, &file.footer_size, &file.snapshot_id,
                           &file.live_rows}) {
@@ -97,11 +97,11 @@ DataFile DataFile::Read(io::WireReader& in) {
   file.constants = ReadGiven(in);
   if (in.Int() != 0) file.indexed_rows = std::make_shared<prune::RowSelection>(ReadSelection(in));
   if (in.Int() != 0) file.mapping = std::make_shared<std::vector<MappedField>>(ReadMapping(in));
-  for (int64_t left = in.Count(); left > 0; --left) file.masks.push_back(ReadMask(in));
+  for (int64_t left = in.Count(); left > 0; --left) file.masks.push_back(ReadMask(in, read_format));
   if (in.Int() != 0) {
     file.picked = std::make_shared<PickedRows>(PickedRows{ReadInts(in), in.Array(), ReadGiven(in)});
   }
-  file.inlined = in.Batch();
+  file.format = read_format(in);
   return file;
 }
 

@@ -8,15 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "format/file_reader.h"
 #include "io/file.h"
 #include "table/row_mask.h"
 
 namespace skipstone::prune {
 class RowSelection;
-}
-
-namespace skipstone::format {
-class FileFormat;
 }
 
 namespace skipstone::io {
@@ -68,8 +65,8 @@ class HeldColumns {
 
 struct DataFile {
   io::FileIdentity identity;
-  std::shared_ptr<const format::FileFormat> format;
-  int64_t num_rows = -1;  // Deleted ones included. -1: only the footer knows.
+  format::FormatPtr format;  // For rows that are in no file, identity.path is only a name.
+  int64_t num_rows = -1;     // Deleted ones included. -1: only the footer knows.
   int64_t first_row_id =
       -1;  // The id at position 0, unless the file embeds ids. -1: there is none.
   std::vector<GivenColumn> constants;  // One value for all rows, such as a partition key.
@@ -88,12 +85,8 @@ struct DataFile {
   // If set, these are the live rows, whatever the masks say.
   std::shared_ptr<const PickedRows> picked;
 
-  // If set there is no file, and identity.path is only a name. These are the live rows: one column
-  // for each of the table's, of its type, then the row ids and the snapshot ids.
-  std::shared_ptr<arrow::RecordBatch> inlined;
-
   void Write(io::WireWriter& out) const;
-  static DataFile Read(io::WireReader& in);
+  static DataFile Read(io::WireReader& in, format::ReadFormat read_format);
 };
 
 }  // namespace skipstone::table

@@ -11,8 +11,8 @@
 #include <functional>
 #include <utility>
 
-#include "format/parquet/footer.h"
-#include "format/parquet/read_integers.h"
+#include "format/file_reader.h"
+#include "format/read_integers.h"
 #include "table/deletion_vector.h"
 #include "table/puffin.h"
 
@@ -20,17 +20,21 @@ namespace skipstone::table {
 namespace {
 
 // The columns are the data file's path, the position, and maybe the deleting snapshot.
-Result<DeleteEntries> ReadParquet(io::InputFile& input, int64_t data_rows) {
-  ARROW_ASSIGN_OR_RAISE(const auto footer, parquet::ReadFooter(input));
-  const std::vector<parquet::FileField>& fields = footer->schema().fields();
+Result<DeleteEntries> ReadDeletedRows(const DeleteFile& file, int64_t data_rows,
+                                      Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(
+      const auto reader,
+      file.format->Open(file.identity, {.counter = runtime::Counter::kDeleteFilesOpened},
+                        operation));
+  const std::vector<format::FileField>& fields = reader->schema()->fields();
   if (fields.size() < 2) return Corrupt("this delete file has no column of positions");
-  if (footer->num_rows() > data_rows) {
-    return Corrupt("it deletes ", footer->num_rows(), " rows of a file that has ", data_rows);
+  if (reader->num_rows() > data_rows) {
+    return Corrupt("it deletes ", reader->num_rows(), " rows of a file that has ", data_rows);
   }
   DeleteEntries entries;
-  ARROW_ASSIGN_OR_RAISE(entries.positions, parquet::ReadIntegers(input, *footer, fields[1]));
+  ARROW_ASSIGN_OR_RAISE(entries.positions, format::ReadIntegers(*reader, fields[1]));
   if (fields.size() > 2 && fields[2].field->name() == "_ducklake_internal_snapshot_id") {
-    ARROW_ASSIGN_OR_RAISE(entries.snapshots, parquet::ReadIntegers(input, *footer, fields[2]));
+    ARROW_ASSIGN_OR_RAISE(entries.snapshots, format::ReadIntegers(*reader, fields[2]));
   }
   if (std::ranges::adjacent_find(entries.positions, std::greater_equal()) !=
       entries.positions.end()) {
@@ -64,9 +68,10 @@ Result<DeleteEntries> DecodeArrow(const std::shared_ptr<arrow::Buffer>& bytes, i
   return entries;
 }
 
-Result<DeleteEntries> ReadEntries(const DeleteFile& file, io::InputFile& input, int64_t data_rows) {
+Result<DeleteEntries> ReadEntries(const DeleteFile& file, int64_t data_rows, Operation& operation) {
   using Encoding = DeleteFile::Encoding;
-  if (file.encoding == Encoding::kParquet) return ReadParquet(input, data_rows);
+  if (file.encoding == Encoding::kRows) return ReadDeletedRows(file, data_rows, operation);
+  io::InputFile input(file.identity, operation, runtime::Counter::kDeleteFilesOpened);
   ARROW_ASSIGN_OR_RAISE(const auto bytes, input.Read({0, input.identity().size}));
   if (file.encoding == Encoding::kPuffin) return DecodePuffin(std::string_view(*bytes), data_rows);
   if (file.encoding == Encoding::kArrow) return DecodeArrow(bytes, data_rows);
@@ -79,8 +84,8 @@ Result<DeleteEntries> ReadEntries(const DeleteFile& file, io::InputFile& input, 
 Result<DeleteEntries> ReadDeleteFileAnew(const DeleteFile& file, int64_t data_rows,
                                          Operation& operation) {
   const std::string& path = file.identity.path;
-  io::InputFile input(file.identity, operation, runtime::Counter::kDeleteFilesOpened);
-  ARROW_ASSIGN_OR_RAISE(DeleteEntries read, InFile(path, ReadEntries(file, input, data_rows)));
+
+  ARROW_ASSIGN_OR_RAISE(DeleteEntries read, InFile(path, ReadEntries(file, data_rows, operation)));
   const std::vector<int64_t>& positions = read.positions;
   if (!positions.empty() && (positions.front() < 0 || positions.back() >= data_rows)) {
     return Corrupt(path, ": it deletes a row that its data file, of ", data_rows, " rows, lacks");

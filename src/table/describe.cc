@@ -6,8 +6,6 @@
 #include <string>
 #include <utility>
 
-#include "format/parquet/column_encoder.h"
-#include "format/parquet/page_body.h"
 #include "table/file_columns.h"
 #include "table/live_rows.h"
 #include "table/opened_file.h"
@@ -25,36 +23,21 @@ struct Totals {
 };
 
 Status AddFile(const OpenedFile& file, const LiveSet* live, Totals& totals) {
+  ARROW_ASSIGN_OR_RAISE(const auto stored, file.reader().Describe());
   const std::scoped_lock lock(totals.mutex);
   TableInfo& info = totals.info;
-  for (const parquet::RowGroup& group : file.row_groups()) {
+  for (const format::RowGroup& group : file.row_groups()) {
     info.rows += LiveRowsIn(live, group, false).num_rows();
   }
-  const parquet::Footer* const footer = file.footer();
-  if (footer == nullptr) return Status::OK();
-
+  if (!stored) return Status::OK();
   ++info.files;
-  info.bytes += file.file()->identity.size;
-  if (!footer->schema().created_by().empty()) totals.writers.insert(footer->schema().created_by());
-  constexpr int64_t kHugePage = 64 << 10;
-  bool is_slow = false;
-  for (int group = 0; group < std::ssize(footer->row_groups()); ++group) {
-    bool has_page_index = false;
-    bool has_bloom_filter = false;
-    for (int leaf = 0; leaf < footer->schema().num_leaves(); ++leaf) {
-      ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk, footer->Chunk(group, leaf));
-      has_page_index |= chunk.offset_index.length > 0;
-      is_slow |= chunk.offset_index.length == 0 ||
-                 chunk.uncompressed_bytes / std::max<int64_t>(1, chunk.num_data_pages) > kHugePage;
-      has_bloom_filter |= chunk.bloom_filter.offset > 0;
-      totals.codecs.emplace(parquet::CodecName(chunk.codec));
-    }
-    ++info.row_groups;
-    info.row_groups_with_page_index += has_page_index;
-    info.row_groups_with_bloom_filter += has_bloom_filter;
-  }
-  totals.files_slow_to_look_up +=
-      is_slow && !parquet::LayoutOfWriter(footer->schema().created_by());
+  info.bytes += stored->bytes;
+  if (!stored->writer.empty()) totals.writers.insert(stored->writer);
+  totals.codecs.insert(stored->codecs.begin(), stored->codecs.end());
+  info.row_groups += std::ssize(file.row_groups());
+  info.row_groups_with_page_index += stored->groups_with_page_index;
+  info.row_groups_with_bloom_filter += stored->groups_with_bloom_filter;
+  totals.files_slow_to_look_up += stored->rewrite_speeds_lookups;
   return Status::OK();
 }
 
@@ -71,8 +54,8 @@ Result<TableInfo> DescribeTable(const TableState& table, Operation& operation) {
             const auto file,
             OpenedFile::Open(*table.schema(), std::make_shared<DataFile>(std::move(data)), {},
                              operation));
-        if (table.schema()->listing().from_first_file && file->footer()->num_rows() > 0) {
-          extras[index] = FindExtraColumn(*table.schema(), file->footer()->schema());
+        if (table.schema()->listing().from_first_file && file->reader().num_rows() > 0) {
+          extras[index] = FindExtraColumn(*table.schema(), *file->reader().schema());
         }
         return InFile(file->path(), AddFile(*file, live.get(), totals));
       }));

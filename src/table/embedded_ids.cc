@@ -4,9 +4,7 @@
 
 #include <algorithm>
 
-#include "format/parquet/page_indexes.h"
-#include "format/parquet/read_integers.h"
-#include "format/parquet/trusted_statistics.h"
+#include "format/read_integers.h"
 #include "table/opened_file.h"
 
 namespace skipstone::table {
@@ -21,29 +19,27 @@ bool MayHoldAny(const prune::Evidence& evidence, int64_t zone, std::span<const i
          ((facts & prune::Evidence::kHasMax) == 0 || *first <= evidence.integers.max[zone]);
 }
 
-Result<prune::RowSelection> PagesThatMayHold(io::InputFile& input, const parquet::Footer& footer,
-                                             const parquet::FileField& field,
+Result<prune::RowSelection> PagesThatMayHold(const format::FileReader& file,
+                                             const format::FileField& field,
                                              std::span<const int64_t> ids) {
   if (field.field->type()->id() != arrow::Type::INT64)
-    return prune::RowSelection({0, footer.num_rows()});
-  const auto num_groups = static_cast<int>(footer.row_groups().size());
-  ARROW_ASSIGN_OR_RAISE(const prune::Evidence groups,
-                        parquet::RowGroupEvidence(footer, field, 0, num_groups));
+    return prune::RowSelection({0, file.num_rows()});
+  const auto num_groups = static_cast<int>(file.groups().size());
+  ARROW_ASSIGN_OR_RAISE(const prune::Evidence groups, file.GroupEvidence(field, 0, num_groups));
   prune::RowSelection rows;
   for (int group = 0; group < num_groups; ++group) {
-    const auto [first_row, num_rows] = footer.row_groups()[group];
+    const auto [first_row, num_rows] = file.groups()[group];
     if (num_rows == 0 || !MayHoldAny(groups, group, ids)) continue;
-    ARROW_ASSIGN_OR_RAISE(const parquet::ColumnChunk chunk, footer.Chunk(group, field.first_leaf));
-    ARROW_ASSIGN_OR_RAISE(const auto offsets, parquet::ReadOffsetIndex(input, chunk, num_rows));
-    std::shared_ptr<const prune::Evidence> pages;
-    if (offsets) {
-      ARROW_ASSIGN_OR_RAISE(
-          pages, parquet::ReadColumnIndex(input, footer.schema(), field, chunk, *offsets));
+    ARROW_ASSIGN_OR_RAISE(auto pages, file.ReadPageEvidence(field, group));
+    if (!pages) {
+      rows.Append({first_row, first_row + num_rows});
+      continue;
     }
-    if (!pages) rows.Append({first_row, first_row + num_rows});
-    for (int64_t page = 0; pages && page < offsets->size(); ++page) {
-      if (!MayHoldAny(*pages, page, ids)) continue;
-      rows.Append({first_row + offsets->first_rows[page], first_row + offsets->end_row(page)});
+    std::vector<int64_t>& starts = pages->first_rows;
+    starts.push_back(num_rows);
+    for (int64_t page = 0; page + 1 < std::ssize(starts); ++page) {
+      if (!MayHoldAny(*pages->evidence, page, ids)) continue;
+      rows.Append({first_row + starts[page], first_row + starts[page + 1]});
     }
   }
   return rows;
@@ -53,34 +49,32 @@ Result<prune::RowSelection> PagesThatMayHold(io::InputFile& input, const parquet
 
 Result<std::optional<prune::Evidence>> EmbeddedIdBounds(const DataFile& file, int32_t field_id,
                                                         Operation& operation) {
-  io::InputFile input(file.identity, operation);
-  ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file, input));
-  const int index = footer->schema().FindId(field_id);
+  ARROW_ASSIGN_OR_RAISE(const auto reader, OpenReader(file, operation));
+  const int index = reader->schema()->FindId(field_id);
   if (index < 0) return std::nullopt;
-  const auto groups = static_cast<int>(footer->row_groups().size());
+  const auto groups = static_cast<int>(reader->groups().size());
   return InFile(file.identity.path,
-                parquet::RowGroupEvidence(*footer, footer->schema().fields()[index], 0, groups));
+                reader->GroupEvidence(reader->schema()->fields()[index], 0, groups));
 }
 
 Result<std::optional<prune::RowSelection>> RowsThatMayHaveIds(const DataFile& file,
                                                               std::span<const int64_t> row_ids,
                                                               Operation& operation) {
-  io::InputFile input(file.identity, operation);
-  ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file, input));
-  const int index = footer->schema().FindId(kRowIdFieldId);
+  ARROW_ASSIGN_OR_RAISE(const auto reader, OpenReader(file, operation));
+  const int index = reader->schema()->FindId(kRowIdFieldId);
   if (index < 0) return std::nullopt;
   return InFile(file.identity.path,
-                PagesThatMayHold(input, *footer, footer->schema().fields()[index], row_ids));
+                PagesThatMayHold(*reader, reader->schema()->fields()[index], row_ids));
 }
 
 Result<std::optional<std::vector<int64_t>>> ReadEmbeddedIds(const DataFile& file, int32_t field_id,
                                                             Operation& operation,
                                                             const prune::RowSelection* positions) {
-  io::InputFile input(file.identity, operation);
-  ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file, input));
-  const int index = footer->schema().FindId(field_id);
+  ARROW_ASSIGN_OR_RAISE(const auto reader, OpenReader(file, operation));
+  const int index = reader->schema()->FindId(field_id);
   if (index < 0) return std::nullopt;
-  return parquet::ReadIntegers(input, *footer, footer->schema().fields()[index], positions);
+  return InFile(file.identity.path,
+                format::ReadIntegers(*reader, reader->schema()->fields()[index], positions));
 }
 
 }  // namespace skipstone::table

@@ -15,7 +15,6 @@ namespace skipstone::table {
 
 // `field_id` is kRowIdFieldId or kSnapshotIdFieldId. Each gives nothing if the file has no such
 // column.
-// REQUIRES: !file.inlined
 
 // From the footer alone: one zone per row group.
 Result<std::optional<prune::Evidence>> EmbeddedIdBounds(const DataFile& file, int32_t field_id,

@@ -10,8 +10,7 @@
 #include <span>
 #include <utility>
 
-#include "format/parquet/int96.h"
-#include "format/parquet/variant.h"
+#include "format/variant.h"
 #include "types/promote.h"
 #include "types/widen.h"
 
@@ -30,7 +29,7 @@ Shape ShapeOf(const arrow::Field& field) {
   return types::IsList(*type) ? Shape::kList : Shape::kLeaf;
 }
 
-Rule RuleFor(ColumnMatching matching, const DataFile& file, const parquet::FileSchema& schema) {
+Rule RuleFor(ColumnMatching matching, const DataFile& file, const format::FileSchema& schema) {
   if (matching == ColumnMatching::kName) return Rule::kName;
   if (file.mapping) return Rule::kMapping;
   return schema.has_field_ids() ? Rule::kFieldId : Rule::kPosition;
@@ -44,12 +43,12 @@ const MappedField* FindMapped(const Mapping* mapping, const Column& column) {
 
 class Matcher {
  public:
-  Matcher(Rule rule, CastRule cast, const DataFile& file, const parquet::FileSchema& schema)
+  Matcher(Rule rule, CastRule cast, const DataFile& file, const format::FileSchema& schema)
       : rule_(rule), cast_(cast), file_(file), schema_(schema) {}
 
   // Looks for `column`, the `position`-th of its siblings, among `candidates`.
   Result<FieldMatch> MatchAmong(const Column& column, int position,
-                                const std::vector<parquet::FileField>& candidates,
+                                const std::vector<format::FileField>& candidates,
                                 const Mapping* mapping) const {
     const MappedField* const mapped = FindMapped(mapping, column);
     int index = -1;
@@ -70,7 +69,7 @@ class Matcher {
  private:
   // For a column that is not among `candidates`.
   Status CheckNeverHeld(const Column& column,
-                        const std::vector<parquet::FileField>& candidates) const {
+                        const std::vector<format::FileField>& candidates) const {
     ARROW_ASSIGN_OR_RAISE(const bool held, CatalogSaysHeld(column));
     // Ids only grow, so a column that has since taken another's name can be older than that one,
     // but then the file would have both.
@@ -93,35 +92,34 @@ class Matcher {
     return false;
   }
 
-  int FindId(const std::vector<parquet::FileField>& candidates, int32_t id) const {
+  int FindId(const std::vector<format::FileField>& candidates, int32_t id) const {
     if (&candidates == &schema_.fields()) return schema_.FindId(id);
-    const auto found = std::ranges::find(candidates, id, &parquet::FileField::field_id);
+    const auto found = std::ranges::find(candidates, id, &format::FileField::field_id);
     return found == candidates.end() ? -1 : static_cast<int>(found - candidates.begin());
   }
 
   // The usual place goes first, which also tells apart two columns of one name.
-  int FindName(const std::vector<parquet::FileField>& candidates, const std::string& name,
+  int FindName(const std::vector<format::FileField>& candidates, const std::string& name,
                int usual) const {
-    const auto named = [&](const parquet::FileField& field) { return field.field->name() == name; };
+    const auto named = [&](const format::FileField& field) { return field.field->name() == name; };
     if (usual < std::ssize(candidates) && named(candidates[usual])) return usual;
     if (&candidates == &schema_.fields()) return schema_.FindName(name);
     const auto found = std::ranges::find_if(candidates, named);
     return found == candidates.end() ? -1 : static_cast<int>(found - candidates.begin());
   }
 
-  Result<FieldMatch> Match(const Column& column, const parquet::FileField& stored, int index,
+  Result<FieldMatch> Match(const Column& column, const format::FileField& stored, int index,
                            const MappedField* mapped) const {
     if (!column.refusal.empty()) return FieldMatch{.column = &column};
     FieldMatch match{.column = &column, .stored = &stored, .stored_index = index};
     const TypePtr& from = stored.field->type();
     const TypePtr& to = column.field->type();
-    match.identical = !stored.is_int96 && (from == to || from->Equals(*to));
+    match.identical = stored.to_timestamps == nullptr && (from == to || from->Equals(*to));
     if (from->id() == arrow::Type::NA) return match;
-    // Whether an INT96 fits a unit depends on its value.
-    if (stored.is_int96 && to->id() == arrow::Type::TIMESTAMP) return match;
-    if (cast_ == CastRule::kLossless && !match.identical &&
-        parquet::DifferInShredding(*from, *to)) {
-      match.unshreds = !parquet::IsShreddedVariant(*to);
+    // Whether such a timestamp fits a unit depends on its value.
+    if (stored.to_timestamps != nullptr && to->id() == arrow::Type::TIMESTAMP) return match;
+    if (cast_ == CastRule::kLossless && !match.identical && format::DifferInShredding(*from, *to)) {
+      match.unshreds = !format::IsShreddedVariant(*to);
       if (match.unshreds) return match;
       return Error(ErrorKind::kSchema, "the variant \"", column.field->name(),
                    "\" is shredded in another way here than in the table's schema; open the table "
@@ -154,15 +152,15 @@ class Matcher {
   Rule rule_;
   CastRule cast_;
   const DataFile& file_;
-  const parquet::FileSchema& schema_;
+  const format::FileSchema& schema_;
 };
 
-Result<ArrayPtr> FromInt96(const arrow::ArrayData& stored, const FieldMatch& match) {
+Result<ArrayPtr> ToTimestamps(const arrow::ArrayData& stored, const FieldMatch& match) {
   const TypePtr& wanted = match.column->field->type();
   const TypePtr& type =
       wanted->id() == arrow::Type::TIMESTAMP ? wanted : match.stored->field->type();
   const auto unit = static_cast<const arrow::TimestampType&>(*type).unit();
-  const auto converted = parquet::Int96ToTimestamps(stored, unit, match.stored->field->nullable());
+  const auto converted = match.stored->to_timestamps(stored, unit, match.stored->field->nullable());
   if (converted.ok()) return types::WithType(*converted, type);
   if (!converted.status().IsInvalid()) return converted.status();
   return Status::Invalid(converted.status().message(), "; try ",
@@ -204,7 +202,13 @@ Result<ArrayPtr> ConformStruct(const ArrayPtr& stored, const FieldMatch& match, 
 }  // namespace
 
 Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFile& file,
-                               const parquet::FileSchema& schema) {
+                               const format::FileSchema& schema) {
+  if (schema.mirrors_table()) {
+    return FieldMatch{.column = &table.columns()[index],
+                      .stored = &schema.fields()[index],
+                      .stored_index = index,
+                      .identical = true};
+  }
   const int position = std::max(index - table.rules().unstored_columns, 0);
   const Rule rule = RuleFor(table.rules().matching, file, schema);
   if (rule == Rule::kPosition && schema.has_any_field_id()) {
@@ -231,12 +235,12 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, CastRu
   if (stored->type->id() == arrow::Type::NA) return types::MakeNulls(type, stored->length);
 
   const Shape shape = ShapeOf(*match.column->field);
-  if (match.stored->is_int96) {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr timestamps, FromInt96(*stored, match));
+  if (match.stored->to_timestamps != nullptr) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr timestamps, ToTimestamps(*stored, match));
     return timestamps->type == type ? timestamps : CastLeaf(timestamps, type, rule);
   }
   if (match.unshreds) {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr whole, parquet::Unshred(stored));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr whole, format::Unshred(stored));
     return types::CastExactly(whole, types::WithoutExtension(type)).Map([&](const ArrayPtr& cast) {
       return types::WithType(cast, type);
     });

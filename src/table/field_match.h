@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "format/parquet/file_schema.h"
+#include "format/file_schema.h"
 #include "table/data_file.h"
 #include "table/table_schema.h"
 #include "types/arrays.h"
@@ -12,9 +12,9 @@ namespace skipstone::table {
 
 struct FieldMatch {
   const Column* column = nullptr;
-  const parquet::FileField* stored = nullptr;  // Null if the file lacks the column.
-  int stored_index = -1;                       // Among its siblings in the file.
-  std::vector<FieldMatch> children;  // Parallel to column->children, if the column is stored.
+  const format::FileField* stored = nullptr;  // Null if the file lacks the column.
+  int stored_index = -1;                      // Among its siblings in the file.
+  std::vector<FieldMatch> children;  // Parallel to column->children, if they had to be matched.
   bool identical = false;            // What is read needs no conversion.
   bool unshreds = false;             // It is a variant to put together, and has no `children`.
 };
@@ -23,7 +23,7 @@ struct FieldMatch {
 // not fit is an ErrorKind::kSchema, and a lake's file that has lost the column an ErrorKind::kFile.
 // The result points into `table` and `schema`.
 Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFile& file,
-                               const parquet::FileSchema& schema);
+                               const format::FileSchema& schema);
 
 // `stored`, as read from match.stored, in the type of match.column.
 Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, CastRule rule);

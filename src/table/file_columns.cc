@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <vector>
 
-#include "format/parquet/trusted_statistics.h"
-#include "format/parquet/variant.h"
+#include "format/variant.h"
 
 namespace skipstone::table {
 namespace {
 
-std::string FindExtraBelow(const Column& column, const parquet::FileField& stored);
+std::string FindExtraBelow(const Column& column, const format::FileField& stored);
 
 // `named` is false inside a list or map, whose parts match by position.
-std::string FindExtra(const std::vector<Column>& table, const std::vector<parquet::FileField>& file,
+std::string FindExtra(const std::vector<Column>& table, const std::vector<format::FileField>& file,
                       bool named) {
   const auto name_of = [](const Column& column) -> const std::string& {
     return column.field->name();
@@ -34,34 +33,33 @@ std::string FindExtra(const std::vector<Column>& table, const std::vector<parque
   return "";
 }
 
-std::string FindExtraBelow(const Column& column, const parquet::FileField& stored) {
+std::string FindExtraBelow(const Column& column, const format::FileField& stored) {
   if (stored.is_leaf() || column.children.empty()) return "";
   // How a file shreds a variant is no part of the table's schema.
-  if (parquet::IsShreddedVariant(*stored.field->type()) &&
-      parquet::IsVariant(*column.field->type()))
+  if (format::IsShreddedVariant(*stored.field->type()) && format::IsVariant(*column.field->type()))
     return "";
   const arrow::Type::type type = types::WithoutExtension(stored.field->type())->id();
-  const parquet::FileField& parts = type == arrow::Type::MAP ? stored.children[0] : stored;
+  const format::FileField& parts = type == arrow::Type::MAP ? stored.children[0] : stored;
   return FindExtra(column.children, parts.children, type == arrow::Type::STRUCT);
 }
 
 }  // namespace
 
-std::string FindExtraColumn(const TableSchema& table, const parquet::FileSchema& file) {
+std::string FindExtraColumn(const TableSchema& table, const format::FileSchema& file) {
   return FindExtra(table.columns(), file.fields(), /*named=*/true);
 }
 
 std::string FindExtraField(const TableSchema& table, std::span<const int> path,
-                           const parquet::FileSchema& file) {
+                           const format::FileSchema& file) {
   const Column* column = &table.columns()[path[0]];
   if (column->children.empty()) return "";
   std::string name = column->field->name();
   const int index = file.FindName(name);
   if (index < 0) return "";
-  const parquet::FileField* stored = &file.fields()[index];
+  const format::FileField* stored = &file.fields()[index];
   for (const int step : path.subspan(1)) {
     column = &column->children[step];
-    const auto found = std::ranges::find_if(stored->children, [&](const parquet::FileField& child) {
+    const auto found = std::ranges::find_if(stored->children, [&](const format::FileField& child) {
       return child.field->name() == column->field->name();
     });
     if (found == stored->children.end()) return "";
@@ -72,12 +70,13 @@ std::string FindExtraField(const TableSchema& table, std::span<const int> path,
   return inner.empty() ? inner : Concat(name, ".", inner);
 }
 
-bool HoldsNoValues(const parquet::Footer& footer, std::string_view name) {
-  if (footer.num_rows() == 0) return true;
-  const int index = footer.schema().FindName(name);
-  if (index < 0 || !footer.schema().fields()[index].is_leaf()) return false;
-  const auto groups = parquet::RowGroupEvidence(footer, footer.schema().fields()[index], 0,
-                                                static_cast<int>(footer.row_groups().size()));
+bool HoldsNoValues(const format::FileReader& file, std::string_view name) {
+  if (file.num_rows() == 0) return true;
+  const format::FileSchema& schema = *file.schema();
+  const int index = schema.FindName(name);
+  if (index < 0 || !schema.fields()[index].is_leaf()) return false;
+  const auto groups =
+      file.GroupEvidence(schema.fields()[index], 0, static_cast<int>(file.groups().size()));
   return groups.ok() && std::ranges::all_of(groups->facts, [](uint8_t facts) {
            return (facts & prune::Evidence::kAllNull) == prune::Evidence::kAllNull;
          });

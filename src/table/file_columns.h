@@ -5,19 +5,19 @@
 #include <string>
 #include <string_view>
 
-#include "format/parquet/footer.h"
+#include "format/file_reader.h"
 #include "table/table_schema.h"
 
 namespace skipstone::table {
 
 // The name of a column or nested field that the file has and the table lacks. Empty if none.
-std::string FindExtraColumn(const TableSchema& table, const parquet::FileSchema& file);
+std::string FindExtraColumn(const TableSchema& table, const format::FileSchema& file);
 // The same, within the table's real column or struct field at `path`.
 std::string FindExtraField(const TableSchema& table, std::span<const int> path,
-                           const parquet::FileSchema& file);
+                           const format::FileSchema& file);
 
-// Whether the footer proves that the top-level column `name` has nothing but nulls, or no rows. Its
+// Whether statistics prove that the top-level column `name` has nothing but nulls, or no rows. Its
 // type is then the writer's guess: pandas takes such a column for floats.
-bool HoldsNoValues(const parquet::Footer& footer, std::string_view name);
+bool HoldsNoValues(const format::FileReader& file, std::string_view name);
 
 }  // namespace skipstone::table

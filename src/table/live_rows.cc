@@ -118,7 +118,7 @@ Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation&
   return live;
 }
 
-prune::RowSelection LiveRowsIn(const LiveSet* live, const parquet::RowGroup& group, bool matched) {
+prune::RowSelection LiveRowsIn(const LiveSet* live, const format::RowGroup& group, bool matched) {
   if (live == nullptr) return prune::RowSelection({0, group.num_rows, matched});
   return live->Between(group.first_row, group.first_row + group.num_rows, matched);
 }

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "format/parquet/footer.h"
+#include "format/file_reader.h"
 #include "prune/row_selection.h"
 #include "runtime/operation.h"
 #include "table/data_file.h"
@@ -15,6 +15,6 @@ namespace skipstone::table {
 Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation& operation);
 
 // The part of `live` in `group`, counted from the group's start, with `matched` as given.
-prune::RowSelection LiveRowsIn(const LiveSet* live, const parquet::RowGroup& group, bool matched);
+prune::RowSelection LiveRowsIn(const LiveSet* live, const format::RowGroup& group, bool matched);
 
 }  // namespace skipstone::table

@@ -1,16 +1,14 @@
 #include "table/opened_file.h"
 
-#include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include <utility>
-
-#include "format/parquet/trusted_statistics.h"
 
 namespace skipstone::table {
 namespace {
 
 // Without its id such a column would be overlooked, and its rows numbered from the catalog.
-Status CheckEmbeddedId(const parquet::FileSchema& schema, std::string_view name, int32_t field_id) {
+Status CheckEmbeddedId(const format::FileSchema& schema, std::string_view name, int32_t field_id) {
   constexpr int32_t kMostColumns = 1 << 24;  // A table's own column may have the name.
   const int index = schema.FindName(name);
   if (index < 0 || !schema.has_any_field_id()) return Status::OK();
@@ -21,42 +19,35 @@ Status CheckEmbeddedId(const parquet::FileSchema& schema, std::string_view name,
 
 }  // namespace
 
-Result<std::shared_ptr<const parquet::Footer>> ReadFooter(const DataFile& file,
-                                                          io::InputFile& input) {
-  ARROW_ASSIGN_OR_RAISE(auto footer, parquet::ReadFooter(input, file.footer_size));
-  if (file.num_rows >= 0 && file.num_rows != footer->num_rows()) {
-    return Corrupt(file.identity.path, ": the file has ", footer->num_rows(),
+Result<std::unique_ptr<format::FileReader>> OpenReader(const DataFile& file, Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(
+      auto reader,
+      file.format->Open(file.identity, {.metadata_bytes = file.footer_size}, operation));
+  if (file.num_rows >= 0 && file.num_rows != reader->num_rows()) {
+    return Corrupt(file.identity.path, ": the file has ", reader->num_rows(),
                    " rows but the table records ", file.num_rows);
   }
   if (file.identity.catalog_id >= 0 && !file.mapping) {
-    const parquet::FileSchema& schema = footer->schema();
+    const format::FileSchema& schema = *reader->schema();
     ARROW_RETURN_NOT_OK(
         InFile(file.identity.path,
                CheckEmbeddedId(schema, "_ducklake_internal_row_id", kRowIdFieldId) &
                    CheckEmbeddedId(schema, "_ducklake_internal_snapshot_id", kSnapshotIdFieldId)));
   }
-  return footer;
+  return reader;
 }
-
-OpenedFile::OpenedFile(std::shared_ptr<const DataFile> file, Operation& operation)
-    : file_(std::move(file)), input_(file_->identity, operation) {}
 
 Result<std::unique_ptr<OpenedFile>> OpenedFile::Open(const TableSchema& table,
                                                      std::shared_ptr<const DataFile> file,
                                                      std::span<const filter::ColumnPath> columns,
                                                      Operation& operation) {
-  auto opened = std::make_unique<OpenedFile>(std::move(file), operation);
-  const DataFile& data = *opened->file_;
-  if (data.inlined) {
-    opened->inlined_.num_rows = data.inlined->num_rows();
-  } else {
-    ARROW_ASSIGN_OR_RAISE(opened->footer_, ReadFooter(data, opened->input_));
-  }
+  ARROW_ASSIGN_OR_RAISE(auto reader, OpenReader(*file, operation));
+  auto opened = std::make_unique<OpenedFile>(std::move(file), std::move(reader));
   opened->sources_.reserve(columns.size());
   for (const filter::ColumnPath& column : columns) {
-    ARROW_ASSIGN_OR_RAISE(
-        opened->sources_.emplace_back(),
-        InFile(opened->path(), ColumnSource::Find(table, column, data, opened->footer())));
+    ARROW_ASSIGN_OR_RAISE(opened->sources_.emplace_back(),
+                          InFile(opened->path(), ColumnSource::Find(table, column, *opened->file_,
+                                                                    opened->reader())));
   }
   return opened;
 }
@@ -65,18 +56,12 @@ Result<std::shared_ptr<const prune::Evidence>> OpenedFile::GroupEvidence(size_t 
                                                                          int first_group,
                                                                          int num_groups) const {
   const ColumnSource& source = sources_[column];
-  const parquet::FileField* const field = source.described_field();
+  const format::FileField* const field = source.described_field();
   if (field == nullptr)
     return source.UnstoredEvidence(row_groups().subspan(first_group, num_groups));
-  ARROW_ASSIGN_OR_RAISE(
-      prune::Evidence stored,
-      InFile(path(), parquet::RowGroupEvidence(*footer_, *field, first_group, num_groups)));
+  ARROW_ASSIGN_OR_RAISE(prune::Evidence stored,
+                        InFile(path(), reader_->GroupEvidence(*field, first_group, num_groups)));
   return source.Restate(std::make_shared<prune::Evidence>(std::move(stored)));
-}
-
-std::span<const parquet::RowGroup> OpenedFile::row_groups() const {
-  if (footer_) return footer_->row_groups();
-  return {&inlined_, 1};
 }
 
 }  // namespace skipstone::table

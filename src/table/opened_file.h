@@ -1,11 +1,12 @@
-// A data file made ready for one query: its footer, its row groups and the columns' sources.
+// A data file made ready for one query: its reader, and the columns' sources.
 #pragma once
 
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "format/parquet/footer.h"
+#include "format/file_reader.h"
 #include "runtime/operation.h"
 #include "table/column_source.h"
 #include "table/data_file.h"
@@ -21,14 +22,14 @@ class OpenedFile {
                                                   std::span<const filter::ColumnPath> columns,
                                                   Operation& operation);
 
-  OpenedFile(std::shared_ptr<const DataFile> file, Operation& operation);
+  OpenedFile(std::shared_ptr<const DataFile> file, std::unique_ptr<format::FileReader> reader)
+      : file_(std::move(file)), reader_(std::move(reader)) {}
 
   const std::shared_ptr<const DataFile>& file() const { return file_; }
   const std::string& path() const { return file_->identity.path; }
-  io::InputFile& input() const { return input_; }
-  // Null for inlined rows, which count as one row group.
-  const parquet::Footer* footer() const { return footer_.get(); }
-  std::span<const parquet::RowGroup> row_groups() const;
+  const format::FileReader& reader() const { return *reader_; }
+  Operation& operation() const { return reader_->operation(); }
+  std::span<const format::RowGroup> row_groups() const { return reader_->groups(); }
   // Parallel to the columns that it was opened with.
   const std::vector<ColumnSource>& sources() const { return sources_; }
   // One zone per row group, from statistics or constants. Null if nothing is known.
@@ -37,14 +38,12 @@ class OpenedFile {
 
  private:
   std::shared_ptr<const DataFile> file_;
-  mutable io::InputFile input_;
-  std::shared_ptr<const parquet::Footer> footer_;
-  parquet::RowGroup inlined_;
+  std::unique_ptr<format::FileReader> reader_;
   std::vector<ColumnSource> sources_;
 };
 
-// The footer of `file`, checked against what the table knows of it. REQUIRES: !file.inlined
-Result<std::shared_ptr<const parquet::Footer>> ReadFooter(const DataFile& file,
-                                                          io::InputFile& input);
+// A reader for `file`, checked against what the table knows of it. Errors name the file.
+// REQUIRES: `file` and `operation` outlive the result.
+Result<std::unique_ptr<format::FileReader>> OpenReader(const DataFile& file, Operation& operation);
 
 }  // namespace skipstone::table

@@ -13,16 +13,19 @@ void WriteMask(const RowMask& mask, io::WireWriter& out) {
     out.Identity(file->identity);
     out.Int(static_cast<int64_t>(file->encoding));
     out.Int(file->last_snapshot);
+    if (file->encoding == DeleteFile::Encoding::kRows) file->format->Write(out);
   } else {
     out.Int(std::get<SnapshotWindow>(mask).first);
     out.Int(std::get<SnapshotWindow>(mask).last);
   }
 }
 
-RowMask ReadMask(io::WireReader& in) {
+RowMask ReadMask(io::WireReader& in, format::ReadFormat read_format) {
   const int64_t kind = in.Int();
   if (kind == 1) {
-    return DeleteFile{in.Identity(), static_cast<DeleteFile::Encoding>(in.Int()), in.Int()};
+    DeleteFile file{in.Identity(), static_cast<DeleteFile::Encoding>(in.Int()), in.Int()};
+    if (file.encoding == DeleteFile::Encoding::kRows) file.format = read_format(in);
+    return file;
   }
   if (kind == 2) return SnapshotWindow{in.Int(), in.Int()};
   DeletedPositions listed = {std::vector<int64_t>(in.Count())};

@@ -7,12 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "format/file_reader.h"
 #include "io/file.h"
-
-namespace skipstone::io {
-class WireReader;
-class WireWriter;
-}  // namespace skipstone::io
 
 namespace skipstone::table {
 
@@ -24,16 +20,18 @@ struct DeletedPositions {
 // Hides the positions that another file lists.
 struct DeleteFile {
   enum class Encoding : uint8_t {
-    kParquet,  // A row for each: the data file's path, the position, and maybe the snapshot.
+    kRows,     // A row for each, in `format`: the data file's path, the position, and maybe the
+               // snapshot.
     kPuffin,   // A deletion vector, bare or in a Puffin container.
     kArrow,    // An Arrow IPC file with one column of positions, in any order.
     kRoaring,  // A portable 32-bit Roaring bitmap.
   };
 
   io::FileIdentity identity;
-  Encoding encoding = Encoding::kParquet;
+  Encoding encoding = Encoding::kRows;
   // An entry that carries a snapshot id counts only if that is at most this.
   int64_t last_snapshot = std::numeric_limits<int64_t>::max();
+  format::FormatPtr format;  // Set only for kRows.
 };
 
 // Hides the rows whose snapshot id lies outside it. Both ends are inside.
@@ -55,6 +53,6 @@ std::vector<const Kind*> MasksOf(std::span<const RowMask> masks) {
 }
 
 void WriteMask(const RowMask& mask, io::WireWriter& out);
-RowMask ReadMask(io::WireReader& in);
+RowMask ReadMask(io::WireReader& in, format::ReadFormat read_format);
 
 }  // namespace skipstone::table

@@ -16,10 +16,6 @@
 #include "table/data_file.h"
 #include "table/table_schema.h"
 
-namespace skipstone::parquet {
-class Footer;
-}
-
 namespace skipstone::index {
 struct IndexPlace;
 }

@@ -23,6 +23,11 @@ COLUMNS = {
     "list": column(lambda i: [i, None, 2][: i % 4]),
     "struct": column(lambda i: {"x": i, "ys": ["a"] * (i % 3)}),
 }
+NESTED = {
+    "map": column(lambda i: {"a": i, "b": None}, pa.map_(pa.string(), pa.int8())),
+    "lists": column(lambda i: [[i, None][: i % 3], None, []][: i % 4]),
+    "structs": column(lambda i: [{"x": i, "ys": [True] * (i % 3)}, None][: i % 3]),
+}
 LAYOUTS = {
     "plain": {"compression": "none", "use_dictionary": False},
     "snappy": {"compression": "snappy", "write_page_index": True},
@@ -35,7 +40,7 @@ def write(path, columns, **options):
     pq.write_table(pa.table(columns), SEEDS / path, store_schema=False, **options)
 
 
-for name, values in COLUMNS.items():
+for name, values in (COLUMNS | NESTED).items():
     for layout, options in LAYOUTS.items():
         write(
             f"page_fuzzer/{name}-{layout}",
@@ -47,6 +52,9 @@ for name, values in COLUMNS.items():
 for name, encoding in ENCODINGS.items():
     options = LAYOUTS["plain"] | {"column_encoding": encoding}
     write(f"page_fuzzer/{name}-encoded", {name: COLUMNS[name]}, **options)
+lengths = LAYOUTS["plain"] | {"column_encoding": "DELTA_LENGTH_BYTE_ARRAY"}
+write("page_fuzzer/text-lengths", {"text": COLUMNS["text"]}, **lengths)
+write("page_fuzzer/text-zstd", {"text": COLUMNS["text"]}, compression="zstd", use_dictionary=False)
 for name, values in COLUMNS.items():
     blooms = {name: {"ndv": 8}} if name in ("int", "float", "text", "decimal") else None
     write(

@@ -182,6 +182,38 @@ def test_random_damage_gives_an_error_or_every_row(tmp_path, seed):
     assert errors > 0
 
 
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("compression", ["none", "snappy", "zstd"])
+def test_random_damage_under_checksums_gives_an_error_or_the_values(tmp_path, compression, version):
+    rng = random.Random(compression + version)
+    data = pa.table(DATA | {"lists": [[[i] * (i % 3)] * (i % 4) for i in range(1000)]})
+    path = write(
+        tmp_path / "sound",
+        data,
+        compression=compression,
+        data_page_version=version,
+        use_dictionary=["text"],
+        max_rows_per_page=250,
+        write_page_index=True,
+        write_page_checksum=True,
+    )
+    sound, errors = path.read_bytes(), 0
+    for attempt in range(40):
+        damaged = bytearray(sound)
+        damaged[rng.randrange(4, footer_start(sound))] ^= 1 << rng.randrange(8)
+        path = tmp_path / f"{attempt}-bad.parquet"
+        path.write_bytes(damaged)
+        for decoder in DECODERS:
+            try:
+                rows = ss.open(path).scan(decoder=decoder, ordered=True).to_arrow()
+            except ss.FileError as error:
+                assert path.name in str(error)
+                errors += 1
+            else:
+                assert rows.equals(data), (attempt, decoder)
+    assert errors > 40
+
+
 def test_verify_names_the_zone_whose_statistics_lie(tmp_path):
     path = write(tmp_path / "bad.parquet", {"id": [1, 2, 3, 1001, 1002, 7777]}, row_group_size=3)
     data = path.read_bytes()

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support import CHECKOUT
 
 
@@ -25,6 +26,10 @@ def test_the_sources_follow_the_graph():
     [
         ("graph/run/matcher.cc", "sources/ducklake/read/lake_state.h"),
         ("base/error.h", "io/file.h"),
+        *[
+            (f"{layer}/file.cc", "format/parquet/footer.h")
+            for layer in ["format", "index", "table", "plan", "scan", "graph"]
+        ],
         ("sources/directory/table.cc", "sources/ducklake/sql/rows.h"),
     ],
 )

@@ -22,7 +22,8 @@ def test_the_collection_is_complete():
 @pytest.mark.parametrize("name", NAMES)
 def test_equals_pyarrow(name, decoder):
     expected = pq.read_table(FOLDER / name, partitioning=None, coerce_int96_timestamp_unit="us")
-    table = ss.open(FOLDER / name)
+    context = ss.Context()
+    table = ss.open(FOLDER / name, context=context)
     assert_same(table.scan(ordered=True, decoder=decoder).to_arrow(), expected)
     assert table.scan().count() == expected.num_rows
     assert table.scan().verify()
@@ -32,6 +33,8 @@ def test_equals_pyarrow(name, decoder):
         rng = random.Random(name)
         for wanted in ([rows[-1]], rng.choices(rows, k=7), list(reversed(rows))):
             assert_same(table.take(wanted, decoder=decoder), expected.take(wanted))
+    if decoder == "tuned":
+        assert context.stats.fallback_decodes == 0
 
 
 @pytest.mark.parametrize("decoder", DECODERS)

@@ -31,7 +31,7 @@ class ChunkPages {
 
   // Says that the dictionary, which ends at `offset`, will not be asked for.
   void SkipDictionary(int64_t offset);
-  // As ColumnReader::AddRanges.
+  // As LeafReader::AddRanges.
   void AddRanges(const Rows& rows, std::vector<io::ByteRange>& ranges) const;
 
   // Unset if the chunk has no dictionary. Otherwise `end` is set to the offset after it.

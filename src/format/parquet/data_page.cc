@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <utility>
 
 #include "base/bytes.h"
@@ -22,6 +21,20 @@ SKIPSTONE_VECTORIZED int64_t CountAtLeast(const uint8_t* levels, int64_t count, 
   return found;
 }
 
+// Eight levels at a time, since most lists are too short for memchr() to pay.
+// REQUIRES: 8 more levels can be read.
+void FindZeros(const uint8_t* levels, int64_t count, std::vector<int32_t>& out) {
+  constexpr uint64_t kLowBits = 0x7F7F7F7F7F7F7F7FULL;
+  for (int64_t at = 0; at < count; at += 8) {
+    const auto word = Load<uint64_t>(levels + at);
+    uint64_t zeros = ~(((word & kLowBits) + kLowBits) | word | kLowBits);
+    if (count - at < 8) zeros &= (uint64_t{1} << (8 * (count - at))) - 1;
+    for (; zeros != 0; zeros &= zeros - 1) {
+      out.push_back(static_cast<int32_t>(at + (std::countr_zero(zeros) / 8)));
+    }
+  }
+}
+
 }  // namespace
 
 DataPage::DataPage(const ::parquet::ColumnDescriptor& column, int codec, bool always_compressed)
@@ -31,14 +44,14 @@ DataPage::DataPage(const ::parquet::ColumnDescriptor& column, int codec, bool al
       always_compressed_(always_compressed),
       values_(column) {}
 
-Status DataPage::Open(StoredPage page) {
+Status DataPage::Open(StoredPage page, bool stops_early) {
   const PageHeader& header = page.header;
   stored_ = std::move(page.bytes);
   const int64_t level_bytes =
       header.type == kDataPageV2 ? header.repetition_bytes + header.definition_bytes : 0;
   const bool compressed = header.type != kDataPageV2 || header.compressed || always_compressed_;
   body_.Reset(compressed ? codec_ : kUncompressed, stored_, level_bytes,
-              header.uncompressed_bytes - level_bytes);
+              header.uncompressed_bytes - level_bytes, stops_early);
   values_start_ = 0;
   num_entries_ = header.num_values;
   counted_entries_ = counted_values_ = 0;
@@ -46,14 +59,8 @@ Status DataPage::Open(StoredPage page) {
   row_starts_.clear();
 
   if (column_.max_repetition_level() > 0) {
-    ARROW_ASSIGN_OR_RAISE(const size_t count, ReadLevels(header, true, repetitions_));
-    const uint8_t* const begin = repetitions_.data();
-    for (size_t at = 0; at < count; ++at) {
-      const void* const zero = std::memchr(begin + at, 0, count - at);
-      if (zero == nullptr) break;
-      at = static_cast<const uint8_t*>(zero) - begin;
-      row_starts_.push_back(static_cast<int32_t>(at));
-    }
+    ARROW_RETURN_NOT_OK(ReadLevels(header, true, repetitions_));
+    FindZeros(repetitions_.data(), num_entries_, row_starts_);
     row_starts_.push_back(static_cast<int32_t>(num_entries_));
   }
 
@@ -117,7 +124,7 @@ Result<size_t> DataPage::ReadLevels(const PageHeader& header, bool repetitions,
 
   const bool hybrid = header.type == kDataPageV2 || encoding == kRle;
   HybridReader reader(input, bit_width);
-  if (hybrid && reader.StartsWithRun(max_level, num_entries_)) return 0;
+  if (hybrid && !repetitions && reader.StartsWithRun(max_level, num_entries_)) return 0;
   out.resize(std::max<size_t>(out.size(), num_entries_ + 8));
   if (!hybrid) {
     ARROW_RETURN_NOT_OK(UnpackOldLevels(input, max_level, num_entries_, out.data()));

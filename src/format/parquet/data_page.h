@@ -13,16 +13,19 @@ namespace skipstone::parquet {
 
 // An entry is a pair of levels: a value, a null, or an empty or null list. Without lists each row
 // is one entry. Reused from page to page.
-// REQUIRES: the column's definition levels fit a byte, and it is inside at most one list.
+// REQUIRES: the column's levels fit a byte.
 class DataPage {
  public:
   DataPage(const ::parquet::ColumnDescriptor& column, int codec, bool always_compressed);
 
-  Status Open(StoredPage page);
+  // `stops_early` is as in PageBody.
+  Status Open(StoredPage page, bool stops_early);
 
   int64_t num_entries() const { return num_entries_; }
   // One per entry, or empty if every entry is a value.
   std::span<const uint8_t> definitions() const { return {definitions_.data(), num_definitions_}; }
+  // Inside a list: one per entry.
+  const uint8_t* repetitions() const { return repetitions_.data(); }
   // Inside a list: the entry at which each row starts, and then num_entries(). Entries before the
   // first continue the last row of the page before.
   const std::vector<int32_t>& row_starts() const { return row_starts_; }
@@ -33,7 +36,7 @@ class DataPage {
   PageValues& values() { return values_; }
 
  private:
-  // Decodes levels into `out`, unless they are all `max_level` and that is quick to see.
+  // Decodes levels into `out`, unless they are definitions that are quickly seen to be all values.
   // Returns how many it decoded.
   Result<size_t> ReadLevels(const PageHeader& header, bool repetitions, std::vector<uint8_t>& out);
   Status CheckHasNoLevels(const PageHeader& header);

@@ -27,8 +27,8 @@ bool DeltaReader::Start(std::span<const uint8_t> input, int64_t count) {
   end_ = next_ + input.size();
   uint64_t block_values = 0;
   uint64_t miniblocks = 0;
-  uint64_t total = 0;
-  if (!Varint(block_values) || !Varint(miniblocks) || !Varint(total) || !Varint(value_) ||
+
+  if (!Varint(block_values) || !Varint(miniblocks) || !Varint(total_) || !Varint(value_) ||
       block_values == 0 || block_values > UINT32_MAX || miniblocks == 0 ||
       miniblocks > block_values || block_values % (32 * miniblocks) != 0) {
     return false;
@@ -36,7 +36,7 @@ bool DeltaReader::Start(std::span<const uint8_t> input, int64_t count) {
   value_ = FromZigzag(value_);
   miniblocks_per_block_ = static_cast<int64_t>(miniblocks);
   deltas_used_ = miniblock_values_ = static_cast<int64_t>(block_values / miniblocks);
-  return total >= static_cast<uint64_t>(count);
+  return total_ >= static_cast<uint64_t>(count);
 }
 
 bool DeltaReader::NextMiniblock() {

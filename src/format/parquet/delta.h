@@ -19,6 +19,11 @@ class DeltaReader {
   [[nodiscard]] bool Read(const Rows& positions, uint32_t* out);
   [[nodiscard]] bool Read(const Rows& positions, uint64_t* out);
 
+  // How many values the input says that it has.
+  uint64_t total() const { return total_; }
+  // What follows them, once the last was read.
+  std::span<const uint8_t> rest() const { return {next_, end_}; }
+
  private:
   bool Varint(uint64_t& value);
   bool NextMiniblock();
@@ -30,6 +35,7 @@ class DeltaReader {
 
   const uint8_t* next_ = nullptr;
   const uint8_t* end_ = nullptr;
+  uint64_t total_ = 0;
   int64_t miniblocks_per_block_ = 0;
   int64_t miniblock_values_ = 0;
 

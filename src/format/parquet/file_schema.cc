@@ -11,6 +11,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/byte_cursor.h"
 #include "base/text.h"
 #include "format/parquet/hybrid_calendar.h"
 #include "format/parquet/int96.h"
@@ -49,23 +50,26 @@ int32_t FieldIdOf(const arrow::Field& field) {
   return id;
 }
 
-FileField Describe(const ::parquet::arrow::SchemaField& source, int& next_leaf) {
+FileField Describe(const ::parquet::arrow::SchemaField& source, int& next_leaf,
+                   std::vector<NodeDetails>& details) {
   FileField field{.field = source.field,
                   .decoded_type = source.field->type(),
                   .field_id = FieldIdOf(*source.field),
                   .first_leaf = next_leaf,
-                  .present_level = source.level_info.def_level,
-                  .element_level = source.level_info.repeated_ancestor_def_level};
+                  .node = static_cast<int>(details.size())};
+  details.push_back({.present_level = source.level_info.def_level,
+                     .element_level = source.level_info.repeated_ancestor_def_level});
   if (source.is_leaf()) {
     field.first_leaf = source.column_index;
     next_leaf = source.column_index + 1;
   }
-  for (const auto& child : source.children) field.children.push_back(Describe(child, next_leaf));
+  for (const auto& child : source.children)
+    field.children.push_back(Describe(child, next_leaf, details));
   field.end_leaf = next_leaf;
+  if (field.is_leaf()) return field;
   // libparquet gives a list the level of its elements. An empty list has the one below.
-  if (!field.is_leaf() && field.children[0].element_level != field.element_level) {
-    field.present_level = field.children[0].element_level - 1;
-  }
+  const int inner = details[field.children[0].node].element_level;
+  if (inner != details[field.node].element_level) details[field.node].present_level = inner - 1;
   return field;
 }
 
@@ -98,8 +102,8 @@ WriterUnits UnitsOfWriter(const ::parquet::FileMetaData& metadata, const arrow::
 }
 
 void DescribeInt96(const ::parquet::SchemaDescriptor& schema, const WriterUnits& units,
-                   FileField& field) {
-  for (FileField& child : field.children) DescribeInt96(schema, units, child);
+                   FileField& field, std::vector<NodeDetails>& details) {
+  for (FileField& child : field.children) DescribeInt96(schema, units, child, details);
   TypePtr type;
   if (!field.is_leaf()) {
     field.decoded_type =
@@ -107,8 +111,8 @@ void DescribeInt96(const ::parquet::SchemaDescriptor& schema, const WriterUnits&
     type = WithChildTypes(field, [](const FileField& child) { return child.field->type(); });
   } else if (field.first_leaf < field.end_leaf && field.decoded_type->id() != arrow::Type::NA &&
              schema.Column(field.first_leaf)->physical_type() == ::parquet::Type::INT96) {
-    field.is_int96 = true;
-    field.unit_is_assumed = !units[field.first_leaf];
+    field.to_timestamps = Int96ToTimestamps;
+    details[field.node].unit_is_assumed = !units[field.first_leaf];
     field.decoded_type = arrow::fixed_size_binary(kInt96Bytes);
     type = arrow::timestamp(units[field.first_leaf].value_or(arrow::TimeUnit::MICRO));
   }
@@ -226,7 +230,7 @@ Status FileSchema::Parse(const EncodedSchema& encoded, std::string_view chunks) 
   ::parquet::arrow::SchemaManifest manifest;
   ARROW_RETURN_NOT_OK(::parquet::arrow::SchemaManifest::Make(
       metadata_->schema(), metadata_->key_value_metadata(), ArrowProperties(), &manifest));
-  key_values_ =
+  auto key_values =
       manifest.origin_schema ? manifest.origin_schema->metadata() : metadata_->key_value_metadata();
   has_arrow_schema_ = manifest.origin_schema != nullptr;
   for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
@@ -235,37 +239,39 @@ Status FileSchema::Parse(const EncodedSchema& encoded, std::string_view chunks) 
   const auto units =
       has_int96_ ? UnitsOfWriter(*metadata_, manifest.origin_schema.get()) : WriterUnits();
   int next_leaf = 0;
+  std::vector<FileField> fields;
   for (const auto& source : manifest.schema_fields) {
-    const auto index = static_cast<int>(fields_.size());
-    FileField& field = fields_.emplace_back(Describe(source, next_leaf));
-    if (has_int96_) DescribeInt96(*metadata_->schema(), units, field);
-    by_name_.emplace(field.field->name(), index);
-    if (field.field_id >= 0) by_id_.emplace(field.field_id, index);
+    FileField& field = fields.emplace_back(Describe(source, next_leaf, details_));
+    if (has_int96_) DescribeInt96(*metadata_->schema(), units, field, details_);
   }
   orders_ = ReadOrders(encoded.column_orders, metadata_->num_columns());
   created_by_ = PrintableLine(metadata_->created_by());
   faults_ = FaultsOf(metadata_->writer_version());
   calendar_ = HybridCalendarOf(*metadata_);
-  if (key_values_ && (calendar_.in_integers || calendar_.in_int96)) {
-    key_values_ = WithoutCalendarKeys(*key_values_);
+  if (key_values && (calendar_.in_integers || calendar_.in_int96)) {
+    key_values = WithoutCalendarKeys(*key_values);
   }
+  SetFields(std::move(fields), std::move(key_values));
   return Status::OK();
 }
 
-int FileSchema::FindName(std::string_view name) const {
-  const auto found = by_name_.find(name);
-  return found == by_name_.end() ? -1 : found->second;
+// Indexes keep this form: each part after the zigzag varint of its size.
+std::string FileSchema::Pack() const {
+  std::string packed;
+  for (const std::string& part : encoded_) {
+    AppendVarint(packed, ToZigzag<uint64_t>(part.size()));
+    packed.append(part);
+  }
+  return packed;
 }
 
-int FileSchema::FindId(int32_t field_id) const {
-  const auto found = by_id_.find(field_id);
-  return found == by_id_.end() ? -1 : found->second;
-}
-
-std::shared_ptr<arrow::Schema> FileSchema::ToArrow() const {
-  arrow::FieldVector fields;
-  for (const FileField& field : fields_) fields.push_back(field.field);
-  return arrow::schema(std::move(fields), key_values_);
+Result<std::shared_ptr<const FileSchema>> FileSchema::Unpack(std::string_view packed,
+                                                             runtime::Cache& cache) {
+  ByteCursor in(packed);
+  const auto part = [&] { return in.Bytes(FromZigzag(in.Varint())); };
+  const EncodedSchema encoded = {part(), part(), part(), part()};
+  if (!in.finished()) return Corrupt("a schema in it is malformed");
+  return Intern(encoded, cache);
 }
 
 const ::parquet::ColumnDescriptor& FileSchema::descriptor(int leaf) const {

@@ -9,10 +9,10 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "base/error.h"
+#include "format/file_schema.h"
 #include "runtime/cache.h"
 #include "types/arrays.h"
 
@@ -24,26 +24,20 @@ class FileMetaData;
 
 namespace skipstone::parquet {
 
-// A node of a file's schema as Arrow sees it: a list has one child, and so has a map, its entries.
-struct FileField {
-  std::shared_ptr<arrow::Field> field;
-  // What a ColumnReader gives: the field's type, with 12 bytes in place of each INT96.
-  TypePtr decoded_type;
-  // The unit of an INT96's timestamp is the writer's if the footer tells it, and else microseconds.
-  bool is_int96 = false;
-  bool unit_is_assumed = false;
-  int32_t field_id = -1;
-  std::vector<FileField> children;
-  // The leaves at and below this node are [first_leaf, end_leaf).
-  int first_leaf = 0;
-  int end_leaf = 0;
+using format::FileField;
+
+// What Parquet adds to a FileField.
+struct NodeDetails {
   // The least definition level at which this node is not null.
   int present_level = 0;
   // The least one at which the nearest list around it has an element. 0 outside lists.
   int element_level = 0;
-
-  bool is_leaf() const { return children.empty(); }
+  // The unit of an INT96's timestamp is the writer's if the footer tells it, and else microseconds.
+  bool unit_is_assumed = false;
 };
+
+// A ColumnReader gives 12 bytes for each.
+inline bool IsInt96(const FileField& field) { return field.to_timestamps != nullptr; }
 
 // The type of a nested `field` with other types for its children. It is the same object if they
 // are.
@@ -83,7 +77,7 @@ struct EncodedSchema {
 
 // Immutable. libparquet interprets the schema, so the types are those that pyarrow gives, but for
 // the unit of an INT96.
-class FileSchema {
+class FileSchema final : public format::FileSchema {
  public:
   // Equal input gives the same object, for as long as `cache` keeps it. A new schema is held
   // against `chunks`, the encoded column chunks of a row group, if there are any.
@@ -91,17 +85,11 @@ class FileSchema {
                                                           runtime::Cache& cache,
                                                           std::string_view chunks = {});
 
-  // What it was made from.
-  EncodedSchema encoded() const { return {encoded_[0], encoded_[1], encoded_[2], encoded_[3]}; }
-  const std::vector<FileField>& fields() const { return fields_; }
-  // The index of the first top-level field with this name or id, or -1.
-  int FindName(std::string_view name) const;
-  int FindId(int32_t field_id) const;
-  // Whether every top-level field has an id.
-  bool has_field_ids() const { return by_id_.size() == fields_.size(); }
-  bool has_any_field_id() const { return !by_id_.empty(); }
-  std::shared_ptr<arrow::Schema> ToArrow() const;
+  static Result<std::shared_ptr<const FileSchema>> Unpack(std::string_view packed,
+                                                          runtime::Cache& cache);
+  std::string Pack() const override;
 
+  const NodeDetails& details(const FileField& field) const { return details_[field.node]; }
   int num_leaves() const { return static_cast<int>(orders_.size()); }
   const ::parquet::ColumnDescriptor& descriptor(int leaf) const;
   ColumnOrder order(int leaf) const { return orders_[leaf]; }
@@ -122,10 +110,7 @@ class FileSchema {
 
   std::array<std::string, 4> encoded_;
   std::shared_ptr<::parquet::FileMetaData> metadata_;  // Without row groups.
-  std::shared_ptr<const arrow::KeyValueMetadata> key_values_;
-  std::vector<FileField> fields_;
-  std::unordered_map<std::string_view, int> by_name_;
-  std::unordered_map<int32_t, int> by_id_;
+  std::vector<NodeDetails> details_;
   std::vector<ColumnOrder> orders_;
   bool has_int96_ = false;
   bool has_arrow_schema_ = false;

@@ -166,17 +166,17 @@ Result<std::shared_ptr<const Footer>> Footer::Parse(std::shared_ptr<arrow::Buffe
                    footer->num_rows_);
   }
   ARROW_ASSIGN_OR_RAISE(footer->schema_, FileSchema::Intern(schema, cache, first_chunks));
-  if (chunks_per_group >= 0 && chunks_per_group != footer->schema_->num_leaves()) {
-    return Corrupt("its schema has ", footer->schema_->num_leaves(),
+  if (chunks_per_group >= 0 && chunks_per_group != footer->schema().num_leaves()) {
+    return Corrupt("its schema has ", footer->schema().num_leaves(),
                    " columns but its row groups have ", chunks_per_group);
   }
   return footer;
 }
 
 Result<ColumnChunk> Footer::Chunk(int row_group, int leaf) const {
-  const size_t index = (static_cast<size_t>(row_group) * schema_->num_leaves()) + leaf;
-  auto chunk = ParseColumnChunk(bytes().substr(chunk_offsets_[index]), *schema_, leaf, offset_);
-  if (!chunk.ok()) return InChunk(*schema_, row_group, leaf, chunk.status().message());
+  const size_t index = (static_cast<size_t>(row_group) * schema().num_leaves()) + leaf;
+  auto chunk = ParseColumnChunk(bytes().substr(chunk_offsets_[index]), schema(), leaf, offset_);
+  if (!chunk.ok()) return InChunk(schema(), row_group, leaf, chunk.status().message());
   chunk->key = static_cast<int64_t>(index);
   chunk->sealed = sealed_;
   return chunk;
@@ -185,14 +185,14 @@ Result<ColumnChunk> Footer::Chunk(int row_group, int leaf) const {
 Result<ColumnChunk> Footer::ReadableChunk(int row_group, int leaf) const {
   ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, Chunk(row_group, leaf));
   if (chunk.encrypted) {
-    return InChunk(*schema_, row_group, leaf,
+    return InChunk(schema(), row_group, leaf,
                    "it is encrypted, which Skipstone does not support; name the other columns to "
                    "read them");
   }
   const int64_t rows = row_groups_[row_group].num_rows;
-  const bool in_list = schema_->descriptor(leaf).max_repetition_level() > 0;
+  const bool in_list = schema().descriptor(leaf).max_repetition_level() > 0;
   if (in_list ? chunk.num_values < rows : chunk.num_values != rows) {
-    return InChunk(*schema_, row_group, leaf,
+    return InChunk(schema(), row_group, leaf,
                    Concat("it has ", chunk.num_values, " values for ", rows, " rows"));
   }
   return chunk;

@@ -6,16 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "format/file_reader.h"
 #include "format/parquet/column_chunk.h"
 #include "format/parquet/file_schema.h"
 #include "io/file.h"
 
 namespace skipstone::parquet {
 
-struct RowGroup {
-  int64_t first_row = 0;  // Counted from the start of the file.
-  int64_t num_rows = 0;
-};
+using format::RowGroup;
 
 // Immutable. Parsing steps over the column chunks and notes where each begins; Chunk() decodes one.
 class Footer {
@@ -26,20 +24,22 @@ class Footer {
                                                      int64_t offset, bool sealed,
                                                      runtime::Cache& cache);
 
-  const FileSchema& schema() const { return *schema_; }
-  const std::shared_ptr<const FileSchema>& shared_schema() const { return schema_; }
+  const FileSchema& schema() const { return static_cast<const FileSchema&>(*schema_); }
+  const std::shared_ptr<const format::FileSchema>& shared_schema() const { return schema_; }
+  bool sealed() const { return sealed_; }
   int64_t num_rows() const { return num_rows_; }
   const std::vector<RowGroup>& row_groups() const { return row_groups_; }
   Result<ColumnChunk> Chunk(int row_group, int leaf) const;
   // The same for a reader of its pages, to whom encryption is an error.
   Result<ColumnChunk> ReadableChunk(int row_group, int leaf) const;
 
+  const std::shared_ptr<arrow::Buffer>& buffer() const { return bytes_; }
   std::string_view bytes() const;
   int64_t memory_bytes() const;
 
  private:
   std::shared_ptr<arrow::Buffer> bytes_;
-  std::shared_ptr<const FileSchema> schema_;
+  std::shared_ptr<const format::FileSchema> schema_;
   int64_t offset_ = 0;
   bool sealed_ = false;
   int64_t num_rows_ = 0;

@@ -54,9 +54,7 @@ class GregorianReader final : public ColumnReader {
                   const FileField& field)
       : stored_(std::move(stored)), schema_(schema), field_(field) {}
 
-  Status AddRanges(const Rows& rows, std::vector<io::ByteRange>& ranges) override {
-    return stored_->AddRanges(rows, ranges);
-  }
+  Status Expect(const Rows& rows) override { return stored_->Expect(rows); }
   Result<int64_t> BytesPerRow() override { return stored_->BytesPerRow(); }
 
   Result<ArrayPtr> Read(const Rows& rows, Form /*form*/) override {
@@ -69,14 +67,14 @@ class GregorianReader final : public ColumnReader {
   Status Check(const FileField& field, const ArrayPtr& values) const {
     if (field.is_leaf()) {
       const std::optional<types::Int128> least = LeastGregorian(schema_, field);
-      if (!least || !HasValueBelow(*values, field.is_int96, *least)) return Status::OK();
+      if (!least || !HasValueBelow(*values, IsInt96(field), *least)) return Status::OK();
       return Error(
           ErrorKind::kSchema, "column \"",
           schema_.descriptor(field.first_leaf).path()->ToDotString(), "\" has a value before ",
           IsShiftedUntil1900(schema_, field) ? "1900" : "1582-10-15",
           " in Spark's legacy Julian calendar, which would read as another time; leave the "
           "column out, or rewrite the file in Spark with spark.sql.parquet.",
-          field.is_int96 ? "int96" : "datetime", "RebaseModeInWrite=CORRECTED");
+          IsInt96(field) ? "int96" : "datetime", "RebaseModeInWrite=CORRECTED");
     }
     const ArrayPtr storage = types::WithType(values, types::WithoutExtension(values->type));
     if (storage->type->id() != arrow::Type::STRUCT) {
@@ -130,7 +128,7 @@ std::shared_ptr<const arrow::KeyValueMetadata> WithoutCalendarKeys(
 
 std::optional<types::Int128> LeastGregorian(const FileSchema& schema, const FileField& leaf) {
   const HybridCalendar& calendar = schema.calendar();
-  if (!(leaf.is_int96 ? calendar.in_int96 : calendar.in_integers)) return std::nullopt;
+  if (!(IsInt96(leaf) ? calendar.in_int96 : calendar.in_integers)) return std::nullopt;
   const types::ValueType type = types::ValueTypeOf(*leaf.field->type());
   if (!types::IsInstant(type.kind)) return std::nullopt;
   // Spark's timestamps without a zone are always Gregorian.
@@ -140,7 +138,7 @@ std::optional<types::Int128> LeastGregorian(const FileSchema& schema, const File
     return std::nullopt;
   }
   const types::Int128 day = IsShiftedUntil1900(schema, leaf) ? kFirstDayOf1900 : kFirstGregorianDay;
-  return day * types::kNanosPerDay / (leaf.is_int96 ? 1 : type.tick_nanos);
+  return day * types::kNanosPerDay / (IsInt96(leaf) ? 1 : type.tick_nanos);
 }
 
 Result<std::unique_ptr<ColumnReader>> RefuseJulianValues(std::unique_ptr<ColumnReader> reader,

@@ -46,7 +46,7 @@ Result<std::shared_ptr<Dictionary>> DecodeDictionary(StoredPage page, int codec,
 
 }  // namespace
 
-Result<std::unique_ptr<LeafReader>> LeafReader::Make(const RowGroupInput& input, int leaf,
+Result<std::unique_ptr<LeafReader>> LeafReader::Make(RowGroupInput& input, int leaf,
                                                      const ColumnChunk& chunk,
                                                      std::shared_ptr<arrow::DataType> type) {
   io::InputFile& file = input.ranges.file();
@@ -59,7 +59,7 @@ Result<std::unique_ptr<LeafReader>> LeafReader::Make(const RowGroupInput& input,
                                       ChunkPages(input.ranges, chunk, std::move(index)));
 }
 
-LeafReader::LeafReader(const RowGroupInput& input, int leaf, std::shared_ptr<arrow::DataType> type,
+LeafReader::LeafReader(RowGroupInput& input, int leaf, std::shared_ptr<arrow::DataType> type,
                        const ColumnChunk& chunk, ChunkPages pages)
     : file_(input.ranges.file()),
       column_(input.footer.schema().descriptor(leaf)),
@@ -67,6 +67,7 @@ LeafReader::LeafReader(const RowGroupInput& input, int leaf, std::shared_ptr<arr
       chunk_(chunk),
       num_rows_(input.footer.row_groups()[input.row_group].num_rows),
       in_list_(column_.max_repetition_level() > 0),
+      keeps_repetitions_(column_.max_repetition_level() > 1),
       reach_(input.reach),
       pages_(std::move(pages)),
       page_(column_, chunk.codec, input.footer.schema().faults().always_compresses_v2) {
@@ -119,20 +120,39 @@ Result<int64_t> LeafReader::BytesPerRow() {
   return std::max(per_value * values_per_row, chunk_.uncompressed_bytes / num_rows_);
 }
 
+template <typename Append>
+Status LeafReader::ForEachPage(const Rows& rows, LeafEntries& out, const Append& append) {
+  wanted_ = rows;
+  for (int64_t done = 0; done < rows.count;) {
+    const Rows rest = rows.Slice(done, rows.count - done);
+    if (rest[0] >= end_row_) ARROW_RETURN_NOT_OK(Seek(rest[0]));
+    const int64_t here = rest.CountBelow(end_row_);
+    ARROW_RETURN_NOT_OK(append(rest.Slice(0, here).From(first_row_), done));
+    done += here;
+  }
+  return out.values.count() > 0 ? DecodeCodes(out) : Status::OK();
+}
+
 Result<LeafEntries> LeafReader::Read(const Rows& rows) {
   constexpr int64_t kMaxExpected = 4 << 20;
   const int64_t per_row = std::min(kMaxExpected, (chunk_.num_values + num_rows_ - 1) / num_rows_);
   const int64_t expected = in_list_ ? std::min(kMaxExpected, rows.count * per_row) : rows.count;
   LeafEntries out{.codes = format::ValueBuffer(kCodeBytes, expected),
                   .values = format::ValueBuffer(PhysicalWidth(column_), expected)};
-  for (Rows rest = rows; rest.count > 0;) {
-    if (rest[0] >= end_row_) ARROW_RETURN_NOT_OK(Seek(rest[0]));
-    const int64_t here = rest.CountBelow(end_row_);
-    const Rows in_page = rest.Slice(0, here).From(first_row_);
-    ARROW_RETURN_NOT_OK(in_list_ ? AppendLists(in_page, out) : AppendRows(in_page, out));
-    rest = rest.Slice(here, rest.count - here);
-  }
-  if (out.values.count() > 0) ARROW_RETURN_NOT_OK(DecodeCodes(out));
+  ARROW_RETURN_NOT_OK(ForEachPage(rows, out, [&](const Rows& in_page, int64_t /*index*/) {
+    return in_list_ ? AppendLists(in_page, out) : AppendRows(in_page, out);
+  }));
+  return out;
+}
+
+Result<LeafEntries> LeafReader::ReadContaining(const Rows& rows, const Needle& needle,
+                                               std::span<uint8_t> kept) {
+  LeafEntries out{.codes = format::ValueBuffer(kCodeBytes, rows.count),
+                  .values = format::ValueBuffer(format::ValueBuffer::kVariableWidth, 0)};
+  ARROW_RETURN_NOT_OK(ForEachPage(rows, out, [&](const Rows& in_page, int64_t index) {
+    return page_.values().is_plain() ? AppendContaining(in_page, needle, &kept[index], out)
+                                     : AppendRows(in_page, out);
+  }));
   return out;
 }
 
@@ -168,12 +188,23 @@ Status LeafReader::WalkTo(int64_t row) {
   return Status::OK();
 }
 
+bool LeafReader::StopsEarly(int64_t entries) const {
+  if (reach_ != Reach::kFew) return false;
+  const auto rows =
+      static_cast<int64_t>(static_cast<double>(entries) * static_cast<double>(num_rows_) /
+                           static_cast<double>(chunk_.num_values));
+  return wanted_.CountBelow(end_row_ + rows) == wanted_.CountBelow(end_row_ + (rows / 2));
+}
+
 Status LeafReader::OpenPage(StoredPage stored) {
   if (std::max(stored.header.num_values, entries_walked_) > chunk_.num_values) {
     return Corrupt("its pages hold more values than the footer says");
   }
   file_.operation().Count(runtime::Counter::kPagesRead);
-  ARROW_RETURN_NOT_OK(page_.Open(std::move(stored)));
+  const bool stops_early = StopsEarly(stored.header.num_values);
+  ARROW_RETURN_NOT_OK(page_.Open(std::move(stored), stops_early));
+  if (page_.values().needs_libparquet())
+    file_.operation().Count(runtime::Counter::kFallbackDecodes);
   first_row_ = end_row_;
   end_row_ += in_list_ ? std::ssize(page_.row_starts()) - 1 : page_.num_entries();
   if (end_row_ > num_rows_) return Corrupt("its pages hold more rows than the footer says");
@@ -199,13 +230,43 @@ Status LeafReader::AppendRows(const Rows& rows, LeafEntries& out) {
   return AppendValues({0, found, positions_.data()}, out);
 }
 
+Status LeafReader::AppendContaining(const Rows& rows, const Needle& needle, uint8_t* kept,
+                                    LeafEntries& out) {
+  const std::span<const uint8_t> definitions = page_.definitions();
+  const auto present = static_cast<uint8_t>(column_.max_definition_level());
+  Rows positions = rows;
+  if (!definitions.empty()) {
+    positions_.resize(rows.count);
+    positions = {0, 0, positions_.data()};
+    for (int64_t i = 0; i < rows.count; ++i) {
+      positions_[positions.count] = static_cast<uint32_t>(page_.ValuesBefore(rows[i]));
+      positions.count += definitions[rows[i]] == present;
+    }
+  }
+  std::fill_n(kept, rows.count, 0);
+  if (positions.count == 0) return Status::OK();
+  ARROW_RETURN_NOT_OK(DecodeCodes(out));
+  ARROW_RETURN_NOT_OK(page_.values().AppendContaining(positions, needle, out.values, found_));
+
+  int64_t next = 0;    // Into `rows`.
+  int64_t values = 0;  // Among the rows before it.
+  for (const int64_t index : found_) {
+    if (definitions.empty()) next = values = index + 1;
+    while (values <= index) values += definitions[rows[next++]] == present;
+    kept[next - 1] = 1;
+  }
+  out.count += std::ssize(found_);
+  if (!out.definitions.empty()) out.definitions.resize(out.count, present);
+  return Status::OK();
+}
+
 Status LeafReader::AppendLists(const Rows& rows, LeafEntries& out) {
   const std::vector<int32_t>& starts = page_.row_starts();
   // Neighbouring rows have neighbouring entries, and are taken in one step.
   for (int64_t first = 0, i = 0; i < rows.count; ++i) {
     const int64_t first_entry = starts[rows[first]];
     const int64_t entries = starts[rows[i] + 1] - first_entry;
-    out.row_ends.push_back(out.count + entries);
+    if (!keeps_repetitions_) out.row_ends.push_back(out.count + entries);
     if (i + 1 < rows.count && rows[i + 1] == rows[i] + 1) continue;
     ARROW_RETURN_NOT_OK(AppendEntries(first_entry, entries, out));
     first = i + 1;
@@ -223,7 +284,7 @@ Status LeafReader::FinishSplitRow(LeafEntries& out) {
     ARROW_ASSIGN_OR_RAISE(StoredPage stored, pages_.ReadCurrent());
     ARROW_RETURN_NOT_OK(OpenPage(std::move(stored)));
     ARROW_RETURN_NOT_OK(AppendEntries(0, page_.row_starts()[0], out));
-    out.row_ends.back() = out.count;
+    if (!keeps_repetitions_) out.row_ends.back() = out.count;
   }
   return Status::OK();
 }
@@ -236,6 +297,10 @@ Status LeafReader::AppendEntries(int64_t first, int64_t count, LeafEntries& out)
     out.definitions.resize(out.count, static_cast<uint8_t>(column_.max_definition_level()));
   }
   if (values < count) std::copy_n(&page_.definitions()[first], count, &out.definitions[before]);
+  if (keeps_repetitions_) {
+    const uint8_t* const levels = page_.repetitions() + first;
+    out.repetitions.insert(out.repetitions.end(), levels, levels + count);
+  }
   return AppendValues({first_value, values}, out);
 }
 

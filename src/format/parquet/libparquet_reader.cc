@@ -79,8 +79,7 @@ int Depth(const std::vector<FileField>& siblings, const FileField& field) {
 
 class LibparquetReader final : public ColumnReader {
  public:
-  LibparquetReader(const RowGroupInput& input, const FileField& field)
-      : input_(input), field_(field) {}
+  LibparquetReader(RowGroupInput& input, const FileField& field) : input_(input), field_(field) {}
 
   Status Measure() {
     int64_t bytes = 0;
@@ -138,6 +137,7 @@ class LibparquetReader final : public ColumnReader {
     ARROW_ASSIGN_OR_RAISE(batches_, reader_->GetRecordBatchReader({input_.row_group}, leaves));
     // libparquet does not say which pages it reads, so the whole chunks count.
     file.operation().Count(runtime::Counter::kPagesRead, pages_);
+    file.operation().Count(runtime::Counter::kFallbackDecodes);
     return Status::OK();
   }
 
@@ -157,7 +157,7 @@ class LibparquetReader final : public ColumnReader {
     return Status::OK();
   }
 
-  RowGroupInput input_;
+  RowGroupInput& input_;
   const FileField& field_;
   int64_t bytes_per_row_ = 1;
   int64_t pages_ = 0;
@@ -169,7 +169,7 @@ class LibparquetReader final : public ColumnReader {
 
 }  // namespace
 
-Result<std::unique_ptr<ColumnReader>> MakeLibparquetReader(const RowGroupInput& input,
+Result<std::unique_ptr<ColumnReader>> MakeLibparquetReader(RowGroupInput& input,
                                                            const FileField& field) {
   auto reader = std::make_unique<LibparquetReader>(input, field);
   ARROW_RETURN_NOT_OK(reader->Measure());

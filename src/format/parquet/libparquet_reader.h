@@ -6,7 +6,7 @@
 
 namespace skipstone::parquet {
 
-Result<std::unique_ptr<ColumnReader>> MakeLibparquetReader(const RowGroupInput& input,
+Result<std::unique_ptr<ColumnReader>> MakeLibparquetReader(RowGroupInput& input,
                                                            const FileField& field);
 
 }  // namespace skipstone::parquet

@@ -14,6 +14,9 @@ namespace skipstone::parquet {
 namespace {
 
 constexpr int kSnappy = 1;
+constexpr int kZstandard = 6;
+// Zstandard cannot stop inside one.
+constexpr int64_t kZstandardBlock = 128 << 10;
 
 struct KnownCodec {
   std::string_view name;
@@ -45,8 +48,11 @@ Result<arrow::util::Codec*> ArrowCodec(int codec) {
 
 std::string_view CodecName(int codec) { return IsKnown(codec) ? kCodecs[codec].name : "unknown"; }
 
-void PageBody::Reset(int codec, std::shared_ptr<arrow::Buffer> stored, int64_t skip, int64_t size) {
+void PageBody::Reset(int codec, std::shared_ptr<arrow::Buffer> stored, int64_t skip, int64_t size,
+                     bool stops_early) {
   codec_ = codec;
+  stops_early_ = stops_early;
+  consumed_ = 0;
   stored_ = std::move(stored);
   input_ = stored_->span_as<uint8_t>().subspan(skip);
   data_ = input_.data();
@@ -63,17 +69,29 @@ Status PageBody::Reserve() {
   return Status::OK();
 }
 
+bool PageBody::Stream(arrow::util::Decompressor& stream, int64_t goal) {
+  if (ready_ == 0 && !stream.Reset().ok()) return false;
+  const auto step = stream.Decompress(std::ssize(input_) - consumed_, input_.data() + consumed_,
+                                      goal - ready_, scratch_->mutable_data() + ready_);
+  if (!step.ok() || step->bytes_written != goal - ready_) return false;
+  consumed_ += step->bytes_read;
+  if (goal == size_ && (!stream.IsFinished() || consumed_ != std::ssize(input_))) return false;
+  ready_ = goal;
+  return true;
+}
+
 Status PageBody::Decompress(int64_t bytes) {
   if (bytes > size_) return Corrupt("a page ends before its values do");
   const auto corrupt = [this] { return Corrupt("a page is not valid ", CodecName(codec_)); };
 
+  // Going a little further saves calls, and near the end it checks the page's last bytes.
+  constexpr int64_t kStep = 1 << 10;
   if (codec_ == kSnappy) {
     if (ready_ == 0) {
       if (!snappy_.Start(input_, size_)) return corrupt();
       ARROW_RETURN_NOT_OK(Reserve());
     }
-    // Going a little further saves calls, and near the end it checks the page's last bytes.
-    constexpr int64_t kStep = 1 << 10;
+
     if (!snappy_.DecodeUpTo(std::min(size_, bytes + kStep), scratch_->mutable_data())) {
       return corrupt();
     }
@@ -83,6 +101,18 @@ Status PageBody::Decompress(int64_t bytes) {
 
   ARROW_ASSIGN_OR_RAISE(arrow::util::Codec* const codec, ArrowCodec(codec_));
   ARROW_RETURN_NOT_OK(Reserve());
+  // Only Arrow's streams keep their context, which takes as long to make as a small page to decode,
+  // and only they can stop. But they copy what they decode, so a large page is otherwise done in
+  // one call. That call also has the last word on a page that a stream fails on, such as one of two
+  // frames.
+  if (codec_ == kZstandard && size_ <= kZstandardBlock) {
+    thread_local std::shared_ptr<arrow::util::Decompressor> shared;
+    if (!shared) ARROW_RETURN_NOT_OK(codec->MakeDecompressor().Value(&shared));
+    if (Stream(*shared, size_)) return Status::OK();
+  } else if (codec_ == kZstandard && stops_early_) {
+    if (!stream_) ARROW_RETURN_NOT_OK(codec->MakeDecompressor().Value(&stream_));
+    if (Stream(*stream_, std::min(size_, bytes + kStep))) return Status::OK();
+  }
   const auto produced =
       codec->Decompress(std::ssize(input_), input_.data(), size_, scratch_->mutable_data());
   if (!produced.ok() || *produced != size_) return corrupt();

@@ -10,6 +10,10 @@
 #include "base/error.h"
 #include "format/parquet/snappy.h"
 
+namespace arrow::util {
+class Decompressor;
+}
+
 namespace skipstone::parquet {
 
 inline constexpr int kUncompressed = 0;
@@ -21,8 +25,9 @@ std::string_view CodecName(int codec);
 class PageBody {
  public:
   // The body is `stored` from offset `skip` on, and has `size` bytes once decompressed.
-  // REQUIRES: `stored` is padded.
-  void Reset(int codec, std::shared_ptr<arrow::Buffer> stored, int64_t skip, int64_t size);
+  // `stops_early` is a hint that most of it will not be needed. REQUIRES: `stored` is padded.
+  void Reset(int codec, std::shared_ptr<arrow::Buffer> stored, int64_t skip, int64_t size,
+             bool stops_early = false);
 
   // Makes the first `bytes` bytes ready. An error if the page has fewer.
   Status Need(int64_t bytes) { return bytes <= ready_ ? Status::OK() : Decompress(bytes); }
@@ -35,12 +40,17 @@ class PageBody {
  private:
   Status Decompress(int64_t bytes);
   Status Reserve();
+  // Goes on from `ready_` to `goal`. False if that fails, or the input does not end with the page.
+  bool Stream(arrow::util::Decompressor& stream, int64_t goal);
 
   int codec_ = kUncompressed;
   std::shared_ptr<arrow::Buffer> stored_;
   std::span<const uint8_t> input_;
   std::shared_ptr<arrow::Buffer> scratch_;
   SnappyDecoder snappy_;
+  bool stops_early_ = false;
+  std::shared_ptr<arrow::util::Decompressor> stream_;
+  int64_t consumed_ = 0;  // Of the input, by Stream().
   const uint8_t* data_ = nullptr;
   int64_t ready_ = 0;
   int64_t size_ = 0;

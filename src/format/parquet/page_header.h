@@ -18,7 +18,11 @@ inline constexpr int kPlain = 0;
 inline constexpr int kPlainDictionary = 2;
 inline constexpr int kRle = 3;
 inline constexpr int kBitPacked = 4;
+inline constexpr int kDeltaIntegers = 5;
+inline constexpr int kDeltaLengths = 6;
+inline constexpr int kDeltaPrefixes = 7;
 inline constexpr int kRleDictionary = 8;
+inline constexpr int kByteStreamSplit = 9;
 
 inline bool IsDataPage(int64_t type) { return type == kDataPageV1 || type == kDataPageV2; }
 inline bool IsDictionaryEncoding(int64_t encoding) {

@@ -19,10 +19,11 @@ namespace {
 using Physical = ::parquet::Type;
 using BufferPtr = std::shared_ptr<arrow::Buffer>;
 
-enum class Conversion : uint8_t { kNone, kSame, kBits, kResize, kBigEndian, kStrings };
+enum class Conversion : uint8_t { kNone, kNulls, kSame, kBits, kResize, kBigEndian, kStrings };
 
 Conversion Choose(const ::parquet::ColumnDescriptor& column, const arrow::DataType& type) {
   const arrow::Type::type id = type.id();
+  if (id == arrow::Type::NA) return Conversion::kNulls;
   const bool same_width = type.byte_width() == PhysicalWidth(column);
   switch (column.physical_type()) {
     case Physical::BOOLEAN:
@@ -141,6 +142,7 @@ Result<ArrayPtr> ToArrow(const format::ValueBuffer& values,
                          const ::parquet::ColumnDescriptor& column,
                          const std::shared_ptr<arrow::DataType>& type) {
   const Conversion conversion = Choose(column, *type);
+  if (conversion == Conversion::kNulls) return types::MakeNulls(type, values.count());
   if (conversion == Conversion::kStrings) return FromStrings(values, type);
 
   BufferPtr data = values.data_buffer();

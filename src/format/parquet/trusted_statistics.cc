@@ -195,7 +195,7 @@ Result<prune::Evidence> RowGroupEvidence(const Footer& footer, const FileField& 
   prune::Evidence evidence(reader.domain(), num_groups);
   const types::ValueType type = types::ValueTypeOf(*leaf->field->type());
   const bool is_int64_nanoseconds =
-      types::IsInstant(type.kind) && type.tick_nanos == 1 && !leaf->is_int96;
+      types::IsInstant(type.kind) && type.tick_nanos == 1 && !IsInt96(*leaf);
   for (int zone = 0; zone < num_groups; ++zone) {
     ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk,
                           footer.Chunk(first_group + zone, leaf->first_leaf));

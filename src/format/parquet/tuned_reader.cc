@@ -18,24 +18,13 @@
 namespace skipstone::parquet {
 namespace {
 
-using Levels = std::vector<uint8_t>;  // Definition levels. Empty if all are the greatest.
-
 TypePtr ValueType(const FileField& leaf) {
   TypePtr type = types::WithoutExtension(leaf.decoded_type);
   if (type->id() != arrow::Type::DICTIONARY) return type;
   return static_cast<const arrow::DictionaryType&>(*type).value_type();
 }
 
-// 1 where the level is at least `present_level`. Empty if it is so everywhere.
-Levels Presence(const Levels& levels, int present_level) {
-  Levels present(levels.size());
-  const auto least = static_cast<uint8_t>(present_level);
-  std::ranges::transform(levels, present.begin(), [least](uint8_t l) { return l >= least; });
-  if (std::ranges::find(present, 0) == present.end()) present.clear();
-  return present;
-}
-
-Status SetValidity(arrow::ArrayData& array, const Levels& present) {
+Status SetValidity(arrow::ArrayData& array, const std::vector<uint8_t>& present) {
   if (present.empty()) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(array.buffers[0], format::PackBits(present));
   array.null_count = arrow::kUnknownNullCount;
@@ -54,7 +43,7 @@ Result<ArrayPtr> WithIndexType(const ArrayPtr& codes, const TypePtr& type) {
   return indices;
 }
 
-// An array, and a level for each of its rows from which the structs around it learn their nulls.
+// An array, and the levels from which the structs and lists around it learn their shape.
 struct Assembled {
   ArrayPtr array;
   Levels levels;
@@ -62,20 +51,20 @@ struct Assembled {
 
 class TunedReader final : public ColumnReader {
  public:
-  TunedReader(const FileField& field, int row_group) : field_(field), row_group_(row_group) {}
+  TunedReader(RowGroupInput& input, const FileField& field) : input_(input), field_(field) {}
 
-  Status AddLeaves(const RowGroupInput& input, const FileField& field) {
-    for (const FileField& child : field.children) ARROW_RETURN_NOT_OK(AddLeaves(input, child));
+  Status AddLeaves(const FileField& field) {
+    for (const FileField& child : field.children) ARROW_RETURN_NOT_OK(AddLeaves(child));
     if (!field.is_leaf()) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk,
-                          input.footer.ReadableChunk(row_group_, field.first_leaf));
-    ARROW_ASSIGN_OR_RAISE(leaves_.emplace_back(), Named(LeafReader::Make(input, field.first_leaf,
+                          input_.footer.ReadableChunk(input_.row_group, field.first_leaf));
+    ARROW_ASSIGN_OR_RAISE(leaves_.emplace_back(), Named(LeafReader::Make(input_, field.first_leaf,
                                                                          chunk, ValueType(field))));
     return Status::OK();
   }
 
-  Status AddRanges(const Rows& rows, std::vector<io::ByteRange>& ranges) override {
-    for (const auto& leaf : leaves_) leaf->AddRanges(rows, ranges);
+  Status Expect(const Rows& rows) override {
+    for (const auto& leaf : leaves_) leaf->AddRanges(rows, input_.expected);
     return Status::OK();
   }
 
@@ -89,8 +78,19 @@ class TunedReader final : public ColumnReader {
   }
 
   Result<ArrayPtr> Read(const Rows& rows, Form form) override {
-    ARROW_ASSIGN_OR_RAISE(Assembled assembled, Named(ReadField(field_, rows, form)));
+    ARROW_ASSIGN_OR_RAISE(Assembled assembled, Named(ReadField(field_, rows, form, 0)));
     return std::move(assembled.array);
+  }
+
+  Result<ArrayPtr> ReadContaining(const Rows& rows, const Needle& needle,
+                                  std::span<uint8_t> kept) override {
+    if (!field_.is_leaf() ||
+        PhysicalWidth(leaves_[0]->column()) != format::ValueBuffer::kVariableWidth) {
+      return Read(rows, Form::kEncoded);
+    }
+    ARROW_ASSIGN_OR_RAISE(LeafEntries entries,
+                          Named(leaves_[0]->ReadContaining(rows, needle, kept)));
+    return Named(AssembleLeaf(field_, entries, Form::kEncoded));
   }
 
   Result<ArrayPtr> CompleteDictionary() override {
@@ -106,31 +106,35 @@ class TunedReader final : public ColumnReader {
   Result<T> Named(Result<T> result) const {
     if (result.ok() || result.status().IsCancelled()) return result;
     return result.status().WithMessage("column \"", field_.field->name(), "\" of row group ",
-                                       row_group_, ": ", result.status().message());
+                                       input_.row_group, ": ", result.status().message());
   }
 
+  const NodeDetails& DetailsOf(const FileField& field) const {
+    return input_.footer.schema().details(field);
+  }
   LeafReader& ReaderOf(const FileField& leaf) {
     return *leaves_[leaf.first_leaf - field_.first_leaf];
   }
 
-  Result<Assembled> ReadField(const FileField& field, const Rows& rows, Form form) {
+  // `depth` lists lie around `field`.
+  Result<Assembled> ReadField(const FileField& field, const Rows& rows, Form form, int depth) {
     if (field.is_leaf()) {
       ARROW_ASSIGN_OR_RAISE(LeafEntries entries, ReaderOf(field).Read(rows));
-      ARROW_ASSIGN_OR_RAISE(ArrayPtr array,
-                            AssembleLeaf(field, entries, entries.definitions, form));
-      return Assembled{std::move(array), std::move(entries.definitions)};
+      ARROW_ASSIGN_OR_RAISE(ArrayPtr array, AssembleLeaf(field, entries, form));
+      return Assembled{std::move(array), std::move(static_cast<Levels&>(entries))};
     }
     const TypePtr type = types::WithoutExtension(field.decoded_type);
     ARROW_ASSIGN_OR_RAISE(Assembled nested, type->id() == arrow::Type::STRUCT
-                                                ? ReadStruct(field, rows)
-                                                : ReadList(field, type, rows));
+                                                ? ReadStruct(field, rows, depth)
+                                                : ReadList(field, type, rows, depth));
     nested.array->type = field.decoded_type;
     return nested;
   }
 
-  // `levels` has one level for each slot of the array.
-  Result<ArrayPtr> AssembleLeaf(const FileField& leaf, LeafEntries& entries, const Levels& levels,
-                                Form form) {
+  Result<ArrayPtr> AssembleLeaf(const FileField& leaf, LeafEntries& entries, Form form) {
+    const auto [slots, present] = SlotsOf(entries, DetailsOf(leaf));
+    if (leaf.decoded_type->id() == arrow::Type::NA)
+      return types::MakeNulls(leaf.decoded_type, slots);
     LeafReader& reader = ReaderOf(leaf);
     const TypePtr& type = leaf.decoded_type;
     const bool categorical = type->id() == arrow::Type::DICTIONARY;
@@ -141,7 +145,7 @@ class TunedReader final : public ColumnReader {
     if (!as_codes) ARROW_RETURN_NOT_OK(reader.DecodeCodes(entries));
 
     format::ValueBuffer& values = as_codes ? entries.codes : entries.values;
-    const Levels present = Presence(levels, leaf.present_level);
+
     if (!present.empty()) ARROW_RETURN_NOT_OK(values.Spread(present));
     ARROW_RETURN_NOT_OK(values.Finish());
 
@@ -168,98 +172,96 @@ class TunedReader final : public ColumnReader {
     return array;
   }
 
-  Result<Assembled> ReadStruct(const FileField& field, const Rows& rows) {
-    Assembled result{arrow::ArrayData::Make(field.decoded_type, rows.count, {nullptr}, 0)};
+  Result<Assembled> ReadStruct(const FileField& field, const Rows& rows, int depth) {
+    arrow::ArrayDataVector children;
+    Levels levels;
     for (const FileField& child : field.children) {
-      ARROW_ASSIGN_OR_RAISE(Assembled part, ReadField(child, rows, Form::kPlain));
+      ARROW_ASSIGN_OR_RAISE(Assembled part, ReadField(child, rows, Form::kPlain, depth));
       // A required field is null only where the struct is, and Arrow wants that left unsaid.
-      if (!child.field->nullable()) {
+      if (DetailsOf(child).present_level == DetailsOf(field).present_level &&
+          child.decoded_type->id() != arrow::Type::NA) {
         part.array->buffers[0] = nullptr;
         part.array->null_count = 0;
       }
-      result.array->child_data.push_back(std::move(part.array));
-      if (&child == field.children.data()) result.levels = std::move(part.levels);
-    }
-    ARROW_RETURN_NOT_OK(SetValidity(*result.array, Presence(result.levels, field.present_level)));
-    return result;
-  }
-
-  Result<Assembled> ReadList(const FileField& field, const TypePtr& type, const Rows& rows) {
-    const FileField& element = field.children[0];
-    ARROW_ASSIGN_OR_RAISE(LeafEntries entries, ReaderOf(element).Read(rows));
-    if (entries.count > INT32_MAX) return Corrupt("one batch of its lists exceeds 2^31 elements");
-    ARROW_ASSIGN_OR_RAISE(const auto offsets_buffer,
-                          io::AllocatePadded((rows.count + 1) * int64_t{sizeof(int32_t)}));
-    auto* const offsets = offsets_buffer->mutable_data_as<int32_t>();
-    offsets[0] = 0;
-
-    Assembled result;
-    Levels& levels = entries.definitions;
-    if (levels.empty()) {
-      std::ranges::copy(entries.row_ends, offsets + 1);
-    } else {
-      // An empty or null list has an entry but no element. Those entries are squeezed out.
-      int32_t elements = 0;
-      for (int64_t row = 0, entry = 0; row < rows.count; ++row) {
-        result.levels.push_back(levels[entry]);
-        // DuckDB gives a null array of fixed size an entry for each element that it would have.
-        const bool empty = levels[entry] < element.element_level;
-        for (; entry < entries.row_ends[row]; ++entry) {
-          if (empty != (levels[entry] < element.element_level))
-            return Corrupt("a list is both empty and not");
-          if (!empty) levels[elements++] = levels[entry];
-        }
-        offsets[row + 1] = elements;
+      if (children.empty()) {
+        levels = std::move(part.levels);
+      } else if (part.array->length != children[0]->length ||
+                 !AreInSameLists(part.levels, levels)) {
+        return Corrupt("the fields of a struct disagree on the lists around it");
       }
-      levels.resize(elements);
+      children.push_back(std::move(part.array));
     }
-
-    ARROW_ASSIGN_OR_RAISE(ArrayPtr values, AssembleLeaf(element, entries, levels, Form::kPlain));
-    result.array = arrow::ArrayData::Make(arrow::list(type->field(0)), rows.count,
-                                          {nullptr, offsets_buffer}, {std::move(values)}, 0);
-    ARROW_RETURN_NOT_OK(SetValidity(*result.array, Presence(result.levels, field.present_level)));
-    if (type->id() != arrow::Type::LIST) {
-      ARROW_ASSIGN_OR_RAISE(result.array, types::CastExactly(result.array, type));
-    }
-    return result;
+    const auto [slots, present] = SlotsOf(levels, DetailsOf(field));
+    auto array =
+        arrow::ArrayData::Make(field.decoded_type, slots, {nullptr}, std::move(children), 0);
+    ARROW_RETURN_NOT_OK(SetValidity(*array, present));
+    return Assembled{std::move(array), std::move(levels)};
   }
 
+  // A map is a list of structs.
+  Result<Assembled> ReadList(const FileField& field, const TypePtr& type, const Rows& rows,
+                             int depth) {
+    const FileField& element = field.children[0];
+    ARROW_ASSIGN_OR_RAISE(Assembled part, ReadField(element, rows, Form::kPlain, depth + 1));
+    const bool is_map = type->id() == arrow::Type::MAP;
+    if (is_map && part.array->child_data[0]->GetNullCount() > 0)
+      return Corrupt("a map has a null key");
+    ARROW_ASSIGN_OR_RAISE(auto offsets,
+                          CloseLists(part.levels, depth, DetailsOf(field), DetailsOf(element)));
+    const auto [slots, present] = SlotsOf(part.levels, DetailsOf(field));
+    part.array = arrow::ArrayData::Make(is_map ? type : arrow::list(type->field(0)), slots,
+                                        {nullptr, std::move(offsets)}, {std::move(part.array)}, 0);
+    ARROW_RETURN_NOT_OK(SetValidity(*part.array, present));
+    if (part.array->type->id() != type->id()) {
+      ARROW_ASSIGN_OR_RAISE(part.array, types::CastExactly(part.array, type));
+    }
+    return part;
+  }
+
+  RowGroupInput& input_;
   const FileField& field_;
-  int row_group_;
+
   std::vector<std::unique_ptr<LeafReader>> leaves_;
 };
 
 bool ServesLeaf(const FileSchema& schema, const FileField& field, int lists) {
-  if (!field.is_leaf() || field.first_leaf == field.end_leaf) return false;
+  if (field.first_leaf == field.end_leaf) return false;
   const ::parquet::ColumnDescriptor& column = schema.descriptor(field.first_leaf);
   const bool hidden_dictionary = field.decoded_type->id() == arrow::Type::EXTENSION &&
                                  ValueType(field) != types::WithoutExtension(field.decoded_type);
   return column.max_repetition_level() == lists && column.max_definition_level() < UINT8_MAX &&
-         column.max_definition_level() == field.present_level && !hidden_dictionary &&
-         CanConvert(column, *ValueType(field));
+         column.max_definition_level() == schema.details(field).present_level &&
+         !hidden_dictionary && CanConvert(column, *ValueType(field));
 }
 
-}  // namespace
-
-bool TunedReaderServes(const FileSchema& schema, const FileField& field) {
-  if (field.is_leaf()) return ServesLeaf(schema, field, 0);
+// `lists` lie around `field`.
+bool ServesField(const FileSchema& schema, const FileField& field, int lists) {
+  if (field.is_leaf()) return ServesLeaf(schema, field, lists);
   switch (types::StorageOf(*field.decoded_type).id()) {
     case arrow::Type::STRUCT:
-      return std::ranges::all_of(
-          field.children, [&](const FileField& child) { return TunedReaderServes(schema, child); });
+      return std::ranges::all_of(field.children, [&](const FileField& child) {
+        return ServesField(schema, child, lists);
+      });
     case arrow::Type::LIST:
     case arrow::Type::LARGE_LIST:
     case arrow::Type::FIXED_SIZE_LIST:
-      return ServesLeaf(schema, field.children[0], 1);
+    case arrow::Type::MAP:
+      return ServesField(schema, field.children[0], lists + 1);
     default:
       return false;
   }
 }
 
-Result<std::unique_ptr<ColumnReader>> MakeTunedReader(const RowGroupInput& input,
+}  // namespace
+
+bool TunedReaderServes(const FileSchema& schema, const FileField& field) {
+  return ServesField(schema, field, 0);
+}
+
+Result<std::unique_ptr<ColumnReader>> MakeTunedReader(RowGroupInput& input,
                                                       const FileField& field) {
-  auto reader = std::make_unique<TunedReader>(field, input.row_group);
-  ARROW_RETURN_NOT_OK(reader->AddLeaves(input, field));
+  auto reader = std::make_unique<TunedReader>(input, field);
+  ARROW_RETURN_NOT_OK(reader->AddLeaves(field));
   return reader;
 }
 

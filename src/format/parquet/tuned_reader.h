@@ -5,11 +5,10 @@
 
 namespace skipstone::parquet {
 
-// True for primitives, lists of primitives, and structs of anything for which it is true.
+// True for nearly every field: any nesting of structs, lists and maps, over any primitive.
 bool TunedReaderServes(const FileSchema& schema, const FileField& field);
 
 // REQUIRES: TunedReaderServes()
-Result<std::unique_ptr<ColumnReader>> MakeTunedReader(const RowGroupInput& input,
-                                                      const FileField& field);
+Result<std::unique_ptr<ColumnReader>> MakeTunedReader(RowGroupInput& input, const FileField& field);
 
 }  // namespace skipstone::parquet

@@ -81,7 +81,7 @@ bool HasFixedValues(const table::TableSchema& schema, const table::OpenedFile& f
                     const filter::ColumnPath& column) {
   const table::DataFile& data = *file.file();
   if (schema.rules().matching == table::ColumnMatching::kFieldId) {
-    return data.mapping || file.footer()->schema().has_field_ids();
+    return data.mapping || file.reader().schema()->has_field_ids();
   }
   return std::ranges::count(data.constants, column.indices[0], &table::GivenColumn::column) == 0;
 }
@@ -91,16 +91,16 @@ Status AddValues(const table::OpenedFile& file, RecordBuilder& builder) {
   constexpr int64_t kBatchBytes = 4 << 20;
   const std::vector<int> only = {0};
   for (int group = 0; group < std::ssize(file.row_groups()); ++group) {
-    scan::GroupColumns columns(file, group, Decoder::kTuned, parquet::Reach::kAll);
+    scan::GroupColumns columns(file, group, Decoder::kTuned, format::Reach::kAll);
     const int64_t end = file.row_groups()[group].num_rows;
     for (Rows rows; rows.base < end; rows.base += rows.count) {
-      ARROW_RETURN_NOT_OK(file.input().operation().Poll());
+      ARROW_RETURN_NOT_OK(file.operation().Poll());
       ARROW_ASSIGN_OR_RAISE(const int64_t fit, columns.RowsThatFit(only, kBatchBytes));
       rows.count = std::min({fit, kBatchRows, end - rows.base});
       ArrayPtr values;
       ARROW_RETURN_NOT_OK(columns.Expect(only, rows));
       ARROW_RETURN_NOT_OK(
-          columns.Read(only, rows, parquet::Form::kPlain, /*parallel=*/false, {&values, 1}));
+          columns.Read(only, rows, format::Form::kPlain, /*parallel=*/false, {&values, 1}));
       builder.Add(*values);
     }
   }
@@ -109,7 +109,7 @@ Status AddValues(const table::OpenedFile& file, RecordBuilder& builder) {
 
 struct BuiltRecord {
   FileRecord record;
-  std::shared_ptr<const parquet::FileSchema> schema;
+  std::shared_ptr<const format::FileSchema> schema;
 };
 
 Result<BuiltRecord> BuildRecord(const table::TableState& table, const StoredIndex& index,
@@ -130,14 +130,14 @@ Result<BuiltRecord> BuildRecord(const table::TableState& table, const StoredInde
                               {&*index.column, 1}, operation));
   if (HasFixedValues(schema, *file, *index.column)) {
     const Status read = CatchExceptions([&] { return AddValues(*file, builder); });
-    ARROW_RETURN_NOT_OK(file->input().CheckUnchanged());
+    ARROW_RETURN_NOT_OK(file->reader().CheckUnchanged());
     ARROW_RETURN_NOT_OK(InFile(file->path(), read));
   }
   BuiltRecord built{builder.Finish()};
   built.record.identity = std::move(recorded);
-  built.record.rows = file->footer()->num_rows();
+  built.record.rows = file->reader().num_rows();
   if (schema.is_listing() && index.definition.kind == IndexKind::kZoneMap) {
-    built.schema = file->footer()->shared_schema();
+    built.schema = file->reader().schema();
   }
   return built;
 }
@@ -239,7 +239,7 @@ Status CoverFiles(const table::TableState& table, const StoredIndex& index,
   constexpr int64_t kWaveBytes = int64_t{256} << 20;
   const RecordBuilder empty(index.definition, types::DomainOf(*index.column->type));
   SegmentWriter writer(index, operation);
-  std::shared_ptr<const parquet::FileSchema> last_schema;
+  std::shared_ptr<const format::FileSchema> last_schema;
   std::shared_ptr<const std::string> packed;
   while (!files.empty()) {
     int64_t count = 0;
@@ -254,7 +254,7 @@ Status CoverFiles(const table::TableState& table, const StoredIndex& index,
     }));
     for (BuiltRecord& built : wave) {
       if (built.schema != last_schema) {
-        packed = std::make_shared<std::string>(PackSchema(*built.schema));
+        packed = std::make_shared<std::string>(built.schema->Pack());
         last_schema = built.schema;
       }
       built.record.schema = packed;

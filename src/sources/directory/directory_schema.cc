@@ -10,10 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include "format/parquet/footer.h"
+#include "format/parquet/parquet.h"
+#include "format/parquet/schema_reading.h"
 #include "sources/directory/not_parquet.h"
 #include "table/file_columns.h"
-#include "table/schema_reading.h"
 #include "types/domain.h"
 #include "types/widen.h"
 
@@ -32,7 +32,7 @@ struct FileShape {
 Result<std::vector<FileShape>> ReadShapes(std::span<const io::FileIdentity> files, int64_t begin,
                                           int64_t end, const index::IndexView& indexes,
                                           Operation& operation) {
-  auto schemas = indexes.SchemasOf(end, operation);
+  auto schemas = indexes.SchemasOf(end, parquet::UnpackSchema, operation);
   std::vector<FileShape> shapes(end - begin);
   for (int64_t file = begin; file < end; ++file) {
     const bool has_rows = schemas[file] && indexes.RowsOf(file, operation) != 0;
@@ -41,14 +41,14 @@ Result<std::vector<FileShape>> ReadShapes(std::span<const io::FileIdentity> file
   ARROW_RETURN_NOT_OK(operation.ParallelFor(runtime::Pool::kIo, end - begin, 0, [&](int64_t i) {
     if (schemas[begin + i]) return Status::OK();
     io::InputFile input(files[begin + i], operation);
-    ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooterOrNameFormat(input));
-    schemas[begin + i] = footer->shared_schema();
-    shapes[i].has_rows = footer->num_rows() > 0;
+    ARROW_ASSIGN_OR_RAISE(const auto summary, SummarizeOrNameFormat(input));
+    schemas[begin + i] = summary.schema;
+    shapes[i].has_rows = summary.num_rows > 0;
     return Status::OK();
   }));
   ARROW_ASSIGN_OR_RAISE(
       const auto reading,
-      table::SchemaReading::Of(files, std::span(schemas).subspan(begin), operation));
+      parquet::SchemaReading::Of(files, std::span(schemas).subspan(begin), operation));
   for (int64_t i = 0; i < end - begin; ++i) {
     const bool same = i > 0 && schemas[begin + i] == schemas[begin + i - 1];
     shapes[i].schema = same ? shapes[i - 1].schema : reading.ToArrow(*schemas[begin + i]);
@@ -77,11 +77,10 @@ std::set<std::string> DisputedColumns(std::span<const FileShape> shapes) {
 // Gives the null type to each of those columns that has no values in the file.
 Status ForgetGuessedTypes(const std::set<std::string>& disputed, FileShape& shape,
                           Operation& operation) {
-  io::InputFile input(*shape.file, operation);
-  ARROW_ASSIGN_OR_RAISE(const auto footer, parquet::ReadFooter(input));
+  ARROW_ASSIGN_OR_RAISE(const auto file, parquet::Format()->Open(*shape.file, {}, operation));
   arrow::FieldVector fields = shape.schema->fields();
   for (auto& field : fields) {
-    if (disputed.contains(field->name()) && table::HoldsNoValues(*footer, field->name())) {
+    if (disputed.contains(field->name()) && table::HoldsNoValues(*file, field->name())) {
       field = field->WithType(arrow::null());
     }
   }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/short_lock.h"
+#include "format/parquet/parquet.h"
 #include "io/address.h"
 #include "io/folder.h"
 #include "io/listing.h"
@@ -99,7 +100,7 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
   io::FileIdentity identity(int64_t index) const override { return files_[index]; }
 
   Result<table::DataFile> File(int64_t index, Operation& /*operation*/) const override {
-    table::DataFile file{.identity = files_[index]};
+    table::DataFile file{.identity = files_[index], .format = parquet::Format()};
     if (const auto rows = numbering_.RowsOf(index)) {
       file.first_row_id = rows->begin;
       file.num_rows = file.live_rows = rows->size();

@@ -49,19 +49,19 @@ OtherFormat RecognizeFormat(std::string_view head, std::string_view path) {
 
 }  // namespace
 
-Result<std::shared_ptr<const parquet::Footer>> ReadFooterOrNameFormat(io::InputFile& file) {
-  auto footer = parquet::ReadFooter(file);
+Result<parquet::FileSummary> SummarizeOrNameFormat(io::InputFile& file) {
+  auto summary = parquet::Summarize(file);
   const io::FileIdentity& identity = file.identity();
-  if (footer.ok() || KindOf(footer.status()) != ErrorKind::kFile || identity.size == 0) {
-    return footer;
+  if (summary.ok() || KindOf(summary.status()) != ErrorKind::kFile || identity.size == 0) {
+    return summary;
   }
   // Only then has the file been read, so that another read is likely to succeed.
-  if (footer.status().message().find("not Parquet") == std::string::npos) return footer;
+  if (summary.status().message().find("not Parquet") == std::string::npos) return summary;
   constexpr int64_t kHeadBytes = 1024;
   const auto head = file.Read({0, std::min(identity.size, kHeadBytes)});
-  if (!head.ok()) return footer;
+  if (!head.ok()) return summary;
   const OtherFormat format = RecognizeFormat(std::string_view(**head), identity.path);
-  if (format.name.empty()) return footer;
+  if (format.name.empty()) return summary;
   return Corrupt(identity.path, ": it is ", format.name, ", not Parquet", format.advice);
 }
 

@@ -3,12 +3,12 @@
 
 #include <memory>
 
-#include "format/parquet/footer.h"
+#include "format/parquet/parquet.h"
 #include "io/file.h"
 
 namespace skipstone::directory {
 
-// As ReadFooter(), but the error for a catalog, a CSV or another well-known format calls it that.
-Result<std::shared_ptr<const parquet::Footer>> ReadFooterOrNameFormat(io::InputFile& file);
+// As Summarize(), but the error for a catalog, a CSV or another well-known format calls it that.
+Result<parquet::FileSummary> SummarizeOrNameFormat(io::InputFile& file);
 
 }  // namespace skipstone::directory

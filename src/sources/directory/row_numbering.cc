@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/short_lock.h"
-#include "format/parquet/footer.h"
+#include "format/parquet/parquet.h"
 #include "table/table_indexes.h"
 
 namespace skipstone::directory {
@@ -44,8 +44,8 @@ Result<bool> RowNumbering::Learn(int64_t files, Operation& operation) const {
   ARROW_RETURN_NOT_OK(
       operation.ParallelFor(runtime::Pool::kIo, std::ssize(unknown), 0, [&](int64_t i) {
         io::InputFile input(files_[unknown[i]], operation);
-        ARROW_ASSIGN_OR_RAISE(const auto footer, parquet::ReadFooter(input));
-        (*after)[unknown[i] + 1] = footer->num_rows();
+        ARROW_ASSIGN_OR_RAISE(const auto summary, parquet::Summarize(input));
+        (*after)[unknown[i] + 1] = summary.num_rows;
         return Status::OK();
       }));
   std::partial_sum(after->begin() + known, after->end(), after->begin() + known);

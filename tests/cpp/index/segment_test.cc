@@ -54,9 +54,6 @@ TEST(Segment, ReadsTheZoneMapOfVersion1) {
   EXPECT_EQ(zones.floats.min[2], 7);
 
   const auto records = Must(Decode(bytes));
-  runtime::MemoryBudget budget(1 << 20);
-  runtime::Cache cache(budget, 1 << 20);
-  EXPECT_EQ(Must(UnpackSchema(*records[1].schema, cache))->FindName("x"), 0);
   EXPECT_EQ(EncodeSegment(expected, records), bytes);
 }
 

@@ -74,8 +74,7 @@ class EventFinder {
 
   // Holds the catalog's row count against the footer's, before anything is sized by it.
   Status CheckLength(const table::DataFile& file) const {
-    io::InputFile input(file.identity, operation_);
-    return ReadFooter(file, input).status();
+    return OpenReader(file, operation_).status();
   }
 
   Result<ChangeEvents> Deaths() const {

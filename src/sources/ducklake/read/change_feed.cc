@@ -12,6 +12,7 @@
 #include <set>
 #include <utility>
 
+#include "format/memory/memory.h"
 #include "io/wire.h"
 #include "sources/ducklake/read/feed_parts.h"
 #include "sources/ducklake/read/renumbering.h"
@@ -301,17 +302,17 @@ class FeedState final : public ChangeFeed, public table::EvidenceSource {
                                const ChangeTypes& types) const {
     file.live_rows = std::ssize(rows.events);
     const auto snapshots = ToArray(std::move(rows.events.snapshots));
-    if (file.inlined) {
+    if (auto inlined = memory::RowsOf(*file.format)) {
       ARROW_ASSIGN_OR_RAISE(const auto each, TypesOf(rows, types));
       ARROW_ASSIGN_OR_RAISE(
           const auto taken,
-          arrow::compute::Take(file.inlined, ToArray(std::move(rows.events.positions))));
+          arrow::compute::Take(inlined, ToArray(std::move(rows.events.positions))));
       const auto& batch = taken.record_batch();
       const int last = batch->num_columns() - 1;
-      ARROW_ASSIGN_OR_RAISE(file.inlined,
+      ARROW_ASSIGN_OR_RAISE(inlined,
                             batch->SetColumn(last, batch->schema()->field(last), snapshots));
-      ARROW_ASSIGN_OR_RAISE(file.inlined,
-                            file.inlined->AddColumn(0, schema()->columns()[0].field, each));
+      ARROW_ASSIGN_OR_RAISE(inlined, inlined->AddColumn(0, schema()->columns()[0].field, each));
+      file.format = InlinedFormat(std::move(inlined));
       file.num_rows = file.live_rows;
       return file;
     }

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "format/memory/memory.h"
+#include "format/parquet/parquet.h"
 #include "sources/ducklake/read/held_columns.h"
 #include "sources/ducklake/text/nested_text.h"
 
@@ -24,7 +26,7 @@ Result<std::shared_ptr<arrow::Array>> InlinedColumn(const InlinedTable& table,
                      table.structs_as_sql ? Spelling::kSql : Spelling::kDisplay, *found, wanted);
 }
 
-// In the form of DataFile::inlined. A column whose text makes no sense is refused.
+// In the form that InlinedFormat() takes. A column whose text makes no sense is refused.
 Result<std::shared_ptr<arrow::RecordBatch>> ParseInlined(const InlinedTable& table,
                                                          const ColumnHistory& history,
                                                          std::vector<table::Column>& columns) {
@@ -71,6 +73,10 @@ Status CheckFileRow(const sql::SqlRows& files, int64_t row, std::string_view oth
 }
 
 }  // namespace
+
+format::FormatPtr InlinedFormat(std::shared_ptr<arrow::RecordBatch> rows) {
+  return memory::Format(std::move(rows), {table::kRowIdFieldId, table::kSnapshotIdFieldId});
+}
 
 Result<FileList> FileList::Make(TableRows rows) {
   FileList list;
@@ -134,9 +140,10 @@ std::string FileList::path(int64_t file) const { return identity(file).path; }
 
 table::DeleteFile FileList::delete_file(int64_t row) const {
   using Encoding = table::DeleteFile::Encoding;
+  const bool is_parquet = rows_.delete_files.IsNull(row, FileRow::kFormat);
   return {IdentityIn(rows_.delete_files, row, FileRow::kDeleteFileId),
-          rows_.delete_files.IsNull(row, FileRow::kFormat) ? Encoding::kParquet : Encoding::kPuffin,
-          snapshot()};
+          is_parquet ? Encoding::kRows : Encoding::kPuffin, snapshot(),
+          is_parquet ? parquet::Format() : nullptr};
 }
 
 const NameMapping* FileList::mapping(int64_t file) const {
@@ -162,10 +169,12 @@ Interval FileList::snapshots(int64_t file) const {
 Result<table::DataFile> FileList::Stored(int64_t file) const {
   table::DataFile out = {.identity = identity(file)};
   if (is_inlined(file)) {
-    out.inlined = inlined_[file - num_data_files()];
-    out.num_rows = out.live_rows = out.inlined->num_rows();
+    const auto& rows = inlined_[file - num_data_files()];
+    out.format = InlinedFormat(rows);
+    out.num_rows = out.live_rows = rows->num_rows();
     return out;
   }
+  out.format = parquet::Format();
   out.num_rows = out.live_rows = Int(file, FileRow::kRecords);
   out.first_row_id = std::max<int64_t>(-1, Int(file, FileRow::kRowIdStart));
   out.footer_size = std::max<int64_t>(0, Int(file, FileRow::kFooterBytes));
@@ -181,7 +190,7 @@ Result<table::DataFile> FileList::Stored(int64_t file) const {
 
 Result<table::DataFile> FileList::Visible(int64_t file) const {
   ARROW_ASSIGN_OR_RAISE(table::DataFile out, Stored(file));
-  if (out.inlined) return out;
+  if (is_inlined(file)) return out;
   if (snapshots(file).last > snapshot())
     out.masks.emplace_back(table::SnapshotWindow{0, snapshot()});
 

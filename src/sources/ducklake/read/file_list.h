@@ -26,6 +26,9 @@ struct FileFacts {
   std::vector<int64_t> row_of_file;  // For each data file: its only row, or else -1.
 };
 
+// `rows` has a column for each of the table's, of its type, then the row ids and the snapshot ids.
+format::FormatPtr InlinedFormat(std::shared_ptr<arrow::RecordBatch> rows);
+
 // Numbers the data files in the order of their ids, then the inlined tables. Immutable.
 class FileList {
  public:

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "table/opened_file.h"
+#include "format/parquet/parquet.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -106,10 +106,10 @@ Result<DuckDbFiles> FindDuckDbFiles(const FileList& list, const std::vector<int6
   for (const int64_t file : files) {
     ARROW_ASSIGN_OR_RAISE(const table::DataFile data, list.Stored(file));
     io::InputFile input(data.identity, operation);
-    ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(data, input));
-    if (footer->schema().created_by().find("DuckDB") == std::string::npos) continue;
+    ARROW_ASSIGN_OR_RAISE(const auto summary, parquet::Summarize(input, data.footer_size));
+    if (summary.writer.find("DuckDB") == std::string::npos) continue;
     found.any = true;
-    if (footer->schema().FindId(table::kRowIdFieldId) < 0)
+    if (summary.schema->FindId(table::kRowIdFieldId) < 0)
       found.counted.push_back(CountedIds(list, file));
   }
   return found;

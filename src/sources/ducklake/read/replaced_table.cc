@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "format/memory/memory.h"
+#include "sources/ducklake/read/file_list.h"
 #include "table/field_match.h"
 #include "table/opened_file.h"
 #include "types/promote.h"
@@ -75,8 +77,7 @@ table::MappedField MapStored(const table::FieldMatch& then, const table::Column&
 }
 
 Status MoveInlined(const table::TableSchema& replaced, const std::vector<table::Column>& columns,
-                   table::DataFile& file) {
-  const arrow::RecordBatch& rows = *file.inlined;
+                   const arrow::RecordBatch& rows, table::DataFile& file) {
   arrow::FieldVector fields;
   arrow::ArrayVector arrays;
   for (const table::Column& column : columns) {
@@ -90,8 +91,8 @@ Status MoveInlined(const table::TableSchema& replaced, const std::vector<table::
     fields.push_back(rows.schema()->field(meta));
     arrays.push_back(rows.column(meta));
   }
-  file.inlined = arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows.num_rows(),
-                                          std::move(arrays));
+  file.format = InlinedFormat(arrow::RecordBatch::Make(arrow::schema(std::move(fields)),
+                                                       rows.num_rows(), std::move(arrays)));
   return Status::OK();
 }
 
@@ -115,9 +116,9 @@ void RefuseMisfits(const table::TableSchema& replaced, int64_t snapshot,
 
 Status MoveToColumns(const table::TableSchema& replaced, const std::vector<table::Column>& columns,
                      table::DataFile& file, Operation& operation) {
-  if (file.inlined) return MoveInlined(replaced, columns, file);
-  io::InputFile input(file.identity, operation);
-  ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(file, input));
+  if (const auto rows = memory::RowsOf(*file.format))
+    return MoveInlined(replaced, columns, *rows, file);
+  ARROW_ASSIGN_OR_RAISE(const auto reader, OpenReader(file, operation));
   auto mapping = std::make_shared<std::vector<table::MappedField>>();
   std::vector<table::GivenColumn> constants;
   for (int i = 0; i < std::ssize(columns); ++i) {
@@ -133,7 +134,7 @@ Status MoveToColumns(const table::TableSchema& replaced, const std::vector<table
     } else {
       ARROW_ASSIGN_OR_RAISE(
           const table::FieldMatch match,
-          InFile(file.identity.path, table::MatchColumn(replaced, index, file, footer->schema())));
+          InFile(file.identity.path, table::MatchColumn(replaced, index, file, *reader->schema())));
       if (match.stored != nullptr) {
         mapping->push_back(MapStored(match, column));
         continue;

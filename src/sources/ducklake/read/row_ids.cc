@@ -98,7 +98,7 @@ struct RowIds::Knowledge {
   Status SearchFile(FileSearch& search, Operation& operation) const {
     ARROW_ASSIGN_OR_RAISE(const table::DataFile file, files.Visible(search.file));
     std::shared_ptr<const IntervalIndex> runs;
-    if (file.inlined) {
+    if (files.is_inlined(search.file)) {
       ARROW_ASSIGN_OR_RAISE(runs, inlined_runs[search.file].GetOrMake([&] {
         return Result(std::make_shared<IntervalIndex>(
             IndexRuns(InlinedIds(files.inlined_rows(search.file)))));

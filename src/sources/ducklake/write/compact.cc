@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "format/parquet/column_encoder.h"
+#include "format/parquet/parquet.h"
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/flush.h"
 #include "sources/ducklake/write/joiner.h"
@@ -39,8 +40,8 @@ Result<std::optional<Source>> Consider(const FileList& files, int64_t file,
   Source source = {file, deleted > 0 && deleted >= options.deleted_share * data.num_rows};
   if (options.rewrite && !source.is_urgent) {
     io::InputFile input(data.identity, operation);
-    ARROW_ASSIGN_OR_RAISE(const auto footer, ReadFooter(data, input));
-    source.is_urgent = parquet::LayoutOfWriter(footer->schema().created_by()) != table.layout;
+    ARROW_ASSIGN_OR_RAISE(const auto summary, parquet::Summarize(input, data.footer_size));
+    source.is_urgent = parquet::LayoutOfWriter(summary.writer) != table.layout;
   }
   if (!source.is_urgent && data.identity.size >= table.target_file_bytes / 4) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(source.ids, ExamineFile(data, false, operation));

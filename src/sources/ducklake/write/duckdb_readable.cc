@@ -1,5 +1,6 @@
 #include "sources/ducklake/write/duckdb_readable.h"
 
+#include <arrow/buffer.h>
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/string.h>
@@ -87,9 +88,9 @@ std::vector<std::string_view> FoldersNaming(const table::Column& column, std::st
 
 }  // namespace
 
-Status CheckDuckDbReads(const parquet::Footer& footer) {
+Status CheckDuckDbReads(const parquet::FileSummary& summary) {
   return CatchExceptions([&] {
-    const std::string_view bytes = footer.bytes();
+    const std::string_view bytes(*summary.metadata);
     ::parquet::ReaderProperties limits;
     // A list cannot be longer than its bytes, so this bounds what Thrift allocates.
     limits.set_thrift_container_size_limit(static_cast<int32_t>(bytes.size()));

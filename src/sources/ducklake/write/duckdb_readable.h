@@ -6,13 +6,13 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "format/parquet/footer.h"
+#include "format/parquet/parquet.h"
 #include "table/table_schema.h"
 
 namespace skipstone::ducklake {
 
 // An ErrorKind::kSchema if DuckDB would fail on the file, or read other values from it.
-Status CheckDuckDbReads(const parquet::Footer& footer);
+Status CheckDuckDbReads(const parquet::FileSummary& summary);
 
 // The key, as `path` spells it, of the key=value folder that gives `column` its value. Unset if
 // there is none. A lake takes the outermost such folder of the `path` that it records, and a

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "format/memory/memory.h"
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/partitioning.h"
 #include "sources/ducklake/write/removal.h"
@@ -37,7 +38,7 @@ Result<Arrangement> ArrangeInlined(const FileList& past, int64_t file, TableDefi
   }
   now.sort_keys.clear();
   ARROW_ASSIGN_OR_RAISE(const table::DataFile rows, past.Stored(file));
-  return Arrange(now, rows.inlined->column_data());
+  return Arrange(now, memory::RowsOf(*rows.format)->column_data());
 }
 
 }  // namespace

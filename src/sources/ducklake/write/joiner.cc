@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "format/memory/memory.h"
 #include "sources/ducklake/write/data_writer.h"
 #include "sources/ducklake/write/read_rows.h"
 #include "sources/ducklake/write/removal.h"
@@ -116,7 +117,8 @@ Status JoinParts(TableWrite& write, const FileKind& kind,
   ARROW_RETURN_NOT_OK(joiner.WriteDead(out));
   int64_t lost = 0;
   for (const JoinPart& part : parts) {
-    lost += part.file.inlined ? part.live.num_rows() + part.dead.num_rows() : part.file.num_rows;
+    lost += memory::RowsOf(*part.file.format) ? part.live.num_rows() + part.dead.num_rows()
+                                              : part.file.num_rows;
   }
   for (NewDataFile& file : std::span(out).subspan(first)) {
     file.partition_id = kind.partition_id;

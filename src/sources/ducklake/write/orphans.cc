@@ -5,7 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "format/parquet/footer.h"
+#include "format/parquet/parquet.h"
 #include "io/folder.h"
 #include "io/folder_lock.h"
 #include "sources/ducklake/catalog/expiry.h"
@@ -59,14 +59,12 @@ Result<LakeContents> ReadLakeContents(const Catalog& catalog, Speller& spell) {
 // Whether it is a whole file by a writer that marks none: DuckDB, or Skipstone before it had seals.
 Result<bool> MayBeAnyLakes(const io::FileIdentity& file, Operation& operation) {
   io::InputFile input(file, operation, std::nullopt);
-  const auto footer = CatchExceptions([&] { return parquet::ReadFooter(input); });
-  if (!footer.ok() && KindOf(footer.status()) == ErrorKind::kFile) return false;
-  ARROW_RETURN_NOT_OK(footer);
-  const std::string& writer = (*footer)->schema().created_by();
+  const auto summary = CatchExceptions([&] { return parquet::Summarize(input); });
+  if (!summary.ok() && KindOf(summary.status()) == ErrorKind::kFile) return false;
+  ARROW_RETURN_NOT_OK(summary);
+  const std::string_view writer = summary->writer;
   if (!writer.starts_with("skipstone ")) return writer.find("DuckDB") != std::string::npos;
-  if ((*footer)->row_groups().empty()) return true;
-  const auto chunk = (*footer)->Chunk(0, 0);
-  return !chunk.ok() || !chunk->sealed;
+  return summary->num_rows == 0 || !summary->sealed;
 }
 
 // Those of `paths` that are still there.

@@ -36,9 +36,9 @@ bool Holds(const arrow::DataType& table, const arrow::Field& stored) {
 
 // Whether the types may differ because Examine() reads every value, and fails on one that would
 // change: INT96, and the numbers of files that pandas wrote with and without gaps.
-bool IsCheckedByValue(const arrow::DataType& table, const parquet::FileField& stored,
+bool IsCheckedByValue(const arrow::DataType& table, const format::FileField& stored,
                       bool top_level) {
-  if (stored.is_int96) return table.id() == arrow::Type::TIMESTAMP;
+  if (stored.to_timestamps != nullptr) return table.id() == arrow::Type::TIMESTAMP;
   const arrow::DataType& type = *stored.field->type();
   if (arrow::is_integer(type.id())) return top_level && table.id() == arrow::Type::DOUBLE;
   return arrow::is_floating(type.id()) && arrow::is_integer(table.id()) &&
@@ -66,7 +66,7 @@ Status CheckNotRounded(const table::Column& column, const ArrayPtr& values) {
 }
 
 // Maps `stored` to `column`, and all below them.
-Result<table::MappedField> MapField(const parquet::FileField& stored, const table::Column& column,
+Result<table::MappedField> MapField(const format::FileField& stored, const table::Column& column,
                                     int64_t parent, std::vector<MappingEntry>& entries) {
   const arrow::Type::type wanted = column.field->type()->id();
   const TypePtr type = types::WithoutExtension(stored.field->type());
@@ -107,10 +107,10 @@ Result<table::MappedField> MapField(const parquet::FileField& stored, const tabl
 
 // Fills in what `data` and `file` say about the columns.
 Status MapColumns(const TableDefinition& table, const table::TableSchema& schema,
-                  const parquet::Footer& footer, std::string_view listed_path,
+                  const format::FileReader& reader, std::string_view listed_path,
                   table::DataFile& data, NewDataFile& file) {
-  const parquet::FileSchema& stored = footer.schema();
-  for (const parquet::FileField& field : stored.fields()) {
+  const format::FileSchema& stored = *reader.schema();
+  for (const format::FileField& field : stored.fields()) {
     if (field.field_id == table::kRowIdFieldId || field.field_id == table::kSnapshotIdFieldId) {
       return Error(ErrorKind::kSchema, "it embeds the ids of another table; append it instead");
     }
@@ -122,12 +122,12 @@ Status MapColumns(const TableDefinition& table, const table::TableSchema& schema
   }
   ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(table, *stored.ToArrow()));
   auto fields = std::make_shared<std::vector<table::MappedField>>();
-  for (const parquet::FileField& field : stored.fields()) {
+  for (const format::FileField& field : stored.fields()) {
     const table::Column& column = *table.Find(field.field->name());
     auto mapped = MapField(field, column, -1, file.mapping);
     // The type of a column without values is a guess. Left out of the mapping, it reads as null.
     if (!mapped.ok() && !column.initial_default &&
-        table::HoldsNoValues(footer, field.field->name())) {
+        table::HoldsNoValues(reader, field.field->name())) {
       continue;
     }
     ARROW_ASSIGN_OR_RAISE(fields->emplace_back(), std::move(mapped));
@@ -170,9 +170,9 @@ Status AddRows(const TableDefinition& table, const arrow::ArrayDataVector& colum
 
 // The table's double columns that the file stores as integers.
 std::vector<size_t> IntegersReadAsDoubles(const TableDefinition& table,
-                                          const parquet::FileSchema& stored) {
+                                          const format::FileSchema& stored) {
   std::vector<size_t> columns;
-  for (const parquet::FileField& field : stored.fields()) {
+  for (const format::FileField& field : stored.fields()) {
     const table::Column* const column = table.Find(field.field->name());
     if (column->field->type()->id() == arrow::Type::DOUBLE &&
         arrow::is_integer(types::StorageOf(*field.field->type()).id())) {
@@ -188,17 +188,19 @@ Result<NewDataFile> Examine(const TableDefinition& table, const plan::Query& que
                             Operation& operation) {
   const io::FileIdentity& identity = offered.identity;
   io::InputFile input(identity, operation);
-  ARROW_ASSIGN_OR_RAISE(const auto footer, directory::ReadFooterOrNameFormat(input));
-  offered.rows = footer->num_rows();
-  offered.footer_hash = HashFooter(*footer);
+  ARROW_ASSIGN_OR_RAISE(const auto summary, directory::SummarizeOrNameFormat(input));
+  offered.rows = summary.num_rows;
+  offered.footer_hash = HashFooter(summary);
   NewDataFile file = {
-      .file = {identity.path, footer->num_rows(), identity.size, std::ssize(footer->bytes())}};
+      .file = {identity.path, summary.num_rows, identity.size, summary.metadata->size()}};
   if (offered.rows == 0) return file;
 
-  ARROW_RETURN_NOT_OK(CheckDuckDbReads(*footer));
-  table::DataFile data = {.identity = identity, .num_rows = footer->num_rows()};
-  ARROW_RETURN_NOT_OK(MapColumns(table, *query.table, *footer, listed_path, data, file));
-  const std::vector<size_t> integers = IntegersReadAsDoubles(table, footer->schema());
+  ARROW_RETURN_NOT_OK(CheckDuckDbReads(summary));
+  table::DataFile data = {
+      .identity = identity, .format = parquet::Format(), .num_rows = summary.num_rows};
+  ARROW_ASSIGN_OR_RAISE(const auto reader, data.format->Open(identity, {}, operation));
+  ARROW_RETURN_NOT_OK(MapColumns(table, *query.table, *reader, listed_path, data, file));
+  const std::vector<size_t> integers = IntegersReadAsDoubles(table, *summary.schema);
   const auto add = [&](const arrow::ArrayDataVector& columns, const Rows& rows) {
     for (const size_t i : integers) {
       ARROW_RETURN_NOT_OK(CheckNotRounded(table.columns[i], columns[i]));

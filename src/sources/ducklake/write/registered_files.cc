@@ -1,6 +1,7 @@
 #include "sources/ducklake/write/registered_files.h"
 
 #define XXH_INLINE_ALL
+#include <arrow/buffer.h>
 #include <arrow/vendored/xxhash.h>
 
 #include <algorithm>
@@ -181,8 +182,8 @@ Status RefuseDeletedElsewhere(sql::Transaction& transaction, const std::vector<O
 
 }  // namespace
 
-int64_t HashFooter(const parquet::Footer& footer) {
-  return static_cast<int64_t>(XXH3_64bits(footer.bytes().data(), footer.bytes().size()));
+int64_t HashFooter(const parquet::FileSummary& summary) {
+  return static_cast<int64_t>(XXH3_64bits(summary.metadata->data(), summary.metadata->size()));
 }
 
 Status RefuseRepeats(const LakeState& table, const std::vector<OfferedFile>& files,

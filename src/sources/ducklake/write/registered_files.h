@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "format/parquet/footer.h"
+#include "format/parquet/parquet.h"
 #include "sources/ducklake/read/lake_state.h"
 #include "sources/ducklake/write/table_write.h"
 
@@ -22,7 +22,7 @@ struct OfferedFile {
   int64_t footer_hash = 0;
 };
 
-int64_t HashFooter(const parquet::Footer& footer);
+int64_t HashFooter(const parquet::FileSummary& summary);
 
 // An ErrorKind::kArgument if rows of one of `files` are in the newest snapshot of `table`, in that
 // file or in others.

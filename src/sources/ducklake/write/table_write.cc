@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "format/parquet/parquet.h"
 #include "index/build/index_build.h"
 #include "io/folder.h"
 #include "io/listing.h"
@@ -102,6 +103,7 @@ Status TableWrite::ExamineIds(NewDataFile& file) const {
   // It has no id yet. Its unique path keeps it apart in the caches.
   const table::DataFile data = {
       .identity = {.path = LocalPath(file.file.path), .size = file.file.bytes, .catalog_id = 0},
+      .format = parquet::Format(),
       .num_rows = file.file.rows,
       .first_row_id = 0,
       .footer_size = file.file.footer_bytes};

@@ -57,18 +57,17 @@ TEST_P(Decoders, GiveTheValuesThatWereWritten) {
   Operation operation(Must(Context::Make({.on_warning = no_warning})));
   io::InputFile file(Identify(scratch.WriteParquet("f", *table, 1500, layout)), operation);
   const auto footer = Must(ReadFooter(file));
-  io::RangeReader ranges(file);
 
   for (const FileField& field : footer->schema().fields()) {
     SCOPED_TRACE(field.field->name());
-    EXPECT_EQ(TunedReaderServes(footer->schema(), field), field.field->name() != "nested");
+    EXPECT_TRUE(TunedReaderServes(footer->schema(), field));
     const ArrayPtr written = table->GetColumnByName(field.field->name())->chunk(0)->data();
     for (const Decoder decoder : {Decoder::kTuned, Decoder::kLibparquet}) {
       for (const Reach reach : {Reach::kAll, Reach::kFew}) {
-        const RowGroupInput input{*footer, 0, ranges, reach};
-        ReadRandomRows(random, *Must(MakeColumnReader(input, field, decoder)), written);
+        RowGroupInput input(file, *footer, 0, reach, decoder);
+        ReadRandomRows(random, *Must(input.MakeReader(field)), written);
         if (field.field->name() != "s") continue;
-        ReadRandomRows(random, *Must(MakeColumnReader(input, field.children[1], decoder)),
+        ReadRandomRows(random, *Must(input.MakeReader(field.children[1])),
                        Must(types::StructField(written, 1)));
       }
     }
@@ -89,10 +88,10 @@ TEST(TunedDecoder, FetchesOnlyThePagesOfTheRowsAsked) {
     io::InputFile file(Identify(scratch.WriteParquet("f", *table, 5000, layout)), operation);
     const auto footer = Must(ReadFooter(file));
     const FileField& text = footer->schema().fields()[footer->schema().FindName("text")];
-    io::RangeReader ranges(file);
+
     const int64_t bytes_before = operation.stats().bytes_read;
-    const auto reader =
-        Must(MakeColumnReader({*footer, 0, ranges, Reach::kFew}, text, Decoder::kTuned));
+    RowGroupInput input(file, *footer, 0, Reach::kFew);
+    const auto reader = Must(input.MakeReader(text));
     const std::vector<uint32_t> offsets = {10, 20, 4321};
     Must(reader->Read({0, 3, offsets.data()}, Form::kPlain));
     EXPECT_EQ(operation.stats().pages_read, 2);

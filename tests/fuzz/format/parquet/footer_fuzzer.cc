@@ -1,10 +1,10 @@
 // Decodes a file's metadata: the footer, the statistics, the page indexes and the Bloom filters.
 #include <algorithm>
 
+#include "../fuzz_file.h"
 #include "format/parquet/bloom_probe.h"
 #include "format/parquet/page_indexes.h"
 #include "format/parquet/trusted_statistics.h"
-#include "fuzz_file.h"
 
 namespace skipstone::parquet {
 namespace {
@@ -20,7 +20,7 @@ void CheckBoundsAreInOrder(prune::Evidence evidence) {
 }
 
 void Visit(io::InputFile& file, const Footer& footer, const FileField& field) {
-  if (field.element_level > 0) return;
+  if (footer.schema().details(field).element_level > 0) return;
   for (const FileField& child : field.children) Visit(file, footer, child);
   const auto groups = static_cast<int>(std::min<size_t>(footer.row_groups().size(), 8));
   const auto evidence = RowGroupEvidence(footer, field, 0, groups);

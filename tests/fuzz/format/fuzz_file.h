@@ -1,4 +1,4 @@
-// A fuzzer's input as a Parquet file.
+// A fuzzer's input as a file.
 #pragma once
 
 #include <sys/mman.h>
@@ -11,7 +11,7 @@
 #include "io/file.h"
 #include "runtime/operation.h"
 
-namespace skipstone::parquet {
+namespace skipstone {
 
 inline const std::shared_ptr<Context>& FuzzContext() {
   static const auto* const context = [] {
@@ -36,4 +36,4 @@ inline io::FileIdentity AsFile(const uint8_t* data, size_t size) {
           .catalog_id = inputs++};
 }
 
-}  // namespace skipstone::parquet
+}  // namespace skipstone

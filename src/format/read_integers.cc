@@ -1,4 +1,4 @@
-#include "format/parquet/read_integers.h"
+#include "format/read_integers.h"
 
 #include <arrow/array/data.h>
 #include <arrow/type.h>
@@ -6,10 +6,9 @@
 
 #include <algorithm>
 
-#include "format/parquet/read_column.h"
 #include "runtime/operation.h"
 
-namespace skipstone::parquet {
+namespace skipstone::format {
 namespace {
 
 Status AppendIntegers(ColumnReader& reader, prune::RowRange rows, const std::string& name,
@@ -27,21 +26,21 @@ Status AppendIntegers(ColumnReader& reader, prune::RowRange rows, const std::str
   return Status::OK();
 }
 
-Result<std::vector<int64_t>> Read(io::InputFile& file, const Footer& footer, const FileField& field,
-                                  const prune::RowSelection& positions) {
+Result<std::vector<int64_t>> ReadAll(const FileReader& file, const FileField& field,
+                                     const prune::RowSelection& positions) {
   const std::string& name = field.field->name();
   if (!arrow::is_integer(field.field->type()->id())) {
     return Corrupt("column \"", name, "\" is ", *field.field->type(), ", not an integer");
   }
   std::vector<int64_t> values;
-  io::RangeReader ranges(file);
-  for (int group = 0; group < std::ssize(footer.row_groups()); ++group) {
-    const auto [first_row, num_rows] = footer.row_groups()[group];
+
+  for (int group = 0; group < std::ssize(file.groups()); ++group) {
+    const auto [first_row, num_rows] = file.groups()[group];
     const prune::RowSelection rows = prune::Slice(positions, first_row, first_row + num_rows);
     if (rows.empty()) continue;
     const Reach reach = rows.num_rows() == num_rows ? Reach::kAll : Reach::kFew;
-    ARROW_ASSIGN_OR_RAISE(const auto reader,
-                          MakeColumnReader({footer, group, ranges, reach}, field, Decoder::kTuned));
+    const auto input = file.OpenGroup(group, reach, Decoder::kTuned);
+    ARROW_ASSIGN_OR_RAISE(const auto reader, input->MakeReader(field));
     for (const prune::RowRange& range : rows.ranges()) {
       ARROW_RETURN_NOT_OK(AppendIntegers(*reader, range, name, file.operation(), values));
     }
@@ -52,13 +51,11 @@ Result<std::vector<int64_t>> Read(io::InputFile& file, const Footer& footer, con
 
 }  // namespace
 
-Result<std::vector<int64_t>> ReadIntegers(io::InputFile& file, const Footer& footer,
-                                          const FileField& field,
+Result<std::vector<int64_t>> ReadIntegers(const FileReader& file, const FileField& field,
                                           const prune::RowSelection* positions) {
-  const prune::RowSelection all({0, footer.num_rows()});
-  return InFile(file.identity().path, CatchExceptions([&] {
-                  return Read(file, footer, field, positions != nullptr ? *positions : all);
-                }));
+  const prune::RowSelection all({0, file.num_rows()});
+  return CatchExceptions(
+      [&] { return ReadAll(file, field, positions != nullptr ? *positions : all); });
 }
 
-}  // namespace skipstone::parquet
+}  // namespace skipstone::format

@@ -1,4 +1,4 @@
-#include "format/parquet/variant.h"
+#include "format/variant.h"
 
 #include <arrow/array.h>
 #include <arrow/array/builder_binary.h>
@@ -19,7 +19,7 @@
 #include "types/cell_reader.h"
 #include "types/domain.h"
 
-namespace skipstone::parquet {
+namespace skipstone::format {
 namespace {
 
 // The encoding's numbers: the two low bits of a value's first byte, and those of the primitives.
@@ -363,4 +363,4 @@ Result<ArrayPtr> Unshred(const ArrayPtr& shredded) {
                                 {first->data(), second->data()}, variants.null_count());
 }
 
-}  // namespace skipstone::parquet
+}  // namespace skipstone::format

@@ -1,4 +1,4 @@
-// Parquet's VARIANT: a struct of `metadata`, `value` and, if it is shredded, `typed_value`. Each
+// The VARIANT type: a struct of `metadata`, `value` and, if it is shredded, `typed_value`. Each
 // file chooses for itself which parts of the values it moves there.
 #pragma once
 
@@ -6,7 +6,7 @@
 
 #include "types/arrays.h"
 
-namespace skipstone::parquet {
+namespace skipstone::format {
 
 // These go by the shape, since Arrow's types drop the annotation and early writers left it out.
 bool IsVariant(const arrow::DataType& type);
@@ -20,4 +20,4 @@ TypePtr WholeVariantType();
 // The same values as WholeVariantType(). REQUIRES: IsShreddedVariant(*shredded->type)
 Result<ArrayPtr> Unshred(const ArrayPtr& shredded);
 
-}  // namespace skipstone::parquet
+}  // namespace skipstone::format
