@@ -27,7 +27,7 @@ void SetBound(Evidence& evidence, int64_t zone, const types::ValueView& value, u
   const auto side = [&](auto& bounds) -> auto& {
     return (fact == Evidence::kHasMin ? bounds.min : bounds.max)[zone];
   };
-  evidence.facts[zone] &= ~fact;
+  evidence.facts[zone] &= ~(fact | Evidence::kExactBounds);
   if (value.index() != static_cast<size_t>(evidence.domain)) return;
   if (const auto* integer = std::get_if<types::Int128>(&value)) {
     side(evidence.integers) = *integer;

@@ -22,7 +22,9 @@ struct ChunkEchoes {
 // gives its id: some writers put fields of their own at ids that were free at the time.
 void ReadStatistics(ThriftReader& in, ThriftType type, RawStatistics& out) {
   in.Struct(type, [&](int id, ThriftType field) {
-    if (id == 7) out.max_is_shortened = field == ThriftType::kFalse;
+    if ((id == 7 || id == 8) && (field == ThriftType::kTrue || field == ThriftType::kFalse)) {
+      (id == 7 ? out.max_is_exact : out.min_is_exact) = field == ThriftType::kTrue;
+    }
     if (field != (id == 3 || id == 9 ? ThriftType::kI64 : ThriftType::kBinary)) return false;
     switch (id) {
       case 1:

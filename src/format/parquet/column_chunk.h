@@ -18,7 +18,8 @@ struct RawStatistics {
   std::optional<std::string_view> deprecated_max;
   std::optional<int64_t> null_count;
   std::optional<int64_t> nan_count;
-  bool max_is_shortened = false;
+  std::optional<bool> min_is_exact;
+  std::optional<bool> max_is_exact;
 };
 
 struct ColumnChunk {

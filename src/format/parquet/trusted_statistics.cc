@@ -170,7 +170,7 @@ void StatisticsReader::Read(const RawStatistics& statistics, int64_t rows, int64
     }
     if (min && max && *min > *max) return;
     // A shortened max lies above every value. One that equals the min was not rounded up.
-    if (statistics.max_is_shortened && form_ == Form::kBytes && min == max) max.reset();
+    if (statistics.max_is_exact == false && form_ == Form::kBytes && min == max) max.reset();
   }
 
   uint8_t facts = from_schema;
@@ -185,6 +185,10 @@ void StatisticsReader::Read(const RawStatistics& statistics, int64_t rows, int64
   out.facts[zone] = facts;
   if (min) out.SetMin(zone, *min);
   if (max) out.SetMax(zone, *max);
+  if (min && max && statistics.min_is_exact == true && statistics.max_is_exact == true &&
+      form_ != Form::kInt96) {
+    out.facts[zone] |= prune::Evidence::kExactBounds;
+  }
 }
 
 Result<prune::Evidence> RowGroupEvidence(const Footer& footer, const FileField& field,
