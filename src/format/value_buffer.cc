@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "base/bytes.h"
 #include "io/file.h"
@@ -97,6 +98,12 @@ Status ValueBuffer::Reserve(int64_t values, int64_t bytes) {
   byte_capacity_ = capacity;
   data_pointer_ = data_->mutable_data();
   return Status::OK();
+}
+
+void ValueBuffer::Adopt(std::shared_ptr<arrow::ResizableBuffer> buffer) {
+  data_ = std::move(buffer);
+  data_pointer_ = data_->mutable_data();
+  byte_capacity_ = data_->size() - io::kPadding;
 }
 
 Status ValueBuffer::AppendFixed(const uint8_t* values, const Rows& positions) {

@@ -30,6 +30,9 @@ class ValueBuffer {
 
   // Makes room for `values` more values that take `bytes` more bytes. May move both buffers.
   Status Reserve(int64_t values, int64_t bytes);
+  // Uses `buffer`, with what it holds, as its room for values. The last kPadding bytes are padding.
+  // REQUIRES: nothing was reserved yet.
+  void Adopt(std::shared_ptr<arrow::ResizableBuffer> buffer);
   // Takes in what the caller wrote after the last value.
   void Commit(int64_t values, int64_t bytes) {
     count_ += values;

@@ -9,40 +9,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "format/parquet/to_arrow.h"
 #include "runtime/operation.h"
 
 namespace skipstone::parquet {
 namespace {
 
 constexpr int kCodeBytes = sizeof(uint32_t);
-
-Result<std::shared_ptr<Dictionary>> DecodeDictionary(StoredPage page, int codec,
-                                                     const ::parquet::ColumnDescriptor& column,
-                                                     const std::shared_ptr<arrow::DataType>& type) {
-  const int64_t count = page.header.num_values;
-  if (page.header.encoding != kPlain && page.header.encoding != kPlainDictionary) {
-    return Corrupt("its dictionary's encoding (number ", page.header.encoding,
-                   ") is not supported");
-  }
-  PageBody body;
-  body.Reset(codec, std::move(page.bytes), 0, page.header.uncompressed_bytes);
-  PageValues values(column);
-  values.Reset(body, 0, kPlain, count);
-
-  const int width = PhysicalWidth(column);
-  auto dictionary = std::make_shared<Dictionary>(Dictionary{format::ValueBuffer(width, count)});
-  if (count > 0) ARROW_RETURN_NOT_OK(values.Append({0, count}, dictionary->values));
-  ARROW_RETURN_NOT_OK(dictionary->values.Finish());
-  ARROW_ASSIGN_OR_RAISE(dictionary->array, ToArrow(dictionary->values, column, type));
-  if (const int32_t* const offsets = dictionary->values.offsets()) {
-    int32_t longest = 0;
-    for (int64_t i = 0; i < count; ++i) longest = std::max(longest, offsets[i + 1] - offsets[i]);
-    const int64_t mean = dictionary->values.bytes() / std::max<int64_t>(count, 1);
-    dictionary->likely_bytes = std::max<int64_t>(mean, longest / 8);
-  }
-  return dictionary;
-}
 
 }  // namespace
 

@@ -9,20 +9,12 @@
 
 #include "format/parquet/chunk_pages.h"
 #include "format/parquet/data_page.h"
+#include "format/parquet/dictionary.h"
 #include "format/parquet/levels.h"
 #include "format/parquet/read_column.h"
 #include "format/value_buffer.h"
 
 namespace skipstone::parquet {
-
-// A decoded dictionary page. The context caches it.
-struct Dictionary {
-  format::ValueBuffer values;
-  ArrayPtr array;  // The same values, in the Arrow type.
-  // The size to expect of a string. None is over 8 times longer, which bounds a batch.
-  int64_t likely_bytes = 0;
-  int64_t end_offset = 0;  // In the file.
-};
 
 struct LeafEntries : Levels {
   // The values, without gaps. They stay codes for as long as only dictionary pages are met.

@@ -9,6 +9,7 @@
 
 #include "format/codec.h"
 #include "io/file.h"
+#include "runtime/buffer_pool.h"
 
 namespace skipstone::parquet {
 namespace {
@@ -61,12 +62,24 @@ void PageBody::Reset(int codec, std::shared_ptr<arrow::Buffer> stored, int64_t s
 }
 
 Status PageBody::Reserve() {
-  if (!scratch_ || scratch_->size() < size_) {
+  if (!scratch_ || scratch_->size() < size_ + io::kPadding) {
+    // Once pages are seen to grow, leave room for the next.
+    const int64_t spare = scratch_ ? size_ / 16 : 0;
     scratch_.reset();
-    ARROW_ASSIGN_OR_RAISE(scratch_, io::AllocatePadded(size_ + (size_ / 16)));
+    ARROW_ASSIGN_OR_RAISE(scratch_, arrow::AllocateResizableBuffer(size_ + spare + io::kPadding,
+                                                                   runtime::BufferPool()));
   }
   data_ = scratch_->data();
   return Status::OK();
+}
+
+Result<std::shared_ptr<arrow::ResizableBuffer>> PageBody::TakeAll() {
+  ARROW_RETURN_NOT_OK(Need(size_));
+  if (codec_ == kUncompressed) {
+    ARROW_RETURN_NOT_OK(Reserve());
+    std::ranges::copy(input_, scratch_->mutable_data());
+  }
+  return std::move(scratch_);
 }
 
 bool PageBody::Stream(arrow::util::Decompressor& stream, int64_t goal) {

@@ -32,6 +32,10 @@ class PageBody {
   // Makes the first `bytes` bytes ready. An error if the page has fewer.
   Status Need(int64_t bytes) { return bytes <= ready_ ? Status::OK() : Decompress(bytes); }
 
+  // All of it, and then kPadding bytes, in a buffer that is the caller's. Only size() serves
+  // afterwards.
+  Result<std::shared_ptr<arrow::ResizableBuffer>> TakeAll();
+
   // Padded. Does not move once anything is ready.
   const uint8_t* data() const { return data_; }
   int64_t ready() const { return ready_; }
@@ -46,7 +50,7 @@ class PageBody {
   int codec_ = kUncompressed;
   std::shared_ptr<arrow::Buffer> stored_;
   std::span<const uint8_t> input_;
-  std::shared_ptr<arrow::Buffer> scratch_;
+  std::shared_ptr<arrow::ResizableBuffer> scratch_;  // With its padding.
   SnappyDecoder snappy_;
   bool stops_early_ = false;
   std::shared_ptr<arrow::util::Decompressor> stream_;
