@@ -25,7 +25,7 @@ struct TableHandle {
   std::shared_ptr<Table> table;
 };
 
-// From (SQL, {name: (array, is_list)}, serialized Arrow expression or None).
+// From (SQL, {name: (array, is_list)}, an Expr or a serialized Arrow expression or None).
 Filter ToFilter(const nb::tuple& parts);
 arrow::compute::Expression ToExpression(const nb::bytes& serialized);
 
@@ -38,7 +38,7 @@ void BindIndexes(nb::module_& module, nb::class_<TableHandle>& table);
 
 void BindContext(nb::module_& module);
 void BindExpression(nb::module_& module);
-void BindLiteral(nb::module_& module);
+void BindExpr(nb::module_& module);
 void BindRun(nb::module_& module);
 void BindTask(nb::module_& module);
 void BindShards(nb::module_& module);

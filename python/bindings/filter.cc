@@ -2,7 +2,10 @@
 #include <arrow/compute/expression.h>
 #include <arrow/table.h>
 
+#include <new>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "call.h"
 #include "classes.h"
@@ -17,14 +20,32 @@ Filter ToFilter(const nb::tuple& parts) {
     filter.params.emplace(View(nb::cast<nb::bytes>(name)),
                           Param{ImportArray(param[0]), nb::cast<bool>(param[1])});
   }
-  if (!parts[2].is_none()) {
+  if (nb::isinstance<Expr>(parts[2])) {
+    filter.tree = nb::cast<Expr>(parts[2]);
+  } else if (!parts[2].is_none()) {
     filter.expression =
         std::make_shared<arrow::compute::Expression>(ToExpression(nb::cast<nb::bytes>(parts[2])));
   }
   return filter;
 }
 
-void BindLiteral(nb::module_& module) {
+void BindExpr(nb::module_& module) {
+  nb::class_<Expr>(module, "Expr")
+      .def_static("column", [](nb::handle path) { return Expr::Column(Strings(path)); })
+      .def_static("literal", [](nb::handle one) { return Expr::Literal(ImportArray(one)); })
+      .def_static("list", [](nb::handle values) { return Expr::List(ImportArray(values)); })
+      .def_static("call",
+                  [](const nb::bytes& function, nb::handle args) {
+                    std::vector<Expr> operands;
+                    for (const nb::handle arg : args) operands.push_back(nb::cast<Expr>(arg));
+                    return Expr::Call(std::string(View(function)), std::move(operands));
+                  })
+      .def_static("opaque",
+                  [](const nb::bytes& bytes) { return Expr::Opaque(ToExpression(bytes)); })
+      .def("__getstate__", [](const Expr& self) { return Bytes(Check(self.Serialize())); })
+      .def("__setstate__", [](Expr& self, const nb::bytes& state) {
+        new (&self) Expr(Check(Expr::Deserialize(View(state))));
+      });
   module.def("parse_literal", [](const nb::bytes& sql) {
     const auto value = Check(ParseLiteral(View(sql)));
     return ExportTable(

@@ -10,7 +10,7 @@ NB_MODULE(_core, module) {
   if (arrow::py::import_pyarrow() != 0) throw nb::python_error();
   BindContext(module);
   BindExpression(module);
-  BindLiteral(module);
+  BindExpr(module);
   BindRun(module);
   BindTask(module);
   BindScan(module);

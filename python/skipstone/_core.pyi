@@ -1,7 +1,7 @@
 # The extension module, from python/bindings/. Arrow data comes back in PyCapsules.
 import builtins
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow as pa
 _Capsule: TypeAlias = Any
 _Fields: TypeAlias = dict[str, Any]
 _Progress: TypeAlias = Callable[[int, int], object] | None
-_Filter: TypeAlias = tuple[bytes, dict[bytes, tuple[pa.Array[Any], bool]], bytes | None]
+_Filter: TypeAlias = tuple[bytes, dict[bytes, tuple[pa.Array[Any], bool]], Expr | bytes | None]
 _ScanOptions: TypeAlias = tuple[_Filter, list[bytes] | None, int | None, bool, bool, Decoder, bytes]
 
 class Decoder(enum.Enum):
@@ -41,6 +41,18 @@ class Context:
     def memory_in_use(self) -> int: ...
     def peak_memory(self) -> int: ...
     def clear_caches(self) -> None: ...
+
+class Expr:
+    @staticmethod
+    def column(path: Sequence[bytes], /) -> Expr: ...
+    @staticmethod
+    def literal(one_value: pa.Array[Any], /) -> Expr: ...
+    @staticmethod
+    def list(values: pa.Array[Any], /) -> Expr: ...
+    @staticmethod
+    def call(function: bytes, args: Sequence[Expr], /) -> Expr: ...
+    @staticmethod
+    def opaque(arrow_expression: bytes, /) -> Expr: ...
 
 class Expression:
     @staticmethod

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from . import _arguments
 from ._arrow import as_array, is_column
+from ._core import Expr
 from .errors import ArgumentError, FilterError
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def encode(where: Any, params: Mapping[str, Any] | None) -> "_Filter":
         return _arguments.text("where", where), bound, None
     if params:
         raise ArgumentError("params= needs a where= that is a string")
-    return b"", {}, None if where is None else serialize(where)
+    return b"", {}, where if where is None or isinstance(where, Expr) else serialize(where)
 
 
 def serialize(expression: Any) -> bytes:

@@ -5,7 +5,10 @@
 #include <arrow/scalar.h>
 #include <arrow/type.h>
 
-#include "filter/sql_parser.h"
+#include "expr/bind.h"
+#include "expr/sql/parser.h"
+#include "expr/tokens.h"
+#include "types/calendar.h"
 #include "types/literal.h"
 #include "types/time_text.h"
 
@@ -81,10 +84,26 @@ Result<ScalarPtr> ScalarOfLiteral(const types::Literal& literal) {
   return arrow::MakeNullScalar(arrow::null());
 }
 
+// Such as 2026-01-31 is no literal, although it could be worked out.
+bool IsWrittenAsLiteral(const Expr& expr) {
+  const bool is_sign = expr.args().size() == 1 && (expr.is_call("-") || expr.is_call("+"));
+  if (is_sign || expr.is_call("cast")) return IsWrittenAsLiteral(expr.args()[0]);
+  return expr.kind() == Expr::Kind::kLiteral;
+}
+
 }  // namespace
 
 Result<std::shared_ptr<arrow::Array>> ParseLiteral(std::string_view sql) {
-  ARROW_ASSIGN_OR_RAISE(const types::Literal literal, filter::ParseSqlLiteral(sql));
+  ARROW_ASSIGN_OR_RAISE(const Expr parsed, expr::ParseSql(sql, "value"));
+  if (!IsWrittenAsLiteral(parsed)) return expr::ErrorAt(parsed, "expected a literal");
+  const arrow::Schema no_columns(arrow::FieldVector{});
+  const expr::Params no_params;
+  ARROW_ASSIGN_OR_RAISE(const auto bound, expr::Binder(no_columns, no_params).Bind(parsed));
+  if (!bound->is_constant()) return BeyondEveryColumn();
+  const types::Literal literal = expr::LiteralOf(*bound);
+  const bool has_months = bound->type->id() == arrow::Type::INTERVAL_MONTH_DAY_NANO &&
+                          bound->value->GetValues<types::Interval>(1)->months != 0;
+  if (has_months || literal.kind == types::ValueKind::kOther) return arrow::MakeArray(bound->value);
   ARROW_ASSIGN_OR_RAISE(const ScalarPtr scalar, ScalarOfLiteral(literal));
   return arrow::MakeArrayFromScalar(*scalar, 1);
 }

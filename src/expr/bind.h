@@ -3,8 +3,10 @@
 
 #include <arrow/type_fwd.h>
 
+#include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,10 +45,23 @@ class Binder {
   const std::vector<ColumnPath>& columns() const { return columns_; }
 
  private:
+  Result<BoundExprPtr> BindNode(const Expr& expr);
+  Result<BoundExprPtr> BindColumn(const Expr& column);
+  Result<BoundExprPtr> BindParameter(const Expr& parameter) const;
+  Result<BoundExprPtr> BindClock(const Expr& place, bool as_date);
+  Result<BoundExprPtr> BindOpaque(const Expr& opaque);
+  Result<BoundExprPtr> BindCall(const Expr& call);
+  // The field that `s['x']` or `(s).x` names, so that the rest of the struct is not read.
+  std::optional<ColumnPath> FindField(const Expr& expr) const;
+
   const arrow::Schema& schema_;
   const Params& params_;
   Resolver resolver_;
   std::vector<ColumnPath> columns_;
+  std::map<std::vector<int>, BoundExprPtr> uses_;  // By ColumnPath::indices.
+  BoundExprPtr now_;
+  bool in_arrow_ = false;  // Within the translation of an Arrow expression.
+  int64_t repeats_left_ = int64_t{1} << 22;
 };
 
 }  // namespace skipstone::expr

@@ -3,9 +3,9 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <numeric>
 #include <string>
 
+#include "base/nearest_name.h"
 #include "base/text.h"
 #include "expr/sql/lexer.h"
 
@@ -14,37 +14,15 @@ namespace {
 
 std::string QuotedName(std::string_view name) { return QuoteExcerpt(name, '"'); }
 
-// Levenshtein's, ignoring case, on the first bytes of each name.
-size_t EditDistance(std::string_view a, std::string_view b) {
-  constexpr size_t kMaxBytes = 128;
-  a = a.substr(0, kMaxBytes);
-  b = b.substr(0, kMaxBytes);
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t replace = diagonal + (AsciiLower(letter) == AsciiLower(b[j - 1]) ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
-bool LooksAlike(std::string_view a, std::string_view b) {
-  return EditDistance(a, b) <= std::max<size_t>(1, std::max(a.size(), b.size()) / 2);
-}
-
 Status UnknownName(const arrow::FieldVector& fields, std::string_view name,
                    const ColumnPath& parent) {
   std::string message = parent.indices.empty() ? "there is no column " + QuotedName(name)
                                                : "column " + QuotedName(parent.name) +
                                                      " has no field " + QuotedName(name);
-  const auto nearest = std::ranges::min_element(
-      fields, {}, [&](const auto& field) { return EditDistance(name, field->name()); });
-  if (nearest != fields.end() && LooksAlike(name, (*nearest)->name())) {
-    message += "; did you mean " + QuotedName((*nearest)->name()) + "?";
+  std::vector<std::string_view> known;
+  for (const auto& field : fields) known.push_back(field->name());
+  if (const auto nearest = NearestName(name, known)) {
+    message += "; did you mean " + QuotedName(*nearest) + "?";
   } else if (!fields.empty()) {
     constexpr size_t kMostListed = 8;
     for (size_t i = 0; i < std::min(fields.size(), kMostListed); ++i) {

@@ -1,54 +1,39 @@
+#include <arrow/compute/expression.h>
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <map>
 #include <span>
 #include <utility>
 
-#include "filter/arrow_filter.h"
+#include "expr/bind.h"
+#include "expr/sql/parser.h"
 #include "filter/bound_filter.h"
-#include "filter/column_names.h"
+#include "filter/compile.h"
 #include "filter/node.h"
-#include "filter/sql_parser.h"
-#include "filter/step_lookup.h"
 
 namespace skipstone::filter {
 namespace {
 
-template <typename Visit>
-void VisitColumnIndices(Node& root, const Visit& visit) {
-  VisitNodes(root, [&](Node& node) {
-    if (auto* test = std::get_if<ValueTest>(&node.shape)) {
-      visit(test->column.index);
-    } else if (auto* like = std::get_if<LikeTest>(&node.shape)) {
-      visit(like->column.index);
-    } else if (auto* comparison = std::get_if<ColumnComparison>(&node.shape)) {
-      visit(comparison->left.column.index);
-      visit(comparison->right.column.index);
-    } else if (auto* arrow_test = std::get_if<ArrowTest>(&node.shape)) {
-      for (int& index : arrow_test->columns) visit(index);
-    }
-  });
-}
-
 std::vector<int> ColumnsOf(Node& node) {
   std::vector<int> columns;
-  VisitColumnIndices(node, [&](int index) { columns.push_back(index); });
+  VisitColumns(node, [&](const BoundColumn& column) { columns.push_back(column.index); });
   std::ranges::sort(columns);
   columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
   return columns;
 }
 
 // Folding constants can leave a column unused, so those that remain are numbered afresh.
-std::vector<ColumnPath> RenumberColumns(Node& root, const ColumnRegistry& registry) {
+std::vector<ColumnPath> RenumberColumns(Node& root, const std::vector<ColumnPath>& bound) {
   const std::vector<int> used = ColumnsOf(root);
-  VisitColumnIndices(root, [&](int& index) {
-    index = static_cast<int>(std::ranges::lower_bound(used, index) - used.begin());
+  VisitColumns(root, [&](BoundColumn& column) {
+    column.index = static_cast<int>(std::ranges::lower_bound(used, column.index) - used.begin());
   });
   std::vector<ColumnPath> paths;
   paths.reserve(used.size());
-  for (const int index : used) paths.push_back(*registry.at(index).path);
+  for (const int index : used) paths.push_back(bound[index]);
   return paths;
 }
 
@@ -98,6 +83,7 @@ Node FactorOut(Node node) {
 }
 
 // The operands of a top-level AND, with those that read the same single column together.
+// One that can fail stays alone, since any of the others may guard it.
 std::vector<std::vector<Node>> GroupParts(Node root) {
   std::vector<Node> parts;
   auto* junction = std::get_if<Junction>(&root.shape);
@@ -112,50 +98,70 @@ std::vector<std::vector<Node>> GroupParts(Node root) {
   for (Node& part : parts) {
     const std::vector<int> columns = ColumnsOf(part);
     size_t group = groups.size();
-    if (columns.size() == 1) group = group_of_column.try_emplace(columns[0], group).first->second;
+    if (columns.size() == 1 && !CanFail(part)) {
+      group = group_of_column.try_emplace(columns[0], group).first->second;
+    }
     if (group == groups.size()) groups.emplace_back();
     groups[group].push_back(std::move(part));
   }
   return groups;
 }
 
-Conjunct MakeConjunct(std::vector<Node> parts) {
-  auto node = std::make_shared<Node>(AllOf(std::move(parts)));
-  VisitNodes(*node, [](Node& inner) {
-    if (auto* test = std::get_if<ValueTest>(&inner.shape)) {
-      const auto& outcomes =
-          std::visit([](const auto& steps) -> const auto& { return steps.outcomes; }, test->steps);
-      for (const Outcome outcome : outcomes) test->outcomes_of_values |= SetOf(outcome);
-      test->lookup = std::make_shared<const StepLookup>(*test);
-    }
-  });
-  std::vector<int> columns = ColumnsOf(*node);
-  return {std::move(node), std::move(columns)};
+void AddConjuncts(Node root, BoundFilter& filter) {
+  for (std::vector<Node>& group : GroupParts(std::move(root))) {
+    auto node = std::make_shared<Node>(AllOf(std::move(group)));
+    Complete(*node);
+    filter.conjuncts.push_back({node, ColumnsOf(*node), CanFail(*node)});
+  }
+  const auto is_safe = std::not_fn(&Conjunct::can_fail);
+  if (!std::ranges::is_partitioned(filter.conjuncts, is_safe)) {
+    std::ranges::stable_partition(filter.conjuncts, is_safe);
+  }
+}
+
+Result<Node> CompileTree(const Expr& tree, expr::Binder& binder) {
+  ARROW_ASSIGN_OR_RAISE(const expr::BoundExprPtr condition, binder.BindCondition(tree));
+  ARROW_ASSIGN_OR_RAISE(Node root, Compile(condition, binder.columns()));
+  std::vector<Node> parts = Moved(OperandsOf(root, kLogicalAnd));
+  for (Node& part : parts) part = FactorOut(std::move(part));
+  return AllOf(std::move(parts));
 }
 
 }  // namespace
 
+Result<Expr> TreeOf(const Filter& filter) {
+  std::vector<Expr> parts;
+  if (!filter.sql.empty()) {
+    ARROW_ASSIGN_OR_RAISE(Expr parsed, expr::ParseSql(filter.sql));
+    parts.push_back(std::move(parsed));
+  }
+  if (filter.expression) parts.push_back(Expr::Opaque(*filter.expression));
+  if (filter.tree) parts.push_back(*filter.tree);
+  if (parts.empty()) return Expr::Boolean(true);
+  return parts.size() == 1 ? parts[0] : Expr::Call("and", std::move(parts));
+}
+
 Result<BoundFilter> Bind(const Filter& filter, const arrow::Schema& schema) {
+  if (filter.empty()) return BoundFilter();
   return CatchExceptions([&]() -> Result<BoundFilter> {
-    ColumnRegistry registry;
-    std::vector<Node> parts;
-    if (!filter.sql.empty()) {
-      ARROW_ASSIGN_OR_RAISE(parts.emplace_back(), ParseSql(filter, schema, registry));
-    }
-    if (filter.expression) {
-      ARROW_ASSIGN_OR_RAISE(parts.emplace_back(),
-                            BindArrowExpression(*filter.expression, schema, registry));
-    }
-    Node root = AllOf(std::move(parts));
-    parts = Moved(OperandsOf(root, kLogicalAnd));
-    for (Node& part : parts) part = FactorOut(std::move(part));
-    root = AllOf(std::move(parts));
-    BoundFilter bound{RenumberColumns(root, registry)};
-    for (std::vector<Node>& group : GroupParts(std::move(root))) {
-      bound.conjuncts.push_back(MakeConjunct(std::move(group)));
-    }
+    ARROW_ASSIGN_OR_RAISE(const Expr tree, TreeOf(filter));
+    expr::Binder binder(schema, filter.params);
+    ARROW_ASSIGN_OR_RAISE(Node root, CompileTree(tree, binder));
+    BoundFilter bound{RenumberColumns(root, binder.columns())};
+    AddConjuncts(std::move(root), bound);
     return bound;
   });
+}
+
+Result<BoundFilter> BindAlso(const BoundFilter& filter, const Expr& condition,
+                             const arrow::Schema& schema) {
+  const expr::Params none;
+  expr::Binder binder(schema, none);
+  for (const ColumnPath& column : filter.columns) binder.Use(column);
+  ARROW_ASSIGN_OR_RAISE(Node root, CompileTree(condition, binder));
+  BoundFilter both{binder.columns(), filter.conjuncts};
+  AddConjuncts(std::move(root), both);
+  return both;
 }
 
 }  // namespace skipstone::filter

@@ -34,17 +34,29 @@ struct Conjunct {
 struct BoundFilter {
   std::vector<ColumnPath> columns;  // Each one once.
   // None for an empty filter. Parts that read the same single column form one conjunct, so that
-  // `x >= 1 AND x < 5` decodes and tests x once.
+  // `x >= 1 AND x < 5` decodes and tests x once. Those that can fail come last, as written.
   std::vector<Conjunct> conjuncts;
 };
 
 // Errors are ErrorKind::kFilter, and point at the position in the text.
 Result<BoundFilter> Bind(const Filter& filter, const arrow::Schema& schema);
 
+// `filter` AND `condition`, without binding the first again. Its columns keep their places.
+Result<BoundFilter> BindAlso(const BoundFilter& filter, const Expr& condition,
+                             const arrow::Schema& schema);
+
+// All that `filter` requires, as one tree that still refers to its parameters.
+Result<Expr> TreeOf(const Filter& filter);
+
 // Sets out[i] to 1 where `conjunct` is true for row i, and to 0 where it is false or null.
 // `columns` is parallel to BoundFilter::columns. REQUIRES: those that the conjunct lists have
 // out.size() rows, at any offset, and either the column's type or a dictionary of its values.
 Status Evaluate(const Conjunct& conjunct,
                 std::span<const std::shared_ptr<arrow::ArrayData>> columns, std::span<uint8_t> out);
+
+// Changes rows[i] from 1 to 0 unless row i matches. `columns` is as for Evaluate().
+Status KeepMatches(const BoundFilter& filter,
+                   std::span<const std::shared_ptr<arrow::ArrayData>> columns,
+                   std::span<uint8_t> rows);
 
 }  // namespace skipstone::filter

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "filter/arrow_filter.h"
 #include "filter/bound_filter.h"
 #include "filter/compare_kernel.h"
 #include "filter/node.h"
 #include "filter/range_kernel.h"
+#include "filter/run_node.h"
 #include "filter/step_lookup.h"
 #include "types/cell_reader.h"
 #include "types/literal.h"
@@ -116,10 +116,19 @@ struct RowEvaluator {
     // Codes in the order of the outcomes can be merged as they are.
     const bool direct = is_extreme && std::ranges::is_sorted(codes.entries);
     const OutcomeCodes& inner = direct ? codes : kOutcomeItself;
-    ARROW_RETURN_NOT_OK((RowEvaluator{columns, inner, out}.Run(junction.operands[0])));
+    ARROW_RETURN_NOT_OK(RunNode(junction.operands[0], columns, needed, inner, out));
     std::vector<uint8_t> other(out.size());
-    for (const Node& operand : std::span(junction.operands).subspan(1)) {
-      ARROW_RETURN_NOT_OK((RowEvaluator{columns, inner, other}.Run(operand)));
+    std::vector<uint8_t> open;
+    for (size_t i = 1; i < junction.operands.size(); ++i) {
+      if (i + junction.guarded >= junction.operands.size()) {
+        const uint8_t settled = inner[OutcomeOf(is_or)];
+        open.resize(out.size());
+        for (size_t row = 0; row < out.size(); ++row) {
+          open[row] = out[row] != settled && (needed.empty() || needed[row] != 0) ? 1 : 0;
+        }
+      }
+      ARROW_RETURN_NOT_OK(
+          RunNode(junction.operands[i], columns, open.empty() ? needed : open, inner, other));
       if (is_extreme) {
         MergeCodes(other.data(), is_or, out);
         continue;
@@ -137,25 +146,52 @@ struct RowEvaluator {
   Status operator()(const Mapping& mapping) const {
     OutcomeCodes mapped{};
     for (const Outcome outcome : kOutcomes) mapped[outcome] = codes[mapping.map[outcome]];
-    return RowEvaluator{columns, mapped, out}.Run(mapping.operand[0]);
+    return RunNode(mapping.operand[0], columns, needed, mapped, out);
   }
 
-  Status operator()(const ArrowTest& test) const { return RunArrowTest(test, columns, codes, out); }
-
-  Status operator()(Untranslated /*unused*/) const {
-    return Error(ErrorKind::kOther, "a translation is only for pruning");
+  Status operator()(const ExprTest& test) const {
+    std::vector<ArrayPtr> inputs;
+    for (const ExprTest::Input& input : test.inputs) inputs.push_back(columns[input.column.index]);
+    if (test.preimage.empty()) {
+      if (!needed.empty()) std::ranges::fill(out, codes[Outcome::kNull]);
+      return RunExprTest(test, inputs, needed, codes, out);
+    }
+    // The function is computed only where it may fail.
+    constexpr OutcomeCodes kOneIfFalse = {{1, 0, 0}};
+    std::vector<uint8_t> doubtful(out.size());
+    ARROW_RETURN_NOT_OK(Run(test.preimage[0]));
+    ARROW_RETURN_NOT_OK(RunNode(test.preimage[1], columns, {}, kOneIfFalse, doubtful));
+    if (std::ranges::find(doubtful, 1) == doubtful.end()) return {};
+    for (size_t row = 0; row < needed.size(); ++row) doubtful[row] &= needed[row];
+    return RunExprTest(test, inputs, doubtful, codes, out);
   }
 
   Columns columns;
+  std::span<const uint8_t> needed;  // Empty, or 0 for the rows whose outcome does not matter.
   OutcomeCodes codes;
   std::span<uint8_t> out;
 };
 
 }  // namespace
 
+Status RunNode(const Node& node, Columns columns, std::span<const uint8_t> needed,
+               const OutcomeCodes& codes, std::span<uint8_t> out) {
+  return RowEvaluator{columns, needed, codes, out}.Run(node);
+}
+
 Status Evaluate(const Conjunct& conjunct, Columns columns, std::span<uint8_t> out) {
   if (out.empty()) return {};
-  return RowEvaluator{columns, kOneIfTrue, out}.Run(*conjunct.node);
+  return RunNode(*conjunct.node, columns, {}, kOneIfTrue, out);
+}
+
+Status KeepMatches(const BoundFilter& filter, Columns columns, std::span<uint8_t> rows) {
+  if (rows.empty()) return {};
+  std::vector<uint8_t> passed(rows.size());
+  for (const Conjunct& conjunct : filter.conjuncts) {
+    ARROW_RETURN_NOT_OK(RunNode(*conjunct.node, columns, rows, kOneIfTrue, passed));
+    MergeCodes(passed.data(), false, rows);
+  }
+  return {};
 }
 
 }  // namespace skipstone::filter

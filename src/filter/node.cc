@@ -1,7 +1,10 @@
 #include "filter/node.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
+
+#include "filter/step_lookup.h"
 
 namespace skipstone::filter {
 namespace {
@@ -147,9 +150,49 @@ void VisitNodes(Node& node, const std::function<void(Node&)>& visit) {
   std::vector<Node>* below = nullptr;
   if (auto* junction = std::get_if<Junction>(&node.shape)) below = &junction->operands;
   if (auto* mapping = std::get_if<Mapping>(&node.shape)) below = &mapping->operand;
-  if (auto* test = std::get_if<ArrowTest>(&node.shape)) below = &test->translation;
+  if (auto* test = std::get_if<ExprTest>(&node.shape)) below = &test->preimage;
   if (below == nullptr) return;
   for (Node& child : *below) VisitNodes(child, visit);
+}
+
+void VisitColumns(Node& node, const std::function<void(BoundColumn&)>& visit) {
+  VisitNodes(node, [&](Node& inner) {
+    if (auto* test = std::get_if<ValueTest>(&inner.shape)) {
+      visit(test->column);
+    } else if (auto* like = std::get_if<LikeTest>(&inner.shape)) {
+      visit(like->column);
+    } else if (auto* comparison = std::get_if<ColumnComparison>(&inner.shape)) {
+      visit(comparison->left.column);
+      visit(comparison->right.column);
+    } else if (auto* computed = std::get_if<ExprTest>(&inner.shape)) {
+      for (ExprTest::Input& input : computed->inputs) visit(input.column);
+    }
+  });
+}
+
+bool CanFail(const Node& node) {
+  if (const auto* junction = std::get_if<Junction>(&node.shape)) {
+    return std::ranges::any_of(junction->operands, CanFail);
+  }
+  if (const auto* mapping = std::get_if<Mapping>(&node.shape)) return CanFail(mapping->operand[0]);
+  const auto* computed = std::get_if<ExprTest>(&node.shape);
+  return computed != nullptr && computed->can_fail;
+}
+
+// A junction is visited before its operands, so no test moves once its lookup views it.
+void Complete(Node& node) {
+  VisitNodes(node, [](Node& inner) {
+    if (auto* test = std::get_if<ValueTest>(&inner.shape)) {
+      const auto& outcomes =
+          std::visit([](const auto& steps) -> const auto& { return steps.outcomes; }, test->steps);
+      for (const Outcome outcome : outcomes) test->outcomes_of_values |= SetOf(outcome);
+      test->lookup = std::make_shared<const StepLookup>(*test);
+    } else if (auto* junction = std::get_if<Junction>(&inner.shape)) {
+      if (junction->table != kLogicalAnd && junction->table != kLogicalOr) return;
+      junction->guarded =
+          std::ranges::stable_partition(junction->operands, std::not_fn(CanFail)).size();
+    }
+  });
 }
 
 }  // namespace skipstone::filter

@@ -8,14 +8,14 @@
 #include <variant>
 #include <vector>
 
-#include "filter/like_pattern.h"
+#include "expr/function.h"
+#include "expr/like_pattern.h"
 #include "filter/outcome.h"
 #include "filter/steps.h"
 #include "types/value_type.h"
 
 namespace skipstone::filter {
 
-class ArrowProgram;
 class StepLookup;
 struct Node;
 
@@ -56,7 +56,7 @@ struct ValueTest {
 
 struct LikeTest {
   BoundColumn column;
-  LikePattern pattern;
+  expr::LikePattern pattern;
 };
 
 struct ColumnComparison {
@@ -82,6 +82,9 @@ struct ColumnComparison {
 struct Junction {
   TruthTable table;
   std::vector<Node> operands;
+  // Of an AND or OR, once the filter is complete: this many of the operands, at the end, can fail.
+  // Each of those sees only the rows that the operands before it leave open.
+  size_t guarded = 0;
 };
 
 struct Mapping {
@@ -89,21 +92,25 @@ struct Mapping {
   std::vector<Node> operand;  // Exactly one.
 };
 
-// An expression that Arrow evaluates.
-struct ArrowTest {
-  std::shared_ptr<const ArrowProgram> program;
-  std::vector<int> columns;  // The program's inputs, into BoundFilter::columns.
-  // For pruning: at most one node, which allows every outcome that Arrow can give.
-  std::vector<Node> translation;
+// A test on values that the evaluator computes from columns.
+struct ExprTest {
+  struct Input {
+    BoundColumn column;
+    int slot = 0;  // Its number in `operands`. Ascending.
+    TypePtr type;  // Of its values.
+  };
+
+  std::vector<Input> inputs;
+  expr::BoundExprs operands;
+  // A complete leaf, whose columns are `operands`.
+  std::shared_ptr<const Node> on_operands;
+  // Empty, or for a monotone function that can fail the two ValueTests of its Preimage.
+  std::vector<Node> preimage;
+  bool can_fail = false;
 };
 
-// Can have any outcome. Stands only in a translation, and is never evaluated.
-struct Untranslated {};
-
 struct Node {
-  std::variant<Outcome, ValueTest, LikeTest, ColumnComparison, Junction, Mapping, ArrowTest,
-               Untranslated>
-      shape;
+  std::variant<Outcome, ValueTest, LikeTest, ColumnComparison, Junction, Mapping, ExprTest> shape;
 };
 
 // These build nodes in their simplest form: constants are folded, and tests of the same column
@@ -115,5 +122,13 @@ Node AnyOf(std::vector<Node> operands);
 
 // Calls `visit` on `node` and on every node below it.
 void VisitNodes(Node& node, const std::function<void(Node&)>& visit);
+// Calls `visit` on each mention of a column there.
+void VisitColumns(Node& node, const std::function<void(BoundColumn&)>& visit);
+
+// Whether running it can fail on some row.
+bool CanFail(const Node& node);
+
+// Readies the tree for running. It must not change afterwards.
+void Complete(Node& node);
 
 }  // namespace skipstone::filter

@@ -3,48 +3,20 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "base/text.h"
+#include "expr/bound_expr.h"
 #include "runtime/polling_order.h"
 #include "types/cell_reader.h"
+#include "types/keys.h"
 
 namespace skipstone::filter {
 namespace {
-
-types::ValueKind KindOfOperand(const Operand& operand) {
-  if (const auto* literal = std::get_if<types::Literal>(&operand)) return literal->kind;
-  if (const auto* column = std::get_if<ColumnOperand>(&operand)) return column->column.type.kind;
-  return types::ValueKind::kBoolean;
-}
-
-std::string Describe(const Operand& operand) {
-  if (const auto* column = std::get_if<ColumnOperand>(&operand)) {
-    return Concat("column ", QuoteExcerpt(column->path->name, '"'), " of type ",
-                  PrintableLine(column->path->type->ToString()));
-  }
-  if (std::holds_alternative<Node>(operand)) return "a condition";
-  return std::string(types::NameOf(KindOfOperand(operand)));
-}
-
-// Gives a string literal in `operand` the kind of `other`, and checks that the two compare.
-Status Reconcile(const Operand& other, Operand& operand) {
-  const types::ValueKind kind = KindOfOperand(other);
-  if (auto* literal = std::get_if<types::Literal>(&operand)) {
-    ARROW_RETURN_NOT_OK(types::AdoptKind(*literal, kind));
-  }
-  if (types::AreComparable(kind, KindOfOperand(operand))) return {};
-  const bool wants_quotes = std::holds_alternative<types::Literal>(operand) &&
-                            types::IsNumeric(KindOfOperand(operand)) &&
-                            kind != types::ValueKind::kOther;
-  return Error(ErrorKind::kFilter, "cannot compare ", Describe(other), " with ", Describe(operand),
-               wants_quotes ? Concat("; write ", types::NameOf(kind), " in single quotes") : "");
-}
-
-Status RefuseCondition(const Operand& subject, std::string_view keyword) {
-  if (!std::holds_alternative<Node>(subject)) return {};
-  return Error(ErrorKind::kFilter, keyword, " applies to a column or a literal, not a condition");
-}
 
 // Gives every value that is not null the same outcome.
 ValueTest UniformTest(const BoundColumn& column, Outcome on_value, Outcome on_null) {
@@ -108,21 +80,10 @@ Result<Node> CompareCondition(Node left, Relation relation, Operand right) {
     for (const Outcome a : kOutcomes) map[a] = CompareConstants(LiteralOf(a), relation, *literal);
     return MapNode(map, std::move(left));
   }
-  if (KindOfOperand(right) != types::ValueKind::kBoolean) {
-    return Error(ErrorKind::kFilter, "cannot compare a condition with ", Describe(right));
-  }
-  ARROW_ASSIGN_OR_RAISE(Node other, BindCondition(std::move(right)));
+  ARROW_ASSIGN_OR_RAISE(Node other, TestTruth(std::move(right)));
   const TruthTable table = TableOf(
       [&](Outcome a, Outcome b) { return CompareConstants(LiteralOf(a), relation, LiteralOf(b)); });
   return JoinNodes(table, std::move(left), std::move(other));
-}
-
-// Rereads a number, or a string that stands for one, as a DOUBLE.
-Status WidenToDouble(types::Literal& literal) {
-  if (types::IsNumeric(literal.kind)) {
-    literal = {.kind = types::ValueKind::kDouble, .floating = literal.ToFloating(false)};
-  }
-  return types::AdoptKind(literal, types::ValueKind::kDouble);
 }
 
 constexpr int64_t kPollListItems = 256 << 10;
@@ -146,174 +107,112 @@ Status AppendPoints(std::vector<Key> keys, Steps<Key>& steps) {
 }
 
 template <typename Key>
-void KeepIfExact(types::Placement<Key> placement, std::vector<Key>& keys) {
-  if (placement.exact) keys.push_back(std::move(placement.ceiling));
+Status AppendItems(const arrow::ArrayData& items, const types::ValueType& type, bool ieee,
+                   Steps<Key>& steps) {
+  const types::ValueType item_type = types::ValueTypeOf(*items.type);
+  const bool is_plain =
+      item_type.kind != types::ValueKind::kOther && !types::IsInstant(item_type.kind);
+  const types::CellReader cells(items);
+  std::vector<Key> keys;
+  for (int64_t row = 0; row < items.length; ++row) {
+    if ((row + 1) % kPollListItems == 0) ARROW_RETURN_NOT_OK(runtime::PollThisThread());
+    if (cells.IsNull(row)) continue;
+    types::Literal item =
+        is_plain ? types::Literal::FromCell(cells, item_type, row) : expr::LiteralAt(items, row);
+    ARROW_RETURN_NOT_OK(types::AdoptKind(item, type.kind));
+    if (ieee && std::isnan(item.floating)) continue;
+    auto [key, exact] = types::PlaceLiteral<Key>(item, type);
+    if (exact) keys.push_back(std::move(key));
+  }
+  return AppendPoints(std::move(keys), steps);
 }
 
-}  // namespace
-
-Result<Node> BindCondition(Operand operand) {
-  if (auto* node = std::get_if<Node>(&operand)) return std::move(*node);
-  if (auto* literal = std::get_if<types::Literal>(&operand)) {
-    ARROW_RETURN_NOT_OK(types::AdoptKind(*literal, types::ValueKind::kBoolean));
-  }
-  const types::ValueKind kind = KindOfOperand(operand);
-  if (!types::AreComparable(kind, types::ValueKind::kBoolean)) {
-    return Error(ErrorKind::kFilter, "expected a condition, found ", Describe(operand),
-                 "; compare it with something");
-  }
-  return BindComparison(std::move(operand), kIsNotEqual, types::Literal::Boolean(false));
-}
-
-Result<Node> BindComparison(Operand left, Relation relation, Operand right) {
-  // Conditions go to the left, then columns, then literals that are not strings.
-  const bool string_first = left.index() == right.index() &&
-                            std::holds_alternative<types::Literal>(left) &&
-                            KindOfOperand(left) == types::ValueKind::kString;
-  if (left.index() < right.index() || string_first) {
-    left.swap(right);
-    std::swap(relation.less, relation.greater);
-  }
-  ARROW_RETURN_NOT_OK(Reconcile(left, right));
-  if (auto* node = std::get_if<Node>(&left)) {
-    return CompareCondition(std::move(*node), relation, std::move(right));
-  }
-  if (const auto* literal = std::get_if<types::Literal>(&left)) {
-    return Node{CompareConstants(*literal, relation, std::get<types::Literal>(right))};
-  }
-  const BoundColumn& column = std::get<ColumnOperand>(left).column;
-  if (const auto* literal = std::get_if<types::Literal>(&right)) {
-    return CompareWithLiteral(column, relation, *literal);
-  }
-  return CompareColumns(column, relation, std::get<ColumnOperand>(right).column);
-}
-
-Result<Node> BindBetween(Operand subject, Operand low, Operand high) {
-  ARROW_RETURN_NOT_OK(RefuseCondition(subject, "BETWEEN"));
-  // All three share one type, so a DOUBLE at one end stops the other from being rounded to FLOAT.
-  if (KindOfOperand(subject) == types::ValueKind::kFloat &&
-      (KindOfOperand(low) == types::ValueKind::kDouble ||
-       KindOfOperand(high) == types::ValueKind::kDouble)) {
-    for (types::Literal* end :
-         {std::get_if<types::Literal>(&low), std::get_if<types::Literal>(&high)}) {
-      if (end != nullptr) ARROW_RETURN_NOT_OK(WidenToDouble(*end));
-    }
-  }
-  ARROW_ASSIGN_OR_RAISE(Node above, BindComparison(subject, kIsAtLeast, std::move(low)));
-  ARROW_ASSIGN_OR_RAISE(Node below, BindComparison(std::move(subject), kIsAtMost, std::move(high)));
-  return JoinNodes(kLogicalAnd, std::move(above), std::move(below));
-}
-
-Node BindPrefix(const BoundColumn& column, std::string prefix) {
+Node TestPrefix(const BoundColumn& column, const std::string& prefix) {
   ByteSteps steps(OutcomeOf(prefix.empty()));
   steps.Append(prefix, Outcome::kTrue);
-  while (prefix.ends_with('\xFF')) prefix.pop_back();
-  if (!prefix.empty()) {
-    prefix.back() = static_cast<char>(prefix.back() + 1);
-    steps.Append(std::move(prefix), Outcome::kFalse);
+  if (std::string past = types::PastPrefix(prefix); !past.empty()) {
+    steps.Append(std::move(past), Outcome::kFalse);
   }
   return {ValueTest{column, std::move(steps)}};
 }
 
-Result<Node> BindLike(const Operand& subject, const Operand& pattern, const Operand& escape) {
-  bool has_null = false;
-  for (const Operand* operand : {&subject, &pattern, &escape}) {
-    const types::ValueKind kind = KindOfOperand(*operand);
-    has_null = has_null || kind == types::ValueKind::kNull;
-    if (kind != types::ValueKind::kString && kind != types::ValueKind::kNull) {
-      return Error(ErrorKind::kFilter, "LIKE needs strings, found ", Describe(*operand));
-    }
-    if (operand != &subject && !std::holds_alternative<types::Literal>(*operand)) {
-      return Error(ErrorKind::kFilter, "LIKE needs a literal pattern, found ", Describe(*operand));
-    }
+// Conditions go to the left, then columns, then literals.
+void PutInOrder(Operand& left, Relation& relation, Operand& right) {
+  if (left.index() >= right.index()) return;
+  left.swap(right);
+  std::swap(relation.less, relation.greater);
+}
+
+}  // namespace
+
+Result<Node> TestTruth(Operand operand) {
+  if (auto* node = std::get_if<Node>(&operand)) return std::move(*node);
+  return TestRelation(std::move(operand), kIsNotEqual, types::Literal::Boolean(false));
+}
+
+Result<Node> TestRelation(Operand left, Relation relation, Operand right) {
+  PutInOrder(left, relation, right);
+  auto* const literal = std::get_if<types::Literal>(&right);
+  if (const auto* first = std::get_if<types::Literal>(&left)) {
+    return Node{CompareConstants(*first, relation, *literal)};
   }
-  if (has_null) return Node{Outcome::kNull};
-  ARROW_ASSIGN_OR_RAISE(LikePattern like,
-                        LikePattern::Make(std::get<types::Literal>(pattern).bytes,
-                                          std::get<types::Literal>(escape).bytes));
-  if (const auto* literal = std::get_if<types::Literal>(&subject)) {
-    return Node{OutcomeOf(like.Matches(literal->bytes))};
+  const auto* const column = std::get_if<BoundColumn>(&left);
+  if (literal != nullptr) {
+    ARROW_RETURN_NOT_OK(types::AdoptKind(
+        *literal, column != nullptr ? column->type.kind : types::ValueKind::kBoolean));
   }
-  const BoundColumn& column = std::get<ColumnOperand>(subject).column;
-  if (like.is_exact()) {
+  if (column == nullptr) {
+    return CompareCondition(std::get<Node>(std::move(left)), relation, std::move(right));
+  }
+  if (literal != nullptr) return CompareWithLiteral(*column, relation, *literal);
+  return CompareColumns(*column, relation, std::get<BoundColumn>(right));
+}
+
+Result<Node> TestIeeeRelation(Operand left, Relation relation, Operand right) {
+  PutInOrder(left, relation, right);
+  const auto* const column = std::get_if<BoundColumn>(&left);
+  auto* const literal = std::get_if<types::Literal>(&right);
+  const bool unequal = relation.less && relation.greater;
+  if (literal != nullptr) {
+    if (column != nullptr) ARROW_RETURN_NOT_OK(types::AdoptKind(*literal, column->type.kind));
+    if (std::isnan(literal->floating)) relation = {unequal, unequal, unequal};
+  }
+  if (column == nullptr || literal == nullptr || literal->kind == types::ValueKind::kNull) {
+    return TestRelation(std::move(left), relation, std::move(right));
+  }
+  // Beyond 2^53 the shortest decimal of a double is not its value.
+  if (const double size = std::abs(literal->floating);
+      column->type.kind == types::ValueKind::kExact && size > 0x1p53 && size < 0x1p127) {
+    *literal = {.kind = types::ValueKind::kExact,
+                .exact = types::ExactNumber::FromUnscaled(
+                    static_cast<types::Int128>(literal->floating), 0)};
+  }
+  Node node = CompareWithLiteral(*column, relation, *literal);
+  if (!types::IsFloating(column->type.kind) || unequal || !relation.greater) return node;
+  const types::Literal nan = {.kind = types::ValueKind::kDouble,
+                              .floating = std::numeric_limits<double>::quiet_NaN()};
+  return JoinNodes(kLogicalAnd, std::move(node), CompareWithLiteral(*column, kIsLess, nan));
+}
+
+Node TestLike(const BoundColumn& column, expr::LikePattern pattern) {
+  if (pattern.is_exact()) {
     return CompareWithLiteral(column, kIsEqual,
-                              {.kind = types::ValueKind::kString, .bytes = like.prefix()});
+                              {.kind = types::ValueKind::kString, .bytes = pattern.prefix()});
   }
-  if (like.is_prefix()) return BindPrefix(column, like.prefix());
-  if (like.prefix().empty()) return Node{LikeTest{column, std::move(like)}};
+  if (pattern.is_prefix()) return TestPrefix(column, pattern.prefix());
+  if (pattern.prefix().empty()) return Node{LikeTest{column, std::move(pattern)}};
   // The prefix adds nothing to the meaning, but bounds can speak about it.
-  Node range = BindPrefix(column, like.prefix());
-  return JoinNodes(kLogicalAnd, std::move(range), {LikeTest{column, std::move(like)}});
+  Node range = TestPrefix(column, pattern.prefix());
+  return JoinNodes(kLogicalAnd, std::move(range), {LikeTest{column, std::move(pattern)}});
 }
 
-Result<InList> InList::Make(Operand subject, bool nulls_count) {
-  ARROW_RETURN_NOT_OK(RefuseCondition(subject, "IN"));
-  return InList(std::move(subject), nulls_count);
-}
-
-InList::InList(Operand subject, bool nulls_count)
-    : subject_(std::move(subject)), nulls_count_(nulls_count) {}
-
-Status InList::Add(Operand item) {
-  has_double_ = has_double_ || KindOfOperand(item) == types::ValueKind::kDouble;
-  const auto* subject = std::get_if<ColumnOperand>(&subject_);
-  auto* literal = std::get_if<types::Literal>(&item);
-  if (!nulls_count_ && literal == nullptr) {
-    return Error(ErrorKind::kFilter, "a list in brackets takes only literals; use parentheses");
-  }
-  if (!nulls_count_ && literal->kind == types::ValueKind::kNull) return {};
-  if (subject == nullptr || literal == nullptr) {
-    ARROW_ASSIGN_OR_RAISE(Node equal, BindComparison(subject_, kIsEqual, std::move(item)));
-    const auto* outcome = std::get_if<Outcome>(&equal.shape);
-    if (outcome == nullptr || *outcome != Outcome::kFalse) others_.push_back(std::move(equal));
-    return {};
-  }
-  const types::ValueType& type = subject->column.type;
-  types::Literal unrounded = type.kind == types::ValueKind::kFloat ? *literal : types::Literal();
-  ARROW_RETURN_NOT_OK(Reconcile(subject_, item));
-  if (literal->kind == types::ValueKind::kNull) {
-    has_null_ = true;
-  } else if (type.has_byte_keys()) {
-    KeepIfExact(types::PlaceLiteral<std::string>(*literal, type), byte_keys_);
-  } else {
-    KeepIfExact(types::PlaceLiteral<types::Int128>(*literal, type), keys_);
-  }
-  if (unrounded.kind != types::ValueKind::kNull) {
-    ARROW_RETURN_NOT_OK(WidenToDouble(unrounded));
-    unrounded_keys_.push_back(types::FloatKey(unrounded.floating));
-  }
-  return {};
-}
-
-Status InList::AddAll(const arrow::ArrayData& items) {
-  const types::ValueType type = types::ValueTypeOf(*items.type);
-  if (type.kind == types::ValueKind::kOther) {
-    return Error(ErrorKind::kFilter, "cannot compare values of type ",
-                 PrintableLine(items.type->ToString()));
-  }
-  const types::CellReader reader(items);
-  for (int64_t row = 0; row < items.length; ++row) {
-    if ((row + 1) % kPollListItems == 0) ARROW_RETURN_NOT_OK(runtime::PollThisThread());
-    ARROW_RETURN_NOT_OK(Add(types::Literal::FromCell(reader, type, row)));
-  }
-  return {};
-}
-
-Result<Node> InList::Finish() && {
-  if (KindOfOperand(subject_) == types::ValueKind::kNull) return Node{Outcome::kNull};
-  if (const auto* subject = std::get_if<ColumnOperand>(&subject_)) {
-    ValueTest test =
-        UniformTest(subject->column, has_null_ ? Outcome::kNull : Outcome::kFalse, Outcome::kNull);
-    test.names_values = true;
-    if (has_double_ && !unrounded_keys_.empty()) keys_.swap(unrounded_keys_);
-    if (auto* steps = std::get_if<ByteSteps>(&test.steps)) {
-      ARROW_RETURN_NOT_OK(AppendPoints(std::move(byte_keys_), *steps));
-    } else {
-      ARROW_RETURN_NOT_OK(AppendPoints(std::move(keys_), std::get<IntegerSteps>(test.steps)));
-    }
-    others_.push_back({std::move(test)});
-  }
-  return AnyOf(std::move(others_));
+Result<Node> TestIn(const BoundColumn& column, const arrow::ArrayData& items, bool ieee) {
+  const Outcome on_miss = items.ComputeLogicalNullCount() > 0 ? Outcome::kNull : Outcome::kFalse;
+  ValueTest test = UniformTest(column, on_miss, Outcome::kNull);
+  test.names_values = true;
+  ARROW_RETURN_NOT_OK(std::visit(
+      [&](auto& steps) { return AppendItems(items, column.type, ieee, steps); }, test.steps));
+  return Node{std::move(test)};
 }
 
 }  // namespace skipstone::filter

@@ -1,7 +1,5 @@
 #include "plan/query.h"
 
-#include <arrow/buffer.h>
-#include <arrow/compute/expression.h>
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
@@ -10,7 +8,9 @@
 #include <span>
 #include <utility>
 
+#include "expr/bind.h"
 #include "io/wire.h"
+#include "plan/filter_wire.h"
 #include "table/column_source.h"
 #include "table/file_columns.h"
 
@@ -105,6 +105,7 @@ Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const table::Ta
     return Error(ErrorKind::kArgument, "limit is ", *options.limit, "; it cannot be negative");
   }
   auto query = std::make_shared<Query>();
+  if (!options.where.empty()) expr::FixNow(options.where.params);
   ARROW_ASSIGN_OR_RAISE(query->filter, filter::Bind(options.where, table->name_schema()));
   ARROW_ASSIGN_OR_RAISE(query->order, SortColumn::Parse(options.order_by, table->name_schema()));
   if (options.ordered && !query->order.empty()) {
@@ -186,20 +187,7 @@ Status Query::CheckNothingLeftOut(const format::FileReader& file) const {
 
 void Query::Write(io::WireWriter& out) const {
   table->Write(out);
-  const Filter& where = options.where;
-  out.String(where.sql);
-  out.Int(std::ssize(where.params));
-  for (const auto& [name, param] : where.params) {
-    out.String(name);
-    out.Array(param.values);
-    out.Int(param.is_list);
-  }
-  out.Int(where.expression != nullptr);
-  if (where.expression) {
-    const auto bytes = arrow::compute::Serialize(*where.expression);
-    out.Fail(bytes.status());
-    if (bytes.ok()) out.String(std::string_view(**bytes));
-  }
+  WriteFilter(options.where, out);
   out.Int(options.columns.has_value());
   if (options.columns) {
     out.Int(std::ssize(*options.columns));
@@ -213,17 +201,7 @@ void Query::Write(io::WireWriter& out) const {
 
 Result<std::shared_ptr<const Query>> Query::Read(io::WireReader& in) {
   auto table = table::TableSchema::Read(in);
-  ScanOptions options;
-  options.where.sql = in.String();
-  for (int64_t left = in.Count(); left > 0; --left) {
-    const std::string name = in.String();
-    options.where.params[name] = {in.Array(), in.Int() != 0};
-  }
-  if (in.Int() != 0) {
-    ARROW_ASSIGN_OR_RAISE(auto expression,
-                          arrow::compute::Deserialize(arrow::Buffer::FromString(in.String())));
-    options.where.expression = std::make_shared<arrow::compute::Expression>(std::move(expression));
-  }
+  ScanOptions options{.where = ReadFilter(in)};
   if (in.Int() != 0) {
     for (std::string& name : options.columns.emplace(in.Count())) name = in.String();
   }

@@ -1,12 +1,13 @@
 #include "plan/sort_order.h"
 
+#include <arrow/array/array_base.h>
 #include <arrow/type.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "filter/column_names.h"
-#include "filter/sql_lexer.h"
+#include "expr/sql/parser.h"
+#include "expr/tokens.h"
 #include "prune/evidence.h"
 #include "types/cell_reader.h"
 
@@ -21,39 +22,23 @@ constexpr char kValueMark = 1;
 Result<std::vector<SortColumn>> SortColumn::Parse(std::string_view text,
                                                   const arrow::Schema& schema) {
   std::vector<SortColumn> columns;
-  if (text.empty()) return columns;
-  filter::SqlToken token = filter::ReadSqlToken(text, 0);
-  const auto accept = [&](std::string_view spelling) {
-    const bool found = token.Is(spelling);
-    if (found) token = filter::ReadSqlToken(text, token.end());
-    return found;
-  };
-  const auto expected = [&](std::string_view what) {
-    const Status at = filter::ErrorInSql(text, token.position, Concat("order_by: expected ", what));
-    return Error(ErrorKind::kArgument, at.message());
-  };
-
-  do {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<expr::OrderTerm> terms, expr::ParseOrderBy(text));
+  for (const expr::OrderTerm& term : terms) {
+    if (term.value.kind() != Expr::Kind::kColumn)
+      return expr::ErrorAt(term.value, "expected a column");
     SortColumn& column = columns.emplace_back();
-    const size_t start = token.position;
-    do {
-      if (!token.is_name()) return expected("a column");
-      ARROW_RETURN_NOT_OK(filter::DescendByName(schema, token.Value(), column.path_));
-      column.spelling_ = text.substr(start, token.end() - start);
-      token = filter::ReadSqlToken(text, token.end());
-    } while (accept("."));
+    column.names_ = term.value.path();
+    for (const std::string& name : column.names_) {
+      ARROW_RETURN_NOT_OK(expr::DescendByName(schema, name, column.path_));
+    }
     column.type_ = types::ValueTypeOf(*column.path_.type);
     if (column.type_.kind == types::ValueKind::kOther) {
       return Error(ErrorKind::kArgument, "order_by: column \"", column.path_.name, "\" is ",
                    *column.path_.type, ", which has no order");
     }
-    column.descending_ = !accept("ASC") && accept("DESC");
-    if (accept("NULLS")) {
-      column.nulls_first_ = accept("FIRST");
-      if (!column.nulls_first_ && !accept("LAST")) return expected("FIRST or LAST");
-    }
-  } while (accept(","));
-  if (token.kind != filter::SqlToken::Kind::kEnd) return expected("ASC, DESC, NULLS or a comma");
+    column.descending_ = term.descending;
+    column.nulls_first_ = term.nulls_first;
+  }
   return columns;
 }
 
@@ -130,12 +115,16 @@ std::string SortColumn::LeastKeyOfPart(const prune::Evidence& evidence, int64_t 
   return key;
 }
 
-std::string SortColumn::Before(std::string_view param, bool value_is_null, bool or_equal) const {
-  const std::string is_null = spelling_ + " IS NULL";
-  if (value_is_null && nulls_first_) return or_equal ? is_null : "false";
-  if (value_is_null) return or_equal ? "true" : spelling_ + " IS NOT NULL";
-  return Concat(spelling_, descending_ ? " >" : " <", or_equal ? "=" : "", " $", param,
-                nulls_first_ ? " OR " + is_null : "");
+Expr SortColumn::Before(const std::shared_ptr<arrow::Array>& value, bool or_equal) const {
+  const Expr column = Expr::Column(names_);
+  Expr is_null = Expr::Call("is_null", {column});
+  if (types::CellReader(*value->data()).IsNull(0)) {
+    if (nulls_first_) return or_equal ? is_null : Expr::Boolean(false);
+    return or_equal ? Expr::Boolean(true) : Expr::Call("is_not_null", {column});
+  }
+  Expr before = Expr::Call(Concat(descending_ ? "greater" : "less", or_equal ? "_equal" : ""),
+                           {column, Expr::Literal(value)});
+  return nulls_first_ ? Expr::Call("or", {std::move(before), std::move(is_null)}) : before;
 }
 
 }  // namespace skipstone::plan

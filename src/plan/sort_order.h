@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,8 +34,8 @@ class SortColumn {
   void AppendKey(const types::CellReader& cells, int64_t row, std::string& key) const;
   // A string that is at most the key of every row of `zone`.
   std::string LeastKey(const prune::Evidence& evidence, int64_t zone) const;
-  // A filter for the rows that sort before the value `$param`, or with it if `or_equal`.
-  std::string Before(std::string_view param, bool value_is_null, bool or_equal) const;
+  // The condition for the rows that sort before one `value`, or with it if `or_equal`.
+  Expr Before(const std::shared_ptr<arrow::Array>& value, bool or_equal) const;
 
  private:
   std::string LeastKeyOfPart(const prune::Evidence& evidence, int64_t part) const;
@@ -46,7 +47,7 @@ class SortColumn {
   char null_mark() const { return nulls_first_ ? 0 : 2; }
 
   filter::ColumnPath path_;
-  std::string spelling_;  // As the caller wrote the name.
+  std::vector<std::string> names_;  // As the caller wrote them.
   types::ValueType type_;
   bool descending_ = false;
   bool nulls_first_ = false;

@@ -38,10 +38,7 @@ struct SetEvaluator {
   void Run(const filter::Node& node) const { std::visit(*this, node.shape); }
 
   void operator()(filter::Outcome outcome) const { std::ranges::fill(out, filter::SetOf(outcome)); }
-  void operator()(filter::Untranslated /*unused*/) const {
-    std::ranges::fill(out, filter::kAnyOutcome);
-  }
-  void operator()(const filter::ArrowTest& test) const { Run(test.translation[0]); }
+  void operator()(const filter::ExprTest& test) const { LeafOutcomes(test, batch, out); }
   void operator()(const filter::ValueTest& test) const { LeafOutcomes(test, batch, out); }
   void operator()(const filter::LikeTest& like) const { LeafOutcomes(like, batch, out); }
   void operator()(const filter::ColumnComparison& comparison) const {

@@ -35,5 +35,7 @@ void LeafOutcomes(const filter::LikeTest& like, const ZoneBatch& batch,
                   std::span<filter::OutcomeSet> out);
 void LeafOutcomes(const filter::ColumnComparison& comparison, const ZoneBatch& batch,
                   std::span<filter::OutcomeSet> out);
+void LeafOutcomes(const filter::ExprTest& test, const ZoneBatch& batch,
+                  std::span<filter::OutcomeSet> out);
 
 }  // namespace skipstone::prune

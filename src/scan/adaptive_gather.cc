@@ -22,15 +22,6 @@ Status NoSuchRow(int64_t row_id) {
   return Error(ErrorKind::kRowId, "the table has no row with id ", row_id);
 }
 
-// REQUIRES: at most one has an expression, and their parameters have different names.
-Filter Both(Filter a, const Filter& b) {
-  a.sql = a.sql.empty() || b.sql.empty() ? a.sql + b.sql
-                                         : Concat('(', a.sql, "\n) AND (", b.sql, "\n)");
-  a.params.insert(b.params.begin(), b.params.end());
-  if (b.expression) a.expression = b.expression;
-  return a;
-}
-
 }  // namespace
 
 Result<std::unique_ptr<AdaptiveGather>> AdaptiveGather::Make(
@@ -43,9 +34,14 @@ Result<std::unique_ptr<AdaptiveGather>> AdaptiveGather::Make(
   names.push_back(RowIdName(*schema));
 
   std::unique_ptr<AdaptiveGather> gather(new AdaptiveGather);
-  ARROW_ASSIGN_OR_RAISE(const auto named,
-                        plan::Query::Make(schema, {.where = Both(options.where, within),
-                                                   .columns = std::move(names)}));
+  Filter both = asked->options.where;
+  if (!within.empty()) {
+    ARROW_ASSIGN_OR_RAISE(Expr condition, filter::TreeOf(within));
+    both.Require(std::move(condition));
+    for (const auto& [name, param] : within.params) both.params[name] = param;
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto named, plan::Query::Make(schema, {.where = std::move(both),
+                                                                     .columns = std::move(names)}));
   const auto with_ids = std::make_shared<plan::Query>(*named);
   with_ids->wants_all_columns = asked->wants_all_columns;
   gather->scan_query_ = with_ids;

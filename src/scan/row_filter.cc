@@ -4,6 +4,7 @@
 #include <arrow/util/bit_util.h>
 
 #include <algorithm>
+#include <limits>
 
 namespace skipstone::scan {
 namespace {
@@ -34,6 +35,7 @@ Result<RowFilter> RowFilter::Make(const plan::Query& query, GroupColumns& column
       step.cost += static_cast<double>(bytes);
       if (filter.uses_[column]++ == 0) filter.all_columns_.push_back(column);
     }
+    if (step.conjunct->can_fail) step.cost = std::numeric_limits<double>::infinity();
   }
   for (const int column : query.output) {
     if (column < std::ssize(filter.uses_)) ++filter.uses_[column];
@@ -44,16 +46,18 @@ Result<RowFilter> RowFilter::Make(const plan::Query& query, GroupColumns& column
 }
 
 Result<bool> RowFilter::TestDictionary(Step& step, const ArrayPtr& dictionary) {
-  if (step.dictionary == dictionary) return true;
+  if (step.dictionary == dictionary) return !step.entry_failed;
   if (dictionary->length > rows_) return false;
   const int column = step.conjunct->columns[0];
   arguments_[column] = dictionary;
   step.by_code.resize(dictionary->length);
-  ARROW_RETURN_NOT_OK(filter::Evaluate(*step.conjunct, arguments_, step.by_code));
+  Status tested = filter::Evaluate(*step.conjunct, arguments_, step.by_code);
   ARROW_ASSIGN_OR_RAISE(arguments_[column], types::MakeNulls(dictionary->type, 1));
-  ARROW_RETURN_NOT_OK(filter::Evaluate(*step.conjunct, arguments_, {&step.of_null, 1}));
+  tested &= filter::Evaluate(*step.conjunct, arguments_, {&step.of_null, 1});
+  if (!tested.ok() && KindOf(tested) != ErrorKind::kFilter) return tested;
   step.dictionary = dictionary;
-  return true;
+  step.entry_failed = !tested.ok();
+  return tested.ok();
 }
 
 Result<bool> RowFilter::DictionaryRulesOutAll() {

@@ -31,20 +31,21 @@ class RowFilter {
  private:
   struct Step {
     const filter::Conjunct* conjunct = nullptr;
-    double cost = 0;  // Per row.
+    double cost = 0;  // Per row. Infinite if it can fail, so that it stays behind its guards.
     int64_t tested = 0;
     int64_t passed = 0;
     // The outcome for each entry of the column's dictionary, and for null.
     ArrayPtr dictionary;
     std::vector<uint8_t> by_code;
     uint8_t of_null = 0;
+    bool entry_failed = false;  // Then only rows are tested, since no live one may use that entry.
   };
 
   RowFilter(const plan::Query& query, GroupColumns& columns, int64_t rows)
       : query_(&query), columns_(&columns), rows_(rows) {}
 
   Status Test(Step& step, std::span<ArrayPtr> held);
-  // False if the dictionary is too large for testing its entries to pay.
+  // False if the dictionary is too large for testing its entries to pay, or one of them fails.
   Result<bool> TestDictionary(Step& step, const ArrayPtr& dictionary);
 
   const plan::Query* query_;

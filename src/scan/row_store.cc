@@ -90,13 +90,8 @@ Result<std::vector<uint8_t>> RowStore::Match(const filter::BoundFilter& filter,
         std::vector<ArrayPtr> arrays;
         arrays.reserve(columns.size());
         for (const int column : columns) arrays.push_back(array(column, chunk));
-        const auto out = matches.begin() + SlotOf(chunk, 0);
-        std::vector<uint8_t> passed(lengths_[chunk]);
-        for (const filter::Conjunct& conjunct : filter.conjuncts) {
-          ARROW_RETURN_NOT_OK(filter::Evaluate(conjunct, arrays, passed));
-          std::transform(passed.begin(), passed.end(), out, out, std::bit_and());
-        }
-        return Status::OK();
+        return filter::KeepMatches(filter, arrays,
+                                   std::span(matches).subspan(SlotOf(chunk, 0), lengths_[chunk]));
       }));
   return matches;
 }

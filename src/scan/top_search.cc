@@ -24,7 +24,6 @@ namespace {
 
 constexpr int64_t kKeyBatchBytes = 4 << 20;
 constexpr size_t kPollRows = 64 << 10;
-constexpr const char* kCutoffParam = "skipstone_cutoff";
 
 // The rows with the least keys among those offered.
 class BestRows {
@@ -222,18 +221,11 @@ class Search {
     ARROW_ASSIGN_OR_RAISE(const auto row,
                           TakeAddresses(table_, *plan::Query::Unfiltered(query_, {first_.path()}),
                                         {&cutoff->address, 1}, operation_));
-    const auto value = row->column(0)->chunk(0);
-
-    Filter where = query_.options.where;
-    const bool is_null = types::CellReader(*value->data()).IsNull(0);
-    const std::string before = first_.Before(kCutoffParam, is_null, query_.order.size() > 1);
-    where.sql = where.sql.empty() ? before : Concat("(", where.sql, "\n) AND (", before, ")");
-    if (!where.params.emplace(kCutoffParam, Param{value}).second) return Status::OK();
-    // It only saves work, so a filter that has no room left for it does without.
-    const auto narrowed = plan::Query::Make(query_.table, {.where = std::move(where),
-                                                           .columns = std::vector<std::string>(),
-                                                           .decoder = query_.options.decoder});
-    if (narrowed.ok()) narrowed_ = ForKeys(**narrowed);
+    const Expr before = first_.Before(row->column(0)->chunk(0), query_.order.size() > 1);
+    plan::Query narrowed = query_;
+    ARROW_ASSIGN_OR_RAISE(narrowed.filter,
+                          filter::BindAlso(query_.filter, before, query_.table->name_schema()));
+    narrowed_ = ForKeys(narrowed);
     narrowed_at_ = cutoff->key;
     return Status::OK();
   }

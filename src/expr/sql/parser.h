@@ -27,7 +27,7 @@ struct OrderTerm {
   bool nulls_first = false;
 };
 
-// Such as "ts DESC NULLS FIRST, lower(name)". A blank text has no terms. Errors are of
+// Such as "ts DESC NULLS FIRST, lower(name)". Empty text has no terms. Errors are of
 // ErrorKind::kArgument.
 Result<std::vector<OrderTerm>> ParseOrderBy(std::string_view sql);
 

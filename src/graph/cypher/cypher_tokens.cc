@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "filter/sql_lexer.h"
+#include "expr/sql/lexer.h"
 
 namespace skipstone::graph {
 namespace {
@@ -63,16 +63,16 @@ class Lexer {
     size_t begin = at_;
     if (IsAsciiDigit(first) || (first == '.' && IsAsciiDigit(At(at_ + 1)))) {
       token.kind = TokenKind::kNumber;
-      at_ = filter::WordEnd(text_, at_);
-      if (At(at_) == '.' && IsAsciiDigit(At(at_ + 1))) at_ = filter::WordEnd(text_, at_ + 1);
+      at_ = expr::WordEnd(text_, at_);
+      if (At(at_) == '.' && IsAsciiDigit(At(at_ + 1))) at_ = expr::WordEnd(text_, at_ + 1);
       const bool sign_follows = At(at_) == '+' || At(at_) == '-';
-      if (AsciiLower(text_[at_ - 1]) == 'e' && sign_follows) at_ = filter::WordEnd(text_, at_ + 1);
-    } else if (first == '$' && filter::WordEnd(text_, at_ + 1) > at_ + 1) {
+      if (AsciiLower(text_[at_ - 1]) == 'e' && sign_follows) at_ = expr::WordEnd(text_, at_ + 1);
+    } else if (first == '$' && expr::WordEnd(text_, at_ + 1) > at_ + 1) {
       token.kind = TokenKind::kParameter;
-      at_ = filter::WordEnd(text_, ++begin);
-    } else if (filter::WordEnd(text_, at_) > at_) {
+      at_ = expr::WordEnd(text_, ++begin);
+    } else if (expr::WordEnd(text_, at_) > at_) {
       token.kind = TokenKind::kWord;
-      at_ = filter::WordEnd(text_, at_);
+      at_ = expr::WordEnd(text_, at_);
     } else {
       constexpr std::array<std::string_view, 6> kPairs = {"<>", "<=", ">=", "..", "=~", "!="};
       token.kind = TokenKind::kSymbol;
@@ -138,7 +138,7 @@ bool CypherToken::Is(std::string_view spelling) const {
 }
 
 Status ErrorInCypher(std::string_view text, size_t position, std::string_view message) {
-  return Error(ErrorKind::kQuery, message, filter::PointAt(text, position, "query"));
+  return expr::ErrorAt({std::string(text), "query", ErrorKind::kQuery}, position, message);
 }
 
 Result<CypherTokens> CypherTokens::Read(std::string_view text) {

@@ -10,14 +10,14 @@
 
 #include "base/short_lock.h"
 #include "base/text.h"
-#include "filter/column_names.h"
+#include "expr/column_path.h"
 
 namespace skipstone::graph {
 
 Result<int> FindProperty(const arrow::Schema& schema, const std::string& name) {
   if (const int index = schema.GetFieldIndex(name); index >= 0) return index;
-  filter::ColumnPath path;
-  ARROW_RETURN_NOT_OK(filter::DescendByName(schema, name, path));
+  expr::ColumnPath path;
+  ARROW_RETURN_NOT_OK(expr::DescendByName(schema, name, path));
   if (path.name == name) return path.indices[0];
   return Error(ErrorKind::kSchema, "there is no column ", QuoteExcerpt(name, '"'),
                "; did you mean ", QuoteExcerpt(path.name, '"'), "?");

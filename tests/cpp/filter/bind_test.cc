@@ -2,8 +2,8 @@
 #include <arrow/array/builder_primitive.h>
 
 #include "check.h"
+#include "expr/sql/parser.h"
 #include "filter/match_rows.h"
-#include "filter/sql_parser.h"
 
 namespace skipstone::filter {
 namespace {
@@ -41,20 +41,20 @@ TEST(Bind, ErrorsNameTheirCause) {
       {"s.iner = 1", R"(has no field "iner"; did you mean "inner"?)"},
       {"x.y = 1", "is not a struct"},
       {"ab = 1", "ambiguous"},
-      {"lower(name) = 'a'", R"(functions such as "lower")"},
-      {"x + 1 > 2", R"(arithmetic ("+"))"},
-      {"-x > 2", "arithmetic"},
+      {"lowr(name) = 'a'", R"(no function "lowr"; did you mean "lower"?)"},
+      {"name + 1 > 2", R"("+" does not take (VARCHAR, INTEGER))"},
+      {"count(*) > 1", "belongs in an aggregate"},
+      {"CASE WHEN x > 1 THEN 2", "expected WHEN, ELSE or END"},
+      {"CASE WHEN name THEN 2 END", "expected a condition"},
+      {"extract(year, day) = 1", R"(expected "FROM")"},
       {"x > 1 && x < 3", "take AND, OR and NOT"},
-      {"name ILIKE 'a'", R"("ILIKE" is not supported)"},
+      {"name GLOB 'a'", R"("GLOB" is not supported)"},
       {"x IN (SELECT 1)", R"("SELECT" is not supported)"},
-      {"x::DOUBLE > 1", "only a literal can be cast"},
       {"x >", "but the filter ends"},
       {"(x > 1", "expected \")\""},
       {"x = 1 = TRUE", "expected AND, OR or the end"},
       {"x = 1; DROP", R"(found ";")"},
       {"x IN (1 2)", "expected a comma"},
-      {"x IN [amount]", "only literals"},
-      {"(x > 1) IN ()", "not a condition"},
       {"x IS 1", "expected NULL, TRUE"},
       {"name = 'open", "quote is never closed"},
       {"x = 1 /* open", "comment is never closed"},
@@ -62,31 +62,31 @@ TEST(Bind, ErrorsNameTheirCause) {
       {"x = 'seven'", "'seven' is not a number"},
       {"day = '2023-02-29'", "is not a date"},
       {"day = 2024", "type date32[day] with a number; write a date in single quotes"},
-      {"day > TIMESTAMP '2024-01-01 25:00'", "is not a timestamp"},
-      {"day > INTERVAL 1 MONTH", "without months"},
+      {"day > TIMESTAMP '2024-01-01 25:00'", "cannot cast '2024-01-01 25:00' to TIMESTAMP"},
+      {"day > INTERVAL 1 MONTH", "with an interval"},
       {"name = 7", R"(cannot compare column "name")"},
       {"name = x", R"(with column "x")"},
       {"tags = 1", R"(cannot compare column "tags")"},
       {"blob = '\\q'", "is not a blob"},
       {"name", "expected a condition"},
-      {"x LIKE '1%'", "LIKE needs strings"},
-      {"name LIKE name", "literal pattern"},
+      {"x LIKE '1%'", "does not take (BIGINT, VARCHAR)"},
       {"name LIKE 'a!' ESCAPE '!'", "ends with its escape"},
       {"name LIKE 'a' ESCAPE 'ab'", "one character"},
       {"x = 128::TINYINT", "out of range for TINYINT"},
       {"x = 99.95::DECIMAL(3, 1)", "out of range"},
       {"x = 'nan'::DOUBLE::INT", "out of range"},
-      {"x = 1::DATE", "cannot cast a number to DATE"},
+      {"x = 1::DATE", "cannot cast INTEGER to DATE"},
       {"x = 1::WIDGET", "expected a type"},
       {"x = $other", R"("$other" has no value)"},
-      {"x = $many", "only IN takes"},
+      {"x = $many", "with a value of type list"},
       {"x IN $one", "IN needs a list"},
-      {"x = $nested", "cannot be compared"},
+      {"x = $nested", "cannot compare"},
       {"name IN $many", "cannot compare"},
   };
   for (const auto& [sql, message] : cases) {
     const Status status = BindSql(sql).status();
-    ASSERT_TRUE(FailsWith(status, message)) << sql;
+    ASSERT_FALSE(status.ok()) << sql;
+    EXPECT_TRUE(FailsWith(status, message)) << sql;
     EXPECT_TRUE(FailsWith(status, "at position")) << sql;
     EXPECT_EQ(KindOf(status), ErrorKind::kFilter) << sql;
   }
@@ -133,14 +133,21 @@ TEST(Limits, DepthIsRefusedBeforeTheStackEnds) {
   const auto nest = [](int depth) {
     return Repeat("x = 1 AND (amount = 2 OR (", depth / 2) + "x = 3" + Repeat("))", depth / 2);
   };
-  EXPECT_TRUE(BindSql(nest(kMaxSqlDepth)).ok());
-  EXPECT_TRUE(FailsWith(BindSql(nest(kMaxSqlDepth + 2)), "nests more than"));
+  EXPECT_TRUE(BindSql(nest(expr::kMaxSqlDepth)).ok());
+  EXPECT_TRUE(FailsWith(BindSql(nest(expr::kMaxSqlDepth + 2)), "nests more than"));
   for (const std::string& sql :
        {Repeat("(", 100'000), Repeat("NOT ", 100'000), Repeat("- ", 100'000),
-        Repeat("CAST(", 100'000), "x > 1" + Repeat(" IS DISTINCT FROM amount > 1", 100'000),
+        Repeat("CAST(", 100'000), Repeat("f([CASE ", 100'000), "x" + Repeat(" + 1", 100'000),
+        "x" + Repeat("[1]::INT.y", 100'000), Repeat("x IN y[", 100'000),
+        "x > 1" + Repeat(" IS DISTINCT FROM amount > 1", 100'000),
         "x > 1" + Repeat(" IS DISTINCT FROM amount > 1 NOTNULL", 100'000)}) {
     EXPECT_TRUE(FailsWith(BindSql(sql), "nests more than")) << sql.substr(0, 50);
   }
+}
+
+TEST(Limits, ASubjectIsNotRepeatedWithoutEnd) {
+  const std::string sql = Repeat("(", 60) + "x" + Repeat(" BETWEEN x AND x)::INT", 60);
+  EXPECT_TRUE(FailsWith(BindSql(sql), "tested too many times"));
 }
 
 TEST(Limits, LongChainsAndLists) {

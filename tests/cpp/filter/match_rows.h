@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "expr/bind.h"
+#include "expr/evaluator.h"
 #include "filter/bound_filter.h"
 
 namespace skipstone::filter {
@@ -47,6 +49,13 @@ inline Result<std::string> MatchRows(const BoundFilter& filter, const arrow::Rec
   arrow::ArrayDataVector columns;
   for (const ColumnPath& path : filter.columns) columns.push_back(ColumnAt(batch, path)->data());
   std::string matches(batch.num_rows(), '1');
+  if (!filter.conjuncts.empty() && filter.conjuncts.back().can_fail) {
+    std::vector<uint8_t> kept(matches.size(), 1);
+    ARROW_RETURN_NOT_OK(KeepMatches(filter, columns, kept));
+    for (size_t row = 0; row < kept.size(); ++row)
+      matches[row] = static_cast<char>('0' + kept[row]);
+    return matches;
+  }
   for (const Conjunct& conjunct : filter.conjuncts) {
     std::vector<uint8_t> out(matches.size(), 0xAA);
     ARROW_RETURN_NOT_OK(Evaluate(conjunct, columns, out));
@@ -61,6 +70,22 @@ inline Result<std::string> MatchRows(const BoundFilter& filter, const arrow::Rec
 inline Result<std::string> MatchRows(const Filter& filter, const arrow::RecordBatch& batch) {
   ARROW_ASSIGN_OR_RAISE(const BoundFilter bound, Bind(filter, *batch.schema()));
   return MatchRows(bound, batch);
+}
+
+// The same from the evaluator alone, with nothing compiled.
+inline Result<std::string> EvaluatedRows(const Filter& filter, const arrow::RecordBatch& batch) {
+  ARROW_ASSIGN_OR_RAISE(const Expr tree, TreeOf(filter));
+  expr::Binder binder(*batch.schema(), filter.params);
+  ARROW_ASSIGN_OR_RAISE(const expr::BoundExprPtr condition, binder.BindCondition(tree));
+  std::vector<expr::Vector> columns;
+  for (const ColumnPath& path : binder.columns()) {
+    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), expr::Vector::Of(ColumnAt(batch, path)->data()));
+  }
+  std::vector<uint32_t> rows;
+  ARROW_RETURN_NOT_OK(expr::FindTrueRows(*condition, {columns, batch.num_rows()}, rows));
+  std::string matches(batch.num_rows(), '0');
+  for (const uint32_t row : rows) matches[row] = '1';
+  return matches;
 }
 
 }  // namespace skipstone::filter

@@ -24,6 +24,17 @@ class RandomSql {
 
   std::string Pick(const Words& words) { return words[random_() % words.size()]; }
 
+  // A value of the same family as `columns`, which no sample row makes fail.
+  std::string Computed(const Words& columns) {
+    if (columns[0] == "s") return Pick({"upper(s)", "(c || 'b')", "coalesce(s, c)", "s[1]"});
+    if (columns[0] == "day") {
+      return Pick({"ts::DATE", "(day + 1)", "date_trunc('day', ts)", "(ts - INTERVAL 1 DAY)"});
+    }
+    return Pick({"(i::INT + 1)", "(2 - d)", "(f * 2)", "floor(m)", "(u // 2)", "(p.x * -1)",
+                 "TRY_CAST(d AS INT)", "(i % 2)", "abs(d)", "coalesce(i, 7)", "(d + f)",
+                 "(1 / d)"});
+  }
+
   std::string Leaf() {
     static const std::array<std::pair<Words, Words>, 3> kFamilies = {{
         {{"i", "u", "f", "d", "m", "w", "b", "p.x"},
@@ -33,7 +44,7 @@ class RandomSql {
         {{"day", "ts"}, {"'1970-01-01'", "'1970-01-01 00:00:00.0005'", "'1970-01-02'", "NULL"}},
     }};
     const auto& [columns, literals] = kFamilies[random_() % 5 % 3];
-    const std::string column = Pick(columns);
+    const std::string column = random_() % 4 == 0 ? Computed(columns) : Pick(columns);
     const std::string relation =
         Pick({" = ", " <> ", " < ", " <= ", " > ", " >= ", " IS DISTINCT FROM "});
     const Words values = {Pick(literals), Pick(literals), Pick(literals)};
@@ -58,6 +69,8 @@ TEST(Property, VerdictsAgreeWithRows) {
       const std::string text = sql.Expression(i % 4);
       SCOPED_TRACE(text);
       const filter::BoundFilter filter = Must(filter::Bind({text}, *batch->schema()));
+      EXPECT_EQ(Must(filter::MatchRows(filter, *batch)),
+                Must(filter::EvaluatedRows({text}, *batch)));
       for (const Verdict verdict : Must(CheckedVerdicts(filter, *batch, random))) {
         ++seen[verdict];
         ++zones;
@@ -79,7 +92,8 @@ TEST(Property, SelectedRowsAgreeWithRows) {
     std::vector<ZonedEvidence> pages;
     for (int column = 0; column < std::ssize(filter.columns); ++column) {
       const int64_t rows = 1 + static_cast<int64_t>(random() % 6);
-      pages.push_back({column, {}, Summarize(*ColumnAt(*batch, filter.columns[column]), rows)});
+      pages.push_back(
+          {column, {}, Summarize(*filter::ColumnAt(*batch, filter.columns[column]), rows)});
       for (int64_t row = 0; row < batch->num_rows(); row += rows) {
         pages.back().first_rows.push_back(row);
       }

@@ -119,7 +119,7 @@ inline Result<std::vector<Verdict>> CheckedVerdicts(const filter::BoundFilter& f
   FilterEvidence evidence;
   for (const filter::ColumnPath& path : filter.columns) {
     auto& sources = evidence.emplace_back(1 + random() % 2);
-    for (auto& source : sources) source = WeakEvidence(ColumnAt(batch, path), random);
+    for (auto& source : sources) source = WeakEvidence(filter::ColumnAt(batch, path), random);
   }
   std::vector<Verdict> verdicts = Judge(filter.conjuncts, evidence, batch.num_rows() / kZoneRows);
   for (size_t zone = 0; zone < verdicts.size(); ++zone) {

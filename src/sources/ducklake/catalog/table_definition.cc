@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/text.h"
-#include "filter/column_names.h"
-#include "filter/sql_lexer.h"
+#include "expr/column_path.h"
+#include "expr/sql/lexer.h"
 #include "sources/ducklake/catalog/columns.h"
 #include "sources/ducklake/catalog/table_rows.h"
 
@@ -119,9 +119,9 @@ void SpreadRefusals(table::Column& column) {
 }  // namespace
 
 std::optional<std::string> SortKey::column() const {
-  const filter::SqlToken name = filter::ReadSqlToken(expression, 0);
+  const expr::Token name = expr::ReadSqlToken(expression, 0);
   if (!name.is_name() || name.end() != expression.size()) return std::nullopt;
-  return name.Value();
+  return name.value;
 }
 
 Result<TableDefinition> TableDefinition::Load(sql::Transaction& transaction, TableEntry entry,
@@ -150,9 +150,9 @@ const table::Column* TableDefinition::Find(std::string_view name) const {
 
 Result<const table::Column*> TableDefinition::Get(std::string_view name) const {
   if (const table::Column* column = Find(name)) return column;
-  filter::ColumnPath path;
+  expr::ColumnPath path;
   ARROW_RETURN_NOT_OK(
-      filter::DescendByName(*table::TableSchema(kLakeRules, columns).arrow_schema(), name, path));
+      expr::DescendByName(*table::TableSchema(kLakeRules, columns).arrow_schema(), name, path));
   return &columns[path.indices[0]];
 }
 

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "filter/sql_lexer.h"
+#include "expr/sql/lexer.h"
 #include "sources/ducklake/catalog/columns.h"
 #include "sources/ducklake/catalog/commit.h"
 #include "sources/ducklake/text/value_text.h"
@@ -195,11 +195,11 @@ Result<SqlScalar> AtTimeZone(Arguments values) {
 class DefaultParser {
  public:
   DefaultParser(std::string_view text, int64_t now)
-      : text_(text), token_(filter::ReadSqlToken(text, 0)), now_(now) {}
+      : text_(text), token_(expr::ReadSqlToken(text, 0)), now_(now) {}
 
   Result<DefaultExpression> Whole() {
     ARROW_ASSIGN_OR_RAISE(DefaultExpression whole, Operations(0));
-    if (token_.kind != filter::SqlToken::Kind::kEnd) return Unsupported(token_.text);
+    if (token_.kind != expr::Token::Kind::kEnd) return Unsupported(token_.text);
     return whole;
   }
 
@@ -211,9 +211,7 @@ class DefaultParser {
     return Status::Invalid(QuoteExcerpt(what, '`'), " is not supported");
   }
 
-  filter::SqlToken Next() {
-    return std::exchange(token_, filter::ReadSqlToken(text_, token_.end()));
-  }
+  expr::Token Next() { return std::exchange(token_, expr::ReadSqlToken(text_, token_.end())); }
   bool Take(std::string_view spelling) { return token_.Is(spelling) && (Next(), true); }
   Status Expect(std::string_view spelling) {
     return Take(spelling) ? Status::OK() : Unsupported(token_.text);
@@ -228,7 +226,7 @@ class DefaultParser {
                       : token_.Is("*") || token_.Is("/") ? 2
                                                          : -1;
       if (own < level) return left;
-      std::string symbol = Next().Value();
+      std::string symbol = Next().value;
       ARROW_ASSIGN_OR_RAISE(DefaultExpression right, Operations(own + 1));
       left = Combined(std::move(left), std::move(symbol), std::move(right));
     }
@@ -247,10 +245,9 @@ class DefaultParser {
   }
 
   Result<DefaultExpression> Primary() {
-    const filter::SqlToken first = Next();
-    if (first.kind == filter::SqlToken::Kind::kString)
-      return Constant({arrow::utf8(), first.Value()});
-    if (first.kind == filter::SqlToken::Kind::kNumber) return NumberLiteral(first.text);
+    const expr::Token first = Next();
+    if (first.kind == expr::Token::Kind::kString) return Constant({arrow::utf8(), first.value});
+    if (first.kind == expr::Token::Kind::kNumber) return NumberLiteral(first.text);
     if (first.Is("null")) return Constant({arrow::utf8()});
     if (first.Is("true") || first.Is("false")) {
       return Constant({arrow::boolean(), AsciiToLower(first.text)});
@@ -267,7 +264,7 @@ class DefaultParser {
     }
     if (!first.is_name()) return Unsupported(first.text);
     const bool has_schema = first.Is("main") && Take(".");
-    return Function(AsciiToLower((has_schema ? Next() : first).Value()));
+    return Function(AsciiToLower((has_schema ? Next() : first).value));
   }
 
   Result<DefaultExpression> Function(const std::string& name) {
@@ -294,10 +291,9 @@ class DefaultParser {
 
   Result<TypePtr> TypeName() {
     std::string name;
-    while (token_.is_name() && !token_.Is("as")) name += AsciiToLower(Next().Value());
+    while (token_.is_name() && !token_.Is("as")) name += AsciiToLower(Next().value);
     if (token_.Is("(")) {
-      while (!name.ends_with(')') && token_.kind != filter::SqlToken::Kind::kEnd)
-        name += Next().text;
+      while (!name.ends_with(')') && token_.kind != expr::Token::Kind::kEnd) name += Next().text;
     }
     std::erase(name, ' ');
     if (TypePtr type = SqlTypeNamed(name)) return type;
@@ -305,7 +301,7 @@ class DefaultParser {
   }
 
   std::string_view text_;
-  filter::SqlToken token_;
+  expr::Token token_;
   int64_t now_;
   int operands_ = 0;
 };

@@ -145,14 +145,12 @@ arrow::compute::ExecBatch MergeSource::KeysOf(const arrow::ArrayDataVector& colu
 }
 
 Filter MergeSource::Candidates() const {
-  Filter filter;
+  std::vector<Expr> tests;
   for (const size_t key : keys_) {
-    const std::string name = Concat("key", key);
-    filter.sql += Concat(filter.sql.empty() ? "" : " AND ",
-                         sql::QuoteIdentifier(table_.columns[key].field->name()), " IN $", name);
-    filter.params[name] = {arrow::MakeArray(columns_[key]), true};
+    tests.push_back(Expr::Call("in_list", {Expr::Column({table_.columns[key].field->name()}),
+                                           Expr::List(arrow::MakeArray(columns_[key]))}));
   }
-  return filter;
+  return {.tree = Expr::Call("and", std::move(tests))};
 }
 
 int64_t MergeSource::BytesOfRow(int64_t row) {

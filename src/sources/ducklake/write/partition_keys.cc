@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "filter/sql_lexer.h"
+#include "expr/sql/lexer.h"
 #include "sources/ducklake/catalog/bucket.h"
 #include "sources/ducklake/read/name_mapping.h"
 #include "sources/ducklake/text/display_text.h"
@@ -75,11 +75,10 @@ Status CheckKey(std::string_view transform, const table::Column& column) {
                column.field->name(), "\", which is ", type);
 }
 
-std::vector<filter::SqlToken> Tokens(std::string_view text) {
-  std::vector<filter::SqlToken> tokens;
-  for (filter::SqlToken token = filter::ReadSqlToken(text, 0);
-       token.kind != filter::SqlToken::Kind::kEnd;
-       token = filter::ReadSqlToken(text, token.end())) {
+std::vector<expr::Token> Tokens(std::string_view text) {
+  std::vector<expr::Token> tokens;
+  for (expr::Token token = expr::ReadSqlToken(text, 0); token.kind != expr::Token::Kind::kEnd;
+       token = expr::ReadSqlToken(text, token.end())) {
     tokens.push_back(token);
   }
   return tokens;
@@ -146,10 +145,10 @@ std::string FolderKey(const PartitionKey& key, const std::string& column,
 Result<PartitionKey> ParsePartitionKey(std::string_view text, const TableDefinition& table) {
   std::string transform = "identity";
   std::string name(text);
-  const std::vector<filter::SqlToken> tokens =
-      table.Find(text) ? std::vector<filter::SqlToken>() : Tokens(text);
+  const std::vector<expr::Token> tokens =
+      table.Find(text) ? std::vector<expr::Token>() : Tokens(text);
   if (tokens.size() == 1) {
-    name = tokens[0].Value();
+    name = tokens[0].value;
   } else if (tokens.size() > 1 && tokens[1].Is("(")) {
     transform = arrow::internal::AsciiToLower(tokens[0].text);
     const bool is_bucket = tokens.size() == 6 && tokens[3].Is(",");
@@ -164,7 +163,7 @@ Result<PartitionKey> ParsePartitionKey(std::string_view text, const TableDefinit
     if (transform.starts_with(kEpochPrefix) && !table.is_version_1_1) {
       return Error(ErrorKind::kArgument, "cannot partition by '", text, "' in a DuckLake 1.0 lake");
     }
-    name = tokens[tokens.size() - 2].Value();
+    name = tokens[tokens.size() - 2].value;
   }
   ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(name));
   ARROW_RETURN_NOT_OK(CheckKey(transform, *column));
@@ -180,7 +179,7 @@ Result<PartitionKey> ParsePartitionKey(std::string_view text, const TableDefinit
 Result<SortKey> ParseSortKey(std::string_view text, const TableDefinition& table) {
   SortKey key;
   std::string name(text);
-  if (std::vector<filter::SqlToken> tokens = Tokens(text); !table.Find(text) && !tokens.empty()) {
+  if (std::vector<expr::Token> tokens = Tokens(text); !table.Find(text) && !tokens.empty()) {
     if (const size_t count = tokens.size();
         count > 2 && tokens[count - 2].Is("nulls") &&
         (tokens.back().Is("first") || tokens.back().Is("last"))) {
@@ -191,7 +190,7 @@ Result<SortKey> ParseSortKey(std::string_view text, const TableDefinition& table
       key.descending = tokens.back().Is("desc");
       tokens.pop_back();
     }
-    name = tokens.size() == 1 ? tokens[0].Value() : text.substr(0, tokens.back().end());
+    name = tokens.size() == 1 ? tokens[0].value : text.substr(0, tokens.back().end());
   }
   ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(name));
   if (!column->children.empty()) {
