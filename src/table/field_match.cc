@@ -2,7 +2,7 @@
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
-#include <arrow/compute/cast.h>
+
 #include <arrow/datum.h>
 #include <arrow/type.h>
 
@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "format/variant.h"
-#include "types/promote.h"
+#include "types/cast.h"
 #include "types/widen.h"
 
 namespace skipstone::table {
@@ -168,18 +168,9 @@ Result<ArrayPtr> ToTimestamps(const arrow::ArrayData& stored, const FieldMatch& 
 }
 
 Result<ArrayPtr> CastLeaf(const ArrayPtr& stored, const TypePtr& type, CastRule rule) {
-  if (rule == CastRule::kPromote) {
-    ARROW_ASSIGN_OR_RAISE(const auto promoted, types::Promote(arrow::MakeArray(stored), type));
-    return promoted->data();
-  }
-  const auto options = arrow::compute::CastOptions::Safe(types::WithoutExtension(type));
-  ArrayPtr values = types::WithType(stored, types::WithoutExtension(stored->type));
-  if (type->id() == arrow::Type::DICTIONARY && values->type->id() != arrow::Type::DICTIONARY) {
-    const auto& value_type = static_cast<const arrow::DictionaryType&>(*type).value_type();
-    ARROW_ASSIGN_OR_RAISE(values, types::CastExactly(values, value_type));
-  }
-  ARROW_ASSIGN_OR_RAISE(const auto cast, arrow::compute::Cast(values, options));
-  return types::WithType(cast.array(), type);
+  return types::Cast(
+      stored, type,
+      rule == CastRule::kPromote ? types::CastPolicy::kPromote : types::CastPolicy::kExact);
 }
 
 // Also serves a map's entries.

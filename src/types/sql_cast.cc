@@ -1,4 +1,4 @@
-#include "types/sql_cast.h"
+// SQL's CAST and TRY_CAST, as DuckDB has them.
 
 #include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
@@ -13,6 +13,7 @@
 #include "types/array_writer.h"
 #include "types/calendar.h"
 #include "types/cast.h"
+#include "types/cast_policies.h"
 #include "types/cast_text.h"
 #include "types/json_text.h"
 #include "types/list_reader.h"

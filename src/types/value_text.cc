@@ -108,8 +108,9 @@ std::string FloatText(double value, const arrow::DataType& type) {
 }
 
 std::string BytesText(std::string_view bytes, const arrow::DataType& type, BlobText blobs) {
-  const bool is_uuid = type.id() == Type::FIXED_SIZE_BINARY && type.byte_width() == 16;
-  if (ValueTypeOf(type).kind == ValueKind::kString || (blobs == BlobText::kRaw && !is_uuid))
+  const ValueKind kind = ValueTypeOf(type).kind;
+  const bool is_uuid = kind == ValueKind::kUuid;
+  if (kind == ValueKind::kString || (blobs == BlobText::kRaw && !is_uuid))
     return std::string(bytes);
   const std::string_view hex = is_uuid ? "0123456789abcdef" : "0123456789ABCDEF";
   std::string text;
@@ -159,7 +160,7 @@ ValueView ValueAt(const CellReader& cells, Domain domain, int64_t row) {
 std::string FormatValue(const ValueView& value, const arrow::DataType& type, BlobText blobs) {
   if (const auto* integer = std::get_if<Int128>(&value)) return IntegerText(*integer, type);
   if (const auto* number = std::get_if<double>(&value)) return FloatText(*number, type);
-  return BytesText(std::get<std::string_view>(value), StorageOf(type), blobs);
+  return BytesText(std::get<std::string_view>(value), type, blobs);
 }
 
 bool NeedsQuotes(std::string_view text) {

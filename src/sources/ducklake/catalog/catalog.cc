@@ -14,7 +14,7 @@
 #include "sources/ducklake/catalog/data_path.h"
 #include "sources/ducklake/catalog/find_catalog.h"
 #include "sources/ducklake/text/text_value.h"
-#include "types/promote.h"
+#include "types/cast.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -306,7 +306,7 @@ Result<std::shared_ptr<arrow::Table>> ListSnapshots(sql::Transaction& transactio
                            "commit_message", "commit_extra_info"}) {
     auto& column = columns[fields.size()];
     if (column->type_id() == arrow::Type::LARGE_BINARY) {
-      ARROW_ASSIGN_OR_RAISE(column, types::Promote(column, arrow::utf8()));
+      ARROW_ASSIGN_OR_RAISE(column, types::Cast(*column, arrow::utf8(), types::CastPolicy::kExact));
     }
     fields.push_back(arrow::field(name, column->type()));
   }

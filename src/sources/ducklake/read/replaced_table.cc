@@ -13,7 +13,7 @@
 #include "sources/ducklake/read/file_list.h"
 #include "table/field_match.h"
 #include "table/opened_file.h"
-#include "types/promote.h"
+#include "types/cast.h"
 #include "types/widen.h"
 
 namespace skipstone::ducklake {
@@ -54,12 +54,9 @@ bool KeepsValues(const table::Column& then, const table::Column& now) {
 
 Result<std::shared_ptr<arrow::Array>> InTypeOf(const table::Column& column,
                                                const ArrayPtr& values) {
-  const auto cast = [&]() -> Result<std::shared_ptr<arrow::Array>> {
-    if (column.children.empty())
-      return types::Promote(arrow::MakeArray(values), column.field->type());
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr nested, types::CastExactly(values, column.field->type()));
-    return arrow::MakeArray(nested);
-  }();
+  const auto policy =
+      column.children.empty() ? types::CastPolicy::kPromote : types::CastPolicy::kExact;
+  auto cast = types::Cast(values, column.field->type(), policy).Map(arrow::MakeArray);
   if (cast.ok() || cast.status().IsOutOfMemory()) return cast;
   return Error(ErrorKind::kSchema, "column \"", column.field->name(),
                "\" of the table that was replaced does not fit ", *column.field->type(), ": ",

@@ -17,7 +17,7 @@
 #include "sources/ducklake/text/cast_text.h"
 #include "sources/ducklake/text/struct_literal.h"
 #include "sources/ducklake/text/text_value.h"
-#include "types/promote.h"
+#include "types/cast.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -209,7 +209,7 @@ Result<std::shared_ptr<arrow::Array>> Assemble(const Parts& parts, const table::
     // A type that we do not read, such as int128, may have been promoted to one that we do.
     const auto& stored = parts.column.refusal.empty() ? parts.column.field->type() : type;
     ARROW_ASSIGN_OR_RAISE(const auto values, ParseLeaves(parts.texts, stored, blobs));
-    return types::Promote(values, type);
+    return types::Cast(*values, type, types::CastPolicy::kPromote);
   }
   if (parts.kind() != type->id()) {
     return Error(ErrorKind::kCatalog, "it changed from ", *parts.column.field->type(), " to ",

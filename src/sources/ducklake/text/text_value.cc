@@ -12,8 +12,8 @@
 
 #include "base/hex.h"
 #include "base/text.h"
+#include "types/cast.h"
 #include "types/exact_number.h"
-#include "types/promote.h"
 #include "types/time_text.h"
 
 namespace skipstone::ducklake {
@@ -45,7 +45,7 @@ Integer ToTicks(Integer nanos, const arrow::DataType& type) {
       type.id() == Type::DATE32 ? types::kInfiniteDate : types::kInfiniteTimestamp;
   if (*nanos == types::kInfiniteInstant) return infinite;
   if (*nanos == -types::kInfiniteInstant) return -infinite;
-  return *nanos / types::ValueTypeOf(type).tick_nanos;  // Cuts off what Promote() does.
+  return *nanos / types::ValueTypeOf(type).tick_nanos;  // As a file's values are cut.
 }
 
 // A time with an offset becomes the time in UTC, as it does in a file.
@@ -110,30 +110,6 @@ std::optional<std::string_view> ParseBytes(std::string_view text, const arrow::D
   return valid ? std::optional<std::string_view>(scratch) : std::nullopt;
 }
 
-std::string_view WithoutPlus(std::string_view text) {
-  return text.substr(text.starts_with('+') ? 1 : 0);
-}
-
-// Years, months and days, each optional but in that order, then the time.
-std::optional<arrow::MonthDayNanoIntervalType::MonthDayNanos> ParseCalendarInterval(
-    std::string_view text) {
-  const auto take = [&text](std::string_view unit) -> int64_t {
-    const size_t space = text.find(' ');
-    if (space == std::string_view::npos || !text.substr(space + 1).starts_with(unit)) return 0;
-    const auto amount = ParseNumber<int32_t>(WithoutPlus(text.substr(0, space)));
-    if (amount) text = TrimSpaces(text.substr(std::min(text.find(' ', space + 1), text.size())));
-    return amount.value_or(0);
-  };
-  const int64_t years = take("year");
-  const int64_t months = years * 12 + take("mon");
-  const int64_t days = take("day");
-  const Integer nanos = text.empty() ? 0 : types::ParseInterval(WithoutPlus(text));
-  if (!nanos || *nanos != static_cast<int64_t>(*nanos) || !std::in_range<int32_t>(months)) {
-    return std::nullopt;
-  }
-  return {{static_cast<int32_t>(months), static_cast<int32_t>(days), static_cast<int64_t>(*nanos)}};
-}
-
 // The bytes in which Arrow stores a value of `type`, with a whole byte for a boolean.
 std::optional<std::string> StoredBytes(std::string_view text, const arrow::DataType& type,
                                        BlobText blobs) {
@@ -141,7 +117,7 @@ std::optional<std::string> StoredBytes(std::string_view text, const arrow::DataT
     return std::string(reinterpret_cast<const char*>(&value), size);
   };
   if (type.id() == Type::INTERVAL_MONTH_DAY_NANO) {
-    const auto interval = ParseCalendarInterval(text);
+    const auto interval = types::ParseCalendarInterval(text);
     return interval ? std::optional(bytes_of(*interval, sizeof(*interval))) : std::nullopt;
   }
   std::string scratch;
@@ -202,14 +178,15 @@ Result<std::shared_ptr<arrow::Array>> ParseValues(std::span<const std::optional<
   std::shared_ptr<arrow::Array> bytes;
   if (arrow::is_base_binary_like(storage.id())) {
     ARROW_ASSIGN_OR_RAISE(bytes, BuildBytes(arrow::BinaryBuilder(), texts, storage, blobs));
-    return types::Promote(bytes, type);  // Checks that strings are UTF-8.
+    return types::Cast(*bytes, type,
+                       types::CastPolicy::kPromote);  // Checks that strings are UTF-8.
   }
   const auto cell = arrow::fixed_size_binary(std::max(1, storage.bit_width() / 8));
   ARROW_ASSIGN_OR_RAISE(bytes,
                         BuildBytes(arrow::FixedSizeBinaryBuilder(cell), texts, storage, blobs));
   const auto data = bytes->data()->Copy();
   data->type = type->id() == Type::BOOL ? arrow::uint8() : type;
-  return types::Promote(arrow::MakeArray(data), type);
+  return types::Cast(data, type, types::CastPolicy::kPromote).Map(arrow::MakeArray);
 }
 
 Result<std::shared_ptr<arrow::Array>> ParseConstant(std::optional<std::string_view> text,

@@ -4,7 +4,6 @@
 
 #include <arrow/type_fwd.h>
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,15 +11,12 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "types/domain.h"
+#include "types/value_text.h"
 
 namespace skipstone::ducklake {
 
-enum class BlobText : uint8_t {
-  kRaw,      // In an inlined column.
-  kEscaped,  // As \x00a: in defaults, partition values and nested values.
-  kHex,      // In statistics.
-};
+// Blobs are raw in an inlined column, hexadecimal in statistics, and escaped elsewhere.
+using types::BlobText;
 
 // The value in the domain of `type`, or nothing if `text` does not spell a value of it.
 // Bytes point into `text` or `scratch`.

@@ -14,8 +14,8 @@
 #include "format/parquet/column_encoder.h"
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/sort_rows.h"
+#include "types/cast.h"
 #include "types/plain_bytes.h"
-#include "types/promote.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -34,10 +34,7 @@ bool IsInSeconds(const arrow::DataType& type) {
 
 // Parquet has no timestamps in seconds, and libparquet's own conversion fails on infinity.
 Result<ArrayPtr> AsStored(const ArrayPtr& values, const TypePtr& stored) {
-  if (IsInSeconds(*values->type)) {
-    ARROW_ASSIGN_OR_RAISE(const auto millis, types::Promote(arrow::MakeArray(values), stored));
-    return millis->data();
-  }
+  if (IsInSeconds(*values->type)) return types::Cast(values, stored, types::CastPolicy::kPromote);
   if (values->child_data.empty()) return values;
   ArrayPtr result = types::WithType(values, stored);
   for (int i = 0; i < stored->num_fields(); ++i) {

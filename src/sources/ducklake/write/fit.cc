@@ -21,6 +21,7 @@
 #include "sources/ducklake/catalog/commit.h"
 #include "sources/ducklake/write/defaults.h"
 #include "sources/ducklake/write/fit_values.h"
+#include "types/cast.h"
 #include "types/cell_reader.h"
 #include "types/plain_bytes.h"
 #include "types/widen.h"
@@ -108,11 +109,11 @@ Result<ArrayPtr> Call(const std::string& function, const ArrayPtr& values) {
   return result.array();
 }
 
-Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, Given source);
+Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, types::CastPolicy policy);
 
 // For a struct, or the entries of a map, whose fields go by position.
 Result<ArrayPtr> FitFields(const ArrayPtr& values, const table::Column& column, const TypePtr& type,
-                           Given source) {
+                           types::CastPolicy policy) {
   const arrow::FieldVector& given = values->type->fields();
   const bool by_name = column.field->type()->id() == Type::STRUCT;
   ARROW_RETURN_NOT_OK(CheckDistinct(given));
@@ -136,7 +137,7 @@ Result<ArrayPtr> FitFields(const ArrayPtr& values, const table::Column& column, 
       return Misfit("the table's struct has no field \"", given[i]->name(), "\"");
     }
     ARROW_ASSIGN_OR_RAISE(ArrayPtr field, types::StructField(values, i));
-    auto fitted = Fit(std::move(field), *child, source);
+    auto fitted = Fit(std::move(field), *child, policy);
     ARROW_RETURN_NOT_OK(Named("field", child->field->name(), fitted.status()));
     result->child_data[child - column.children.begin()] = *std::move(fitted);
   }
@@ -167,7 +168,7 @@ Status CheckKeys(const arrow::ArrayData& keys, std::span<const int32_t> offsets)
 }
 
 // Any kind of list, or a map.
-Result<ArrayPtr> FitList(ArrayPtr values, const table::Column& column, Given source) {
+Result<ArrayPtr> FitList(ArrayPtr values, const table::Column& column, types::CastPolicy policy) {
   const TypePtr& type = column.field->type();
   const bool is_map = type->id() == Type::MAP;
   if (is_map) values = types::WithType(values, arrow::list(values->type->field(0)));
@@ -183,8 +184,8 @@ Result<ArrayPtr> FitList(ArrayPtr values, const table::Column& column, Given sou
     offsets[row + 1] = offsets[row] + (is_null ? 0 : static_cast<int32_t>(cells.Key(row)));
   }
   ARROW_ASSIGN_OR_RAISE(elements, is_map
-                                      ? FitFields(elements, column, type->field(0)->type(), source)
-                                      : Fit(elements, column.children[0], source));
+                                      ? FitFields(elements, column, type->field(0)->type(), policy)
+                                      : Fit(elements, column.children[0], policy));
   if (is_map) ARROW_RETURN_NOT_OK(CheckKeys(*elements->child_data[0], offsets));
   return arrow::ArrayData::Make(
       type, values->length,
@@ -192,13 +193,13 @@ Result<ArrayPtr> FitList(ArrayPtr values, const table::Column& column, Given sou
       {std::move(elements)});
 }
 
-Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, Given source) {
+Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, types::CastPolicy policy) {
   const TypePtr& type = column.field->type();
   if (!column.children.empty())
     values = types::WithType(values, types::WithoutExtension(values->type));
   if (values->type->id() == Type::RUN_END_ENCODED) {
     ARROW_ASSIGN_OR_RAISE(values, Call("run_end_decode", values));
-    return Fit(std::move(values), column, source);
+    return Fit(std::move(values), column, policy);
   }
   if (values->type->id() == Type::DICTIONARY) {
     const auto& encoded = static_cast<const arrow::DictionaryType&>(*values->type);
@@ -206,24 +207,29 @@ Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, Given source)
     codes->dictionary = nullptr;
     ArrayPtr entries = values->dictionary;
     if (arrow::is_binary_view_like(entries->type->id())) {  // Arrow cannot take from views.
-      ARROW_ASSIGN_OR_RAISE(entries, Fit(entries, column, source));
+      ARROW_ASSIGN_OR_RAISE(entries, Fit(entries, column, policy));
     }
     ARROW_ASSIGN_OR_RAISE(const auto plain, arrow::compute::CallFunction("take", {entries, codes}));
-    return Fit(plain.array(), column, source);
+    return Fit(plain.array(), column, policy);
   }
   if (values->type->id() == Type::NA || values->GetNullCount() == values->length) {
     return types::MakeNulls(type, values->length);
   }
-  if (column.children.empty()) return FitLeaf(values, type, source);
+  if (column.children.empty()) {
+    ARROW_ASSIGN_OR_RAISE(values, types::Cast(values, type, policy));
+    ARROW_RETURN_NOT_OK(CheckJson(*values));
+    return values;
+  }
   if (type->id() == Type::LIST ? !types::IsList(*values->type) : values->type->id() != type->id()) {
     return Misfit("it is ", *values->type, ", and the table has ", *type);
   }
-  return type->id() == Type::STRUCT ? FitFields(values, column, type, source)
-                                    : FitList(std::move(values), column, source);
+  return type->id() == Type::STRUCT ? FitFields(values, column, type, policy)
+                                    : FitList(std::move(values), column, policy);
 }
 
-Result<ArrayPtr> FitColumn(const ArrayPtr& values, const table::Column& column, Given source) {
-  auto fitted = Fit(values, column, source);
+Result<ArrayPtr> FitColumn(const ArrayPtr& values, const table::Column& column,
+                           types::CastPolicy policy) {
+  auto fitted = Fit(values, column, policy);
   ARROW_RETURN_NOT_OK(Named("column", column.field->name(), fitted.status()));
   return fitted;
 }
@@ -270,7 +276,7 @@ Result<ArrayPtr> FitLiteral(const std::shared_ptr<arrow::Array>& value,
   if (!value || value->length() != 1) {
     return Error(ErrorKind::kArgument, "give exactly one value for \"", column.field->name(), "\"");
   }
-  return FitColumn(value->data(), column, Given::kLiteral);
+  return FitColumn(value->data(), column, types::CastPolicy::kAssign);
 }
 
 Status CheckNulls(const arrow::ArrayData& values, const ColumnRule& rule) {
@@ -331,9 +337,9 @@ Status BatchFitter::Read(arrow::RecordBatchReader& input, Operation& operation,
       for (size_t i = 0; i < columns.size(); ++i) {
         if (!supplies(i)) continue;
         const table::Column& column = table_->columns[i];
-        ARROW_ASSIGN_OR_RAISE(
-            columns[i],
-            FitColumn(batch->column_data(sources_[i])->Slice(first, step), column, Given::kData));
+        ARROW_ASSIGN_OR_RAISE(columns[i],
+                              FitColumn(batch->column_data(sources_[i])->Slice(first, step), column,
+                                        types::CastPolicy::kStore));
         ARROW_RETURN_NOT_OK(CheckNulls(*columns[i], table_->rules.at(column.field_id)));
       }
       ARROW_RETURN_NOT_OK(sink(columns));
