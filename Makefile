@@ -64,6 +64,7 @@ test-networked: build needs-test needs-engines tools-test
 # clang-tidy sees each file by itself, so it also finds an include that a batch would supply.
 lint: tools-build tools-test needs-test needs-engines needs-lint
 	@$(CONFIGURE) -B build/lint -DSKIPSTONE_PYTHON=ON -DSKIPSTONE_TESTS=ON -DSKIPSTONE_UNITY=OFF
+	@echo conflict markers; ! grep -nE '^(<{7}|>{7}) ' *.md docs/*.md
 	ruff check
 	ruff format --check
 	mypy

@@ -66,7 +66,7 @@ def test_bad_context_options(options):
 
 @pytest.mark.parametrize("source", [None, 7, "", [], ["a", None], "a\0b"])
 def test_bad_sources(source):
-    with pytest.raises(ss.ArgumentError):
+    with pytest.raises(ss.ArgumentError, match=r"must be a path|list of paths is empty"):
         ss.open(source)
 
 
@@ -105,7 +105,7 @@ def test_a_filter_error_points_at_the_place_and_suggests_a_name(table):
     ids=lambda where: ascii(str(where)[:20]),
 )
 def test_bad_filters(table, where):
-    with pytest.raises(ss.FilterError):
+    with pytest.raises(ss.FilterError, match=r"at position|name its fields"):
         table.scan(where)
 
 

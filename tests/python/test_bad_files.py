@@ -72,9 +72,9 @@ def test_a_damaged_first_file_fails_the_opening(bad):
 def test_a_failed_run_does_not_look_finished(bad):
     bad.write_bytes(b"junk")
     run = cold(bad.parent).scan().to_batches()
-    with pytest.raises(ss.FileError):
+    with pytest.raises(ss.FileError, match=NAMED):
         list(run)
-    with pytest.raises(ss.Error):
+    with pytest.raises(ss.ArgumentError, match="has failed"):
         next(run)
     with pytest.raises(OSError, match=NAMED):
         pa.table(cold(bad.parent).scan())

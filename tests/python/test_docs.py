@@ -63,11 +63,6 @@ def test_links_and_make_targets_exist(page):
     assert set(re.findall(r"(?m)^(?:\w+=\S+ )*make ([a-z-]+)", code)) <= set(targets)
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_no_merge_is_left_half_done(page):
-    assert not re.findall(r"(?m)^(?:<{7}|>{7}) .*", (CHECKOUT / page).read_text())
-
-
 @pytest.mark.parametrize("page", NETWORKED)
 def test_a_networked_test_runs_the_other_pages(page):
     tests = (CHECKOUT / "tests/python/networked").rglob("test_*.py")

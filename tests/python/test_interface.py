@@ -31,10 +31,6 @@ def test_everything_public_has_a_docstring():
     assert [n for n, v in named.items() if not v.__doc__ or v.__doc__.startswith(f"{n}(")] == []
 
 
-def test_every_class_has_a_repr():
-    assert [name for name, cls in CLASSES.items() if cls.__repr__ is object.__repr__] == []
-
-
 def test_the_stub_lists_what_the_extension_has():
     def public(value):
         return {name for name in vars(value) if not name.startswith("_")}

@@ -121,5 +121,5 @@ def test_a_truncated_pickle_is_an_error(events):
     for thing in (table, table.scan("id > 5").plan()[0]):
         unpickle, (data,) = thing.__reduce__()
         for length in range(0, len(data), len(data) // 50):
-            with pytest.raises(ss.Error):
+            with pytest.raises(ss.ArgumentError, match="damaged"):
                 unpickle(data[:length])

@@ -58,12 +58,26 @@ def test_a_handle_raises_just_if_its_ids_have_changed(lake, history, has_read):
     assert sorted(table.scan().to_arrow()["id"].to_pylist()) == sorted(before.values())
 
 
+@pytest.mark.parametrize("history", ["sorted", "plain"])
+def test_a_change_feed_raises_just_if_its_ids_have_changed(lake, history):
+    before = make(lake, history)
+    feed = lake.table().changes(0)
+    lake.sql(MERGE + CLEAN_UP)
+    if history == "plain":
+        rows = feed.to_arrow().to_pylist()
+        assert {row["rowid"]: row["id"] for row in rows} == before
+        return
+    for read in (feed.to_arrow, feed.plan):
+        with pytest.raises(ss.RowIdError, match="DuckDB has merged"):
+            read()
+
+
 def test_a_second_merge_does_not_hide_the_first(lake):
     make(lake, "sorted")
     table = lake.table()
     lake.sql(MERGE + insert(40, 60) + "DELETE FROM t WHERE id >= 40;" + insert(60, 80))
     lake.sql(MERGE + CLEAN_UP)
-    with pytest.raises(ss.RowIdError):
+    with pytest.raises(ss.RowIdError, match="DuckDB has merged"):
         table.take([0])
 
 
@@ -80,7 +94,7 @@ def test_a_write_does_not_slip_the_handle_new_ids(lake):
         lambda: table.delete("rowid = 0"),
         lambda: pickle.loads(pickle.dumps(table)).take([0]),
     ):
-        with pytest.raises(ss.RowIdError):
+        with pytest.raises(ss.RowIdError, match="DuckDB has merged"):
             use()
     table.refresh()
     assert table.take([0])["id"].to_pylist() == [39]

@@ -127,7 +127,7 @@ def test_the_lock_of_another_sqlite_survives_our_calls(catalog, connect, tmp_pat
         ss.Lake(f"ducklake:duckdb:{catalog}")
     for number in range(20):  # More files than descriptors are kept for.
         (tmp_path / f"{number}.db").write_bytes(b"SQLite format 3")
-        with pytest.raises(ss.CatalogError):
+        with pytest.raises(ss.CatalogError, match="not a database"):
             ss.Lake(tmp_path / f"{number}.db")
     assert is_locked(catalog)
     other.execute("COMMIT")

@@ -31,7 +31,7 @@ NO_MATCH = {
 def test_finding_no_row_conflicts_like_finding_some(lake, ours, verb, meanwhile):
     table = ours.create_table("t", {"k": [1], "v": ["a"]})
     lake.sql(meanwhile)
-    with pytest.raises(ss.ConflictError):
+    with pytest.raises(ss.ConflictError, match="nothing was written"):
         NO_MATCH[verb](table)
 
 

@@ -102,7 +102,7 @@ def test_a_failure_leaves_no_file_and_no_snapshot(ours, lake):
         with pytest.raises(ss.ArgumentError, match="another append"):
             other.commit([receipt])
         ours.drop_table("t")
-        with pytest.raises(ss.ConflictError):
+        with pytest.raises(ss.ConflictError, match="nothing was written"):
             append.commit([receipt])
     assert stored(lake) == []
 

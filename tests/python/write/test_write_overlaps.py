@@ -1,6 +1,5 @@
 """Another writer commits between two of a call's catalog transactions, at each gap in turn."""
 
-import contextlib
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
@@ -35,6 +34,21 @@ def after_transaction(monkeypatch):
     return arm
 
 
+def conflicts(write, table):
+    try:
+        write(table)
+    except ss.ConflictError:
+        return True
+    return False
+
+
+def assert_conflicts_end_at_the_commit(refused):
+    """One for each gap. In the last, the other writer came too late to do anything."""
+    assert len(refused) > 3
+    assert True in refused
+    assert refused[-2:] == [False, False]
+
+
 WRITES = {
     "compact": lambda table: table.compact(rewrite=True),
     "delete": lambda table: table.delete("k = 150"),
@@ -51,6 +65,7 @@ def test_rows_that_duckdb_deletes_meanwhile_stay_deleted(duckdb_lake, after_tran
         duck.sql(f"DELETE FROM {name} WHERE k < 40")
         duck.release()
 
+    refused = []
     for gap in itertools.count(1):
         name = f"t{gap}"
         duck.sql(f"CREATE TABLE {name} AS SELECT range AS k, 0 AS v FROM range(200)")
@@ -58,16 +73,18 @@ def test_rows_that_duckdb_deletes_meanwhile_stay_deleted(duckdb_lake, after_tran
         duck.release()
         table = ss.Lake(duck.address).table(name)
         done = after_transaction(gap, delete_more)
-        gone = []
-        with contextlib.suppress(ss.ConflictError):
-            WRITES[kind](table)
-            gone = [150] if kind == "delete" else []
+        refused.append(conflicts(WRITES[kind], table))
         after_transaction(-1, None)
         if not done:
             break
         table.refresh()
-        assert rows(table, "rowid", "k") == [(k, k) for k in range(40, 200) if k not in gone]
-    assert gap > 3
+        if refused[-1]:
+            assert rows(table, "rowid", "k", "v") == [(k, k, 0) for k in range(40, 200)]
+            WRITES[kind](table)
+        kept = [k for k in range(40, 200) if (kind, k) != ("delete", 150)]
+        changed = 150 if kind == "update" else None
+        assert rows(table, "rowid", "k", "v") == [(k, k, int(k == changed)) for k in kept]
+    assert_conflicts_end_at_the_commit(refused)
 
 
 @pytest.mark.parametrize("meanwhile", ["DELETE FROM {} WHERE k IN (1, 101)", "CHECKPOINT"])
@@ -78,6 +95,7 @@ def test_inlined_rows_that_change_during_a_compaction(duckdb_lake, after_transac
         duck.sql(meanwhile.format(name) + f"; INSERT INTO {name} VALUES (103)")
         duck.release()
 
+    refused = []
     for gap in itertools.count(1):
         name = f"t{gap}"
         duck.sql(f"CREATE TABLE {name} AS SELECT range AS k FROM range(100)")
@@ -85,12 +103,11 @@ def test_inlined_rows_that_change_during_a_compaction(duckdb_lake, after_transac
         before = duck.newest()
         table = duck.table(name)
         done = after_transaction(gap, change)
-        with contextlib.suppress(ss.ConflictError):
-            table.compact()
+        refused.append(conflicts(ss.Table.compact, table))
         after_transaction(-1, None)
         if not done:
             break
         gone = (1, 101) if "DELETE" in meanwhile else ()
         assert rows(duck.assert_reads(name), "k") == [(k,) for k in range(1, 104) if k not in gone]
         assert duck.table(name, snapshot=before).scan().count() == 102
-    assert gap > 3
+    assert_conflicts_end_at_the_commit(refused)

@@ -418,7 +418,7 @@ def test_conflicts(lake, ours, other):
     assert stored(lake) == files
     # The checks do not depend on the log of changes.
     ours.expire(older_than=dt.timedelta(0))
-    with pytest.raises(ss.ConflictError):
+    with pytest.raises(ss.ConflictError, match="nothing was written"):
         table.delete("k = 0")
     table.append(numbers(200, 201))
     assert table.delete("k = 0").rows_deleted >= 1
