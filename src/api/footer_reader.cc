@@ -7,6 +7,21 @@
 #include "skipstone/plan_driver.h"
 
 namespace skipstone {
+namespace {
+
+// Stands in for the catalog while one file is opened, and notes what it was asked.
+class Questions final : public table::HeldColumns {
+ public:
+  Result<bool> Holds(const table::DataFile& /*file*/, int32_t field_id) const override {
+    asked.push_back(field_id);
+    return false;
+  }
+  std::vector<int64_t> Excused(const table::DataFile& /*file*/) const override { return {}; }
+
+  mutable std::vector<int32_t> asked;
+};
+
+}  // namespace
 
 class FooterReader::Impl {
  public:
@@ -51,11 +66,14 @@ class FooterReader::Impl {
   Result<plan::FooterAnswer> Answer(const plan::FooterQuestion& question,
                                     Operation& operation) const {
     const plan::Query& query = *instructions_.query;
-    ARROW_ASSIGN_OR_RAISE(const auto file, table::OpenedFile::Open(*query.table, question.file,
-                                                                   query.columns, operation));
+    const auto questions = std::make_shared<Questions>();
+    const auto data = std::make_shared<table::DataFile>(*question.file);
+    if (data->held_columns) data->held_columns = questions;
+    ARROW_ASSIGN_OR_RAISE(const auto file,
+                          table::OpenedFile::Open(*query.table, data, query.columns, operation));
     plan::FilePlan plan{.file = question.file};
     ARROW_RETURN_NOT_OK(plan::PlanGroups(nullptr, query, *file, question.verdict, plan));
-    plan::FooterAnswer answer{.turn = question.turn};
+    plan::FooterAnswer answer{.turn = question.turn, .lacking = std::move(questions->asked)};
     if (query.options.limit) {
       answer.groups = std::move(plan.groups);
     } else {

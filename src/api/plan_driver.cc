@@ -88,6 +88,7 @@ class PlanDriver::Impl {
       }
       if (answer.turn < first_turn_ || held_[answer.turn - first_turn_].answered) continue;
       HeldFile& file = held_[answer.turn - first_turn_];
+      ARROW_RETURN_NOT_OK(CheckLacking(file.plan.file, answer.lacking));
       file.plan.groups = std::move(answer.groups);
       file.pieces = std::move(answer.pieces);
       for (plan::Piece& piece : file.pieces) piece.file = file.plan.file;
@@ -174,6 +175,19 @@ class PlanDriver::Impl {
             return Status::OK();
           }));
       std::ranges::move(wave, std::back_inserter(held_));
+    }
+    return Status::OK();
+  }
+
+  // If the catalog says that the file has a column which its reader missed, opening it here tells
+  // what is wrong.
+  Status CheckLacking(const std::shared_ptr<const table::DataFile>& file,
+                      std::span<const int32_t> field_ids) {
+    if (!file->held_columns) return Status::OK();
+    for (const int32_t field_id : field_ids) {
+      ARROW_ASSIGN_OR_RAISE(const bool held, file->held_columns->Holds(*file, field_id));
+      if (held)
+        return table::OpenedFile::Open(*query_->table, file, query_->columns, operation_).status();
     }
     return Status::OK();
   }

@@ -219,6 +219,14 @@ Status Identify(FileIdentity& file, Operation& operation) {
   return Status::OK();
 }
 
+Status FindSize(FileIdentity& file, Operation& operation) {
+  if (file.size >= 0) return Status::OK();
+  FileIdentity now = file;
+  ARROW_RETURN_NOT_OK(Identify(now, operation));
+  file.size = now.size;
+  return Status::OK();
+}
+
 void AwaitNextTick(const FileIdentity& file) {
   if (file.catalog_id >= 0) return;
   const std::chrono::nanoseconds tick = TickOf(file);

@@ -64,6 +64,8 @@ Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sour
 
 // Sets the size, inode and change time of `file` to what they are now.
 Status Identify(FileIdentity& file, Operation& operation);
+// For a file that a catalog vouches for: sets only its size, and only if that is -1, for unknown.
+Status FindSize(FileIdentity& file, Operation& operation);
 
 // Change times are coarse. Waits until the file's tick is over, so that any later change gives it
 // another time.

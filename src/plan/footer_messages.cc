@@ -73,6 +73,8 @@ Result<std::string> EncodeResult(std::string_view plan_id, std::span<const Foote
     }
     out.Int(std::ssize(answer.pieces));
     for (const Piece& piece : answer.pieces) piece.Write(out);
+    out.Int(std::ssize(answer.lacking));
+    for (const int32_t field_id : answer.lacking) out.Int(field_id);
   }
   return out.Finish();
 }
@@ -91,6 +93,8 @@ Result<std::vector<FooterAnswer>> DecodeResult(std::string_view plan_id, std::st
     }
     answer.pieces.resize(in.Count());
     for (Piece& piece : answer.pieces) piece = Piece::Read(in);
+    answer.lacking.resize(in.Count());
+    for (int32_t& field_id : answer.lacking) field_id = static_cast<int32_t>(in.Int());
   }
   ARROW_RETURN_NOT_OK(in.Finish());
   return answers;

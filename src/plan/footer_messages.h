@@ -34,6 +34,8 @@ struct FooterAnswer {
   // `groups`. Otherwise it gets `pieces`, which lack their file.
   std::vector<GroupPlan> groups;
   std::vector<Piece> pieces;
+  // The field ids that the file lacks. Only the driver can ask the catalog whether it may.
+  std::vector<int32_t> lacking;
 };
 
 Result<std::string> EncodeRequest(std::string_view plan_id,

@@ -6,6 +6,31 @@
 #include "table/table_indexes.h"
 
 namespace skipstone::plan {
+namespace {
+
+// Settles the files that the source can, and returns the others.
+Result<std::vector<int64_t>> Narrow(const table::TableState& table,
+                                    const filter::BoundFilter& filter, FileVerdicts& result,
+                                    Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<prune::RowSelection> left, table.Narrow(filter, operation));
+  if (left) {
+    std::ranges::fill(result.verdicts, prune::Verdict::kNone);
+    result.source_spoke[0] = true;
+  } else {
+    left.emplace(prune::RowRange{0, table.num_files()});
+  }
+  std::vector<int64_t> undecided(left->num_rows() - left->num_matched_rows());
+  for (auto next = undecided.begin(); const prune::RowRange& files : left->ranges()) {
+    std::fill_n(result.verdicts.begin() + files.begin, files.size(),
+                files.matched ? prune::Verdict::kAll : prune::Verdict::kSome);
+    if (files.matched) continue;
+    std::iota(next, next + files.size(), files.begin);
+    next += files.size();
+  }
+  return undecided;
+}
+
+}  // namespace
 
 Result<FileVerdicts> JudgeFiles(const table::TableState& table, const Query& query,
                                 Operation& operation, Recall recall) {
@@ -20,8 +45,7 @@ Result<FileVerdicts> JudgeFiles(const table::TableState& table, const Query& que
   if (filter.conjuncts.empty() || !query.options.skip) return result;
 
   table::LogGaps(table.indexes().CoverageOf(filter.columns, operation), operation);
-  std::vector<int64_t> undecided(files);
-  std::iota(undecided.begin(), undecided.end(), 0);
+  ARROW_ASSIGN_OR_RAISE(std::vector<int64_t> undecided, Narrow(table, filter, result, operation));
   prune::FilterEvidence evidence(filter.columns.size());
   for (size_t source = 0; source < sources.size() && !undecided.empty(); ++source) {
     if (recall == Recall::kNo && sources[source] == &table.footer_memory()) continue;

@@ -59,6 +59,7 @@ Result<ColumnSource> FindMeta(MetaColumn meta, const TableSchema& table, const D
                         .match = {.column = &kEmbedded, .stored = &stored, .identical = true}};
   }
   if (!row_ids) return ColumnSource{.values = OneInteger(file.snapshot_id)};
+  if (file.id_runs) return ColumnSource{.kind = Kind::kSequence, .runs = *file.id_runs};
   if (file.first_row_id < 0 || file.first_row_id > INT64_MAX - reader.num_rows()) {
     return Corrupt("it embeds no row ids, and the catalog gives it none");
   }
@@ -128,6 +129,36 @@ Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> pat
   return source;
 }
 
+// The index of the run that has `position`.
+size_t RunAt(std::span<const IdRun> runs, int64_t position) {
+  return std::ranges::upper_bound(runs, position, {}, &IdRun::position) - runs.begin() - 1;
+}
+
+void WriteIds(std::span<const IdRun> runs, const Rows& rows, int64_t* out) {
+  size_t run = 0;
+  const auto has_ended = [&](int64_t at) {
+    return run + 1 < runs.size() && runs[run + 1].position <= at;
+  };
+  for (int64_t i = 0; i < rows.count; ++i) {
+    if (has_ended(rows[i])) ++run;
+    if (has_ended(rows[i])) run = RunAt(runs, rows[i]);
+    out[i] = runs[run].id + (rows[i] - runs[run].position);
+  }
+}
+
+// The least and the greatest id of the rows in `zone`, which is not empty.
+std::pair<int64_t, int64_t> BoundsOfIds(std::span<const IdRun> runs, format::RowGroup zone) {
+  std::pair<int64_t, int64_t> bounds = {INT64_MAX, 0};
+  const int64_t end = zone.first_row + zone.num_rows;
+  for (size_t i = RunAt(runs, zone.first_row); i < runs.size() && runs[i].position < end; ++i) {
+    const int64_t shift = runs[i].id - runs[i].position;
+    const int64_t stop = i + 1 < runs.size() ? std::min(end, runs[i + 1].position) : end;
+    bounds = {std::min(bounds.first, shift + std::max(zone.first_row, runs[i].position)),
+              std::max(bounds.second, shift + stop - 1)};
+  }
+  return bounds;
+}
+
 class UnstoredReader final : public format::ColumnReader {
  public:
   UnstoredReader(const ColumnSource& source, int64_t first_row)
@@ -146,6 +177,10 @@ class UnstoredReader final : public format::ColumnReader {
                           io::AllocatePadded(rows.count * int64_t{sizeof(int64_t)}));
     auto* const numbers = buffer->mutable_data_as<int64_t>();
     auto array = arrow::ArrayData::Make(arrow::int64(), rows.count, {nullptr, buffer}, 0);
+    if (!source_.runs.empty()) {
+      WriteIds(source_.runs, rows, numbers);
+      return array;
+    }
     if (source_.kind == Kind::kSequence) {
       for (int64_t i = 0; i < rows.count; ++i) numbers[i] = source_.first + rows[i];
       return array;
@@ -224,9 +259,10 @@ std::shared_ptr<const prune::Evidence> ColumnSource::UnstoredEvidence(
       evidence->SetConstant(zone, *constant, 0);
     } else if (zones[zone].num_rows > 0) {
       evidence->facts[zone] = prune::Evidence::kNoNulls;
-      evidence->SetMin(zone, types::Int128{first} + zones[zone].first_row);
-      evidence->SetMax(zone,
-                       types::Int128{first} + zones[zone].first_row + zones[zone].num_rows - 1);
+      const IdRun only = {0, first};
+      const auto [min, max] = BoundsOfIds(runs.empty() ? std::span(&only, 1) : runs, zones[zone]);
+      evidence->SetMin(zone, types::Int128{min});
+      evidence->SetMax(zone, types::Int128{max});
     }
   }
   return evidence;

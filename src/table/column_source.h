@@ -21,7 +21,7 @@ struct ColumnSource {
   enum class Kind : uint8_t {
     kStored,    // Read from the file.
     kConstant,  // The one value in `values`.
-    kSequence,  // `first` plus the row's position.
+    kSequence,  // `first` plus the row's position, or else as `runs` say.
     kListed,    // `values` has one value per entry of `positions`.
   };
 
@@ -53,6 +53,7 @@ struct ColumnSource {
   ArrayPtr values;
   const std::vector<int64_t>* positions = nullptr;
   int64_t first = 0;
+  std::span<const IdRun> runs;
 };
 
 }  // namespace skipstone::table

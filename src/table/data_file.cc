@@ -1,5 +1,8 @@
 #include "table/data_file.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "io/wire.h"
 #include "prune/row_selection.h"
 
@@ -65,6 +68,19 @@ prune::RowSelection ReadSelection(io::WireReader& in) {
   return rows;
 }
 
+class HeldUnlessExcused final : public HeldColumns {
+ public:
+  explicit HeldUnlessExcused(std::vector<int64_t> excused) : excused_(std::move(excused)) {}
+
+  Result<bool> Holds(const DataFile& /*file*/, int32_t field_id) const override {
+    return std::ranges::find(excused_, field_id) == excused_.end();
+  }
+  std::vector<int64_t> Excused(const DataFile& /*file*/) const override { return excused_; }
+
+ private:
+  std::vector<int64_t> excused_;
+};
+
 }  // namespace
 
 void DataFile::Write(io::WireWriter& out) const {
@@ -72,6 +88,15 @@ void DataFile::Write(io::WireWriter& out) const {
   for (const int64_t number : {num_rows, first_row_id, footer_size, snapshot_id, live_rows}) {
     out.Int(number);
   }
+  out.Int(id_runs ? std::ssize(*id_runs) : 0);
+  if (id_runs) {
+    for (const IdRun& run : *id_runs) {
+      out.Int(run.position);
+      out.Int(run.id);
+    }
+  }
+  out.Int(held_columns != nullptr);
+  if (held_columns) WriteInts(held_columns->Excused(*this), out);
   WriteGiven(constants, out);
   out.Int(indexed_rows != nullptr);
   if (indexed_rows) WriteSelection(*indexed_rows, out);
@@ -94,6 +119,11 @@ DataFile DataFile::Read(io::WireReader& in, format::ReadFormat read_format) {
                           &file.live_rows}) {
     *number = in.Int();
   }
+  if (std::vector<IdRun> runs(in.Count()); !runs.empty()) {
+    for (IdRun& run : runs) run = {in.Int(), in.Int()};
+    file.id_runs = std::make_shared<std::vector<IdRun>>(std::move(runs));
+  }
+  if (in.Int() != 0) file.held_columns = std::make_shared<HeldUnlessExcused>(ReadInts(in));
   file.constants = ReadGiven(in);
   if (in.Int() != 0) file.indexed_rows = std::make_shared<prune::RowSelection>(ReadSelection(in));
   if (in.Int() != 0) file.mapping = std::make_shared<std::vector<MappedField>>(ReadMapping(in));

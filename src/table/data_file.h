@@ -51,6 +51,12 @@ struct PickedRows {
   std::vector<GivenColumn> columns;            // One value per position.
 };
 
+// The rows from `position` up to the next run have the ids from `id` up.
+struct IdRun {
+  int64_t position = 0;
+  int64_t id = 0;
+};
+
 struct DataFile;
 
 // What a catalog knows of its files' columns, for telling a column that a file never had from one
@@ -61,14 +67,17 @@ class HeldColumns {
 
   // True only on proof that `file` was written with values in the leaf `field_id`.
   virtual Result<bool> Holds(const DataFile& file, int32_t field_id) const = 0;
+  // Those of the leaves that Holds() has been asked about which `file` may lack.
+  virtual std::vector<int64_t> Excused(const DataFile& file) const = 0;
 };
 
 struct DataFile {
   io::FileIdentity identity;
   format::FormatPtr format;  // For rows that are in no file, identity.path is only a name.
   int64_t num_rows = -1;     // Deleted ones included. -1: only the footer knows.
-  int64_t first_row_id =
-      -1;  // The id at position 0, unless the file embeds ids. -1: there is none.
+  // Unless the file embeds its row ids, they count up from this one, or else in `id_runs`.
+  int64_t first_row_id = -1;
+  std::shared_ptr<const std::vector<IdRun>> id_runs;  // Ascending by position, from 0.
   std::vector<GivenColumn> constants;  // One value for all rows, such as a partition key.
 
   // Set by a plan, for its own filter: the positions that the table's indexes leave possible.
@@ -77,7 +86,8 @@ struct DataFile {
   int64_t footer_size = 0;   // A hint. 0: unknown.
   int64_t snapshot_id = -1;  // Of every row, unless the file embeds them.
   std::shared_ptr<const std::vector<MappedField>> mapping;
-  std::shared_ptr<const HeldColumns> held_columns;  // May be null. It is not serialized.
+  // May be null. In another process, the file must have all that it had when it was planned.
+  std::shared_ptr<const HeldColumns> held_columns;
 
   std::vector<RowMask> masks;
   int64_t live_rows = -1;  // Set only if it is exact. It lets a count open nothing.

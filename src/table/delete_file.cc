@@ -13,6 +13,7 @@
 
 #include "format/file_reader.h"
 #include "format/read_integers.h"
+#include "io/listing.h"
 #include "table/deletion_vector.h"
 #include "table/puffin.h"
 
@@ -84,8 +85,9 @@ Result<DeleteEntries> ReadEntries(const DeleteFile& file, int64_t data_rows, Ope
 Result<DeleteEntries> ReadDeleteFileAnew(const DeleteFile& file, int64_t data_rows,
                                          Operation& operation) {
   const std::string& path = file.identity.path;
-
-  ARROW_ASSIGN_OR_RAISE(DeleteEntries read, InFile(path, ReadEntries(file, data_rows, operation)));
+  DeleteFile sized = file;
+  ARROW_RETURN_NOT_OK(io::FindSize(sized.identity, operation));
+  ARROW_ASSIGN_OR_RAISE(DeleteEntries read, InFile(path, ReadEntries(sized, data_rows, operation)));
   const std::vector<int64_t>& positions = read.positions;
   if (!positions.empty() && (positions.front() < 0 || positions.back() >= data_rows)) {
     return Corrupt(path, ": it deletes a row that its data file, of ", data_rows, " rows, lacks");

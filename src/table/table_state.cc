@@ -5,6 +5,18 @@
 
 namespace skipstone::table {
 
+prune::Evidence FilenameEvidence(int64_t files,
+                                 const std::function<std::string(int64_t)>& path_of) {
+  prune::Evidence evidence(types::Domain::kBytes, files);
+  for (int64_t i = 0; i < files; ++i) {
+    evidence.facts[i] =
+        prune::Evidence::kNoNulls | prune::Evidence::kHasMin | prune::Evidence::kHasMax;
+    evidence.bytes.max[i] = evidence.bytes.min[i] = path_of(i);
+  }
+  evidence.Summarize();
+  return evidence;
+}
+
 TableState::TableState()
     : indexes_(std::make_unique<TableIndexes>(*this)),
       footer_memory_(std::make_unique<FooterMemory>(*this, indexes_->zone_maps())) {}

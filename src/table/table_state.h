@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +12,7 @@
 
 #include "filter/bound_filter.h"
 #include "prune/evidence.h"
+#include "prune/row_selection.h"
 #include "runtime/operation.h"
 #include "skipstone/report.h"
 #include "table/data_file.h"
@@ -44,6 +46,9 @@ class EvidenceSource {
     return Status::OK();
   }
 };
+
+// What the paths of so many files prove about the column `filename`.
+prune::Evidence FilenameEvidence(int64_t files, const std::function<std::string(int64_t)>& path_of);
 
 struct RowAddress {
   int64_t file = -1;  // -1: there is no such row.
@@ -83,6 +88,14 @@ class TableState {
   // Asked only about files that survive pruning, from many threads, so it may read.
   virtual Result<DataFile> File(int64_t index, Operation& operation) const = 0;
 
+  // Rules out whole runs of files, such as a folder's, before any evidence is asked for: the files
+  // that `filter` leaves, `matched` where all their rows pass. Unset if it cannot tell. Files keep
+  // their numbers, and FileEvidence() is told which are left, so a source need never load what it
+  // knows of the others. Reports credit this to the first of own_evidence().
+  virtual Result<std::optional<prune::RowSelection>> Narrow(const filter::BoundFilter& /*filter*/,
+                                                            Operation& /*operation*/) const {
+    return std::nullopt;
+  }
   // Cheapest first. A later source is not asked once the earlier ones have settled every file.
   // They are own_evidence(), then footer_memory() and the indexes. Evidence that has a
   // `may_contain` must not outlive the operation that asked for it.

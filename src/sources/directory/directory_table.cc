@@ -3,16 +3,17 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <map>
+#include <numeric>
 #include <optional>
 #include <utility>
 
-#include "base/short_lock.h"
+#include "base/memo.h"
 #include "format/parquet/parquet.h"
 #include "io/address.h"
 #include "io/folder.h"
 #include "io/listing.h"
 #include "io/wire.h"
+#include "prune/judge.h"
 #include "runtime/operation.h"
 #include "sources/directory/directory_schema.h"
 #include "sources/directory/listing_id.h"
@@ -127,14 +128,45 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
       const filter::ColumnPath& column, std::span<const int64_t> /*undecided*/,
       Operation& /*operation*/) const override {
     const int index = column.indices[0];
-    {
-      const ShortLock lock(this);
-      if (const auto known = evidence_.find(index); known != evidence_.end()) return known->second;
+    if (schema_->meta_column(index) == table::MetaColumn::kFilename) {
+      return of_files_[index].GetOrSet([&] {
+        return table::FilenameEvidence(num_files(), [&](int64_t i) { return files_[i].path; });
+      });
     }
-    std::shared_ptr<prune::Evidence> evidence = MakeEvidence(index);
-    if (evidence) evidence->Summarize();
-    const ShortLock lock(this);
-    return evidence_[index] = std::move(evidence);
+    const PartitionColumn* const partition = PartitionOf(column);
+    if (partition == nullptr) return nullptr;
+    return of_files_[index].GetOrSet([&] {
+      std::vector<int64_t> all(files_.size());
+      std::iota(all.begin(), all.end(), 0);
+      return partition->MakeEvidence(all);
+    });
+  }
+
+  // Judges each partition once, however many files it has.
+  Result<std::optional<prune::RowSelection>> Narrow(const filter::BoundFilter& filter,
+                                                    Operation& /*operation*/) const override {
+    const auto is_partition = [&](const auto& column) { return PartitionOf(column) != nullptr; };
+    if (std::ranges::none_of(filter.columns, is_partition)) return std::nullopt;
+    const auto starts = partition_starts_.GetOrSet([&] { return FindPartitionStarts(); });
+    constexpr int64_t kFewestFilesEach = 4;  // Below that, it saves less than it costs.
+    const int64_t count = std::ssize(*starts);
+    if (count * kFewestFilesEach > num_files()) return std::nullopt;
+
+    prune::FilterEvidence evidence(filter.columns.size());
+    for (size_t i = 0; i < evidence.size(); ++i) {
+      if (const PartitionColumn* const partition = PartitionOf(filter.columns[i])) {
+        evidence[i].push_back(of_partitions_[partition->column()].GetOrSet(
+            [&] { return partition->MakeEvidence(*starts); }));
+      }
+    }
+    const std::vector<prune::Verdict> verdicts = prune::Judge(filter.conjuncts, evidence, count);
+    prune::RowSelection left;
+    for (int64_t i = 0; i < count; ++i) {
+      if (verdicts[i] == prune::Verdict::kNone) continue;
+      left.Append({(*starts)[i], i + 1 < count ? (*starts)[i + 1] : num_files(),
+                   verdicts[i] == prune::Verdict::kAll});
+    }
+    return left;
   }
 
   Result<bool> LearnRowIds(int64_t files, Operation& operation) const override {
@@ -170,18 +202,21 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
   }
 
  private:
-  std::shared_ptr<prune::Evidence> MakeEvidence(int column) const {
-    if (schema_->meta_column(column) == table::MetaColumn::kFilename) {
-      auto evidence = std::make_shared<prune::Evidence>(types::Domain::kBytes, num_files());
-      for (int64_t i = 0; i < num_files(); ++i) {
-        evidence->facts[i] = prune::Evidence::kNoNulls;
-        evidence->SetMin(i, std::string_view(files_[i].path));
-        evidence->SetMax(i, std::string_view(files_[i].path));
-      }
-      return evidence;
+  const PartitionColumn* PartitionOf(const filter::ColumnPath& column) const {
+    const auto found = std::ranges::find(partitions_, column.indices[0], &PartitionColumn::column);
+    return found == partitions_.end() ? nullptr : &*found;
+  }
+
+  // The first of each run of files that agree in all their partition values.
+  std::vector<int64_t> FindPartitionStarts() const {
+    std::vector<int64_t> starts;
+    for (int64_t file = 0; file < num_files(); ++file) {
+      const auto changes = [&](const PartitionColumn& partition) {
+        return partition.Changes(file);
+      };
+      if (std::ranges::any_of(partitions_, changes)) starts.push_back(file);
     }
-    const auto partition = std::ranges::find(partitions_, column, &PartitionColumn::column);
-    return partition == partitions_.end() ? nullptr : partition->MakeEvidence();
+    return starts;
   }
 
   DirectorySpec spec_;
@@ -190,7 +225,9 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
   std::shared_ptr<const table::TableSchema> schema_;
   std::vector<PartitionColumn> partitions_;
   RowNumbering numbering_;
-  mutable std::map<int, std::shared_ptr<const prune::Evidence>> evidence_;  // Under a ShortLock.
+  Memo<std::vector<int64_t>> partition_starts_;
+  Memos<prune::Evidence> of_partitions_;  // Both by column.
+  Memos<prune::Evidence> of_files_;
 };
 
 }  // namespace

@@ -46,6 +46,11 @@ Result<std::vector<PartitionColumn>> PartitionColumn::Bind(const std::vector<Pat
                                   : place == Place::kAboveSource ? above
                                                                  : below);
     }
+    for (size_t i = 0; i < key.places.size(); ++i) {
+      const bool same =
+          i > 0 && key.places[i] == key.places[i - 1] && key.values[i] == key.values[i - 1];
+      partition.changes_.push_back(same ? 0 : 1);
+    }
     partition.is_shadowed_ = stored && partition.claims_.find(kFinal) == std::string::npos;
     partitions.push_back(std::move(partition));
   }
@@ -60,12 +65,13 @@ std::optional<table::GivenColumn> PartitionColumn::ValueFor(int64_t file) const 
   return given;
 }
 
-std::shared_ptr<prune::Evidence> PartitionColumn::MakeEvidence() const {
-  auto evidence =
-      std::make_shared<prune::Evidence>(types::DomainOf(*values_->type()), values_->length());
-  for (int64_t i = 0; i < values_->length(); ++i) {
-    if (claims_[i] == kFinal || claims_[i] == kExpected) evidence->SetConstant(i, *values_, i);
+prune::Evidence PartitionColumn::MakeEvidence(std::span<const int64_t> files) const {
+  prune::Evidence evidence(types::DomainOf(*values_->type()), std::ssize(files));
+  for (int64_t zone = 0; zone < evidence.size(); ++zone) {
+    const char claim = claims_[files[zone]];
+    if (claim == kFinal || claim == kExpected) evidence.SetConstant(zone, *values_, files[zone]);
   }
+  evidence.Summarize();
   return evidence;
 }
 
@@ -73,6 +79,7 @@ void PartitionColumn::Write(io::WireWriter& out) const {
   out.Int(column_);
   out.Int(is_shadowed_);
   out.String(claims_);
+  out.String(changes_);
   out.Array(values_);
 }
 
@@ -81,9 +88,10 @@ PartitionColumn PartitionColumn::Read(io::WireReader& in, int64_t files) {
   partition.column_ = static_cast<int>(in.Int());
   partition.is_shadowed_ = in.Int() != 0;
   partition.claims_ = in.String();
+  partition.changes_ = in.String();
   partition.values_ = in.Array();
-  if (std::ssize(partition.claims_) != files || !partition.values_ ||
-      partition.values_->length() != files) {
+  if (std::ssize(partition.claims_) != files || std::ssize(partition.changes_) != files ||
+      !partition.values_ || partition.values_->length() != files) {
     in.Fail(Status::Invalid("a partition column is malformed"));
   }
   return partition;

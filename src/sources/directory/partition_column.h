@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,8 +32,10 @@ class PartitionColumn {
   // True if the folders only stand in for a stored column, in files that lack it.
   bool is_shadowed() const { return is_shadowed_; }
   std::optional<table::GivenColumn> ValueFor(int64_t file) const;
-  // One zone per file.
-  std::shared_ptr<prune::Evidence> MakeEvidence() const;
+  // Whether the folders of `file` say anything else than those of the file before.
+  bool Changes(int64_t file) const { return changes_[file] != 0; }
+  // One zone for each of `files`.
+  prune::Evidence MakeEvidence(std::span<const int64_t> files) const;
 
   void Write(io::WireWriter& out) const;
   static PartitionColumn Read(io::WireReader& in, int64_t files);
@@ -49,6 +52,7 @@ class PartitionColumn {
   int column_ = 0;
   bool is_shadowed_ = false;
   std::string claims_;                    // One per file.
+  std::string changes_;                   // One per file.
   std::shared_ptr<arrow::Array> values_;  // One per file.
 };
 

@@ -1,11 +1,13 @@
 """A lake's file that is missing, fails a checksum or contradicts the catalog."""
 
+import pickle
 from pathlib import Path
 
 import pytest
 
 import skipstone as ss
 from parquet_bytes import flipped, footer_start, pages_end, replace_in_footer, text
+from test_footer_readers import planned
 
 
 def cold_table(lake):
@@ -42,11 +44,21 @@ def test_a_column_with_another_id_is_not_read_or_compacted_as_nulls(evolved, new
         lambda table: table.scan().to_arrow(),
         lambda table: table.take([3], columns=["price"]),
         lambda table: table.scan().verify(),
+        lambda table: planned(table.scan()),
         lambda table: table.compact(rewrite=True),
     ):
         with pytest.raises(ss.FileError, match=rf"{Path(files[0]).name}.*field id"):
             verb(cold_table(evolved))
     assert cold_table(evolved).files == files
+
+
+def test_a_task_in_another_process_misses_a_column_that_its_plan_saw(evolved):
+    table = cold_table(evolved)
+    (task,) = table.scan().plan()
+    sent = pickle.dumps(task)
+    change_id(table.files[1], "price", 3, 2)
+    with pytest.raises(ss.FileError, match="price"):
+        pickle.loads(sent).read(context=ss.Context())
 
 
 def test_its_values_are_not_taken_for_a_later_column(evolved):
@@ -66,6 +78,9 @@ def test_columns_that_a_file_never_had_are_null(evolved):
     """)
     rows = cold_table(evolved).scan().to_arrow()
     assert [column.null_count for column in rows.columns] == [0, 50, 100, 150]
+    for tasks in (cold_table(evolved).scan().plan(), planned(cold_table(evolved).scan())):
+        (task,) = pickle.loads(pickle.dumps(tasks))
+        assert task.read() == rows
     assert cold_table(evolved).scan().verify()
 
 

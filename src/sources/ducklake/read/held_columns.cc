@@ -15,6 +15,10 @@ class HeldByStatistics final : public table::HeldColumns {
       : catalog_(table.catalog), table_id_(table.table.id), columns_(table.columns) {}
 
   Result<bool> Holds(const table::DataFile& file, int32_t field_id) const override {
+    {
+      const ShortLock lock(this);
+      asked_.insert(field_id);
+    }
     const auto added =
         added_at_[field_id].GetOrSet([&] { return ColumnHistory(columns_).AddedAt(field_id); });
     if (file.snapshot_id < *added) return false;
@@ -23,6 +27,17 @@ class HeldByStatistics final : public table::HeldColumns {
     if (!holders.ok() && KindOf(holders.status()) == ErrorKind::kCatalog) return false;
     ARROW_RETURN_NOT_OK(holders);
     return (*holders)->contains({file.identity.catalog_id, file.identity.size});
+  }
+
+  std::vector<int64_t> Excused(const table::DataFile& file) const override {
+    std::vector<int64_t> leaves;
+    {
+      const ShortLock lock(this);
+      leaves.assign(asked_.begin(), asked_.end());
+    }
+    std::erase_if(leaves,
+                  [&](int64_t id) { return Holds(file, static_cast<int32_t>(id)).ValueOr(false); });
+    return leaves;
   }
 
  private:
@@ -48,6 +63,7 @@ class HeldByStatistics final : public table::HeldColumns {
   sql::SqlRows columns_;
   Memos<int64_t> added_at_;
   Memos<Files> holders_;
+  mutable std::set<int32_t> asked_;  // Under a ShortLock.
 };
 
 }  // namespace
