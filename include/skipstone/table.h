@@ -28,18 +28,18 @@ struct Shards;
 // Sees one state of a table until Refresh(). Thread-safe, and usable in a forked child.
 class Table {
  public:
-  // Each source is a Parquet file, a directory or a glob.
+  // Each source is a Parquet file, a directory or a glob. A Lance dataset must be the only one.
   static arrow::Result<std::shared_ptr<Table>> Open(const std::vector<std::string>& sources,
                                                     const OpenOptions& options = {});
 
-  // "parquet" or "ducklake".
+  // "parquet", "ducklake" or "lance".
   std::string_view format() const;
   // The real columns, without meta columns.
   std::shared_ptr<arrow::Schema> schema() const;
   // The paths of the data files, in row id order for a directory. These are `filename`'s values.
   std::vector<std::string> files() const;
   // Stands for the files that a directory's row ids count over. A `rowid` column carries it in its
-  // field's metadata, as "skipstone.listing_id". Unset in a lake.
+  // field's metadata, as "skipstone.listing_id". Unset in any other table.
   std::optional<std::string> listing_id() const;
   const std::shared_ptr<Context>& context() const;
 
@@ -69,7 +69,7 @@ class Table {
   std::vector<IndexInfo> Indexes() const;
   arrow::Status DropIndex(std::string_view name);
 
-  // The snapshot that this handle sees. Unset unless the table is in a lake.
+  // The lake's snapshot, or the dataset's version, that this handle sees. Unset in a directory.
   std::optional<int64_t> snapshot_id() const;
 
   // These two are for tables in lakes.

@@ -19,6 +19,9 @@ struct OpenOptions {
   bool union_by_name = false;             // Read every footer and join the files' columns.
   std::string index_dir;                  // Where the table's indexes are. Empty: beside its files.
   std::shared_ptr<Context> context;
+  // For a Lance dataset, at most one of these. Unset: the newest version.
+  std::optional<int64_t> version;
+  std::optional<std::string> tag;
 };
 
 // What a take does with a row id that names no row.

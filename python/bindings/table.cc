@@ -8,13 +8,16 @@
 namespace skipstone::python {
 namespace {
 
-TableHandle OpenDirectory(nb::handle sources, nb::handle schema, bool union_by_name,
-                          const nb::bytes& index_dir, const ContextHandle& in) {
+TableHandle OpenPaths(nb::handle sources, nb::handle schema, bool union_by_name,
+                      const nb::bytes& index_dir, const ContextHandle& in,
+                      std::optional<int64_t> version, nb::handle tag) {
   const std::vector<std::string> paths = Strings(sources);
-  const OpenOptions options{.schema = schema.is_none() ? nullptr : ImportSchema(schema),
-                            .union_by_name = union_by_name,
-                            .index_dir = std::string(View(index_dir)),
-                            .context = in.context};
+  OpenOptions options{.schema = schema.is_none() ? nullptr : ImportSchema(schema),
+                      .union_by_name = union_by_name,
+                      .index_dir = std::string(View(index_dir)),
+                      .context = in.context,
+                      .version = version};
+  if (!tag.is_none()) options.tag = View(nb::cast<nb::bytes>(tag));
   return {Blocking([&] { return Table::Open(paths, options); })};
 }
 
@@ -80,7 +83,8 @@ void BindTable(nb::module_& module) {
   const auto optional = nb::arg().none();
   nb::class_<TableHandle> table(module, "Table");
   BindIndexes(module, table);
-  table.def_static("open", OpenDirectory, any, optional, any, any, any)
+  table.def_static("open", OpenPaths, any, optional, any, any, any, optional, optional)
+      .def("format", [](Self self) { return std::string(self.table->format()); })
       .def("schema", [](Self self) { return ExportSchema(*self.table->schema()); })
       .def("files", [](Self self) { return ListOf(self.table->files(), Path); })
       .def("pinned", [](Self self) { return TableHandle{self.table->Pinned()}; })

@@ -24,7 +24,7 @@ _Decoder: TypeAlias = Literal["tuned", "libparquet"]
 
 
 class Table:
-    """One listing of Parquet files, from `open()`, or one snapshot of a table, from `Lake.table()`.
+    """One listing of Parquet files or version of a Lance dataset, or one snapshot in a lake.
 
     It moves on only by its own writes and by `refresh()`. Each write is one snapshot, or changes
     nothing. Safe to share between threads and to use in a forked child. It pickles with its list of
@@ -34,6 +34,11 @@ class Table:
     def __init__(self, core: _core.Table, context: Context) -> None:
         self._core = core
         self._context = context
+
+    @property
+    def format(self) -> str:
+        """What holds the table: "parquet", "ducklake" or "lance"."""
+        return self._core.format()
 
     @property
     def schema(self) -> pa.Schema:
@@ -47,12 +52,12 @@ class Table:
 
     @property
     def snapshot_id(self) -> int | None:
-        """The snapshot that this handle sees, or None if the table is not in a lake."""
+        """The snapshot or Lance version that this handle sees, or None for Parquet files."""
         return self._core.snapshot_id()
 
     @property
     def listing_id(self) -> str | None:
-        """Stands for the files that a directory's row ids count over, or is None in a lake.
+        """Stands for the files that a directory's row ids count over, and is otherwise None.
 
         A `rowid` column carries it in its field's metadata, and `take()` checks it.
         """
@@ -438,17 +443,21 @@ def _unpickle(data: bytes) -> Table:
 def open(
     source: _Path | Iterable[_Path],
     *,
+    version: int | None = None,
+    tag: str | None = None,
     schema: pa.Schema | None = None,
     union_by_name: bool = False,
     index_dir: _Path | None = None,
     storage_options: StorageOptions | None = None,
     context: Context | None = None,
 ) -> Table:
-    """Opens Parquet files as one table. Directories named `key=value` become columns.
+    """Opens Parquet files or a Lance dataset. Directories named `key=value` become columns.
 
     Args:
         source: A file, a directory, a glob, or a list of those. Each may start with `~`, or be
-            an s3:// or file:// URI. Files of Delta, Iceberg, Lance and DuckLake are refused.
+            an s3:// or file:// URI. Files of Delta, Iceberg and DuckLake are refused.
+        version: Which version of a Lance dataset. Default: the newest.
+        tag: The same, by its name.
         schema: The table's columns. Default: the first file's, and the partition columns.
         union_by_name: Read every footer, and join the columns of all the files.
         index_dir: The folder of this table's indexes. Default: `_skipstone/NAME` beside its folder.
@@ -460,5 +469,8 @@ def open(
     context = or_default(context, storage_options)
     union = _arguments.flag("union_by_name", union_by_name)
     folder = b"" if index_dir is None else _arguments.path("index_dir", index_dir)
-    core = _core.Table.open(_arguments.paths(source), schema, union, folder, context._core)
+    number = None if version is None else _arguments.integer("version", version, least=0)
+    name = None if tag is None else _arguments.text("tag", tag)
+    paths = _arguments.paths(source)
+    core = _core.Table.open(paths, schema, union, folder, context._core, number, name)
     return Table(core, context)

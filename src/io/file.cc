@@ -52,7 +52,7 @@ std::string FileIdentity::Key(char part, int64_t offset) const {
 Status CheckSameVersion(const FileIdentity& listed, const std::optional<FileIdentity>& now) {
   if (listed.catalog_id >= 0) {
     if (!now) {
-      return Corrupt(listed.path, ": the file has vanished, though the lake lists it; unless it ",
+      return Corrupt(listed.path, ": the file has vanished, though the table lists it; unless it ",
                      "was cleaned up during this read, it is lost or the data path is wrong");
     }
     if (now->size == listed.size) return Status::OK();

@@ -81,8 +81,9 @@ Status RefuseTableRoot(const std::string& folder, std::span<const FileTree::Entr
     for (const FileTree::Entry& file : *inside) {
       if (iceberg && IsIcebergMetadata(file.name)) return NeedsItsLog(folder, "an Iceberg");
       if (!iceberg && file.name.ends_with(".manifest")) {
-        return Error(ErrorKind::kArgument, folder.empty() ? "." : folder,
-                     " is a Lance dataset, which Skipstone cannot read; export it to Parquet");
+        return Error(
+            ErrorKind::kArgument, folder.empty() ? "." : folder,
+            " is a Lance dataset, not Parquet files; it can only be opened as a table, by itself");
       }
     }
   }
@@ -99,7 +100,7 @@ Status RefuseTableFile(const std::string& path) {
   }
   if (!name.ends_with(".lance")) return Status::OK();
   return Error(ErrorKind::kArgument, path,
-               " is part of a Lance dataset, which Skipstone cannot read; export it to Parquet");
+               " is part of a Lance dataset; open the folder that holds its _versions");
 }
 
 Status RefuseTableAbove(const std::set<std::string>& folders, const std::set<std::string>& listed,

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
+#include "io/address.h"
 #include "io/listing.h"
 #include "io/wire.h"
 #include "sources/directory/directory_table.h"
 #include "sources/ducklake/read/lake_state.h"
+#include "sources/lance/lance_table.h"
 
 namespace skipstone::sources {
 namespace {
@@ -15,21 +16,70 @@ namespace {
 struct Source {
   std::string_view name;  // As TableState::format() gives it.
   Result<table::TableState::Ptr> (*read)(io::WireReader& in);
+  // For a source whose tables are folders with a log. It gives null for any other path.
+  Result<table::TableState::Ptr> (*open)(const std::string& path, const std::string& base,
+                                         const OpenOptions& options,
+                                         Operation& operation) = nullptr;
+  std::string_view usual_suffix;  // Of such a folder's name, if any.
 };
 
 constexpr std::array kSources = {
     Source{directory::kFormat, directory::ReadDirectory},
     Source{ducklake::LakeState::kFormat, ducklake::LakeState::Read},
+    Source{lance::kFormat, lance::ReadDataset, lance::OpenDataset, ".lance"},
 };
+
+// Null if no source has a table there.
+Result<table::TableState::Ptr> OpenFolder(const std::string& path, const std::string& base,
+                                          const OpenOptions& options, Operation& operation) {
+  for (const Source& source : kSources) {
+    if (source.open == nullptr) continue;
+    ARROW_ASSIGN_OR_RAISE(auto state, source.open(path, base, options, operation));
+    if (state) return state;
+  }
+  return nullptr;
+}
+
+bool HasUsualSuffix(std::string_view path) {
+  if (path.ends_with('/')) path.remove_suffix(1);
+  return std::ranges::any_of(kSources, [&](const Source& source) {
+    return !source.usual_suffix.empty() && path.ends_with(source.usual_suffix);
+  });
+}
 
 }  // namespace
 
 Result<table::TableState::Ptr> OpenTable(const std::vector<std::string>& paths,
                                          const OpenOptions& options, Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(std::string base, io::WorkingDirectory());
-  return directory::OpenDirectory(
-      {paths, std::move(base), options.schema, options.union_by_name, options.index_dir},
-      operation);
+  if (options.version && options.tag) {
+    return Error(ErrorKind::kArgument, "give either a version or a tag, not both");
+  }
+  const bool wants_history = options.version || options.tag;
+  ARROW_ASSIGN_OR_RAISE(const std::string base, io::WorkingDirectory());
+  std::string path;
+  if (paths.size() == 1) {
+    ARROW_ASSIGN_OR_RAISE(path, io::ExpandPath(paths[0]));
+  }
+  // In an object store each look is a request, which plain Parquet is spared: its listing refuses
+  // the folder of another format, and only then is that looked into.
+  const bool looks_first =
+      !path.empty() && (!io::IsRemote(path) || wants_history || HasUsualSuffix(path));
+  if (looks_first) {
+    ARROW_ASSIGN_OR_RAISE(auto state, OpenFolder(path, base, options, operation));
+    if (state) return state;
+  }
+  auto files = directory::OpenDirectory(
+      {paths, base, options.schema, options.union_by_name, options.index_dir}, operation);
+  if (files.ok() && wants_history) {
+    return Error(ErrorKind::kArgument,
+                 "these are plain Parquet files, which have no versions; a version or tag is only "
+                 "for lakes and Lance datasets");
+  }
+  if (files.ok() || looks_first || path.empty() || KindOf(files.status()) != ErrorKind::kArgument) {
+    return files;
+  }
+  ARROW_ASSIGN_OR_RAISE(auto state, OpenFolder(path, base, options, operation));
+  return state ? state : files;
 }
 
 void WriteTable(const table::TableState& state, io::WireWriter& out) {

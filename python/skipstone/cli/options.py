@@ -25,13 +25,13 @@ Sources = Annotated[
     list[str],
     Argument(
         metavar="SOURCE",
-        help="Parquet files, directories or quoted globs; or a lake, such as "
+        help="Parquet files, directories or quoted globs; a Lance dataset; or a lake, such as "
         "ducklake:sqlite:lake.db, and then a table.",
     ),
 ]
 
 Source = Annotated[
-    str, Argument(metavar="SOURCE", help="A Parquet file, a directory, a quoted glob or a lake.")
+    str, Argument(metavar="SOURCE", help="A file, a directory, a quoted glob or a lake.")
 ]
 
 Limit = Annotated[
@@ -164,7 +164,11 @@ class Opening(Connecting):
     """How to open a table."""
 
     snapshot: Annotated[
-        int | None, Option("--snapshot", metavar="ID", help="Read a lake as of this snapshot.")
+        int | None,
+        Option("--snapshot", metavar="ID", help="Read this snapshot or version."),
+    ] = None
+    tag: Annotated[
+        str | None, Option("--tag", metavar="NAME", help="Read this tag of a Lance dataset.")
     ] = None
     at: Annotated[
         str | None,
@@ -179,6 +183,8 @@ class Opening(Connecting):
     ] = False
 
     def wanted_snapshot(self) -> int | datetime | None:
+        if self.tag is not None:
+            raise ss.ArgumentError("--tag is only for Lance datasets")
         if self.at is None:
             return self.snapshot
         if self.snapshot is not None:
@@ -214,7 +220,7 @@ class Opening(Connecting):
 
     @contextmanager
     def _files(self, sources: list[str], union_by_name: bool) -> Iterator[ss.Table]:
-        for name in ("snapshot", "at", "data_path", "moved", "metadata_schema"):
+        for name in ("at", "data_path", "moved", "metadata_schema"):
             if getattr(self, name) is not getattr(Opening, name):
                 raise ss.ArgumentError(f"--{name.replace('_', '-')} is only for lakes")
         for source in sources[1:]:
@@ -226,6 +232,8 @@ class Opening(Connecting):
             with ProgressBar("opening"):
                 table = ss.open(
                     sources,
+                    version=self.snapshot,
+                    tag=self.tag,
                     union_by_name=union_by_name,
                     index_dir=self.index_dir,
                     context=context,
