@@ -23,6 +23,11 @@ Result<std::optional<PageEvidence>> FileReader::ReadPageEvidence(const FileField
   return std::nullopt;
 }
 
+Result<std::optional<prune::Evidence>> FileReader::RecalledEvidence(
+    const FileField& /*field*/) const {
+  return std::nullopt;
+}
+
 bool FileReader::MayContain(const FileField& /*field*/, int /*group*/,
                             const types::ValueView& /*value*/) const {
   return true;

@@ -90,6 +90,9 @@ class FileReader {
   // Unset if it would show no more than GroupEvidence().
   virtual Result<std::optional<PageEvidence>> ReadPageEvidence(const FileField& field,
                                                                int group) const;
+  // For a format without statistics: one zone per row group, if earlier filters have read all of
+  // the field and its bounds were kept. Processes differ in this, so no plan may rest on it.
+  virtual Result<std::optional<prune::Evidence>> RecalledEvidence(const FileField& field) const;
   // False only if a Bloom filter proves that no row of the group equals `value`.
   virtual bool MayContain(const FileField& field, int group, const types::ValueView& value) const;
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "runtime/cached.h"
 #include "table/delete_file.h"
 #include "table/embedded_ids.h"
 
@@ -107,15 +108,11 @@ Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation&
   }
   if (file.masks.empty()) return nullptr;
 
-  runtime::Cache& cache = operation.runtime().cache;
-  const std::string key = CacheKey(file);
-  if (auto known = cache.Find<LiveSet>(key)) return known;
-  if (auto known = operation.overflow().Find<LiveSet>(key)) return known;
-  ARROW_ASSIGN_OR_RAISE(LiveSet found, FindLiveRows(file, operation));
-  auto live = std::make_shared<const LiveSet>(std::move(found));
-  cache.Insert(key, live, live->memory_bytes());
-  if (!cache.Find<LiveSet>(key)) operation.overflow().Insert(key, live, live->memory_bytes());
-  return live;
+  return runtime::Cached<LiveSet>(
+      operation, CacheKey(file), [&]() -> Result<std::shared_ptr<const LiveSet>> {
+        ARROW_ASSIGN_OR_RAISE(LiveSet found, FindLiveRows(file, operation));
+        return std::make_shared<const LiveSet>(std::move(found));
+      });
 }
 
 prune::RowSelection LiveRowsIn(const LiveSet* live, const format::RowGroup& group, bool matched) {

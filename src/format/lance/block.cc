@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "format/byte_streams.h"
 #include "format/lance/bit_packing.h"
 #include "format/lance/size_limits.h"
 
@@ -51,20 +52,6 @@ void CopyRuns(const uint8_t* values, const uint8_t* lengths, int length_width, c
       for (; i < picks.count && picks[i] < run_end; ++i) Store(out, i, value);
     }
   }
-}
-
-template <typename Word>
-void CopySplit(const uint8_t* __restrict streams, int64_t count, const Rows picks,
-               uint8_t* __restrict out) {
-  const auto each = [&](auto position) {
-    for (int64_t i = 0; i < picks.count; ++i) {
-      for (size_t byte = 0; byte < sizeof(Word); ++byte) {
-        out[(i * sizeof(Word)) + byte] = streams[(byte * count) + position(i)];
-      }
-    }
-  };
-  if (picks.dense()) return each([&](int64_t i) { return picks.base + i; });
-  each([&](int64_t i) { return picks.base + picks.offsets[i]; });
 }
 
 template <typename Offset>
@@ -266,11 +253,13 @@ void Block::Copy(const Rows& picks, uint8_t* out) const {
   if (kind == Encoding::Kind::kPacked || kind == Encoding::Kind::kInlinePacked) {
     return CopyPacked(picks, out);
   }
+  if (kind == Encoding::Kind::kByteStreamSplit) {
+    return format::JoinByteStreams(data_.data(), count_, encoding_->bits / 8, picks, out);
+  }
   WithWord(encoding_->bits, [&, data = data_.data()]<typename Word>(Word) {
     if (kind == Encoding::Kind::kRuns) {
       return CopyRuns<Word>(data, index_.data(), encoding_->packed_bits / 8, picks, out);
     }
-    if (kind == Encoding::Kind::kByteStreamSplit) return CopySplit<Word>(data, count_, picks, out);
     for (int64_t i = 0; i < picks.count; ++i) Store(out, i, LoadAt<Word>(data, picks[i]));
   });
 }

@@ -6,11 +6,13 @@
 #include <arrow/util/bitmap_ops.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "format/lance/seen_bounds.h"
 #include "format/lance/size_limits.h"
 #include "runtime/buffer_pool.h"
 
@@ -96,10 +98,18 @@ class FieldReader final : public format::ColumnReader {
 
   Result<ArrayPtr> Read(const Rows& rows, format::Form form) override {
     if (!root_.stored()) return types::MakeNulls(root_.field->decoded_type, rows.count);
-    Result<Built> built = Build(root_, rows.From(-group_.first_row), form);
+    if (form == format::Form::kEncoded && !seen_ && root_.field->is_leaf() &&
+        SeenBounds::Suits(root_.column->leaf())) {
+      seen_.emplace(root_.column->place(), root_.column->leaf(), group_);
+    }
+    const std::optional<Rows> wider = seen_ ? seen_->Widen(rows) : std::nullopt;
+    Result<Built> built = Build(root_, wider.value_or(rows).From(-group_.first_row), form);
     ARROW_RETURN_NOT_OK(Named(built.status()));
-    if (built->array->length != rows.count) return Named(LengthsDiffer());
-    return std::move(built->array);
+    if (built->array->length != wider.value_or(rows).count) return Named(LengthsDiffer());
+    if (!wider) return std::move(built->array);
+    seen_->Add(built->array);
+    if (wider->count == rows.count) return std::move(built->array);
+    return types::TakeRows(built->array, rows.From(wider->base));
   }
 
   Result<ArrayPtr> CompleteDictionary() override {
@@ -329,6 +339,7 @@ class FieldReader final : public format::ColumnReader {
   format::RowGroup group_;
   FieldNode root_;
   int64_t row_bytes_ = -1;
+  std::optional<SeenBounds> seen_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/byte_cursor.h"
 #include "base/text.h"
 #include "format/lance/size_limits.h"
+#include "runtime/cached.h"
 
 namespace skipstone::lance {
 namespace {
@@ -78,24 +79,24 @@ size_t ColumnPages::PageOf(int64_t row) const {
   return std::ranges::upper_bound(pages, row, {}, &PageInfo::first_row) - pages.begin() - 1;
 }
 
-Result<std::shared_ptr<const FileMetadata>> FileMetadata::Read(io::InputFile& file) {
-  return Cached<FileMetadata>(file, file.identity().Key('T'),
-                              [&]() -> Result<std::shared_ptr<const FileMetadata>> {
-                                auto metadata = std::make_shared<FileMetadata>();
-                                ARROW_RETURN_NOT_OK(metadata->ReadFooter(file));
-                                metadata->memory_bytes = std::ssize(metadata->tail_);
-                                file.operation().Count(runtime::Counter::kFootersRead);
-                                return metadata;
-                              });
+Result<std::shared_ptr<const FileMetadata>> FileMetadata::Read(LanceFile& file) {
+  return runtime::Cached<FileMetadata>(file.operation(), file.identity().Key('T'),
+                                       [&]() -> Result<std::shared_ptr<const FileMetadata>> {
+                                         auto metadata = std::make_shared<FileMetadata>();
+                                         ARROW_RETURN_NOT_OK(metadata->ReadFooter(file));
+                                         metadata->memory_bytes = std::ssize(metadata->tail_);
+                                         file.Count(runtime::Counter::kFootersRead);
+                                         return metadata;
+                                       });
 }
 
-Result<std::shared_ptr<const ColumnPages>> FileMetadata::ReadColumn(io::InputFile& file,
+Result<std::shared_ptr<const ColumnPages>> FileMetadata::ReadColumn(LanceFile& file,
                                                                     int64_t index) {
-  return Cached<ColumnPages>(file, file.identity().Key('C', index),
-                             [&]() -> Result<std::shared_ptr<const ColumnPages>> {
-                               ARROW_ASSIGN_OR_RAISE(const auto metadata, Read(file));
-                               return metadata->ParseColumn(index, file);
-                             });
+  return runtime::Cached<ColumnPages>(file.operation(), file.identity().Key('C', index),
+                                      [&]() -> Result<std::shared_ptr<const ColumnPages>> {
+                                        ARROW_ASSIGN_OR_RAISE(const auto metadata, Read(file));
+                                        return metadata->ParseColumn(index, file);
+                                      });
 }
 
 Status FileMetadata::ReadFooter(io::InputFile& file) {

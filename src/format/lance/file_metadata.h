@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,20 @@
 #include "format/lance/page.h"
 
 namespace skipstone::lance {
+
+// Counts footers and pages only if it counts as opened, which an index's file does not.
+class LanceFile : public io::InputFile {
+ public:
+  LanceFile(io::FileIdentity identity, Operation& operation, std::optional<runtime::Counter> opened)
+      : InputFile(std::move(identity), operation, opened), counts_(opened.has_value()) {}
+
+  void Count(runtime::Counter counter) const {
+    if (counts_) operation().Count(counter);
+  }
+
+ private:
+  bool counts_;
+};
 
 // Immutable.
 struct ColumnPages {
@@ -28,10 +43,10 @@ struct ColumnPages {
 class FileMetadata {
  public:
   // From the context's cache, if it is there.
-  static Result<std::shared_ptr<const FileMetadata>> Read(io::InputFile& file);
+  static Result<std::shared_ptr<const FileMetadata>> Read(LanceFile& file);
 
   // The same for one column, for which a warm call does not need the rest.
-  static Result<std::shared_ptr<const ColumnPages>> ReadColumn(io::InputFile& file, int64_t index);
+  static Result<std::shared_ptr<const ColumnPages>> ReadColumn(LanceFile& file, int64_t index);
 
   // The file's version is 2.0, 2.1 or 2.2.
   int minor_version() const { return minor_version_; }
@@ -53,20 +68,5 @@ class FileMetadata {
   int64_t buffer_table_ = 0;
   std::string tail_;  // The last bytes of the file. They hold all of this, unless it is large.
 };
-
-// What the context's cache has under `key`. Otherwise `make` gives it, as a Result of a shared_ptr
-// to something with `memory_bytes`. What is too large for that cache lasts for the operation.
-template <typename T, typename Make>
-Result<std::shared_ptr<const T>> Cached(io::InputFile& file, std::string key, const Make& make) {
-  runtime::Cache& cache = file.operation().runtime().cache;
-  runtime::Cache& overflow = file.operation().overflow();
-  if (auto known = cache.Find<T>(key)) return known;
-  if (auto known = overflow.Find<T>(key)) return known;
-  ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<const T> made, make());
-  ARROW_RETURN_NOT_OK(file.CheckUnchanged());
-  cache.Insert(key, made, made->memory_bytes);
-  if (!cache.Find<T>(key)) overflow.Insert(std::move(key), made, made->memory_bytes);
-  return made;
-}
 
 }  // namespace skipstone::lance

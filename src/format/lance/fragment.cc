@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "format/lance/field_reader.h"
+#include "format/lance/seen_bounds.h"
 #include "format/lance/size_limits.h"
 #include "io/wire.h"
 
@@ -76,6 +77,32 @@ class Fragment::Reader final : public format::FileReader {
     return evidence;
   }
 
+  Result<std::optional<format::PageEvidence>> ReadPageEvidence(const FileField& field,
+                                                               int group) const override {
+    ARROW_ASSIGN_OR_RAISE(ColumnPlace place, FindBounded(field));
+    if (place.file == nullptr) return std::nullopt;
+    const Leaf& leaf = fragment_.schema().leaf(field);
+    const RowGroup& rows = groups()[group];
+    if (const auto seen = SeenBounds::Find(place, leaf, rows)) return *seen;
+    // Reading a small group costs little, and tells its true bounds.
+    constexpr int64_t kFewRows = 16 << 10;
+    if (rows.num_rows <= kFewRows) return std::nullopt;
+    return StoredColumn(std::move(place), leaf).PackedBounds({rows.first_row, rows.num_rows});
+  }
+
+  Result<std::optional<prune::Evidence>> RecalledEvidence(const FileField& field) const override {
+    ARROW_ASSIGN_OR_RAISE(const ColumnPlace place, FindBounded(field));
+    if (place.file == nullptr) return std::nullopt;
+    std::optional<prune::Evidence> evidence;
+    for (int64_t group = 0; group < std::ssize(groups()); ++group) {
+      const auto seen = SeenBounds::Find(place, fragment_.schema().leaf(field), groups()[group]);
+      if (!seen) return std::nullopt;
+      if (!evidence) evidence.emplace(seen->evidence->domain, groups().size());
+      evidence->Enclose(group, *seen->evidence, 0, seen->evidence->size());
+    }
+    return evidence;
+  }
+
   Result<format::ColumnCost> Cost(const FileField& field, int group) const override {
     format::ColumnCost cost;
     if (!fragment_.schema().refusal(field).empty()) return cost;
@@ -98,7 +125,7 @@ class Fragment::Reader final : public format::FileReader {
   Result<std::optional<format::FileDescription>> Describe() const override {
     format::FileDescription description;
     int newest = 0;
-    for (io::InputFile& input : inputs_) {
+    for (LanceFile& input : inputs_) {
       ARROW_ASSIGN_OR_RAISE(const auto metadata,
                             InFile(input.identity().path, FileMetadata::Read(input)));
       description.bytes += input.identity().size;
@@ -116,7 +143,7 @@ class Fragment::Reader final : public format::FileReader {
   }
 
   Status CheckUnchanged() const override {
-    for (const io::InputFile& input : inputs_) ARROW_RETURN_NOT_OK(input.CheckUnchanged());
+    for (const LanceFile& input : inputs_) ARROW_RETURN_NOT_OK(input.CheckUnchanged());
     return Status::OK();
   }
 
@@ -159,9 +186,19 @@ class Fragment::Reader final : public format::FileReader {
     return ColumnPlace();
   }
 
+  // Finds only a leaf whose values have bounds.
+  Result<ColumnPlace> FindBounded(const FileField& field) const {
+    const Schema& schema = fragment_.schema();
+    if (!field.is_leaf() || !schema.refusal(field).empty() ||
+        !SeenBounds::Suits(schema.leaf(field))) {
+      return ColumnPlace();
+    }
+    return Find(field);
+  }
+
   const Fragment& fragment_;
   Operation& operation_;
-  mutable std::list<io::InputFile> inputs_;  // Parallel to the fragment's files.
+  mutable std::list<LanceFile> inputs_;  // Parallel to the fragment's files.
 };
 
 Result<std::shared_ptr<const Fragment>> Fragment::Make(std::shared_ptr<const Schema> schema,
@@ -189,7 +226,7 @@ Result<std::shared_ptr<const Fragment>> Fragment::OfFile(const io::FileIdentity&
                                                          std::optional<runtime::Counter> counter,
                                                          Operation& operation) {
   const auto read = [&]() -> Result<std::shared_ptr<const Fragment>> {
-    io::InputFile input(file, operation, counter);
+    LanceFile input(file, operation, counter);
     ARROW_ASSIGN_OR_RAISE(const auto metadata, FileMetadata::Read(input));
     ARROW_ASSIGN_OR_RAISE(const std::string descriptor, metadata->Descriptor(input));
     return Message::Parse("its schema", descriptor,

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "format/lance/bit_packing.h"
 #include "format/lance/page.h"
 #include "format/lance/size_limits.h"
 
@@ -71,6 +72,22 @@ class MiniBlockPage final : public Page {
       rest = rest.Slice(here.count, rest.count - here.count);
       return ReadValues(chunk, parts, here.From(first_rows[chunk]), work, out);
     });
+  }
+
+  // A packed chunk has a header, a word with its width, and 128 bytes for each bit of that.
+  void VisitPackedBits(const Rows& rows,
+                       const std::function<void(int64_t, int)>& visit) const override {
+    if (values_.kind != Encoding::Kind::kInlinePacked || values_.codec != Codec::kNone ||
+        dictionary || rep_) {
+      return Page::VisitPackedBits(rows, visit);
+    }
+    for (auto chunk =
+             std::ranges::upper_bound(first_values_, rows.base) - first_values_.begin() - 1;
+         first_values_[chunk] <= rows.back(); ++chunk) {
+      const int64_t bits = (offsets_[chunk + 1] - offsets_[chunk] - 1) / PackedGroupBytes(1);
+      visit(std::max(first_values_[chunk], rows.base),
+            static_cast<int>(std::min<int64_t>(bits, kUnknownBits)));
+    }
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -52,6 +53,13 @@ class Page {
 
   // `rows` count from the start of the page. REQUIRES: there are some, and the page has them.
   virtual Status Read(const Rows& rows, Workspace& work, Entries& out) const = 0;
+  // Cuts the dense `rows` into runs, and gives the first row of each and a number of bits that
+  // all its values fit into. Reads nothing.
+  virtual void VisitPackedBits(const Rows& rows,
+                               const std::function<void(int64_t, int)>& visit) const {
+    visit(rows.base, kUnknownBits);
+  }
+  static constexpr int kUnknownBits = 64;
 
   // Set if all its values are codes into this.
   std::shared_ptr<const Dictionary> dictionary;

@@ -1,9 +1,13 @@
 #include "format/lance/stored_column.h"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "format/lance/size_limits.h"
+#include "runtime/cached.h"
 
 namespace skipstone::lance {
 namespace {
@@ -31,14 +35,14 @@ Status StoredColumn::Seek(int64_t row) {
   info_ = &column.pages[number];
   std::string key = place_.file->identity().Key('P', (int64_t{column.index} << 32) + number);
   key.append(1, '\0').append(leaf_.signature);
-  return Cached<Page>(*place_.file, std::move(key),
-                      [&] {
-                        return Message::Parse("the encoding of a page", info_->encoding,
-                                              [&](const Message& encoding) {
-                                                return OpenPage(encoding, column.minor_version,
-                                                                *info_, leaf_, work_);
-                                              });
-                      })
+  return runtime::Cached<Page>(
+             place_.file->operation(), std::move(key),
+             [&] {
+               return Message::Parse(
+                   "the encoding of a page", info_->encoding, [&](const Message& encoding) {
+                     return OpenPage(encoding, column.minor_version, *info_, leaf_, work_);
+                   });
+             })
       .Value(&page_);
 }
 
@@ -46,7 +50,7 @@ Status StoredColumn::ReadPages(const Rows& rows, Entries& out) {
   for (Rows rest = rows; rest.count > 0;) {
     ARROW_RETURN_NOT_OK(Seek(rest[0]));
     if (std::exchange(counted_, info_) != info_) {
-      place_.file->operation().Count(runtime::Counter::kPagesRead);
+      place_.file->Count(runtime::Counter::kPagesRead);
     }
     const int64_t here = rest.CountBelow(info_->end_row());
     ARROW_RETURN_NOT_OK(page_->Read(rest.Slice(0, here).From(info_->first_row), work_, out));
@@ -87,6 +91,35 @@ Result<ArrayPtr> StoredColumn::CompleteDictionary(const Rows& rows) {
   if (leaf_.categorical) return nullptr;
   ARROW_RETURN_NOT_OK(InFile(place_.file->identity().path, Seek(rows.base)));
   return page_->dictionary && rows.back() < info_->end_row() ? page_->dictionary->array : nullptr;
+}
+
+Result<std::optional<format::PageEvidence>> StoredColumn::PackedBounds(const Rows& rows) {
+  if (place_.column->minor_version == 0 || leaf_.item_bits < 8 || leaf_.item_bits > 64 ||
+      types::DomainOf(*leaf_.item_type) != types::Domain::kInteger) {
+    return std::nullopt;
+  }
+  format::PageEvidence zones;
+  std::vector<int> widths;
+  for (int64_t row = rows.base; row < rows.base + rows.count;) {
+    ARROW_RETURN_NOT_OK(InFile(place_.file->identity().path, Seek(row)));
+    const int64_t end = std::min(info_->end_row(), rows.base + rows.count);
+    page_->VisitPackedBits(Rows{row, end - row}.From(info_->first_row),
+                           [&](int64_t first, int bits) {
+                             if (!widths.empty() && widths.back() == bits) return;
+                             zones.first_rows.push_back(info_->first_row + first - rows.base);
+                             widths.push_back(bits);
+                           });
+    row = end;
+  }
+  if (std::ranges::min(widths) >= leaf_.item_bits) return std::nullopt;
+  const auto evidence = std::make_shared<prune::Evidence>(types::Domain::kInteger, widths.size());
+  for (int64_t zone = 0; zone < evidence->size(); ++zone) {
+    if (widths[zone] >= leaf_.item_bits) continue;
+    evidence->SetMin(zone, types::Int128{0});
+    evidence->SetMax(zone, (types::Int128{1} << widths[zone]) - 1);
+  }
+  zones.evidence = evidence;
+  return zones;
 }
 
 format::ColumnCost CostOf(const ColumnPages& column, double from, double to) {

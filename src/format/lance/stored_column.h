@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "format/file_reader.h"
@@ -12,7 +13,7 @@ namespace skipstone::lance {
 
 // Where the values of a leaf are, or in version 2.0 the offsets of a list.
 struct ColumnPlace {
-  io::InputFile* file = nullptr;  // Null if no file has the field.
+  LanceFile* file = nullptr;  // Null if no file has the field.
   std::shared_ptr<const ColumnPages> column;
 };
 
@@ -31,6 +32,8 @@ class StoredColumn {
   Result<int64_t> BytesPerRow(const Rows& rows);
   // If all the dense `rows` are codes into one dictionary, that one. Otherwise null.
   Result<ArrayPtr> CompleteDictionary(const Rows& rows);
+  // What the sizes of packed chunks show of the values in the dense `rows`, if anything.
+  Result<std::optional<format::PageEvidence>> PackedBounds(const Rows& rows);
 
  private:
   Status Seek(int64_t row);
