@@ -268,11 +268,15 @@ Result<int64_t> Sorter::Finish() {
   return end - begin;
 }
 
+Result<ArrayPtr> Sorter::ReadColumn(size_t column, int64_t begin, int64_t end) const {
+  return ToArray(columns_[column].cells(), std::span(result_).subspan(begin, end - begin),
+                 ordering_.types[column]);
+}
+
 Result<std::vector<expr::Vector>> Sorter::Read(int64_t begin, int64_t end) const {
-  const auto rows = std::span(result_).subspan(begin, end - begin);
   std::vector<expr::Vector> columns(columns_.size());
   for (size_t i = 0; i < columns.size(); ++i) {
-    ARROW_ASSIGN_OR_RAISE(ArrayPtr array, ToArray(columns_[i].cells(), rows, ordering_.types[i]));
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr array, ReadColumn(i, begin, end));
     columns[i] = expr::Vector::Flat(std::move(array));
   }
   return columns;

@@ -52,6 +52,7 @@ class Sorter final : public Sink {
   Status Merge(Sink& other) override;
   Result<int64_t> Finish() override;
   Result<std::vector<expr::Vector>> Read(int64_t begin, int64_t end) const override;
+  Result<ArrayPtr> ReadColumn(size_t column, int64_t begin, int64_t end) const;
   int64_t memory_bytes() const override { return allowance_.bytes(); }
 
  private:

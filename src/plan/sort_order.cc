@@ -4,6 +4,7 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "expr/sql/parser.h"
@@ -12,12 +13,12 @@
 #include "types/cell_reader.h"
 
 namespace skipstone::plan {
-namespace {
 
-// Each key starts with a mark, and this one lies between the two places for null.
-constexpr char kValueMark = 1;
-
-}  // namespace
+std::strong_ordering SortPlace::operator<=>(const SortPlace& other) const {
+  if (region != other.region) return region <=> other.region;
+  const auto order = std::tie(number, bytes) <=> std::tie(other.number, other.bytes);
+  return descending ? 0 <=> order : order;
+}
 
 Result<std::vector<SortColumn>> SortColumn::Parse(std::string_view text,
                                                   const arrow::Schema& schema) {
@@ -42,77 +43,56 @@ Result<std::vector<SortColumn>> SortColumn::Parse(std::string_view text,
   return columns;
 }
 
-SortColumn SortColumn::OfType(const arrow::DataType& type, bool descending, bool nulls_first) {
-  SortColumn column;
-  column.type_ = types::ValueTypeOf(type);
-  column.descending_ = descending;
-  column.nulls_first_ = nulls_first;
-  return column;
+SortPlace SortColumn::PlaceOfNull() const {
+  return {nulls_first_ ? SortPlace::Region::kFirstNulls : SortPlace::Region::kLastNulls};
 }
 
-void SortColumn::AppendNumber(types::Int128 number, std::string& key) const {
-  using Unsigned = unsigned __int128;
-  const auto above_lowest = [&](types::Int128 n) { return Unsigned(n) - Unsigned(type_.lowest); };
-  const Unsigned offset = above_lowest(std::clamp(number, type_.lowest, type_.highest));
-  // Eight bytes where they are enough, so that the key fits a string without an allocation.
-  for (int shift = above_lowest(type_.highest) >> 64 == 0 ? 56 : 120; shift >= 0; shift -= 8) {
-    Append(static_cast<uint8_t>(offset >> shift), key);
+// Wide decimals have no bounds, so all of them can share one place.
+SortPlace SortColumn::PlaceOf(const arrow::ArrayData& value) const {
+  const types::CellReader cells(value);
+  if (cells.IsNull(0)) return PlaceOfNull();
+  SortPlace place{SortPlace::Region::kValues, descending_};
+  if (type_.domain == types::Domain::kBytes) {
+    place.bytes = cells.Bytes(0);
+  } else if (type_.domain != types::Domain::kNone) {
+    place.number = cells.Key(0);
   }
+  return place;
 }
 
-// Two zeros end the value, and a zero inside it is followed by 0xFF.
-void SortColumn::AppendBytes(std::string_view bytes, std::string& key) const {
-  for (const char byte : bytes) {
-    Append(byte, key);
-    if (byte == 0) Append(0xFF, key);
+SortPlace SortColumn::FirstPlace(const prune::Evidence& evidence, int64_t zone) const {
+  if (evidence.domain != type_.domain) return {};
+  SortPlace first = FirstPlaceInPart(evidence, evidence.FirstPart(zone));
+  for (int64_t part = evidence.FirstPart(zone) + 1; part < evidence.FirstPart(zone + 1); ++part) {
+    first = std::min(first, FirstPlaceInPart(evidence, part));
   }
-  Append(0, key);
-  Append(0, key);
+  return first;
 }
 
-void SortColumn::AppendKey(const types::CellReader& cells, int64_t row, std::string& key) const {
-  if (cells.IsNull(row)) return key.push_back(null_mark());
-  key.push_back(kValueMark);
-  if (type_.domain == types::Domain::kBytes) return AppendBytes(cells.Bytes(row), key);
-  if (type_.domain != types::Domain::kNone) return AppendNumber(cells.Key(row), key);
-  const std::string_view wide_decimal = cells.Bytes(row);  // Little-endian, with a sign.
-  for (size_t i = wide_decimal.size(); i-- > 0;) {
-    Append(wide_decimal[i] ^ (i + 1 == wide_decimal.size() ? 0x80 : 0), key);
+SortPlace SortColumn::FirstPlaceInPart(const prune::Evidence& evidence, int64_t part) const {
+  using prune::Evidence;
+  const auto has = [&](uint8_t fact) { return (evidence.facts[part] & fact) != 0; };
+  const bool may_hold_nan = type_.domain == types::Domain::kFloat && !has(Evidence::kNoNaNs);
+  if ((nulls_first_ && !has(Evidence::kNoNulls)) || (has(Evidence::kNoOrdinary) && !may_hold_nan)) {
+    return PlaceOfNull();
   }
-}
-
-std::string SortColumn::LeastKey(const prune::Evidence& evidence, int64_t zone) const {
-  if (evidence.domain != type_.domain) return "";
-  if (evidence.first_part.empty()) return LeastKeyOfPart(evidence, zone);
-  std::string least = LeastKeyOfPart(evidence, evidence.first_part[zone]);
-  for (int64_t part = evidence.first_part[zone] + 1; part < evidence.first_part[zone + 1]; ++part) {
-    least = std::min(least, LeastKeyOfPart(evidence, part));
+  SortPlace place{SortPlace::Region::kValues, descending_};
+  const auto best = [&](const auto& bounds) -> const auto& {
+    return descending_ ? bounds.max[part] : bounds.min[part];
+  };
+  if (may_hold_nan && (descending_ || has(Evidence::kNoOrdinary))) {
+    place.number = types::kNaNKey;
+  } else if (type_.domain == types::Domain::kNone ||
+             !has(descending_ ? Evidence::kHasMax : Evidence::kHasMin)) {
+    return {SortPlace::Region::kBeforeValues};
+  } else if (type_.domain == types::Domain::kBytes) {
+    place.bytes = best(evidence.bytes);
+  } else if (type_.domain == types::Domain::kFloat) {
+    place.number = types::FloatKey(best(evidence.floats));
+  } else {
+    place.number = best(evidence.integers);
   }
-  return least;
-}
-
-std::string SortColumn::LeastKeyOfPart(const prune::Evidence& evidence, int64_t part) const {
-  const uint8_t facts = evidence.facts[part];
-  const bool no_ordinary = (facts & prune::Evidence::kNoOrdinary) != 0;
-  const bool may_hold_nan =
-      type_.domain == types::Domain::kFloat && (facts & prune::Evidence::kNoNaNs) == 0;
-  if ((nulls_first_ && (facts & prune::Evidence::kNoNulls) == 0) ||
-      (no_ordinary && !may_hold_nan)) {
-    return {null_mark()};
-  }
-  std::string key = {kValueMark};
-  if (may_hold_nan && (descending_ || no_ordinary)) {
-    AppendNumber(types::kNaNKey, key);
-  } else if ((facts & (descending_ ? prune::Evidence::kHasMax : prune::Evidence::kHasMin)) != 0) {
-    const auto best = [&](const auto& bounds) -> const auto& {
-      return descending_ ? bounds.max[part] : bounds.min[part];
-    };
-    if (type_.domain == types::Domain::kBytes) AppendBytes(best(evidence.bytes), key);
-    if (type_.domain == types::Domain::kFloat)
-      AppendNumber(types::FloatKey(best(evidence.floats)), key);
-    if (type_.domain == types::Domain::kInteger) AppendNumber(best(evidence.integers), key);
-  }
-  return key;
+  return place;
 }
 
 Expr SortColumn::Before(const std::shared_ptr<arrow::Array>& value, bool or_equal) const {

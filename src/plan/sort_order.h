@@ -1,6 +1,7 @@
-// `order_by`: its syntax, and sort keys as byte strings that compare in that order.
+// `order_by`: its syntax, and what evidence says about where a zone's rows sort.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -8,11 +9,8 @@
 #include <vector>
 
 #include "filter/bound_filter.h"
+#include "ops/sorter.h"
 #include "types/value_type.h"
-
-namespace skipstone::types {
-class CellReader;
-}
 
 namespace skipstone::prune {
 struct Evidence;
@@ -20,31 +18,40 @@ struct Evidence;
 
 namespace skipstone::plan {
 
+// A place in the order of one sort column. The default lies before all rows.
+struct SortPlace {
+  enum class Region : uint8_t { kStart, kFirstNulls, kBeforeValues, kValues, kLastNulls };
+
+  bool operator==(const SortPlace&) const = default;
+  std::strong_ordering operator<=>(const SortPlace& other) const;
+
+  Region region = Region::kStart;
+  // The rest is for kValues.
+  bool descending = false;
+  types::Int128 number = 0;
+  std::string bytes;
+};
+
 // As in DuckDB, nulls come last unless asked otherwise, and NaN is above every number.
 class SortColumn {
  public:
   // "a DESC, s.x NULLS FIRST". Empty text gives no columns.
   static Result<std::vector<SortColumn>> Parse(std::string_view text, const arrow::Schema& schema);
-  // Good only for AppendKey().
-  static SortColumn OfType(const arrow::DataType& type, bool descending, bool nulls_first);
 
   const filter::ColumnPath& path() const { return path_; }
+  // For a sorter that is given it as its `column`.
+  ops::SortKey AsKey(int column) const { return {column, descending_, nulls_first_}; }
 
-  // No key is a prefix of another, so the keys of several columns can be joined.
-  void AppendKey(const types::CellReader& cells, int64_t row, std::string& key) const;
-  // A string that is at most the key of every row of `zone`.
-  std::string LeastKey(const prune::Evidence& evidence, int64_t zone) const;
+  // No row of `zone` comes before it.
+  SortPlace FirstPlace(const prune::Evidence& evidence, int64_t zone) const;
+  // Of the first value.
+  SortPlace PlaceOf(const arrow::ArrayData& value) const;
   // The condition for the rows that sort before one `value`, or with it if `or_equal`.
   Expr Before(const std::shared_ptr<arrow::Array>& value, bool or_equal) const;
 
  private:
-  std::string LeastKeyOfPart(const prune::Evidence& evidence, int64_t part) const;
-  void AppendNumber(types::Int128 number, std::string& key) const;
-  void AppendBytes(std::string_view bytes, std::string& key) const;
-  void Append(uint8_t byte, std::string& key) const {
-    key.push_back(static_cast<char>(descending_ ? ~byte : byte));
-  }
-  char null_mark() const { return nulls_first_ ? 0 : 2; }
+  SortPlace FirstPlaceInPart(const prune::Evidence& evidence, int64_t part) const;
+  SortPlace PlaceOfNull() const;
 
   filter::ColumnPath path_;
   std::vector<std::string> names_;  // As the caller wrote them.

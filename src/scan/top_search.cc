@@ -1,109 +1,53 @@
 #include "scan/top_search.h"
 
 #include <arrow/array/array_base.h>
-#include <arrow/table.h>
+#include <arrow/array/util.h>
+#include <arrow/record_batch.h>
 
 #include <algorithm>
 #include <functional>
 #include <mutex>
-#include <optional>
 #include <queue>
-#include <string>
 #include <utility>
 
+#include "expr/bound_expr.h"
+#include "ops/sorter.h"
 #include "plan/prune_files.h"
 #include "plan/prune_row_groups.h"
-#include "runtime/key_sort.h"
-#include "runtime/polling_order.h"
-#include "scan/take.h"
 #include "scan/task_reader.h"
-#include "types/cell_reader.h"
+#include "types/array_writer.h"
 
 namespace skipstone::scan {
 namespace {
 
 constexpr int64_t kKeyBatchBytes = 4 << 20;
-constexpr size_t kPollRows = 64 << 10;
-
-// The rows with the least keys among those offered.
-class BestRows {
- public:
-  struct Row {
-    std::string key;
-    table::RowAddress address;
-  };
-
-  explicit BestRows(int64_t limit) : limit_(limit) {}
-
-  // The last of the best, as of the last Trim(). Null until there are enough.
-  const Row* cutoff() const { return trimmed_ ? &rows_[limit_ - 1] : nullptr; }
-  bool MayImprove(const std::string& key) const { return !trimmed_ || key < cutoff()->key; }
-
-  void Offer(const std::string& key, table::RowAddress address) {
-    if (MayImprove(key)) rows_.push_back({key, address});
-  }
-  Status Offer(const BestRows& other) {
-    for (size_t done = 0; const Row& row : other.rows_) {
-      if (++done % kPollRows == 0) ARROW_RETURN_NOT_OK(runtime::PollThisThread());
-      Offer(row.key, row.address);
-      if (crowded()) ARROW_RETURN_NOT_OK(Trim());
-    }
-    return Status::OK();
-  }
-
-  // Then it is time for a Trim().
-  bool crowded() const { return std::ssize(rows_) / 2 - 512 > limit_; }
-  Status Trim() {
-    if (std::ssize(rows_) < limit_) return Status::OK();
-    trimmed_ = false;
-    ARROW_RETURN_NOT_OK(runtime::WithPollingLess([&](auto less) {
-      std::ranges::nth_element(rows_, rows_.begin() + (limit_ - 1), less, &Row::key);
-    }));
-    rows_.resize(limit_);
-    trimmed_ = true;
-    return Status::OK();
-  }
-
-  // Rows that tie come in the order of their addresses.
-  Result<std::vector<table::RowAddress>> Sorted(Operation& operation) {
-    const runtime::KeyWords words = [&](int64_t index, int64_t depth) -> std::optional<uint64_t> {
-      const Row& row = rows_[index];
-      const int64_t past = depth - ((std::ssize(row.key) + 7) / 8);
-      if (past < 0) return runtime::WordOf(row.key, depth);
-      if (past > 1) return std::nullopt;
-      return past == 0 ? row.address.file : row.address.position;
-    };
-    ARROW_ASSIGN_OR_RAISE(auto order, runtime::SortByKeys(std::ssize(rows_), words, operation));
-    order.resize(std::min(std::ssize(order), limit_));
-    std::vector<table::RowAddress> addresses(order.size());
-    for (size_t i = 0; i < order.size(); ++i) {
-      if (i % kPollRows == 0) ARROW_RETURN_NOT_OK(operation.Poll());
-      addresses[i] = rows_[order[i]].address;
-    }
-    for (size_t i = 0; !rows_.empty(); ++i, rows_.pop_back()) {
-      if (i % kPollRows == 0) ARROW_RETURN_NOT_OK(operation.Poll());
-    }
-    return addresses;
-  }
-
- private:
-  int64_t limit_;
-  bool trimmed_ = false;
-  std::vector<Row> rows_;
-};
+constexpr int64_t kAddressRows = 64 << 10;
 
 // A file that has not been opened, or one of its row groups.
 struct Zone {
-  std::string least_key;  // No row of the zone has a smaller one.
+  plan::SortPlace first;  // No row of the zone comes before it.
   int64_t file = 0;
   std::shared_ptr<const plan::Piece> group;
 
-  // At equal keys a row group goes first: reading it may make the file needless.
+  // At equal places a row group goes first: reading it may make the file needless.
   bool operator>(const Zone& other) const {
-    const int order = least_key.compare(other.least_key);
+    const auto order = first <=> other.first;
     return order != 0 ? order > 0 : std::pair(!group, file) > std::pair(!other.group, other.file);
   }
 };
+
+// The sort columns, and then the position and the file, by which rows that tie are ordered.
+ops::Ordering OrderingOf(const plan::Query& keys, const plan::Query& query) {
+  ops::Ordering ordering{.limit = query.options.limit};
+  for (const auto& field : keys.schema->fields()) {
+    ordering.types.push_back(expr::MakeColumn(0, field->type())->type);
+  }
+  ordering.types.push_back(arrow::int64());
+  const auto count = static_cast<int>(query.order.size());
+  for (int i = 0; i < count; ++i) ordering.keys.push_back(query.order[i].AsKey(i));
+  ordering.keys.insert(ordering.keys.end(), {{count + 1}, {count}});
+  return ordering;
+}
 
 // Visits zones from the most promising on, in rounds that grow, until none can improve the result.
 // Inside a zone the cutoff is one more condition of the filter, so it skips pages too.
@@ -114,34 +58,57 @@ class Search {
         query_(query),
         first_(query.order[0]),
         operation_(operation),
-        limit_(query.options.limit.value_or(INT64_MAX)),
-        best_(limit_) {}
+        keys_(ForKeys(query)),
+        ordering_(OrderingOf(*keys_, query)),
+        best_(ordering_, operation, &unlimited_) {}
 
   Result<std::vector<table::RowAddress>> Run() {
-    if (limit_ == 0) return std::vector<table::RowAddress>();
-    keys_ = ForKeys(query_);
+    if (best_.is_full()) return std::vector<table::RowAddress>();
     if (keys_->reads_row_ids()) {
       ARROW_RETURN_NOT_OK(table_.LearnRowIds(table_.num_files(), operation_));
     }
     ARROW_RETURN_NOT_OK(AddFiles());
     int64_t files_per_round = 1;
     int64_t groups_per_round = 1;
-    while (!zones_.empty() && best_.MayImprove(zones_.top().least_key)) {
+    while (!zones_.empty() && MayImprove(zones_.top())) {
       const bool groups = zones_.top().group != nullptr;
       int64_t& size = groups ? groups_per_round : files_per_round;
       std::vector<Zone> round;
-      for (; std::ssize(round) < size && !zones_.empty() &&
-             best_.MayImprove(zones_.top().least_key) && (zones_.top().group != nullptr) == groups;
+      for (; std::ssize(round) < size && !zones_.empty() && MayImprove(zones_.top()) &&
+             (zones_.top().group != nullptr) == groups;
            zones_.pop()) {
         round.push_back(zones_.top());
       }
       if (std::ssize(round) == size) size *= 2;
       ARROW_RETURN_NOT_OK(groups ? ReadGroups(round) : OpenFiles(round));
     }
-    return best_.Sorted(operation_);
+    return Addresses();
   }
 
  private:
+  // Rows that tie with the cutoff are as good as it is, unless another column may tell them apart.
+  bool MayImprove(const Zone& zone) const {
+    if (!cutoff_) return true;
+    return query_.order.size() > 1 ? zone.first <= cutoff_place_ : zone.first < cutoff_place_;
+  }
+
+  Result<std::vector<table::RowAddress>> Addresses() {
+    ARROW_ASSIGN_OR_RAISE(const int64_t rows, best_.Finish());
+    std::vector<table::RowAddress> addresses;
+    addresses.reserve(rows);
+    const size_t position = query_.order.size();
+    for (int64_t begin = 0; begin < rows; begin += kAddressRows) {
+      ARROW_RETURN_NOT_OK(operation_.Poll());
+      const int64_t end = std::min(rows, begin + kAddressRows);
+      ARROW_ASSIGN_OR_RAISE(const ArrayPtr positions, best_.ReadColumn(position, begin, end));
+      ARROW_ASSIGN_OR_RAISE(const ArrayPtr files, best_.ReadColumn(position + 1, begin, end));
+      for (int64_t i = 0; i < end - begin; ++i) {
+        addresses.push_back({files->GetValues<int64_t>(1)[i], positions->GetValues<int64_t>(1)[i]});
+      }
+    }
+    return addresses;
+  }
+
   // The query's filter, with the sort columns and then the position as its output.
   std::shared_ptr<const plan::Query> ForKeys(const plan::Query& filtered) const {
     std::vector<filter::ColumnPath> output;
@@ -166,7 +133,7 @@ class Search {
                             source->FileEvidence(first_.path(), files, operation_));
       if (!known) continue;
       for (Zone& zone : zones) {
-        zone.least_key = std::max(zone.least_key, first_.LeastKey(*known, zone.file));
+        zone.first = std::max(zone.first, first_.FirstPlace(*known, zone.file));
       }
     }
     zones_ = Queue(std::greater(), std::move(zones));
@@ -189,7 +156,7 @@ class Search {
       if (group.rows == 0) continue;
       Zone& zone = groups.emplace_back(file);
       if (known && query_.options.skip) {
-        zone.least_key = std::max(zone.least_key, first_.LeastKey(*known, index));
+        zone.first = std::max(zone.first, first_.FirstPlace(*known, index));
       }
       zone.group = std::make_shared<plan::Piece>(
           plan::Piece{.file = plan.file,
@@ -215,45 +182,29 @@ class Search {
 
   // Brings narrowed_ up to date with the cutoff.
   Status Narrow() {
-    const BestRows::Row* const cutoff = best_.cutoff();
-    if (cutoff == nullptr || !query_.options.skip || cutoff->key == narrowed_at_)
-      return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(const auto row,
-                          TakeAddresses(table_, *plan::Query::Unfiltered(query_, {first_.path()}),
-                                        {&cutoff->address, 1}, operation_));
-    const Expr before = first_.Before(row->column(0)->chunk(0), query_.order.size() > 1);
+    if (!cutoff_ || !query_.options.skip || narrowed_) return Status::OK();
+    const Expr before = first_.Before(arrow::MakeArray(cutoff_), query_.order.size() > 1);
     plan::Query narrowed = query_;
     ARROW_ASSIGN_OR_RAISE(narrowed.filter,
                           filter::BindAlso(query_.filter, before, query_.table->name_schema()));
     narrowed_ = ForKeys(narrowed);
-    narrowed_at_ = cutoff->key;
     return Status::OK();
   }
 
-  Status ReadGroup(const Zone& zone, BestRows& found) const {
+  Status ReadGroup(const Zone& zone, ops::Sorter& found) const {
     const auto task = std::make_shared<plan::ReadTask>(plan::ReadTask{{*zone.group}});
     task->pieces[0].matched &= narrowed_ == nullptr;
     TaskReader reader(narrowed_ ? *narrowed_ : *keys_, task, operation_);
-    std::string key;
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr file,
+                          types::MakeValue(arrow::int64(), types::Int128{zone.file}));
     while (!reader.done()) {
       ARROW_ASSIGN_OR_RAISE(const auto batch, reader.Next({.bytes = kKeyBatchBytes}));
       if (!batch) continue;
-      std::vector<types::CellReader> cells;
-      for (const ArrayPtr& column : batch->column_data()) cells.emplace_back(*column);
-      const auto offer = [&](int64_t row) {
-        key.clear();
-        for (size_t i = 0; i < query_.order.size(); ++i)
-          query_.order[i].AppendKey(cells[i], row, key);
-        found.Offer(key, {zone.file, static_cast<int64_t>(cells.back().Key(row))});
-      };
-      // From both ends inward: if the rows are sorted either way, the best come at once.
-      for (int64_t low = 0, high = batch->num_rows(); low < high;) {
-        offer(--high);
-        if (low < high) offer(low++);
-        if (found.crowded()) ARROW_RETURN_NOT_OK(found.Trim());
-      }
+      ARROW_ASSIGN_OR_RAISE(auto columns, ops::VectorsOf(batch->column_data()));
+      columns.push_back(expr::Vector::Constant(file, batch->num_rows()));
+      ARROW_RETURN_NOT_OK(found.Consume(columns, batch->num_rows()));
     }
-    return found.Trim();
+    return Status::OK();
   }
 
   Status ReadGroups(const std::vector<Zone>& groups) {
@@ -261,16 +212,16 @@ class Search {
     std::mutex mutex;
     ARROW_RETURN_NOT_OK(
         operation_.ParallelFor(runtime::Pool::kCpu, std::ssize(groups), 1, [&](int64_t i) {
-          std::unique_lock lock(mutex);
-          if (!best_.MayImprove(groups[i].least_key)) return Status::OK();
-          lock.unlock();
-          BestRows found(limit_);
+          ops::Sorter found(ordering_, operation_, &unlimited_);
           ARROW_RETURN_NOT_OK(ReadGroup(groups[i], found));
-          lock.lock();
-          return best_.Offer(found);
+          const std::scoped_lock lock(mutex);
+          return best_.Merge(found);
         }));
-    const Operation::Scope scope(operation_);
-    return best_.Trim();
+    ARROW_ASSIGN_OR_RAISE(cutoff_, best_.Cutoff());
+    if (!cutoff_) return Status::OK();
+    const plan::SortPlace before = std::exchange(cutoff_place_, first_.PlaceOf(*cutoff_));
+    if (before != cutoff_place_) narrowed_ = nullptr;
+    return Status::OK();
   }
 
   using Queue = std::priority_queue<Zone, std::vector<Zone>, std::greater<>>;
@@ -279,11 +230,14 @@ class Search {
   const plan::Query& query_;
   const plan::SortColumn& first_;
   Operation& operation_;
-  int64_t limit_;
-  BestRows best_;
   std::shared_ptr<const plan::Query> keys_;
+  ops::Ordering ordering_;
+  // The keys are charged to the budget, but never refused: the result is larger, and is not either.
+  runtime::MemoryBudget unlimited_{INT64_MAX};
+  ops::Sorter best_;
+  ArrayPtr cutoff_;  // The first column of the last wanted row so far. Null until there are enough.
+  plan::SortPlace cutoff_place_;
   std::shared_ptr<const plan::Query> narrowed_;  // keys_, and only the rows before the cutoff.
-  std::string narrowed_at_;
   plan::FileVerdicts verdicts_;
   Queue zones_;
 };
