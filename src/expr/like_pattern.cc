@@ -37,6 +37,16 @@ Result<LikePattern> LikePattern::Make(std::string_view pattern, std::string_view
   return like;
 }
 
+std::string_view LikePattern::longest_text() const {
+  std::string_view longest;
+  for (const Run& run : runs_) {
+    for (const std::string& text : run) {
+      if (text.size() > longest.size()) longest = text;
+    }
+  }
+  return longest;
+}
+
 bool LikePattern::is_prefix() const {
   return runs_.size() == 2 && runs_[0].size() == 1 && IsEmptyRun(runs_[1]);
 }

@@ -20,6 +20,8 @@ class LikePattern {
 
   // What every match starts with.
   const std::string& prefix() const { return runs_.front().front(); }
+  // The longest plain text that every match contains.
+  std::string_view longest_text() const;
   // Only the prefix itself matches.
   bool is_exact() const { return runs_.size() == 1 && runs_.front().size() == 1; }
   // Whatever starts with the prefix matches.

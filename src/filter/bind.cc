@@ -13,6 +13,7 @@
 #include "filter/bound_filter.h"
 #include "filter/compile.h"
 #include "filter/node.h"
+#include "filter/required_text.h"
 
 namespace skipstone::filter {
 namespace {
@@ -111,7 +112,9 @@ void AddConjuncts(Node root, BoundFilter& filter) {
   for (std::vector<Node>& group : GroupParts(std::move(root))) {
     auto node = std::make_shared<Node>(AllOf(std::move(group)));
     Complete(*node);
-    filter.conjuncts.push_back({node, ColumnsOf(*node), CanFail(*node)});
+    Conjunct& conjunct =
+        filter.conjuncts.emplace_back(Conjunct{node, ColumnsOf(*node), CanFail(*node)});
+    if (conjunct.columns.size() == 1) conjunct.needle = RequiredText(*node);
   }
   const auto is_safe = std::not_fn(&Conjunct::can_fail);
   if (!std::ranges::is_partitioned(filter.conjuncts, is_safe)) {

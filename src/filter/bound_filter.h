@@ -5,12 +5,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.h"
+#include "base/needle.h"
 #include "expr/column_path.h"
 #include "skipstone/filter.h"
 
@@ -28,6 +30,8 @@ struct Conjunct {
   // On some value, as by overflow. It must then be given only live rows that passed the conjuncts
   // before it, since those may be its guards.
   bool can_fail = false;
+  // If set, it reads one column, and is true only for strings that contain this.
+  std::optional<Needle> needle;
 };
 
 // Immutable, so threads may share it. A row matches when every conjunct is true for it.

@@ -8,8 +8,10 @@
 #include "filter/compare_kernel.h"
 #include "filter/node.h"
 #include "filter/range_kernel.h"
+#include "filter/required_text.h"
 #include "filter/run_node.h"
 #include "filter/step_lookup.h"
+#include "types/arrays.h"
 #include "types/cell_reader.h"
 #include "types/literal.h"
 
@@ -181,7 +183,20 @@ Status RunNode(const Node& node, Columns columns, std::span<const uint8_t> neede
 
 Status Evaluate(const Conjunct& conjunct, Columns columns, std::span<uint8_t> out) {
   if (out.empty()) return {};
-  return RunNode(*conjunct.node, columns, {}, kOneIfTrue, out);
+  const int column = conjunct.needle ? conjunct.columns[0] : -1;
+  const auto rows = column < 0 ? std::nullopt : RowsContaining(*columns[column], *conjunct.needle);
+  if (!rows || rows->size() == out.size())
+    return RunNode(*conjunct.node, columns, {}, kOneIfTrue, out);
+
+  std::ranges::fill(out, 0);
+  if (rows->empty()) return {};
+  std::vector<ArrayPtr> found(columns.size());
+  ARROW_ASSIGN_OR_RAISE(found[column],
+                        types::TakeRows(columns[column], {0, std::ssize(*rows), rows->data()}));
+  std::vector<uint8_t> passed(rows->size());
+  ARROW_RETURN_NOT_OK(RunNode(*conjunct.node, found, {}, kOneIfTrue, passed));
+  for (size_t i = 0; i < passed.size(); ++i) out[(*rows)[i]] = passed[i];
+  return {};
 }
 
 Status KeepMatches(const BoundFilter& filter, Columns columns, std::span<uint8_t> rows) {

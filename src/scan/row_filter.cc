@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace skipstone::scan {
 namespace {
@@ -93,35 +94,59 @@ Status RowFilter::Test(Step& step, std::span<ArrayPtr> held) {
   return filter::Evaluate(*step.conjunct, held.first(query_->filter.columns.size()), mask_);
 }
 
+Status RowFilter::Narrow(BatchRows& batch, std::span<ArrayPtr> held) {
+  const Rows kept = batch.Keep(mask_);
+  if (kept.count == std::ssize(mask_)) return Status::OK();
+  std::erase_if(in_hand_, [&](int column) { return held[column] == nullptr; });
+  for (const int column : in_hand_) {
+    if (kept.count == 0) {
+      held[column] = nullptr;
+    } else {
+      ARROW_ASSIGN_OR_RAISE(held[column], types::TakeRows(held[column], kept));
+    }
+  }
+  return Status::OK();
+}
+
+Status RowFilter::Search(const Step& step, BatchRows& batch, std::span<ArrayPtr> held) {
+  const int column = step.conjunct->columns[0];
+  ARROW_ASSIGN_OR_RAISE(format::ColumnReader* const reader, columns_->Reader(column));
+  mask_.assign(batch.rows().count, 1);
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr found,
+                        reader->ReadContaining(batch.rows(), *step.conjunct->needle, mask_));
+  if (found->length < batch.rows().count) ARROW_RETURN_NOT_OK(Narrow(batch, held));
+  if (found->length > 0) held[column] = std::move(found);
+  return Status::OK();
+}
+
 Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
   std::vector<int> uses_left = uses_;
   std::vector<int> unread;
-  std::vector<int> in_hand;  // The columns of `held` that are set.
+  in_hand_.clear();
   for (size_t index = 0; index < steps_.size() && batch.rows().count > 0; ++index) {
     Step& step = steps_[index];
     unread = step.conjunct->columns;
     std::erase_if(unread, [&](int column) { return held[column] != nullptr; });
     ARROW_RETURN_NOT_OK(columns_->Expect(unread, batch.rows()));
-    ARROW_RETURN_NOT_OK(columns_->Read(unread, batch.rows(), format::Form::kEncoded, false, held));
+    // A search pays if it drops most rows. It also goes through the strings between them.
+    const int64_t rows = batch.rows().count;
+    const bool searches = step.conjunct->needle && !unread.empty() &&
+                          2 * step.passed <= step.tested &&
+                          batch.rows().back() - batch.rows()[0] < 8 * rows;
+    ARROW_RETURN_NOT_OK(
+        searches ? Search(step, batch, held)
+                 : columns_->Read(unread, batch.rows(), format::Form::kEncoded, false, held));
+    in_hand_.insert(in_hand_.end(), unread.begin(), unread.end());
+    step.tested += rows;
+    if (batch.rows().count == 0) break;
 
     mask_.resize(batch.rows().count);
     ARROW_RETURN_NOT_OK(Test(step, held));
-    const Rows kept = batch.Keep(mask_);
-    step.tested += std::ssize(mask_);
-    step.passed += kept.count;
     for (const int column : step.conjunct->columns) {
       if (--uses_left[column] == 0) held[column] = nullptr;
     }
-    in_hand.insert(in_hand.end(), unread.begin(), unread.end());
-    if (kept.count == std::ssize(mask_)) continue;
-    std::erase_if(in_hand, [&](int column) { return held[column] == nullptr; });
-    for (const int column : in_hand) {
-      if (kept.count == 0) {
-        held[column] = nullptr;
-      } else {
-        ARROW_ASSIGN_OR_RAISE(held[column], types::TakeRows(held[column], kept));
-      }
-    }
+    ARROW_RETURN_NOT_OK(Narrow(batch, held));
+    step.passed += batch.rows().count;
   }
   // Next time, start with what drops the most rows for the least work.
   std::ranges::stable_sort(steps_, {}, [](const Step& step) {

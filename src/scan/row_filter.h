@@ -44,6 +44,11 @@ class RowFilter {
   RowFilter(const plan::Query& query, GroupColumns& columns, int64_t rows)
       : query_(&query), columns_(&columns), rows_(rows) {}
 
+  // Reads the step's one column into `held`, and narrows `batch` to the rows that may hold its
+  // needle.
+  Status Search(const Step& step, BatchRows& batch, std::span<ArrayPtr> held);
+  // Narrows `batch`, and the columns that are in hand, to the rows of `mask_`.
+  Status Narrow(BatchRows& batch, std::span<ArrayPtr> held);
   Status Test(Step& step, std::span<ArrayPtr> held);
   // False if the dictionary is too large for testing its entries to pay, or one of them fails.
   Result<bool> TestDictionary(Step& step, const ArrayPtr& dictionary);
@@ -57,6 +62,7 @@ class RowFilter {
   std::vector<int> uses_;  // By steps and by the output.
   std::vector<ArrayPtr> arguments_;
   std::vector<uint8_t> mask_;
+  std::vector<int> in_hand_;  // The columns of the batch that were read.
 };
 
 }  // namespace skipstone::scan

@@ -155,6 +155,17 @@ class Matcher {
   const format::FileSchema& schema_;
 };
 
+// Goes into structs only, since nothing else is read in part.
+FieldMatch Mirror(const Column& column, const format::FileField& stored, int index) {
+  FieldMatch match{.column = &column, .stored = &stored, .stored_index = index, .identical = true};
+  if (ShapeOf(*column.field) != Shape::kStruct || column.children.size() != stored.children.size())
+    return match;
+  for (int i = 0; i < std::ssize(column.children); ++i) {
+    match.children.push_back(Mirror(column.children[i], stored.children[i], i));
+  }
+  return match;
+}
+
 Result<ArrayPtr> ToTimestamps(const arrow::ArrayData& stored, const FieldMatch& match) {
   const TypePtr& wanted = match.column->field->type();
   const TypePtr& type =
@@ -194,12 +205,7 @@ Result<ArrayPtr> ConformStruct(const ArrayPtr& stored, const FieldMatch& match, 
 
 Result<FieldMatch> MatchColumn(const TableSchema& table, int index, const DataFile& file,
                                const format::FileSchema& schema) {
-  if (schema.mirrors_table()) {
-    return FieldMatch{.column = &table.columns()[index],
-                      .stored = &schema.fields()[index],
-                      .stored_index = index,
-                      .identical = true};
-  }
+  if (schema.mirrors_table()) return Mirror(table.columns()[index], schema.fields()[index], index);
   const int position = std::max(index - table.rules().unstored_columns, 0);
   const Rule rule = RuleFor(table.rules().matching, file, schema);
   if (rule == Rule::kPosition && schema.has_any_field_id()) {

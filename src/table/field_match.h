@@ -14,9 +14,9 @@ struct FieldMatch {
   const Column* column = nullptr;
   const format::FileField* stored = nullptr;  // Null if the file lacks the column.
   int stored_index = -1;                      // Among its siblings in the file.
-  std::vector<FieldMatch> children;  // Parallel to column->children, if they had to be matched.
-  bool identical = false;            // What is read needs no conversion.
-  bool unshreds = false;             // It is a variant to put together, and has no `children`.
+  std::vector<FieldMatch> children;           // Parallel to column->children, or else empty.
+  bool identical = false;                     // What is read needs no conversion.
+  bool unshreds = false;  // It is a variant to put together, and has no `children`.
 };
 
 // Matches the top-level column at `index`, by the table's rules. A stored type that does

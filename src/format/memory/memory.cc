@@ -1,6 +1,8 @@
 #include "format/memory/memory.h"
 
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
@@ -11,22 +13,46 @@
 namespace skipstone::memory {
 namespace {
 
-// Its fields have no leaves, since nothing is stored, and no children, since nothing is matched.
+// Its fields have no leaves, since nothing is stored. Only structs have children.
 class RowsSchema final : public format::FileSchema {
  public:
   RowsSchema(const arrow::Schema& schema, const std::vector<int32_t>& extra_ids) {
     std::vector<format::FileField> fields;
     const int first_extra = schema.num_fields() - static_cast<int>(extra_ids.size());
     for (int i = 0; i < schema.num_fields(); ++i) {
-      fields.push_back({.field = schema.field(i),
-                        .decoded_type = schema.field(i)->type(),
-                        .field_id = i < first_extra ? -1 : extra_ids[i - first_extra],
-                        .node = i});
+      fields.push_back(AddNode(schema.field(i), {.index = i}));
+      if (i >= first_extra) fields.back().field_id = extra_ids[i - first_extra];
     }
     SetFields(std::move(fields), nullptr);
   }
 
   bool mirrors_table() const override { return true; }
+
+  Result<ArrayPtr> ValuesOf(const arrow::RecordBatch& rows, int node) const {
+    const auto [parent, index] = places_[node];
+    if (parent < 0) return rows.column_data(index);
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr around, ValuesOf(rows, parent));
+    return types::StructField(around, index);
+  }
+
+ private:
+  struct Place {
+    int parent = -1;
+    int index = 0;  // Among its siblings.
+  };
+
+  format::FileField AddNode(const std::shared_ptr<arrow::Field>& field, Place place) {
+    format::FileField node{
+        .field = field, .decoded_type = field->type(), .node = static_cast<int>(places_.size())};
+    places_.push_back(place);
+    if (field->type()->id() != arrow::Type::STRUCT) return node;
+    for (int i = 0; i < field->type()->num_fields(); ++i) {
+      node.children.push_back(AddNode(field->type()->field(i), {node.node, i}));
+    }
+    return node;
+  }
+
+  std::vector<Place> places_;  // By node.
 };
 
 class ArrayReader final : public format::ColumnReader {
@@ -46,15 +72,18 @@ class ArrayReader final : public format::ColumnReader {
 
 class RowsInput final : public format::GroupInput {
  public:
-  explicit RowsInput(const arrow::RecordBatch& rows) : rows_(rows) {}
+  RowsInput(const arrow::RecordBatch& rows, const RowsSchema& schema)
+      : rows_(rows), schema_(schema) {}
 
   Result<std::unique_ptr<format::ColumnReader>> MakeReader(
       const format::FileField& field) override {
-    return std::make_unique<ArrayReader>(rows_.column_data(field.node));
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr values, schema_.ValuesOf(rows_, field.node));
+    return std::make_unique<ArrayReader>(std::move(values));
   }
 
  private:
   const arrow::RecordBatch& rows_;
+  const RowsSchema& schema_;
 };
 
 class RowsReader final : public format::FileReader {
@@ -74,7 +103,8 @@ class RowsReader final : public format::FileReader {
     prune::Evidence of_all(domain, num_groups);
     if (num_groups == 0 || all_.num_rows == 0) return of_all;
     prune::Evidence of_each(domain, all_.num_rows);
-    const auto values = rows_.column(field.node);
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr data, own_schema().ValuesOf(rows_, field.node));
+    const auto values = arrow::MakeArray(data);
     for (int64_t row = 0; row < all_.num_rows; ++row) of_each.SetConstant(row, *values, row);
     of_all.Enclose(0, of_each, 0, all_.num_rows);
     return of_all;
@@ -88,11 +118,13 @@ class RowsReader final : public format::FileReader {
 
   std::unique_ptr<format::GroupInput> OpenGroup(int /*group*/, format::Reach /*reach*/,
                                                 Decoder /*decoder*/) const override {
-    return std::make_unique<RowsInput>(rows_);
+    return std::make_unique<RowsInput>(rows_, own_schema());
   }
   Status CheckUnchanged() const override { return Status::OK(); }
 
  private:
+  const RowsSchema& own_schema() const { return static_cast<const RowsSchema&>(*schema_); }
+
   const arrow::RecordBatch& rows_;
   std::shared_ptr<const format::FileSchema> schema_;
   Operation& operation_;

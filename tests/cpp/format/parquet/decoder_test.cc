@@ -1,6 +1,8 @@
 // Both decoders against the values that were written, over random layouts and selections.
+#include <arrow/array/array_binary.h>
 #include <arrow/array/util.h>
 
+#include "base/needle.h"
 #include "format/parquet/read_column.h"
 #include "format/parquet/tuned_reader.h"
 #include "random_table.h"
@@ -75,6 +77,32 @@ TEST_P(Decoders, GiveTheValuesThatWereWritten) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Decoders, testing::Range(0U, 30U));
+
+TEST(TunedDecoder, MakesStringsOnlyForTheRowsThatASearchFinds) {
+  std::mt19937 random(0);
+  const auto table = RandomTable(random, 5000, 10);
+  ::parquet::WriterProperties::Builder layout;
+  layout.disable_dictionary()->max_rows_per_page(2000);
+  const Scratch scratch;
+  Operation operation(nullptr);
+  io::InputFile file(Identify(scratch.WriteParquet("f", *table, 5000, layout)), operation);
+  const auto footer = Must(ReadFooter(file));
+  RowGroupInput input(file, *footer, 0, Reach::kFiltered);
+  const auto reader =
+      Must(input.MakeReader(footer->schema().fields()[footer->schema().FindName("text")]));
+  std::vector<uint8_t> kept(5000, 1);
+  const arrow::StringArray found(Must(reader->ReadContaining({0, 5000}, Needle("x123"), kept)));
+
+  const arrow::StringArray written(table->GetColumnByName("text")->chunk(0)->data());
+  int64_t next = 0;
+  for (int64_t row = 0; row < written.length(); ++row) {
+    ASSERT_EQ(kept[row] == 1, written.GetView(row).ends_with("x123")) << row;
+    if (kept[row] == 0) continue;
+    EXPECT_EQ(found.GetView(next++), written.GetView(row));
+  }
+  EXPECT_EQ(found.length(), next);
+  EXPECT_GT(next, 0);
+}
 
 TEST(TunedDecoder, FetchesOnlyThePagesOfTheRowsAsked) {
   std::mt19937 random(0);
