@@ -138,6 +138,8 @@ class Summer final : public Counter {
         words[i] = std::bit_cast<int64_t>(kind == kAverage ? total / counts[i] : total);
       } else if (kind == kAverage) {
         words[i] = std::bit_cast<int64_t>(static_cast<double>(total / (unit * counts[i])));
+      } else if (kind == kAverageTime) {
+        words[i] = static_cast<int64_t>((total / counts[i]) + (total % counts[i] > counts[i] / 2));
       } else if (form == Form::kSigned) {
         words[i] = static_cast<int64_t>(total);
         if (words[i] != total) return Overflow("64 bits");
@@ -443,7 +445,7 @@ Result<TypePtr> ResultTypeOf(AggregateKind kind, const TypePtr& argument) {
   if (kind == kCountRows) return arrow::int64();
   ARROW_RETURN_NOT_OK(CheckHoldable(*argument));
   if (kind == kCount) return arrow::int64();
-  if (kind == kMinimum || kind == kMaximum) return argument;
+  if (kind == kMinimum || kind == kMaximum || kind == kAverageTime) return argument;
   if (kind == kCollect) return arrow::list(argument);
   const types::ValueType value = types::ValueTypeOf(*argument);
   const bool adds = value.kind == types::ValueKind::kBoolean
@@ -459,7 +461,7 @@ Result<TypePtr> ResultTypeOf(AggregateKind kind, const TypePtr& argument) {
 }
 
 AggregateKind Accumulator::FamilyOf(AggregateKind kind) {
-  return kind == kTotal || kind == kAverage ? kSum : kind;
+  return kind == kTotal || kind == kAverage || kind == kAverageTime ? kSum : kind;
 }
 
 std::unique_ptr<Accumulator> Accumulator::Make(const Aggregate& aggregate, const TypePtr& argument,

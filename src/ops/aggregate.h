@@ -13,9 +13,10 @@ namespace skipstone::ops {
 enum class AggregateKind : uint8_t {
   kCountRows,
   kCount,
-  kSum,      // A double, or exact: a decimal of 38 digits.
-  kTotal,    // Cypher's sum. As kSum, but an int64 for integers.
-  kAverage,  // A double.
+  kSum,          // A double, or exact: a decimal of 38 digits.
+  kTotal,        // Cypher's sum. As kSum, but an int64 for integers.
+  kAverage,      // A double.
+  kAverageTime,  // Of timestamps, times or durations, in their type.
   kMinimum,
   kMaximum,
   kCollect,  // A list, in the order in which one worker saw the values.
