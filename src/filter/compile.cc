@@ -11,6 +11,8 @@
 #include "expr/constant_list.h"
 #include "filter/predicate.h"
 #include "filter/preimage.h"
+#include "types/array_writer.h"
+#include "types/calendar.h"
 
 namespace skipstone::filter {
 namespace {
@@ -38,10 +40,36 @@ constexpr auto kMaps = std::to_array<std::pair<std::string_view, OutcomeMap>>({
 
 ValueKind KindOfValue(const BoundExpr& value) { return types::ValueTypeOf(*value.type).kind; }
 
+bool IsIntervalType(const arrow::DataType& type) {
+  return type.id() == arrow::Type::INTERVAL_MONTH_DAY_NANO;
+}
+
 // An interval has no key, but a constant one can be placed among those of a duration.
 ValueKind KindOfConstant(const arrow::DataType& type) {
-  if (type.id() == arrow::Type::INTERVAL_MONTH_DAY_NANO) return ValueKind::kDuration;
+  if (IsIntervalType(type)) return ValueKind::kDuration;
   return types::ValueTypeOf(type).kind;
+}
+
+TypePtr IntervalLengthType() { return arrow::decimal128(arrow::Decimal128Type::kMaxPrecision, 0); }
+
+// Intervals compare by their lengths, which as numbers have keys.
+Result<ArrayPtr> IntervalLengths(const arrow::ArrayData& intervals) {
+  ARROW_ASSIGN_OR_RAISE(auto lengths,
+                        types::FixedWriter::Make(IntervalLengthType(), intervals.length));
+  lengths.AddNullsOf(intervals);
+  for (int64_t row = 0; row < intervals.length; ++row) {
+    lengths.SetKey(row, intervals.GetValues<types::Interval>(1)[row].TotalNanos());
+  }
+  return lengths.Finish();
+}
+
+Result<BoundExprPtr> LengthOfInterval(const BoundExprPtr& interval) {
+  const auto kernel = [](std::span<const expr::Vector> args, int64_t /*rows*/) {
+    return IntervalLengths(*args[0].values());
+  };
+  return expr::MakeCall(
+      "interval_length", {interval},
+      {.type = IntervalLengthType(), .kernel = kernel, .monotony = expr::Monotony::kRising});
 }
 
 std::optional<std::string> TextOfConstant(const BoundExpr& value) {
@@ -141,6 +169,11 @@ class Compiler {
   }
 
   Attempt Comparison(const BoundExprPtr& a, Relation relation, const BoundExprPtr& b, bool ieee) {
+    if (IsIntervalType(*a->type) && IsIntervalType(*b->type)) {
+      ARROW_ASSIGN_OR_RAISE(const BoundExprPtr a_length, LengthOfInterval(a));
+      ARROW_ASSIGN_OR_RAISE(const BoundExprPtr b_length, LengthOfInterval(b));
+      return Comparison(a_length, relation, b_length, ieee);
+    }
     const auto kind_of = [](const BoundExpr& value) {
       return value.is_constant() ? KindOfConstant(*value.type) : KindOfValue(value);
     };
@@ -169,12 +202,17 @@ class Compiler {
     return TestIeeeRelation(std::move(left), relation, std::move(right));
   }
 
-  Attempt In(const BoundExprPtr& subject, const BoundExpr& list, bool ieee) {
+  Attempt In(BoundExprPtr subject, const BoundExpr& list, bool ieee) {
     if (KindOfValue(*subject) == ValueKind::kNull) return Node{Outcome::kNull};
-    if (!list.is_constant() || KindOfValue(*subject) == ValueKind::kOther) return std::nullopt;
-    const ArrayPtr items = expr::ItemsOf(list);
-    const ValueKind kind = items ? KindOfConstant(*items->type) : ValueKind::kOther;
-    if (kind == ValueKind::kOther ||
+    ArrayPtr items = list.is_constant() ? expr::ItemsOf(list) : nullptr;
+    if (!items) return std::nullopt;
+    const bool only_nulls = items->type->id() == arrow::Type::NA;
+    if (IsIntervalType(*subject->type) && (only_nulls || IsIntervalType(*items->type))) {
+      ARROW_ASSIGN_OR_RAISE(subject, LengthOfInterval(subject));
+      ARROW_ASSIGN_OR_RAISE(items, only_nulls ? items : IntervalLengths(*items));
+    }
+    const ValueKind kind = KindOfConstant(*items->type);
+    if (kind == ValueKind::kOther || KindOfValue(*subject) == ValueKind::kOther ||
         (ieee && types::IsFloating(kind) != types::IsFloating(KindOfValue(*subject)))) {
       return std::nullopt;
     }

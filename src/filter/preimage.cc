@@ -1,12 +1,15 @@
 #include "filter/preimage.h"
 
 #include <arrow/type.h>
+#include <arrow/util/utf8.h>
 
 #include <algorithm>
 #include <limits>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "base/text.h"
 #include "expr/evaluator.h"
 #include "runtime/operation.h"
 #include "types/cell_reader.h"
@@ -225,6 +228,38 @@ class PreimageSearch {
   Int128 last_start_ = 0;
 };
 
+// The n of `left(column, n)` or `substr(column, 1, n)`, if it is positive.
+std::optional<Int128> LeadingCharacters(const expr::BoundExpr& function) {
+  const auto number = [&](size_t arg) {
+    const expr::BoundExpr& value = *function.args[arg];
+    return value.is_constant() ? expr::LiteralOf(value).exact.Place(0).ceiling : 0;
+  };
+  const bool leads = function.is_call("left") ||
+                     (function.is_call("substr") && function.args.size() == 3 && number(1) == 1);
+  if (!leads || !function.args[0]->is_column()) return std::nullopt;
+  const Int128 count = number(function.args.size() - 1);
+  return count > 0 ? std::optional(count) : std::nullopt;
+}
+
+// The start of a text reaches a cut that is no longer than it just when the text does. It reaches a
+// longer one only by being above the start of that cut.
+std::optional<Preimage> PreimageOfStart(Int128 characters, const BoundColumn& column,
+                                        const ValueTest& on_result) {
+  arrow::util::InitializeUTF8();
+  const auto& of_start = std::get<ByteSteps>(on_result.steps);
+  ByteSteps steps(of_start.outcomes[0]);
+  for (size_t i = 0; i < of_start.cuts.size(); ++i) {
+    const std::string& cut = of_start.cuts[i];
+    if (!arrow::util::ValidateUTF8(cut)) return std::nullopt;
+    size_t end = 0;
+    for (Int128 left = characters; left > 0 && end < cut.size(); --left)
+      end = NextCharacter(cut, end);
+    steps.Append(end == cut.size() ? cut : types::PastPrefix(cut.substr(0, end)),
+                 of_start.outcomes[i + 1]);
+  }
+  return Preimage{{column, std::move(steps), on_result.on_null}};
+}
+
 bool HasIntegerKeys(const types::ValueType& type) {
   return type.domain == types::Domain::kInteger || type.domain == types::Domain::kFloat;
 }
@@ -234,6 +269,9 @@ bool HasIntegerKeys(const types::ValueType& type) {
 Result<std::optional<Preimage>> FindPreimage(const expr::BoundExpr& function,
                                              const ExprTest::Input& input,
                                              const ValueTest& on_result) {
+  if (const auto characters = LeadingCharacters(function)) {
+    return PreimageOfStart(*characters, input.column, on_result);
+  }
   const std::optional<bool> rises = RisesWithColumn(function);
   if (!rises || !HasIntegerKeys(input.column.type) || !HasIntegerKeys(on_result.column.type) ||
       std::get<IntegerSteps>(on_result.steps).cuts.size() > kMaxCutsToBisect) {

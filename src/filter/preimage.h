@@ -16,7 +16,8 @@ struct Preimage {
 };
 
 // Bisects the column's keys with the evaluator, so a function need only say that it is monotone.
-// Unset unless `function` is a chain of such calls on `input`. The only error is cancellation.
+// Unset unless `function` is a chain of such calls on `input`, or takes the start of a text. The
+// only error is cancellation.
 Result<std::optional<Preimage>> FindPreimage(const expr::BoundExpr& function,
                                              const ExprTest::Input& input,
                                              const ValueTest& on_result);

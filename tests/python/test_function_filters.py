@@ -41,6 +41,10 @@ def folder(rows, tmp_path_factory):
     return root
 
 
+def new_lake(root):
+    return ss.Lake(f"ducklake:sqlite:{root}/catalog.db", data_path=root / "data", create=True)
+
+
 def by_duckdb(rows, where):
     with connect() as db:
         db.register("stored", rows)
@@ -69,6 +73,8 @@ def work(folder, where):
         ("ts + INTERVAL 7 DAY < '1969-03-08'", "ts < '1969-03-01'"),
         ("ts > TIMESTAMP '1972-02-01' - INTERVAL 1 MONTH", "ts > '1972-01-01'"),
         ("epoch(ts) < -30000000", "ts < '1969-01-18 18:40'"),
+        ("TIMESTAMP '1972-02-08' - ts < INTERVAL 7 DAY", "ts > '1972-02-01'"),
+        ("substr(s.pad, 1, 2) = '12'", "s.pad LIKE '12%'"),
         ("id + 1 < 121", "id < 120"),
         ("100 - id > -20", "id < 120"),
         ("id * 2 IN (10, 11, 5000)", "id IN (5, 2500)"),
@@ -91,6 +97,26 @@ def test_a_function_skips_as_the_plain_test_does(rows, folder, where, plain):
         assert ids(ss.open(folder).scan(where, skip=skip)) == expected
     assert ss.open(folder).scan(where).count() == len(expected)
     assert work(folder, where) == work(folder, plain)
+
+
+def test_a_bloom_filter_is_asked_through_a_function(events):
+    key = 23_456 * 7919 % 40_009
+    assert ids(ss.open(events).scan(f"2 * key + 1 = {2 * key + 1}")) == [23_456]
+    assert work(events, f"2 * key + 1 = {2 * key + 1}") == work(events, f"key = {key}")
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_a_lakes_evidence_is_used_through_a_function(rows, tmp_path, indexed):
+    lake = new_lake(tmp_path)
+    table = lake.create_table("t", rows.schema, partition_by=["year(ts)"])
+    table.append(rows)
+    if indexed:
+        table.create_index("ts", kind="zonemap")
+    where = "ts::DATE = '1970-06-01'"
+    assert ids(table.scan(where)) == by_duckdb(rows, where)
+    levels = table.scan(where).explain().levels
+    assert levels == table.scan("ts >= '1970-06-01' AND ts < '1970-06-02'").explain().levels
+    assert sum(level.skipped for level in levels if level.unit == "files") == 3
 
 
 @pytest.mark.parametrize(
@@ -155,9 +181,7 @@ def test_a_tree_that_is_too_tall_is_refused(folder):
 
 
 def test_functions_choose_the_rows_of_a_write(tmp_path):
-    lake = ss.Lake(
-        f"ducklake:sqlite:{tmp_path}/catalog.db", data_path=tmp_path / "data", create=True
-    )
+    lake = new_lake(tmp_path)
     rows = pa.table({"id": range(100), "text": ["n/a", *map(str, range(1, 100))]})
     table = lake.create_table("t", rows.schema)
     table.append(rows)

@@ -181,7 +181,9 @@ Result<Overload> ResolveTimeSum(const BoundExprs& args, bool subtract) {
   if (!types::IsInstant(a)) return Overload();
   if (subtract && types::IsInstant(b)) {
     if (a == kDate && b == kDate) return SubtractDates(args);
-    return Taking(args, {TimestampFor(*args[0]->type)}, GivingInterval(SubtractTimestamps));
+    Overload overload = GivingInterval(SubtractTimestamps);
+    overload.monotony = args[0]->is_constant() ? Monotony::kFalling : Monotony::kRising;
+    return Taking(args, {TimestampFor(*args[0]->type)}, std::move(overload));
   }
   if (a == kDate && (IsInteger(*args[1]->type) || b == kNull)) {
     return ShiftByTicks(args, arrow::date32(), arrow::int64(), sign);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "check.h"
+#include "filter/compile.h"
 #include "filter/match_rows.h"
 #include "filter/node.h"
 #include "types/keys.h"
@@ -69,17 +70,26 @@ TEST(Preimage, FloatsAndDecimals) {
 TEST(Preimage, Times) {
   constexpr types::Int128 kMost = std::numeric_limits<int64_t>::max();
   constexpr types::Int128 kDay = 86'400'000'000;
-  ExpectPreimages(
-      OfKeys(arrow::timestamp(arrow::TimeUnit::MICRO),
-             {-kMost, -kDay - 1, -kDay, -1, 0, kDay - 1, kDay, 30 * kDay - 1, 30 * kDay, 31 * kDay,
-              365 * kDay - 1, 365 * kDay, kMost - 1, kMost}),
-      {"x::DATE = '1969-12-31'", "x::DATE > '1970-01-01'", "year(x) = 1970", "year(x) IS NULL",
-       "year(x::DATE) + 1 IN (1970, 1972)", "date_trunc('month', x) = '1970-01-01'",
-       "x + INTERVAL 1 DAY > '1970-01-02'", "epoch(x) < 0"});
+  ExpectPreimages(OfKeys(arrow::timestamp(arrow::TimeUnit::MICRO),
+                         {-kMost, -kDay - 1, -kDay, -1, 0, kDay - 1, kDay, 30 * kDay - 1, 30 * kDay,
+                          31 * kDay, 365 * kDay - 1, 365 * kDay, kMost - 1, kMost}),
+                  {"x::DATE = '1969-12-31'", "x::DATE > '1970-01-01'", "year(x) = 1970",
+                   "year(x) IS NULL", "year(x::DATE) + 1 IN (1970, 1972)",
+                   "date_trunc('month', x) = '1970-01-01'", "x + INTERVAL 1 DAY > '1970-01-02'",
+                   "epoch(x) < 0", "TIMESTAMP '1970-01-31' - x < INTERVAL 1 MONTH",
+                   "x - TIMESTAMP '1970-01-01' IN (INTERVAL 24 HOUR, NULL)"});
   constexpr types::Int128 kLastDay = std::numeric_limits<int32_t>::max();
   ExpectPreimages(OfKeys(arrow::date32(), {-kLastDay, -1, 0, 30, 31, 365, kLastDay - 1, kLastDay}),
                   {"x + 1 = '1970-01-01'", "x::TIMESTAMP > '1970-01-01 12:00'", "year(x) >= 1970",
                    "x - DATE '1970-01-01' BETWEEN 0 AND 30"});
+}
+
+TEST(Preimage, TheStartOfAText) {
+  ExpectPreimages(
+      Json(arrow::utf8(),
+           R"(["", "a", "aé", "aé\u0000", "aéz", "aê", "ab", "abc", "b", "éé", null])"),
+      {"left(x, 2) = 'aé'", "left(x, 2) = 'a'", "substr(x, 1, 2) IN ('abc', 'éé', '', NULL)",
+       "left(x, 2) > 'ab'", "left(x, 2) <= 'aéa'", "left(x, 1) BETWEEN 'aa' AND 'é'"});
 }
 
 // Adding a month to the last days of January keeps the time of day, so it does not keep order.
@@ -88,6 +98,26 @@ TEST(Preimage, IsNotClaimedWhereOrderIsLost) {
                                              R"(["1970-01-30 23:00", "1970-01-31 01:00"])")}});
   EXPECT_EQ(Must(MatchRows(Filter{"x + INTERVAL 1 MONTH > '1970-02-28 12:00'"}, *batch)), "10");
   EXPECT_EQ(Must(MatchRows(Filter{"hour(x) = 1"}, *batch)), "01");
+}
+
+TEST(Computed, AFunctionOfADictionarySeesEachEntryOnce) {
+  int64_t seen = 0;
+  const auto kernel = [&](std::span<const expr::Vector> args, int64_t rows) {
+    seen += rows;
+    return args[0].Flatten();
+  };
+  const ColumnPath path = {{0}, "x", arrow::dictionary(arrow::int32(), arrow::boolean())};
+  const auto condition = Must(expr::MakeCall("same", {expr::MakeColumn(0, path.type)},
+                                             {.type = arrow::boolean(), .kernel = kernel}));
+  const auto node = std::make_shared<Node>(Must(Compile(condition, {&path, 1})));
+  Complete(*node);
+  const ArrayPtr column = Json(arrow::int32(), "[0, 1, 1, null, 0, 1, 1, 1]")->data();
+  column->type = path.type;
+  column->dictionary = Json(arrow::boolean(), "[false, true]")->data();
+  std::vector<uint8_t> out(column->length);
+  Must(Evaluate({node, {0}}, {&column, 1}, out));
+  EXPECT_EQ(out, (std::vector<uint8_t>{0, 1, 1, 0, 0, 1, 1, 1}));
+  EXPECT_EQ(seen, 2);
 }
 
 TEST(Guards, KeepRowsFromWhatWouldFail) {
