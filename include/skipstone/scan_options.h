@@ -11,6 +11,12 @@
 
 namespace skipstone {
 
+// A named SQL expression, such as {"total", "price * quantity"}.
+struct ComputedColumn {
+  std::string name;
+  std::string sql;
+};
+
 struct ScanOptions {
   Filter where;
   // Column names, meta columns, or struct fields such as "s.x". Unset: every real column.
@@ -19,8 +25,11 @@ struct ScanOptions {
   bool ordered = false;          // Return rows in file order.
   bool skip = true;              // False: ignore all evidence, and read and test every row.
   Decoder decoder = Decoder::kTuned;
-  // Such as "ts DESC, id". Under a limit, only the zones that can hold the first rows are read.
+  // Such as "ts DESC, lower(name)". Under a limit, only the zones that can hold the first rows are
+  // read, and the other columns only for those rows.
   std::string order_by;
+  // These follow `columns`. They and `order_by` take their parameters from `where`.
+  std::vector<ComputedColumn> computed;
 };
 
 }  // namespace skipstone

@@ -30,6 +30,8 @@ struct CreateTableOptions {
 struct Assignment {
   std::string column;
   std::shared_ptr<arrow::Array> value;
+  // In place of `value`: an expression over the row's old values and the filter's parameters.
+  std::string sql;
 };
 
 struct CompactOptions {

@@ -73,11 +73,17 @@ nb::dict Delete(Self self, const nb::tuple& where) {
   return Writing([&] { return self.table->Delete(filter); });
 }
 
-// `values` holds (name, array of one value).
+// `values` holds (name, array of one value) or (name, SQL).
 nb::dict Update(Self self, const nb::list& values, const nb::tuple& where) {
   std::vector<Assignment> assignments;
   for (const nb::handle pair : values) {
-    assignments.push_back({std::string(View(nb::cast<nb::bytes>(pair[0]))), ImportArray(pair[1])});
+    Assignment& assignment = assignments.emplace_back();
+    assignment.column = View(nb::cast<nb::bytes>(pair[0]));
+    if (nb::isinstance<nb::bytes>(pair[1])) {
+      assignment.sql = View(nb::cast<nb::bytes>(pair[1]));
+    } else {
+      assignment.value = ImportArray(pair[1]);
+    }
   }
   const Filter filter = ToFilter(where);
   return Writing([&] { return self.table->Update(assignments, filter); });

@@ -25,6 +25,7 @@ from .errors import (
     SkipstoneWarning,
     SnapshotExpired,
 )
+from .expressions import sql
 from .gather import Gather, GatherReport
 from .graph import Graph, Nodes, Relationships
 from .graph_reports import GraphPlan, GraphProfile, GraphStep, GraphTableInfo
@@ -100,4 +101,5 @@ __all__ = [
     "align",
     "default_context",
     "open",
+    "sql",
 ]

@@ -25,15 +25,13 @@ _FINER_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s", "generic": "s"
 def encode(where: Any, params: Mapping[str, Any] | None) -> "_Filter":
     if params is not None and not isinstance(params, Mapping):
         raise _arguments.refuse("params", "a dict of names and values", params)
+    bound = {
+        _arguments.text("a parameter's name", name): _param(name, value)
+        for name, value in (params or {}).items()
+    }
     if isinstance(where, str):
-        bound = {
-            _arguments.text("a parameter's name", name): _param(name, value)
-            for name, value in (params or {}).items()
-        }
         return _arguments.text("where", where), bound, None
-    if params:
-        raise ArgumentError("params= needs a where= that is a string")
-    return b"", {}, where if where is None or isinstance(where, Expr) else serialize(where)
+    return b"", bound, where if where is None or isinstance(where, Expr) else serialize(where)
 
 
 def serialize(expression: Any) -> bytes:
@@ -100,21 +98,20 @@ def _from_numpy(values: Any) -> "pa.Array[Any]":
 
 
 def from_values(values: list[Any]) -> "pa.Array[Any]":
-    """Converts each Python type apart, since pyarrow would force all into the first one's type.
-
-    The order is lost, which IN does not mind.
-    """
+    """Converts each Python type apart, since pyarrow would force all into the first one's type."""
     kinds = set(map(type, values))
     if len(kinds) == 1 and not isinstance(values[0], pa.Scalar):
         return _from_one_type(values)
     groups = defaultdict(list)
-    for value in values:
-        groups[value.type if isinstance(value, pa.Scalar) else type(value)].append(value)
-    arrays = [_from_one_type(group) for group in groups.values()]
+    for place, value in enumerate(values):
+        groups[value.type if isinstance(value, pa.Scalar) else type(value)].append(place)
+    arrays = [_from_one_type([values[place] for place in group]) for group in groups.values()]
     if len(arrays) <= 1:
         return arrays[0] if arrays else pa.nulls(0)
     common = _common_type([array.type for array in arrays])
-    return pa.concat_arrays([array.cast(common) for array in arrays])
+    places = [place for group in groups.values() for place in group]
+    joined = pa.concat_arrays([array.cast(common) for array in arrays])
+    return joined.take(sorted(range(len(places)), key=places.__getitem__))
 
 
 def _common_type(types: list[pa.DataType]) -> Any:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from . import _arguments, _arrow, _core, _extras, _filter, _row_ids, _saved_ids, _text, _writing
 from .context import Context, StorageOptions, default_context, or_default
+from .expressions import Columns, Sql, encode_columns
 from .gather import Gather, Lookup
 from .reports import IndexCoverage, IndexInfo, TableInfo, WriteResult
 from .scan import Scan
@@ -73,7 +74,7 @@ class Table:
         where: "str | Expression | None" = None,
         *,
         params: Mapping[str, Any] | None = None,
-        columns: Iterable[str] | None = None,
+        columns: Columns = None,
         limit: int | None = None,
         order_by: str | None = None,
         ordered: bool = False,
@@ -84,11 +85,13 @@ class Table:
 
         Args:
             where: A SQL condition with DuckDB's meaning, or an Arrow expression with Arrow's.
-            params: The value of each `$name`; after IN, a list, set or array of values.
+            params: The value of each `$name` in the SQL of this scan. A list, set or array serves
+                after IN, and as a vector.
             columns: Columns, struct fields such as "s.x", `rowid`, `filename` or a lake's
-                `snapshot_id`. Default: every real column.
+                `snapshot_id`. Default: every real column. A dict computes each column by SQL,
+                as in {"id": "id", "total": "price * quantity"}.
             limit: Return any `limit` matching rows, or the first ones if there is an order.
-            order_by: Such as "ts DESC, id". Nulls come last unless NULLS FIRST is given.
+            order_by: Such as "ts DESC, lower(name)". Nulls come last unless NULLS FIRST is given.
             ordered: Return rows in file order. Otherwise the order is unspecified.
             skip: False ignores all evidence, and reads and tests every row.
             decoder: "libparquet" decodes with Arrow's slower reference reader.
@@ -103,7 +106,7 @@ class Table:
         where: "str | Expression | None" = None,
         *,
         params: Mapping[str, Any] | None = None,
-        columns: Iterable[str] | None = None,
+        columns: Columns = None,
         limit: int | None = None,
         include_moved: bool = True,
         skip: bool = True,
@@ -326,12 +329,13 @@ class Table:
     ) -> WriteResult:
         """Gives new values to the matching rows, which keep their ids. Otherwise as `delete()`.
 
-        The values are literals, and a string is read as its column's type.
+        A value is stored as it is, and a string is read as its column's type. `ss.sql("n + 1")`
+        is computed from each row's old values, and may use `params`.
         """
         if not isinstance(values, Mapping):
             raise _arguments.refuse("values", "a dict of columns and values", values)
         assignments = [
-            (_arguments.text("a column name", column), _writing.literal(column, value))
+            (_arguments.text("a column name", column), _new_value(column, value))
             for column, value in values.items()
         ]
         return WriteResult(**_core.update(self._core, assignments, _required_filter(where, params)))
@@ -405,6 +409,12 @@ class Table:
         return f"<skipstone.Table of {files}{at}: {_text.column_list(self.schema)}>"
 
 
+def _new_value(column: str, value: Any) -> "bytes | pa.Array[Any]":
+    if isinstance(value, Sql):
+        return _arguments.text("the SQL", value.text)
+    return _writing.literal(column, value)
+
+
 def _required_filter(where: Any, params: Mapping[str, Any] | None) -> "_core._Filter":
     """An empty variable must not come to mean every row."""
     if where is None or (isinstance(where, str) and not where.strip()):
@@ -415,7 +425,7 @@ def _required_filter(where: Any, params: Mapping[str, Any] | None) -> "_core._Fi
 def _scan_options(
     where: "str | Expression | None",
     params: Mapping[str, Any] | None,
-    columns: Iterable[str] | None,
+    columns: Columns,
     limit: int | None,
     ordered: bool,
     skip: bool,
@@ -424,14 +434,16 @@ def _scan_options(
 ) -> "_core._ScanOptions":
     if order_by == "":
         raise _arguments.refuse("order_by", "one or more columns", order_by)
+    names, computed = encode_columns(columns)
     return (
         _filter.encode(where, params),
-        _arguments.column_names(columns),
+        names,
         None if limit is None else _arguments.integer("limit", limit, least=0),
         _arguments.flag("ordered", ordered),
         _arguments.flag("skip", skip),
         _arguments.choice("decoder", decoder, _core.Decoder),
         b"" if order_by is None else _arguments.text("order_by", order_by),
+        computed,
     )
 
 

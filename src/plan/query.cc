@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 #include <utility>
 
+#include "base/text.h"
 #include "expr/bind.h"
+#include "expr/sql/parser.h"
 #include "io/wire.h"
 #include "plan/filter_wire.h"
 #include "table/column_source.h"
@@ -25,7 +28,7 @@ const table::Column* FindRefused(const table::Column& column) {
   return nullptr;
 }
 
-Status CheckReadable(const table::TableSchema& table, const filter::ColumnPath& path) {
+Status CheckColumn(const table::TableSchema& table, const filter::ColumnPath& path) {
   if (table.meta_column(path.indices[0])) return Status::OK();
   const table::Column* column = &table.columns()[path.indices[0]];
   for (size_t i = 1; i < path.indices.size() && column->refusal.empty(); ++i) {
@@ -66,14 +69,41 @@ void SetOutput(std::vector<filter::ColumnPath> wanted, Query& query) {
     known.emplace(column.indices, known.size());
   arrow::FieldVector fields;
   for (filter::ColumnPath& path : wanted) {
-    const bool top_level = path.indices.size() == 1 && path.indices[0] != table::kPositionIndex;
-    fields.push_back(top_level ? query.table->name_schema().field(path.indices[0])
-                               : arrow::field(path.name, path.type));
+    fields.push_back(FieldOf(*query.table, path));
     const auto [entry, is_new] = known.emplace(path.indices, known.size());
     query.output.push_back(entry->second);
     if (is_new) query.columns.push_back(std::move(path));
   }
   query.schema = arrow::schema(std::move(fields));
+}
+
+// REQUIRES: the query's output is the projection's inputs.
+void SetProjection(Projection projection, Query& query) {
+  query.schema = arrow::schema(projection.fields);
+  query.projection = std::make_shared<Projection>(std::move(projection));
+}
+
+Result<Expr> ParseComputed(const ComputedColumn& column) {
+  return expr::ParseSql(column.sql, "expression");
+}
+
+Result<Projection> Project(const table::TableSchema& table,
+                           const std::vector<filter::ColumnPath>& columns,
+                           const ScanOptions& options) {
+  ProjectionBuilder builder(table, options.where.params);
+  std::set<std::string_view> names;
+  for (const filter::ColumnPath& column : columns) {
+    builder.Add(column);
+    names.insert(column.name);
+  }
+  for (const ComputedColumn& column : options.computed) {
+    if (!names.insert(column.name).second) {
+      return Error(ErrorKind::kArgument, "two columns are called \"", column.name, "\"");
+    }
+    ARROW_ASSIGN_OR_RAISE(const Expr value, ParseComputed(column));
+    ARROW_RETURN_NOT_OK(builder.Add(column.name, value));
+  }
+  return std::move(builder).Finish();
 }
 
 // Most metadata describes the whole set of columns. That of pandas also holds for some of them, and
@@ -105,7 +135,9 @@ Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const table::Ta
     return Error(ErrorKind::kArgument, "limit is ", *options.limit, "; it cannot be negative");
   }
   auto query = std::make_shared<Query>();
-  if (!options.where.empty()) expr::FixNow(options.where.params);
+  if (!options.where.empty() || !options.computed.empty() || !options.order_by.empty()) {
+    expr::FixNow(options.where.params);
+  }
   ARROW_ASSIGN_OR_RAISE(query->filter, filter::Bind(options.where, table->name_schema()));
   ARROW_ASSIGN_OR_RAISE(query->order, SortColumn::Parse(options.order_by, table->name_schema()));
   if (options.ordered && !query->order.empty()) {
@@ -113,21 +145,27 @@ Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const table::Ta
   }
   ARROW_ASSIGN_OR_RAISE(std::vector<filter::ColumnPath> wanted, OutputColumns(*table, options));
   query->table = std::move(table);
-  SetOutput(std::move(wanted), *query);
   query->wants_all_columns = !options.columns;
   const std::shared_ptr<arrow::Schema>& whole = query->table->arrow_schema();
-  if (!options.columns && !query->table->rules().shows_meta_columns) {
-    query->schema = whole;
-  } else if (auto metadata = MetadataOfSomeColumns(*whole)) {
-    query->schema = query->schema->WithMetadata(metadata);
+  if (!options.computed.empty()) {
+    ARROW_ASSIGN_OR_RAISE(Projection projection, Project(*query->table, wanted, options));
+    SetOutput(projection.inputs, *query);
+    SetProjection(std::move(projection), *query);
+  } else {
+    SetOutput(std::move(wanted), *query);
+    if (!options.columns && !query->table->rules().shows_meta_columns) {
+      query->schema = whole;
+    } else if (auto metadata = MetadataOfSomeColumns(*whole)) {
+      query->schema = query->schema->WithMetadata(metadata);
+    }
   }
   // A count needs no column that it does not name. The others are refused when they are read.
-  for (const filter::ColumnPath& column :
-       options.columns ? query->columns : query->filter.columns) {
-    ARROW_RETURN_NOT_OK(CheckReadable(*query->table, column));
+  if (options.columns) ARROW_RETURN_NOT_OK(query->CheckReadable());
+  for (const filter::ColumnPath& column : query->filter.columns) {
+    ARROW_RETURN_NOT_OK(CheckColumn(*query->table, column));
   }
   for (const SortColumn& column : query->order) {
-    ARROW_RETURN_NOT_OK(CheckReadable(*query->table, column.path()));
+    ARROW_RETURN_NOT_OK(CheckColumn(*query->table, column.path()));
   }
   query->options = std::move(options);
   return query;
@@ -142,6 +180,7 @@ std::shared_ptr<const Query> Query::WithoutOutput() const {
   query->options.columns.emplace();
   query->options.ordered = false;
   query->options.order_by.clear();
+  query->options.computed.clear();
   return query;
 }
 
@@ -160,12 +199,51 @@ std::shared_ptr<const Query> Query::WithOutput(std::vector<filter::ColumnPath> w
   return query;
 }
 
+std::shared_ptr<const Query> Query::WithOutput(Projection wanted) const {
+  const auto query = std::make_shared<Query>(*WithOutput(wanted.inputs));
+  SetProjection(std::move(wanted), *query);
+  return query;
+}
+
+std::shared_ptr<const Query> Query::WithMoreOutput(
+    const std::vector<filter::ColumnPath>& more) const {
+  if (projection) {
+    Projection wider = *projection;
+    for (const filter::ColumnPath& column : more) wider.Add(*table, column);
+    return WithOutput(std::move(wider));
+  }
+  std::vector<filter::ColumnPath> wanted;
+  wanted.reserve(output.size() + more.size());
+  for (const int column : output) wanted.push_back(columns[column]);
+  wanted.insert(wanted.end(), more.begin(), more.end());
+  return WithOutput(std::move(wanted));
+}
+
 std::shared_ptr<const Query> Query::Unfiltered(const Query& like,
                                                std::vector<filter::ColumnPath> wanted) {
   return Query{.table = like.table,
                .options = {.decoder = like.options.decoder},
                .wants_all_columns = like.wants_all_columns}
       .WithOutput(std::move(wanted));
+}
+
+std::optional<Expr> Query::ExprOf(std::string_view name) const {
+  const auto& computed = options.computed;
+  auto found = std::ranges::find(computed, name, &ComputedColumn::name);
+  if (found == computed.end()) {
+    found = std::ranges::find_if(
+        computed, [&](const auto& each) { return SameIgnoringCase(each.name, name); });
+  }
+  if (found == computed.end()) return std::nullopt;
+  return ParseComputed(*found).ValueOrDie();  // Make() has parsed it.
+}
+
+Status Query::CheckReadable() const {
+  for (const filter::ColumnPath& column : columns) {
+    if (column.indices[0] != table::kPositionIndex)
+      ARROW_RETURN_NOT_OK(CheckColumn(*table, column));
+  }
+  return Status::OK();
 }
 
 bool Query::reads_row_ids() const { return HasRowId(*table, columns); }
@@ -193,6 +271,11 @@ void Query::Write(io::WireWriter& out) const {
     out.Int(std::ssize(*options.columns));
     for (const std::string& name : *options.columns) out.String(name);
   }
+  out.Int(std::ssize(options.computed));
+  for (const ComputedColumn& column : options.computed) {
+    out.String(column.name);
+    out.String(column.sql);
+  }
   out.Int(options.limit.value_or(-1));
   out.Int(options.ordered);
   out.Int(options.skip);
@@ -205,6 +288,8 @@ Result<std::shared_ptr<const Query>> Query::Read(io::WireReader& in) {
   if (in.Int() != 0) {
     for (std::string& name : options.columns.emplace(in.Count())) name = in.String();
   }
+  options.computed.resize(in.Count());
+  for (ComputedColumn& column : options.computed) column = {in.String(), in.String()};
   if (const int64_t limit = in.Int(); limit >= 0) options.limit = limit;
   options.ordered = in.Int() != 0;
   options.skip = in.Int() != 0;

@@ -4,9 +4,12 @@
 #include <arrow/type_fwd.h>
 
 #include <memory>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "filter/bound_filter.h"
+#include "plan/projection.h"
 #include "plan/sort_order.h"
 #include "skipstone/scan_options.h"
 #include "table/table_schema.h"
@@ -23,14 +26,22 @@ struct Query {
                                                    ScanOptions options);
   // The same rows, without their columns.
   std::shared_ptr<const Query> WithoutOutput() const;
-  // Other columns of all the rows that match, in any order. These two cannot be written.
+  // Other columns of all the rows that match, in any order. These four cannot be written.
   std::shared_ptr<const Query> WithOutput(std::vector<filter::ColumnPath> wanted) const;
+  std::shared_ptr<const Query> WithOutput(Projection wanted) const;
+  // The query's own output, and then `more`.
+  std::shared_ptr<const Query> WithMoreOutput(const std::vector<filter::ColumnPath>& more) const;
   // The same with no filter.
   static std::shared_ptr<const Query> Unfiltered(const Query& like,
                                                  std::vector<filter::ColumnPath> wanted);
 
   void Write(io::WireWriter& out) const;
   static Result<std::shared_ptr<const Query>> Read(io::WireReader& in);
+
+  // The expression of the computed column of this name, if there is one.
+  std::optional<Expr> ExprOf(std::string_view name) const;
+  // An ErrorKind::kSchema if one of `columns` has a type that cannot be read.
+  Status CheckReadable() const;
 
   // Whether `columns` includes the row id, and whether the filter's do.
   bool reads_row_ids() const;
@@ -45,10 +56,14 @@ struct Query {
   filter::BoundFilter filter;
   // All that is read, each once. It starts with filter.columns.
   std::vector<filter::ColumnPath> columns;
-  std::vector<int> output;  // Into `columns`, one for each field of `schema`.
+  // Into `columns`: one for each field of `schema`, or else for each input of `projection`.
+  std::vector<int> output;
+  std::shared_ptr<const Projection> projection;  // Null unless a field is computed.
   std::shared_ptr<arrow::Schema> schema;
   std::vector<SortColumn> order;
   bool wants_all_columns = false;  // As opposed to naming them, even all.
+  // A batch's columns may be dictionary arrays, whatever `schema` says. REQUIRES: no projection.
+  bool gives_codes = false;
 };
 
 }  // namespace skipstone::plan

@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace skipstone::scan {
@@ -34,6 +35,10 @@ GroupReader::GroupReader(const plan::Query& query, const table::OpenedFile& file
       held_(query.columns.size()) {
   std::ranges::sort(output_columns_);
   output_columns_.erase(std::ranges::unique(output_columns_).begin(), output_columns_.end());
+  if (query.gives_codes || query.projection) coded_columns_ = output_columns_;
+  for (int input = 0; query.projection && input < std::ssize(query.output); ++input) {
+    if (query.projection->Passes(input)) std::erase(coded_columns_, query.output[input]);
+  }
 }
 
 Result<std::shared_ptr<arrow::RecordBatch>> GroupReader::Next(const BatchLimits& limits) {
@@ -111,23 +116,39 @@ Result<std::shared_ptr<arrow::RecordBatch>> GroupReader::Emit(const BatchLimits&
     rows.count = (rows.count + parts - 1) / parts;
   }
 
-  std::vector<ArrayPtr> arrays(held_.size());
-  ARROW_RETURN_NOT_OK(columns_.Read(unread, rows, format::Form::kPlain, limits.parallel, arrays));
-  for (const int column : output_columns_) {
-    if (!held_[column]) continue;
-    ARROW_ASSIGN_OR_RAISE(arrays[column], Decoded(held_[column]->Slice(emitted_, rows.count),
-                                                  *query_.columns[column].type));
-  }
-  arrow::ArrayDataVector output;
-  output.reserve(query_.output.size());
-  for (const int column : query_.output) {
-    const TypePtr& type = query_.columns[column].type;
-    output.push_back(arrays[column]->type == type ? arrays[column]
-                                                  : types::WithType(arrays[column], type));
+  ARROW_ASSIGN_OR_RAISE(auto output, ReadOutput(std::move(unread), rows, limits.parallel));
+  if (query_.projection) {
+    ARROW_ASSIGN_OR_RAISE(output, query_.projection->Apply(output, rows.count, memo_));
   }
   emitted_ += rows.count;
   last_rows_ = rows;
   return arrow::RecordBatch::Make(query_.schema, rows.count, std::move(output));
+}
+
+Result<arrow::ArrayDataVector> GroupReader::ReadOutput(std::vector<int> unread, const Rows& rows,
+                                                       bool parallel) {
+  const auto is_coded = [&](int column) {
+    return std::ranges::binary_search(coded_columns_, column);
+  };
+  const auto coded = std::ranges::partition(unread, std::not_fn(is_coded));
+  const auto plain = std::span(unread.begin(), coded.begin());
+  std::vector<ArrayPtr> arrays(held_.size());
+  ARROW_RETURN_NOT_OK(columns_.Read(plain, rows, format::Form::kPlain, parallel, arrays));
+  ARROW_RETURN_NOT_OK(columns_.Read(coded, rows, format::Form::kEncoded, parallel, arrays));
+  for (const int column : output_columns_) {
+    const TypePtr& type = query_.columns[column].type;
+    ArrayPtr& array = arrays[column];
+    if (held_[column]) array = held_[column]->Slice(emitted_, rows.count);
+    if (IsEncoded(*array, *type)) {
+      if (is_coded(column)) continue;
+      ARROW_ASSIGN_OR_RAISE(array, Decoded(array, *type));
+    }
+    if (array->type != type) array = types::WithType(array, type);
+  }
+  arrow::ArrayDataVector output;
+  output.reserve(query_.output.size());
+  for (const int column : query_.output) output.push_back(arrays[column]);
+  return output;
 }
 
 }  // namespace skipstone::scan

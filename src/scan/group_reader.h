@@ -43,6 +43,8 @@ class GroupReader {
   Status FindMatches(const BatchLimits& limits);
   Result<bool> MustMeasure(int64_t rows, int64_t most_bytes) const;
   Result<std::shared_ptr<arrow::RecordBatch>> Emit(const BatchLimits& limits);
+  Result<arrow::ArrayDataVector> ReadOutput(std::vector<int> unread, const Rows& rows,
+                                            bool parallel);
   std::shared_ptr<arrow::RecordBatch> CountMatched(int64_t max_rows);
 
   const plan::Query& query_;
@@ -51,6 +53,7 @@ class GroupReader {
   GroupColumns columns_;
   std::optional<RowFilter> filter_;
   std::vector<int> output_columns_;  // Each once.
+  std::vector<int> coded_columns_;   // Those of them that may stay dictionary codes.
   int64_t group_rows_;
   bool measures_;  // Whether it finds out how large rows are, however few are left.
 
@@ -62,6 +65,7 @@ class GroupReader {
   int64_t emitted_ = 0;
   std::vector<ArrayPtr> held_;
   Rows last_rows_;
+  expr::DictionaryMemo memo_;
 };
 
 }  // namespace skipstone::scan

@@ -23,6 +23,7 @@ Result<std::shared_ptr<arrow::Table>> TopRows(const table::TableState& table,
   for (const int column : query.output) output.push_back(query.columns[column]);
   plan::Query fetch = *plan::Query::Unfiltered(query, std::move(output));
   fetch.schema = query.schema;
+  fetch.projection = query.projection;
   if (fetch.reads_row_ids() && !addresses.empty()) {
     const int64_t last_file = std::ranges::max(addresses, {}, &table::RowAddress::file).file;
     ARROW_RETURN_NOT_OK(table.LearnRowIds(last_file + 1, operation));

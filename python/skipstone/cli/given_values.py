@@ -1,4 +1,4 @@
-"""The values of --set and --default: a literal as in --where, or else bare text."""
+"""The values of --set and --default: SQL as in --where, or else bare text."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -6,8 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+import skipstone as ss
+
 from .. import _arguments, _core
 from ..errors import ArgumentError, FilterError, SchemaError
+from ..expressions import Sql
 
 _NAME = r"[^\W\d]\w*"
 _OPERATOR = r"(?:[-+*/%^<>=&|]|::)"
@@ -30,9 +33,17 @@ _NUMBER = r" *[-+]?[0-9._]+([eE][-+]?[0-9]+)? *"
 
 
 def given_value(
-    option: str, text: str, kind: pa.DataType, columns: Collection[str], params: Mapping[str, Any]
+    option: str,
+    text: str,
+    kind: pa.DataType,
+    columns: Collection[str],
+    params: Mapping[str, Any],
+    rows: ss.Table | None = None,
 ) -> Any:
-    """What the table's methods take for `text`. `option` is what precedes it, for errors."""
+    """What the table's methods take for `text`. `option` is what precedes it, for errors.
+
+    With `rows`, it may be an expression over them.
+    """
     is_json = isinstance(kind, pa.JsonType)
     is_text = is_json or kind in (pa.string(), pa.binary())
     if re.fullmatch(rf"\${_NAME}", text):
@@ -51,11 +62,24 @@ def given_value(
         value = literal.as_py()
     elif (is_json or pa.types.is_nested(kind)) and text.lstrip()[:1] in ("[", "{", '"'):
         value = text
+    elif rows is not None and text.strip().lower() in map(str.lower, columns):
+        raise _refuse(option, text, f"is a word and a column; for the column, give ({text})")
     elif _EXPRESSION.search(text) or any(_computes_with(name, text) for name in columns):
-        raise _refuse(option, text, "is not a literal, and expressions are not worked out")
+        if rows is None:
+            raise _refuse(option, text, "is not a literal")
+        return _expression(option, text, rows, params)
     else:
         value = text
     return _nested(option, value, kind) if pa.types.is_nested(kind) else value
+
+
+def _expression(option: str, text: str, table: ss.Table, params: Mapping[str, Any]) -> Sql:
+    try:
+        table.scan(columns={"value": text}, params=params)
+    except (FilterError, SchemaError) as error:
+        hint = _refuse(option, text, "looks like SQL, but cannot be computed")
+        raise ArgumentError(f"{hint}\n{error}") from None
+    return Sql(text)
 
 
 def _parse(text: str) -> Any:

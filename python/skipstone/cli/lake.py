@@ -5,7 +5,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .options import Columns, Connecting, Filtering, Limit, NoSkip, catalog_files, column_names
+from .options import (
+    Columns,
+    Compute,
+    Connecting,
+    Filtering,
+    Limit,
+    NoSkip,
+    catalog_files,
+    selection,
+)
 from .output import Output
 
 Address = Annotated[
@@ -37,6 +46,7 @@ def changes(
     ] = None,
     filtering: Filtering,
     columns: Columns = None,
+    compute: Compute = None,
     limit: Limit = None,
     no_moved: Annotated[
         bool, Option("--no-moved", help="Leave out rows that a rewrite only moved to a new file.")
@@ -54,10 +64,10 @@ def changes(
     """
     with connecting.lake(address) as lake:
         table = lake.table(name, snapshot=end)
-        names = column_names(columns, table)
+        chosen = selection(columns, compute, table)
         query = filtering.apply(
             functools.partial(table.changes, start, end),
-            columns=names,
+            columns=chosen,
             limit=limit,
             include_moved=not no_moved,
             skip=not no_skip,

@@ -18,6 +18,7 @@ import skipstone as ss
 
 from .._arguments import is_lake, refuse
 from .._local_path import local_path
+from ..expressions import Selection
 from .new_folders import removed_on_error
 from .progress import ProgressBar
 
@@ -59,6 +60,20 @@ def column_names(columns: list[str] | None, table: ss.Table) -> list[str] | None
         return None
     known = set(table.schema.names)
     return [name for text in columns for name in ([text] if text in known else _split(text))]
+
+
+Compute = Annotated[
+    list[str] | None,
+    Option("--compute", metavar="NAME=SQL", help="Add a column, as in 'total=price * quantity'."),
+]
+
+
+def selection(columns: list[str] | None, compute: list[str] | None, table: ss.Table) -> Selection:
+    pairs = [assignment("--compute", text) for text in compute or []]
+    computed = {name.strip(): text for name, text in pairs}
+    if len(computed) < len(pairs):
+        raise ss.ArgumentError("give each --compute a name of its own")
+    return Selection(column_names(columns, table), computed)
 
 
 def _split(text: str) -> list[str]:
@@ -271,6 +286,9 @@ class Filtering:
 
     def apply(self, scan: Callable[..., ss.Scan], **options: Any) -> ss.Scan:
         where, params = self.joined(scan)
+        has_sql = where or options.get("order_by") or getattr(options.get("columns"), "computed", 0)
+        if params and not has_sql:
+            raise ss.ArgumentError("parameters need a --where that uses them")
         return scan(where, params=params, **options)
 
     def joined(self, scan: Callable[..., ss.Scan]) -> tuple[str | None, dict[str, Any]]:
@@ -280,8 +298,6 @@ class Filtering:
             raise ss.ArgumentError("--where is empty; leave it out to match every row")
         # Each part must be a filter on its own, or its parentheses could reach into the next.
         params = parameters(self.param, self.param_json)
-        if params and not filters:
-            raise ss.ArgumentError("parameters need a --where that uses them")
         if len(filters) > 1:
             for text in filters:
                 scan(text, params=params)

@@ -12,6 +12,7 @@ from ..errors import ArgumentError, warn
 from . import ids
 from .options import (
     Columns,
+    Compute,
     Filtering,
     Limit,
     NoSkip,
@@ -20,6 +21,7 @@ from .options import (
     Sources,
     catalog_files,
     column_names,
+    selection,
 )
 from .output import Output
 from .progress import ProgressBar
@@ -30,6 +32,7 @@ def scan(
     sources: Sources,
     filtering: Filtering,
     columns: Columns = None,
+    compute: Compute = None,
     limit: Limit = None,
     order_by: Annotated[
         str | None,
@@ -48,15 +51,16 @@ def scan(
     Examples:
       skipstone scan events/ -w "level = 'error'" -c rowid,message -n 10
       skipstone scan events/ -w "level = 'error'" --order-by 'ts DESC' -n 100
+      skipstone scan events/ -c id --compute 'hour=hour(ts)' --order-by 'length(message) DESC' -n 5
       skipstone scan events/ -w 'day >= $since' -p since=2026-01-15 -o recent.parquet
       skipstone scan 'logs/*.parquet' -w 'id IN $ids' --param-json ids=@ids.json -f jsonl
       skipstone scan ducklake:sqlite:lake.db events --snapshot 12 -w "rowid < 100"
     """
     with opening.table(sources, every_column=out.is_file and not columns) as table:
-        names = column_names(columns, table)
+        chosen = selection(columns, compute, table)
         query = filtering.apply(
             table.scan,
-            columns=names,
+            columns=chosen,
             limit=limit,
             order_by=order_by,
             ordered=ordered,

@@ -10,7 +10,16 @@ import typer
 from .._arguments import is_lake
 from .._text import aligned, column_types, printable
 from ..errors import FileError
-from .options import Columns, Filtering, NoSkip, Opening, Sources, catalog_files, column_names
+from .options import (
+    Columns,
+    Compute,
+    Filtering,
+    NoSkip,
+    Opening,
+    Sources,
+    catalog_files,
+    selection,
+)
 from .progress import ProgressBar
 from .sink import destination
 
@@ -26,6 +35,7 @@ def explain(
     sources: Sources,
     filtering: Filtering,
     columns: Columns = None,
+    compute: Compute = None,
     no_skip: NoSkip = False,
     svg: Annotated[
         str | None, typer.Option("--svg", metavar="FILE", help="Also draw it as a picture.")
@@ -40,7 +50,9 @@ def explain(
       skipstone explain events/ -w "id BETWEEN 1000 AND 1999" -c message
     """
     with opening.table(sources) as table:
-        query = filtering.apply(table.scan, columns=column_names(columns, table), skip=not no_skip)
+        query = filtering.apply(
+            table.scan, columns=selection(columns, compute, table), skip=not no_skip
+        )
         with ProgressBar("reading the evidence"):
             explanation = query.explain()
         if svg is not None:

@@ -80,7 +80,7 @@ def update(
         Option(
             "--set",
             metavar="COLUMN=VALUE",
-            help="A literal or $NAME as in --where, or a bare word. Read as the column's type.",
+            help="SQL as in --where, or a bare word, which is read as the column's type.",
         ),
     ] = None,
     nulls: Annotated[
@@ -96,6 +96,7 @@ def update(
     Examples:
       skipstone update ducklake:sqlite:lake.db events --set level=info --where "rowid = 7"
       skipstone update ducklake:sqlite:lake.db events --set "message='(none)'" --set user=NULL --all
+      skipstone update ducklake:sqlite:lake.db events --set "level=upper(level)" --where "id < 9"
     """
     pairs = [assignment("--set", text) for text in values or []]
     # With a space before the sign, as in SQL, the one behind it is not a part of the value either.
@@ -104,17 +105,14 @@ def update(
     if not pairs or len(dict(pairs)) < len(pairs):
         raise ss.ArgumentError("give --set or --set-null, once for each column to change")
     params = parameters(filtering.param, filtering.param_json)
-    if all_rows and any(text.startswith("$") for _, text in pairs):
-        filtering = Filtering(filtering.where)  # The parameters are for the values.
     with connecting.lake(address) as lake:
         table = lake.table(name)
-        schema = table.schema
-        types = {field.name.lower(): field.type for field in schema}
-        changes = {}
+        types = {field.name.lower(): field.type for field in table.schema}
+        names, changes = table.schema.names, {}
         for given, text in pairs:
             column = given if given.lower() in types else given.strip('"').replace('""', '"')
             kind = types.get(column.lower(), pa.null())
-            changes[column] = given_value(f"{given}=", text, kind, schema.names, params)
+            changes[column] = given_value(f"{given}=", text, kind, names, params, table)
         with ProgressBar("updating"):
             result = table.update(changes, **_chosen_rows(table, filtering, all_rows))
         print(result)

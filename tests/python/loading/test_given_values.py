@@ -71,11 +71,29 @@ def test_bare_text_is_stored_as_it_is(cli, address, update, column):
     assert column("v").to_pylist() == [None]
 
 
-def test_an_expression_is_never_stored(cli, address, update, column):
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        ("int32", "n + 1", 2),
+        ("int32", "n-1", 0),
+        ("int32", "2*n", 2),
+        ("int32", "(n)", 1),
+        ("int32", "n * $k::INT", 7),
+        ("string", "upper ('a') || n", "A1"),
+        ("string", "coalesce(v, 'none')", "none"),
+        ("bool", "CASE WHEN n THEN true END", True),
+    ],
+)
+def test_an_expression_is_computed(update, column, kind, text, value):
+    assert update(kind, text, "-p", "k=7").err == ""
+    assert column("v").to_pylist() == [value]
+
+
+def test_what_only_looks_like_an_expression_is_never_stored(cli, address, update, column):
     update("string", "x")
     for text in [
-        *("now()", "upper(v)", "upper (v)", "lower('A') ", "v || 'x'", "'a' 'b'", "'open", "n"),
-        *("n + 1", "n-1", "2*n", "1 + 1", '"v"', "(v)", "v::int", "CURRENT_DATE", "$absent"),
+        *("now()", "uper(v)", "see f(x)", "lower('A'", "w || 'x'", "'a' 'b'", "'open", "n"),
+        *("n + 1", "n-1", "2*n", "1 + 1", '"w"', "(none)", "v::int", "CURRENT_DATE", "$absent"),
         *("CASE WHEN n THEN 1 END", "DATE '2026-02-30'", "DAET '2026-01-01'", "DEFAULT"),
     ]:
         assert cli("update", address, "t", "--set", f"v={text}", "--all").code == 2, text

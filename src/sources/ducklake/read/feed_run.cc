@@ -22,8 +22,6 @@ namespace {
 // The same rows in the order of the "files", with the columns that a ChangeSorter takes.
 Result<std::shared_ptr<const plan::Query>> ForSorting(const plan::Query& query) {
   std::vector<filter::ColumnPath> wanted;
-  wanted.reserve(query.output.size() + 2);
-  for (const int column : query.output) wanted.push_back(query.columns[column]);
   const arrow::Schema& names = query.table->name_schema();
   int snapshot = names.num_fields() - 1;
   while (snapshot > 0 && query.table->meta_column(snapshot) != table::MetaColumn::kSnapshotId)
@@ -36,7 +34,7 @@ Result<std::shared_ptr<const plan::Query>> ForSorting(const plan::Query& query) 
   for (const int index : {snapshot, 0}) {
     wanted.push_back({{index}, names.field(index)->name(), names.field(index)->type()});
   }
-  auto sorting = std::make_shared<plan::Query>(*query.WithOutput(std::move(wanted)));
+  auto sorting = std::make_shared<plan::Query>(*query.WithMoreOutput(wanted));
   sorting->options.ordered = true;
   sorting->options.limit.reset();
   return sorting;

@@ -276,7 +276,11 @@ Result<ArrayPtr> FitLiteral(const std::shared_ptr<arrow::Array>& value,
   if (!value || value->length() != 1) {
     return Error(ErrorKind::kArgument, "give exactly one value for \"", column.field->name(), "\"");
   }
-  return FitColumn(value->data(), column, types::CastPolicy::kAssign);
+  return FitLiterals(value->data(), column);
+}
+
+Result<ArrayPtr> FitLiterals(const ArrayPtr& values, const table::Column& column) {
+  return FitColumn(values, column, types::CastPolicy::kAssign);
 }
 
 Status CheckNulls(const arrow::ArrayData& values, const ColumnRule& rule) {

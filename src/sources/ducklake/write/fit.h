@@ -24,6 +24,8 @@ Status CheckWritable(const TableDefinition& table);
 // float, and a timestamp without a zone is in UTC. Errors name the column.
 Result<ArrayPtr> FitLiteral(const std::shared_ptr<arrow::Array>& value,
                             const table::Column& column);
+// The same for any number of values.
+Result<ArrayPtr> FitLiterals(const ArrayPtr& values, const table::Column& column);
 // An error if a column that is NOT NULL holds a null.
 Status CheckNulls(const arrow::ArrayData& values, const ColumnRule& rule);
 

@@ -35,6 +35,9 @@ Result<Written> Modify(const LakeState& table, Operation& operation, const Prepa
   return Conclude(table, result, operation);
 }
 
+// SQL for each of some columns.
+using Formulas = std::map<size_t, std::string>;
+
 // Replaces rows by new versions of them.
 class Rewriter {
  public:
@@ -53,7 +56,8 @@ class Rewriter {
         writer_(write, WithRowIds(write.table())) {}
 
   // REQUIRES: no row is replaced twice.
-  Status Rewrite(const Filter& where, const Editor& edit) {
+  // What is `computed` for a column, by its place in the table, reaches the editor in that place.
+  Status Rewrite(const Filter& where, const Editor& edit, const Formulas& computed = {}) {
     const table::TableSchema& schema = *table_.schema();
     std::vector<std::string> names;
     std::vector<size_t> places;
@@ -64,7 +68,12 @@ class Rewriter {
     }
     names.push_back(MetaName(schema, table::MetaColumn::kRowId));
     places.push_back(overwritten_.size());
-    ARROW_ASSIGN_OR_RAISE(const auto query, plan::Query::Make(table_.schema(), {where, names}));
+    ScanOptions options = {where, names};
+    for (const auto& [column, sql] : computed) {
+      options.computed.push_back({schema.columns()[column].field->name(), sql});
+      places.push_back(column);
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto query, plan::Query::Make(table_.schema(), std::move(options)));
     ARROW_ASSIGN_OR_RAISE(const plan::FileVerdicts judged,
                           plan::JudgeFiles(table_, *query, operation_));
     for (int64_t file = 0; file < table_.num_files(); ++file) {
@@ -100,38 +109,53 @@ class Rewriter {
   DataWriter writer_;
 };
 
-// One value for each of some columns.
-using NewValues = std::map<size_t, ArrayPtr>;
+struct NewValues {
+  std::map<size_t, ArrayPtr> given;  // One value for each of some columns.
+  Formulas computed;
+  std::vector<bool> overwritten;
+};
 
 Result<NewValues> FitAssignments(const TableDefinition& table,
                                  const std::vector<Assignment>& values) {
   ARROW_RETURN_NOT_OK(CheckWritable(table));
-  NewValues fitted;
+  NewValues fitted = {.overwritten = std::vector<bool>(table.columns.size())};
   for (const Assignment& assignment : values) {
     ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(assignment.column));
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr value, FitLiteral(assignment.value, *column));
-    ARROW_RETURN_NOT_OK(CheckNulls(*value, table.rules.at(column->field_id)));
-    if (!fitted.emplace(column - table.columns.data(), value).second) {
+    const size_t place = column - table.columns.data();
+    if (fitted.overwritten[place]) {
       return Error(ErrorKind::kArgument, "the column \"", assignment.column, "\" is set twice");
     }
+    fitted.overwritten[place] = true;
+    if (!assignment.value && !assignment.sql.empty()) {
+      fitted.computed[place] = assignment.sql;
+      continue;
+    }
+    ARROW_ASSIGN_OR_RAISE(fitted.given[place], FitLiteral(assignment.value, *column));
+    ARROW_RETURN_NOT_OK(CheckNulls(*fitted.given[place], table.rules.at(column->field_id)));
   }
   return fitted;
 }
 
 // An editor that makes no more copies of the values at once than fit `most_bytes`.
-Rewriter::Editor Assigning(const NewValues& values, int64_t most_bytes) {
+Rewriter::Editor Assigning(const TableDefinition& table, const NewValues& values,
+                           int64_t most_bytes) {
   int64_t row_bytes = 1;
-  for (const auto& [column, value] : values) row_bytes += BytesOf({value});
+  for (const auto& [column, value] : values.given) row_bytes += BytesOf({value});
   const int64_t step = std::max<int64_t>(1, most_bytes / row_bytes);
-  return [&values, step](const arrow::ArrayDataVector& columns, const Rows& positions,
-                         const RowVisitor& out) -> Status {
+  return [&table, &values, step](const arrow::ArrayDataVector& columns, const Rows& positions,
+                                 const RowVisitor& out) -> Status {
     for (int64_t first = 0; first < positions.count; first += step) {
       const int64_t rows = std::min(step, positions.count - first);
       arrow::ArrayDataVector edited = columns;
       for (ArrayPtr& column : edited) {
         if (column) column = column->Slice(first, rows);
       }
-      for (const auto& [column, value] : values) {
+      for (const auto& [place, sql] : values.computed) {
+        const table::Column& column = table.columns[place];
+        ARROW_ASSIGN_OR_RAISE(edited[place], FitLiterals(edited[place], column));
+        ARROW_RETURN_NOT_OK(CheckNulls(*edited[place], table.rules.at(column.field_id)));
+      }
+      for (const auto& [column, value] : values.given) {
         ARROW_ASSIGN_OR_RAISE(edited[column], types::Repeat(value, rows));
       }
       ARROW_RETURN_NOT_OK(out(edited, positions.Slice(first, rows)));
@@ -169,10 +193,9 @@ Result<Written> Update(const LakeState& table, const std::vector<Assignment>& va
   if (values.empty()) return Error(ErrorKind::kArgument, "an update needs a column to set");
   return Modify(table, operation, [&](TableWrite& write, Removal& removal, RowChanges& changes) {
     ARROW_ASSIGN_OR_RAISE(const NewValues fitted, FitAssignments(write.table(), values));
-    std::vector<bool> overwritten(write.table().columns.size());
-    for (const auto& [column, value] : fitted) overwritten[column] = true;
-    Rewriter rewriter(table, std::move(overwritten), write, removal);
-    ARROW_RETURN_NOT_OK(rewriter.Rewrite(where, Assigning(fitted, BatchBytes(operation))));
+    Rewriter rewriter(table, fitted.overwritten, write, removal);
+    ARROW_RETURN_NOT_OK(rewriter.Rewrite(
+        where, Assigning(write.table(), fitted, BatchBytes(operation)), fitted.computed));
     return rewriter.Finish(changes);
   });
 }
