@@ -45,6 +45,8 @@ class Graph {
   static arrow::Result<Graph> Make(const std::vector<Nodes>& nodes,
                                    const std::vector<Relationships>& relationships,
                                    const GraphOptions& options = {});
+  // The graph that a JSON file declares. docs/graphs.md describes the file.
+  static arrow::Result<Graph> Load(std::string_view path, const GraphOptions& options = {});
 
   arrow::Result<std::shared_ptr<arrow::Table>> Query(std::string_view cypher,
                                                      const CypherOptions& options = {}) const;

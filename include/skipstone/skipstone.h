@@ -6,6 +6,7 @@
 #include "skipstone/filter.h"
 #include "skipstone/gather.h"
 #include "skipstone/graph.h"
+#include "skipstone/hosts.h"
 #include "skipstone/index.h"
 #include "skipstone/lake.h"
 #include "skipstone/pending_append.h"
@@ -14,3 +15,4 @@
 #include "skipstone/scan.h"
 #include "skipstone/shards.h"
 #include "skipstone/table.h"
+#include "skipstone/text.h"

@@ -33,11 +33,13 @@ nb::object WrapRun(std::shared_ptr<Run> run);
 
 nb::dict WriteFields(const WriteResult& result);
 nb::dict CoverageFields(const IndexCoverage& coverage);
+const char* StripKindName(StripRun::Kind kind);
 // Adds the methods that manage indexes.
 void BindIndexes(nb::module_& module, nb::class_<TableHandle>& table);
 
 void BindContext(nb::module_& module);
-void BindExpression(nb::module_& module);
+void BindHosts(nb::module_& module);
+void BindText(nb::module_& module);
 void BindExpr(nb::module_& module);
 void BindRun(nb::module_& module);
 void BindTask(nb::module_& module);

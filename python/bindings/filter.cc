@@ -1,4 +1,5 @@
 #include <arrow/array/array_base.h>
+#include <arrow/buffer.h>
 #include <arrow/compute/expression.h>
 #include <arrow/table.h>
 
@@ -13,6 +14,12 @@
 #include "skipstone/literal.h"
 
 namespace skipstone::python {
+
+arrow::compute::Expression ToExpression(const nb::bytes& serialized) {
+  // A copy, since the expression's literals point into the buffer.
+  return Check(
+      arrow::compute::Deserialize(arrow::Buffer::FromString(std::string(View(serialized)))));
+}
 
 Filter ToFilter(const nb::tuple& parts) {
   Filter filter{.sql = std::string(View(nb::cast<nb::bytes>(parts[0])))};

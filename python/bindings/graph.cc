@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "api/graph_file.h"
 #include "api/wide_ids.h"
 #include "call.h"
 #include "classes.h"
@@ -34,6 +35,19 @@ Graph MakeGraph(const nb::list& nodes, const nb::list& relationships, GraphMode 
       Blocking([&] { return Graph::Make(all_nodes, all_relationships, {mode, in.context}); });
   if (wide_ids) WidenIds(graph);
   return graph;
+}
+
+// The graph, its labels and types, its tables, and its lake's address.
+nb::tuple LoadGraph(const nb::bytes& path, GraphMode mode, const ContextHandle& in, bool wide_ids) {
+  const std::string_view view = View(path);
+  const GraphFile file = Blocking([&] { return GraphFile::Read(view, in.context); });
+  const Graph graph =
+      Blocking([&] { return Graph::Make(file.nodes, file.relationships, {mode, in.context}); });
+  if (wide_ids) WidenIds(graph);
+  nb::list names = ListOf(file.nodes, [](const Nodes& each) { return Text(each.label); });
+  for (const Relationships& each : file.relationships) names.append(Text(each.type));
+  const nb::list tables = ListOf(file.tables, [](const auto& table) { return TableHandle{table}; });
+  return nb::make_tuple(graph, names, tables, Path(file.lake_address));
 }
 
 // Returns (graph.*verb)(text, options). A query and its parameters arrive as a filter does.
@@ -77,6 +91,7 @@ void BindGraph(nb::module_& module) {
   using Self = const Graph&;
   nb::class_<Graph>(module, "Graph")
       .def_static("make", MakeGraph)
+      .def_static("load", LoadGraph)
       .def("query",
            [](Self self, const nb::tuple& query, Lookup lookup) {
              return ExportTable(Ask(self, &Graph::Query, query, lookup));

@@ -9,7 +9,8 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   if (arrow::py::import_pyarrow() != 0) throw nb::python_error();
   BindContext(module);
-  BindExpression(module);
+  BindHosts(module);
+  BindText(module);
   BindExpr(module);
   BindRun(module);
   BindTask(module);

@@ -20,9 +20,8 @@ nb::dict LevelFields(const ExplainLevel& level) {
 }
 
 nb::dict StripFields(const StripRun& run) {
-  constexpr std::array kKinds = {"skipped", "read", "matched"};
   nb::dict fields;
-  fields["kind"] = kKinds.at(static_cast<size_t>(run.kind));
+  fields["kind"] = StripKindName(run.kind);
   fields["share"] = run.share;
   return fields;
 }
@@ -62,6 +61,11 @@ nb::dict VerificationFields(const Verification& verification) {
 }
 
 }  // namespace
+
+const char* StripKindName(StripRun::Kind kind) {
+  constexpr std::array kKinds = {"skipped", "read", "matched"};
+  return kKinds.at(static_cast<size_t>(kind));
+}
 
 void BindScan(nb::module_& module) {
   using Self = const Scan&;

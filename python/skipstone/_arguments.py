@@ -3,17 +3,14 @@
 import enum
 import operator
 import os
-import re
 import reprlib
 from collections.abc import Iterable, Mapping
-from decimal import Decimal
 from typing import Any, TypeVar
 
+from . import _core
 from .errors import ArgumentError
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
-
-_SIZE = re.compile(r"\s*([0-9]+(?:\.[0-9]+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
 
 def refuse(name: str, wanted: str, value: object) -> ArgumentError:
@@ -38,11 +35,10 @@ def flag(name: str, value: object) -> bool:
 def byte_count(name: str, value: int | str) -> int:
     """From a number of bytes, or from text such as "2GiB" (1024³ each) or "2GB" (1000³ each)."""
     if isinstance(value, str):
-        match = _SIZE.fullmatch(value)
-        if not match:
-            raise refuse(name, "a size such as '512MiB' or '2GB'", value)
-        power = "kmgt".index(match[2].lower()) + 1 if match[2] else 0
-        value = int(Decimal(match[1]) * (1024 if match[3] else 1000) ** power)
+        try:
+            value = _core.parse_size(value)
+        except ArgumentError:
+            raise refuse(name, "a size such as '512MiB' or '2GB'", value) from None
     return integer(name, value, least=1)
 
 
@@ -89,7 +85,7 @@ def path(name: str, value: Any, wanted: str = "a path") -> bytes:
 
 
 def is_lake(source: str) -> bool:
-    return source.startswith(("ducklake:", "postgres:", "postgresql:", "sqlite:"))
+    return _core.is_lake(source)
 
 
 def address(value: object) -> bytes:

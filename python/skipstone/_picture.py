@@ -1,20 +1,18 @@
-"""Drawing an explanation: a strip of characters for terminals, and an SVG picture."""
+"""Drawing an explanation as an SVG picture."""
 
 import html
-import math
 import re
 import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from . import _core
 from ._text import counted, printable, size
 
 if TYPE_CHECKING:
     from .reports import Explanation, StripRun
 
-# Where zones share a cell, the later kind shows, so that nothing that is read is ever hidden.
 _LABELS = {"skipped": "skipped", "matched": "fully matched", "read": "partly read"}
-_MARKS = {"skipped": ".", "matched": "#", "read": "+"}
 _COLOURS = {"skipped": "#dde1e6", "matched": "#0f62a8", "read": "#e8871a"}
 _KEPT, _INK, _FAINT = "#4d5966", "#1c232b", "#59636e"
 
@@ -22,26 +20,6 @@ _WIDTH, _MARGIN = 840, 24
 _INNER = _WIDTH - 2 * _MARGIN
 _CELL = 3
 _NOT_XML = re.compile("[\ufffe\uffff]")
-
-
-def cells(strip: "list[StripRun]", count: int) -> list[str]:
-    """The kind of each of `count` equal parts of the table."""
-    rank = list(_LABELS).index
-    kinds = ["skipped"] * count
-    start = 0.0
-    for run in strip:
-        end = start + run.share * count
-        # The sum of the shares is not exact, and must not spill into the next cell.
-        first = min(math.floor(start + 1e-9), count - 1)
-        for cell in range(first, min(max(math.ceil(end - 1e-9), first + 1), count)):
-            kinds[cell] = max(kinds[cell], run.kind, key=rank)
-        start = end
-    return kinds
-
-
-def strip_lines(strip: "list[StripRun]") -> list[str]:
-    legend = "  ".join(f"{_MARKS[kind]} {label}" for kind, label in _LABELS.items())
-    return ["[" + "".join(_MARKS[kind] for kind in cells(strip, 72)) + "]", f" {legend}"]
 
 
 def _text(x: float, y: float, text: str, style: str = "") -> str:
@@ -56,7 +34,7 @@ def _box(x: float, y: float, width: float, height: float, colour: str) -> str:
 def _strip(strip: "list[StripRun]", top: int) -> Iterator[str]:
     yield _text(_MARGIN, top, "The table, in file order", f'fill="{_FAINT}"')
     yield _box(_MARGIN, top + 8, _INNER, 36, _COLOURS["skipped"])
-    kinds = cells(strip, _INNER // _CELL)
+    kinds = _core.strip_cells(strip, _INNER // _CELL)
     first = 0
     for cell, kind in enumerate([*kinds[1:], None], start=1):
         if kind != kinds[first]:

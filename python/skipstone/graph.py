@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import pyarrow as pa
 
 from . import _arguments, _core, _filter, _text
-from ._graph_file import GraphFile
 from .context import Context, or_default
 from .gather import Lookup
 from .graph_reports import GraphPlan, GraphProfile, GraphStep, GraphTableInfo
@@ -124,19 +123,22 @@ class Graph:
         context: Context | None = None,
     ) -> "Graph":
         """The graph that a JSON file declares. docs/graphs.md describes the file."""
-        return Graph._from_file(GraphFile(path, or_default(context)), mode, wide_ids)
+        return Graph._load(path, mode, wide_ids, or_default(context))[0]
 
     @staticmethod
-    def _from_file(file: GraphFile, mode: _Mode, wide_ids: bool = False) -> "Graph":
-        return Graph(
-            [Nodes(e["label"], table, key=e["key"]) for e, table in file.nodes],
-            [
-                Relationships(e["type"], table, e["from"], e["to"], src=e["src"], dst=e["dst"])
-                for e, table in file.relationships
-            ],
-            mode=mode,
-            wide_ids=wide_ids,
+    def _load(
+        path: str | os.PathLike[str], mode: _Mode, wide_ids: bool, context: Context
+    ) -> "tuple[Graph, list[Table], str]":
+        """With the tables that the file names, and its lake's address or an empty string."""
+        graph = Graph.__new__(Graph)
+        graph._context = context
+        graph._core, graph._names, tables, lake_address = _core.Graph.load(
+            _arguments.path("path", path),
+            _arguments.choice("mode", mode, _core.GraphMode),
+            context._core,
+            _arguments.flag("wide_ids", wide_ids),
         )
+        return graph, [Table(table, context) for table in tables], lake_address
 
     @property
     def context(self) -> Context:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from ._text import aligned, printable
+from . import _core
 from .reports import Stats
 
 
@@ -28,15 +28,7 @@ class GraphPlan:
     steps: list[GraphStep]
 
     def __str__(self) -> str:
-        ran = self.steps[0].rows is not None
-        lines = [["step", "lookup", "estimate", *(["reached", "rows"] if ran else [])]]
-        for step in self.steps:
-            lookups = "; ".join(f"{name}: {how}" for name, how in step.lookups.items())
-            counts = [step.estimated_rows, *([step.rows_reached, step.rows] if ran else [])]
-            lines.append(
-                [printable(step.description), printable(lookups), *(f"{n:,}" for n in counts)]
-            )
-        return "\n".join(aligned(lines, text_columns=2))
+        return _core.plan_text(self)
 
 
 @dataclass(frozen=True)

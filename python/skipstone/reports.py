@@ -3,12 +3,7 @@
 from dataclasses import astuple, dataclass, field
 from typing import Literal
 
-from . import _picture
-from ._text import aligned, counted, printable, size
-
-
-def _notes(notes: list[str]) -> list[str]:
-    return [f"note: {printable(note)}" for note in notes]
+from . import _core, _picture
 
 
 @dataclass(frozen=True)
@@ -28,14 +23,7 @@ class Stats:
         return Stats(*(a - b for a, b in zip(astuple(self), astuple(earlier), strict=True)))
 
     def __str__(self) -> str:
-        files = counted(self.data_files_opened, "data file")
-        if self.delete_files_opened:
-            files += " and " + counted(self.delete_files_opened, "delete file")
-        return (
-            f"opened {files}; read {counted(self.footers_read, 'footer')} and "
-            f"{counted(self.pages_read, 'page')}, "
-            f"{size(self.bytes_read)} in {counted(self.read_calls, 'call')}"
-        )
+        return _core.stats_text(self)
 
 
 @dataclass(frozen=True)
@@ -85,8 +73,7 @@ class IndexCoverage:
     files_total: int
 
     def __str__(self) -> str:
-        files = f"{self.files_covered:,} of {counted(self.files_total, 'file')}"
-        return f"{self.kind} on {printable(self.column)} covers {files}"
+        return _core.coverage_text(self)
 
 
 @dataclass(frozen=True)
@@ -130,19 +117,7 @@ class Explanation:
         return _picture.svg(self, title)
 
     def __str__(self) -> str:
-        rows = [["level", "evidence", "total", "skipped", "kept", "fully matched"]]
-        for level in self.levels:
-            numbers = (level.total, level.skipped, level.kept, level.fully_matched)
-            rows.append([level.unit, printable(level.evidence), *(f"{n:,}" for n in numbers)])
-        summary = (
-            f"left to read: {counted(self.rows_to_read, 'row')} "
-            f"({self.rows_fully_matched:,} need no filtering), "
-            f"at most {size(self.bytes_to_read)} of {size(self.bytes_in_files)}"
-        )
-        funnel = aligned(rows, text_columns=2) if self.levels else []
-        strip = _picture.strip_lines(self.strip) if self.strip else []
-        indexes = [f"index: {item}" for item in self.coverage]
-        return "\n".join([*funnel, *strip, summary, *indexes, *_notes(self.notes)])
+        return _core.explanation_text(self)
 
 
 @dataclass(frozen=True)
@@ -157,11 +132,7 @@ class Lie:
     matching_rows: int
 
     def __str__(self) -> str:
-        claim = "every row" if self.claimed_all else "no row"
-        return printable(
-            f"{self.path}, {self.zone}: by the {self.evidence} {claim} matches, "
-            f"but the true count is {self.matching_rows:,} of {self.rows:,}"
-        )
+        return _core.lie_text(self)
 
 
 @dataclass(frozen=True)
@@ -178,12 +149,7 @@ class Verification:
         return self.ok
 
     def __str__(self) -> str:
-        summary = (
-            f"{'ok' if self.ok else 'WRONG'}: {counted(self.rows_with_skipping, 'row')} with "
-            f"skipping, {self.rows_without_skipping:,} without; "
-            f"{counted(self.zones_checked, 'zone')} checked"
-        )
-        return "\n".join([*map(str, self.lies), summary])
+        return _core.verification_text(self)
 
 
 @dataclass(frozen=True)
@@ -203,18 +169,7 @@ class TableInfo:
     notes: list[str]
 
     def __str__(self) -> str:
-        rows = [
-            ["files", f"{self.files:,} ({size(self.bytes)})"],
-            ["rows", f"{self.rows:,}"],
-            ["row groups", f"{self.row_groups:,}"],
-            ["  with a page index", f"{self.row_groups_with_page_index:,}"],
-            ["  with a Bloom filter", f"{self.row_groups_with_bloom_filter:,}"],
-            ["partitioned by", printable(", ".join(self.partition_columns)) or "nothing"],
-            ["codecs", printable(", ".join(self.codecs))],
-            ["written by", printable(", ".join(self.writers))],
-            *(["index", str(item)] for item in self.coverage),
-        ]
-        return "\n".join([*aligned(rows, text_columns=2), *_notes(self.notes)])
+        return _core.info_text(self)
 
 
 @dataclass(frozen=True)
@@ -235,15 +190,7 @@ class WriteResult:
         return range(self.first_row_id, self.first_row_id + self.rows_inserted)
 
     def __str__(self) -> str:
-        counts = [
-            ("inserted", self.rows_inserted, "row"),
-            ("updated", self.rows_updated, "row"),
-            ("deleted", self.rows_deleted, "row"),
-            ("added", self.files_added, "file"),
-            ("removed", self.files_removed, "file"),
-        ]
-        done = [f"{verb} {counted(count, noun)}" for verb, count, noun in counts if count]
-        return f"snapshot {self.snapshot_id}: {', '.join(done) or 'no row or file changed'}"
+        return _core.write_text(self)
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,10 @@ bool JsonReader::Parse(std::string_view text) {
   return !state_->reader.Parse<kFlags>(in, tape).IsError() && in.Tell() == text.size();
 }
 
+size_t JsonReader::error_position() const { return state_->reader.GetErrorOffset(); }
+
+void JsonReader::Rewind() { state_->current = 0; }
+
 bool JsonReader::Descend(std::span<const JsonStep> path) {
   const auto& tokens = state_->tape.tokens;
   for (const JsonStep& step : path) {
@@ -130,6 +134,20 @@ bool JsonReader::Descend(std::span<const JsonStep> path) {
 bool JsonReader::is_null() const {
   const JsonTape::Token& token = state_->token();
   return token.kind == JsonTape::Kind::kWord && state_->tape.TextOf(token) == "null";
+}
+
+bool JsonReader::is_string() const { return state_->token().kind == JsonTape::Kind::kString; }
+bool JsonReader::is_array() const { return state_->token().kind == JsonTape::Kind::kArray; }
+
+std::optional<std::vector<std::string>> JsonReader::keys() const {
+  if (state_->token().kind != JsonTape::Kind::kObject) return std::nullopt;
+  const auto& tokens = state_->tape.tokens;
+  std::vector<std::string> keys;
+  for (size_t key = state_->current + 1; key + 1 < state_->token().next;
+       key = tokens[key + 1].next) {
+    keys.emplace_back(state_->tape.TextOf(tokens[key]));
+  }
+  return keys;
 }
 
 int64_t JsonReader::array_length() const {

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace skipstone::types {
 
@@ -30,12 +31,20 @@ class JsonReader {
 
   // Whether `text` is JSON. If so, the whole of it becomes the current value.
   bool Parse(std::string_view text);
+  // The byte at which the last Parse() failed.
+  size_t error_position() const;
+  // Makes the whole document current again.
+  void Rewind();
   // Makes a part of the current value current. False if it has no such part.
   bool Descend(std::span<const JsonStep> path);
 
   // These are about the current value, and a view stays valid until the next call.
 
   bool is_null() const;
+  bool is_string() const;
+  bool is_array() const;
+  // In order, with any repeats. Unset for anything but an object.
+  std::optional<std::vector<std::string>> keys() const;
   // 0 for anything but an array.
   int64_t array_length() const;
   // Without white space.

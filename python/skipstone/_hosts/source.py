@@ -1,44 +1,64 @@
 """The part of a table that a host is given."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import pyarrow as pa
 
-from .. import _text
+from .. import _arguments, _arrow, _core, _text
 from ..errors import ArgumentError
-from . import types
-from .conditions import Conditions
+from ..scan import Scan
+from ..table import Table, _scan_options
 
-if TYPE_CHECKING:
-    from ..scan import Scan
-    from ..table import Table
+_NAMES = dict(zip(_core.Host, ["DuckDB", "DuckDB", "Polars", "Spark"], strict=True))
 
-_META = {mark + name for name in ("rowid", "snapshot_id", "filename") for mark in ("", "_")}
+
+def host_schema(schema: pa.Schema, host: _core.Host) -> pa.Schema:
+    return _arrow.import_schema(_core.host_schema(schema, host))
+
+
+def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """Casts by position. Only nanoseconds may be lost, by rounding towards zero."""
+    if batch.schema.equals(schema):
+        return batch
+    return _arrow.import_batch(*_core.cast_for_host(batch, schema))
+
+
+def scan_with(
+    table: Table,
+    where: "_core._Filter",
+    columns: list[str] | None,
+    limit: int | None,
+    ordered: bool,
+) -> Scan:
+    """Unlike a user's filter, this one may have both SQL and what a host has pushed down."""
+    options: Any = where, *_scan_options(None, None, columns, limit, ordered, True, "tuned")[1:]
+    return Scan(table._core.scan(options), table.context)
 
 
 class Source:
-    """Some whole columns of one state of a table, in the types that a host takes."""
+    """Columns or fields of structs, of one state of a table, in the types that a host takes."""
 
-    def __init__(
-        self, table: "Table", columns: Iterable[str] | None, host: str, rule: types.Rule
-    ) -> None:
+    def __init__(self, table: Table, columns: Iterable[str] | None, host: _core.Host) -> None:
         self.table = table._pinned()
         self._chosen = columns is not None
+        if isinstance(columns, Mapping):
+            raise _arguments.refuse("columns", "a list of names", columns)
         self.schema = self.table.scan(columns=columns).schema
-        if not self.schema.names:
-            raise ArgumentError(f"{host} needs at least one column")
-        unused = _META | set(self.table.schema.names)
-        for name in self.schema.names:
-            if name not in unused:
-                raise ArgumentError(
-                    f'{host} takes whole columns, each once, so not "{_text.printable(name)}"'
-                )
-            unused.remove(name)
-        self.host_schema = types.host_schema(self.schema, host, rule)
+        names = self.schema.names
+        if not names:
+            raise ArgumentError(f"{_NAMES[host]} needs at least one column")
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise ArgumentError(
+                f'{_NAMES[host]} takes each column once, and "{_text.printable(twice)}" is repeated'
+            )
+        self.host_schema = host_schema(self.schema, host)
 
-    def conditions(self) -> Conditions:
-        return Conditions(self.schema, self.host_schema)
+    def view(self, host_schema: pa.Schema | None = None) -> tuple[Any, pa.Schema, pa.Schema]:
+        """For the engine's translation of filters."""
+        seen = self.host_schema if host_schema is None else host_schema
+        return self.table._core, self.schema, seen
 
     def columns(self, names: list[str]) -> list[str] | None:
         """For a scan. A host names all columns where its user named none.
@@ -47,12 +67,8 @@ class Source:
         """
         return None if not self._chosen and names == self.schema.names else names
 
-    def host_schema_of(self, names: list[str]) -> pa.Schema:
-        return pa.schema([self.host_schema.field(name) for name in names])
-
-    def batches(self, scan: "Scan") -> Iterator[pa.RecordBatch]:
-        schema = self.host_schema_of(scan.schema.names)
-        as_they_are = schema.equals(scan.schema)
+    def batches(self, scan: Scan) -> Iterator[pa.RecordBatch]:
+        schema = pa.schema([self.host_schema.field(name) for name in scan.schema.names])
         with scan.to_batches() as run:
             for batch in run:
-                yield batch if as_they_are else types.conform(batch, schema)
+                yield conform(batch, schema)

@@ -5,15 +5,19 @@ from typing import Annotated
 import pyarrow as pa
 from typer import Argument, Option
 
+from .. import _arguments, _arrow, _core
 from .._text import counted, printable
 from ..errors import ArgumentError
-from .column_types import column
 from .given_values import given_value
 from .lake import Address, TableName
 from .options import Connecting
 from .write import Layout, LayoutName, PartitionBy, SortBy
 
 ColumnName = Annotated[str, Argument(metavar="COLUMN", help="The column's name.")]
+
+
+def _column(text: str) -> "pa.Field[pa.DataType]":
+    return _arrow.import_schema(_core.parse_column(_arguments.text("a column", text))).field(0)
 
 
 def _say(snapshot: int | None, done: str) -> None:
@@ -48,7 +52,7 @@ def create_table(
       skipstone create-table ducklake:sqlite:lake.db events ts:timestamptz 'tags:list<string>' \\
         --partition-by 'year(ts)' --partition-by 'month(ts)' --sort-by ts
     """
-    fields = list(map(column, columns))
+    fields = list(map(_column, columns))
     required = {each.lower() for each in not_null or []}
     if unknown := required - {field.name.lower() for field in fields}:
         raise ArgumentError(f"--not-null names {min(unknown)!r}, which is none of the columns")
@@ -94,7 +98,7 @@ def add_column(
     Example:
       skipstone add-column ducklake:sqlite:lake.db events retries:int32 --default 0
     """
-    field = column(added)
+    field = _column(added)
     with connecting.lake(address) as lake:
         table = lake.table(name)
         value = None

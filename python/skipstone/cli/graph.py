@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from .._graph_file import GraphFile
 from .._local_path import local_path
 from ..errors import ArgumentError
 from ..gather import Lookup
@@ -63,14 +62,13 @@ def graph(
     params = parameters(param, param_json)
     with running.context() as context:
         with ProgressBar("matching"):
-            declared = GraphFile(file, context)
-            ask = Graph._from_file(declared, mode)
+            ask, tables, lake_address = Graph._load(file, mode, False, context)
             report = (ask.explain if explain else ask.profile)(query, params=params, lookup=lookup)
         if not isinstance(report, GraphProfile):
             print(report)
             return
-        inputs = [local_path(file), *catalog_files(declared.lake_address or "")]
-        inputs += [path for table in declared.tables for path in table.files]
+        inputs = [local_path(file), *catalog_files(lake_address)]
+        inputs += [path for table in tables for path in table.files]
         out.write(report.result.schema, report.result.to_batches(), inputs=inputs)
         if profile:
             sys.stdout.flush()

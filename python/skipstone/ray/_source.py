@@ -14,9 +14,10 @@ from ray.data import DataContext, Dataset, Datasource, ReadTask
 from ray.data.block import BlockAccessor
 from ray.data.expressions import Expr
 
-from .. import _arguments, _core, _filter
+from .. import _arguments, _core, _expr, _filter
+from .._hosts.source import scan_with
 from ..context import StorageOptions, default_context
-from ..errors import ArgumentError, FilterError, SchemaError
+from ..errors import ArgumentError, SchemaError
 from ..scan import Scan
 from ..table import Table
 from . import _predicate, _tasks
@@ -63,7 +64,7 @@ class _Query:
 
     sql: bytes
     params: "dict[bytes, tuple[pa.Array[Any], bool]]"
-    expression: pc.Expression | None
+    condition: _core.Expr | None
     spellings: dict[str, str]  # How each of the caller's columns was asked for.
     limit: int | None
     names: list[str] | None  # Those that Ray wants. None: all of the table's.
@@ -75,20 +76,12 @@ class _Query:
             needed = _predicate.columns_of(self.residual) or set()
             names = names + sorted(needed - set(names))
         columns = None if names is None else [self.spellings[name] for name in names]
-        options = (
-            (self.sql, self.params, _filter.encode(self.expression, None)[2]),
-            _arguments.column_names(columns),
-            self.limit,
-            ordered,
-            True,
-            _core.Decoder.tuned,
-            b"",
-        )
-        return Scan(table._core.scan(options), table.context)
+        where = self.sql, self.params, self.condition
+        return scan_with(table, where, columns, self.limit, ordered)
 
-    def narrowed(self, expression: pc.Expression) -> Self:
-        both = expression if self.expression is None else self.expression & expression
-        return replace(self, expression=both)
+    def narrowed(self, condition: _core.Expr) -> Self:
+        both = condition if self.condition is None else _expr.call("and", self.condition, condition)
+        return replace(self, condition=both)
 
 
 class SkipstoneDatasource(Datasource):
@@ -139,15 +132,13 @@ class SkipstoneDatasource(Datasource):
         return narrower
 
     def _with_condition(self, query: _Query, condition: Expr) -> _Query:
-        expression = _predicate.translate(condition, self._schema)
-        if expression is not None:
-            narrower = query.narrowed(expression)
-            try:
-                narrower.scan(self._pinned.table)
-            except (FilterError, SchemaError):
-                pass  # Ray has the last word, be it an answer or an error.
-            else:
-                return narrower
+        view = self._pinned.table._core, self._schema, self._schema
+        translated = _predicate.translate(condition, self._schema)
+        ours, exact = _core.translate_host_filter(view, translated)
+        if ours is not None:
+            query = query.narrowed(ours)
+        if exact:
+            return query
         both = condition if query.residual is None else query.residual & condition
         return replace(query, residual=both)
 
@@ -233,7 +224,7 @@ def read_table(
     footers: FooterPool,
     storage_options: StorageOptions | None,
 ) -> Dataset:
-    sql, values, _ = _filter.encode(where, params)
+    sql, values, arrow = _filter.encode(where, params)
     encoded = _arguments.column_names(columns)
     asked = None if encoded is None else [name.decode(errors="surrogateescape") for name in encoded]
     table = table._pinned()
@@ -243,7 +234,7 @@ def read_table(
     query = _Query(
         sql,
         values,
-        None if isinstance(where, str) else where,
+        _core.Expr.opaque(arrow) if isinstance(arrow, bytes) else arrow,
         dict(zip(names, asked or names, strict=True)),
         limit,
         None if asked is None else names,

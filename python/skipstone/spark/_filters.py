@@ -1,4 +1,4 @@
-"""Spark's filters as one that keeps at least their rows. Spark tests those again."""
+"""Spells Spark's filters as trees for the engine. Spark tests the rows again."""
 
 import datetime
 import decimal
@@ -7,52 +7,50 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import datasource as spark
 
+from .._core import Expr
+from .._expr import call, column, list_of, literal
 from .._filter import from_values
-from .._hosts.conditions import ANYTHING, Column, Conditions, any_of, maybe_not
+from .._hosts.tree import UNKNOWN, type_at
 
-_OPERATORS: dict[type, str] = {
-    spark.EqualTo: "=",
-    spark.LessThan: "<",
-    spark.LessThanOrEqual: "<=",
-    spark.GreaterThan: ">",
-    spark.GreaterThanOrEqual: ">=",
-}
-_TESTS: dict[type, str] = {spark.IsNull: "IS NULL", spark.IsNotNull: "IS NOT NULL"}
-_PATTERNS: dict[type, str] = {
-    spark.StringStartsWith: "{}%",
-    spark.StringEndsWith: "%{}",
-    spark.StringContains: "%{}%",
+_NULL_TESTS: dict[type, str] = {spark.IsNull: "is_null", spark.IsNotNull: "is_not_null"}
+_WITH_A_VALUE: dict[type, str] = {
+    spark.EqualTo: "equal",
+    spark.LessThan: "less",
+    spark.LessThanOrEqual: "less_equal",
+    spark.GreaterThan: "greater",
+    spark.GreaterThanOrEqual: "greater_equal",
+    spark.StringStartsWith: "starts_with",
+    spark.StringEndsWith: "ends_with",
+    spark.StringContains: "contains",
 }
 
 
-def translate(test: Any, conditions: Conditions, *, negated: bool = False) -> str:
+def translate(test: Any, schema: pa.Schema) -> Expr:
     kind = type(test)
     if kind is spark.Not:
-        return translate(test.child, conditions, negated=not negated)
-    column = conditions.column(getattr(test, "attribute", ()))
-    if column is None:
-        return ANYTHING
-    if kind in _TESTS:
-        return maybe_not(f"{column.sql} {_TESTS[kind]}", negated)
+        return call("not", translate(test.child, schema))
+    path = getattr(test, "attribute", ())
+    if not path or (stored := type_at(schema, path)) is None:
+        return UNKNOWN
+    subject = column(*path)
+    if kind in _NULL_TESTS:
+        return call(_NULL_TESTS[kind], subject)
     values = list(test.value) if kind is spark.In else [getattr(test, "value", None)]
-    if not all(_is_intact(value, column) for value in values):
-        return ANYTHING
+    if not all(_is_intact(value, stored) for value in values):
+        return UNKNOWN
     if kind is spark.In:
-        return conditions.may_be_in(column, from_values(values), negated=negated)
-    if kind in _PATTERNS:
-        return maybe_not(conditions.like(column, _PATTERNS[kind], test.value), negated)
-    if kind in _OPERATORS:
-        exact = conditions.compare(column, _OPERATORS[kind], from_values(values)[0])
-        return maybe_not(exact, negated)
+        return call("loose_in", subject, list_of(from_values(values)))
     if kind is spark.EqualNullSafe:
-        exact = maybe_not(conditions.compare(column, "=", from_values(values)[0]), negated)
-        return any_of([exact, f"{column.sql} IS NULL"]) if negated else exact
-    return ANYTHING
+        equal = call("equal", subject, literal(test.value))
+        return call("and", equal, call("is_not_null", subject))
+    if kind in _WITH_A_VALUE:
+        return call(_WITH_A_VALUE[kind], subject, literal(test.value))
+    return UNKNOWN
 
 
-def _is_intact(value: object, column: Column) -> bool:
+def _is_intact(value: object, stored: pa.DataType) -> bool:
     """Whether this is surely the filter's value, and compares with the column as in Spark."""
-    if isinstance(column.type, pa.BaseExtensionType) or pa.types.is_nested(column.type):
+    if isinstance(stored, pa.BaseExtensionType) or pa.types.is_nested(stored):
         return False
     if isinstance(value, decimal.Decimal):
         # PySpark has rounded it to this many digits.
@@ -61,4 +59,4 @@ def _is_intact(value: object, column: Column) -> bool:
         # It has been through Java's old calendar, which lacks some days and local times.
         return value.year > 1900
     # Other times and intervals arrive as text, if at all.
-    return isinstance(value, int | float | str | bytes) and not pa.types.is_temporal(column.type)
+    return isinstance(value, int | float | str | bytes) and not pa.types.is_temporal(stored)

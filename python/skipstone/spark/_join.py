@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from .. import _arguments
 from .._group_join import GroupJoin, How
-from .._hosts import types
+from .._hosts.source import conform
 from .._join_keys import Names
 from ..context import StorageOptions
 from ..scan import Scan
@@ -52,11 +52,11 @@ def join(
         for number in (n.as_py() for batch in numbers for n in batch.column(0)):
             for group in bins[number]:
                 sides = (
-                    pa.Table.from_batches(_tasks.batches(tasks, None, context), side)
+                    pa.Table.from_batches(_tasks.batches(tasks, context), side)
                     for tasks, side in zip((group.left, group.right), schemas, strict=True)
                 )
                 for batch in joiner.join(*sides).to_batches(max_chunksize=65_536):
-                    yield types.conform(batch, schema)
+                    yield conform(batch, schema)
 
     return spark.range(len(bins), numPartitions=max(len(bins), 1)).mapInArrow(run, result)
 

@@ -9,10 +9,9 @@ from pyspark.sql import SparkSession
 from pyspark.sql.datasource import DataSource, DataSourceReader, Filter, InputPartition
 from pyspark.sql.types import StructType
 
-from .. import _core
-from .._hosts import types
-from .._hosts.conditions import Conditions, all_of
-from .._hosts.source import Source
+from .. import _core, _filter
+from .._expr import call
+from .._hosts.source import Source, conform, scan_with
 from ..context import or_default
 from ..table import Table
 from ..task import Task
@@ -61,13 +60,12 @@ class SkipstoneDataSource(DataSource):
 
 
 def _source(table: Table, columns: list[str] | None) -> Source:
-    return Source(table, columns, "Spark", _types.host_type)
+    return Source(table, columns, _core.Host.spark)
 
 
 @dataclass
 class _Partition(InputPartition):
-    tasks: list[Task]
-    limit: int | None = None
+    task: Task
 
 
 class _Reader(DataSourceReader):
@@ -82,35 +80,37 @@ class _Reader(DataSourceReader):
         return {"_schema": self._schema, "_options": self._options}
 
     def partitions(self) -> list[InputPartition]:
-        options, conditions = self._options, self._conditions()
-        where = [] if options.where is None else [options.where + "\n"]
+        options, source = self._options, self._source
+        sql, params, pushed = _filter.encode(options.where, None)
         # A limit comes before the query's own filters.
-        if options.limit is None:
-            where += [_filters.translate(test, conditions) for test in self._pushed]
-        scan = self._source.table.scan(
-            all_of(where),
-            params=conditions.params,
-            columns=self._source.columns(self._source.schema.names),
-            limit=options.limit,
+        if self._pushed and options.limit is None:
+            tests = call("and", *(_filters.translate(test, source.schema) for test in self._pushed))
+            pushed, _ = _core.translate_host_filter(source.view(self._filtered_as()), tests)
+        scan = scan_with(
+            source.table,
+            (sql, params, pushed),
+            source.columns(source.schema.names),
+            options.limit,
             # So that every action, and every retry, gets the same rows.
             ordered=options.limit is not None,
         )
-        return list(_partitions(scan.plan(task_bytes=options.task_bytes), options.limit))
+        tasks = _core.cut_to_limit(scan._core.plan(options.task_bytes))
+        return [_Partition(Task(task, source.table.context)) for task in tasks]
 
-    def _conditions(self) -> Conditions:
-        """On the columns to which the user's schema gives no other type or collation."""
+    def _filtered_as(self) -> pa.Schema:
+        """The columns to which the user's schema gives no other type or collation."""
         ours = self._source.schema
         usual = {field.name: field.dataType for field in _types.spark_schema(ours)}
         same = [field for field in self._schema if field.dataType == usual.get(field.name)]
-        return Conditions(ours, _types.arrow_schema(StructType(same)))
+        return _types.arrow_schema(StructType(same))
 
     def read(self, partition: InputPartition) -> Iterator[pa.RecordBatch]:
         # Spark makes up a partition where there are none.
         if isinstance(partition, _Partition):
             schema = _types.arrow_schema(self._schema)
             context = _tasks.context(self._options.storage)
-            for batch in _tasks.batches(partition.tasks, partition.limit, context):
-                yield types.conform(batch, schema)
+            for batch in _tasks.batches([partition.task], context):
+                yield conform(batch, schema)
 
 
 class _PushdownReader(_Reader):
@@ -119,17 +119,3 @@ class _PushdownReader(_Reader):
     def pushFilters(self, filters: list[Filter]) -> Iterable[Filter]:
         self._pushed = filters
         return filters
-
-
-def _partitions(tasks: list[Task], limit: int | None) -> Iterator[_Partition]:
-    """One for each task. Under a limit, the rest are one from the first whose count is unknown."""
-    for index, task in enumerate(tasks):
-        rows = task.num_rows
-        if limit is None:
-            yield _Partition([task])
-        elif rows is None or rows >= limit:
-            yield _Partition(tasks[index:], limit)
-            return
-        else:
-            yield _Partition([task])
-            limit -= rows

@@ -25,13 +25,7 @@ def _context(threads: int) -> Context:
     return Context(memory=_MEMORY, threads=threads)
 
 
-def batches(tasks: Iterable[Task], limit: int | None, within: Context) -> Iterator[pa.RecordBatch]:
-    """The first `limit` rows of the tasks."""
+def batches(tasks: Iterable[Task], within: Context) -> Iterator[pa.RecordBatch]:
     for task in tasks:
         with task.to_batches(context=within) as run:
-            for batch in run:
-                if limit is not None and limit <= len(batch):
-                    yield batch.slice(0, limit)
-                    return
-                limit = None if limit is None else limit - len(batch)
-                yield batch
+            yield from run

@@ -308,7 +308,7 @@ def test_the_keys_of_a_join_skip_where_duckdb_passes_them_on(tmp_path):
 
 def test_arrow_evaluates_what_is_not_translated(tmp_path):
     table = ss.open(write(tmp_path / "a.parquet", {"i": [1, 2, 3, 4], "f": [9, 9, math.nan, 0]}))
-    dataset = adapter._Dataset(Source(table, None, "DuckDB", adapter._host_type))
+    dataset = adapter._Dataset(Source(table, None, adapter._HOST))
     where = (pc.field("f") > 5) & (pc.field("i") * 2 > 2)
     assert dataset.scanner(["i"], where).to_reader().read_all()["i"].to_pylist() == [2, 3]
     for name in set(dir(ds.Dataset)) - set(dir(object)) - {"schema", "scanner"}:
@@ -332,7 +332,7 @@ def test_refusals(tmp_path):
     table = ss.open(write(tmp_path / "a.parquet", {"s": [{"x": 1}], "huge": huge}))
     with pytest.raises(ss.SchemaError, match=r'DuckDB has no type for .* column "huge"'):
         table.to_duckdb()
-    for columns in (["s.x"], ["s", "s"], []):
+    for columns in (["s", "s"], []):
         with pytest.raises(ss.ArgumentError, match="DuckDB"):
             table.to_duckdb(columns=columns)
     with pytest.raises(ss.ArgumentError, match="a DuckDB connection"):

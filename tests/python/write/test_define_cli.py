@@ -67,7 +67,7 @@ def test_the_types_that_info_prints_can_be_given_back(lake, run):
     ("args", "message"),
     [
         (["id"], "NAME:TYPE"),
-        (["id:strng"], "did you mean string"),
+        (["id:strng"], 'did you mean "string"'),
         (["id:decimal"], "decimal(P,S)"),
         (["id:decimal(39,0)"], "38"),
         (["id:map<int8>"], "not a type"),

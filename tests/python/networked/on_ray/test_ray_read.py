@@ -146,7 +146,14 @@ FILTERS = [
     (col("f").not_in([5.0]), True),
     (col("f32") == 0.1, True),
     (col("f32") > 0.1, True),
-    (col("i8") + 100 > 127, False),
+    (col("f32").is_in([0.1, 2.0**24]), False),
+    (col("f32").not_in([0.1]), False),
+    (col("f32").is_in([0.5]), True),
+    (col("i8") + 100 > 127, True),
+    (7 - col("i8") * 2 < 0, True),
+    (col("i32") * 2**62 < 0, False),
+    (col("f") * 2 + 1 > 11, True),
+    (col("i8") + 0.5 > 100, True),
     (col("i8") < 1000, False),
     (col("i8") // 2 == 0, False),
     (lit(2) < col("i8"), True),
@@ -160,6 +167,16 @@ FILTERS = [
     (col("s").str.starts_with("ab"), True),
     (col("s") + "c" == "abc", False),
     (col("s").str.len() == 1, False),
+    (col("s").str.byte_len() == 2, False),
+    (col("s").str.upper() == "É", False),
+    (~col("s").str.contains("b"), False),
+    (col("s").str.ends_with("b"), False),
+    (col("s").str.match("ab%"), True),
+    (col("s").str.match_regex("^a.$"), False),
+    (col("s").str.contains("A", ignore_case=True), False),
+    (col("ts").dt.year() == 2025, True),
+    (col("ts").dt.second() == 3, False),
+    (col("ts").dt.floor("second") == DAY, True),
     (col("d") == "z", True),
     (col("d").is_in(["y"]), True),
     (col("b"), True),
@@ -193,7 +210,7 @@ def test_a_pushed_filter_keeps_what_rays_own_keeps(awkward, here, predicate, ski
     rows, stats = here(source.apply_projection({"id": "id"}))
     assert sorted(rows["id"].to_pylist()) == rays_answer(AWKWARD, predicate)
     if skips:
-        assert source._query.expression is not None
+        assert source._query.condition is not None
         assert stats.pages_read < 8
 
 
