@@ -14,9 +14,10 @@ from ..table import Table, open
 
 _STORAGE = "storage."
 _FOR_LAKES = ("table", "snapshot", "data_path", "moved", "metadata_schema")
+_FOR_PATHS = ("union_by_name", "version", "tag")
 _NAMES = (
     *("path", "paths", "columns", "where", "limit", "pushdown", "task_bytes"),
-    *("union_by_name", "index_dir", *_FOR_LAKES),
+    *("index_dir", *_FOR_PATHS, *_FOR_LAKES),
 )
 _NOT_SECRET = (
     *("region", "endpoint_url", "anonymous", "role_arn", "virtual_addressing", "ca_bundle"),
@@ -53,7 +54,7 @@ class Options:
         if self.where is not None and not self.where.strip():
             raise ArgumentError("the option where is empty; leave it out to match every row")
         self.pushdown = self._flag("pushdown")
-        self.limit = self._limit()
+        self.limit = self._number("limit")
         size = self._texts.get("task_bytes")
         self.task_bytes = None if size is None else _arguments.byte_count("task_bytes", size)
         names = self._texts.get("columns")
@@ -72,6 +73,8 @@ class Options:
             union = self._flag("union_by_name")
             return open(
                 sources,
+                version=self._number("version"),
+                tag=get("tag"),
                 union_by_name=union,
                 index_dir=get("index_dir"),
                 storage_options=self.storage,
@@ -81,8 +84,10 @@ class Options:
                 "Spark would log the password in the lake's address; "
                 "give the driver PGPASSWORD or ~/.pgpass instead"
             )
-        if len(sources) > 1 or "table" not in self._texts or "union_by_name" in self._texts:
-            raise ArgumentError("a lake takes one address, the option table, and no union_by_name")
+        if len(sources) > 1 or "table" not in self._texts or self._texts.keys() & _FOR_PATHS:
+            raise ArgumentError(
+                "a lake takes one address, the option table, and no union_by_name, version or tag"
+            )
         lake = Lake(
             sources[0],
             data_path=get("data_path"),
@@ -99,10 +104,10 @@ class Options:
             raise _arguments.refuse(name, "true or false", text)
         return text == "true"
 
-    def _limit(self) -> int | None:
-        text = self._texts.get("limit")
+    def _number(self, name: str) -> int | None:
+        text = self._texts.get(name)
         if text is not None and not text.isdecimal():
-            raise _arguments.refuse("limit", "a whole number", text)
+            raise _arguments.refuse(name, "a whole number", text)
         return None if text is None else int(text)
 
     def _snapshot(self) -> int | datetime.datetime | None:
