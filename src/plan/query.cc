@@ -106,6 +106,23 @@ Result<Projection> Project(const table::TableSchema& table,
   return std::move(builder).Finish();
 }
 
+// REQUIRES: the query has all else.
+Status SetOrder(Query& query) {
+  const auto aliases = [&](std::string_view name) { return query.ExprOf(name); };
+  ARROW_ASSIGN_OR_RAISE(
+      query.order, SortColumn::Parse(query.options.order_by, query.table->name_schema(), aliases));
+  if (query.options.ordered && !query.order.empty()) {
+    return Error(ErrorKind::kArgument, "give either order_by or ordered, which means file order");
+  }
+  ARROW_ASSIGN_OR_RAISE(Projection keys, query.SortKeys());
+  for (const auto& key : keys.fields) {
+    if (types::ValueTypeOf(*key->type()).kind != types::ValueKind::kOther) continue;
+    return Error(ErrorKind::kArgument, "order_by: ", key->name(), " is ", *key->type(),
+                 ", which has no order");
+  }
+  return query.WithOutput(std::move(keys))->CheckReadable();
+}
+
 // Most metadata describes the whole set of columns. That of pandas also holds for some of them, and
 // without it a nullable integer column would reach pandas as floats. But if it says that the labels
 // are numbers or tuples, pyarrow would fail to make one of a name such as `rowid`.
@@ -139,10 +156,6 @@ Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const table::Ta
     expr::FixNow(options.where.params);
   }
   ARROW_ASSIGN_OR_RAISE(query->filter, filter::Bind(options.where, table->name_schema()));
-  ARROW_ASSIGN_OR_RAISE(query->order, SortColumn::Parse(options.order_by, table->name_schema()));
-  if (options.ordered && !query->order.empty()) {
-    return Error(ErrorKind::kArgument, "give either order_by or ordered, which means file order");
-  }
   ARROW_ASSIGN_OR_RAISE(std::vector<filter::ColumnPath> wanted, OutputColumns(*table, options));
   query->table = std::move(table);
   query->wants_all_columns = !options.columns;
@@ -164,10 +177,8 @@ Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const table::Ta
   for (const filter::ColumnPath& column : query->filter.columns) {
     ARROW_RETURN_NOT_OK(CheckColumn(*query->table, column));
   }
-  for (const SortColumn& column : query->order) {
-    ARROW_RETURN_NOT_OK(CheckColumn(*query->table, column.path()));
-  }
   query->options = std::move(options);
+  if (!query->options.order_by.empty()) ARROW_RETURN_NOT_OK(SetOrder(*query));
   return query;
 }
 
@@ -225,6 +236,17 @@ std::shared_ptr<const Query> Query::Unfiltered(const Query& like,
                .options = {.decoder = like.options.decoder},
                .wants_all_columns = like.wants_all_columns}
       .WithOutput(std::move(wanted));
+}
+
+Result<Projection> Query::SortKeys() const {
+  ProjectionBuilder keys(*table, options.where.params);
+  for (const SortColumn& column : order) {
+    const std::string name =
+        column.path() ? Concat("column \"", column.path()->name, '"') : "a value";
+    ARROW_RETURN_NOT_OK(keys.Add(name, column.value()));
+  }
+  keys.Add(table::PositionColumn());
+  return std::move(keys).Finish();
 }
 
 std::optional<Expr> Query::ExprOf(std::string_view name) const {

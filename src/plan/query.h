@@ -38,6 +38,8 @@ struct Query {
   void Write(io::WireWriter& out) const;
   static Result<std::shared_ptr<const Query>> Read(io::WireReader& in);
 
+  // The values of `order`, and then each row's position.
+  Result<Projection> SortKeys() const;
   // The expression of the computed column of this name, if there is one.
   std::optional<Expr> ExprOf(std::string_view name) const;
   // An ErrorKind::kSchema if one of `columns` has a type that cannot be read.

@@ -13,6 +13,25 @@
 #include "types/cell_reader.h"
 
 namespace skipstone::plan {
+namespace {
+
+std::optional<Expr> AliasOf(const Expr& value, const SortColumn::Aliases& aliases) {
+  return value.path().size() == 1 ? aliases(value.path()[0]) : std::nullopt;
+}
+
+Expr WithoutAliases(const Expr& value, const arrow::Schema& schema,
+                    const SortColumn::Aliases& aliases) {
+  if (const auto alias = AliasOf(value, aliases)) {
+    expr::ColumnPath column;
+    return expr::DescendByName(schema, value.path()[0], column).ok() ? value : *alias;
+  }
+  if (value.kind() != Expr::Kind::kCall || value.height() > Expr::kMaxHeight) return value;
+  std::vector<Expr> args;
+  for (const Expr& arg : value.args()) args.push_back(WithoutAliases(arg, schema, aliases));
+  return Expr::Call(value.name(), std::move(args)).At(value.source(), value.position());
+}
+
+}  // namespace
 
 std::strong_ordering SortPlace::operator<=>(const SortPlace& other) const {
   if (region != other.region) return region <=> other.region;
@@ -21,24 +40,24 @@ std::strong_ordering SortPlace::operator<=>(const SortPlace& other) const {
 }
 
 Result<std::vector<SortColumn>> SortColumn::Parse(std::string_view text,
-                                                  const arrow::Schema& schema) {
+                                                  const arrow::Schema& schema,
+                                                  const Aliases& aliases) {
   std::vector<SortColumn> columns;
   ARROW_ASSIGN_OR_RAISE(const std::vector<expr::OrderTerm> terms, expr::ParseOrderBy(text));
   for (const expr::OrderTerm& term : terms) {
-    if (term.value.kind() != Expr::Kind::kColumn)
+    // SQL would take a number for the place of a column.
+    if (term.value.kind() == Expr::Kind::kLiteral)
       return expr::ErrorAt(term.value, "expected a column");
     SortColumn& column = columns.emplace_back();
-    column.names_ = term.value.path();
-    for (const std::string& name : column.names_) {
+    column.descending_ = term.descending;
+    column.nulls_first_ = term.nulls_first;
+    const auto alias = AliasOf(term.value, aliases);
+    column.value_ = alias ? *alias : WithoutAliases(term.value, schema, aliases);
+    if (column.value_.kind() != Expr::Kind::kColumn) continue;
+    for (const std::string& name : column.value_.path()) {
       ARROW_RETURN_NOT_OK(expr::DescendByName(schema, name, column.path_));
     }
     column.type_ = types::ValueTypeOf(*column.path_.type);
-    if (column.type_.kind == types::ValueKind::kOther) {
-      return Error(ErrorKind::kArgument, "order_by: column \"", column.path_.name, "\" is ",
-                   *column.path_.type, ", which has no order");
-    }
-    column.descending_ = term.descending;
-    column.nulls_first_ = term.nulls_first;
   }
   return columns;
 }
@@ -96,7 +115,7 @@ SortPlace SortColumn::FirstPlaceInPart(const prune::Evidence& evidence, int64_t 
 }
 
 Expr SortColumn::Before(const std::shared_ptr<arrow::Array>& value, bool or_equal) const {
-  const Expr column = Expr::Column(names_);
+  const Expr& column = value_;
   Expr is_null = Expr::Call("is_null", {column});
   if (types::CellReader(*value->data()).IsNull(0)) {
     if (nulls_first_) return or_equal ? is_null : Expr::Boolean(false);

@@ -3,7 +3,9 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,12 +37,21 @@ struct SortPlace {
 // As in DuckDB, nulls come last unless asked otherwise, and NaN is above every number.
 class SortColumn {
  public:
-  // "a DESC, s.x NULLS FIRST". Empty text gives no columns.
-  static Result<std::vector<SortColumn>> Parse(std::string_view text, const arrow::Schema& schema);
+  // The expression of the computed column with this name, if there is one.
+  using Aliases = std::function<std::optional<Expr>(std::string_view name)>;
 
-  const filter::ColumnPath& path() const { return path_; }
+  // "a DESC, lower(s.x) NULLS FIRST". Empty text gives no columns. As in DuckDB, an alias hides a
+  // column where it stands alone, and a column hides an alias within an expression.
+  static Result<std::vector<SortColumn>> Parse(std::string_view text, const arrow::Schema& schema,
+                                               const Aliases& aliases);
+
+  const Expr& value() const { return value_; }  // It names no alias.
+  // Null unless it is a column or a field as it is stored.
+  const filter::ColumnPath* path() const { return path_.indices.empty() ? nullptr : &path_; }
   // For a sorter that is given it as its `column`.
   ops::SortKey AsKey(int column) const { return {column, descending_, nulls_first_}; }
+
+  // The rest REQUIRE a path().
 
   // No row of `zone` comes before it.
   SortPlace FirstPlace(const prune::Evidence& evidence, int64_t zone) const;
@@ -53,8 +64,8 @@ class SortColumn {
   SortPlace FirstPlaceInPart(const prune::Evidence& evidence, int64_t part) const;
   SortPlace PlaceOfNull() const;
 
+  Expr value_ = Expr::Null();
   filter::ColumnPath path_;
-  std::vector<std::string> names_;  // As the caller wrote them.
   types::ValueType type_;
   bool descending_ = false;
   bool nulls_first_ = false;

@@ -53,12 +53,13 @@ ops::Ordering OrderingOf(const plan::Query& keys, const plan::Query& query) {
 // Inside a zone the cutoff is one more condition of the filter, so it skips pages too.
 class Search {
  public:
-  Search(const table::TableState& table, const plan::Query& query, Operation& operation)
+  Search(const table::TableState& table, const plan::Query& query, plan::Projection keys,
+         Operation& operation)
       : table_(table),
         query_(query),
         first_(query.order[0]),
         operation_(operation),
-        keys_(ForKeys(query)),
+        keys_(query.WithOutput(std::move(keys))),
         ordering_(OrderingOf(*keys_, query)),
         best_(ordering_, operation, &unlimited_) {}
 
@@ -86,6 +87,9 @@ class Search {
   }
 
  private:
+  // Evidence is about stored values, so under a computed order any zone may hold the first rows.
+  bool skips() const { return query_.options.skip && first_.path() != nullptr; }
+
   // Rows that tie with the cutoff are as good as it is, unless another column may tell them apart.
   bool MayImprove(const Zone& zone) const {
     if (!cutoff_) return true;
@@ -109,15 +113,6 @@ class Search {
     return addresses;
   }
 
-  // The query's filter, with the sort columns and then the position as its output.
-  std::shared_ptr<const plan::Query> ForKeys(const plan::Query& filtered) const {
-    std::vector<filter::ColumnPath> output;
-    output.reserve(query_.order.size() + 1);
-    for (const plan::SortColumn& column : query_.order) output.push_back(column.path());
-    output.push_back(table::PositionColumn());
-    return filtered.WithOutput(std::move(output));
-  }
-
   Status AddFiles() {
     ARROW_ASSIGN_OR_RAISE(verdicts_, plan::JudgeFiles(table_, *keys_, operation_));
     std::vector<int64_t> files;
@@ -128,9 +123,9 @@ class Search {
       zones.push_back({.file = file});
     }
     for (const table::EvidenceSource* source : table_.evidence_sources()) {
-      if (!query_.options.skip) break;
+      if (!skips()) break;
       ARROW_ASSIGN_OR_RAISE(const auto known,
-                            source->FileEvidence(first_.path(), files, operation_));
+                            source->FileEvidence(*first_.path(), files, operation_));
       if (!known) continue;
       for (Zone& zone : zones) {
         zone.first = std::max(zone.first, first_.FirstPlace(*known, zone.file));
@@ -147,17 +142,18 @@ class Search {
     std::vector<Zone> groups;
     if (std::ranges::none_of(plan.groups, &plan::GroupPlan::rows)) return groups;
     const auto count = static_cast<int>(plan.groups.size());
-    ARROW_ASSIGN_OR_RAISE(
-        const auto opened,
-        table::OpenedFile::Open(*query_.table, plan.file, {&first_.path(), 1}, operation_));
-    ARROW_ASSIGN_OR_RAISE(const auto known, opened->GroupEvidence(0, 0, count));
+    std::shared_ptr<const prune::Evidence> known;
+    if (skips()) {
+      ARROW_ASSIGN_OR_RAISE(
+          const auto opened,
+          table::OpenedFile::Open(*query_.table, plan.file, {first_.path(), 1}, operation_));
+      ARROW_ASSIGN_OR_RAISE(known, opened->GroupEvidence(0, 0, count));
+    }
     for (int index = 0; index < count; ++index) {
       const plan::GroupPlan& group = plan.groups[index];
       if (group.rows == 0) continue;
       Zone& zone = groups.emplace_back(file);
-      if (known && query_.options.skip) {
-        zone.first = std::max(zone.first, first_.FirstPlace(*known, index));
-      }
+      if (known) zone.first = std::max(zone.first, first_.FirstPlace(*known, index));
       zone.group = std::make_shared<plan::Piece>(
           plan::Piece{.file = plan.file,
                       .first_group = index,
@@ -187,7 +183,7 @@ class Search {
     plan::Query narrowed = query_;
     ARROW_ASSIGN_OR_RAISE(narrowed.filter,
                           filter::BindAlso(query_.filter, before, query_.table->name_schema()));
-    narrowed_ = ForKeys(narrowed);
+    narrowed_ = narrowed.WithOutput(*keys_->projection);
     return Status::OK();
   }
 
@@ -217,6 +213,7 @@ class Search {
           const std::scoped_lock lock(mutex);
           return best_.Merge(found);
         }));
+    if (first_.path() == nullptr) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(cutoff_, best_.Cutoff());
     if (!cutoff_) return Status::OK();
     const plan::SortPlace before = std::exchange(cutoff_place_, first_.PlaceOf(*cutoff_));
@@ -246,7 +243,8 @@ class Search {
 
 Result<std::vector<table::RowAddress>> FindTopRows(const table::TableState& table,
                                                    const plan::Query& query, Operation& operation) {
-  return Search(table, query, operation).Run();
+  ARROW_ASSIGN_OR_RAISE(plan::Projection keys, query.SortKeys());
+  return Search(table, query, std::move(keys), operation).Run();
 }
 
 }  // namespace skipstone::scan

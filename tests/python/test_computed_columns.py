@@ -4,6 +4,7 @@ import datetime as dt
 import pickle
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -85,6 +86,41 @@ def test_wrong_columns_are_refused_before_reading(table):
         table.scan(columns={"x": "prise + 1"})
     with pytest.raises(ss.ArgumentError, match="the SQL for 'x'"):
         table.scan(columns={"x": 1})
+
+
+@pytest.mark.parametrize("limit", [None, 7])
+@pytest.mark.parametrize(
+    "order",
+    [
+        "total DESC NULLS FIRST, id",
+        "-total, id DESC",
+        "lower(level), twice % 11, id",
+        "quantity, total, -id",
+        "id DESC",
+        "id + 1 DESC",
+    ],
+)
+def test_an_order_may_compute_and_name_computed_columns(table, order, limit):
+    columns = COLUMNS | {"id": "-id"}
+    tail = f"WHERE quantity IS DISTINCT FROM 3 ORDER BY {order} LIMIT {limit or 'ALL'}"
+    scan = table.scan("quantity IS DISTINCT FROM 3", columns=columns, order_by=order, limit=limit)
+    assert scan.to_arrow() == by_duckdb(columns, tail)
+
+
+@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.list_(pa.float32(), 16)])
+def test_nearest_neighbours_are_exact_and_fetch_only_the_winners(tmp_path, kind):
+    chance = np.random.default_rng(0)
+    vectors, wanted = chance.random((2000, 16), np.float32), chance.random(16, np.float32)
+    images = [chance.bytes(2000) for _ in vectors]
+    rows = pa.table({"id": range(2000), "v": pa.array(list(vectors), kind), "image": images})
+    options = {"use_dictionary": False, "write_page_index": True, "max_rows_per_page": 10}
+    path = write(tmp_path / "vectors.parquet", rows, row_group_size=500, **options)
+    scan = cold(path).scan(order_by="array_distance(v, $q)", params={"q": wanted}, limit=5)
+    found, stats = measured(scan)
+    best = np.argsort(np.linalg.norm(vectors - wanted, axis=1))[:5]
+    assert found["id"].to_pylist() == list(best)
+    assert found["image"].to_pylist() == [images[i] for i in best]
+    assert stats.bytes_read < path.stat().st_size / 5
 
 
 def test_a_change_feed_computes_in_order(lake_table):
