@@ -34,8 +34,8 @@ bool IsTextType(const arrow::DataType& type) {
 }
 
 // An integer that a program gives with its type keeps that type, unlike one that a user `typed`.
-Result<BoundExprPtr> ConstantOf(const Expr& place, const std::shared_ptr<arrow::Array>& array,
-                                bool typed) {
+Result<BoundExprPtr> BindConstant(const Expr& place, const std::shared_ptr<arrow::Array>& array,
+                                  bool typed) {
   if (!array || array->length() != 1)
     return ErrorAt(place, "a literal must hold exactly one value");
   ARROW_ASSIGN_OR_RAISE(const Vector vector, Vector::Of(array->data()));
@@ -95,7 +95,7 @@ Result<BoundExprPtr> Binder::BindNode(const Expr& expr) {
     case Expr::Kind::kColumn:
       return BindColumn(expr);
     case Expr::Kind::kLiteral:
-      return ConstantOf(expr, expr.value(), expr.source() != nullptr);
+      return BindConstant(expr, expr.value(), expr.source() != nullptr);
     case Expr::Kind::kParameter:
       return BindParameter(expr);
     case Expr::Kind::kOpaque:
@@ -130,8 +130,8 @@ Result<BoundExprPtr> Binder::BindParameter(const Expr& parameter) const {
                                      " has no value; give it one in params"));
   }
   const Param& param = found->second;
-  return ConstantOf(parameter, param.is_list ? Expr::List(param.values).value() : param.values,
-                    true);
+  return BindConstant(parameter, param.is_list ? Expr::List(param.values).value() : param.values,
+                      true);
 }
 
 Result<BoundExprPtr> Binder::BindClock(const Expr& place, bool as_date) {
@@ -139,7 +139,7 @@ Result<BoundExprPtr> Binder::BindClock(const Expr& place, bool as_date) {
     const auto fixed = params_.find(kNowParameter);
     ARROW_ASSIGN_OR_RAISE(
         now_,
-        ConstantOf(place, fixed == params_.end() ? ReadClock() : fixed->second.values, false));
+        BindConstant(place, fixed == params_.end() ? ReadClock() : fixed->second.values, false));
   }
   return as_date ? MakeCast(now_, arrow::date32()) : now_;
 }

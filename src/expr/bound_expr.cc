@@ -74,7 +74,8 @@ bool FormulasJoin(types::Int128 unit) {
 bool CastKeepsOrder(const arrow::DataType& from, const arrow::DataType& to) {
   const types::ValueKind a = types::ValueTypeOf(from).kind;
   const types::ValueKind b = types::ValueTypeOf(to).kind;
-  if (a == types::ValueKind::kExact && types::IsFloating(b)) {
+  if (a == types::ValueKind::kExact && types::IsFloating(b) &&
+      from.id() != arrow::Type::DECIMAL256) {
     const types::Int128 unit = types::kPowersOfTen[types::ValueTypeOf(from).scale];
     return b == types::ValueKind::kFloat ? FormulasJoin<float>(unit) : FormulasJoin<double>(unit);
   }

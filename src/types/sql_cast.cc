@@ -1,10 +1,10 @@
 // SQL's CAST and TRY_CAST, as DuckDB has them.
 
-#include <arrow/array/concatenate.h>
-#include <arrow/array/util.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
+#include <arrow/util/decimal.h>
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -17,6 +17,7 @@
 #include "types/cast_text.h"
 #include "types/json_text.h"
 #include "types/list_reader.h"
+#include "types/literal.h"
 #include "types/numbers.h"
 #include "types/time_text.h"
 #include "types/type_names.h"
@@ -49,6 +50,7 @@ class SqlCaster {
   Result<ArrayPtr> Run() const {
     if (IsList(*type_)) return ToLists();
     if (type_->id() == arrow::Type::STRUCT) return ToStructs();
+    if (from_.is_wide_decimal() || to_.is_wide_decimal()) return ThroughLiterals();
     if (from_.kind == ValueKind::kString) return FromText();
     if (to_.kind == ValueKind::kString) return ToText();
     if (to_.domain == Domain::kBytes) return CastPlainly();
@@ -63,6 +65,9 @@ class SqlCaster {
   Status Refuse(int64_t row, NullMask& out) const {
     out.SetNull(row);
     if (or_null_) return Status::OK();
+    if (!CanDisplay(*values_->type)) {
+      return Error(ErrorKind::kFilter, "a value is out of range for ", SqlTypeName(*type_));
+    }
     const std::string text = DisplayText(*values_, row).value_or("");
     if (from_.kind == ValueKind::kString) {
       return Error(ErrorKind::kFilter, "cannot cast ", QuoteExcerpt(text, '\''), " to ",
@@ -195,6 +200,28 @@ class SqlCaster {
     });
   }
 
+  // Slow, but exact for any number of digits.
+  Result<ArrayPtr> ThroughLiterals() const {
+    return EachRow([&](int64_t row, FixedWriter& out) {
+      Literal literal = Literal::FromCell(cells_, from_, row);
+      if (!AdoptKind(literal, ValueKind::kExact).ok()) return false;
+      if (to_.domain == Domain::kFloat) {
+        const double number = literal.ToFloating(to_.kind == ValueKind::kFloat);
+        out.SetValue(row, number);
+        return std::isfinite(number);
+      }
+      const ExactNumber rounded = literal.ToExact().Rounded(to_.scale);
+      if (!to_.is_wide_decimal()) return SetIfInRange(row, rounded.Place(to_.scale).ceiling, out);
+      // The inverse of WideDecimalKey().
+      std::string stored = rounded.PlaceWide(to_.scale).ceiling;
+      stored[0] = static_cast<char>(stored[0] ^ 0x80);
+      std::ranges::reverse(stored);
+      out.SetValue(row, stored);
+      return arrow::Decimal256(reinterpret_cast<const uint8_t*>(stored.data()))
+          .FitsInPrecision(DigitsOf(*type_)->precision());
+    });
+  }
+
   Result<ArrayPtr> BetweenTimes() const {
     return EachRow([&](int64_t row, FixedWriter& out) {
       if (IsIntervalType(*values_->type)) {
@@ -204,8 +231,7 @@ class SqlCaster {
       const Int128 key = cells_.Key(row);
       Int128 nanos = key * from_.tick_nanos;
       if (IsIntervalType(*type_)) {
-        const Int128 days = nanos == static_cast<int64_t>(nanos) ? 0 : nanos / kNanosPerDay;
-        const auto interval = Interval::Of(0, days, nanos - days * kNanosPerDay);
+        const auto interval = Interval::Carrying(0, 0, nanos);
         out.values<Interval>()[row] = interval.value_or(Interval());
         return interval.has_value();
       }
@@ -290,6 +316,10 @@ bool CanCast(const arrow::DataType& from, const arrow::DataType& to) {
   const ValueType a = ValueTypeOf(from);
   const ValueType b = ValueTypeOf(to);
   if (b.kind == kString) return IsJsonType(to) ? a.kind == kString : CanDisplay(from);
+  if (a.is_wide_decimal() &&
+      (b.kind == kExact || b.kind == kDouble || to.id() == arrow::Type::FLOAT))
+    return true;
+  if (b.is_wide_decimal()) return IsNumeric(a.kind) || a.kind == kString;
   if (!HasPlainScale(a) || !HasPlainScale(b) || to.id() == arrow::Type::HALF_FLOAT) return false;
   if (IsIntervalType(to)) return a.kind == kString || a.kind == kDuration;
   if (IsIntervalType(from)) return b.kind == kDuration;

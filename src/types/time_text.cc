@@ -211,7 +211,7 @@ std::optional<Int128> ParseInterval(std::string_view text) {
 
 std::optional<Interval> ParseCalendarInterval(std::string_view text) {
   const std::optional<WideInterval> total = ScanInterval(text);
-  return total ? Interval::Of(total->months, total->days, total->nanos) : std::nullopt;
+  return total ? Interval::Carrying(total->months, total->days, total->nanos) : std::nullopt;
 }
 
 }  // namespace skipstone::types

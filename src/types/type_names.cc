@@ -74,11 +74,13 @@ Result<TypePtr> WithSizes(const TypePtr& type, std::string_view sizes) {
     return Error(ErrorKind::kFilter, SqlTypeName(*type), " takes no size");
   }
   const auto scale = comma == std::string_view::npos ? 0 : ParseTypeSize(sizes.substr(comma + 1));
-  if (!first || !scale || *first < 1 || *first > kMostDigits || *scale > *first) {
+  if (!first || !scale || *first < 1 || *first > arrow::Decimal256Type::kMaxPrecision ||
+      *scale > *first) {
     return Error(ErrorKind::kFilter,
-                 "a DECIMAL has from 1 to 38 digits, and no more than those after the point");
+                 "a DECIMAL has from 1 to 76 digits, and no more than those after the point");
   }
-  return arrow::decimal128(*first, *scale);
+  return *first > kMostDigits ? arrow::decimal256(*first, *scale)
+                              : arrow::decimal128(*first, *scale);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "expr/functions/cypher_temporal.h"
 #include "expr/functions/kernel.h"
 #include "expr/functions/kinds.h"
 #include "expr/functions/signature.h"
@@ -246,7 +247,10 @@ template <Op kOp>
 Result<Overload> ResolveCypherOperator(const BoundExprs& args) {
   const arrow::DataType& a = *args[0]->type;
   const arrow::DataType& b = *args[1]->type;
-  if (!IsNumber(a) || !IsNumber(b)) return Overload();
+  if (!IsNumber(a) || !IsNumber(b)) {
+    if (kOp <= Op::kSubtract) return ResolveTemporalSum(args, kOp == Op::kSubtract);
+    return kOp == Op::kRemainder ? Overload() : ResolveDurationProduct(args, kOp == Op::kDivide);
+  }
   const auto x = types::DigitsOf(a);
   const auto y = types::DigitsOf(b);
   Overload overload;
@@ -289,7 +293,7 @@ Result<Overload> ResolveNegate(const BoundExprs& args) {
 
 Result<Overload> ResolveCypherNegate(const BoundExprs& args) {
   const TypePtr& type = args[0]->type;
-  if (!IsNumber(*type)) return Overload();
+  if (!IsNumber(*type)) return ResolveNegate(args);
   if (arrow::is_floating(type->id())) return NegateAs(arrow::float64());
   if (!IsInteger(*type)) return NegateAs(type);
   return NegateAs(types::CanWiden(*type, *arrow::int64()) ? arrow::int64() : types::HugeInt());

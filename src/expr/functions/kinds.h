@@ -10,6 +10,10 @@ namespace skipstone::expr {
 
 std::span<const Function> ArithmeticFunctions();
 std::span<const Function> ComparisonFunctions();
+std::span<const Function> CypherDurationFunctions();
+std::span<const Function> CypherFieldFunctions();
+std::span<const Function> CypherTimeFunctions();
+std::span<const Function> CypherValueFunctions();
 std::span<const Function> DistanceFunctions();
 std::span<const Function> JsonFunctions();
 std::span<const Function> LogicFunctions();
@@ -18,13 +22,16 @@ std::span<const Function> NestedFunctions();
 std::span<const Function> RegexFunctions();
 std::span<const Function> SearchFunctions();
 std::span<const Function> TextFunctions();
+std::span<const Function> TimeFormatFunctions();
 std::span<const Function> TimeFunctions();
 std::span<const Function> TimePartFunctions();
 
 inline constexpr std::array kFunctionKinds = {
-    ArithmeticFunctions, ComparisonFunctions, DistanceFunctions, JsonFunctions,
-    LogicFunctions,      MathFunctions,       NestedFunctions,   RegexFunctions,
-    SearchFunctions,     TextFunctions,       TimeFunctions,     TimePartFunctions,
+    ArithmeticFunctions, ComparisonFunctions,  CypherDurationFunctions, CypherFieldFunctions,
+    CypherTimeFunctions, CypherValueFunctions, DistanceFunctions,       JsonFunctions,
+    LogicFunctions,      MathFunctions,        NestedFunctions,         RegexFunctions,
+    SearchFunctions,     TextFunctions,        TimeFormatFunctions,     TimeFunctions,
+    TimePartFunctions,
 };
 
 }  // namespace skipstone::expr

@@ -18,7 +18,7 @@ struct Moment {
   }
 
   types::CivilDate date() const { return types::CivilDateOf(days); }
-  int64_t days_since_monday() const { return (days % 7 + 10) % 7; }
+  types::IsoWeekDate week_date() const { return types::IsoWeekDateOf(days); }
   Int128 total_micros() const { return Int128{days} * types::kMicrosPerDay + micros; }
 
   int64_t days = 0;    // Since 1970.

@@ -5,6 +5,7 @@
 
 #include "expr/bound_expr.h"
 #include "expr/functions/signature.h"
+#include "types/calendar.h"
 #include "types/numbers.h"
 #include "types/type_names.h"
 #include "types/widen.h"
@@ -96,7 +97,18 @@ Order RowOrder::Convert(int64_t i, int64_t j) const {
   if (method_ == Method::kFloats) return CompareFloats(i, j);
   if (method_ == Method::kLists) return CompareLists(i, j);
   if (method_ == Method::kLiterals) {
-    const auto order = types::CompareLiterals(LiteralAt(*a_.array, i), LiteralAt(*b_.array, j));
+    const types::Literal x = LiteralAt(*a_.array, i);
+    const types::Literal y = LiteralAt(*b_.array, j);
+    if (nans_ == NanRule::kUnordered && (std::isnan(x.floating) || std::isnan(y.floating))) {
+      return Order::kUnordered;
+    }
+    const auto order = types::CompareLiterals(x, y);
+    const bool are_spelled_apart =
+        nans_ == NanRule::kUnordered &&
+        a_.array->type->id() == arrow::Type::INTERVAL_MONTH_DAY_NANO &&
+        b_.array->type->id() == a_.array->type->id() &&
+        a_.array->GetValues<types::Interval>(1)[i] != b_.array->GetValues<types::Interval>(1)[j];
+    if (std::is_eq(order) && are_spelled_apart) return Order::kUnordered;
     return OrderOf(std::is_gt(order), std::is_lt(order));
   }
   for (const RowOrder& part : parts_) {

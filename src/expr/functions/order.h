@@ -13,8 +13,9 @@ namespace skipstone::expr {
 enum class Order : uint8_t { kLess, kEqual, kGreater, kUnordered };
 
 enum class NanRule : uint8_t {
-  kHighest,    // SQL's: NaN equals NaN, and is above all else.
-  kUnordered,  // IEEE's. An integer is also not rounded to be compared with a float.
+  kHighest,  // SQL's: NaN equals NaN, and is above all else.
+  // IEEE's. Nor is an integer rounded to be compared with a float, or a month equal to 30 days.
+  kUnordered,
 };
 
 template <typename T>

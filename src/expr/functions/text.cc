@@ -113,14 +113,18 @@ void ForEachPiece(std::string_view text, std::string_view separator, const Use& 
   }
 }
 
+// Cypher finds an empty string around each character, and SQL nowhere.
+template <bool kFindsEmpty>
 void WriteReplaced(const TextRow& in, BytesWriter& out) {
-  if (in.Text(1).empty()) return out.Append(in.Text(0));
-  bool is_first = true;
+  const bool is_empty = in.Text(1).empty();
+  if (is_empty && !kFindsEmpty) return out.Append(in.Text(0));
+  bool is_first = !is_empty;
   ForEachPiece(in.Text(0), in.Text(1), [&](std::string_view piece) {
     if (!std::exchange(is_first, false)) out.Append(in.Text(2));
     out.Append(piece);
     return true;
   });
+  if (is_empty && !in.Text(0).empty()) out.Append(in.Text(2));
 }
 
 void WritePart(const TextRow& in, BytesWriter& out) {
@@ -287,9 +291,10 @@ std::span<const Function> TextFunctions() {
       {"text_slice", 3, 3, ResolveText<WriteSlice, 's', 'n'>},
       {"left", 2, 2, ResolveText<WriteLeft, 's', 'n'>},
       {"right", 2, 2, ResolveText<WriteRight, 's', 'n'>},
-      {"replace", 3, 3, ResolveText<WriteReplaced, 's'>},
+      {"replace", 3, 3, ResolveText<WriteReplaced<false>, 's'>},
+      {"cypher_replace", 3, 3, ResolveText<WriteReplaced<true>, 's'>},
       {"split_part", 3, 3, ResolveText<WritePart, 's', 's', 'n'>},
-      {"string_split str_split string_to_array split", 2, 2, ResolveSplit},
+      {"string_split str_split string_to_array split cypher_split", 2, 2, ResolveSplit},
       {"repeat", 2, 2, ResolveText<WriteRepeated, 's', 'n'>},
       {"lpad", 3, 3, ResolvePad<true>},
       {"rpad", 3, 3, ResolvePad<false>},

@@ -191,9 +191,9 @@ Overload IntervalsOf(const BoundExprs& args, Interval unit) {
       const Int128 amount = amounts.Key(row);
       std::optional<Interval> length;
       if (!is_float) {
-        length = Interval::Of(amount * unit.months, amount * unit.days, amount * unit.nanos);
+        length = Interval::Carrying(amount * unit.months, amount * unit.days, amount * unit.nanos);
       } else if (const auto micros = RoundToMicros(types::FloatOfKey(amount), unit.nanos)) {
-        length = Interval::Of(0, 0, Int128{*micros} * 1000);
+        length = Interval::Carrying(0, 0, Int128{*micros} * 1000);
       }
       out.values<Interval>()[row] = length.value_or(Interval());
       return length ? Status::OK() : Overflow(*type);
@@ -206,6 +206,17 @@ Overload IntervalsOf(const BoundExprs& args, Interval unit) {
 template <int32_t kMonths, int32_t kDays, int64_t kNanos>
 Result<Overload> ResolveToInterval(const BoundExprs& args) {
   return IntervalsOf(args, {kMonths, kDays, kNanos});
+}
+
+// AT TIME ZONE gives a timestamp a zone, or takes it away.
+Result<Overload> ResolveTimeZone(const BoundExprs& args) {
+  if (!SameIgnoringCase(ConstantText(*args[0]).value_or(""), "UTC")) {
+    return BadValue("no time zone but UTC is supported");
+  }
+  const types::ValueKind kind = ValueKindOf(*args[1]);
+  if (!types::IsInstant(kind)) return Overload();
+  const bool has_zone = kind == types::ValueKind::kTimestampTz;
+  return SameAs(MakeCast(args[1], types::FindTypeName(has_zone ? "timestamp" : "timestamptz")));
 }
 
 Result<Overload> ResolveDateAdd(const BoundExprs& args) { return SameAs(MakeCall("add", args)); }
@@ -222,6 +233,7 @@ std::span<const Function> TimeFunctions() {
       {"date_diff datediff", 3, 3, ResolveDateDiff},
       {"date_add", 2, 2, ResolveDateAdd},
       {"date", 1, 1, ResolveToDate},
+      {"timezone", 2, 2, ResolveTimeZone},
       {"last_day", 1, 1, ResolveLastDay},
       {"make_date", 3, 3, ResolveMakeDate},
       {"to_timestamp", 1, 1, ResolveToTimestamp},

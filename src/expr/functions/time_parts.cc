@@ -32,8 +32,6 @@ int64_t EraOf(Moment at, int64_t years) {
   return year > 0 ? (year - 1) / years + 1 : year / years - 1;
 }
 int64_t DayOfYear(Moment at) { return at.days - types::DaysSince1970({YearOf(at)}) + 1; }
-// An ISO week belongs to the year of its Thursday.
-Moment ThursdayOf(Moment at) { return {at.days - at.days_since_monday() + 3}; }
 
 constexpr int64_t kMicrosPerMinute = 60'000'000;
 
@@ -61,11 +59,11 @@ constexpr TimePart kTimeParts[] = {
      [](Interval i) { return i.nanos / 1'000'000 % 60'000; }, true},
     {"microsecond", [](Moment at) { return at.micros % kMicrosPerMinute; },
      [](Interval i) { return i.nanos / 1'000 % kMicrosPerMinute; }, true},
-    {"dayofweek weekday dow", [](Moment at) { return (at.days_since_monday() + 1) % 7; }, nullptr},
-    {"isodow", [](Moment at) { return at.days_since_monday() + 1; }, nullptr},
+    {"dayofweek weekday dow", [](Moment at) { return at.week_date().day % 7; }, nullptr},
+    {"isodow", [](Moment at) { return at.week_date().day; }, nullptr},
     {"dayofyear doy", DayOfYear, nullptr},
-    {"week weekofyear", [](Moment at) { return (DayOfYear(ThursdayOf(at)) + 6) / 7; }, nullptr},
-    {"isoyear", [](Moment at) { return YearOf(ThursdayOf(at)); }, nullptr, false, true},
+    {"week weekofyear", [](Moment at) { return at.week_date().week; }, nullptr},
+    {"isoyear", [](Moment at) { return at.week_date().year; }, nullptr, false, true},
 };
 
 Overload PartOf(const TimePart& part, const BoundExprs& args) {

@@ -184,7 +184,7 @@ Result<Expr> SqlGrammar::CastOf(Expr value, bool or_null) {
 
 Result<TypePtr> SqlGrammar::Type() {
   const size_t position = tokens_.Peek().position;
-  if (tokens_.Peek().kind != Token::Kind::kWord || !types::FindTypeName(tokens_.Peek().text)) {
+  if (!tokens_.Peek().is_name() || !types::FindTypeName(tokens_.Peek().value)) {
     return Unexpected("a type, such as BIGINT, DOUBLE, DATE or TIMESTAMP");
   }
   std::string name = tokens_.Next().value;

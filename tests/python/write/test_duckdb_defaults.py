@@ -34,6 +34,8 @@ CONSTANT = [
     "BIGINT DEFAULT epoch_ms(TIMESTAMPTZ '1960-01-01 00:00:00.0006')",
     "BIGINT DEFAULT epoch_us(DATE '2020-01-01')",
     "DOUBLE DEFAULT epoch(TIMESTAMP '2020-01-01 00:00:00.5')",
+    "INT DEFAULT " + " + ".join(["1"] * 120),
+    "VARCHAR DEFAULT upper(substr('skipstone', 5))",
     "VARCHAR DEFAULT ''",
     "VARCHAR DEFAULT 'now()'",
     "VARCHAR DEFAULT 'NULL'::VARCHAR",
@@ -121,9 +123,8 @@ def test_random_defaults_differ_from_row_to_row(lake):
         ("VARCHAR DEFAULT md5('a')", "md5"),
         ("TIMESTAMP DEFAULT (now() AT TIME ZONE 'CET')", "UTC"),
         ("TINYINT DEFAULT 100 + 100", "200"),
-        ("INT DEFAULT " + " + ".join(["1"] * 120), "too long"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_other_defaults_are_refused_only_when_needed(lake, column, named):
     create(lake, [column])

@@ -10,7 +10,8 @@
 #include <limits>
 #include <string>
 
-#include "sources/ducklake/text/value_text.h"
+#include "sources/ducklake/text/text_value.h"
+#include "types/value_text.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -47,7 +48,7 @@ std::string HashedBytes(const types::ValueView& value, const arrow::DataType& ty
       arrow::is_decimal(type.id()) && static_cast<const arrow::DecimalType&>(type).precision() > 18;
   if (is_wide || arrow::is_unsigned_integer(type.id()) ||
       std::holds_alternative<std::string_view>(value)) {
-    return FormatValue(value, type, BlobText::kRaw);
+    return types::FormatValue(value, type, BlobText::kRaw);
   }
   return BytesOf(static_cast<int64_t>(std::get<types::Int128>(value)));
 }

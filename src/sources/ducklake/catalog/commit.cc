@@ -9,7 +9,8 @@
 #include <thread>
 #include <utility>
 
-#include "sources/ducklake/text/value_text.h"
+#include "sources/ducklake/text/text_value.h"
+#include "types/value_text.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -121,8 +122,8 @@ int64_t MicrosNow() {
 }
 
 std::string TimeAsText(int64_t micros) {
-  return FormatValue(types::Int128{micros}, *arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"),
-                     BlobText::kRaw);
+  return types::FormatValue(types::Int128{micros}, *arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"),
+                            BlobText::kRaw);
 }
 
 std::string UuidText(int version, uint64_t high, uint64_t low) {
@@ -132,8 +133,8 @@ std::string UuidText(int version, uint64_t high, uint64_t low) {
     bytes[i] = static_cast<char>((i < 8 ? high : low) >> (56 - (8 * (i % 8))));
   bytes[6] = static_cast<char>((bytes[6] & 0x0F) | (version << 4));
   bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);
-  return FormatValue(std::string_view(bytes.data(), bytes.size()), *arrow::extension::uuid(),
-                     BlobText::kRaw);
+  return types::FormatValue(std::string_view(bytes.data(), bytes.size()), *arrow::extension::uuid(),
+                            BlobText::kRaw);
 }
 
 std::string NewUuid() {

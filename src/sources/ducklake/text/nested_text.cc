@@ -14,10 +14,10 @@
 
 #include "base/text.h"
 #include "sources/ducklake/catalog/columns.h"
-#include "sources/ducklake/text/cast_text.h"
 #include "sources/ducklake/text/struct_literal.h"
 #include "sources/ducklake/text/text_value.h"
 #include "types/cast.h"
+#include "types/cast_text.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -193,8 +193,15 @@ Result<std::shared_ptr<arrow::Array>> ParseLeaves(std::vector<std::optional<std:
     auto values = ParseValues(texts, type, blobs);
     if (values.ok() || values.status().IsOutOfMemory()) return values;
   }
-  for (auto& text : texts) {
-    if (text) text = CastText(*text, *type).value_or(*text);
+  const types::ValueKind kind = types::ValueTypeOf(*type).kind;
+  // A time may have an offset, which ParseValues() applies and a cast would drop.
+  if (types::DomainOf(*type) != types::Domain::kNone && kind != types::ValueKind::kString &&
+      kind != types::ValueKind::kTime) {
+    types::TextCaster caster(*type);
+    for (auto& text : texts) {
+      const std::optional<types::ValueView> value = text ? caster.Cast(*text) : std::nullopt;
+      if (value) text = types::FormatValue(*value, *type, BlobText::kEscaped);
+    }
   }
   return ParseValues(texts, type, blobs);
 }

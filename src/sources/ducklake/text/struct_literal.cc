@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "sources/ducklake/text/display_text.h"
 #include "sources/ducklake/text/nested_text.h"
+#include "types/value_text.h"
 #include "types/value_type.h"
 
 namespace skipstone::ducklake {
@@ -35,7 +35,7 @@ class LiteralReader {
       if (!Take(before) || !Quoted(name) || name != child.field->name() || !Take(": ")) {
         return false;
       }
-      out_ += Concat(std::exchange(before, ", "), InDisplayQuotes(name), ": ");
+      out_ += Concat(std::exchange(before, ", "), types::InDisplayQuotes(name), ": ");
       if (!Value(child)) return false;
     }
     out_ += '}';
@@ -51,7 +51,7 @@ class LiteralReader {
     std::string text;
     if (rest_.starts_with('\'')) {
       if (!Quoted(text)) return false;
-      only_sql_ |= !NeedsQuotes(text);
+      only_sql_ |= !types::NeedsQuotes(text);
     } else if (Take("CAST(")) {
       if (!Quoted(text) || !Take(" AS ") || !Bare(")") || !Take(")")) return false;
       only_sql_ = true;
@@ -63,7 +63,7 @@ class LiteralReader {
       out_ += bare.value_or("");
       return bare && types::ValueTypeOf(*column.field->type()).kind != types::ValueKind::kString;
     }
-    out_ += InDisplayQuotes(text);
+    out_ += types::InDisplayQuotes(text);
     return true;
   }
 

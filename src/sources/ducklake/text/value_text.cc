@@ -28,8 +28,8 @@ std::string_view Storable(std::string_view bytes, const arrow::DataType& type) {
 std::string FormatMin(const types::ValueView& value, const arrow::DataType& type) {
   if (type.id() == Type::BOOL) return std::get<types::Int128>(value) != 0 ? "1" : "0";
   const auto* bytes = std::get_if<std::string_view>(&value);
-  return FormatValue(bytes != nullptr ? Storable(*bytes, types::StorageOf(type)) : value, type,
-                     BlobText::kHex);
+  return types::FormatValue(bytes != nullptr ? Storable(*bytes, types::StorageOf(type)) : value,
+                            type, BlobText::kHex);
 }
 
 std::optional<std::string> FormatMax(const types::ValueView& value, const arrow::DataType& type) {
@@ -44,7 +44,7 @@ std::optional<std::string> FormatMax(const types::ValueView& value, const arrow:
     if (kept.empty()) return std::nullopt;
     ++kept.back();
   }
-  return FormatValue(std::string_view(kept), type, BlobText::kHex);
+  return types::FormatValue(std::string_view(kept), type, BlobText::kHex);
 }
 
 }  // namespace skipstone::ducklake

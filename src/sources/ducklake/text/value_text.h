@@ -1,4 +1,4 @@
-// Writing single values as the text that text_value.h reads.
+// Writing the bounds of a catalog's statistics, as the text that text_value.h reads.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -7,17 +7,10 @@
 #include <string>
 
 #include "sources/ducklake/text/text_value.h"
-#include "types/calendar.h"
+
 #include "types/value_text.h"
 
 namespace skipstone::ducklake {
-
-using types::BlobText;
-using types::CivilDate;
-using types::CivilDateOf;
-using types::FormatValue;
-using types::IsInfinite;
-using types::ValueAt;
 
 // As a catalog's statistics hold a bound. Text is cut before it gets long or meets a NUL, and a max
 // that was cut is then raised, which is not always possible. REQUIRES: bytes that are as long as

@@ -2,20 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string_view>
 
-#include "sources/ducklake/write/sql_scalar.h"
+#include "expr/bound_expr.h"
 
 namespace skipstone::ducklake {
 
-// Constants, casts, arithmetic, ||, the time, UUIDs and random numbers.
-struct DefaultExpression {
-  // `now` is in microseconds since 1970. An error says what is not supported.
-  static Result<DefaultExpression> Parse(std::string_view text, int64_t now);
-
-  std::function<Result<SqlScalar>()> evaluate;
-  bool varies = false;  // From row to row.
-};
+// It may call any function, and also those that give UUIDs and random numbers. `now` is in
+// microseconds since 1970. An error says what is not supported.
+Result<expr::BoundExprPtr> BindDefault(std::string_view text, int64_t now);
 
 }  // namespace skipstone::ducklake

@@ -3,12 +3,12 @@
 #include <arrow/array/array_base.h>
 #include <arrow/type.h>
 
-#include <vector>
-
 #include "base/text.h"
+#include "expr/evaluator.h"
+#include "expr/functions/signature.h"
 #include "sources/ducklake/text/nested_text.h"
-#include "sources/ducklake/text/text_value.h"
 #include "sources/ducklake/write/default_expression.h"
+#include "types/json_text.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -19,22 +19,22 @@ Result<ArrayPtr> EvaluateDefault(const table::Column& column, const ColumnRule& 
     ARROW_ASSIGN_OR_RAISE(const auto value, ParseDefault(*rule.default_text, column));
     return types::Repeat(value->data(), rows);
   }
-  ARROW_ASSIGN_OR_RAISE(const auto expression, DefaultExpression::Parse(*rule.default_text, now));
+  ARROW_ASSIGN_OR_RAISE(expr::BoundExprPtr bound, BindDefault(*rule.default_text, now));
   const TypePtr& type = column.field->type();
-  std::vector<std::optional<std::string>> texts(expression.varies ? rows : 1);
-  for (auto& text : texts) {
-    ARROW_ASSIGN_OR_RAISE(const SqlScalar value, expression.evaluate());
-    ARROW_ASSIGN_OR_RAISE(SqlScalar stored, value.CastTo(type));
-    text = std::move(stored.text);
+  // Nested values and JSON are made from text, as those of a plain default are.
+  if (!column.children.empty() || types::IsJsonType(*type)) {
+    ARROW_ASSIGN_OR_RAISE(bound, expr::MakeCast(bound, arrow::utf8()));
   }
-  if (!expression.varies && !texts[0]) return types::MakeNulls(type, rows);
-  if (!column.children.empty()) {
-    if (expression.varies) return Status::Invalid("a nested value must be a constant");
-    ARROW_ASSIGN_OR_RAISE(const auto value, ParseDefault(*texts[0], column));
-    return types::Repeat(value->data(), rows);
+  if (column.children.empty()) {
+    ARROW_ASSIGN_OR_RAISE(bound, expr::MakeCast(bound, type));
+    ARROW_ASSIGN_OR_RAISE(const expr::Vector values, expr::Evaluate(*bound, {.rows = rows}));
+    return values.Flatten();
   }
-  ARROW_ASSIGN_OR_RAISE(const auto values, ParseValues(texts, type, BlobText::kEscaped));
-  return expression.varies ? values->data() : types::Repeat(values->data(), rows);
+  if (!bound->is_constant()) return Status::Invalid("a nested value must be a constant");
+  const auto text = expr::ConstantText(*bound);
+  if (!text) return types::MakeNulls(type, rows);
+  ARROW_ASSIGN_OR_RAISE(const auto value, ParseDefault(*text, column));
+  return types::Repeat(value->data(), rows);
 }
 
 }  // namespace

@@ -7,12 +7,13 @@
 
 #include "base/text.h"
 #include "sources/ducklake/catalog/schema_changes.h"
-#include "sources/ducklake/text/value_text.h"
+#include "sources/ducklake/text/text_value.h"
 #include "sources/ducklake/write/data_writer.h"
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/operations.h"
 #include "sources/ducklake/write/partition_keys.h"
 #include "types/cell_reader.h"
+#include "types/value_text.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -42,9 +43,9 @@ Result<std::optional<std::string>> DefaultText(const std::shared_ptr<arrow::Arra
   ARROW_ASSIGN_OR_RAISE(const ArrayPtr fitted, FitLiteral(value, column));
   if (fitted->GetNullCount() > 0) return std::nullopt;
   if (column.children.empty()) {
-    std::string text =
-        FormatValue(ValueAt(types::CellReader(*fitted), types::DomainOf(*fitted->type), 0),
-                    *fitted->type, BlobText::kEscaped);
+    std::string text = types::FormatValue(
+        types::ValueAt(types::CellReader(*fitted), types::DomainOf(*fitted->type), 0),
+        *fitted->type, BlobText::kEscaped);
     // To DuckDB the text NULL means that there is no default.
     if (text != "NULL" && text.find('\0') == std::string::npos &&
         ParseConstant(text, fitted->type).ok()) {

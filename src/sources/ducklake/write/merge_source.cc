@@ -8,8 +8,9 @@
 #include <utility>
 
 #include "base/text.h"
-#include "sources/ducklake/text/value_text.h"
+#include "sources/ducklake/text/text_value.h"
 #include "types/cell_reader.h"
+#include "types/value_text.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -128,9 +129,9 @@ Status MergeSource::RepeatedKey(int64_t row) const {
   for (const size_t key : keys_) {
     const arrow::DataType& type = *columns_[key]->type;
     const types::ValueView value =
-        ValueAt(types::CellReader(*columns_[key]), types::DomainOf(type), row);
+        types::ValueAt(types::CellReader(*columns_[key]), types::DomainOf(type), row);
     text += Concat(text.empty() ? "" : ", ", table_.columns[key].field->name(), " = ",
-                   QuoteExcerpt(FormatValue(value, type, BlobText::kEscaped), '\''));
+                   QuoteExcerpt(types::FormatValue(value, type, BlobText::kEscaped), '\''));
   }
   return Error(ErrorKind::kArgument, "the data has the key ", text, " more than once");
 }

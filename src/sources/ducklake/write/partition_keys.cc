@@ -13,8 +13,10 @@
 #include "expr/sql/lexer.h"
 #include "sources/ducklake/catalog/bucket.h"
 #include "sources/ducklake/read/name_mapping.h"
-#include "sources/ducklake/text/display_text.h"
-#include "sources/ducklake/text/value_text.h"
+#include "sources/ducklake/text/text_value.h"
+#include "types/calendar.h"
+#include "types/value_text.h"
+
 #include "types/arrays.h"
 #include "types/cell_reader.h"
 
@@ -41,14 +43,14 @@ struct TimeField {
   // As in DuckDB, infinity has none.
   std::optional<int64_t> Of(types::Int128 ticks, const arrow::DataType& type,
                             const types::ValueType& traits) const {
-    if (IsInfinite(ticks, type)) return std::nullopt;
+    if (types::IsInfinite(ticks, type)) return std::nullopt;
     const types::Int128 hours =
         types::FloorQuotient(ticks * traits.tick_nanos, types::kNanosPerDay / 24);
     const auto days = traits.kind == types::ValueKind::kTime
                           ? 0
                           : static_cast<int64_t>(types::FloorQuotient(hours, 24));
     if (unit == 'h') return static_cast<int64_t>(hours) - (counts ? 0 : days * 24);
-    const CivilDate date = CivilDateOf(days);
+    const types::CivilDate date = types::CivilDateOf(days);
     if (unit == 'd') return counts ? days : date.day;
     if (unit == 'y') return date.year - (counts ? 1970 : 0);
     return counts ? ((date.year - 1970) * 12) + date.month - 1 : date.month;
@@ -93,7 +95,7 @@ const table::Column* ColumnOf(const TableDefinition& table, const PartitionKey& 
 Result<ArrayPtr> DisplayTexts(const arrow::ArrayData& values) {
   arrow::StringBuilder texts;
   for (int64_t row = 0; row < values.length; ++row) {
-    const std::optional<std::string> text = DisplayText(values, row);
+    const std::optional<std::string> text = types::DisplayText(values, row);
     ARROW_RETURN_NOT_OK(text ? texts.Append(*text) : texts.AppendNull());
   }
   ARROW_ASSIGN_OR_RAISE(const auto array, texts.Finish());
@@ -116,7 +118,7 @@ Result<ArrayPtr> Transform(ArrayPtr values, const std::string& transform) {
   for (int64_t row = 0; row < values->length; ++row) {
     std::optional<int64_t> key;
     if (!cells.IsNull(row)) {
-      key = buckets ? BucketFor(ValueAt(cells, traits.domain, row), type, *buckets)
+      key = buckets ? BucketFor(types::ValueAt(cells, traits.domain, row), type, *buckets)
                     : field->Of(cells.Key(row), type, traits);
     }
     key ? keys.UnsafeAppend(*key) : keys.UnsafeAppendNull();
@@ -222,7 +224,8 @@ Result<PartitionValueList> PartitionValuesAt(const TableDefinition& table,
     const types::CellReader cells(*keys[i]);
     if (cells.IsNull(row)) continue;
     const arrow::DataType& type = *keys[i]->type;
-    values[i] = FormatValue(ValueAt(cells, types::DomainOf(type), row), type, BlobText::kEscaped);
+    values[i] = types::FormatValue(types::ValueAt(cells, types::DomainOf(type), row), type,
+                                   BlobText::kEscaped);
     if (values[i]->find('\0') != std::string::npos) {
       return Error(ErrorKind::kSchema, "column \"",
                    ColumnOf(table, table.partition_keys[i])->field->name(),
@@ -258,7 +261,7 @@ void RespellPartition(const TableDefinition& table, PartitionValueList& values) 
     if (!values[i] || key.transform != "identity" || column == nullptr) continue;
     const arrow::DataType& type = *column->field->type();
     if (const auto value = ParseValue(*values[i], type, BlobText::kEscaped, scratch)) {
-      values[i] = FormatValue(*value, type, BlobText::kEscaped);
+      values[i] = types::FormatValue(*value, type, BlobText::kEscaped);
     }
   }
 }
