@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "expr/arrow/program.h"
 #include "expr/arrow/translate.h"
-#include "expr/bind_tests.h"
+#include "expr/bind_conditions.h"
 #include "expr/sql/lexer.h"
 #include "types/cell_reader.h"
 

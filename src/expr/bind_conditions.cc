@@ -1,4 +1,4 @@
-#include "expr/bind_tests.h"
+#include "expr/bind_conditions.h"
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/array_primitive.h>
