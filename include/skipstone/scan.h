@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "skipstone/aggregate_options.h"
 #include "skipstone/context.h"
 #include "skipstone/report.h"
 #include "skipstone/run.h"
@@ -66,6 +67,8 @@ class Scan {
   arrow::Result<int64_t> Count() const;
   // The run behind Count(): batches without columns, whose lengths add up to the count.
   arrow::Result<std::shared_ptr<Run>> ToCounts() const;
+  // The keys and then the aggregates, for each group of the rows that ToArrow() would give.
+  arrow::Result<std::shared_ptr<arrow::Table>> Aggregate(const AggregateOptions& options) const;
 
   // Reads the evidence, and no data page.
   arrow::Result<Explanation> Explain() const;

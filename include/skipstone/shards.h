@@ -8,8 +8,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "skipstone/join_options.h"
 #include "skipstone/scan.h"
 
 namespace skipstone {
@@ -39,5 +41,31 @@ struct Alignment {
 // Rows with equal values end up under the same key, so each key can be joined alone. Unless every
 // file that the scans read holds one value or one bucket, an ErrorKind::kSchema says why not.
 arrow::Result<Alignment> Align(const Scan& left, const Scan& right, const AlignOptions& options);
+
+// Joins the rows of one key's two sides, in memory. It is SQL's join on equal keys, so a null
+// matches nothing. Immutable and thread-safe.
+//
+// The result has the left columns, then the right ones. A key column with one name on both sides
+// appears once, as with USING, and any other right column whose name is taken gains "_right". Rows
+// come in the order of the left side and then of the right, so a second attempt repeats the first.
+class GroupJoin {
+ public:
+  static arrow::Result<GroupJoin> Make(std::shared_ptr<arrow::Schema> left,
+                                       std::shared_ptr<arrow::Schema> right,
+                                       const JoinOptions& options);
+
+  std::shared_ptr<arrow::Schema> schema() const;
+  // Whether a key can give any row, from which of its sides have tasks.
+  bool Needs(bool left, bool right) const;
+  arrow::Result<std::shared_ptr<arrow::Table>> Join(const arrow::Table& left,
+                                                    const arrow::Table& right,
+                                                    std::shared_ptr<Context> context = {}) const;
+
+ private:
+  struct Impl;
+  explicit GroupJoin(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<const Impl> impl_;
+};
 
 }  // namespace skipstone

@@ -59,6 +59,15 @@ std::optional<std::vector<std::string>> OptionalStrings(nb::handle list) {
   return Strings(list);
 }
 
+std::vector<ComputedColumn> ComputedColumns(nb::handle list) {
+  std::vector<ComputedColumn> columns;
+  for (const nb::handle pair : list) {
+    const std::vector<std::string> texts = Strings(pair);
+    columns.push_back({texts.at(0), texts.at(1)});
+  }
+  return columns;
+}
+
 std::vector<int64_t> RowIds(const nb::bytes& packed) {
   std::vector<int64_t> ids(packed.size() / sizeof(int64_t));
   if (!ids.empty()) std::memcpy(ids.data(), packed.data(), ids.size() * sizeof(int64_t));

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "skipstone/context.h"
+#include "skipstone/scan_options.h"
 
 namespace skipstone::python {
 
@@ -28,6 +29,8 @@ inline nb::bytes Bytes(std::string_view bytes) { return nb::bytes(bytes.data(), 
 std::vector<std::string> Strings(nb::handle list);
 // From a list of bytes, or None.
 std::optional<std::vector<std::string>> OptionalStrings(nb::handle list);
+// From a list of [name, SQL], as bytes.
+std::vector<ComputedColumn> ComputedColumns(nb::handle list);
 
 // From native int64 values.
 std::vector<int64_t> RowIds(const nb::bytes& packed);

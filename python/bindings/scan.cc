@@ -60,6 +60,11 @@ nb::dict VerificationFields(const Verification& verification) {
   return fields;
 }
 
+nb::object Aggregate(const Scan& self, nb::handle aggregates, nb::handle group_by, bool sorted) {
+  const AggregateOptions options{ComputedColumns(aggregates), ComputedColumns(group_by), sorted};
+  return ExportTable(Blocking([&] { return self.Aggregate(options); }));
+}
+
 }  // namespace
 
 const char* StripKindName(StripRun::Kind kind) {
@@ -74,6 +79,7 @@ void BindScan(nb::module_& module) {
       .def("to_arrow",
            [](Self self) { return ExportTable(Blocking([&] { return self.ToArrow(); })); })
       .def("count", [](Self self) { return Blocking([&] { return self.Count(); }); })
+      .def("aggregate", Aggregate)
       .def("to_batches",
            [](Self self) { return WrapRun(Blocking([&] { return self.ToBatches(); })); })
       .def("to_counts",

@@ -1,6 +1,7 @@
 #include "skipstone/shards.h"
 
 #include <arrow/array/array_base.h>
+#include <arrow/record_batch.h>
 #include <arrow/table.h>
 #include <nanobind/stl/optional.h>
 
@@ -41,11 +42,35 @@ nb::dict AlignScans(const Scan& left, const Scan& right, const nb::bytes& left_o
   return fields;
 }
 
+GroupJoin MakeJoin(nb::handle left, nb::handle right, nb::handle left_on, nb::handle right_on,
+                   JoinKind kind) {
+  return Check(GroupJoin::Make(ImportSchema(left), ImportSchema(right),
+                               {Strings(left_on), Strings(right_on), kind}));
+}
+
+nb::object JoinTables(const GroupJoin& self, nb::handle left, nb::handle right) {
+  const auto left_rows = Check(ImportStream(left)->ToTable());
+  const auto right_rows = Check(ImportStream(right)->ToTable());
+  return ExportTable(Blocking([&] { return self.Join(*left_rows, *right_rows); }));
+}
+
 }  // namespace
 
 void BindShards(nb::module_& module) {
   module.def("shards", FindShards);
   module.def("align", AlignScans, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  nb::enum_<JoinKind>(module, "JoinKind")
+      .value("inner", JoinKind::kInner)
+      .value("left", JoinKind::kLeft)
+      .value("right", JoinKind::kRight)
+      .value("full", JoinKind::kFull)
+      .value("semi", JoinKind::kSemi)
+      .value("anti", JoinKind::kAnti);
+  nb::class_<GroupJoin>(module, "GroupJoin")
+      .def_static("make", MakeJoin)
+      .def("schema", [](const GroupJoin& self) { return ExportSchema(*self.schema()); })
+      .def("needs", &GroupJoin::Needs)
+      .def("join", JoinTables);
 }
 
 }  // namespace skipstone::python

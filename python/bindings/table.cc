@@ -23,11 +23,6 @@ TableHandle OpenPaths(nb::handle sources, nb::handle schema, bool union_by_name,
 
 // From (filter, columns or None, limit or None, ordered, skip, decoder, order_by).
 ScanOptions ToScanOptions(const nb::tuple& parts) {
-  std::vector<ComputedColumn> computed;
-  for (const nb::handle pair : parts[7]) {
-    const std::vector<std::string> texts = Strings(pair);
-    computed.push_back({texts.at(0), texts.at(1)});
-  }
   return {.where = ToFilter(nb::cast<nb::tuple>(parts[0])),
           .columns = OptionalStrings(parts[1]),
           .limit = nb::cast<std::optional<int64_t>>(parts[2]),
@@ -35,7 +30,7 @@ ScanOptions ToScanOptions(const nb::tuple& parts) {
           .skip = nb::cast<bool>(parts[4]),
           .decoder = nb::cast<Decoder>(parts[5]),
           .order_by = std::string(View(nb::cast<nb::bytes>(parts[6]))),
-          .computed = std::move(computed)};
+          .computed = ComputedColumns(parts[7])};
 }
 
 Scan MakeScan(const TableHandle& self, const nb::tuple& parts) {

@@ -1,11 +1,13 @@
 """A filtered read of a table."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
 
 from . import _arguments, _arrow, _core, _text
 from .context import Context
+from .expressions import encode_columns
 from .reports import ExplainLevel, Explanation, IndexCoverage, Lie, StripRun, Verification
 from .run import Run
 from .task import Task
@@ -41,6 +43,32 @@ class Scan:
     def to_counts(self) -> Run:
         """The run behind `count()`: batches without columns, whose lengths add up to the count."""
         return Run(self._core.to_counts())
+
+    def aggregate(
+        self,
+        aggregates: Mapping[str, str],
+        *,
+        group_by: str | Iterable[str] | Mapping[str, str] | None = None,
+        sorted: bool = False,
+    ) -> pa.Table:
+        """The keys and then the aggregates, for each group of the scan's rows.
+
+        Expressions see the scan's parameters, its computed columns and the table's columns.
+
+        Args:
+            aggregates: Names, each with SQL over `count`, `sum`, `avg`, `min` and `max`, as in
+                {"n": "count(*)", "users": "count(DISTINCT user)"}.
+            group_by: Columns, or names with SQL. Without any, the result has one row.
+            sorted: Sort the groups by their keys. Otherwise their order is unspecified.
+        """
+        if not isinstance(aggregates, Mapping):
+            raise _arguments.refuse("aggregates", 'a dict such as {"n": "count(*)"}', aggregates)
+        names, keys = encode_columns([group_by] if isinstance(group_by, str) else group_by)
+        if not all(sql for _, sql in keys):
+            raise _arguments.refuse("group_by", "columns, or names with SQL", group_by)
+        keys += [[name, b""] for name in names or []]
+        _, values = encode_columns(aggregates)
+        return self._core.aggregate(values, keys, _arguments.flag("sorted", sorted))
 
     def explain(self) -> Explanation:
         """What each level of evidence skips. Reads no data page. Print the result."""

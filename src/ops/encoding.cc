@@ -37,15 +37,6 @@ void AppendNumberKey(std::string_view number, std::string& key) {
   key.append(number.rbegin() + 1, number.rend());
 }
 
-types::Int128 NanosOfInterval(Type::type id, std::string_view bytes) {
-  const auto days = [](int64_t count) { return types::Int128{count} * types::kNanosPerDay; };
-  const int64_t first = LoadAs<int32_t>(bytes);
-  if (id == Type::INTERVAL_MONTHS) return days(first * 30);
-  const int64_t second = LoadAs<int32_t>(bytes.substr(4));
-  if (id == Type::INTERVAL_DAY_TIME) return days(first) + (second * 1'000'000);
-  return days((first * 30) + second) + LoadAs<int64_t>(bytes.substr(8));
-}
-
 // An original is a byte that says whether there is a value, and then the value: a leaf's stored
 // bytes or a struct's fields. Text and lists have their length in front.
 class Decoder {
@@ -141,6 +132,15 @@ class Decoder {
 };
 
 }  // namespace
+
+types::Int128 NanosOfInterval(Type::type id, std::string_view bytes) {
+  const auto days = [](int64_t count) { return types::Int128{count} * types::kNanosPerDay; };
+  const int64_t first = LoadAs<int32_t>(bytes);
+  if (id == Type::INTERVAL_MONTHS) return days(first * 30);
+  const int64_t second = LoadAs<int32_t>(bytes.substr(4));
+  if (id == Type::INTERVAL_DAY_TIME) return days(first) + (second * 1'000'000);
+  return days((first * 30) + second) + LoadAs<int64_t>(bytes.substr(8));
+}
 
 Encoder::Encoder(const arrow::ArrayData& array)
     : values_(array.dictionary ? array.dictionary.get() : &array),

@@ -15,13 +15,16 @@
 
 namespace skipstone::ops {
 
+// The length of the interval that is stored as `bytes`, with months of 30 days.
+types::Int128 NanosOfInterval(arrow::Type::type id, std::string_view bytes);
+
 // REQUIRES: the array outlives it, and its type is holdable.
 class Encoder {
  public:
   explicit Encoder(const arrow::ArrayData& array);
 
   // Keys are equal and ordered as the values are. Lists and structs compare item by item, with null
-  // above every value. An interval's month is 30 days. No key is a prefix of another.
+  // above every value. No key is a prefix of another.
   void AppendKey(int64_t row, std::string& key) const;
   // What Decode() turns back into the value.
   void AppendOriginal(int64_t row, std::string& out) const;

@@ -72,6 +72,17 @@ Result<ArrayPtr> TakeFew(const arrow::ArrayData& values, const arrow::ArrayData&
   return out.Finish();
 }
 
+// Takes the views as they are, and shares the bytes that they point to.
+Result<ArrayPtr> TakeViews(const arrow::ArrayData& values, const ArrayPtr& indices) {
+  const ArrayPtr views = values.Copy();
+  views->type = arrow::fixed_size_binary(arrow::BinaryViewType::kSize);
+  views->buffers.resize(2);
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr taken, TakeValues(views, indices));
+  taken->type = values.type;
+  taken->buffers.insert(taken->buffers.end(), values.buffers.begin() + 2, values.buffers.end());
+  return taken;
+}
+
 }  // namespace
 
 Result<ArrayPtr> TakeValues(const ArrayPtr& values, const ArrayPtr& indices) {
@@ -80,6 +91,7 @@ Result<ArrayPtr> TakeValues(const ArrayPtr& values, const ArrayPtr& indices) {
     ARROW_ASSIGN_OR_RAISE(ArrayPtr taken, TakeFew(*values, *indices));
     if (taken) return taken;
   }
+  if (arrow::is_binary_view_like(values->type->id())) return TakeViews(*values, indices);
   arrow::compute::ExecContext context(runtime::BufferPool());
   auto taken =
       arrow::compute::Take(values, indices, arrow::compute::TakeOptions::NoBoundsCheck(), &context);

@@ -10,12 +10,13 @@ import typer
 
 from .. import __version__
 from ..errors import ArgumentError
-from . import define, demo, graph, index, lake, load, read, report, write
+from . import aggregate, define, demo, graph, index, lake, load, read, report, write
 
 _VERBS: list[Callable[..., None]] = [
     demo.demo,
     read.scan,
     read.count,
+    aggregate.aggregate,
     read.take,
     report.explain,
     report.info,
