@@ -4,16 +4,15 @@
 // with fewer snapshots if it outgrows its share of the budget.
 #include "sources/ducklake/read/feed_run.h"
 
-#include <arrow/table.h>
+#include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <tuple>
 #include <utility>
 
-#include "scan/scheduler.h"
+#include "scan/scheduled_run.h"
 #include "sources/ducklake/read/change_sorter.h"
 
 namespace skipstone::ducklake {
@@ -40,96 +39,43 @@ Result<std::shared_ptr<const plan::Query>> ForSorting(const plan::Query& query) 
   return sorting;
 }
 
-class FeedRun final : public Run {
+class FeedRun final : public scan::ScheduledRun {
  public:
-  FeedRun(std::shared_ptr<const plan::Query> query, ChangeFeed::Ptr feed,
+  FeedRun(std::shared_ptr<const plan::Query> query, ChangeFeed::Ptr changes,
           std::shared_ptr<Context> context)
-      : query_(std::move(query)),
-        feed_(std::move(feed)),
-        range_(feed_->range()),
-        files_(feed_->num_files()),
-        operation_(std::move(context)),
+      : ScheduledRun(std::move(query), std::move(changes), std::move(context)),
+        range_(feed().range()),
+        files_(feed().num_files()),
         sorter_(query_->schema, operation_.runtime().budget) {
-    Rewind();
+    FeedRun::Resume();
   }
 
-  ~FeedRun() override { std::ignore = FeedRun::Close(); }
+  ~FeedRun() override { std::ignore = Close(); }
 
-  std::shared_ptr<arrow::Schema> schema() const override { return query_->schema; }
-  Stats stats() const override { return operation_.stats(); }
   Progress progress() const override {
     return {finished_ ? files_ : std::min(files_, files_done_.load()), files_, rows_given_};
   }
 
-  Status ReadNext(std::shared_ptr<arrow::RecordBatch>* out) override {
-    for (;;) {
-      auto batch = Pull();
-      if (batch.ok()) return std::move(batch).Value(out);
-      ARROW_RETURN_NOT_OK(Recover(batch.status(), /*can_resume=*/window_bytes_ == 0));
-      next_ = window_.first;
-    }
-  }
-
-  Result<std::shared_ptr<arrow::Table>> ReadAll() override {
-    const bool can_restart = rows_given_ == 0;
-    arrow::RecordBatchVector batches;
-    unbounded_ = true;
-    if (scheduler_ && process_ == getpid()) scheduler_->SetUnbounded();
-    for (;;) {
-      auto batch = Pull();
-      if (!batch.ok()) {
-        ARROW_RETURN_NOT_OK(Recover(batch.status(), can_restart));
-        batches.clear();
-        Rewind();
-      } else if (*batch) {
-        batches.push_back(*std::move(batch));
-      } else {
-        return arrow::Table::FromRecordBatches(query_->schema, batches);
-      }
-    }
-  }
-
-  Status Close() override {
-    if (!finished_ && outcome_.ok()) outcome_ = Error(ErrorKind::kArgument, "this run is closed");
-    Halt();
-    return Status::OK();
-  }
-
  private:
-  int64_t rows_left() const { return query_->options.limit.value_or(INT64_MAX) - rows_given_; }
+  const ChangeFeed& feed() const { return static_cast<const ChangeFeed&>(*table_); }
   int64_t most_bytes() const { return operation_.runtime().budget.limit() / 4; }
 
-  void Rewind() {
-    next_ = range_.first;
+  bool CanResume() const override { return window_bytes_ == 0; }
+
+  void Resume() override {
+    next_ = rows_given_ > 0 ? window_.first : range_.first;
+    if (rows_given_ > 0) return;
     // Under a limit, the first snapshots may be enough.
     width_ = query_->options.limit ? 1 : range_.last - range_.first + 1;
-    rows_given_ = 0;
     files_done_ = 0;
   }
 
-  Result<std::shared_ptr<arrow::RecordBatch>> Pull() {
-    if (finished_) return nullptr;
-    ARROW_RETURN_NOT_OK(outcome_);
-    if (process_ != getpid()) {
-      return Error(ErrorKind::kArgument, "this run was started before a fork; start a new one");
-    }
-    ARROW_ASSIGN_OR_RAISE(auto batch, CatchExceptions([&] { return Next(); }));
-    if (!batch) {
-      finished_ = true;
-      Halt();
-      return nullptr;
-    }
-    if (batch->num_rows() > rows_left()) batch = batch->Slice(0, rows_left());
-    rows_given_ += batch->num_rows();
-    return batch;
-  }
-
-  Result<std::shared_ptr<arrow::RecordBatch>> Next() {
-    while (rows_left() > 0) {
+  Result<std::shared_ptr<arrow::RecordBatch>> Next() override {
+    for (;;) {
       ARROW_RETURN_NOT_OK(operation_.Poll());
       if (!sorter_.empty()) return sorter_.Next();
       if (!scheduler_) {
-        if (next_ > range_.last) break;
+        if (next_ > range_.last) return nullptr;
         ARROW_RETURN_NOT_OK(StartWindow());
         continue;
       }
@@ -140,11 +86,10 @@ class FeedRun final : public Run {
       }
       EndWindow(window_bytes_);
     }
-    return nullptr;
   }
 
   Status StartWindow() {
-    const int64_t mixed = feed_->FirstMixed(next_);
+    const int64_t mixed = feed().FirstMixed(next_);
     window_ = {next_, mixed > next_ ? mixed - 1 : std::min(range_.last, next_ + width_ - 1)};
     window_bytes_ = 0;
     if (mixed > next_ || window_.first == window_.last) {
@@ -166,7 +111,7 @@ class FeedRun final : public Run {
     }
     width_ =
         std::max<int64_t>(1, (std::min(sorter_.last_snapshot(), window_.last) - next_ + 1) / 2);
-    StopScan();
+    StopReading();
     return Status::OK();
   }
 
@@ -179,7 +124,7 @@ class FeedRun final : public Run {
   void Scan(const std::shared_ptr<const plan::Query>& query) {
     files_before_ = files_done_;
     scheduler_ = std::make_shared<scan::Scheduler>(
-        query, window_ == range_ ? feed_ : feed_->Within(window_), nullptr, operation_);
+        query, window_ == range_ ? table_ : feed().Within(window_), nullptr, operation_);
     if (unbounded_ && !query_->options.limit) scheduler_->SetUnbounded();
   }
 
@@ -189,64 +134,20 @@ class FeedRun final : public Run {
     return batch;
   }
 
-  // Drops what has been read of the window.
-  void StopScan() {
+  void StopReading() override {
     if (scheduler_) std::exchange(scheduler_, nullptr)->Stop();
     sorter_.Clear();
   }
 
-  void Halt() {
-    if (process_ != getpid()) {
-      // The threads that worked on it did not come along, and its mutex may be held for good.
-      std::ignore = new std::shared_ptr<scan::Scheduler>(scheduler_);  // NOLINT: leaked on purpose.
-      return;
-    }
-    operation_.Cancel();
-    StopScan();
-    operation_.FlushWarnings();
-  }
-
-  // OK if maintenance has moved the rows to other files, where they can be read. Otherwise the
-  // error stands, for this call and every later one.
-  Status Recover(const Status& failure, bool can_resume) {
-    if (!outcome_.ok()) return outcome_;
-    outcome_ = failure;
-    if (KindOf(failure) == ErrorKind::kFile) {
-      StopScan();
-      const auto moved = feed_->Relocate(operation_);
-      if (!moved.ok()) {
-        outcome_ = moved.status();
-      } else if (*moved && can_resume) {
-        feed_ = std::static_pointer_cast<const ChangeFeed>(*moved);
-        return outcome_ = Status::OK();
-      } else if (*moved) {
-        outcome_ = failure.WithMessage(
-            "maintenance replaced the table's files during the scan; run it again. ",
-            failure.message());
-      }
-    }
-    Halt();
-    return outcome_;
-  }
-
-  std::shared_ptr<const plan::Query> query_;
-  ChangeFeed::Ptr feed_;
   Interval range_;
   int64_t files_;
-  Operation operation_;
   ChangeSorter sorter_;
-  std::shared_ptr<scan::Scheduler> scheduler_;  // Reads the window. Null between two.
-  Interval window_;
+  Interval window_;           // What scheduler_ reads, which is null between two.
   int64_t window_bytes_ = 0;  // Those that have been passed on.
   int64_t next_ = 0;          // The first snapshot that has not been read to its end.
   int64_t width_ = 0;         // Of the next window that is mixed.
   int64_t files_before_ = 0;
-  pid_t process_ = getpid();
-  bool unbounded_ = false;
-  std::atomic<bool> finished_ = false;
   std::atomic<int64_t> files_done_ = 0;
-  std::atomic<int64_t> rows_given_ = 0;
-  Status outcome_;
 };
 
 }  // namespace
