@@ -150,6 +150,26 @@ std::optional<int64_t> RowIdSequence::Find(int64_t id) const {
   return run.position + (id - run.id);
 }
 
+std::vector<FoundId> RowIdSequence::FindAll(std::span<const int64_t> ids) const {
+  std::vector<FoundId> found;
+  // Goes through whichever is shorter: an update leaves a few runs that span many ids.
+  if (ids.size() < runs_.size()) {
+    for (size_t i = 0; i < ids.size(); ++i) {
+      if (const auto position = Find(ids[i])) found.push_back({i, *position});
+    }
+    return found;
+  }
+  for (size_t run = 0; run < runs_.size(); ++run) {
+    const auto [position, first] = runs_[run];
+    const int64_t end = first + SizeOf(run);
+    for (size_t i = std::ranges::lower_bound(ids, first) - ids.begin();
+         i < ids.size() && ids[i] < end; ++i) {
+      found.push_back({i, position + (ids[i] - first)});
+    }
+  }
+  return found;
+}
+
 int64_t RowIdSequence::memory_bytes() const {
   return std::ssize(runs_) * int64_t{sizeof(table::IdRun) + sizeof(uint32_t)};
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,11 @@ struct IdBounds {
   int64_t max = 0;
 };
 
+struct FoundId {
+  size_t index = 0;  // Among the ids that were looked for.
+  int64_t position = 0;
+};
+
 // Immutable.
 class RowIdSequence {
  public:
@@ -26,10 +32,12 @@ class RowIdSequence {
   static Result<std::vector<IdBounds>> Bounds(std::string_view encoded);
 
   const std::vector<table::IdRun>& runs() const { return runs_; }
-  // Then Find() cannot be asked.
+  // Then ids cannot be looked for.
   bool repeats_an_id() const { return repeats_an_id_; }
   // The position of the row with this id.
   std::optional<int64_t> Find(int64_t id) const;
+  // Those of `ids`, which ascend, that a row has.
+  std::vector<FoundId> FindAll(std::span<const int64_t> ids) const;
   int64_t memory_bytes() const;
 
  private:

@@ -62,94 +62,79 @@ Result<std::shared_ptr<const prune::Evidence>> RowIds::FileEvidence(
   return exact;
 }
 
-Status RowIds::LocateIn(int64_t fragment, std::span<const int64_t> row_ids,
-                        std::span<table::RowAddress> found, Operation& operation) const {
+Result<std::vector<RowIds::Search>> RowIds::PlanSearches(std::span<const int64_t> row_ids) const {
+  const auto first_after = [&](types::Int128 id) -> size_t {
+    return std::upper_bound(row_ids.begin(), row_ids.end(), id) - row_ids.begin();
+  };
+  std::vector<Search> searches;
+  if (!fragments_.manifest().has_stable_row_ids) {
+    for (size_t first = 0; first < row_ids.size();) {
+      const int64_t fragment = fragments_.manifest().FindFragment(row_ids[first] >> 32);
+      const size_t end = first_after(row_ids[first] | int64_t{UINT32_MAX});
+      if (fragment >= 0) searches.push_back({fragment, first, end});
+      first = end;
+    }
+    return searches;
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto bounds, Bounds());
+  for (int64_t fragment = 0; fragment < fragments_.size(); ++fragment) {
+    Search search = {fragment, row_ids.size(), 0};
+    for (int64_t part = bounds->FirstPart(fragment); part < bounds->FirstPart(fragment + 1);
+         ++part) {
+      const size_t first = first_after(bounds->integers.min[part] - 1);
+      const size_t end = first_after(bounds->integers.max[part]);
+      if (first < end)
+        search = {fragment, std::min(search.first, first), std::max(search.end, end)};
+    }
+    if (search.first < search.end) searches.push_back(search);
+  }
+  return searches;
+}
+
+Result<std::vector<FoundId>> RowIds::LocateIn(int64_t fragment, std::span<const int64_t> row_ids,
+                                              Operation& operation) const {
   const FragmentEntry& entry = fragments_.manifest().fragments[fragment];
-  std::shared_ptr<const RowIdSequence> stable;
+  std::vector<FoundId> found;
   if (fragments_.manifest().has_stable_row_ids) {
-    ARROW_ASSIGN_OR_RAISE(stable, fragments_.RowIdsOf(fragment, operation));
+    ARROW_ASSIGN_OR_RAISE(const auto stable, fragments_.RowIdsOf(fragment, operation));
     if (stable->repeats_an_id()) {
       return fragments_.InFragment(fragment, Corrupt("it gives one row id to two rows"));
     }
-  }
-  std::shared_ptr<const table::LiveSet> live;
-  for (size_t i = 0; i < row_ids.size(); ++i) {
-    const int64_t position =
-        stable ? stable->Find(row_ids[i]).value_or(entry.rows) : row_ids[i] - (entry.id << 32);
-    if (position >= entry.rows) continue;
-    // The deleted copy of an updated row keeps its id.
-    if (entry.deletions && !live) {
-      ARROW_ASSIGN_OR_RAISE(const table::DataFile file, fragments_.File(fragment, operation));
-      ARROW_ASSIGN_OR_RAISE(live, table::LiveRows(file, operation));
+    found = stable->FindAll(row_ids);
+  } else {
+    for (size_t i = 0; i < row_ids.size(); ++i) {
+      const int64_t position = row_ids[i] & int64_t{UINT32_MAX};
+      if (position < entry.rows) found.push_back({i, position});
     }
-    if (!live || live->Has(position)) found[i] = {fragment, position};
   }
-  return Status::OK();
+  if (found.empty() || !entry.deletions) return found;
+  // The deleted copy of an updated row keeps its id.
+  ARROW_ASSIGN_OR_RAISE(const table::DataFile file, fragments_.File(fragment, operation));
+  ARROW_ASSIGN_OR_RAISE(const auto live, table::LiveRows(file, operation));
+  std::erase_if(found, [&](const FoundId& row) { return !live->Has(row.position); });
+  return found;
 }
 
 Result<std::vector<table::RowAddress>> RowIds::Locate(std::span<const int64_t> row_ids,
                                                       Operation& operation) const {
-  // The ids that lie within each fragment's bounds.
-  struct Search {
-    int64_t fragment = 0;
-    size_t first = 0;
-    std::vector<table::RowAddress> found;
-  };
-  std::vector<Search> searches;
-  const auto add = [&](int64_t fragment, auto first, auto end) {
-    if (fragment < 0 || first == end) return;
-    searches.push_back({fragment, static_cast<size_t>(first - row_ids.begin()),
-                        std::vector<table::RowAddress>(end - first)});
-  };
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Search> searches, PlanSearches(row_ids));
+  std::vector<std::vector<FoundId>> found(searches.size());
+  ARROW_RETURN_NOT_OK(
+      operation.ParallelFor(runtime::Pool::kIo, std::ssize(searches), 0, [&](int64_t i) {
+        const auto [fragment, first, end] = searches[i];
+        return LocateIn(fragment, row_ids.subspan(first, end - first), operation).Value(&found[i]);
+      }));
   std::vector<table::RowAddress> addresses(row_ids.size());
-  // In rounds, so that the memory is bounded even if every fragment's bounds hold every id.
-  const auto run = [&]() -> Status {
-    ARROW_RETURN_NOT_OK(
-        operation.ParallelFor(runtime::Pool::kIo, std::ssize(searches), 0, [&](int64_t i) {
-          Search& search = searches[i];
-          return LocateIn(search.fragment, row_ids.subspan(search.first, search.found.size()),
-                          search.found, operation);
-        }));
-    for (const Search& search : std::exchange(searches, {})) {
-      for (size_t i = search.first; const table::RowAddress& row : search.found) {
-        table::RowAddress& address = addresses[i++];
-        if (row.file < 0) continue;
-        if (address.file >= 0) {
-          return Error(ErrorKind::kRowId, fragments_.folder().root, " has two rows with the id ",
-                       row_ids[i - 1]);
-        }
-        address = row;
+  for (size_t i = 0; i < searches.size(); ++i) {
+    for (const FoundId& row : found[i]) {
+      const size_t index = searches[i].first + row.index;
+      if (addresses[index].file >= 0) {
+        return Error(ErrorKind::kRowId, fragments_.folder().root, " has two rows with the id ",
+                     row_ids[index]);
       }
-    }
-    return Status::OK();
-  };
-
-  if (!fragments_.manifest().has_stable_row_ids) {
-    for (auto first = row_ids.begin(); first != row_ids.end();) {
-      const auto end = std::upper_bound(first, row_ids.end(), *first | int64_t{UINT32_MAX});
-      add(fragments_.manifest().FindFragment(*first >> 32), first, end);
-      first = end;
-    }
-  } else {
-    constexpr size_t kSearchesPerRound = 64;
-    ARROW_ASSIGN_OR_RAISE(const auto bounds, Bounds());
-    for (int64_t fragment = 0; fragment < fragments_.size(); ++fragment) {
-      auto first = row_ids.end();
-      auto end = row_ids.begin();
-      for (int64_t part = bounds->FirstPart(fragment); part < bounds->FirstPart(fragment + 1);
-           ++part) {
-        const auto from =
-            std::lower_bound(row_ids.begin(), row_ids.end(), bounds->integers.min[part]);
-        const auto to = std::upper_bound(from, row_ids.end(), bounds->integers.max[part]);
-        if (from == to) continue;
-        first = std::min(first, from);
-        end = std::max(end, to);
-      }
-      if (first < end) add(fragment, first, end);
-      if (searches.size() == kSearchesPerRound) ARROW_RETURN_NOT_OK(run());
+      addresses[index] = {searches[i].fragment, row.position};
     }
   }
-  ARROW_RETURN_NOT_OK(run());
   return addresses;
 }
 

@@ -29,9 +29,16 @@ class RowIds final : public table::EvidenceSource, public table::RowLocator {
  private:
   // A zone for each fragment, with a part for each segment of its ids.
   Result<std::shared_ptr<const prune::Evidence>> Bounds() const;
-  // Sets found[i] for each of row_ids[i] that a live row of the fragment has.
-  Status LocateIn(int64_t fragment, std::span<const int64_t> row_ids,
-                  std::span<table::RowAddress> found, Operation& operation) const;
+  // The ids [first, end) of those that are looked for may be in the fragment.
+  struct Search {
+    int64_t fragment = 0;
+    size_t first = 0;
+    size_t end = 0;
+  };
+  Result<std::vector<Search>> PlanSearches(std::span<const int64_t> row_ids) const;
+  // Those of `row_ids` that a live row of the fragment has.
+  Result<std::vector<FoundId>> LocateIn(int64_t fragment, std::span<const int64_t> row_ids,
+                                        Operation& operation) const;
 
   const FragmentList& fragments_;
   Memo<prune::Evidence> bounds_;

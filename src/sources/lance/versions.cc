@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <utility>
 #include <vector>
 
 #include "base/text.h"
 #include "io/folder.h"
 #include "io/listing.h"
+#include "io/storage.h"
 #include "types/json_text.h"
 
 namespace skipstone::lance {
@@ -64,7 +66,12 @@ Result<Tag> ParseTag(const DatasetFolder& folder, const std::string& text) {
 Result<Versions> ListVersions(const DatasetFolder& folder, Operation& operation) {
   const std::string path = folder.absolute() + "_versions/";
   Versions versions;
-  if (!io::IsRemote(path) && !io::MayExist(path, operation)) return versions;
+  // What is wrong with an address is better said by whoever tries it next.
+  std::error_code ignored;
+  if (io::IsRemote(path) ? !io::CheckUri(folder.root).ok()
+                         : !std::filesystem::is_directory(path, ignored)) {
+    return versions;
+  }
   ARROW_ASSIGN_OR_RAISE(std::vector<io::FileIdentity> files, io::ListFolder(path, operation));
   for (io::FileIdentity& file : files) {
     if (const auto version = VersionNamed(NameIn(file.path))) versions[*version] = std::move(file);

@@ -153,9 +153,27 @@ def test_other_verbs_work_as_on_any_table(root):
     assert table.scan("id < 50").verify()
     assert table.to_duckdb(connect()).filter("id < 20").count("*").fetchone() == (18,)
     assert table.to_polars().filter(id=7).collect()["text"].to_list() == ["row 7"]
-    edges = pa.table({"src": [1], "dst": [2]})
-    graph = ss.Graph([ss.Nodes("N", table)], [ss.Relationships("R", edges, "N", "N")])
-    assert graph.query("MATCH (:N)-[:R]->(b:N) RETURN b.text AS t")["t"].to_pylist() == ["row 2"]
+
+
+@pytest.mark.parametrize("mode", ["lazy", "memory"])
+def test_a_graph_file_may_name_datasets(root, mode):
+    lance.write_dataset(pa.table({"src": [1], "dst": [902]}), root.parent / "edges")
+    declared = {
+        "nodes": [{"label": "N", "path": "t", "key": "id"}],
+        "relationships": [
+            {"type": "R", "path": "edges", "from": "N", "to": "N", "src": "src", "dst": "dst"}
+        ],
+    }
+    (root.parent / "graph.json").write_text(json.dumps(declared))
+    graph = ss.Graph.load(root.parent / "graph.json", mode=mode)
+    assert graph.query("MATCH (:N)-[:R]->(b:N) RETURN b.text AS t")["t"].to_pylist() == ["row 902"]
+
+
+def test_fragments_of_one_value_are_shards_once_an_index_shows_it(tmp_path):
+    lance.write_dataset(pa.table({"day": [1, 1, 2, 2]}), tmp_path / "t", max_rows_per_file=2)
+    table = ss.open(tmp_path / "t")
+    table.create_index("day")
+    assert [shard.key for shard in table.shards("day")] == [1, 2]
 
 
 def test_our_indexes_lie_outside_and_lapse_with_a_rewritten_column(root):
