@@ -1,7 +1,10 @@
 #include <arrow/json/from_string.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "io/wire.h"
