@@ -21,7 +21,7 @@ int64_t CountCodes(Columns keys, int64_t rows) {
   int64_t codes = 1;
   for (const expr::Vector& key : keys) {
     if (key.is_flat()) return 0;
-    if (key.is_selected()) codes *= std::min(rows, key.values()->length + 1);
+    if (key.is_selected()) codes *= key.values()->length + 1;
     if (codes > 1 && codes > rows / kRowsPerCode) return 0;
   }
   return codes;

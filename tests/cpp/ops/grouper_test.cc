@@ -142,6 +142,12 @@ TEST(Grouper, ResultsWithoutKeys) {
   }
 }
 
+TEST(Grouper, OneRowOfALargerDictionary) {
+  const ArrayPtr entries = Json(arrow::utf8(), R"(["a", "b", "c", "d", "e", "f", "g", "h"])");
+  const auto got = Must(Grouped({Picked(entries, {7})}, 1, {{kMaximum, 0}}));
+  EXPECT_EQ(Text(got[1]), Text(Picked(entries, {7})));
+}
+
 TEST(Grouper, CollectsInOrderForEachGroup) {
   const auto got = Must(Grouped({Flat(arrow::int8(), "[2, 1, 2, 3, 2]"),
                                  Flat(arrow::uint64(), "[7, 4294967295, 5, null, 7]")},
