@@ -6,6 +6,7 @@
 #include <arrow/type.h>
 #include <arrow/util/bitmap_builders.h>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 

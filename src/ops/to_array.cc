@@ -72,7 +72,7 @@ Result<ArrayPtr> TextArray(const Cells& cells, const Rows& rows, BufferPtr valid
   const TypePtr storage = types::WithoutExtension(type);
   const arrow::Type::type layout = types::LayoutOf(*storage);
   const bool fixed = layout == arrow::Type::FIXED_SIZE_BINARY;
-  const std::string null(fixed ? storage->byte_width() : 0, 0);
+  const std::string null(fixed ? storage->byte_width() : 0, '\0');
   const auto text = [&](int64_t row) {
     return cells.IsNull(row) ? std::string_view(null) : cells.texts[row];
   };

@@ -176,7 +176,7 @@ class AggregationBinder {
     if (value.is_call("distinct") || HasAggregate(value)) return nullptr;
     const bool is_column = value.kind() == Expr::Kind::kColumn;
     const int num_keys = out_.grouping.num_keys;
-    const Result<BoundExprPtr> bound = BindOverRows(value);
+    Result<BoundExprPtr> bound = BindOverRows(value);
     for (int i = 0; i < num_keys && bound.ok() && !(*bound)->is_constant(); ++i) {
       if (expr::AreSame(**bound, *out_.values[i])) return out_.results[i];
     }

@@ -215,6 +215,13 @@ def test_a_lake_counts_its_partitions_without_opening_a_file(tmp_path):
     assert asked(fresh, {"top": "max(id)"}) == ([(299,)], 0)
     table.delete("id = 299")
     assert asked(table, {"top": "max(id)"})[0] == [(298,)]
+    changes = table.changes(1).aggregate(
+        {"n": "count(*)", "low": "min(id)"}, group_by="change_type", sorted=True
+    )
+    assert [list(row.values()) for row in changes.to_pylist()] == [
+        ["delete", 1, 299],
+        ["insert", 300, 0],
+    ]
 
 
 def test_bounds_that_are_not_marked_exact_are_not_answers(tmp_path):
@@ -243,6 +250,7 @@ def test_computed_columns_parameters_limit_and_order(events):
     total = {"n": "count(*)", "total": "sum(id)"}
     for options, ids in [
         ({"order_by": "id DESC", "limit": 3}, range(39_997, 40_000)),
+        ({"order_by": "abs(id - 100)", "limit": 3}, range(99, 102)),
         ({"ordered": True, "limit": 4500}, range(4500)),
         ({"order_by": "key"}, range(40_000)),
     ]:

@@ -101,26 +101,18 @@ Status MergeSource::IndexKeys() {
       return Error(ErrorKind::kArgument, "the key column \"", table_.columns[key].field->name(),
                    "\" holds a null, which would match no row");
     }
-    key_charges_.emplace_back(operation_.runtime().budget, BytesOf({columns_[key]}));
   }
-  const arrow::compute::ExecBatch keys = KeysOf(columns_);
-  if (!grouper_) {
-    ARROW_ASSIGN_OR_RAISE(grouper_, arrow::compute::Grouper::Make(keys.GetTypes()));
-  }
-  first_group_ = grouper_->num_groups();
-  row_of_group_.assign(keys.length, UINT32_MAX);
-  for (int64_t first = 0; first < keys.length; first += kMergeBatchRows) {
+  first_row_ = seen_.size();
+  for (int64_t first = 0; first < std::ssize(matched_); first += kMergeBatchRows) {
     ARROW_RETURN_NOT_OK(operation_.Poll());
-    const arrow::compute::ExecBatch some = keys.Slice(first, kMergeBatchRows);
-    ARROW_ASSIGN_OR_RAISE(const auto grouped, grouper_->Consume(arrow::compute::ExecSpan(some)));
-    const auto* const groups = grouped.array()->GetValues<uint32_t>(1);
-    for (int64_t i = 0; i < some.length; ++i) {
-      if (groups[i] < first_group_ ||
-          std::exchange(row_of_group_[groups[i] - first_group_], first + i) != UINT32_MAX) {
-        return RepeatedKey(first + i);
-      }
+    ARROW_ASSIGN_OR_RAISE(const auto keys, KeysOf(SliceColumns(columns_, first, kMergeBatchRows)));
+    for (int64_t row = first; const uint64_t number : seen_.Insert(keys)) {
+      if (number != first_row_ + row) return RepeatedKey(row);
+      ++row;
     }
   }
+  seen_charge_ = {};
+  seen_charge_ = runtime::Reservation(operation_.runtime().budget, seen_.memory_bytes());
   return Status::OK();
 }
 
@@ -136,13 +128,11 @@ Status MergeSource::RepeatedKey(int64_t row) const {
   return Error(ErrorKind::kArgument, "the data has the key ", text, " more than once");
 }
 
-arrow::compute::ExecBatch MergeSource::KeysOf(const arrow::ArrayDataVector& columns) const {
-  std::vector<arrow::Datum> keys;
+Result<std::vector<expr::Vector>> MergeSource::KeysOf(const arrow::ArrayDataVector& columns) const {
+  arrow::ArrayDataVector keys;
   keys.reserve(keys_.size());
-  for (const size_t key : keys_) {
-    keys.emplace_back(types::WithType(columns[key], types::WithoutExtension(columns[key]->type)));
-  }
-  return {std::move(keys), columns[keys_[0]]->length};
+  for (const size_t key : keys_) keys.push_back(columns[key]);
+  return ops::VectorsOf(keys);
 }
 
 Filter MergeSource::Candidates() const {
@@ -162,9 +152,8 @@ int64_t MergeSource::BytesOfRow(int64_t row) {
 
 Status MergeSource::Apply(const arrow::ArrayDataVector& columns, const Rows& positions,
                           const RowVisitor& out) {
-  const arrow::compute::ExecBatch keys = KeysOf(columns);
-  ARROW_ASSIGN_OR_RAISE(const auto found, grouper_->Lookup(arrow::compute::ExecSpan(keys)));
-  const types::CellReader groups(*found.array());
+  ARROW_ASSIGN_OR_RAISE(const auto keys, KeysOf(columns));
+  const std::vector<uint64_t> found = seen_.Find(keys);
   const int64_t most_bytes = BatchBytes(operation_);
   for (int64_t row = 0; row < positions.count;) {
     std::vector<uint32_t> targets;
@@ -172,8 +161,8 @@ Status MergeSource::Apply(const arrow::ArrayDataVector& columns, const Rows& pos
     std::vector<uint32_t> offsets;
     // A key that the table has many times makes that many copies of its row.
     for (int64_t copied_bytes = 0; row < positions.count && copied_bytes < most_bytes; ++row) {
-      if (groups.IsNull(row) || groups.Key(row) < first_group_) continue;
-      const uint32_t source = row_of_group_[static_cast<size_t>(groups.Key(row) - first_group_)];
+      if (found[row] == ops::KeyTable::kAbsent || found[row] < first_row_) continue;
+      const auto source = static_cast<uint32_t>(found[row] - first_row_);
       if (matched_[source]) copied_bytes += BytesOfRow(source);
       matched_[source] = true;
       targets.push_back(row);

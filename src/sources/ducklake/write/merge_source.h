@@ -1,16 +1,14 @@
 // The rows to merge into a table, found by their keys.
 #pragma once
 
-#include <arrow/compute/exec.h>
-#include <arrow/compute/row/grouper.h>
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "ops/key_table.h"
 #include "skipstone/filter.h"
 #include "sources/ducklake/write/data_writer.h"
 #include "sources/ducklake/write/fit.h"
@@ -46,20 +44,19 @@ class MergeSource {
   Status Load(std::vector<arrow::ArrayDataVector>& pieces);
   Status IndexKeys();
   Status RepeatedKey(int64_t row) const;
-  arrow::compute::ExecBatch KeysOf(const arrow::ArrayDataVector& columns) const;
+  Result<std::vector<expr::Vector>> KeysOf(const arrow::ArrayDataVector& columns) const;
   int64_t BytesOfRow(int64_t row);
 
   const TableDefinition& table_;
   const BatchFitter& fitter_;
   Operation& operation_;
   std::vector<size_t> keys_;
-  std::unique_ptr<arrow::compute::Grouper> grouper_;  // Has the keys of all rounds.
-  std::vector<runtime::Reservation> key_charges_;
+  ops::KeyTable seen_;  // The keys of all rounds, each numbered as its row is in the data.
+  runtime::Reservation seen_charge_;
 
   arrow::ArrayDataVector columns_;  // Null pointers for those that the data lacks.
   runtime::Reservation charge_;
-  uint32_t first_group_ = 0;  // The lower ones are of earlier rounds.
-  std::vector<uint32_t> row_of_group_;
+  uint64_t first_row_ = 0;  // Of the round, in the data.
   std::vector<bool> matched_;
   std::vector<int64_t> row_bytes_;  // Empty or 0 where they have not been asked for.
 };
