@@ -10,7 +10,9 @@ _Capsule: TypeAlias = Any
 _Fields: TypeAlias = dict[str, Any]
 _Progress: TypeAlias = Callable[[int, int], object] | None
 _Filter: TypeAlias = tuple[bytes, dict[bytes, tuple[pa.Array[Any], bool]], Expr | bytes | None]
-_ScanOptions: TypeAlias = tuple[_Filter, list[bytes] | None, int | None, bool, bool, Decoder, bytes]
+_ScanOptions: TypeAlias = tuple[
+    _Filter, list[bytes] | None, int | None, bool, bool, Decoder, bytes, list[list[bytes]]
+]
 
 class Decoder(enum.Enum):
     tuned = 0
@@ -272,7 +274,7 @@ def append(table: Table, data: pa.RecordBatchReader, layout: Layout | None, /) -
 def register_files(table: Table, sources: list[bytes], /) -> _Fields: ...
 def delete(table: Table, where: _Filter, /) -> _Fields: ...
 def update(
-    table: Table, values: list[tuple[bytes, pa.Array[Any]]], where: _Filter, /
+    table: Table, values: list[tuple[bytes, bytes | pa.Array[Any]]], where: _Filter, /
 ) -> _Fields: ...
 def merge(table: Table, data: pa.RecordBatchReader, on: list[bytes], /) -> _Fields: ...
 def compact(table: Table, share: float, rewrite: bool, layout: Layout | None, /) -> _Fields: ...

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pyarrow as pa
 
 from . import _arguments, _arrow, _core, _extras, _filter, _row_ids, _saved_ids, _text, _writing
 from .context import Context, StorageOptions, default_context, or_default
+from .errors import ArgumentError
 from .expressions import Columns, Sql, encode_columns
 from .gather import Gather, Lookup
 from .reports import IndexCoverage, IndexInfo, TableInfo, WriteResult
@@ -395,11 +396,6 @@ class Table:
         """A handle on the same state, which this one's refreshes and writes do not move."""
         return Table(self._core.pinned(), self._context)
 
-    def _scan_encoded(self, where: "_core._Filter", columns: list[str] | None) -> Scan:
-        """An ordered scan. Unlike a user's filter, this one may have both SQL and an expression."""
-        _, *options = _scan_options(None, None, columns, None, True, True, "tuned")
-        return Scan(self._core.scan(cast(Any, (where, *options))), self._context)
-
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
         return _unpickle, (self._core.serialize(),)
 
@@ -435,6 +431,8 @@ def _scan_options(
     if order_by == "":
         raise _arguments.refuse("order_by", "one or more columns", order_by)
     names, computed = encode_columns(columns)
+    if params and not (isinstance(where, str) or computed or order_by):
+        raise ArgumentError('params= needs SQL that may use it; for aggregates, give where="true"')
     return (
         _filter.encode(where, params),
         names,

@@ -42,7 +42,7 @@ def aggregate(
     """
     with opening.table(sources) as table:
         where, params = filtering.joined(table.scan)
-        query = table.scan(where, params=params, skip=not no_skip)
+        query = table.scan(where or "", params=params, skip=not no_skip)
         columns = table.schema.names
         with ProgressBar("aggregating"):
             result = query.aggregate(
