@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
+#include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/text.h"
 #include "skipstone/text.h"
@@ -44,8 +49,11 @@ std::optional<std::pair<std::string, std::string_view>> SplitColumn(std::string_
   std::string name;
   size_t end = 1;
   if (text.starts_with('"')) {
-    for (; end < text.size() && (text[end] != '"' || text.substr(++end).starts_with('"')); ++end) {
-      name += text[end];
+    while (end < text.size()) {
+      const char c = text[end++];
+      if (c == '"' && !text.substr(end).starts_with('"')) break;
+      name += c;
+      if (c == '"') ++end;  // It is doubled.
     }
   } else {
     end = std::min(text.find_first_of("\":<>"), text.size());

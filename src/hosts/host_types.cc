@@ -6,6 +6,7 @@
 #include <arrow/type.h>
 
 #include <array>
+#include <cstdint>
 #include <string_view>
 #include <utility>
 

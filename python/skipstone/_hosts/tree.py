@@ -9,7 +9,7 @@ from .._core import Expr
 from .._expr import call
 
 
-def null(kind: pa.DataType) -> Expr:
+def null(kind: Any) -> Expr:
     """This is how a call is given a type."""
     return Expr.literal(pa.nulls(1, kind))
 
