@@ -21,6 +21,7 @@ SUITES = [
     "scaling",
     "indexes",
     "lake",
+    "lance",
     "write",
     "graph",
     "s3",

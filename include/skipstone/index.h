@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace skipstone {
@@ -15,7 +16,15 @@ enum class IndexKind : uint8_t {
   kRowId,    // The row ids in each file of a lake's table, kept in the catalog.
   kZoneMap,  // The bounds, nulls and NaNs of each zone.
   kBloom,    // A Bloom filter for each zone, for = and IN.
+  // Skipstone builds neither of these, but uses those of a Lance dataset.
+  kBTree,
+  kBitmap,
 };
+
+constexpr std::string_view KindName(IndexKind kind) {
+  constexpr const char* kNames[] = {"rowid", "zonemap", "bloom", "btree", "bitmap"};
+  return kNames[static_cast<int>(kind)];
+}
 
 // Told how many of the files to read are done, on the calling thread. An error ends the build.
 using IndexProgress = std::function<arrow::Status(int64_t files_done, int64_t files_total)>;

@@ -62,7 +62,7 @@ void Drop(const TableHandle& self, const nb::bytes& name) {
 nb::dict CoverageFields(const IndexCoverage& coverage) {
   nb::dict fields;
   fields["column"] = Text(coverage.column);
-  fields["kind"] = nb::cast(coverage.kind).attr("name");
+  fields["kind"] = Text(KindName(coverage.kind));
   fields["files_covered"] = coverage.files_covered;
   fields["files_total"] = coverage.files_total;
   return fields;

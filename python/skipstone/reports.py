@@ -68,7 +68,7 @@ class IndexCoverage:
     """The files for which any index of one kind has evidence on a column."""
 
     column: str
-    kind: Literal["zonemap", "bloom"]
+    kind: Literal["zonemap", "bloom", "btree", "bitmap"]
     files_covered: int
     files_total: int
 

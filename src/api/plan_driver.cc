@@ -43,8 +43,8 @@ class PlanDriver::Impl {
     id_ = ducklake::NewUuid();
     held_.clear();
     first_turn_ = next_turn_ = 0;
-    planner_ = std::make_unique<plan::Planner>(
-        table_, query_, operation_, has_limit() ? plan::Recall::kNo : plan::Recall::kYes);
+    planner_ = std::make_unique<plan::Planner>(table_, query_, operation_,
+                                               plan::RecallForTasks(*table_, *query_));
     ARROW_RETURN_NOT_OK(planner_->Start());
     files_at_start_ = std::ssize(planner_->waiting());
     ARROW_ASSIGN_OR_RAISE(task_bytes_, TaskBytes());

@@ -39,9 +39,8 @@ std::string ToString(const Stats& stats) {
 }
 
 std::string ToString(const IndexCoverage& coverage) {
-  return Concat(coverage.kind == IndexKind::kBloom ? "bloom" : "zonemap", " on ",
-                Escaped(coverage.column), " covers ", GroupDigits(coverage.files_covered), " of ",
-                Counted(coverage.files_total, "file"));
+  return Concat(KindName(coverage.kind), " on ", Escaped(coverage.column), " covers ",
+                GroupDigits(coverage.files_covered), " of ", Counted(coverage.files_total, "file"));
 }
 
 std::vector<StripRun::Kind> StripCells(std::span<const StripRun> strip, int count) {

@@ -27,8 +27,7 @@ Result<std::vector<plan::ReadTask>> PlanTasks(std::shared_ptr<const table::Table
     in_order->options.ordered = true;
     query = in_order;
   }
-  plan::Planner planner(std::move(table), query, operation,
-                        query->options.limit ? plan::Recall::kNo : plan::Recall::kYes);
+  plan::Planner planner(table, query, operation, plan::RecallForTasks(*table, *query));
   plan::Packer packer(task_bytes, query->options.ordered);
   while (!planner.done()) {
     ARROW_ASSIGN_OR_RAISE(const std::vector<plan::FilePlan> wave, planner.NextWave());

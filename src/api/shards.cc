@@ -78,7 +78,9 @@ class AlignedSide {
     return table::Relocating(scan.table, operation, [&](const auto& table) -> Result<AlignedSide> {
       AlignedSide side(whole, column.type);
       std::vector<int64_t> indices;
-      for (plan::Planner planner(table, scan.query, operation); !planner.done();) {
+      plan::Planner planner(table, scan.query, operation,
+                            plan::RecallForTasks(*table, *scan.query));
+      while (!planner.done()) {
         ARROW_ASSIGN_OR_RAISE(std::vector<plan::FilePlan> wave, planner.NextWave());
         for (plan::FilePlan& file : wave) {
           if (std::ranges::none_of(file.groups, &plan::GroupPlan::wanted)) continue;

@@ -30,6 +30,9 @@ Result<int64_t> Table::CreateIndex(std::string_view column, const IndexOptions& 
   ARROW_ASSIGN_OR_RAISE(const filter::ColumnPath path,
                         filter::FindColumn(held->schema()->name_schema(), column));
   const bool is_row_id = held->schema()->meta_column(path.indices[0]) == table::MetaColumn::kRowId;
+  if (options.kind == IndexKind::kBTree || options.kind == IndexKind::kBitmap) {
+    return Error(ErrorKind::kArgument, "B-trees and bitmap indexes are only read, never built");
+  }
   Operation operation(impl_->context);
   if (options.kind ? *options.kind == IndexKind::kRowId : is_row_id) {
     if (!options.name.empty() || options.zone_rows || options.false_positive_rate ||

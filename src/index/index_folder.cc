@@ -64,10 +64,6 @@ bool SegmentName::MayBelongTo(std::string_view index) const {
   return FieldAt(*this, 1) == Field(BloomHash(index));
 }
 
-std::string_view KindName(IndexKind kind) {
-  return kind == IndexKind::kBloom ? "bloom" : "zonemap";
-}
-
 ReadPart PartsOf(io::InputFile& input) {
   return [&input](io::ByteRange range) -> Result<std::string> {
     range.length += kChecksumBytes;

@@ -26,9 +26,6 @@ struct SegmentName {
   uint64_t owner = 0;  // As IndexPlace::owner.
 };
 
-// "zonemap" or "bloom".
-std::string_view KindName(IndexKind kind);
-
 // Reads from the segment in `input`, which must outlive the result.
 ReadPart PartsOf(io::InputFile& input);
 

@@ -32,6 +32,10 @@ Result<std::vector<int64_t>> Narrow(const table::TableState& table,
 
 }  // namespace
 
+Recall RecallForTasks(const table::TableState& table, const Query& query) {
+  return query.options.limit || table.remembers_values() ? Recall::kNo : Recall::kYes;
+}
+
 Result<FileVerdicts> JudgeFiles(const table::TableState& table, const Query& query,
                                 Operation& operation, Recall recall) {
   const int64_t files = table.num_files();
@@ -44,11 +48,22 @@ Result<FileVerdicts> JudgeFiles(const table::TableState& table, const Query& que
       .source_spoke = std::vector<bool>(sources.size())};
   if (filter.conjuncts.empty() || !query.options.skip) return result;
 
-  table::LogGaps(table.indexes().CoverageOf(filter.columns, operation), operation);
+  table.indexes().LogGaps(filter.columns, operation);
   ARROW_ASSIGN_OR_RAISE(std::vector<int64_t> undecided, Narrow(table, filter, result, operation));
   prune::FilterEvidence evidence(filter.columns.size());
   for (size_t source = 0; source < sources.size() && !undecided.empty(); ++source) {
     if (recall == Recall::kNo && sources[source] == &table.footer_memory()) continue;
+    ARROW_ASSIGN_OR_RAISE(const auto ruled_out, sources[source]->RuleOutFiles(filter, operation));
+    if (!ruled_out.empty()) {
+      result.source_spoke[source] = true;
+      std::erase_if(undecided, [&](int64_t file) {
+        if (!ruled_out[file]) return false;
+        result.verdicts[file] = prune::Verdict::kNone;
+        result.settled_by[file] = static_cast<uint8_t>(source);
+        return true;
+      });
+      continue;
+    }
     for (size_t column = 0; column < evidence.size(); ++column) {
       ARROW_ASSIGN_OR_RAISE(
           auto known, sources[source]->FileEvidence(filter.columns[column], undecided, operation));

@@ -20,6 +20,8 @@ struct FileVerdicts {
 // Whether to use what earlier queries saw in footers. It skips no row group that the footers would
 // not, but it changes the level that does, and under a limit the files that are chosen.
 enum class Recall : uint8_t { kNo, kYes };
+// kYes only where every process then plans the same tasks, whatever it has read before.
+Recall RecallForTasks(const table::TableState& table, const Query& query);
 
 Result<FileVerdicts> JudgeFiles(const table::TableState& table, const Query& query,
                                 Operation& operation, Recall recall = Recall::kYes);

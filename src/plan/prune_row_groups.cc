@@ -53,6 +53,21 @@ Status ConsultBloomFilters(const Query& query, const table::OpenedFile& file,
   return file.reader().CheckUnchanged();
 }
 
+// Tells the table the bounds that earlier queries found, so that later ones need not open the file.
+Status NoteRecalled(const table::TableState& table, const Query& query,
+                    const table::OpenedFile& file, int64_t index) {
+  for (size_t column = 0; column < query.filter.columns.size(); ++column) {
+    const table::ColumnSource& source = file.sources()[column];
+    if (source.described_field() == nullptr) continue;
+    ARROW_ASSIGN_OR_RAISE(auto seen, file.reader().RecalledEvidence(*source.described_field()));
+    if (!seen) continue;
+    table.footer_memory().Note(query.filter.columns[column], index,
+                               *source.Restate(std::make_shared<prune::Evidence>(*std::move(seen))),
+                               file.operation());
+  }
+  return Status::OK();
+}
+
 Status JudgeGroups(const table::TableState* table, const Query& query,
                    const table::OpenedFile& file, FilePlan& plan) {
   std::vector<GroupPlan>& groups = plan.groups;
@@ -76,6 +91,9 @@ Status JudgeGroups(const table::TableState* table, const Query& query,
     groups[group].by_index = groups[group].verdict = verdicts[group];
   }
   if (std::ranges::find(verdicts, prune::Verdict::kSome) == verdicts.end()) return Status::OK();
+  if (table != nullptr && table->remembers_values()) {
+    ARROW_RETURN_NOT_OK(NoteRecalled(*table, query, file, plan.index));
+  }
   return ConsultBloomFilters(query, file, std::move(evidence), groups);
 }
 

@@ -30,7 +30,8 @@ class VectorDecoder {
     return std::move(positions_);
   }
 
-  Result<std::vector<int64_t>> DecodeOne() && {
+  Result<std::vector<int64_t>> DecodeOne(int64_t most) && {
+    most_ = most;
     ARROW_RETURN_NOT_OK(Bitmap(0));
     if (!in_.finished()) return Malformed();
     return std::move(positions_);
@@ -52,6 +53,9 @@ class VectorDecoder {
       const uint64_t base = high | uint64_t{headers.Fixed<uint16_t>()} << 16;
       const uint32_t count = headers.Fixed<uint16_t>() + 1;
       const size_t before = positions_.size();
+      if (count > most_ - std::ssize(positions_)) {
+        return Status::CapacityError("a bitmap has more than ", most_, " members");
+      }
       const bool is_runs = has_runs && ((run_flags[i / 8] >> (i % 8)) & 1) != 0;
       ARROW_RETURN_NOT_OK(is_runs                     ? Runs(base)
                           : count <= kMostArrayValues ? Array(base, count)
@@ -97,6 +101,7 @@ class VectorDecoder {
 
   ByteCursor in_;
   int64_t data_rows_;
+  int64_t most_ = INT64_MAX;
   std::vector<int64_t> positions_;
 };
 
@@ -118,8 +123,8 @@ Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_
   return VectorDecoder(blob.substr(kMagic.size()), data_rows).Decode();
 }
 
-Result<std::vector<int64_t>> DecodeRoaring(std::string_view bytes, int64_t end) {
-  return VectorDecoder(bytes, end).DecodeOne();
+Result<std::vector<int64_t>> DecodeRoaring(std::string_view bytes, int64_t end, int64_t most) {
+  return VectorDecoder(bytes, end).DecodeOne(most);
 }
 
 }  // namespace skipstone::table

@@ -14,6 +14,8 @@ namespace skipstone::table {
 Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_t data_rows);
 
 // The same for a bare 32-bit bitmap in the portable format, all of whose members are below `end`.
-Result<std::vector<int64_t>> DecodeRoaring(std::string_view bytes, int64_t end);
+// More than `most` members are a CapacityError.
+Result<std::vector<int64_t>> DecodeRoaring(std::string_view bytes, int64_t end,
+                                           int64_t most = INT64_MAX);
 
 }  // namespace skipstone::table

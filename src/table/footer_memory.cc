@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/short_lock.h"
+#include "table/foreign_indexes.h"
+#include "table/table_indexes.h"
 
 namespace skipstone::table {
 namespace {
@@ -28,8 +30,7 @@ uint64_t NextId() {
 
 }  // namespace
 
-FooterMemory::FooterMemory(const TableState& table, const EvidenceSource& zone_maps)
-    : table_(table), zone_maps_(zone_maps), id_(NextId()) {}
+FooterMemory::FooterMemory(const TableState& table) : table_(table), id_(NextId()) {}
 
 std::string FooterMemory::KeyOf(const filter::ColumnPath& column) const {
   std::string key = "M";
@@ -75,10 +76,15 @@ Result<std::shared_ptr<const prune::Evidence>> FooterMemory::FileEvidence(
     copy = entry->noted;
   }
   auto evidence = std::make_shared<prune::Evidence>(std::move(copy->evidence));
-  ARROW_ASSIGN_OR_RAISE(const auto indexed, zone_maps_.FileEvidence(column, undecided, operation));
-  if (indexed && indexed->domain == evidence->domain) {
+  const ForeignIndexes* const foreign = table_.foreign_indexes();
+  for (const EvidenceSource* const zone_maps :
+       {&table_.indexes().zone_maps(), foreign != nullptr ? foreign->evidence()[0] : nullptr}) {
+    if (zone_maps == nullptr) continue;
+    ARROW_ASSIGN_OR_RAISE(const auto indexed,
+                          zone_maps->FileEvidence(column, undecided, operation));
+    if (!indexed || indexed->domain != evidence->domain) continue;
     for (int64_t file = 0; file < evidence->size(); ++file) {
-      if (copy->is_noted[file]) continue;
+      if (evidence->facts[file] != 0) continue;
       evidence->Enclose(file, *indexed, indexed->FirstPart(file), indexed->FirstPart(file + 1));
     }
   }

@@ -14,10 +14,10 @@ namespace skipstone::table {
 // and takes far less room there than the footers. Thread-safe, also across fork().
 class FooterMemory final : public EvidenceSource {
  public:
-  // The evidence given here also repeats that of `zone_maps`, so that it has no gaps where those
+  // The evidence given here also repeats that of zone maps, so that it has no gaps where those
   // cover some files and footers the rest: only then can runs of files be judged at once.
-  // REQUIRES: both outlive this.
-  FooterMemory(const TableState& table, const EvidenceSource& zone_maps);
+  // REQUIRES: `table` outlives this.
+  explicit FooterMemory(const TableState& table);
 
   // `groups` has a zone for each row group of the file.
   void Note(const filter::ColumnPath& column, int64_t file, const prune::Evidence& groups,
@@ -32,7 +32,6 @@ class FooterMemory final : public EvidenceSource {
   std::string KeyOf(const filter::ColumnPath& column) const;
 
   const TableState& table_;
-  const EvidenceSource& zone_maps_;
   uint64_t id_;  // Tells its entries in a cache from those of every other table.
 };
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "index/index_evidence.h"
+#include "table/foreign_indexes.h"
 
 namespace skipstone::table {
 namespace {
@@ -114,7 +115,18 @@ Result<std::shared_ptr<const prune::Evidence>> TableIndexes::Source::FileEvidenc
 
 std::shared_ptr<const prune::RowSelection> TableIndexes::SelectRows(
     const filter::BoundFilter& filter, int64_t file, Operation& operation) const {
-  if (file >= table_.num_stored_files() || view(operation)->names().empty()) return nullptr;
+  std::optional<prune::RowSelection> rows = SelectOwnRows(filter, file, operation);
+  if (const ForeignIndexes* const foreign = table_.foreign_indexes()) {
+    auto theirs = foreign->SelectRows(filter, file, operation).ValueOr(std::nullopt);
+    if (theirs) rows = rows ? prune::Intersect(*rows, *theirs) : *std::move(theirs);
+  }
+  return rows ? std::make_shared<prune::RowSelection>(*std::move(rows)) : nullptr;
+}
+
+std::optional<prune::RowSelection> TableIndexes::SelectOwnRows(const filter::BoundFilter& filter,
+                                                               int64_t file,
+                                                               Operation& operation) const {
+  if (file >= table_.num_stored_files() || view(operation)->names().empty()) return std::nullopt;
   std::vector<prune::ZonedEvidence> zoned;
   int64_t rows = 0;
   bool divided = false;
@@ -131,19 +143,27 @@ std::shared_ptr<const prune::RowSelection> TableIndexes::SelectRows(
       zoned.push_back(*std::move(zones));
     }
   }
-  if (!divided) return nullptr;
-  return std::make_shared<prune::RowSelection>(prune::SelectRows(filter, zoned, rows));
+  if (!divided) return std::nullopt;
+  return prune::SelectRows(filter, zoned, rows);
 }
 
 std::vector<IndexCoverage> TableIndexes::CoverageOf(std::span<const filter::ColumnPath> columns,
                                                     Operation& operation) const {
+  const ForeignIndexes* const foreign = table_.foreign_indexes();
   std::vector<IndexCoverage> items;
   for (const filter::ColumnPath& column : columns) {
-    for (const IndexKind kind : kKinds) {
-      if (const auto covered = Cover(kind, column, operation)) {
-        items.push_back(
-            {column.name, kind, covered->coverage->covered, covered->view->num_files()});
+    for (const IndexKind kind : kEvidenceKinds) {
+      std::vector<bool> files;
+      if (foreign != nullptr) files = foreign->Coverage(kind, column, operation).ValueOr(files);
+      const auto own =
+          std::ranges::count(kKinds, kind) > 0 ? Cover(kind, column, operation) : nullptr;
+      if (!own && files.empty()) continue;
+      if (own) files.resize(own->view->num_files());
+      for (size_t file = 0; own && file < files.size(); ++file) {
+        if (own->coverage->sources[file].loaded != nullptr) files[file] = true;
       }
+      items.push_back(
+          {column.name, kind, std::count(files.begin(), files.end(), true), std::ssize(files)});
     }
   }
   return items;
@@ -160,16 +180,25 @@ std::vector<IndexCoverage> TableIndexes::CoverageOfAll(Operation& operation) con
       columns.push_back(*std::move(column));
     }
   }
+  if (const ForeignIndexes* const foreign = table_.foreign_indexes()) {
+    for (filter::ColumnPath& column : foreign->columns()) columns.push_back(std::move(column));
+  }
   std::ranges::sort(columns, {}, &filter::ColumnPath::indices);
+  columns.erase(std::ranges::unique(columns, {}, &filter::ColumnPath::indices).begin(),
+                columns.end());
   return CoverageOf(columns, operation);
 }
 
-void LogGaps(std::span<const IndexCoverage> coverage, Operation& operation) {
-  for (const IndexCoverage& item : coverage) {
-    if (item.files_covered == item.files_total) continue;
-    operation.Log(Concat("the ", Title(item.kind), " on \"", item.column, "\" covers ",
-                         item.files_covered, " of ", item.files_total,
-                         " files; refresh the indexes to cover the rest"));
+void TableIndexes::LogGaps(std::span<const filter::ColumnPath> columns,
+                           Operation& operation) const {
+  for (const filter::ColumnPath& column : columns) {
+    for (const IndexKind kind : kKinds) {
+      const auto own = Cover(kind, column, operation);
+      if (!own || own->coverage->covered == own->view->num_files()) continue;
+      operation.Log(Concat("the ", Title(kind), " on \"", column.name, "\" covers ",
+                           own->coverage->covered, " of ", own->view->num_files(),
+                           " files; refresh the indexes to cover the rest"));
+    }
   }
 }
 

@@ -38,16 +38,18 @@ class TableIndexes {
   // Makes the next use list the folder again, even if a listing is under way.
   void Forget() const { ++generation_; }
 
-  // The rows of a file that the indexes' zones leave possible. Null unless they tell more than they
-  // do about the file as a whole.
+  // The rows of a file that the indexes, ours or foreign, leave possible. May be null if they tell
+  // no more than they do about the file as a whole.
   std::shared_ptr<const prune::RowSelection> SelectRows(const filter::BoundFilter& filter,
                                                         int64_t file, Operation& operation) const;
 
-  // An item for each kind of index that one of `columns` has.
+  // An item for each kind of index, ours or foreign, that one of `columns` has.
   std::vector<IndexCoverage> CoverageOf(std::span<const filter::ColumnPath> columns,
                                         Operation& operation) const;
   // The same for every indexed column.
   std::vector<IndexCoverage> CoverageOfAll(Operation& operation) const;
+  // Logs those of `columns` on which our own indexes leave files uncovered.
+  void LogGaps(std::span<const filter::ColumnPath> columns, Operation& operation) const;
 
  private:
   class Source final : public EvidenceSource {
@@ -79,6 +81,8 @@ class TableIndexes {
   };
 
   std::shared_ptr<const Known> known(Operation& operation) const;
+  std::optional<prune::RowSelection> SelectOwnRows(const filter::BoundFilter& filter, int64_t file,
+                                                   Operation& operation) const;
   // Null if the column has no index of that kind.
   std::shared_ptr<const Covered> Cover(IndexKind kind, const filter::ColumnPath& column,
                                        Operation& operation) const;
@@ -89,8 +93,5 @@ class TableIndexes {
   Memo<Known> known_;
   mutable std::atomic<int64_t> generation_ = 0;
 };
-
-// Logs the columns whose indexes leave files uncovered.
-void LogGaps(std::span<const IndexCoverage> coverage, Operation& operation);
 
 }  // namespace skipstone::table

@@ -1,6 +1,7 @@
 #include "table/table_state.h"
 
 #include "table/footer_memory.h"
+#include "table/foreign_indexes.h"
 #include "table/table_indexes.h"
 
 namespace skipstone::table {
@@ -19,7 +20,7 @@ prune::Evidence FilenameEvidence(int64_t files,
 
 TableState::TableState()
     : indexes_(std::make_unique<TableIndexes>(*this)),
-      footer_memory_(std::make_unique<FooterMemory>(*this, indexes_->zone_maps())) {}
+      footer_memory_(std::make_unique<FooterMemory>(*this)) {}
 
 TableState::~TableState() = default;
 
@@ -35,6 +36,9 @@ std::vector<const EvidenceSource*> TableState::evidence_sources() const {
   std::vector<const EvidenceSource*> sources = own_evidence();
   sources.insert(sources.end(),
                  {footer_memory_.get(), &indexes_->zone_maps(), &indexes_->bloom_filters()});
+  if (const ForeignIndexes* const foreign = foreign_indexes()) {
+    for (const EvidenceSource* const source : foreign->evidence()) sources.push_back(source);
+  }
   return sources;
 }
 

@@ -25,6 +25,7 @@ struct IndexPlace;
 namespace skipstone::table {
 
 class FooterMemory;
+class ForeignIndexes;
 class TableIndexes;
 
 // Knows something about a table's whole files.
@@ -40,6 +41,12 @@ class EvidenceSource {
   virtual Result<std::shared_ptr<const prune::Evidence>> FileEvidence(
       const filter::ColumnPath& column, std::span<const int64_t> undecided,
       Operation& operation) const = 0;
+  // For a source that finds rows by their values: for each file, whether no row of it passes.
+  // Empty if it cannot tell. Such a source has no FileEvidence().
+  virtual Result<std::vector<bool>> RuleOutFiles(const filter::BoundFilter& /*filter*/,
+                                                 Operation& /*operation*/) const {
+    return std::vector<bool>();
+  }
   // For Explain: adds a sentence if files lack this source's evidence on the column.
   virtual Status NoteGaps(const filter::ColumnPath& /*column*/, std::vector<std::string>& /*notes*/,
                           Operation& /*operation*/) const {
@@ -97,12 +104,16 @@ class TableState {
     return std::nullopt;
   }
   // Cheapest first. A later source is not asked once the earlier ones have settled every file.
-  // They are own_evidence(), then footer_memory() and the indexes. Evidence that has a
-  // `may_contain` must not outlive the operation that asked for it.
+  // They are own_evidence(), then footer_memory(), our indexes and foreign ones. Evidence that has
+  // a `may_contain` must not outlive the operation that asked for it.
   std::vector<const EvidenceSource*> evidence_sources() const;
   // What this kind of table knows. Not empty.
   virtual std::vector<const EvidenceSource*> own_evidence() const = 0;
   const FooterMemory& footer_memory() const { return *footer_memory_; }
+  // Whether that also keeps the bounds of values that were read, which no footer would show.
+  virtual bool remembers_values() const { return false; }
+  // Null if there can be none.
+  virtual const ForeignIndexes* foreign_indexes() const { return nullptr; }
   const TableIndexes& indexes() const { return *indexes_; }
   // By default there can be no indexes.
   virtual index::IndexPlace index_place() const;

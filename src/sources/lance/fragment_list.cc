@@ -7,6 +7,7 @@
 
 #include "format/lance/fragment.h"
 #include "io/listing.h"
+#include "runtime/cached.h"
 
 namespace skipstone::lance {
 namespace {
@@ -111,17 +112,14 @@ Result<table::DataFile> FragmentList::File(int64_t index, Operation& operation) 
 
 Result<std::shared_ptr<const RowIdSequence>> FragmentList::RowIdsOf(int64_t index,
                                                                     Operation& operation) const {
-  runtime::Cache& cache = operation.runtime().cache;
-  const std::string key = "lance ids " + std::to_string(id_) + '.' + std::to_string(index);
-  if (auto known = cache.Find<RowIdSequence>(key)) return known;
-  if (auto known = operation.overflow().Find<RowIdSequence>(key)) return known;
-  const FragmentEntry& fragment = manifest_->fragments[index];
-  auto decoded = RowIdSequence::Decode(fragment.row_ids, fragment.rows);
-  if (!decoded.ok()) return InFragment(index, decoded.status());
-  auto ids = std::make_shared<const RowIdSequence>(*std::move(decoded));
-  cache.Insert(key, ids, ids->memory_bytes());
-  if (!cache.Find<RowIdSequence>(key)) operation.overflow().Insert(key, ids, ids->memory_bytes());
-  return ids;
+  std::string key = "lance ids " + std::to_string(id_) + '.' + std::to_string(index);
+  return runtime::Cached<RowIdSequence>(
+      operation, std::move(key), [&]() -> Result<std::shared_ptr<const RowIdSequence>> {
+        const FragmentEntry& fragment = manifest_->fragments[index];
+        auto decoded = RowIdSequence::Decode(fragment.row_ids, fragment.rows);
+        if (!decoded.ok()) return InFragment(index, decoded.status());
+        return std::make_shared<const RowIdSequence>(*std::move(decoded));
+      });
 }
 
 Status FragmentList::InFragment(int64_t index, const Status& status) const {

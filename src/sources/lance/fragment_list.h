@@ -32,10 +32,10 @@ class FragmentList {
   Result<std::shared_ptr<const RowIdSequence>> RowIdsOf(int64_t index, Operation& operation) const;
   // `status`, about a fragment's entry in the manifest, with where that is.
   Status InFragment(int64_t index, const Status& status) const;
+  // Of any file of the dataset. A `size` of -1 is unknown.
+  io::FileIdentity IdentityOf(std::string_view folder, const FilePlace& place, int64_t size) const;
 
  private:
-  // A `size` of -1 is unknown.
-  io::FileIdentity IdentityOf(std::string_view folder, const FilePlace& place, int64_t size) const;
   // All but its stable row ids.
   Result<std::shared_ptr<const table::DataFile>> MakeFile(int64_t index,
                                                           Operation& operation) const;

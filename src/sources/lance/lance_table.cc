@@ -7,6 +7,7 @@
 #include "io/folder.h"
 #include "io/wire.h"
 #include "sources/lance/fragment_list.h"
+#include "sources/lance/indexes.h"
 #include "sources/lance/row_ids.h"
 
 namespace skipstone::lance {
@@ -40,6 +41,8 @@ class LanceState final : public table::TableState {
   }
   std::vector<const table::EvidenceSource*> own_evidence() const override { return {&row_ids_}; }
   const table::RowLocator* locator() const override { return &row_ids_; }
+  const table::ForeignIndexes* foreign_indexes() const override { return &lance_indexes_; }
+  bool remembers_values() const override { return true; }
 
   // Outside the dataset, where Lance's cleanup and validation do not look.
   index::IndexPlace index_place() const override {
@@ -71,6 +74,7 @@ class LanceState final : public table::TableState {
  private:
   FragmentList fragments_;
   RowIds row_ids_{fragments_};
+  Indexes lance_indexes_{fragments_, row_ids_};
   std::string index_dir_;  // Absolute, or empty for the default.
   std::string versions_;   // Those that there were when it was opened, for people.
 };
