@@ -27,7 +27,8 @@ def call(function: str, *args: Expr) -> Expr:
     return Expr.call(function.encode(), list(args))
 
 
-def cast(value: Expr, to: pa.DataType) -> Expr:
+def cast(value: Expr, to: Any) -> Expr:
+    """`to` is an Arrow type."""
     return call("cast", value, Expr.literal(pa.nulls(1, to)))
 
 

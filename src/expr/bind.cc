@@ -208,6 +208,7 @@ Result<BoundExprPtr> Binder::BindCall(const Expr& call) {
   ARROW_ASSIGN_OR_RAISE(BoundExprPtr test, BindTest(call, args, repeats_left_));
   if (test) return test;
   BoundExprs bound;
+  bound.reserve(args.size());
   for (Argument& arg : args) bound.push_back(std::move(arg.bound));
   return PlacedAt(call, MakeCall(name, std::move(bound)));
 }

@@ -20,6 +20,7 @@ Status UnknownName(const arrow::FieldVector& fields, std::string_view name,
                                                : "column " + QuotedName(parent.name) +
                                                      " has no field " + QuotedName(name);
   std::vector<std::string_view> known;
+  known.reserve(fields.size());
   for (const auto& field : fields) known.push_back(field->name());
   if (const auto nearest = NearestName(name, known)) {
     message += "; did you mean " + QuotedName(*nearest) + "?";

@@ -1,6 +1,7 @@
 #include "filter/compile.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <array>
