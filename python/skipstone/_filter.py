@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 _FINER_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s", "generic": "s"}
 
 
-def encode(where: Any, params: Mapping[str, Any] | None) -> "_Filter":
+def encode(where: Any, params: Mapping[str, Any] | None, *, maps: bool = False) -> "_Filter":
+    """With `maps`, a parameter may be a dict, which becomes a struct."""
     if params is not None and not isinstance(params, Mapping):
         raise _arguments.refuse("params", "a dict of names and values", params)
     bound = {
-        _arguments.text("a parameter's name", name): _param(name, value)
+        _arguments.text("a parameter's name", name): _param(name, value, maps)
         for name, value in (params or {}).items()
     }
     if isinstance(where, str):
@@ -45,11 +46,11 @@ def serialize(expression: Any) -> bytes:
         raise FilterError(f"cannot use this expression; name its fields: {error}") from None
 
 
-def _param(name: str, value: Any) -> "tuple[pa.Array[Any], bool]":
+def _param(name: str, value: Any, maps: bool) -> "tuple[pa.Array[Any], bool]":
     try:
         if (common := from_common_value(value)) is not None:
             return common, False
-        values = _as_list(value)
+        values = None if maps and isinstance(value, Mapping) else _as_list(value)
         return (from_values([value]), False) if values is None else (values, True)
     except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
         raise ArgumentError(f"cannot use the value of parameter ${name}: {error}") from None

@@ -71,7 +71,8 @@ def _encode(declaration: Nodes | Relationships) -> tuple[Any, list[bytes]]:
 def _request(cypher: str, params: _Params, lookup: Lookup) -> "tuple[_Filter, _core.Lookup]":
     if not isinstance(cypher, str):
         raise _arguments.refuse("the query", "a string", cypher)
-    return _filter.encode(cypher, params), _arguments.choice("lookup", lookup, _core.Lookup)
+    encoded = _filter.encode(cypher, params, maps=True)
+    return encoded, _arguments.choice("lookup", lookup, _core.Lookup)
 
 
 class Graph:

@@ -15,10 +15,12 @@ namespace skipstone {
 namespace {
 
 Status CheckScan(const graph::RowSource& source, const std::string& name) {
-  const bool is_feed = source.state->locator() == nullptr;
-  if (!is_feed && !source.query->options.limit) return Status::OK();
-  return Error(ErrorKind::kArgument, "the source of ", QuoteExcerpt(name, '"'), " is ",
-               is_feed ? "a feed of changes" : "a scan with a limit",
+  const std::string_view what = source.state->locator() == nullptr ? "a feed of changes"
+                                : source.query->options.limit      ? "a scan with a limit"
+                                : source.query->projection         ? "a scan that computes columns"
+                                                                   : "";
+  if (what.empty()) return Status::OK();
+  return Error(ErrorKind::kArgument, "the source of ", QuoteExcerpt(name, '"'), " is ", what,
                ", whose rows cannot be found again by id; read it into an Arrow table first");
 }
 

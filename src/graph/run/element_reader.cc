@@ -50,7 +50,7 @@ Status ElementReader::Expect(double rows, double requests, Operation& operation)
     return scan ? gather_->Scan(operation).status() : Status::OK();
   }
   const bool broad = rows * kInOrderGain >= static_cast<double>(loaded_.size);
-  return has_filter() && broad ? Select(operation).status() : Status::OK();
+  return has_filter() && broad ? MatchInMemory(operation) : Status::OK();
 }
 
 std::string ElementReader::Report() const {
@@ -67,38 +67,38 @@ Result<std::string> ElementReader::Forecast(double rows, double requests, Operat
   return scan ? "scan" : Report();
 }
 
-Result<const std::vector<ElementId>*> ElementReader::Select(Operation& operation) {
-  if (!selected_) {
-    ARROW_RETURN_NOT_OK(gather_ ? SelectInFiles(operation) : SelectInMemory(operation));
-    ARROW_RETURN_NOT_OK(allowance_.Hold(std::ssize(matches_) +
-                                        (std::ssize(*selected_) * int64_t{sizeof(ElementId)})));
+Status ElementReader::Select(ElementId first, std::vector<ElementId>& ids, Operation& operation) {
+  const size_t before = ids.size();
+  if (gather_) {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<int64_t> row_ids, gather_->MatchingRowIds(operation));
+    selected_ = true;
+    ids.reserve(before + row_ids.size());
+    for (const int64_t row_id : row_ids) {
+      const int64_t rank = loaded_.row_ids.Rank(row_id);
+      if (rank == scan::RowIdSet::kAbsent) {
+        return Error(ErrorKind::kRowId, "row id ", row_id, " was not among the ", table_.Describe(),
+                     " when they were loaded");
+      }
+      ids.push_back(first + rank);
+    }
+  } else {
+    ARROW_RETURN_NOT_OK(MatchInMemory(operation));
+    AddPositions(matches_, first, ids);
   }
-  return &*selected_;
+  return allowance_.Hold(
+      static_cast<int64_t>(matches_.size() + ((ids.size() - before) * sizeof(first))));
 }
 
-Status ElementReader::SelectInMemory(Operation& operation) {
+Status ElementReader::MatchInMemory(Operation& operation) {
+  if (selected_) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const filter::BoundFilter bound,
                         filter::Bind(filter_, *table_.source.schema()));
   std::vector<int> columns;
   columns.reserve(bound.columns.size());
   for (const filter::ColumnPath& path : bound.columns) columns.push_back(path.indices[0]);
+  ARROW_RETURN_NOT_OK(allowance_.Hold(loaded_.size));
   ARROW_ASSIGN_OR_RAISE(matches_, loaded_.store->Match(bound, columns, operation));
-  selected_ = PositionsOf<ElementId>(matches_);
-  return Status::OK();
-}
-
-Status ElementReader::SelectInFiles(Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<int64_t> row_ids, gather_->MatchingRowIds(operation));
-  std::vector<ElementId> ids(row_ids.size());
-  for (size_t i = 0; i < ids.size(); ++i) {
-    const int64_t rank = loaded_.row_ids.Rank(row_ids[i]);
-    if (rank == scan::RowIdSet::kAbsent) {
-      return Error(ErrorKind::kRowId, "row id ", row_ids[i], " was not among the ",
-                   table_.Describe(), " when they were loaded");
-    }
-    ids[i] = static_cast<ElementId>(rank);
-  }
-  selected_ = std::move(ids);
+  selected_ = true;
   return Status::OK();
 }
 
@@ -126,10 +126,10 @@ Result<std::vector<uint8_t>> ElementReader::Test(std::span<const ElementId> ids,
   return out;
 }
 
-Result<scan::StoredRows> ElementReader::Fetch(std::span<const ElementId> ids,
+Result<scan::StoredRows> ElementReader::Fetch(std::vector<uint64_t> ids,
                                               Operation& operation) const {
   if (gather_) return gather_->Fetch(RowIds(ids), operation);
-  return scan::StoredRows{loaded_.store, {ids.begin(), ids.end()}};
+  return scan::StoredRows{loaded_.store, std::move(ids)};
 }
 
 int ElementReader::PlaceOf(int column) const {

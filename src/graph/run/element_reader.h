@@ -1,4 +1,4 @@
-// How one query gets at the properties of one variable's nodes or relationships.
+// How one query gets at the properties of one variable's elements in one table.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,8 @@
 namespace skipstone::graph {
 
 // From memory if the table is held there, and otherwise through an adaptive gather.
-// Expect() and Select() are for one thread, before others use the rest.
+// Elements are given by their numbers. Expect() and Select() are for one thread, before others use
+// the rest.
 class ElementReader {
  public:
   // `columns` are those of the table that Fetch() is to give. Test() and Select() apply `filter`.
@@ -22,8 +23,6 @@ class ElementReader {
                                                      std::vector<int> columns, Filter filter,
                                                      Lookup lookup, runtime::MemoryBudget& budget);
 
-  const GraphTable& table() const { return table_; }
-  const LoadedTable& loaded() const { return loaded_; }
   bool has_filter() const { return !filter_.empty(); }
   bool has_columns() const { return !columns_.empty(); }
   // Whether a request now would read files.
@@ -38,15 +37,15 @@ class ElementReader {
   std::string Report() const;
   Result<std::string> Forecast(double rows, double requests, Operation& operation);
 
-  // The elements that match the filter, ascending.
-  Result<const std::vector<ElementId>*> Select(Operation& operation);
+  // Tests the filter on the whole table, and adds `first` plus each match to `ids`, ascending.
+  Status Select(ElementId first, std::vector<ElementId>& ids, Operation& operation);
   // False if the table is in memory and its rows are better tested one by one, by the caller.
-  bool can_test() const { return gather_ != nullptr || selected_.has_value(); }
+  bool can_test() const { return gather_ != nullptr || selected_; }
   // REQUIRES: can_test()
   Result<std::vector<uint8_t>> Test(std::span<const ElementId> ids, Operation& operation) const;
 
   // REQUIRES: the elements match the filter.
-  Result<scan::StoredRows> Fetch(std::span<const ElementId> ids, Operation& operation) const;
+  Result<scan::StoredRows> Fetch(std::vector<uint64_t> ids, Operation& operation) const;
   // Where one of the table's columns is in what Fetch() gives.
   int PlaceOf(int column) const;
 
@@ -54,17 +53,16 @@ class ElementReader {
   ElementReader(const GraphTable& table, const LoadedTable& loaded, runtime::MemoryBudget& budget);
 
   std::vector<int64_t> RowIds(std::span<const ElementId> ids) const;
-  Status SelectInMemory(Operation& operation);
-  Status SelectInFiles(Operation& operation);
+  Status MatchInMemory(Operation& operation);
 
   const GraphTable& table_;
   const LoadedTable& loaded_;
   std::vector<int> columns_;
   Filter filter_;
   std::unique_ptr<scan::AdaptiveGather> gather_;
-  std::optional<std::vector<ElementId>> selected_;
+  bool selected_ = false;
   std::vector<uint8_t> matches_;  // By element, once selected in memory.
-  Allowance allowance_;
+  ops::Allowance allowance_;
 };
 
 }  // namespace skipstone::graph

@@ -1,56 +1,39 @@
-// Computes expressions for the rows of one chunk.
+// Computes values for the rows of one chunk. It supplies the variables, and expr/ does the rest.
 #pragma once
 
-#include <memory>
+#include <map>
 #include <span>
 #include <vector>
 
-#include "graph/cypher/expression.h"
-#include "graph/run/chunk.h"
-#include "graph/run/element_reader.h"
+#include "graph/plan/stage_plan.h"
 
 namespace skipstone::graph {
 
-// One for each variable.
-using ElementReaders = std::vector<std::shared_ptr<ElementReader>>;
-
-// Fetches each variable's properties at most once. The text that it gives lives as long as it does.
+// Fetches each variable's properties at most once, and leaves what it derives in the chunk.
 class ChunkEvaluator {
  public:
-  // REQUIRES: all three outlive this, and the chunk changes only through Keep().
-  ChunkEvaluator(MatchChunk& chunk, const ElementReaders& readers, Operation& operation)
-      : chunk_(chunk), readers_(readers), operation_(operation) {}
+  // REQUIRES: both outlive this, the chunk has rows, and it loses rows only through Keep().
+  ChunkEvaluator(Chunk& chunk, const StagePlan& plan) : chunk_(chunk), plan_(plan) {}
 
-  // REQUIRES: it holds no aggregate.
-  Result<Values> Evaluate(const CypherExpression& expression);
-  // As a column of the result. Properties keep their types, and an element is a struct of them.
-  Result<ArrayPtr> Output(const CypherExpression& expression);
+  Result<expr::Vector> Evaluate(const Value& value);
+  // The values of one variable.
+  Result<expr::Vector> Read(int variable);
+  Status Assign(const Assignment& assignment);
 
-  // These narrow the chunk: to the rows whose flag is set, and to those where it is true.
-  void Keep(std::span<const uint8_t> flags);
-  Status KeepWhere(const CypherExpression& condition);
+  // These narrow the chunk: to these rows, which ascend, and to those where it is true.
+  Status Keep(std::span<const uint32_t> rows);
+  Status KeepWhere(const Value& condition);
 
  private:
-  Result<const scan::StoredRows*> Fetched(int variable);
-  Result<Values> Property(const CypherExpression& property);
-  Result<ArrayPtr> PropertyArray(int variable, int column);
-  Result<Values> Apply(const CypherExpression& expression);
-  Result<Values> FindInList(const CypherExpression& expression, const Values& sought);
-  Result<Values> Coalesce(const CypherExpression& expression);
+  // Makes sure that the chunk has the values of the variables that it reads.
+  Status Supply(const expr::BoundExpr& expr);
+  Status Derive(int variable);
+  Result<expr::Vector> Compute(int number, const Variable& variable);
+  Result<expr::Vector> Property(const Variable& property);
 
-  MatchChunk& chunk_;
-  const ElementReaders& readers_;
-  Operation& operation_;
-  std::vector<scan::StoredRows> fetched_;
-  TextArena arena_;
+  Chunk& chunk_;
+  const StagePlan& plan_;
+  std::map<int, std::vector<VariableReader::Part>> fetched_;  // By owner.
 };
-
-// The columns of `variable`'s table that evaluating `expression` fetches, added to `columns`.
-// `as_output` is for ChunkEvaluator::Output().
-void AddFetchedColumns(const CypherExpression& expression, int variable, const GraphTable& table,
-                       bool as_output, std::vector<int>& columns);
-
-// The type of ChunkEvaluator::Output(). `tables` are the graph's.
-TypePtr OutputType(const CypherExpression& expression, std::span<const GraphTable> tables);
 
 }  // namespace skipstone::graph

@@ -5,249 +5,160 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
-#include <cmath>
-#include <deque>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
-#include "graph/cypher/bind_query.h"
-#include "graph/run/collector.h"
-#include "graph/run/grouper.h"
-#include "graph/run/matcher.h"
+#include "graph/bind/binder.h"
+#include "graph/run/evaluator.h"
+#include "graph/run/report.h"
+#include "ops/allowance.h"
 
 namespace skipstone::graph {
 namespace {
 
-constexpr int64_t kBatchRows = scan::RowStore::kChunkRows;
+enum class Purpose : uint8_t { kResult, kProfile, kForecast };
 
-int64_t Rounded(double rows) { return std::llround(std::min(rows, 1e18)); }
-
-// One run of a planned query. The steps of its report are those of the plan, then grouping if there
-// is any, then collecting, then the output.
+// Each stage is planned when the one before it has run, from the rows that it is really given.
 class QueryRun {
  public:
-  QueryRun(MatchPlan& plan, Lookup lookup, Operation& operation)
-      : plan_(plan),
-        projection_(plan.query.projection),
-        lookup_(lookup),
-        operation_(operation),
-        matcher_(plan, !groups() && projection_.order.empty() && projection_.limit, operation) {}
+  QueryRun(const BoundQuery& query, const QuerySources& sources, Purpose purpose)
+      : query_(query),
+        sources_(sources),
+        purpose_(purpose),
+        last_use_(LastUses(query)),
+        readers_(query.variables.size()),
+        rows_{query.variables.size()} {}
 
-  Result<std::shared_ptr<arrow::Table>> Run() {
-    // A limit of 0 gives no bound to compare with.
-    if (projection_.limit != 0) ARROW_RETURN_NOT_OK(groups() ? CollectGroups() : CollectMatches());
-    std::vector<uint32_t> rows;
-    if (!collectors_.empty()) {
-      ARROW_ASSIGN_OR_RAISE(rows, collectors_[0].Finish());
+  Result<GraphProfile> Run() && {
+    for (size_t stage = 0; stage < query_.stages.size(); ++stage) {
+      ChooseRows(query_.stages[stage].source);
+      ARROW_RETURN_NOT_OK(RunStage(stage));
     }
-    num_rows_ = std::ssize(rows);
-    return Output(rows);
-  }
-
-  Result<std::vector<GraphStep>> Describe() {
-    std::vector<GraphStep> steps;
-    const bool ran = num_rows_ >= 0;
-    const auto add = [&](std::string description, double estimate, int64_t reached, int64_t rows) {
-      steps.push_back(
-          {std::move(description), Rounded(estimate), ran ? reached : -1, ran ? rows : -1});
-    };
-    int64_t matches = 1;
-    for (size_t i = 0; i < plan_.steps.size(); ++i) {
-      matches = matcher_.rows_kept(i);
-      add(DescribeStep(plan_, plan_.steps[i]), plan_.steps[i].estimated_rows,
-          matcher_.rows_reached(i), matches);
-    }
-    const double estimate = EstimatedRowsAt(plan_, plan_.steps.size());
-    const double grouped = groups() && projection_.group_keys.empty() ? 1 : estimate;
-    const double returned =
-        std::min(grouped, static_cast<double>(projection_.limit.value_or(INT64_MAX)));
-    if (groups()) add("group", grouped, matches, num_groups_);
-    add(projection_.order.empty() ? "collect" : "sort", returned, groups() ? num_groups_ : matches,
-        num_rows_);
-    add("return", returned, num_rows_, num_rows_);
-
-    if (!ran) ARROW_RETURN_NOT_OK(MakeLaterReaders());
-    const std::vector<size_t> first = FirstRequests(plan_);
-    for (int i = 0; i < std::ssize(first); ++i) {
-      ARROW_RETURN_NOT_OK(
-          Note(plan_.readers, i, EstimatedRowsAt(plan_, first[i]), steps[first[i]]));
-      const bool selects =
-          first[i] < plan_.steps.size() && Selects(plan_, plan_.steps[first[i]], i);
-      if (!ran && selects && plan_.readers[i]->takes()) {
-        steps[first[i]].lookups[NameOfVariable(plan_, i)] = "scan";
-      }
-      ARROW_RETURN_NOT_OK(Note(group_readers_, i, grouped, steps[steps.size() - 2]));
-      ARROW_RETURN_NOT_OK(Note(output_readers_, i, returned, steps.back()));
-    }
-    return steps;
+    return std::move(profile_);
   }
 
  private:
-  bool groups() const { return !projection_.aggregates.empty(); }
+  bool runs() const { return purpose_ != Purpose::kForecast; }
 
-  Status Note(const ElementReaders& readers, int variable, double rows, GraphStep& step) {
-    if (readers.empty() ||
-        (&readers != &plan_.readers && readers[variable] == plan_.readers[variable])) {
-      return Status::OK();
-    }
-    std::string lookup = readers[variable]->Report();
-    if (num_rows_ < 0) {
-      ARROW_ASSIGN_OR_RAISE(lookup,
-                            readers[variable]->Forecast(rows, RequestsFor(rows), operation_));
-    }
-    if (!lookup.empty()) step.lookups[NameOfVariable(plan_, variable)] = std::move(lookup);
-    return Status::OK();
+  void ChooseRows(Stage::Source source) {
+    if (source == Stage::Source::kStageBefore) return;
+    for (auto& sink : rows_.sinks) parts_.push_back(std::move(sink));
+    rows_.sinks.clear();
+    estimate_of_parts_ += std::exchange(estimate_, 1);
+    is_ordered_ = source == Stage::Source::kEveryPart;
+    if (source == Stage::Source::kOneRow) return;
+    rows_.sinks = std::move(parts_);
+    estimate_ = estimate_of_parts_;
   }
 
-  // For Describe() without a run.
-  Status MakeLaterReaders() {
-    if (groups()) {
-      ARROW_ASSIGN_OR_RAISE(group_readers_, ReadersFor(projection_.columns, false, 0));
+  Status RunStage(size_t stage) {
+    const bool is_last = stage + 1 == query_.stages.size();
+    StageSetting setting{.rows = runs() ? static_cast<double>(rows_.size()) : estimate_,
+                         .is_ordered = is_ordered_,
+                         .last_use = last_use_,
+                         .readers = readers_};
+    if (!rows_.sinks.empty()) AddAll(rows_.sinks[0]->variables(), setting.variables);
+    std::optional<Chunk> whole;
+    if (runs() && !is_last && rows_.size() <= kLargeChunk) {
+      ARROW_ASSIGN_OR_RAISE(whole, rows_.Read(0, kLargeChunk));
+      setting.some = &*whole;
     }
-    return ReadersFor(projection_.items, true, 0).Value(&output_readers_);
-  }
-
-  // Those of the match serve again where they hold the columns already.
-  Result<ElementReaders> ReadersFor(std::span<const CypherExpression> expressions, bool as_output,
-                                    int64_t rows) {
-    ElementReaders readers = plan_.readers;
-    for (int i = 0; i < std::ssize(readers); ++i) {
-      std::vector<int> columns;
-      for (const CypherExpression& expression : expressions) {
-        AddFetchedColumns(expression, i, plan_.TableOf(i), as_output, columns);
+    ARROW_ASSIGN_OR_RAISE(StagePlan plan, PlanStage(query_, stage, sources_, setting));
+    Pipeline pipeline(plan);
+    StageCounts counts{pipeline, rows_.size(), rows_.size()};
+    if (is_last) {
+      if (runs()) ARROW_RETURN_NOT_OK(MakeResult(plan));
+    } else {
+      auto sink = std::make_unique<StageSink>(plan);
+      if (runs() && plan.stage.ending.limit != 0) {
+        const auto add = [&](int worker, Chunk& chunk) { return sink->Add(plan, worker, chunk); };
+        ARROW_RETURN_NOT_OK(pipeline.Run(rows_, std::move(whole), add));
+        ARROW_RETURN_NOT_OK(sink->Finish());
       }
-      if (columns.empty() || readers[i]->Holds(columns)) continue;
-      ARROW_ASSIGN_OR_RAISE(
-          readers[i], ElementReader::Make(plan_.TableOf(i), plan_.LoadedOf(i), std::move(columns),
-                                          {}, lookup_, operation_.runtime().budget));
-      if (rows <= kBatchRows) continue;
-      const auto count = static_cast<double>(rows);
-      ARROW_RETURN_NOT_OK(readers[i]->Expect(count, RequestsFor(count), operation_));
+      counts.rows_out = sink->size();
+      rows_.sinks.clear();
+      rows_.sinks.push_back(std::move(sink));
     }
-    return readers;
+    estimate_ = EstimatedResult(plan);
+    is_ordered_ = plan.is_ordered || !plan.stage.ending.order.empty();
+    if (purpose_ == Purpose::kResult) return Status::OK();
+    return DescribeStage(plan, runs() ? &counts : nullptr, profile_.steps);
   }
 
-  Status CollectMatches() {
-    for (int i = 0; i < operation_.runtime().cpu.size(); ++i) {
-      collectors_.emplace_back(projection_, plan_.num_columns, operation_);
-    }
-    ARROW_RETURN_NOT_OK(matcher_.Run([&](int worker, MatchChunk& chunk) -> Result<bool> {
-      ARROW_RETURN_NOT_OK(collectors_[worker].Add(chunk, plan_.readers));
-      return !collectors_[worker].is_full();
-    }));
-    for (; collectors_.size() > 1; collectors_.pop_back()) {
-      ARROW_RETURN_NOT_OK(collectors_[0].Merge(collectors_.back()));
-    }
-    return Status::OK();
-  }
-
-  Status CollectGroups() {
-    std::vector<std::unique_ptr<Grouper>> groupers(operation_.runtime().cpu.size());
-    const bool wide_ids = std::ranges::any_of(
-        plan_.readers, [](const auto& reader) { return reader->loaded().wide_ids; });
-    for (auto& grouper : groupers)
-      grouper = std::make_unique<Grouper>(projection_, wide_ids, operation_);
-    ARROW_RETURN_NOT_OK(matcher_.Run([&](int worker, MatchChunk& chunk) -> Result<bool> {
-      ARROW_RETURN_NOT_OK(groupers[worker]->Add(chunk, plan_.readers));
-      return true;
-    }));
-    // In pairs, and the smaller of each into the larger.
-    while (groupers.size() > 1) {
-      std::ranges::sort(groupers, std::greater(), &Grouper::memory_bytes);
-      const int64_t pairs = std::ssize(groupers) / 2;
-      ARROW_RETURN_NOT_OK(operation_.ParallelFor(runtime::Pool::kCpu, pairs, 0, [&](int64_t i) {
-        return groupers[i]->Merge(*groupers[groupers.size() - 1 - i]);
-      }));
-      groupers.resize(groupers.size() - pairs);
-    }
-    num_groups_ = groupers[0]->num_groups();
-    // Under a limit, only the first sort key is computed for every group.
-    const bool reads_all = !projection_.limit ||
-                           (!projection_.order.empty() && projection_.columns[0].Variables() != 0);
-    ARROW_ASSIGN_OR_RAISE(group_readers_,
-                          ReadersFor(projection_.columns, false, reads_all ? num_groups_ : 0));
-    Collector& collector = collectors_.emplace_back(projection_, plan_.num_columns, operation_);
-    for (int64_t begin = 0; begin < num_groups_ && !collector.is_full(); begin += kBatchRows) {
-      ARROW_RETURN_NOT_OK(operation_.Poll());
-      const int64_t end = std::min(num_groups_, begin + kBatchRows);
-      ARROW_ASSIGN_OR_RAISE(MatchChunk chunk, groupers[0]->Groups(begin, end, plan_.num_columns));
-      ARROW_RETURN_NOT_OK(collector.Add(chunk, group_readers_));
-    }
-    return Status::OK();
-  }
-
-  Result<std::shared_ptr<arrow::Table>> Output(std::span<const uint32_t> rows) {
+  Status MakeResult(StagePlan& plan) {
+    const std::vector<Assignment>& items = plan.stage.ending.columns;
     arrow::FieldVector fields;
-    for (size_t i = 0; i < projection_.items.size(); ++i) {
-      fields.push_back(arrow::field(projection_.names[i],
-                                    OutputType(projection_.items[i], plan_.graph.tables())));
+    fields.reserve(items.size());
+    for (size_t i = 0; i < items.size(); ++i) {
+      fields.push_back(arrow::field(query_.names[i], items[i].value.type.arrow));
     }
     const auto schema = arrow::schema(std::move(fields));
-    ARROW_ASSIGN_OR_RAISE(output_readers_, ReadersFor(projection_.items, true, num_rows_));
-    Allowance allowance(operation_.runtime().budget, "the result of this query");
+    arrow::RecordBatchVector batches((rows_.size() + kLargeChunk - 1) / kLargeChunk);
+    if (!batches.empty()) ARROW_RETURN_NOT_OK(PrepareSubqueries(plan));
+    for (const ElementPlan& element : plan.elements) {
+      if (!element.first_request || batches.size() < 2) continue;
+      ARROW_RETURN_NOT_OK(
+          element.reader->Expect(element.estimated_rows, RequestsFor(element.estimated_rows)));
+    }
+    ops::Allowance allowance(sources_.operation.runtime().budget, "the result of this query");
     std::mutex mutex;
-    arrow::RecordBatchVector batches((num_rows_ + kBatchRows - 1) / kBatchRows);
-    ARROW_RETURN_NOT_OK(operation_.ParallelFor(
+    ARROW_RETURN_NOT_OK(sources_.operation.ParallelFor(
         runtime::Pool::kCpu, std::ssize(batches), std::ssize(batches), [&](int64_t i) -> Status {
-          const int64_t begin = i * kBatchRows;
-          MatchChunk chunk =
-              collectors_[0].Rows(rows.subspan(begin, std::min(kBatchRows, num_rows_ - begin)));
-          ChunkEvaluator evaluator(chunk, output_readers_, operation_);
+          ARROW_ASSIGN_OR_RAISE(Chunk chunk, rows_.Read(i * kLargeChunk, kLargeChunk));
+          ChunkEvaluator evaluator(chunk, plan);
           arrow::ArrayDataVector columns;
-          for (const CypherExpression& item : projection_.items) {
-            ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), evaluator.Output(item));
+          for (const Assignment& item : items) {
+            ARROW_ASSIGN_OR_RAISE(const expr::Vector values, evaluator.Evaluate(item.value));
+            ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), values.Flatten());
           }
           batches[i] = arrow::RecordBatch::Make(schema, chunk.size, std::move(columns));
           const std::scoped_lock lock(mutex);
           return allowance.Hold(allowance.bytes() + arrow::util::TotalBufferSize(*batches[i]));
         }));
-    return arrow::Table::FromRecordBatches(schema, batches);
+    return arrow::Table::FromRecordBatches(schema, batches).Value(&profile_.result);
   }
 
-  MatchPlan& plan_;
-  const Projection& projection_;
-  Lookup lookup_;
-  Operation& operation_;
-  PatternMatcher matcher_;
-  std::deque<Collector> collectors_;
-  ElementReaders group_readers_;
-  ElementReaders output_readers_;
-  int64_t num_groups_ = 0;
-  int64_t num_rows_ = -1;  // Until it has run.
+  const BoundQuery& query_;
+  const QuerySources& sources_;
+  Purpose purpose_;
+  std::vector<int> last_use_;
+  std::vector<std::shared_ptr<VariableReader>> readers_;
+  StageRows rows_;
+  double estimate_ = 0;  // Of those rows.
+  bool is_ordered_ = false;
+  std::vector<std::unique_ptr<StageSink>> parts_;  // Of a UNION, that have run.
+  double estimate_of_parts_ = 0;
+  GraphProfile profile_;
 };
 
-// Returns use(run) for a run of the query that has not started.
-template <typename Use>
-auto WithRun(const GraphState& graph, std::string_view text, const CypherOptions& options,
-             Operation& operation, const Use& use) {
-  return CatchExceptions([&]() -> std::invoke_result_t<Use, QueryRun&> {
-    ARROW_ASSIGN_OR_RAISE(const BoundCypher query, BindCypher(graph, text, options, operation));
-    ARROW_ASSIGN_OR_RAISE(MatchPlan plan, PlanMatch(graph, query, options.lookup, operation));
-    QueryRun run(plan, options.lookup, operation);
-    return use(run);
+Result<GraphProfile> RunFor(Purpose purpose, const GraphState& graph, std::string_view text,
+                            const CypherOptions& options) {
+  Operation operation(graph.context());
+  Result<GraphProfile> profile = CatchExceptions([&]() -> Result<GraphProfile> {
+    ARROW_ASSIGN_OR_RAISE(const BoundQuery query, BindCypher(graph, text, options, operation));
+    QuerySources sources{graph.tables(), {}, options.lookup, operation};
+    ARROW_ASSIGN_OR_RAISE(sources.loaded, graph.Load(query.tables, operation));
+    return QueryRun(query, sources, purpose).Run();
   });
+  if (profile.ok()) profile->stats = operation.stats();
+  // That is how the shared functions fail.
+  if (profile.ok() || KindOf(profile.status()) != ErrorKind::kFilter) return profile;
+  return MakeError(ErrorKind::kQuery, profile.status().message());
 }
 
 }  // namespace
 
 Result<GraphProfile> RunCypher(const GraphState& graph, std::string_view text,
                                const CypherOptions& options, bool describe) {
-  Operation operation(graph.context());
-  return WithRun(graph, text, options, operation, [&](QueryRun& run) -> Result<GraphProfile> {
-    GraphProfile profile;
-    ARROW_ASSIGN_OR_RAISE(profile.result, run.Run());
-    if (describe) {
-      ARROW_ASSIGN_OR_RAISE(profile.steps, run.Describe());
-    }
-    profile.stats = operation.stats();
-    return profile;
-  });
+  return RunFor(describe ? Purpose::kProfile : Purpose::kResult, graph, text, options);
 }
 
 Result<std::vector<GraphStep>> ExplainCypher(const GraphState& graph, std::string_view text,
                                              const CypherOptions& options) {
-  Operation operation(graph.context());
-  return WithRun(graph, text, options, operation, [](QueryRun& run) { return run.Describe(); });
+  ARROW_ASSIGN_OR_RAISE(GraphProfile profile, RunFor(Purpose::kForecast, graph, text, options));
+  return std::move(profile.steps);
 }
 
 }  // namespace skipstone::graph

@@ -67,25 +67,18 @@ Result<NeighbourLists<Id>> NeighbourLists<Id>::Build(int64_t nodes, std::span<co
 template class NeighbourLists<uint32_t>;
 template class NeighbourLists<uint64_t>;
 
-int64_t Adjacency::Degree(ElementId node) const { return TotalDegree({&node, 1}); }
-
-int64_t Adjacency::TotalDegree(std::span<const ElementId> nodes) const {
+int64_t Adjacency::TotalDegree(std::span<const ElementId> nodes, int table) const {
   return Visit([&](const auto& lists) {
     int64_t total = 0;
-    for (const ElementId node : nodes) total += std::ssize(lists.Of(node));
+    for (const ElementId node : nodes) {
+      if (TableOf(node) == table) total += std::ssize(lists.Of(NumberOf(node)));
+    }
     return total;
   });
 }
 
-double Adjacency::average_degree() const {
-  return Visit([](const auto& lists) {
-    return static_cast<double>(lists.num_edges()) /
-           std::max(1.0, static_cast<double>(lists.num_nodes()));
-  });
-}
-
-ElementId Adjacency::NeighbourOf(ElementId node, int64_t index) const {
-  return Visit([&](const auto& lists) -> ElementId { return lists.Of(node)[index].node; });
+int64_t Adjacency::num_edges() const {
+  return Visit([](const auto& lists) { return lists.num_edges(); });
 }
 
 }  // namespace skipstone::graph

@@ -7,12 +7,13 @@
 #include <variant>
 #include <vector>
 
-#include "graph/run/values.h"
+#include "graph/values/elements.h"
 #include "runtime/operation.h"
 
 namespace skipstone::graph {
 
-// `Id` is uint32_t or uint64_t, and its greatest value stands for kNoElement. Immutable.
+// Nodes and edges are numbers within their tables. `Id` is uint32_t or uint64_t, and its greatest
+// value stands for none. Immutable.
 template <typename Id>
 class NeighbourLists {
  public:
@@ -75,11 +76,9 @@ class Adjacency {
     return std::visit(use, lists_);
   }
 
-  int64_t Degree(ElementId node) const;
-  int64_t TotalDegree(std::span<const ElementId> nodes) const;
-  double average_degree() const;
-  // REQUIRES: index < Degree(node)
-  ElementId NeighbourOf(ElementId node, int64_t index) const;
+  // Of those of the nodes that are of `table`, which is the one that the lists leave from.
+  int64_t TotalDegree(std::span<const ElementId> nodes, int table) const;
+  int64_t num_edges() const;
 
  private:
   std::variant<NeighbourLists<uint32_t>, NeighbourLists<uint64_t>> lists_;

@@ -50,6 +50,9 @@ Status GraphState::AddRelationships(const std::string& type, RowSource source,
 
 Status GraphState::Add(GraphTable table, std::span<const std::string> keys) {
   if (table.name.empty()) return Error(ErrorKind::kArgument, "a label or type cannot be empty");
+  if (tables_.size() == kMaxTables) {
+    return Error(ErrorKind::kArgument, "a graph may have at most ", kMaxTables, " tables");
+  }
   for (const GraphTable& other : tables_) {
     if (other.name == table.name && other.ends == table.ends) {
       return Error(ErrorKind::kArgument, table.Describe(), " are declared twice");
@@ -66,7 +69,9 @@ Status GraphState::Add(GraphTable table, std::span<const std::string> keys) {
       return Error(ErrorKind::kSchema, table.Describe(), ": column ", QuoteExcerpt(keys[i], '"'),
                    " has type ", PrintableLine(type.arrow->ToString()), ", but ", why...);
     };
-    if (!type.is_integer() && !type.is_text()) return refuse("keys are integers or strings");
+    if (!type.is_integer() && types::ValueTypeOf(*type.arrow).domain != types::Domain::kBytes) {
+      return refuse("keys are integers or strings");
+    }
     if (table.is_nodes()) continue;
     const GraphTable& nodes = tables_[table.ends[i]];
     if (const CypherType key = nodes.TypeOf(nodes.keys[0]); !AreOrdered(type, key)) {

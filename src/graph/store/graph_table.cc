@@ -5,18 +5,28 @@
 
 #include <algorithm>
 #include <atomic>
+#include <span>
+#include <type_traits>
 #include <utility>
 
 #include "base/text.h"
-#include "graph/run/chunk.h"
+#include "graph/store/stored_values.h"
+#include "graph/values/arrays.h"
+#include "types/cast.h"
 
 namespace skipstone::graph {
 namespace {
 
 constexpr int64_t kBlockRows = 16 << 10;
 
-std::string ShowKey(const Values& keys, int64_t row) {
-  return keys.is_text ? QuoteExcerpt(keys.texts[row], '\'') : std::to_string(keys.words[row]);
+std::string ShowKey(const arrow::ArrayData& keys, int64_t row) {
+  const types::CellReader cells(keys);
+  if (CypherType::Of(keys.type).is_integer()) {
+    const types::Int128 key = cells.Key(row);
+    return key < 0 ? std::to_string(static_cast<int64_t>(key))
+                   : std::to_string(static_cast<uint64_t>(key));
+  }
+  return QuoteExcerpt(cells.Bytes(row), '\'');
 }
 
 class Loader {
@@ -25,7 +35,9 @@ class Loader {
       : table_(table),
         operation_(operation),
         budget_(operation.runtime().budget),
-        loaded_(std::make_shared<LoadedTable>(LoadedTable{Allowance(budget_, table.Describe())})) {}
+        loaded_(
+            std::make_shared<LoadedTable>(LoadedTable{ops::Allowance(budget_, table.Describe())})) {
+  }
 
   Result<std::shared_ptr<const LoadedTable>> Load(GraphMode mode, bool wide_ids,
                                                   std::array<const LoadedTable*, 2> ends) {
@@ -60,7 +72,7 @@ class Loader {
     runtime::Reservation charge;
     ARROW_ASSIGN_OR_RAISE(const auto batches, scan::ScanWithin(source.state, source.query,
                                                                FreeBytes(), charge, operation_));
-    if (!batches) return OverBudget(table_.Describe() + " in memory mode", budget_);
+    if (!batches) return ops::OverBudget(table_.Describe() + " in memory mode", budget_);
     const int64_t bytes = charge.bytes();
     charge = runtime::Reservation();
     ARROW_RETURN_NOT_OK(HoldMore(bytes));
@@ -79,7 +91,7 @@ class Loader {
                                                               {.where = source.query->options.where,
                                                                .columns = std::move(columns)}));
     ARROW_ASSIGN_OR_RAISE(scanned_, scan::ScanRows(source.state, query, FreeBytes(), operation_));
-    if (!scanned_) return OverBudget("the keys of " + table_.Describe(), budget_);
+    if (!scanned_) return ops::OverBudget("the keys of " + table_.Describe(), budget_);
     const scan::RowIdSet& ids = scanned_->row_ids;
     loaded_->size = ids.size();
     if (!ids.is_range()) {
@@ -91,32 +103,32 @@ class Loader {
   }
 
   // The values of table_.keys[key] for one block of elements, from `begin`.
-  Result<Values> Keys(int key, int64_t begin) const {
+  Result<ArrayPtr> Keys(int key, int64_t begin) const {
     const int64_t count = std::min(kBlockRows, loaded_->size - begin);
-    const CypherType type = table_.TypeOf(table_.keys[key]);
     std::vector<scan::Slot> slots = Sequence<scan::Slot>(begin, begin + count);
-    if (!scanned_) return ReadValues(*loaded_->store, table_.keys[key], slots, type);
+    if (!scanned_) return StoredValues(*loaded_->store, table_.keys[key], slots);
     for (scan::Slot& slot : slots) slot = scanned_->slots[slot];
-    return ReadValues(*scanned_->store, key, slots, type);
+    return StoredValues(*scanned_->store, key, slots);
   }
 
   Status IndexNodes() {
-    KeyTable& index = loaded_->keys;
-    if (loaded_->wide_ids) index = KeyTable(/*most_tagged=*/0);
+    loaded_->key_type = table_.TypeOf(table_.keys[0]).arrow;
+    ops::KeyTable& index = loaded_->keys;
+    if (loaded_->wide_ids) index = ops::KeyTable(/*most_tagged=*/0);
     const int64_t others = loaded_->allowance.bytes();
     ARROW_RETURN_NOT_OK(HoldMore(loaded_->size * 2 * int64_t{sizeof(uint64_t)}));
     index.Reserve(loaded_->size);
     for (int64_t begin = 0; begin < loaded_->size; begin += kBlockRows) {
       ARROW_RETURN_NOT_OK(operation_.Poll());
-      ARROW_ASSIGN_OR_RAISE(const Values keys, Keys(0, begin));
-      const std::vector<uint64_t> numbers = index.Insert({{&keys}});
-      for (int64_t i = 0; i < keys.size(); ++i) {
-        if (keys.nulls[i] != 0) {
+      ARROW_ASSIGN_OR_RAISE(const ArrayPtr keys, Keys(0, begin));
+      const std::vector<uint64_t> numbers = index.Insert({{expr::Vector::Flat(keys)}});
+      for (int64_t i = 0; i < keys->length; ++i) {
+        if (keys->IsNull(i)) {
           return Error(ErrorKind::kSchema, "one of the ", table_.Describe(), " has a null key");
         }
         if (std::cmp_not_equal(numbers[i], begin + i)) {
           return Error(ErrorKind::kSchema, "two of the ", table_.Describe(), " have the key ",
-                       ShowKey(keys, i), "; each node needs a key of its own");
+                       ShowKey(*keys, i), "; each node needs a key of its own");
         }
       }
       ARROW_RETURN_NOT_OK(loaded_->allowance.Hold(others + index.memory_bytes()));
@@ -128,7 +140,7 @@ class Loader {
   Status Link(std::array<const LoadedTable*, 2> ends) {
     using Lists = NeighbourLists<Id>;
     const int64_t size = loaded_->size;
-    Allowance scratch(budget_, table_.Describe());
+    ops::Allowance scratch(budget_, table_.Describe());
     ARROW_RETURN_NOT_OK(scratch.Hold(2 * size * int64_t{sizeof(Id)}));
     std::array nodes = {std::vector<Id>(size), std::vector<Id>(size)};
     std::atomic<int64_t> null_ends = 0;
@@ -137,17 +149,19 @@ class Loader {
     ARROW_RETURN_NOT_OK(
         operation_.ParallelFor(runtime::Pool::kCpu, blocks, 0, [&](int64_t block) -> Status {
           const int64_t begin = block * kBlockRows;
-          std::array<Values, 2> keys;
+          std::array<ArrayPtr, 2> keys;
           for (const int end : {0, 1}) {
             ARROW_ASSIGN_OR_RAISE(keys[end], Keys(end, begin));
-            std::ranges::transform(ends[end]->keys.Find({{&keys[end]}}), nodes[end].begin() + begin,
+            ARROW_ASSIGN_OR_RAISE(const auto found,
+                                  ends[end]->FindNodes(expr::Vector::Flat(keys[end])));
+            std::ranges::transform(found, nodes[end].begin() + begin,
                                    [](ElementId node) { return static_cast<Id>(node); });
           }
-          for (int64_t i = 0; i < keys[0].size(); ++i) {
+          for (int64_t i = 0; i < keys[0]->length; ++i) {
             if (nodes[0][begin + i] != Lists::kNone && nodes[1][begin + i] != Lists::kNone)
               continue;
             ++unmatched;
-            null_ends += keys[0].nulls[i] | keys[1].nulls[i];
+            null_ends += keys[0]->IsNull(i) || keys[1]->IsNull(i);
           }
           return Status::OK();
         }));
@@ -183,6 +197,37 @@ class Loader {
 
 const std::shared_ptr<arrow::Schema>& RowSource::schema() const {
   return rows ? rows->schema() : query->schema;
+}
+
+bool RowSource::IsPlainColumn(int column) const {
+  return !query || query->columns[query->output[column]].indices.size() == 1;
+}
+
+Result<std::vector<uint64_t>> LoadedTable::FindNodes(const expr::Vector& sought) const {
+  const ops::Form form = ops::FormOf(*key_type);
+  const CypherType type = CypherType::Of(sought.type());
+  if (ops::FormOf(*type.arrow) == form && (type.is_integer() || form == ops::Form::kText)) {
+    return keys.Find({&sought, 1});
+  }
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr values, sought.Flatten());
+  ARROW_ASSIGN_OR_RAISE(values, types::Cast(values, key_type, types::CastPolicy::kSqlOrNull));
+  return keys.Find({{expr::Vector::Flat(values)}});
+}
+
+Result<ArrayPtr> LoadedTable::KeysOf(std::span<const uint64_t> nodes) const {
+  const ops::Cells& all = keys.column(0);
+  const auto pick = [&](const auto* from) {
+    std::vector<std::remove_cvref_t<decltype(*from)>> picked(nodes.size());
+    std::ranges::transform(nodes, picked.begin(), [from](uint64_t node) { return from[node]; });
+    return picked;
+  };
+  if (all.form == ops::Form::kText) {
+    return ops::ToArray({.form = all.form, .texts = pick(all.texts).data()}, std::ssize(nodes),
+                        key_type);
+  }
+  if (key_type->bit_width() == 64) return ArrayOf(key_type, pick(all.words));
+  return ops::ToArray({.form = all.form, .words = pick(all.words).data()}, std::ssize(nodes),
+                      key_type);
 }
 
 std::string GraphTable::Describe() const {

@@ -3,12 +3,14 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "graph/run/allowance.h"
-#include "graph/run/key_table.h"
 #include "graph/store/adjacency.h"
+#include "graph/values/cypher_type.h"
+#include "ops/allowance.h"
+#include "ops/key_table.h"
 #include "scan/scanned_rows.h"
 #include "skipstone/graph_options.h"
 
@@ -17,6 +19,8 @@ namespace skipstone::graph {
 // Either a scan of one state of a table, or rows in memory.
 struct RowSource {
   const std::shared_ptr<arrow::Schema>& schema() const;
+  // Whether a filter on the table finds this column by its name, as it does not a struct's field.
+  bool IsPlainColumn(int column) const;
 
   std::shared_ptr<const table::TableState> state;
   std::shared_ptr<const plan::Query> query;
@@ -40,14 +44,21 @@ struct GraphTable {
 
 // Immutable. Elements are numbered by position if `store` is set, and otherwise by row id.
 struct LoadedTable {
-  Allowance allowance;
+  // Of nodes. The number of the node that has each key, or kNoElement. A key of another type finds
+  // the node whose key it rounds to.
+  Result<std::vector<uint64_t>> FindNodes(const expr::Vector& sought) const;
+  // Of nodes, by their numbers.
+  Result<ArrayPtr> KeysOf(std::span<const uint64_t> nodes) const;
+
+  ops::Allowance allowance;
   int64_t size = 0;
   bool wide_ids = false;  // Otherwise its elements, and the nodes at their ends, fit 32 bits.
   std::shared_ptr<const scan::RowStore> store;  // Every property, unless they stay in the files.
   scan::RowIdSet row_ids;
   std::vector<int64_t> row_id_list;  // Empty if the row ids are a range.
 
-  KeyTable keys;  // Of nodes: each key's number is its node's.
+  ops::KeyTable keys;  // Of nodes: each key's number is its node's.
+  TypePtr key_type;
 
   std::array<Adjacency, 2> from_end;  // Of relationships: forward, then backward.
   int64_t null_ends = 0;

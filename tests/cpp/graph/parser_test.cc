@@ -3,23 +3,13 @@
 #include <string>
 
 #include "check.h"
-#include "graph/cypher/cypher_parser.h"
+#include "graph/cypher/parser.h"
 
 namespace skipstone::graph {
 namespace {
 
-// In prefix form, with operators by their number in Operator.
-std::string Shape(const Term& term) {
-  std::string shape =
-      term.kind == Term::Kind::kOperator ? std::to_string(static_cast<int>(term.op)) : term.text;
-  for (const Term& operand : term.operands) {
-    shape += (&operand == term.operands.data() ? "(" : " ") + Shape(operand);
-  }
-  return term.operands.empty() ? shape : shape + ")";
-}
-
-std::string ShapeOf(const std::string& expression) {
-  return Shape(Must(ParseCypher("RETURN " + expression)).result.items[0].term);
+Expr Parsed(const std::string& expression) {
+  return Must(ParseCypher("RETURN " + expression)).parts[0][0].items[0].value;
 }
 
 TEST(CypherParser, OperatorsBindAsInCypher) {
@@ -30,27 +20,31 @@ TEST(CypherParser, OperatorsBindAsInCypher) {
       {"a < b <= c", "(a < b) AND (b <= c)"},
       {"a = b IS NULL", "a = (b IS NULL)"},
       {"a + b IN c", "(a + b) IN c"},
+      {"-a ^ b ^ c * d", "(((-a) ^ b) ^ c) * d"},
+      {"[a IN b, c]", "[(a IN b), c]"},
+      {"[x IN l WHERE x:A | b]", "[x IN l WHERE (x:A) | (b)]"},
+      {"(a) - -1", "a - (-1)"},
       {"a<-1", "a < (-1)"},
       {"a IS NOT NULL // why\n", "NOT /* so */ (a IS NULL)"},
   };
   for (const auto& [bare, parenthesized] : cases) {
-    EXPECT_EQ(ShapeOf(bare), ShapeOf(parenthesized)) << bare;
+    EXPECT_TRUE(Parsed(bare).Equals(Parsed(parenthesized))) << bare;
   }
-  EXPECT_NE(ShapeOf("a - b - c"), ShapeOf("a - (b - c)"));
+  EXPECT_FALSE(Parsed("a - b - c").Equals(Parsed("a - (b - c)")));
 }
 
 TEST(CypherParser, ReadsEscapes) {
-  EXPECT_EQ(ShapeOf(R"('a\'\n\u00e9\u20AC\U0001F600"')"), "a'\né€😀\"");
-  EXPECT_EQ(ShapeOf("`a``b`"), "a`b");
+  EXPECT_TRUE(Parsed(R"('a\'\n\u00e9\u20AC\U0001F600"')").Equals(Expr::Text("a'\né€😀\"")));
+  EXPECT_EQ(Parsed("`a``b`").path()[0], "a`b");
 }
 
 TEST(CypherParser, ReadsLengthsAndDirections) {
   const auto hops = Must(ParseCypher("match (a)<-[*..3]-()-[:t*2]->()--()<-[*0..1]->() return a;"))
-                        .matches[0]
+                        .parts[0][0]
                         .paths[0]
                         .relationships;
   const auto facts = [&](int i) {
-    return std::tuple(hops[i].direction, hops[i].min_hops, hops[i].max_hops);
+    return std::tuple(hops[i].direction, hops[i].count.least, hops[i].count.most);
   };
   EXPECT_EQ(facts(0), std::tuple(Direction::kLeft, 1, 3));
   EXPECT_EQ(facts(1), std::tuple(Direction::kRight, 2, 2));
@@ -64,10 +58,11 @@ TEST(CypherParser, BoundsNestingButNotJunctions) {
     for (int i = 0; i < 20'000; ++i) text += part;
     return ParseCypher(text + "a");
   };
-  for (const char* part : {"(", "NOT ", "- ", "[", "a + ", "a.", "max(", "a IN "}) {
+  for (const char* part : {"(", "NOT ", "- ", "[", "a + ", "a.", "max(", "a IN ", "{a: ", "CASE ",
+                           "EXISTS { RETURN ", "[x IN "}) {
     EXPECT_TRUE(FailsWith(repeated(part), "nested too deeply")) << part;
   }
-  EXPECT_EQ(Must(repeated("a OR ")).result.items[0].term.operands.size(), 20'001U);
+  EXPECT_EQ(Must(repeated("a OR ")).parts[0][0].items[0].value.args().size(), 20'001U);
 }
 
 }  // namespace

@@ -2,13 +2,10 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <map>
 #include <random>
 #include <set>
 
 #include "check.h"
-#include "graph/run/accumulator.h"
-#include "graph/run/key_table.h"
 #include "graph/store/adjacency.h"
 #include "scan/compact_numbers.h"
 #include "scan/row_id_set.h"
@@ -44,34 +41,6 @@ TEST(RowIdSet, RanksAsASortedSetDoes) {
   }
 }
 
-// The parameter is the size at which its numbers become wide: at once, on the way, or never.
-class KeyTables : public testing::TestWithParam<int64_t> {};
-INSTANTIATE_TEST_SUITE_P(, KeyTables, testing::Values(0, 600, KeyTable::kMostTagged));
-
-TEST_P(KeyTables, NumberTuplesInTheOrderFirstSeen) {
-  std::mt19937 random(1);
-  const std::string letters = "aabab";
-  KeyTable table(GetParam());
-  std::map<std::pair<std::optional<int64_t>, std::optional<std::string_view>>, uint64_t> model;
-  for (int round = 0; round < 10; ++round) {
-    Values words(700, false);
-    Values texts(700, true);
-    std::vector<uint64_t> expected;
-    for (int i = 0; i < 700; ++i) {
-      words.words[i] = static_cast<int64_t>(random() % 300) << 40;
-      texts.texts[i] = std::string_view(letters).substr(random() % 4, random() % 3);
-      words.nulls[i] = random() % 9 == 0;
-      texts.nulls[i] = random() % 9 == 0;
-      const std::pair key(words.nulls[i] != 0 ? std::nullopt : std::optional(words.words[i]),
-                          texts.nulls[i] != 0 ? std::nullopt : std::optional(texts.texts[i]));
-      expected.push_back(model.try_emplace(key, model.size()).first->second);
-    }
-    const std::array<const Values*, 2> keys = {&words, &texts};
-    ASSERT_EQ(table.Insert(keys), expected);
-    ASSERT_EQ(table.Find(keys), expected);
-  }
-}
-
 template <typename Id>
 class Adjacencies : public testing::Test {};
 using IdTypes = testing::Types<uint32_t, uint64_t>;
@@ -100,23 +69,8 @@ TYPED_TEST(Adjacencies, BuiltByManyThreadsTheyHoldEachEdgeOnce) {
   }
   EXPECT_EQ(lists.num_edges(), whole);
   EXPECT_TRUE(lists.Between(7, 40 * kStep).empty());
-  EXPECT_EQ(Adjacency(lists).NeighbourOf(from[1], 0), lists.Of(from[1])[0].node);
-}
-
-TEST(Accumulator, CountsElementsThatDifferOnlyInTheirHighBits) {
-  CypherExpression call;
-  call.aggregate = AggregateKind::kCount;
-  call.distinct = true;
-  call.operands.emplace_back().type = CypherType::Element(0);
-  const std::vector<uint64_t> groups = {0, 0, 1, 0};
-  const Values elements = Values::OfIds(std::vector<ElementId>{5, (1ULL << 32) + 5, 5, 5});
-  std::vector<Accumulator> threads;
-  for (int i = 0; i < 2; ++i) {
-    threads.emplace_back(call, /*wide_ids=*/true).Resize(2);
-    threads.back().Add(groups, &elements);
-  }
-  threads[0].Merge(threads[1], std::vector<uint64_t>{0, 0});
-  EXPECT_EQ(Must(threads[0].Results(0, 2)).words, (std::vector<int64_t>{2, 1}));
+  const std::vector<ElementId> nodes = {FirstOf(3) + from[1], FirstOf(4) + from[1], kNoElement};
+  EXPECT_EQ(Adjacency(lists).TotalDegree(nodes, 3), std::ssize(lists.Of(from[1])));
 }
 
 TEST(CompactNumbers, WidenOnlyWhereTheyMust) {

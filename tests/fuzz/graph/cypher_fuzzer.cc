@@ -47,9 +47,8 @@ GraphState SampleGraph() {
   const RowSource edges = SourceOf({{"src", Json(arrow::int32(), "[1, 1, 2, 3, null]")},
                                     {"dst", Json(arrow::int32(), "[2, 2, 3, 3, 1]")},
                                     {"w", Json(arrow::int64(), "[7, null, -1, 0, 2]")}});
-  Status status = graph.AddNodes({.label = "N", .source = nodes.rows}, nodes);
-  status &=
-      graph.AddRelationships({.type = "r", .source = edges.rows, .from = "N", .to = "N"}, edges);
+  Status status = graph.AddNodes("N", nodes, "id");
+  status &= graph.AddRelationships("r", edges, {"N", "N"}, {"src", "dst"});
   if (!status.ok()) status.Abort();
   return graph;
 }

@@ -85,6 +85,15 @@ TRUTHS = {
     "a.z = datetime('1970-01-01T01:00:00+01:00')": "TF-F",
     "a.u = $uuid": "FFTT",
     "a.l IS NULL": "FFTF",
+    "a.l = [1]": "TF-F",
+    "a.l < [2, 1]": "TT--",
+    "1 IN a.l": "TF--",
+    "any(x IN a.l WHERE x > 1)": "FF-T",
+    "all(x IN a.l WHERE x > 1)": "FT--",
+    "a.s =~ '5.*'": "TF-T",
+    "a.z > $naive": "FF-T",
+    "a.d + duration('P1D') = date('2020-01-03')": "FTFF",
+    "NOT (a)-[{w: 8}]-()": "FFTT",
     "a.id IN [2, 4, 4, 99999]": "FTFT",
     "a.id = 2.0": "FTFF",
     'a.`odd "name"` = 3': "FFTF",
@@ -104,6 +113,7 @@ MISMATCHES = {
 def check_truths(graph, condition, truths):
     """As a filter it is lowered if it can be, and as a column it is not."""
     params = {"list": [2, None], "uuid": uuid.UUID(int=2)}
+    params["naive"] = datetime.datetime(1970, 1, 1, 0, 0, 1)
     column = rows(graph, f"MATCH (a:N) RETURN {condition} ORDER BY a.id", **params)
     assert "".join({True: "T", False: "F", None: "-"}[value] for (value,) in column) == truths
     for test, letter in [(condition, "T"), (f"NOT ({condition})", "F")]:
@@ -140,8 +150,8 @@ ANSWERS = {
     "MATCH (a:N) RETURN DISTINCT 1": [(1,)],
     "MATCH (a:N) WHERE false RETURN a.id": [],
     "MATCH (a:N {id: 4}) RETURN a.l, coalesce(a.f, 1) > 9": [([2, None], True)],
-    "MATCH (a)-[e {w: 8}]->(b) RETURN e, b.id": [({"w": 8}, 2)],
-    "MATCH (o:Other) RETURN o, count(*)": [({"id": "x"}, 1)],
+    "MATCH (a)-[e {w: 8}]->(b) RETURN e, b.id": [({"_type": "r", "src": 1, "dst": 2, "w": 8}, 2)],
+    "MATCH (o:Other) RETURN o, count(*)": [({"_label": "Other", "id": "x"}, 1)],
     "MATCH (a:N), (b:N), (:Other) WHERE a <> b RETURN count(*)": [(12,)],
     # Parallel edges are two, and a loop is one even without a direction.
     "MATCH ({id: 1})-->(b) RETURN b.id": [(2,), (2,)],
@@ -151,12 +161,37 @@ ANSWERS = {
     # No relationship is used twice within one MATCH, but one may be in the next.
     "MATCH ()-[e]->(), ()-[f]->() RETURN count(*)": [(12,)],
     "MATCH ()-[e]->() MATCH ()-[f]->() RETURN count(*)": [(16,)],
+    "MATCH ()-[e {w: 8}]->() WITH e MATCH (a)-[e]-() RETURN a.id ORDER BY a.id": [(1,), (2,)],
+    "MATCH ()-[e {w: 8}]-() RETURN DISTINCT startNode(e).id, endNode(e).n, type(e)": [(1, 2, "r")],
+    "MATCH (a) RETURN labels(a) AS l, count(a.s) ORDER BY l": [(["N"], 3), (["Other"], 0)],
+    "MATCH (a:N) WITH a ORDER BY a.id DESC LIMIT 3 RETURN collect(a.n)": [([2**53 + 1, 2],)],
+    "MATCH (a:N) WITH a.b AS b, count(*) AS c WHERE c > 1 RETURN *": [(True, 2)],
+    "MATCH (a:N) OPTIONAL MATCH (a)-[e {w: 8}]->() RETURN count(a), count(e)": [(4, 1)],
+    "MATCH (a:N {id: 4}) OPTIONAL MATCH p = (a)-->(b) RETURN b, p, b.id": [(None, None, None)],
+    "MATCH (a:N {id: 1}) RETURN a {.id, l: a.l + 2}": [({"id": 1, "l": [1, 2]},)],
+    "MATCH (a:N) WHERE a.id < 3 RETURN CASE a.id WHEN 1 THEN a.n ELSE 0.5 END": [(1.0,), (0.5,)],
+    "MATCH (a:N) RETURN stDev(a.id) ^ 2 > 1.66, percentileDisc(a.id, 0.5)": [(True, 2)],
+    "MATCH (a:N) RETURN a.id AS x UNION RETURN 4 AS x": [(1,), (2,), (3,), (4,)],
+    "RETURN 4 AS x UNION ALL MATCH (a:N {id: 4}) RETURN a.id AS x": [(4,), (4,)],
+    "UNWIND [3, 9, 1] AS k MATCH (a:N {id: k}) RETURN a.d.day": [(3,), (1,)],
+    "WITH [2, 2, 9] AS ks UNWIND [0, 1] AS i MATCH (a:N) WHERE a.id IN ks + i RETURN count(*)": [
+        (3,)
+    ],
+    "MATCH p = shortestPath((:N {id: 1})-[*]-(:N {id: 3})) "
+    "WHERE all(r IN relationships(p) WHERE r.w = 7) RETURN [r IN relationships(p) | r.w]": [
+        ([7, 7],)
+    ],
 }
 
 
 @pytest.mark.parametrize("query", ANSWERS)
 def test_answer(graph, query):
     assert rows(graph, query) == ANSWERS[query]
+
+
+def test_a_hop_that_no_table_can_make_warns_and_matches_nothing(graph):
+    with pytest.warns(ss.SkipstoneWarning, match='matches nothing: .* lead from "N" to "N"'):
+        assert rows(graph, "MATCH (a:N)-[:r]->(:Other) RETURN count(*)") == [(0,)]
 
 
 def test_properties_keep_their_types_whatever_the_plan(graph):
@@ -169,43 +204,39 @@ def test_properties_keep_their_types_whatever_the_plan(graph):
 
 # The caret marks the position that the error must give.
 REFUSALS = {
-    "MATCH (a:N) ^WITH a RETURN a": "WITH is not supported",
-    "^OPTIONAL MATCH (a:N) RETURN a": "OPTIONAL MATCH is not supported",
-    "MATCH p = ^shortestPath((a)-[*..3]-(b)) RETURN p": "shortestPath is not supported",
-    "MATCH ^p = (a)--(b) RETURN p": "a named path is not supported",
-    "^UNWIND [1] AS x RETURN x": "UNWIND is not supported",
-    "RETURN 1 ^UNION RETURN 2": "UNION is not supported",
+    "^CALL db.labels()": "CALL is not supported",
+    "MATCH (a:N) WITH ^a.n RETURN 1": "in WITH, this needs a name",
+    "MATCH (a:N), (b:N) WITH a RETURN ^b": 'no variable "b"',
+    "RETURN 1 AS a UNION ^RETURN 2 AS b": "must return the same names",
+    "RETURN ^[1, 'a']": "mixing an integer with a string in one column or list is not supported",
+    "MATCH p = ^shortestPath((a)-[*2..]-(b)) RETURN p": "whose least length is 0 or 1",
+    "MATCH p = shortestPath((a)-[*]-(b)) WHERE length(p) ^> 1 RETURN p": "on a shortest path",
+    "MATCH (a:N) WHERE EXISTS { MATCH (a)-->(b) ^RETURN count(*) } RETURN a": "inside a subquery",
+    "MATCH (a)-->^{1,2}(b) RETURN a": "a quantified pattern is not supported",
     "MATCH (a:N) ^DETACH DELETE a": "read-only, so DETACH DELETE is not supported",
     "^create (a:N)": "read-only, so CREATE is not supported",
-    "MATCH (a)-[^*]-(b) RETURN a": "no upper bound",
-    "MATCH (a)-[*1..^101]-(b) RETURN a": "a length from 0 to 100",
-    "MATCH (a)-[:r^|s]-(b) RETURN a": "more than one type",
-    "MATCH ^(a) RETURN a": 'give this node a label out of "N", "Other"',
     "MATCH ^(a:n) RETURN a": 'there is no label "n"; the labels are "N", "Other"',
-    "MATCH (a:N)^-[:r]->(:Other) RETURN a": 'lead from "N" to "N"',
-    "MATCH (a)-[e*1..2]-(b) RETURN ^e": "the list of a variable-length relationship",
-    "MATCH (a)-[e]-(b)^-[e]-(c) RETURN a": "repeating the name of a relationship",
-    "MATCH (a:N) WHERE (a)^-->() RETURN a": "a pattern inside an expression",
-    "MATCH (a:N) WHERE a.s ^=~ 'x' RETURN a": "regular expression",
+    "MATCH (a)-[e]-(b)^-[e]-(c) RETURN a": "cannot use a relationship twice",
+    "MATCH (a:N) WHERE (a)-->^(b) RETURN a": 'cannot name the new variable "b"',
     "MATCH (a:N) WHERE ^a.n RETURN a": "expected a boolean",
     "MATCH (a:N) WHERE ^b.n = 1 MATCH (b:N) RETURN a": 'no variable "b"',
-    "MATCH (a:N) WHERE count(*) ^> 1 RETURN a": "an aggregate belongs in RETURN",
-    "MATCH (a:N) RETURN ^*": "RETURN * is not supported",
-    "MATCH (a:N) RETURN ^collect(a)": 'function "collect" is not supported',
-    "MATCH (a:N) RETURN ^CASE WHEN a.b THEN 1 END": "CASE is not supported",
+    "MATCH (a:N) WHERE ^count(*) > 1 RETURN a": "an aggregate belongs in RETURN",
+    "MATCH (a:N) RETURN a.b, count(*) ORDER BY ^max(a.n)": "make it an item too",
+    "^RETURN *": "RETURN * needs a variable",
+    "MATCH (a:N) RETURN ^colect(a)": 'there is no function "colect"; did you mean "collect"',
     "MATCH (a:N) RETURN 'é', a.^N": 'did you mean "n"',
     "MATCH (a:N) RETURN ^a.n + count(*)": "must also be returned on its own",
     "MATCH (a:N) RETURN DISTINCT a.s ORDER BY ^a.n": "must also be returned on its own",
-    "MATCH (a:N) RETURN DISTINCT ^a.l": "comparing a value of type list",
+    "MATCH (a:N) RETURN DISTINCT ^properties(a)": "comparing maps that may differ in their keys",
     "MATCH (a:N) RETURN ^sum(a.s)": "sum() cannot take",
     "MATCH (a:N) RETURN 1 AS x, ^2 AS x": 'two columns are called "x"',
     "RETURN 1 LIMIT ^-1": "LIMIT takes a constant whole number",
     "RETURN ^$nothing": "parameter $nothing has no value",
-    "RETURN date(^'2020-02-30')": "date() cannot read",
+    "RETURN ^date('2020-02-30')": "2020-02-30",
     "RETURN ^9223372036854775808": "out of range",
     "RETURN 1 ^/ 0": "divided by zero",
     "RETURN ^'open": "not closed",
-    "MATCH (a:N^": 'expected ")", but found the end',
+    "MATCH (a:N^": 'expected ")", but the query ends',
 }
 
 
@@ -218,5 +249,5 @@ def test_refusal(graph, marked):
 
 @pytest.mark.parametrize("item", ["a.n * a.n", "sum(a.n * 1000 + 9000000000000000000 / a.n)"])
 def test_overflow_is_an_error(graph, item):
-    with pytest.raises(ss.QueryError, match="does not fit in 64 bits"):
+    with pytest.raises(ss.QueryError, match=r"does not fit (in )?64 bits"):
         graph.query(f"MATCH (a:N) RETURN {item}")

@@ -78,6 +78,7 @@ def test_bad_declarations(events):
     nodes = ss.Nodes("N", pa.table({"id": [1]}))
     for message, declare in {
         "a scan with a limit": lambda: ss.Graph([ss.Nodes("N", cold(events).scan(limit=1))]),
+        "computes": lambda: ss.Graph([ss.Nodes("N", cold(events).scan(columns={"id": "key"}))]),
         "declared twice": lambda: ss.Graph([nodes, nodes]),
         'the label "M"': lambda: ss.Graph([nodes], [ss.Relationships("r", nodes.source, "N", "M")]),
         "source must be": lambda: ss.Graph([ss.Nodes("N", "nodes.parquet")]),
@@ -216,7 +217,7 @@ def test_the_graph_verb(cli):
     assert done.err.splitlines()[2].split()[-2:] == ["4", "3"]
     assert "start (#1:Stop) by key" in cli(*args, "--explain").out
 
-    refused = cli("graph", EXAMPLE, "MATCH (s:Stop) WITH s RETURN s")
+    refused = cli("graph", EXAMPLE, "MATCH (s:Stop) CALL s RETURN s")
     assert (refused.code, refused.err.splitlines()[-1]) == (2, " " * 17 + "^")
     assert cli("graph", EXAMPLE, "RETURN 1", "-o", EXAMPLE, "-f", "csv").code == 2
     assert cli("graph", EXAMPLE.with_name("none.json"), "RETURN 1").code == 3

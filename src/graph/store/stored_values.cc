@@ -1,0 +1,90 @@
+#include "graph/store/stored_values.h"
+
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
+
+#include <string_view>
+#include <vector>
+
+#include "expr/vector.h"
+#include "types/array_writer.h"
+
+namespace skipstone::graph {
+namespace {
+
+// Calls read(i, the reader of the chunk, the row within it) for each slot that is not null.
+template <typename Read>
+void ReadSlots(const types::CellReader* readers, std::span<const scan::Slot> slots,
+               types::NullMask& nulls, const Read& read) {
+  for (int64_t i = 0; i < std::ssize(slots); ++i) {
+    const types::CellReader& reader = readers[scan::RowStore::ChunkOf(slots[i])];
+    const uint32_t row = scan::RowStore::RowOf(slots[i]);
+    if (reader.IsNull(row)) {
+      nulls.SetNull(i);
+    } else {
+      read(i, reader, row);
+    }
+  }
+}
+
+Result<ArrayPtr> StoredTexts(const types::CellReader* readers, std::span<const scan::Slot> slots,
+                             const TypePtr& type) {
+  ARROW_ASSIGN_OR_RAISE(auto out, types::BytesWriter::Make(type, std::ssize(slots)));
+  // Finding them all first lets the misses of the cache overlap.
+  std::vector<std::string_view> texts(slots.size());
+  size_t bytes = 0;
+  ReadSlots(readers, slots, out, [&](int64_t i, const types::CellReader& reader, uint32_t row) {
+    texts[i] = reader.Bytes(row);
+    bytes += texts[i].size();
+    __builtin_prefetch(texts[i].data());
+  });
+  out.Reserve(bytes);
+  for (const std::string_view text : texts) {
+    out.Append(text);
+    ARROW_RETURN_NOT_OK(out.EndRow());
+  }
+  return out.Finish();
+}
+
+template <typename T>
+Result<ArrayPtr> StoredIntegers(const types::CellReader* readers, std::span<const scan::Slot> slots,
+                                const TypePtr& type) {
+  ARROW_ASSIGN_OR_RAISE(auto out, types::FixedWriter::Make(type, std::ssize(slots)));
+  ReadSlots(readers, slots, out,
+            [values = out.values<T>()](int64_t i, const types::CellReader& reader, uint32_t row) {
+              values[i] = static_cast<T>(reader.Key(row));
+            });
+  return out.Finish();
+}
+
+Result<ArrayPtr> StoredDoubles(const scan::RowStore& store, int column,
+                               std::span<const scan::Slot> slots) {
+  ARROW_ASSIGN_OR_RAISE(auto out, types::FixedWriter::Make(arrow::float64(), std::ssize(slots)));
+  ReadSlots(store.readers(column), slots, out, [&](int64_t i, const auto&, uint32_t row) {
+    const auto chunk = static_cast<int64_t>(scan::RowStore::ChunkOf(slots[i]));
+    out.values<double>()[i] = store.array(column, chunk)->GetValues<double>(1)[row];
+  });
+  return out.Finish();
+}
+
+}  // namespace
+
+Result<ArrayPtr> StoredValues(const scan::RowStore& store, int column,
+                              std::span<const scan::Slot> slots) {
+  TypePtr type = store.schema()->field(column)->type();
+  if (type->id() == arrow::Type::DOUBLE) return StoredDoubles(store, column, slots);
+  if (type->id() == arrow::Type::DICTIONARY) {
+    type = static_cast<const arrow::DictionaryType&>(*type).value_type();
+  }
+  const types::CellReader* const readers = store.readers(column);
+  if (arrow::is_binary_like(type->id())) return StoredTexts(readers, slots, type);
+  if (arrow::is_integer(type->id()) || arrow::is_temporal(type->id())) {
+    if (type->bit_width() == 64) return StoredIntegers<int64_t>(readers, slots, type);
+    if (type->bit_width() == 32) return StoredIntegers<int32_t>(readers, slots, type);
+  }
+  ARROW_ASSIGN_OR_RAISE(const ArrayPtr taken, store.Take(column, slots));
+  ARROW_ASSIGN_OR_RAISE(const expr::Vector values, expr::Vector::Of(taken));
+  return values.Flatten();
+}
+
+}  // namespace skipstone::graph
