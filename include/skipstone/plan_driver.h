@@ -1,5 +1,6 @@
-// Planning a scan while other processes read the footers. The caller carries the bytes between the
-// two classes, which must be of the same version. None of the bytes hold credentials.
+// Planning a scan while other processes read the footers. The caller carries the bytes between a
+// PlanDriver and its FooterReaders, which must be of the same version. None of the bytes hold
+// credentials.
 #pragma once
 
 #include <arrow/result.h>
@@ -19,11 +20,38 @@ struct PlanOptions {
   std::optional<int64_t> task_bytes;  // As in Scan::Plan().
   // Makes tasks smaller, down to 1 MiB, until the surviving files would fill this many.
   int64_t least_tasks = 1;
+  // One reader is started for this many of the files that pruning leaves, if that makes two or
+  // more. Unset: 50,000 on a disk, and 4,000 in an object store.
+  std::optional<int64_t> files_per_reader;
+  int max_readers = 32;
 };
 
-// Judges whole files, hands out the survivors, and packs what comes back. Its tasks are those of
-// Scan::Plan(), in the same order, however the results arrive. An error of any kind but kArgument
-// stands for every later call. One thread at a time.
+// Carries requests to FooterReaders, and their results back. The request of a reader that was lost
+// can be given to another.
+class FooterReaders {
+ public:
+  virtual ~FooterReaders() = default;
+
+  // Prepares for one plan, and returns how many readers there will be at most. It drops what is
+  // left of the plan before. `instructions` are for FooterReader::Make().
+  virtual arrow::Result<int> Open(std::string_view instructions, int wanted) = 0;
+  // Whether another request may be sent before a result has come.
+  virtual arrow::Result<bool> HasRoom() = 0;
+  virtual arrow::Status Send(std::string_view request) = 0;
+  // Waits for a result. They may come in any order, and more than once. Unset if a request has
+  // ended or is being retried, or if there is none.
+  virtual arrow::Result<std::optional<std::string>> Receive() = 0;
+};
+
+struct PlanStep {
+  // Maintenance has moved the table's rows to other files, so all earlier tasks are void.
+  bool restarted = false;
+  std::vector<Task> tasks;
+};
+
+// Judges whole files, hands out the survivors, and packs what comes back. It holds at most 4,096
+// files for each reader, and 2,048 more. Its tasks are those of Scan::Plan(), in the same order,
+// however the results arrive. One thread at a time.
 class PlanDriver {
  public:
   // Judges the files, and reads no footer.
@@ -34,31 +62,10 @@ class PlanDriver {
   PlanDriver(PlanDriver&& other) noexcept;
   ~PlanDriver();
 
-  // The files that are yet to be handed out, unless a limit is met first.
-  int64_t files_waiting() const;
-  // Whether they are in an object store.
-  bool remote() const;
-  bool has_limit() const;
-  // The files that were handed out and are not yet packed: at most 4,096 for each reader and 2,048
-  // more.
-  int64_t files_held() const;
-  bool done() const;
-
-  // For FooterReader::Make().
-  arrow::Result<std::string> Instructions() const;
-  // Some files, for any one of about `readers` readers. Unset if there are none until more results
-  // have come. A request whose reader was lost can be given to another.
-  arrow::Result<std::optional<std::string>> NextRequest(int readers);
-  // Takes results in any order, and ignores what it has had before.
-  arrow::Status Accept(std::string_view result);
-  // Reads the next footers in this process. REQUIRES: files_held() == 0
-  arrow::Status ReadHere();
-
-  // The tasks that were completed since the last call.
-  std::vector<Task> TakeTasks();
-  // For after an ErrorKind::kFile. If maintenance has moved the table's rows to other files, it
-  // starts again and returns true. All earlier bytes and tasks are then void.
-  arrow::Result<bool> Relocate();
+  // Plans until more tasks are complete. Unset at the end. It reads the footers of a small table
+  // itself, and those of the first files under a limit. An error stands for every later call.
+  // REQUIRES: `readers` is the same in every call.
+  arrow::Result<std::optional<PlanStep>> Next(FooterReaders& readers);
 
  private:
   class Impl;

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/optional.h>
 
+#include "base/error.h"
 #include "call.h"
 #include "classes.h"
 #include "convert.h"
@@ -12,6 +13,59 @@ namespace {
 nb::object BytesOrNone(const std::optional<std::string>& bytes) {
   return bytes ? nb::object(Bytes(*bytes)) : nb::none();
 }
+
+// An object with the methods of skipstone.ray.footers.Readers.
+class PythonReaders final : public FooterReaders {
+ public:
+  explicit PythonReaders(nb::handle readers) : readers_(readers) {}
+
+  arrow::Result<int> Open(std::string_view instructions, int wanted) override {
+    ARROW_RETURN_NOT_OK(
+        Call([&] { wanted = nb::cast<int>(readers_.attr("open")(Bytes(instructions), wanted)); }));
+    return wanted;
+  }
+
+  arrow::Result<bool> HasRoom() override {
+    bool room = false;
+    ARROW_RETURN_NOT_OK(Call([&] { room = nb::cast<bool>(readers_.attr("has_room")()); }));
+    return room;
+  }
+
+  arrow::Status Send(std::string_view request) override {
+    return Call([&] { readers_.attr("send")(Bytes(request)); });
+  }
+
+  arrow::Result<std::optional<std::string>> Receive() override {
+    std::optional<std::string> result;
+    ARROW_RETURN_NOT_OK(Call([&] {
+      const nb::object bytes = readers_.attr("receive")();
+      if (!bytes.is_none()) result = View(nb::cast<nb::bytes>(bytes));
+    }));
+    return result;
+  }
+
+ private:
+  // The driver may get over a reader's FileError. Any other stays set until the call is checked.
+  static arrow::Status Call(const std::function<void()>& body) {
+    arrow::Status raised;
+    ARROW_RETURN_NOT_OK(CallPython([&] {
+      try {
+        Check(arrow::Status::OK());  // What has been logged should not wait for the next task.
+        body();
+      } catch (nb::python_error& error) {
+        if (error.matches(nb::module_::import_("skipstone.errors").attr("FileError"))) {
+          raised = MakeError(ErrorKind::kFile, nb::str(error.value()).c_str());
+          return;
+        }
+        error.restore();
+        raised = arrow::Status::Cancelled("the footer readers failed");
+      }
+    }));
+    return raised;
+  }
+
+  nb::handle readers_;
+};
 
 void BindFooterReader(nb::module_& module) {
   nb::class_<FooterReader>(module, "FooterReader")
@@ -34,38 +88,25 @@ void BindFooterReader(nb::module_& module) {
 
 void BindPlanDriver(nb::module_& module) {
   BindFooterReader(module);
-  using Self = PlanDriver&;
   nb::class_<PlanDriver>(module, "PlanDriver")
       .def_static(
           "make",
-          [](const Scan& scan, std::optional<int64_t> task_bytes, int64_t least_tasks) {
-            return Blocking([&] { return PlanDriver::Make(scan, {task_bytes, least_tasks}); });
+          [](const Scan& scan, std::optional<int64_t> task_bytes, int64_t least_tasks,
+             std::optional<int64_t> files_per_reader, int max_readers) {
+            const PlanOptions options = {task_bytes, least_tasks, files_per_reader, max_readers};
+            return Blocking([&] { return PlanDriver::Make(scan, options); });
           },
-          nb::arg(), nb::arg().none(), nb::arg())
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg())
       .def_static(
           "known_count",
           [](const Scan& scan) { return Blocking([&] { return PlanDriver::KnownCount(scan); }); })
-      .def("files_waiting", &PlanDriver::files_waiting)
-      .def("remote", &PlanDriver::remote)
-      .def("has_limit", &PlanDriver::has_limit)
-      .def("files_held", &PlanDriver::files_held)
-      .def("done", &PlanDriver::done)
-      .def("instructions",
-           [](Self self) { return Bytes(Blocking([&] { return self.Instructions(); })); })
-      .def("next_request",
-           [](Self self, int readers) {
-             return BytesOrNone(Blocking([&] { return self.NextRequest(readers); }));
-           })
-      .def("accept",
-           [](Self self, const nb::bytes& result) {
-             const std::string_view view = View(result);
-             Blocking([&] { return self.Accept(view); });
-           })
-      .def("read_here", [](Self self) { Blocking([&] { return self.ReadHere(); }); })
-      .def(
-          "take_tasks",
-          [](Self self) { return ListOf(self.TakeTasks(), [](const Task& task) { return task; }); })
-      .def("relocate", [](Self self) { return Blocking([&] { return self.Relocate(); }); });
+      .def("next", [](PlanDriver& self, nb::handle given) -> nb::object {
+        PythonReaders readers(given);
+        const std::optional<PlanStep> step = Blocking([&] { return self.Next(readers); });
+        if (!step) return nb::none();
+        return nb::make_tuple(step->restarted,
+                              ListOf(step->tasks, [](const Task& task) { return task; }));
+      });
 }
 
 }  // namespace skipstone::python

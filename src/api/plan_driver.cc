@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "api/handles.h"
+#include "base/display.h"
 #include "plan/footer_messages.h"
 #include "plan/packer.h"
 #include "plan/planner.h"
@@ -17,6 +18,9 @@ constexpr int64_t kLargestRequest = 1024;
 // How far the readers may get ahead of the oldest file that has no result, in requests each.
 constexpr int64_t kRequestsAhead = 4;
 constexpr int64_t kSmallestShare = int64_t{1} << 20;
+// About what one process reads in the time that it takes to start another.
+constexpr int64_t kFilesPerReader = 50'000;
+constexpr int64_t kObjectsPerReader = 4'000;
 
 // A file between being picked and being packed.
 struct HeldFile {
@@ -49,24 +53,71 @@ class PlanDriver::Impl {
     files_at_start_ = std::ssize(planner_->waiting());
     ARROW_ASSIGN_OR_RAISE(task_bytes_, TaskBytes());
     packer_ = plan::Packer(task_bytes_, query_->options.ordered);
+    const bool remote =
+        files_waiting() > 0 && io::IsRemote(table_->identity(planner_->waiting().back()).path);
+    share_ = options_.files_per_reader.value_or(remote ? kObjectsPerReader : kFilesPerReader);
+    readers_.reset();
     return Status::OK();
   }
 
+  Result<std::optional<PlanStep>> Next(FooterReaders& readers) {
+    PlanStep step;
+    while (step.tasks.empty() && !step.restarted) {
+      ARROW_RETURN_NOT_OK(failure_);
+      failure_ = CatchExceptions([&] { return done() ? Status::OK() : Advance(readers); });
+      if (!failure_.ok() && KindOf(failure_) == ErrorKind::kFile) {
+        failure_ = CatchExceptions([&] { return Relocate(); });
+        step.restarted = failure_.ok();
+      }
+      operation_.FlushWarnings();
+      ARROW_RETURN_NOT_OK(failure_);
+      step.tasks = TakeTasks();
+      if (done()) break;
+    }
+    if (step.tasks.empty() && !step.restarted) return std::nullopt;
+    return step;
+  }
+
+ private:
   int64_t files_waiting() const { return planner_->done() ? 0 : std::ssize(planner_->waiting()); }
   int64_t files_held() const { return std::ssize(held_); }
   bool has_limit() const { return query_->options.limit.has_value(); }
-  bool done() const { return failure_.ok() && files_waiting() == 0 && held_.empty(); }
+  bool done() const { return files_waiting() == 0 && held_.empty(); }
 
-  bool remote() const {
-    return files_waiting() > 0 && io::IsRemote(table_->identity(planner_->waiting().back()).path);
+  // Reads one wave of footers here, or sends one request, or takes one result.
+  Status Advance(FooterReaders& readers) {
+    // The first few files often meet a limit.
+    const bool is_early = has_limit() && files_at_start_ - files_waiting() < share_;
+    if (!readers_ && !is_early) ARROW_RETURN_NOT_OK(OpenReaders(readers));
+    if (readers_.value_or(1) <= 1) {
+      ARROW_ASSIGN_OR_RAISE(const std::vector<plan::FilePlan> wave, planner_->NextWave());
+      for (const plan::FilePlan& file : wave) packer_.Add(file);
+      return Status::OK();
+    }
+    ARROW_ASSIGN_OR_RAISE(const bool has_room, readers.HasRoom());
+    if (has_room) {
+      ARROW_ASSIGN_OR_RAISE(const auto request, NextRequest(*readers_));
+      if (request) return readers.Send(*request);
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto result, readers.Receive());
+    return result ? Accept(*result) : operation_.Poll();
   }
 
-  Result<std::string> Instructions() const {
-    return plan::ReaderInstructions{id_, query_, task_bytes_}.Encode();
+  Status OpenReaders(FooterReaders& readers) {
+    readers_ = static_cast<int>(std::min<int64_t>(files_waiting() / share_, options_.max_readers));
+    if (*readers_ <= 1) return Status::OK();
+    const plan::ReaderInstructions instructions{id_, query_, task_bytes_};
+    ARROW_ASSIGN_OR_RAISE(const std::string bytes, instructions.Encode());
+    ARROW_ASSIGN_OR_RAISE(readers_, readers.Open(bytes, *readers_));
+    if (*readers_ > 1) {
+      operation_.Log(Concat("planning ", Counted(files_waiting(), "file"), " with up to ",
+                            *readers_, " footer readers"));
+    }
+    return Status::OK();
   }
 
+  // Unset if there are no files to hand out until more results have come.
   Result<std::optional<std::string>> NextRequest(int64_t readers) {
-    if (readers < 1) return Error(ErrorKind::kArgument, "there cannot be ", readers, " readers");
     ARROW_RETURN_NOT_OK(Hold(readers));
     // Under a limit all readers share one wave.
     const int64_t share = has_limit() ? ((files_held() - 1) / readers) + 1 : RequestSize(readers);
@@ -98,16 +149,6 @@ class PlanDriver::Impl {
     return Status::OK();
   }
 
-  Status ReadHere() {
-    if (!held_.empty()) {
-      return Error(ErrorKind::kArgument, "the plan is waiting for the results of its requests");
-    }
-    if (done()) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(const std::vector<plan::FilePlan> wave, planner_->NextWave());
-    for (const plan::FilePlan& file : wave) packer_.Add(file);
-    return Status::OK();
-  }
-
   std::vector<Task> TakeTasks() {
     if (done()) packer_.Flush();
     std::vector<Task> tasks;
@@ -117,28 +158,12 @@ class PlanDriver::Impl {
     return tasks;
   }
 
-  Result<bool> Relocate() {
-    ARROW_ASSIGN_OR_RAISE(auto moved,
-                          CatchExceptions([&] { return table_->Relocate(operation_); }));
-    if (!moved) return false;
-    failure_ = Status::OK();
-    ARROW_RETURN_NOT_OK(Call([&] { return Start(std::move(moved)); }));
-    return true;
+  // Starts again if maintenance has moved the table's rows to other files. Else the failure stays.
+  Status Relocate() {
+    ARROW_ASSIGN_OR_RAISE(auto moved, table_->Relocate(operation_));
+    return moved ? Start(std::move(moved)) : failure_;
   }
 
-  // Runs one call of the public interface.
-  template <typename Body>
-  auto Call(const Body& body) -> decltype(body()) {
-    ARROW_RETURN_NOT_OK(failure_);
-    auto result = CatchExceptions(body);
-    // The call may have lost files. A refused argument changes nothing.
-    const Status status = arrow::ToStatus(result);
-    if (!status.ok() && KindOf(status) != ErrorKind::kArgument) failure_ = status;
-    operation_.FlushWarnings();
-    return result;
-  }
-
- private:
   Result<int64_t> TaskBytes() const {
     ARROW_ASSIGN_OR_RAISE(const int64_t target, plan::TaskTarget(options_.task_bytes));
     if (options_.least_tasks <= 1) return target;
@@ -224,6 +249,8 @@ class PlanDriver::Impl {
   std::unique_ptr<plan::Planner> planner_;
   int64_t files_at_start_ = 0;
   int64_t task_bytes_ = 0;
+  int64_t share_ = 0;           // The number of files that calls for one reader.
+  std::optional<int> readers_;  // Unset until it has been decided.
   plan::Packer packer_{1, false};
   std::deque<HeldFile> held_;
   int64_t first_turn_ = 0;  // That of the first in `held_`.
@@ -234,8 +261,11 @@ Result<PlanDriver> PlanDriver::Make(const Scan& scan, const PlanOptions& options
   if (!Access::Of(scan).query->order.empty()) {
     return Error(ErrorKind::kArgument, "a scan with order_by cannot be cut into separate tasks");
   }
+  if (options.files_per_reader.value_or(1) < 1) {
+    return Error(ErrorKind::kArgument, "files_per_reader must be at least 1");
+  }
   auto impl = std::make_unique<Impl>(Access::Of(scan).query, Access::Of(scan).context, options);
-  ARROW_RETURN_NOT_OK(impl->Call([&] { return impl->Start(Access::Of(scan).table); }));
+  ARROW_RETURN_NOT_OK(CatchExceptions([&] { return impl->Start(Access::Of(scan).table); }));
   return PlanDriver(std::move(impl));
 }
 
@@ -261,26 +291,8 @@ PlanDriver::PlanDriver(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 PlanDriver::PlanDriver(PlanDriver&& other) noexcept = default;
 PlanDriver::~PlanDriver() = default;
 
-int64_t PlanDriver::files_waiting() const { return impl_->files_waiting(); }
-bool PlanDriver::remote() const { return impl_->remote(); }
-int64_t PlanDriver::files_held() const { return impl_->files_held(); }
-bool PlanDriver::has_limit() const { return impl_->has_limit(); }
-bool PlanDriver::done() const { return impl_->done(); }
-Result<std::string> PlanDriver::Instructions() const { return impl_->Instructions(); }
-std::vector<Task> PlanDriver::TakeTasks() { return impl_->TakeTasks(); }
-
-Result<std::optional<std::string>> PlanDriver::NextRequest(int readers) {
-  return impl_->Call([&] { return impl_->NextRequest(readers); });
+Result<std::optional<PlanStep>> PlanDriver::Next(FooterReaders& readers) {
+  return impl_->Next(readers);
 }
-
-Status PlanDriver::Accept(std::string_view result) {
-  return impl_->Call([&] { return impl_->Accept(result); });
-}
-
-Status PlanDriver::ReadHere() {
-  return impl_->Call([&] { return impl_->ReadHere(); });
-}
-
-Result<bool> PlanDriver::Relocate() { return impl_->Relocate(); }
 
 }  // namespace skipstone

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pytest
 
 import skipstone as ss
-from skipstone import _core
 from skipstone.ray import FooterPool, FooterReader
 from skipstone.ray.footers import plan_scan
 from support import TRAPS, cold, run_python, write
@@ -26,6 +25,7 @@ class Shuffling:
         self.chance = random.Random(0)
 
     def open(self, instructions, wanted):
+        self.close()
         self.readers = [FooterReader(instructions, self.pool) for _ in range(wanted)]
         return wanted
 
@@ -47,6 +47,27 @@ class Shuffling:
     @property
     def footers_read(self):
         return sum(reader.context.stats.footers_read for reader in self.readers)
+
+
+class NewestFirst(Shuffling):
+    """The oldest request is the slowest, and holds back all the others."""
+
+    def __init__(self, pool):
+        super().__init__(pool)
+        self.sent, self.waiting, self.most_waiting = [], [], 0
+
+    def has_room(self):
+        return True
+
+    def send(self, request):
+        self.sent.append(request)
+        self.waiting.append(request)
+        self.most_waiting = max(self.most_waiting, len(self.waiting))
+
+    def receive(self):
+        if self.waiting and not self.results:
+            self.results += self.readers[0].read(self.waiting.pop())
+        return self.results.pop() if self.results else None
 
 
 def planned(scan, readers=None, **options):
@@ -147,11 +168,11 @@ def test_the_pool_grows_with_the_number_of_files(many, pool, expected):
     assert len(got.readers) == expected
 
 
-@pytest.mark.parametrize(("batch", "results"), [(1, 15), (4, 4), (1000, 1)])
+@pytest.mark.parametrize(("batch", "results"), [(1, 7), (4, 2), (1000, 1)])
 def test_results_come_in_batches(many, batch, results):
-    driver = _core.PlanDriver.make(cold(many).scan()._core, None, 1)
-    reader = FooterReader(driver.instructions(), FooterPool(result_batch_size=batch))
-    assert len(list(reader.read(driver.next_request(1)))) == results
+    readers = NewestFirst(FooterPool(files_per_reader=1, max_readers=2, result_batch_size=batch))
+    planned(cold(many).scan(), readers)
+    assert len(list(readers.readers[0].read(readers.sent[0]))) == results  # It has 7 files.
 
 
 def test_a_limit_stops_the_pool_only_when_exact_counts_meet_it(many):
@@ -170,25 +191,18 @@ def test_a_limit_stops_the_pool_only_when_exact_counts_meet_it(many):
 
 def test_what_the_driver_holds_does_not_grow_with_the_table(tmp_path):
     table = cold(linked(tmp_path, 30_000))
-    driver = _core.PlanDriver.make(table.scan("id >= 50")._core, 100_000, 1)
-    reader = FooterReader(driver.instructions(), FooterPool())
-    cached = table.context.memory_in_use
-    most_held = most_tasks = rows = 0
-    while not driver.done():
-        # The oldest request is the slowest, and holds back all the others.
-        requests = list(iter(lambda: driver.next_request(1), None))
-        most_held = max(most_held, driver.files_held())
-        for request in reversed(requests):
-            for result in reader.read(request):
-                driver.accept(result)
-        tasks = driver.take_tasks()
-        most_tasks = max(most_tasks, sum(len(task.pieces()) for task in tasks))
-        rows += sum(task.num_rows() for task in tasks)
-    assert rows == 30_000 * 50
-    assert 0 < most_held <= 4096 + 2048
-    assert most_tasks < 8000
+    readers = NewestFirst(FooterPool(files_per_reader=1, max_readers=2))
+    scan, cached = table.scan("id >= 50"), table.context.memory_in_use
+    kept = plan_scan(
+        scan, readers, lambda task: (task.num_rows, len(readers.sent)), task_bytes=100_000
+    )
+    assert sum(rows for rows, _ in kept) == 30_000 * 50
+    # A request has 1,024 files, and the first tasks come before more are handed out.
+    assert 0 < readers.most_waiting <= 2 * 4 + 2
+    assert kept[0][1] <= 2 * 4 + 2 < len(readers.sent)
     assert table.context.memory_in_use == cached
-    assert reader.context.peak_memory <= reader.context.memory
+    context = readers.readers[0].context
+    assert context.peak_memory <= context.memory
 
 
 def test_a_bad_footer_is_an_error_that_names_the_file(tmp_path):
@@ -218,16 +232,22 @@ def test_a_column_that_the_first_file_lacks_is_an_error_on_the_driver(tmp_path):
 
 
 def test_damaged_bytes_and_those_of_another_plan_are_refused(many):
-    ours, other = (_core.PlanDriver.make(cold(many).scan()._core, None, 1) for _ in range(2))
-    reader = FooterReader(other.instructions(), FooterPool())
-    [result] = reader.read(other.next_request(1))
+    planned(cold(many).scan(), other := NewestFirst(EAGER))
+    foreign = next(other.readers[0].read(other.sent[0]))
+    for change, message in [(lambda _: foreign, "another plan"), (lambda own: own[:-1], "damaged")]:
+        ours = NewestFirst(EAGER)
+        ours.receive = lambda ours=ours, change=change: change(NewestFirst.receive(ours))
+        with pytest.raises(ss.ArgumentError, match=message):
+            planned(cold(many).scan(), ours)
     with pytest.raises(ss.ArgumentError, match="another plan"):
-        list(reader.read(ours.next_request(1)))
-    with pytest.raises(ss.ArgumentError, match="another plan"):
-        ours.accept(result)
-    with pytest.raises(ss.ArgumentError, match="damaged"):
-        other.accept(result[:-1])
-    other.accept(result)
+        list(other.readers[0].read(ours.sent[0]))
+
+
+def test_an_error_of_the_readers_reaches_the_caller_as_it_is(many):
+    readers = Shuffling()
+    readers.receive = lambda: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        planned(cold(many).scan(), readers)
 
 
 @pytest.mark.parametrize(

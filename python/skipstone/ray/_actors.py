@@ -55,6 +55,7 @@ class ActorReaders:
         self._calls: dict[Any, deque[_Call]] = {}  # By actor, oldest first.
 
     def open(self, instructions: bytes, wanted: int) -> int:
+        self.close()
         self._instructions = instructions
         self._size = min(wanted, cluster_cpus())
         return self._size

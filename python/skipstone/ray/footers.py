@@ -4,16 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from typing import Protocol, TypeVar
 
-from .. import _arguments, _core, _text, errors
+from .. import _arguments, _core
 from ..context import Context, StorageOptions
 from ..scan import Scan
 from ..task import Task
 
 _Kept = TypeVar("_Kept")
-
-# About what one process reads in the time that it takes to start an actor.
-_FILES_PER_READER = 50_000
-_OBJECTS_PER_READER = 4_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +34,6 @@ class FooterPool:
             value = getattr(self, field.name)
             if value is not None or field.default is not None:
                 _arguments.integer(field.name, value, least=1, most=2**31 - 1)
-
-    def share(self, *, remote: bool) -> int:
-        """The number of files that calls for one reader."""
-        return self.files_per_reader or (_OBJECTS_PER_READER if remote else _FILES_PER_READER)
 
 
 class FooterReader:
@@ -76,7 +68,7 @@ class Readers(Protocol):
     pool: FooterPool
 
     def open(self, instructions: bytes, wanted: int) -> int:
-        """Prepares for one plan, and returns how many readers there will be at most."""
+        """Drops what is left of any plan, and returns how many readers there will be at most."""
 
     def has_room(self) -> bool: ...
 
@@ -97,38 +89,17 @@ def plan_scan(
     least_tasks: int = 1,
 ) -> list[_Kept]:
     """What `keep` makes of each task. It gets them as they fill, so they need not all be held."""
-    driver = _core.PlanDriver.make(scan._core, task_bytes, least_tasks)
-    while True:
-        kept: list[_Kept] = []
-        try:
-            for _ in _steps(driver, readers):
-                kept += (keep(Task(task, scan._context)) for task in driver.take_tasks())
-            return kept
-        except errors.FileError:
-            if not driver.relocate():
-                raise
-        finally:
-            readers.close()
-
-
-def _steps(driver: _core.PlanDriver, readers: Readers) -> Iterator[None]:
-    """Runs the plan to its end, pausing wherever tasks may be ready."""
-    share = readers.pool.share(remote=driver.remote())
-    # The first few files often meet a limit.
-    left_for_readers = driver.files_waiting() - (share if driver.has_limit() else 0)
-    while driver.files_waiting() > max(left_for_readers, 0):
-        driver.read_here()
-        yield
-
-    files = driver.files_waiting()
-    count = min(files // share, readers.pool.max_readers)
-    if count > 1 and (count := readers.open(driver.instructions(), count)) > 1:
-        errors.log(f"planning {_text.counted(files, 'file')} with up to {count} footer readers")
-    while not driver.done():
-        if count <= 1:
-            driver.read_here()
-        elif readers.has_room() and (request := driver.next_request(count)) is not None:
-            readers.send(request)
-        elif (result := readers.receive()) is not None:
-            driver.accept(result)
-        yield
+    pool = readers.pool
+    driver = _core.PlanDriver.make(
+        scan._core, task_bytes, least_tasks, pool.files_per_reader, pool.max_readers
+    )
+    kept: list[_Kept] = []
+    try:
+        while step := driver.next(readers):
+            restarted, tasks = step
+            if restarted:
+                kept.clear()
+            kept += (keep(Task(task, scan._context)) for task in tasks)
+    finally:
+        readers.close()
+    return kept
