@@ -106,9 +106,9 @@ def test_the_plan_is_the_local_one(many, where):
         for limit in (None, 0, 30, 1700, 10**6):
             for ordered in (False, True):
                 options = {"columns": columns, "limit": limit, "ordered": ordered}
-                local = cold(many).scan(where, **options).plan(task_bytes=2000)
-                ours = planned(cold(many).scan(where, **options), task_bytes=2000)
-                assert exactly(ours) == exactly(local), options
+                scan = cold(many).scan(where, **options)  # One, since its tasks hold its now().
+                ours = planned(scan, task_bytes=2000)
+                assert exactly(ours) == exactly(scan.plan(task_bytes=2000)), options
 
 
 def test_the_plans_of_the_traps_are_the_local_ones():
