@@ -188,9 +188,11 @@ Result<Value> ScopeBinder::BindSubquery(const Subquery& subquery) {
   const Subquery* const outer = std::exchange(subquery_, &subquery);
   Ending* const grouping = std::exchange(grouping_, nullptr);
   Values outer_returned = std::exchange(returned_, {});
+  Values reached_if = std::exchange(reached_if_, {});
   ++guards_;
   ARROW_ASSIGN_OR_RAISE(Branch branch, BindBranch([&] { return BindClauses(subquery.clauses); }));
   --guards_;
+  reached_if_ = std::move(reached_if);
   const Values items = std::exchange(returned_, std::move(outer_returned));
   grouping_ = grouping;
   subquery_ = outer;

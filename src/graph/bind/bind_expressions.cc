@@ -141,6 +141,7 @@ Result<Value> ScopeBinder::BindCall(const Expr& call) {
   const std::span<const Expr> args = call.args();
   if (IsAggregate(call)) return BindAggregate(call);
   if (name == "distinct") return Refuse("only an aggregate takes DISTINCT");
+  if (name == "case") return BindCase(call);
   if (name == "map") return BindMap(call);
   if (name == "map_projection") return BindMapProjection(call);
   if (name == "has_label") return BindLabelTest(call);
@@ -156,7 +157,7 @@ Result<Value> ScopeBinder::BindCall(const Expr& call) {
   }
 
   const bool lists_members = name == "ieee_in" && args[1].is_call("list_value");
-  const int guard = name == "case" || name == "coalesce()" || name == "and" || name == "or" ? 1 : 0;
+  const int guard = name == "coalesce()" || name == "and" || name == "or" ? 1 : 0;
   guards_ += guard;
   ARROW_ASSIGN_OR_RAISE(Values operands, BindEach(lists_members ? args.first(1) : args));
   guards_ -= guard;
@@ -165,6 +166,32 @@ Result<Value> ScopeBinder::BindCall(const Expr& call) {
   if (lists_members) return values_.InMembers(operands[0], members);
   if (!name.ends_with("()")) return values_.Operator(name, std::move(operands));
   return values_.Function(std::string_view(name).substr(0, name.size() - 2), std::move(operands));
+}
+
+Result<Value> ScopeBinder::BindCase(const Expr& call) {
+  const size_t outer = reached_if_.size();
+  Values args;
+  ++guards_;
+  for (const Expr& arg : call.args()) {
+    const bool is_condition = args.size() % 2 == 0 && &arg != &call.args().back();
+    ARROW_ASSIGN_OR_RAISE(args.emplace_back(), is_condition ? BindCondition(arg) : BindValue(arg));
+    if (is_condition) {
+      ARROW_ASSIGN_OR_RAISE(reached_if_.emplace_back(),
+                            ValueBuilder::Call("is_true", Values{args.back()}));
+    } else if (args.size() % 2 == 0) {
+      ARROW_ASSIGN_OR_RAISE(reached_if_.back(),
+                            ValueBuilder::Call("not", Values{reached_if_.back()}));
+    }
+  }
+  --guards_;
+  reached_if_.resize(outer);
+  return values_.Case(std::move(args));
+}
+
+Result<Value> ScopeBinder::BindLoopList(const Expr& syntax) {
+  Result<Value> list = BindValue(syntax);
+  if (!list.ok() || reached_if_.empty()) return list;
+  return values_.If(ValueBuilder::Call("and", reached_if_), list, ValueBuilder::Null());
 }
 
 Result<Value> ScopeBinder::BindMap(const Expr& map, std::vector<std::string> keys, Values values) {
@@ -223,9 +250,11 @@ Result<Value> ScopeBinder::BindWith(const Scope& names, const Expr& syntax) {
   const Scope outer = scope_;
   for (const auto& [name, value] : names) scope_[name] = value;
   Ending* const grouping = std::exchange(grouping_, nullptr);
+  Values reached_if = std::exchange(reached_if_, {});
   ++guards_;
   Result<Value> value = BindValue(syntax);
   --guards_;
+  reached_if_ = std::move(reached_if);
   grouping_ = grouping;
   scope_ = outer;
   return value;
@@ -233,7 +262,7 @@ Result<Value> ScopeBinder::BindWith(const Scope& names, const Expr& syntax) {
 
 Result<Value> ScopeBinder::BindComprehension(const Expr& call) {
   const std::span<const Expr> args = call.args();
-  ARROW_ASSIGN_OR_RAISE(const Value list, BindValue(args[1]));
+  ARROW_ASSIGN_OR_RAISE(const Value list, BindLoopList(args[1]));
   ARROW_ASSIGN_OR_RAISE(const int item, values_.AddItem(list));
   const Scope names = {{args[0].path()[0], values_.Read(item)}};
   ARROW_ASSIGN_OR_RAISE(const Value condition, BindWith(names, args[2]));
@@ -244,7 +273,7 @@ Result<Value> ScopeBinder::BindComprehension(const Expr& call) {
 Result<Value> ScopeBinder::BindReduce(const Expr& call) {
   const std::span<const Expr> args = call.args();
   ARROW_ASSIGN_OR_RAISE(Value first, BindValue(args[1]));
-  ARROW_ASSIGN_OR_RAISE(const Value list, BindValue(args[3]));
+  ARROW_ASSIGN_OR_RAISE(const Value list, BindLoopList(args[3]));
   ARROW_ASSIGN_OR_RAISE(const int item, values_.AddItem(list));
   if (list.type.is_null()) return list;
   // The total is widened until it holds whatever the next one can be.

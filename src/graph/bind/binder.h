@@ -77,6 +77,9 @@ class ScopeBinder {
   const Subquery& SubqueryOf(const Expr& call) const;
   Result<Value> BindParameter(const Expr& parameter) const;
   Result<Value> BindMap(const Expr& map, std::vector<std::string> keys = {}, Values values = {});
+  Result<Value> BindCase(const Expr& call);
+  // The list of a comprehension, which is null in the rows that a CASE around it leaves out.
+  Result<Value> BindLoopList(const Expr& syntax);
   Result<Value> BindMapProjection(const Expr& call);
   Result<Value> BindLabelTest(const Expr& call);
   Result<Value> BindComprehension(const Expr& call);
@@ -112,6 +115,7 @@ class ScopeBinder {
   std::optional<Projected> projected_;
   Ending* grouping_ = nullptr;  // Set where an aggregate may stand.
   std::vector<int> found_;      // The stored variables behind each name that has been looked up.
+  Values reached_if_;           // What the CASEs around this place must find for a row to reach it.
   Values returned_;
   std::vector<std::string> returned_names_;
   int depth_ = 0;       // Of the expression that is being bound, through any subqueries.

@@ -171,6 +171,8 @@ ANSWERS = {
     "MATCH (a:N {id: 1}) RETURN a {.id, l: a.l + 2}": [({"id": 1, "l": [1, 2]},)],
     "MATCH (a:N) WHERE a.id < 3 RETURN CASE a.id WHEN 1 THEN a.n ELSE 0.5 END": [(1.0,), (0.5,)],
     "MATCH (a:N) RETURN stDev(a.id) ^ 2 > 1.66, percentileDisc(a.id, 0.5)": [(True, 2)],
+    "UNWIND [0, 1, 2] AS x RETURN CASE WHEN x = 2 THEN [7] WHEN x <> 0 THEN [i IN [4] | i / x] "
+    "ELSE [reduce(t = 0, i IN [6] | i / (x - 1))] END": [([-6],), ([4],), ([7],)],
     "MATCH (a:N) RETURN a.id AS x UNION RETURN 4 AS x": [(1,), (2,), (3,), (4,)],
     "RETURN 4 AS x UNION ALL MATCH (a:N {id: 4}) RETURN a.id AS x": [(4,), (4,)],
     "UNWIND [3, 9, 1] AS k MATCH (a:N {id: k}) RETURN a.d.day": [(3,), (1,)],
