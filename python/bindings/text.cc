@@ -51,8 +51,11 @@ Stats ToStats(Report r) {
 }
 
 IndexCoverage ToCoverage(Report r) {
-  return {r.Str("column"), r.Str("kind") == "bloom" ? IndexKind::kBloom : IndexKind::kZoneMap,
-          r.Int("files_covered"), r.Int("files_total")};
+  IndexKind kind = IndexKind::kZoneMap;
+  for (const IndexKind other : {IndexKind::kBloom, IndexKind::kBTree, IndexKind::kBitmap}) {
+    if (r.Str("kind") == KindName(other)) kind = other;
+  }
+  return {r.Str("column"), kind, r.Int("files_covered"), r.Int("files_total")};
 }
 
 ExplainLevel ToLevel(Report r) {

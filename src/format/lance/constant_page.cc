@@ -54,7 +54,7 @@ class ConstantPage final : public Page {
 
     const io::ByteRange rep = buffers >= 2 ? info.buffers[buffers - 2] : io::ByteRange();
     const io::ByteRange def = buffers >= 2 ? info.buffers[buffers - 1] : io::ByteRange();
-    if (rep.length > 0 != leaf.num_lists() > 0) return Corrupt("a page's levels are missing");
+    if ((rep.length > 0) != (leaf.num_lists() > 0)) return Corrupt("a page's levels are missing");
     if (rep.length == 0 && def.length == 0) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(def_map_, LevelMap::Make(layout.Numbers(5), leaf));
     if (rep.length == 0 && !layout.Has(8)) {
