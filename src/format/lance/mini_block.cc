@@ -113,7 +113,7 @@ class MiniBlockPage final : public Page {
     size_width_ = layout.Number(10) != 0 ? 4 : 2;
     num_buffers_ = layout.Number(7);
     if (num_buffers_ < 1 || num_buffers_ > kMaxBuffers ||
-        rep_.has_value() != leaf.num_lists() > 0) {
+        rep_.has_value() != (leaf.num_lists() > 0)) {
       return Corrupt("the layout of a page is corrupt");
     }
     return Status::OK();
