@@ -1,6 +1,7 @@
 #include "types/array_writer.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/bitmap_ops.h>
 
 #include <algorithm>

@@ -10,6 +10,7 @@
 #include <arrow/compute/exec.h>
 #include <arrow/datum.h>
 #include <arrow/extension_type.h>
+#include <arrow/type_traits.h>
 
 #include <cstring>
 #include <utility>

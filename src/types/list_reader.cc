@@ -1,6 +1,7 @@
 #include "types/list_reader.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <utility>
 

@@ -56,8 +56,8 @@ Float DecimalToFloat(Int128 unscaled, Int128 unit) {
   if (unscaled >= -kMostExact && unscaled <= kMostExact) {
     return static_cast<Float>(static_cast<int64_t>(unscaled)) / static_cast<Float>(unit);
   }
-  return static_cast<Float>(unscaled / unit) +
-         static_cast<Float>(unscaled % unit) / static_cast<Float>(unit);
+  const Int128 whole = unscaled / unit;
+  return static_cast<Float>(whole) + static_cast<Float>(unscaled % unit) / static_cast<Float>(unit);
 }
 
 }  // namespace skipstone::types

@@ -5,6 +5,7 @@
 #include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
 #include <arrow/compute/cast.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <cmath>

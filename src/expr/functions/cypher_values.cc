@@ -86,7 +86,10 @@ Result<Overload> ResolveToInteger(const BoundExprs& args) {
     const Cells texts(in[0]);
     return MapFixed(arrow::int64(), in, rows, [&](int64_t row, FixedWriter& out) {
       const auto number = types::ExactNumber::Parse(TrimSpaces(texts.Bytes(row)));
-      if (!number) return out.SetNull(row), Status::OK();
+      if (!number) {
+        out.SetNull(row);
+        return Status::OK();
+      }
       const auto [ceiling, exact] = number->Place(0);
       const Int128 whole = ceiling - (ceiling > 0 && !exact ? 1 : 0);
       out.SetKey(row, whole);

@@ -1,11 +1,14 @@
 // Distances between vectors, which are lists of numbers of any of Arrow's kinds.
 
+#include <arrow/type_traits.h>
 #include <arrow/util/bitmap_ops.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
+#include <optional>
+#include <type_traits>
+#include <vector>
 
 #include "base/vectorized.h"
 #include "expr/functions/kernel.h"

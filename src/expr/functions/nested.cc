@@ -40,7 +40,7 @@ Result<ArrayPtr> TakeFound(const ArrayPtr& values, Args args, int64_t rows, cons
 }
 
 Result<Overload> ResolveListExtract(const BoundExprs& args) {
-  if (IsText(*args[0])) return SameAs(MakeCall("text_slice", {args[0], args[1], args[1]}));
+  if (IsText(*args[0])) return SameAs(MakeCall("text_slice", args));
   if (!IsListArg(*args[0])) return Overload();
   const auto kernel = [](Args in, int64_t rows) {
     const Lists lists(in[0]);

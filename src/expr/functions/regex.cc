@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -126,7 +127,9 @@ Result<ArrayPtr> ReplaceFirstMatch(const ArrayPtr& texts, const std::string& pat
     const std::string_view match = matches.Group(row, 0);
     out.Append({text.begin(), match.begin()});
     for (size_t i = 0; i < replacement.size() && matches.found(row); ++i) {
-      if (replacement[i] != '\\' || (++i < replacement.size() && replacement[i] == '\\')) {
+      const bool escapes = replacement[i] == '\\';
+      if (escapes) ++i;
+      if (!escapes || replacement.substr(i).starts_with('\\')) {
         out.Append(replacement.substr(i, 1));
       } else if (i < replacement.size() && IsAsciiDigit(replacement[i]) &&
                  replacement[i] - '0' < matches.groups()) {

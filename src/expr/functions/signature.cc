@@ -109,6 +109,11 @@ TypePtr CommonType(const TypePtr& a, const TypePtr& b) {
 
 Result<TypePtr> CommonType(const BoundExprs& args) {
   TypePtr common = arrow::null();
+  // DuckDB goes from left to right, so two integers that start the list meet only each other.
+  if (args.size() > 1 && AdaptsTo(*args[0], *arrow::int64()) &&
+      AdaptsTo(*args[1], *arrow::int64())) {
+    common = args[0]->type;
+  }
   // Literals come last, since they adapt to all the others: first integers, and then strings.
   for (const int turn : {0, 1, 2}) {
     const bool has_type = common->id() != arrow::Type::NA;

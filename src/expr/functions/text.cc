@@ -79,7 +79,8 @@ void WriteSlice(const TextRow& in, BytesWriter& out) {
   const auto place = [&](int64_t position) {
     return position < 0 ? size + position + 1 : position;
   };
-  out.Append(CharactersBetween(in.Text(0), place(in.Number(1)) - 1, place(in.Number(2))));
+  out.Append(
+      CharactersBetween(in.Text(0), place(in.Number(1)) - 1, place(in.Number(in.has(2) ? 2 : 1))));
 }
 
 template <bool kLeft, bool kRight>
@@ -229,28 +230,38 @@ Result<Overload> ResolveConcatOperator(const BoundExprs& args) {
   return Overload{.type = arrow::binary(), .kernel = kernel};
 }
 
+// Unless it is strict, a null separator leaves the text whole.
+template <bool kStrict>
 Result<ArrayPtr> SplitTexts(Args args, int64_t rows) {
   const Cells texts(args[0]);
   const Cells separators(args[1]);
   arrow::StringBuilder pieces;
   types::ListWriter out(rows);
-  AddNulls(args, out);
   for (int64_t row = 0; row < rows; out.EndRow(), ++row) {
-    if (out.IsNull(row)) continue;
     Status status;
-    ForEachPiece(texts.Bytes(row), separators.Bytes(row), [&](std::string_view piece) {
+    const auto add = [&](std::string_view piece) {
       out.Pick(pieces.length());
       status = pieces.Append(piece);
       return status.ok();
-    });
+    };
+    if (texts.IsNull(row) || (kStrict && separators.IsNull(row))) {
+      out.SetNull(row);
+    } else if (separators.IsNull(row)) {
+      add(texts.Bytes(row));
+    } else {
+      ForEachPiece(texts.Bytes(row), separators.Bytes(row), add);
+    }
     ARROW_RETURN_NOT_OK(status);
   }
   ARROW_ASSIGN_OR_RAISE(const auto all, pieces.Finish());
   return out.Finish(all->data());
 }
 
+template <bool kStrict>
 Result<Overload> ResolveSplit(const BoundExprs& args) {
-  return Taking(args, {arrow::utf8()}, {.type = arrow::list(arrow::utf8()), .kernel = SplitTexts});
+  return Taking(
+      args, {arrow::utf8()},
+      {.type = arrow::list(arrow::utf8()), .kernel = SplitTexts<kStrict>, .strict = kStrict});
 }
 
 // Arrow has a faster kernel for ASCII, which most text is.
@@ -288,13 +299,14 @@ std::span<const Function> TextFunctions() {
       {"ltrim", 1, 2, ResolveText<WriteTrimmed<true, false>, 's'>},
       {"rtrim", 1, 2, ResolveText<WriteTrimmed<false, true>, 's'>},
       {"substr substring", 2, 3, ResolveText<WriteSubstring, 's', 'n'>},
-      {"text_slice", 3, 3, ResolveText<WriteSlice, 's', 'n'>},
+      {"text_slice", 2, 3, ResolveText<WriteSlice, 's', 'n'>},
       {"left", 2, 2, ResolveText<WriteLeft, 's', 'n'>},
       {"right", 2, 2, ResolveText<WriteRight, 's', 'n'>},
       {"replace", 3, 3, ResolveText<WriteReplaced<false>, 's'>},
       {"cypher_replace", 3, 3, ResolveText<WriteReplaced<true>, 's'>},
       {"split_part", 3, 3, ResolveText<WritePart, 's', 's', 'n'>},
-      {"string_split str_split string_to_array split cypher_split", 2, 2, ResolveSplit},
+      {"string_split str_split string_to_array split", 2, 2, ResolveSplit<false>},
+      {"cypher_split", 2, 2, ResolveSplit<true>},
       {"repeat", 2, 2, ResolveText<WriteRepeated, 's', 'n'>},
       {"lpad", 3, 3, ResolvePad<true>},
       {"rpad", 3, 3, ResolvePad<false>},

@@ -48,16 +48,20 @@ Result<ArrayPtr> MapInstants(Args args, int64_t rows, const Move& move) {
 }
 
 Overload ShiftByInterval(const BoundExprs& args, int64_t sign) {
-  const auto kernel = [sign](Args in, int64_t rows) {
+  const bool has_zone = ValueKindOf(*args[0]) == types::ValueKind::kTimestampTz;
+  const auto kernel = [sign, has_zone](Args in, int64_t rows) {
     const Stored<Interval> intervals(in[1]);
     return MapInstants(in, rows, [&](int64_t micros, int64_t row) {
       const Interval by = intervals[row];
-      int64_t days = sign * by.days;
-      if (by.months != 0) {
-        const auto day = static_cast<int64_t>(types::FloorQuotient(micros, kMicrosPerDay));
-        days += types::AddMonths(day, sign * by.months) - day;
-      }
-      return micros + Int128{days} * kMicrosPerDay + sign * (by.nanos / 1000);
+      const Int128 moved =
+          micros + Int128{sign} * by.days * kMicrosPerDay + sign * (by.nanos / 1000);
+      if (by.months == 0) return moved;
+      // Going back in a zone, DuckDB takes the months last, and otherwise first.
+      const bool months_last =
+          has_zone && (sign * by.months < 0 || sign * by.days < 0 || Int128{sign} * by.nanos < 0);
+      const auto day =
+          static_cast<int64_t>(types::FloorQuotient(months_last ? moved : micros, kMicrosPerDay));
+      return moved + Int128{types::AddMonths(day, sign * by.months) - day} * kMicrosPerDay;
     });
   };
   // A month after noon on January 30 is later than a month after dawn on the 31st.
