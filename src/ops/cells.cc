@@ -1,6 +1,7 @@
 #include "ops/cells.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/bit_util.h>
 #include <arrow/util/float16.h>
 

@@ -2,6 +2,8 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,7 @@
 #include "plan/aggregation.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <array>
@@ -180,7 +181,13 @@ class AggregationBinder {
     for (int i = 0; i < num_keys && bound.ok() && !(*bound)->is_constant(); ++i) {
       if (expr::AreSame(**bound, *out_.values[i])) return out_.results[i];
     }
-    if (!is_column) return nullptr;
+    if (!is_column) {
+      // An unknown aggregate is reported as such, and not by its argument.
+      const auto binds = [&](const Expr& arg) { return BindOverRows(arg).ok(); };
+      const bool unknown = !bound.ok() && expr::FindFunction(value.name()) == nullptr &&
+                           std::ranges::all_of(value.args(), binds);
+      return unknown ? bound : BoundExprPtr();
+    }
     for (int i = 0; i < num_keys; ++i) {
       if (value.path() == std::vector{fields_[i]->name()}) return out_.results[i];
     }

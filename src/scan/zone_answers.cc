@@ -1,6 +1,7 @@
 #include "scan/zone_answers.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/utf8.h>
 
 #include <algorithm>

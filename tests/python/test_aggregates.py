@@ -283,7 +283,7 @@ def test_only_groups_count_against_the_budget(tmp_path):
         ({"x": "sum(max(id))"}, None, "cannot be in a group key or another aggregate"),
         ({"x": "count(*)"}, {"k": "min(id)"}, "cannot be in a group key"),
         ({"x": "max(id, key)"}, None, "max takes one argument"),
-        ({"x": "median(id)"}, None, "median"),
+        ({"x": "median(id)"}, None, 'no function "median"'),
         ({"x": "max(bucket2)"}, None, 'did you mean "bucket"'),
         ({"x": "count(*)"}, ["bucket2"], 'did you mean "bucket"'),
         ({"id": "count(*)"}, ["id"], 'two columns named "id"'),
