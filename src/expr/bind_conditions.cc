@@ -64,7 +64,7 @@ Status CheckSpelling(const Compared& text, const Compared& other) {
   return {};
 }
 
-Status CheckComparable(const Compared& a, const Compared& b) {
+Status CheckOperands(const Compared& a, const Compared& b) {
   if (a.kind == b.kind || a.kind == ValueKind::kNull || b.kind == ValueKind::kNull) return {};
   if (b.kind == ValueKind::kString && b.values) return CheckSpelling(b, a);
   if (a.kind == ValueKind::kString && a.values) return CheckSpelling(a, b);
@@ -79,7 +79,7 @@ Status CheckComparable(const Compared& a, const Compared& b) {
 
 Result<BoundExprPtr> CompareArguments(std::string_view function, const Argument& a,
                                       const Argument& b) {
-  ARROW_RETURN_NOT_OK(CheckComparable({a, false}, {b, false}));
+  ARROW_RETURN_NOT_OK(CheckOperands({a, false}, {b, false}));
   return PlacedAt(*b.written, MakeCall(function, {a.bound, b.bound}));
 }
 
@@ -152,7 +152,7 @@ Result<BoundExprPtr> BindItem(Membership rule, const Argument& subject, Argument
     ARROW_ASSIGN_OR_RAISE(item.bound, MakeCall("list_value", {item.bound}));
   }
   const Compared items(item, true);
-  ARROW_RETURN_NOT_OK(CheckComparable({subject, false}, items));
+  ARROW_RETURN_NOT_OK(CheckOperands({subject, false}, items));
   if (rule == Membership::kIgnoringNulls) {
     if (!items.values || items.kind == ValueKind::kOther) {
       return PlacedAt(*item.written, MakeCall("list_contains", {item.bound, subject.bound}));

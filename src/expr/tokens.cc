@@ -4,13 +4,10 @@
 #include <utility>
 
 #include "base/text.h"
+#include "expr/functions/characters.h"
 
 namespace skipstone::expr {
 namespace {
-
-size_t CountCharacters(std::string_view text) {
-  return text.size() - std::ranges::count_if(text, IsUtf8Continuation);
-}
 
 bool IsLastToken(const Token& token) {
   return token.kind == Token::Kind::kEnd || token.kind == Token::Kind::kInvalid;
