@@ -3,6 +3,7 @@
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <arrow/util/bitmap_ops.h>
+#include <arrow/util/float16.h>
 
 #include <algorithm>
 #include <limits>
@@ -48,6 +49,8 @@ void FixedWriter::SetValue(int64_t row, const ValueView& value) {
     SetKey(row, *key);
   } else if (const auto* bytes = std::get_if<std::string_view>(&value)) {
     std::ranges::copy(*bytes, data_ + row * width_);
+  } else if (width_ == sizeof(uint16_t)) {
+    values<uint16_t>()[row] = arrow::util::Float16::FromDouble(std::get<double>(value)).bits();
   } else if (width_ == sizeof(float)) {
     values<float>()[row] = static_cast<float>(std::get<double>(value));
   } else {

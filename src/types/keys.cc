@@ -5,7 +5,6 @@
 #include <arrow/buffer.h>
 #include <arrow/scalar.h>
 #include <arrow/type.h>
-#include <arrow/util/float16.h>
 
 #include "types/array_writer.h"
 #include "types/value_type.h"
@@ -16,11 +15,7 @@ Result<ArrayPtr> ArrayOfKeys(const TypePtr& type, std::span<const Int128> keys) 
   const arrow::Type::type id = StorageOf(*type).id();
   ARROW_ASSIGN_OR_RAISE(FixedWriter out, FixedWriter::Make(type, std::ssize(keys)));
   for (int64_t row = 0; row < std::ssize(keys); ++row) {
-    if (id == arrow::Type::HALF_FLOAT) {
-      out.SetKey(row, arrow::util::Float16::FromDouble(FloatOfKey(keys[row])).bits());
-    } else {
-      out.SetValue(row, arrow::is_floating(id) ? ValueView(FloatOfKey(keys[row])) : keys[row]);
-    }
+    out.SetValue(row, arrow::is_floating(id) ? ValueView(FloatOfKey(keys[row])) : keys[row]);
   }
   return out.Finish();
 }

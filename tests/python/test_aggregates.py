@@ -242,6 +242,12 @@ def test_floats_whose_bounds_hide_nan_or_a_sign(tmp_path):
     assert repr(asked(cold(path), {"low": "min(z)"})[0]) == "[(0.0,)]"
 
 
+def test_half_floats_answer_from_evidence(tmp_path):
+    halves = pa.array([2.0, -1.5, 0.5, 3.0]).cast(pa.float16())
+    path = write(tmp_path / "t.parquet", {"x": halves}, row_group_size=2)
+    assert asked(cold(path), {"low": "min(x)"}) == ([(-1.5,)], 0)
+
+
 def test_computed_columns_parameters_limit_and_order(events):
     table = ss.open(events)
     scan = table.scan("id < $n", columns={"id": "id * 2", "odd": "id % 2"}, params={"n": 10})
