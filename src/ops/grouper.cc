@@ -13,6 +13,7 @@ namespace skipstone::ops {
 namespace {
 
 constexpr uint32_t kUnseenCode = UINT32_MAX;
+constexpr int64_t kUnpolledRows = 512 * kBlockRows;
 
 // Keys that are all constants or dictionaries have few combinations of entries. Each has a code,
 // and only its first row is hashed. Zero if there are too many codes for that to pay.
@@ -146,6 +147,8 @@ class HashGrouper final : public Grouper {
     // Without keys or arguments there is nothing to do for each row.
     const int64_t block = keys.empty() && states_.empty() ? rows : kBlockRows;
     for (int64_t begin = 0; begin < rows; begin += block) {
+      // Rows that were only counted come by the billion.
+      if (begin > 0 && begin % kUnpolledRows == 0) ARROW_RETURN_NOT_OK(operation_.Poll());
       Groups groups{nullptr, std::min(block, rows - begin), repeats ? repeats + begin : nullptr};
       if (!keys.empty()) {
         numbers_.resize(groups.rows);

@@ -210,6 +210,11 @@ class AggregationBinder {
       }
       ARROW_ASSIGN_OR_RAISE(BoundExprPtr argument,
                             BindOverRows(aggregate.distinct ? written.args()[0] : written));
+      if (kind == ops::AggregateKind::kCount && !aggregate.distinct && argument->is_constant() &&
+          argument->type->id() != arrow::Type::NA && !argument->value->IsNull(0)) {
+        aggregate.kind = ops::AggregateKind::kCountRows;
+        break;
+      }
       if (kind == ops::AggregateKind::kAverage) {
         ARROW_ASSIGN_OR_RAISE(const BoundExprPtr time, TimeInMicros(argument));
         if (time)

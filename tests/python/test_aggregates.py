@@ -178,6 +178,11 @@ def asked(table, aggregates, where=None, *, skip=True, **options):
     [
         (["count(*)", "count(text)"], {}, [(40_000, 40_000)]),
         (
+            ["count(1)", "count(DISTINCT 1)", "count(NULL)", "count(NULL::INT)"],
+            {},
+            [(40_000, 1, 0, 0)],
+        ),
+        (
             ["min(id)", "max(id)", "max(text)"],
             {"where": "part > 2"},
             [(12_000, 39_999, "event 39999")],
