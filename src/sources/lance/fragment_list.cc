@@ -3,6 +3,7 @@
 #include <arrow/type.h>
 
 #include <atomic>
+#include <string_view>
 #include <utility>
 
 #include "format/lance/fragment.h"
@@ -32,6 +33,14 @@ std::shared_ptr<const table::TableSchema> TableSchemaOf(const Schema& schema) {
   return std::make_shared<table::TableSchema>(
       table::TableRules{.matching = table::ColumnMatching::kFieldId}, std::move(columns),
       schema.ToArrow()->metadata());
+}
+
+// As Lance's own names are. Whoever writes a data file by hand may give it any.
+bool HasRandomName(std::string_view name) {
+  constexpr size_t kLengthOfUuid = 32;
+  name.remove_prefix(name.rfind('/') + 1);
+  return name.size() > kLengthOfUuid &&
+         name.find_first_not_of("0123456789abcdef-") >= kLengthOfUuid;
 }
 
 uint64_t NextListId() {
@@ -78,6 +87,12 @@ Result<std::shared_ptr<const table::DataFile>> FragmentList::MakeFile(int64_t in
                      "write the dataset anew with a current Lance");
     }
     ARROW_RETURN_NOT_OK(io::FindSize(part, operation));
+    if (!HasRandomName(entry.place.name)) {
+      // A dataset that is made again may have another file of this name and size.
+      const int64_t size = part.size;
+      ARROW_RETURN_NOT_OK(io::Identify(part, operation));
+      part.size = size;
+    }
     parts.push_back({std::move(part), entry.field_ids, entry.columns});
   }
   auto file = std::make_shared<table::DataFile>();

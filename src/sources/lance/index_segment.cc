@@ -18,7 +18,6 @@ namespace {
 
 // Of what is read whole: the fragments of a bitmap, zones, pages or keys.
 constexpr int64_t kMostIndexRows = 1 << 24;
-constexpr int64_t kTombstone = -2;
 
 struct KnownIndex {
   std::string_view details;
@@ -75,13 +74,10 @@ const DataFileEntry* FileWith(const FragmentEntry& fragment, int64_t field_id) {
   return found == fragment.files.end() ? nullptr : &*found;
 }
 
-// Rewriting a column leaves a tombstone where it was, and puts it into a later file.
+// Rewriting a column puts it into a later file. No tombstone is left if it had a file to itself.
 bool MayBeRewritten(const FragmentEntry& fragment, int64_t field_id) {
   const DataFileEntry* const holder = FileWith(fragment, field_id);
-  return holder != nullptr &&
-         std::any_of(fragment.files.data(), holder, [](const DataFileEntry& file) {
-           return std::ranges::count(file.field_ids, kTombstone) > 0;
-         });
+  return holder != nullptr && holder != fragment.files.data();
 }
 
 // The oldest version that is left of those that list the segment. Null if that is this one.

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
+#include <iterator>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -37,18 +40,75 @@ Result<std::vector<uint32_t>> Passing(const filter::Conjunct& conjunct, const Ar
   return passing;
 }
 
+// At least.
+int64_t LiveRowsCovered(const ValueIndex& index, const Manifest& manifest) {
+  int64_t rows = 0;
+  for (const int64_t covered : index.fragments) {
+    const FragmentEntry& fragment = manifest.fragments[covered];
+    if (!fragment.deletions) rows += fragment.rows;
+    if (fragment.deletions && fragment.deletions->rows > 0) {
+      rows += fragment.rows - fragment.deletions->rows;
+    }
+  }
+  return rows;
+}
+
+// Takes the fragments that hold any of an index's `rows` out of `unseen`.
+Status CrossOff(std::vector<int64_t> rows, bool are_addresses, const FragmentList& list,
+                std::set<int64_t>& unseen, Operation& operation) {
+  if (are_addresses) {
+    for (const int64_t address : rows) unseen.erase(list.manifest().FindFragment(address >> 32));
+    return Status::OK();
+  }
+  std::ranges::sort(rows);
+  for (auto next = unseen.begin(); next != unseen.end();) {
+    ARROW_ASSIGN_OR_RAISE(const auto ids, list.RowIdsOf(*next, operation));
+    next = ids->FindAll(rows).empty() ? std::next(next) : unseen.erase(next);
+  }
+  return Status::OK();
+}
+
+// A segment may claim fragments that its file lacks, and the file has no list of them. So this
+// reads ever denser samples of its `entries` until it has met each, and drops those that it has
+// not.
+Status KeepDescribed(ValueIndex& index, int64_t entries, int64_t at_once, const FragmentList& list,
+                     Operation& operation,
+                     const std::function<Result<std::vector<int64_t>>(const Rows&)>& rows_of) {
+  std::set<int64_t> unseen(index.fragments.begin(), index.fragments.end());
+  for (int64_t step = std::max<int64_t>(entries / (2 * std::ssize(unseen)), 1); step > 0;
+       step = step > 1 ? (step + 7) / 8 : 0) {
+    for (int64_t next = 0; next < entries && !unseen.empty();) {
+      std::vector<uint32_t> picks;
+      for (; next < entries && std::ssize(picks) < at_once; next += step) {
+        picks.push_back(static_cast<uint32_t>(next));
+      }
+      ARROW_ASSIGN_OR_RAISE(auto rows, rows_of({0, std::ssize(picks), picks.data()}));
+      ARROW_RETURN_NOT_OK(
+          CrossOff(std::move(rows), index.holds_addresses, list, unseen, operation));
+    }
+  }
+  std::erase_if(index.fragments, [&](int64_t fragment) { return unseen.contains(fragment); });
+  return Status::OK();
+}
+
 // Sorted values with their rows, in pages, and the first and last value of each page.
 class BTree final : public ValueIndex {
  public:
-  Status Open(const expr::ColumnPath& column, int64_t live_rows, const FragmentList& list,
-              Operation& operation) {
+  Status Open(const expr::ColumnPath& column, const FragmentList& list, Operation& operation) {
+    constexpr int64_t kIdsAtOnce = 64 << 10;
     ARROW_ASSIGN_OR_RAISE(const IndexFile lookup,
                           IndexFile::Open(*segment, "page_lookup.lance", list, operation));
     if (lookup.Setting("range_partitioned").value_or("false") != "false") {
       return lookup.Damaged("it is partitioned by range, which is not supported");
     }
     ARROW_ASSIGN_OR_RAISE(data_, IndexFile::Open(*segment, "page_data.lance", list, operation));
-    if (data_.num_rows() < live_rows) return data_.Damaged("it lacks some of its fragments' rows");
+    if (data_.num_rows() > UINT32_MAX) return data_.Damaged("it has 2^32 rows or more");
+    ARROW_RETURN_NOT_OK(
+        KeepDescribed(*this, data_.num_rows(), kIdsAtOnce, list, operation,
+                      [&](const Rows& some) { return data_.ReadNumbers("ids", some, operation); }));
+    if (data_.num_rows() < LiveRowsCovered(*this, list.manifest())) {
+      return data_.Damaged("it lacks some of its fragments' rows");
+    }
     page_rows_ = std::strtoll(lookup.Setting("batch_size").value_or("4096").c_str(), nullptr, 10);
     ARROW_ASSIGN_OR_RAISE(const auto numbers, lookup.ReadNumbers("page_idx", {}, operation));
     bool in_order = page_rows_ > 0 && page_rows_ <= INT32_MAX &&
@@ -132,12 +192,14 @@ class BTree final : public ValueIndex {
 // Each distinct value, with a set of rows.
 class BitmapIndex final : public ValueIndex {
  public:
-  Status Open(const expr::ColumnPath& column, int64_t live_rows, const FragmentList& list,
-              Operation& operation) {
-    most_ = MostToFind(live_rows, 8);
+  Status Open(const expr::ColumnPath& column, const FragmentList& list, Operation& operation) {
+    constexpr int64_t kSetsAtOnce = 16;
+    most_ = MostToFind(LiveRowsCovered(*this, list.manifest()), 8);
     ARROW_ASSIGN_OR_RAISE(file_,
                           IndexFile::Open(*segment, "bitmap_page_lookup.lance", list, operation));
-    return file_.Read("keys", column.type, {}, operation).Value(&keys_);
+    ARROW_ASSIGN_OR_RAISE(keys_, file_.Read("keys", column.type, {}, operation));
+    return KeepDescribed(*this, keys_->length, kSetsAtOnce, list, operation,
+                         [&](const Rows& keys) { return Sample(keys, operation); });
   }
 
   Found Find(const filter::Conjunct& conjunct, Operation& operation) const override {
@@ -152,7 +214,7 @@ class BitmapIndex final : public ValueIndex {
                             file_.Read("bitmaps", arrow::binary(), some, operation));
       const types::CellReader cells(*sets);
       for (int64_t i = 0; i < some.count; ++i) {
-        const Status added = AddRows(cells.IsNull(i) ? "" : cells.Bytes(i), rows);
+        const Status added = AddRows(cells.IsNull(i) ? "" : cells.Bytes(i), false, rows);
         if (added.IsCapacityError()) return std::nullopt;
         ARROW_RETURN_NOT_OK(InFile(file_.identity().path, added));
       }
@@ -161,12 +223,31 @@ class BitmapIndex final : public ValueIndex {
   }
 
  private:
+  // Enough to tell which fragments have `keys`, but for sets of ids that are too large to decode.
+  Result<std::vector<int64_t>> Sample(const Rows& keys, Operation& operation) const {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr sets,
+                          file_.Read("bitmaps", arrow::binary(), keys, operation));
+    const types::CellReader cells(*sets);
+    std::vector<int64_t> sample;
+    for (int64_t i = 0; i < keys.count; ++i) {
+      std::vector<int64_t> rows;
+      const Status added = AddRows(cells.IsNull(i) ? "" : cells.Bytes(i), holds_addresses, rows);
+      if (!added.IsCapacityError()) ARROW_RETURN_NOT_OK(InFile(file_.identity().path, added));
+      sample.insert(sample.end(), rows.begin(), rows.end());
+    }
+    return sample;
+  }
+
   // A set has a Roaring bitmap of the low 32 bits for each value of the high ones.
-  Status AddRows(std::string_view set, std::vector<int64_t>& rows) const {
+  Status AddRows(std::string_view set, bool only_high_bits, std::vector<int64_t>& rows) const {
     ByteCursor in(set);
     for (auto left = in.Fixed<uint32_t>(); left > 0 && in.ok(); --left) {
       const uint64_t high = in.Fixed<uint32_t>();
       const std::string_view bitmap = in.Bytes(in.Fixed<uint32_t>());
+      if (only_high_bits) {
+        rows.push_back(static_cast<int64_t>(high << 32));
+        continue;
+      }
       if (in.ok() && bitmap.empty()) return Status::CapacityError("it names a whole fragment");
       ARROW_ASSIGN_OR_RAISE(
           const std::vector<int64_t> lows,
@@ -187,25 +268,17 @@ Result<std::shared_ptr<const ValueIndex>> ValueIndex::Load(const IndexSegment& s
                                                            const expr::ColumnPath& column,
                                                            const FragmentList& fragments,
                                                            Operation& operation) {
-  // Only reading all of it would tell whether it has the rows of a fragment that it claims.
   if (segment.awaits_remap || types::DomainOf(*column.type) == types::Domain::kNone) return nullptr;
   ARROW_ASSIGN_OR_RAISE(std::vector<int64_t> claimed,
                         ClaimedFragments(segment, fragments, operation));
   if (claimed.empty()) return nullptr;
   const Manifest& manifest = fragments.manifest();
-  int64_t live_rows = 0;  // At least.
-  for (const int64_t index : claimed) {
-    const FragmentEntry& fragment = manifest.fragments[index];
-    if (!fragment.deletions) live_rows += fragment.rows;
-    if (fragment.deletions && fragment.deletions->rows > 0) {
-      live_rows += fragment.rows - fragment.deletions->rows;
-    }
-  }
   const auto open = [&](auto index) -> Result<std::shared_ptr<const ValueIndex>> {
     index->segment = &segment;
     index->fragments = std::move(claimed);
     index->holds_addresses = !manifest.has_stable_row_ids || segment.version > 0;
-    ARROW_RETURN_NOT_OK(index->Open(column, live_rows, fragments, operation));
+    ARROW_RETURN_NOT_OK(index->Open(column, fragments, operation));
+    if (index->fragments.empty()) return nullptr;
     return index;
   };
   return segment.kind == IndexKind::kBTree ? open(std::make_shared<BTree>())

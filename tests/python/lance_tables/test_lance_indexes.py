@@ -1,5 +1,6 @@
 """Skipping by Lance's own indexes and by bounds seen before, and the traps that they hold."""
 
+import dataclasses
 import math
 import random
 import struct
@@ -231,6 +232,48 @@ def test_trap_a_bitmap_that_names_fragments_which_the_file_lacks(tmp_path, kind)
     assert set(claimed) == {fragment.fragment_id for fragment in dataset.get_fragments()}
     assert_right(root, "k = 150", "k < 10")
     assert coverage(root, "k = 1") == {("k", KINDS[kind]): (0, 1)}
+
+
+@every_kind
+def test_trap_a_deferred_remap_whose_mapping_was_dropped(tmp_path, kind):
+    root = tmp_path / "t"
+    dataset = make(root, {"k": range(300)})
+    index(dataset, "k", kind)
+    dataset.optimize.compact_files(defer_index_remap=True)
+    index(lance.dataset(root), "id", "ZONEMAP")
+    lance.dataset(root).drop_index("__lance_frag_reuse")
+    assert_right(root, "k = 150", "k < 10")
+    assert coverage(root, "k = 1") == {("k", KINDS[kind]): (0, 1)}
+
+
+@every_kind
+@both_row_ids
+def test_trap_a_segment_committed_for_a_fragment_that_it_never_saw(tmp_path, kind, stable):
+    root = tmp_path / "t"
+    dataset = make(root, {"k": range(300)}, enable_stable_row_ids=stable)
+    index(dataset, "k", kind)
+    (built,) = dataset.get_transactions(1)[0].operation.new_indices
+    dataset = lance.write_dataset(pa.table({"id": [300], "k": [300]}), root, mode="append")
+    dataset.delete("id < 10")  # So that the index has as many rows as its fragments, and more.
+    wider = dataclasses.replace(built, fragment_ids={0, 1, 2, 3})
+    operation = lance.LanceOperation.CreateIndex([wider], [built])
+    lance.LanceDataset.commit(root, operation, read_version=dataset.version)
+    assert_right(root, "k = 300", "k > 250")
+    assert coverage(root, "k = 1") == {("k", KINDS[kind]): (3, 4)}
+
+
+@every_kind
+def test_trap_a_rewritten_column_that_had_a_file_to_itself(tmp_path, kind):
+    root = tmp_path / "t"
+    dataset = make(root, {"other": range(300)})
+    dataset.add_columns({"k": "id"})
+    index(dataset, "k", kind)
+    new = pa.table({"_rowid": pa.array([(1 << 32) + 5], pa.uint64()), "k": [5000]})
+    fragment, _ = dataset.get_fragment(1).update_columns(new)
+    update = lance.LanceOperation.Update(updated_fragments=[fragment], fields_modified=[])
+    lance.LanceDataset.commit(root, update, read_version=dataset.version)
+    assert_right(root, "k = 5000", "k = 105")
+    assert coverage(root, "k = 1") == {("k", KINDS[kind]): (2, 3)}
 
 
 @pytest.mark.parametrize("kind", ["ZONEMAP", "BLOOMFILTER"])

@@ -4,9 +4,13 @@ import datetime
 import json
 import pickle
 import random
+import shutil
+from collections import Counter
 from pathlib import Path
 
 import lance
+import lance.file
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -147,12 +151,46 @@ def test_handles_and_tasks_travel(tmp_path, stable):
     assert pa.concat_tables(parts).to_pylist() == expected
 
 
-def test_other_verbs_work_as_on_any_table(root):
-    table = ss.open(root)
-    assert ids(table.scan(order_by="id DESC", limit=2)) == [998, 999]
+@pytest.mark.parametrize("stable", [False, True])
+def test_other_verbs_work_as_on_any_table(tmp_path, stable):
+    dataset = make(tmp_path / "t", enable_stable_row_ids=stable)
+    dataset.create_scalar_index("id", "ZONEMAP")
+    dataset.update({"id": "id + 1000", "text": "'new'"}, "id % 7 = 0")
+    dataset.delete("id = 1994")
+    rows = sorted((n, f"row {n}") if n % 7 else (n + 1000, "new") for n in LIVE if n != 994)
+    high = [row for row in rows if row[0] >= 950]
+    table = cold(tmp_path / "t")
+
+    def tuples(result):
+        return [tuple(row.values()) for row in result.to_pylist()]
+
+    totals = {"n": "count(*)", "low": "min(id)", "high": "max(id)"}
+    assert tuples(table.scan().aggregate(totals)) == [(899, 1, 1987)]
+    groups = table.scan("id >= 950").aggregate({"n": "count(*)"}, group_by="text", sorted=True)
+    assert tuples(groups) == sorted(Counter(text for _, text in high).items())
+    for _ in range(3):  # Later runs have remembered bounds.
+        assert tuples(table.scan(order_by="id", limit=9).to_arrow()) == rows[:9]
+        assert tuples(table.scan(order_by="id DESC", limit=9).to_arrow()) == rows[:-10:-1]
     assert table.scan("id < 50").verify()
-    assert table.to_duckdb(connect()).filter("id < 20").count("*").fetchone() == (18,)
-    assert table.to_polars().filter(id=7).collect()["text"].to_list() == ["row 7"]
+    assert table.to_duckdb(connect()).filter("id >= 950").order("id").fetchall() == high
+    assert table.to_polars().filter(pl.col("id") >= 950).sort("id").collect().rows() == high
+
+
+def test_a_dataset_made_again_with_a_file_of_the_same_name_and_size(tmp_path):
+    root, context, sizes = tmp_path / "t", ss.Context(), set()
+    for first in (1000, 3000):
+        shutil.rmtree(root, ignore_errors=True)
+        rows = pa.table({"id": [float(first), first + 1.0]})
+        dataset = lance.write_dataset(rows.slice(0, 0), root, data_storage_version="2.1")
+        path = root / "data/part.lance"
+        with lance.file.LanceFileWriter(str(path), rows.schema, version="2.1") as file:
+            file.write_batch(rows)
+        sizes.add(path.stat().st_size)
+        entry = lance.fragment.DataFile(path.name, [0], [0], 2, 1)
+        append = lance.LanceOperation.Append([lance.FragmentMetadata(0, [entry], 2)])
+        lance.LanceDataset.commit(root, append, read_version=dataset.version)
+        assert ids(ss.open(root, context=context).scan(f"id = {first}")) == [first]
+    assert len(sizes) == 1
 
 
 @pytest.mark.parametrize("mode", ["lazy", "memory"])
