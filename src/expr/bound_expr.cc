@@ -169,12 +169,16 @@ Result<BoundExprPtr> MakeCast(BoundExprPtr arg, const TypePtr& type, bool or_nul
     ARROW_ASSIGN_OR_RAISE(ArrayPtr value, types::Cast(arg->value, type, policy));
     return MakeConstant(std::move(value));
   }
+  // A FLOAT holds an infinity, but not the doubles below it. A call can give both for finite
+  // values, so those for which the cast gives a result would not be one range.
+  const bool has_gaps =
+      arg->is_call() && from.id() == arrow::Type::DOUBLE && type->id() == arrow::Type::FLOAT;
   Overload overload{
       .type = type,
       .kernel = [type, policy](std::span<const Vector> args,
                                int64_t) { return types::Cast(args[0].values(), type, policy); },
       .can_fail = !or_null && CastCanFail(from, *type),
-      .monotony = CastKeepsOrder(from, *type) ? Monotony::kRising : Monotony::kNone};
+      .monotony = !has_gaps && CastKeepsOrder(from, *type) ? Monotony::kRising : Monotony::kNone};
   return MakeCall(or_null ? "try_cast" : "cast", {std::move(arg)}, std::move(overload));
 }
 

@@ -100,6 +100,12 @@ TEST(Preimage, IsNotClaimedWhereOrderIsLost) {
   EXPECT_EQ(Must(MatchRows(Filter{"hour(x) = 1"}, *batch)), "01");
 }
 
+TEST(Preimage, IsNotClaimedWhereAnOverflowGivesAResultAgain) {
+  const BatchPtr batch = BatchOf({{"x", Json(arrow::float64(), "[1, 1e100, 1e308]")}});
+  EXPECT_EQ(Must(MatchRows(Filter{"TRY_CAST(x * 10 AS FLOAT) > 0.5"}, *batch)), "101");
+  EXPECT_EQ(Must(MatchRows(Filter{"TRY_CAST(x * 10 AS FLOAT) IS NULL"}, *batch)), "010");
+}
+
 TEST(Computed, AFunctionOfADictionarySeesEachEntryOnce) {
   int64_t seen = 0;
   const auto kernel = [&](std::span<const expr::Vector> args, int64_t rows) {
