@@ -144,6 +144,16 @@ def test_infinite_and_distant_dates(tmp_path):
         pair.check_values(f"({sql})::VARCHAR")
 
 
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_the_parts_of_an_interval_are_added_in_duckdbs_order(tmp_path, zone):
+    hours = range(474_000, 475_700, 23)  # From late January 2024 into April.
+    times = pa.array([hour * 3_600_000_000 for hour in hours], pa.timestamp("us", zone))
+    pair = Pair(tmp_path, pa.table({"id": range(len(times)), "ts": times}))
+    for interval in ["1 month 1 day", "1 month -1 day", "1 month 1 day -26 hours"]:
+        for operator in "+-":
+            pair.check_values(f"ts {operator} INTERVAL '{interval}'")
+
+
 @pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.list_(pa.float32(), 100)], ids=str)
 def test_distances_between_long_vectors(tmp_path, kind):
     rng = random.Random(0)

@@ -56,11 +56,11 @@ Overload ShiftByInterval(const BoundExprs& args, int64_t sign) {
       const Int128 moved =
           micros + Int128{sign} * by.days * kMicrosPerDay + sign * (by.nanos / 1000);
       if (by.months == 0) return moved;
-      // Going back in a zone, DuckDB takes the months last, and otherwise first.
-      const bool months_last =
+      // Going back in a zone, DuckDB takes the time of day before the months. Days come after them.
+      const bool time_first =
           has_zone && (sign * by.months < 0 || sign * by.days < 0 || Int128{sign} * by.nanos < 0);
-      const auto day =
-          static_cast<int64_t>(types::FloorQuotient(months_last ? moved : micros, kMicrosPerDay));
+      const Int128 start = Int128{micros} + (time_first ? sign * (by.nanos / 1000) : 0);
+      const auto day = static_cast<int64_t>(types::FloorQuotient(start, kMicrosPerDay));
       return moved + Int128{types::AddMonths(day, sign * by.months) - day} * kMicrosPerDay;
     });
   };
