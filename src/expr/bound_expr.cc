@@ -210,7 +210,7 @@ void CollectColumns(const BoundExpr& expr, std::vector<int>& columns) {
 bool AreSame(const BoundExpr& a, const BoundExpr& b) {
   if (&a == &b) return true;
   if (a.kind != b.kind || a.column != b.column || a.name != b.name || !a.type->Equals(*b.type) ||
-      a.overload.is_volatile) {
+      types::IsHugeInt(*a.type) != types::IsHugeInt(*b.type) || a.overload.is_volatile) {
     return false;
   }
   if (a.is_constant()) {

@@ -1,11 +1,15 @@
 #include "plan/filter_wire.h"
 
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/buffer.h>
 #include <arrow/compute/expression.h>
 
 #include <string>
 #include <utility>
 #include <vector>
+
+#include "types/numbers.h"
 
 namespace skipstone::plan {
 namespace {
@@ -35,7 +39,12 @@ Expr ReadExprAtDepth(io::WireReader& in, int depth) {
       return Expr::Column(std::move(path));
     }
     case static_cast<int64_t>(Expr::Kind::kLiteral):
-      if (auto value = in.Array()) return Expr::Literal(std::move(value));
+      if (auto value = in.Array()) {
+        if (in.Int() != 0 && value->type()->Equals(*types::HugeInt())) {
+          value = arrow::MakeArray(types::WithType(value->data(), types::HugeInt()));
+        }
+        return Expr::Literal(std::move(value));
+      }
       break;
     case static_cast<int64_t>(Expr::Kind::kParameter):
       return Expr::Parameter(in.String());
@@ -68,6 +77,7 @@ void WriteExpr(const Expr& expr, io::WireWriter& out) {
       break;
     case Expr::Kind::kLiteral:
       out.Array(expr.value());
+      out.Int(expr.value() && types::IsHugeInt(*expr.value()->type()));
       break;
     case Expr::Kind::kParameter:
       out.String(expr.name());

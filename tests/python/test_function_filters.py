@@ -131,6 +131,7 @@ def test_a_lakes_evidence_is_used_through_a_function(rows, tmp_path, indexed):
         "hour(ts) = 7 AND id + price > 100",
         "text IN (lower('N/A'), id::VARCHAR)",
         "id IN [part, 77, NULL]",
+        "(id + 9999999999999999000) // 10000000000000000000 = 0",
     ],
 )
 def test_tests_that_cannot_skip_and_their_guards(rows, folder, where):

@@ -14,6 +14,7 @@
 
 #include "base/text.h"
 #include "types/literal.h"
+#include "types/numbers.h"
 
 namespace skipstone::expr {
 namespace {
@@ -54,7 +55,7 @@ Result<Expr> NumberLiteral(std::string_view text, bool negative) {
   const auto scale = is_whole ? 0 : std::ranges::count_if(text.substr(point), IsAsciiDigit);
   ARROW_ASSIGN_OR_RAISE(const auto value, arrow::Decimal128::FromString(digits));
   return LiteralOfScalar(arrow::Decimal128Scalar(
-      value, arrow::decimal128(is_whole ? kNarrow : precision, static_cast<int>(scale))));
+      value, is_whole ? types::HugeInt() : arrow::decimal128(precision, static_cast<int>(scale))));
 }
 
 ItemPacker::ItemPacker(std::shared_ptr<const SourceText> source) : source_(std::move(source)) {}
