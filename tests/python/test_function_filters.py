@@ -145,6 +145,10 @@ def test_a_value_that_fails_is_a_filter_error(folder, where):
         ss.open(folder).scan(where).to_arrow()
 
 
+def test_a_wide_decimal_takes_a_sign(folder):
+    assert ids(ss.open(folder).scan("price - 1 < -0.5::DECIMAL(50, 2)")) == [0, 1]
+
+
 def test_an_unknown_function_is_pointed_at(folder):
     with pytest.raises(ss.FilterError, match=r'did you mean "lower"\? \(at position 12 '):
         ss.open(folder).scan("id > 1 AND lowr(text) = 'a'")

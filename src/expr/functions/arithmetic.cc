@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "expr/functions/arrow_kernel.h"
 #include "expr/functions/cypher_temporal.h"
 #include "expr/functions/kernel.h"
 #include "expr/functions/kinds.h"
@@ -286,6 +287,10 @@ Result<Overload> ResolveNegate(const BoundExprs& args) {
   if (IsInterval(*type)) {
     ARROW_ASSIGN_OR_RAISE(BoundExprPtr minus_one, ConstantOf(arrow::int64(), Int128{-1}));
     return SameAs(MakeCall("multiply", {args[0], std::move(minus_one)}));
+  }
+  if (type->id() == arrow::Type::DECIMAL256) {
+    return Overload{.type = type,
+                    .kernel = [](Args in, int64_t) { return CallArrow("negate", in[0].values()); }};
   }
   if (!IsNumber(*type)) return Overload();
   return NegateAs(type->id() == arrow::Type::HALF_FLOAT ? arrow::float32() : type);
