@@ -194,6 +194,10 @@ Result<BoundExprPtr> Binder::BindCall(const Expr& call) {
     return ErrorAt(call, Concat(name == "distinct" ? "DISTINCT" : "count(*)",
                                 " belongs in an aggregate, not in an expression on one row"));
   }
+  if (name == "count" || name == "sum" || name == "avg" || name == "min" || name == "max") {
+    return ErrorAt(call,
+                   Concat(name, "() belongs in aggregate(), not in an expression on one row"));
+  }
   if (const auto field = resolver_ ? std::nullopt : FindField(call)) return Use(*field);
 
   std::vector<Argument> args;

@@ -44,6 +44,7 @@ TEST(Bind, ErrorsNameTheirCause) {
       {"lowr(name) = 'a'", R"(no function "lowr"; did you mean "lower"?)"},
       {"name + 1 > 2", R"("+" does not take (VARCHAR, INTEGER))"},
       {"count(*) > 1", "belongs in an aggregate"},
+      {"max(x) > 1", "max() belongs in aggregate()"},
       {"CASE WHEN x > 1 THEN 2", "expected WHEN, ELSE or END"},
       {"CASE WHEN name THEN 2 END", "expected a condition"},
       {"extract(year, day) = 1", R"(expected "FROM")"},
