@@ -136,6 +136,12 @@ def test_what_duckdb_refuses_is_an_error(pair, sql, message):
         pair.table.scan(columns={"x": sql}).to_arrow()
 
 
+@pytest.mark.parametrize("sql", ["repeat('ab', 1000000000)", "lpad('', 2000000000 + id, 'a')"])
+def test_a_short_text_cannot_ask_for_gigabytes(pair, sql):
+    with pytest.raises(ss.Error, match="more than 16 MiB"):
+        pair.table.scan(columns={"x": sql}).to_arrow()
+
+
 def test_infinite_and_distant_dates(tmp_path):
     days = [2**31 - 1, 1 - 2**31, -800_000, 3_000_000, None]
     pair = Pair(tmp_path, pa.table({"id": range(5), "d": pa.array(days, pa.date32())}))

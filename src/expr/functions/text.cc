@@ -143,14 +143,25 @@ void WritePart(const TextRow& in, BytesWriter& out) {
   });
 }
 
-void AppendCopies(std::string_view text, int64_t copies, BytesWriter& out) {
-  if (text.empty() || copies <= 0) return;
-  if (!out.Reserve(text.size() * std::min<size_t>(copies, size_t{1} << 31))) return;
+// The limit keeps a few characters of a query from taking gigabytes for one value.
+Status AppendCopies(std::string_view text, int64_t copies, BytesWriter& out) {
+  constexpr int64_t kMostBytes = 16 << 20;
+  if (text.empty() || copies <= 0) return Status::OK();
+  if (copies > kMostBytes / std::ssize(text)) {
+    return BadValue("repeating or padding a text would make more than 16 MiB");
+  }
+  if (!out.Reserve(text.size() * copies)) return Status::OK();  // EndRow() reports it.
   for (; copies > 0; --copies) out.Append(text);
+  return Status::OK();
 }
 
-void WriteRepeated(const TextRow& in, BytesWriter& out) {
-  AppendCopies(in.Text(0), in.Number(1), out);
+Status WriteRepeated(const TextRow& in, BytesWriter& out) {
+  return AppendCopies(in.Text(0), in.Number(1), out);
+}
+
+Result<Overload> ResolveRepeat(const BoundExprs& args) {
+  return Taking(args, {arrow::utf8(), arrow::int64()},
+                {.type = arrow::utf8(), .kernel = WriteTexts<WriteRepeated>, .can_fail = true});
 }
 
 template <bool kLeft>
@@ -161,7 +172,7 @@ Status WritePadded(const TextRow& in, BytesWriter& out) {
   if (missing > 0) {
     const int64_t size = CountCharacters(in.Text(2));
     if (size == 0) return BadValue("text cannot be padded with an empty string");
-    AppendCopies(in.Text(2), missing / size, out);
+    ARROW_RETURN_NOT_OK(AppendCopies(in.Text(2), missing / size, out));
     out.Append(CharactersBetween(in.Text(2), 0, missing % size));
   }
   if (kLeft) out.Append(text);
@@ -307,7 +318,7 @@ std::span<const Function> TextFunctions() {
       {"split_part", 3, 3, ResolveText<WritePart, 's', 's', 'n'>},
       {"string_split str_split string_to_array split", 2, 2, ResolveSplit<false>},
       {"cypher_split", 2, 2, ResolveSplit<true>},
-      {"repeat", 2, 2, ResolveText<WriteRepeated, 's', 'n'>},
+      {"repeat", 2, 2, ResolveRepeat},
       {"lpad", 3, 3, ResolvePad<true>},
       {"rpad", 3, 3, ResolvePad<false>},
       {"concat", 1, Function::kAny, ResolveConcat},
