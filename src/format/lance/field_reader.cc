@@ -12,9 +12,11 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "format/lance/jsonb.h"
 #include "format/lance/seen_bounds.h"
 #include "format/lance/size_limits.h"
 #include "runtime/buffer_pool.h"
+#include "types/json_text.h"
 
 namespace skipstone::lance {
 namespace {
@@ -48,6 +50,12 @@ struct Built {
   const Leaf* leaf = nullptr;  // Null in version 2.0, which has no levels.
   int layer = 0;
 };
+
+// REQUIRES: it is a stored leaf.
+bool HoldsJsonb(const FieldNode& node) {
+  return node.column->leaf().item_type->id() == arrow::Type::LARGE_BINARY &&
+         types::IsJsonType(*node.field->decoded_type);
+}
 
 Status LengthsDiffer() { return Corrupt("its leaves differ in length"); }
 
@@ -99,7 +107,7 @@ class FieldReader final : public format::ColumnReader {
   Result<ArrayPtr> Read(const Rows& rows, format::Form form) override {
     if (!root_.stored()) return types::MakeNulls(root_.field->decoded_type, rows.count);
     if (form == format::Form::kEncoded && !seen_ && root_.field->is_leaf() &&
-        SeenBounds::Suits(root_.column->leaf())) {
+        SeenBounds::Suits(root_.column->leaf()) && !HoldsJsonb(root_)) {
       seen_.emplace(root_.column->place(), root_.column->leaf(), group_);
     }
     const std::optional<Rows> wider = seen_ ? seen_->Widen(rows) : std::nullopt;
@@ -201,7 +209,15 @@ class FieldReader final : public format::ColumnReader {
       const Leaf& leaf = node.column->leaf();
       Entries entries(leaf, leaf.num_lists() > 0 ? 0 : rows.count);
       ARROW_RETURN_NOT_OK(node.column->Read(rows, entries));
-      ARROW_ASSIGN_OR_RAISE(ArrayPtr array, entries.Finish(node.field->decoded_type, form));
+      const TypePtr& type = node.field->decoded_type;
+      const bool is_jsonb = HoldsJsonb(node);
+      ARROW_ASSIGN_OR_RAISE(ArrayPtr array,
+                            is_jsonb ? entries.Finish(leaf.item_type, format::Form::kPlain)
+                                     : entries.Finish(type, form));
+      if (is_jsonb) {
+        ARROW_ASSIGN_OR_RAISE(
+            array, InFile(node.first_place->file->identity().path, JsonbToText(*array, type)));
+      }
       return Built{std::move(array), std::move(entries.levels()),
                    node.first_place->column->minor_version > 0 ? &leaf : nullptr};
     }

@@ -1,5 +1,6 @@
 #include "format/lance/schema.h"
 
+#include <arrow/extension/json.h>
 #include <arrow/extension_type.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
@@ -167,7 +168,6 @@ std::string_view UnreadKind(const arrow::Field& field, std::string_view type_nam
       (field.metadata() && field.metadata()->Contains("lance-encoding:blob"))) {
     return "a blob";
   }
-  if (type_name == "json") return "binary JSON";
   if (type_name != "struct") return "";
   for (const std::string_view key : {"packed", "lance-encoding:packed"}) {
     const std::string value = MetadataValue(field, key);
@@ -178,18 +178,22 @@ std::string_view UnreadKind(const arrow::Field& field, std::string_view type_nam
   return "";
 }
 
+std::shared_ptr<arrow::Field> AsExtension(const arrow::Field& field, const TypePtr& type) {
+  if (!field.metadata()) return field.WithType(type);
+  const auto metadata = field.metadata()->Copy();
+  for (const char* const key : {kExtensionName, kExtensionMetadata}) {
+    std::ignore = metadata->Delete(key);
+  }
+  return field.WithType(type)->WithMetadata(metadata->size() > 0 ? metadata : nullptr);
+}
+
 // Arrow's own extension types, such as tensors, are restored. Any other stays in the metadata.
 std::shared_ptr<arrow::Field> WithExtension(std::shared_ptr<arrow::Field> field) {
   const std::string name = MetadataValue(*field, kExtensionName);
   const auto known = name.starts_with("arrow.") ? arrow::GetExtensionType(name) : nullptr;
   if (!known) return field;
   const auto type = known->Deserialize(field->type(), MetadataValue(*field, kExtensionMetadata));
-  if (!type.ok()) return field;
-  const auto metadata = field->metadata()->Copy();
-  for (const char* const key : {kExtensionName, kExtensionMetadata}) {
-    std::ignore = metadata->Delete(key);
-  }
-  return field->WithType(*type)->WithMetadata(metadata->size() > 0 ? metadata : nullptr);
+  return type.ok() ? AsExtension(*field, *type) : field;
 }
 
 }  // namespace
@@ -230,6 +234,8 @@ class Schema::Parser {
 
     Node node;
     TypePtr type = field.is_leaf() ? LeafType(type_name) : NestedType(type_name, field.children);
+    const bool is_json = type_name == "json" && field.is_leaf();
+    if (is_json) type = arrow::large_binary();
     if (type && field.is_leaf()) {
       const std::optional<Leaf> leaf = MakeLeaf(type, layers);
       node.leaf = leaf.value_or(Leaf());
@@ -238,6 +244,7 @@ class Schema::Parser {
     field.field =
         WithExtension(arrow::field(name, type ? type : arrow::large_binary(),
                                    message.Number(6) != 0, ParseMetadata(message.Children(10))));
+    if (is_json) field.field = AsExtension(*field.field, arrow::extension::json());
     field.decoded_type = field.field->type();
 
     std::string unread(UnreadKind(*field.field, type_name));

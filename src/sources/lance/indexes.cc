@@ -6,6 +6,7 @@
 #include <set>
 
 #include "table/table_indexes.h"
+#include "types/json_text.h"
 
 namespace skipstone::lance {
 namespace {
@@ -52,6 +53,8 @@ std::vector<const IndexSegment*> Indexes::SegmentsOn(const filter::ColumnPath& c
   if (segments_.empty() || column.indices[0] < 0 || schema.meta_column(column.indices[0])) {
     return found;
   }
+  // Lance would order and hash its binary form, and we compare its text.
+  if (types::IsJsonType(*column.type)) return found;
   const table::Column* field = &schema.columns()[column.indices[0]];
   for (const int index : std::span(column.indices).subspan(1)) field = &field->children[index];
   for (const IndexSegment& segment : segments_) {

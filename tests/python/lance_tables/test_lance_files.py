@@ -189,22 +189,34 @@ def test_the_width_of_packed_values_rules_out_chunks(large):
         assert cold(root).scan(f"id < {edge}").count() == edge
 
 
-def test_a_blob_a_packed_struct_and_json_are_refused_only_when_asked_for(tmp_path):
+@pytest.mark.parametrize("version", VERSIONS)
+def test_json_is_read_as_the_text_that_lance_gives(tmp_path, version):
+    scalars = "null true 0 1 -1 300 -70000 18446744073709551615 1.0 -0.0 1e-5 1e-7 1e15 1e16 1e999"
+    nested = r'{"b": [1.5, false, null, {}, []], "a": "é\n\"\\\u001f"}'
+    documents = pa.array([*scalars.split(), nested, None] * 20, pa.json_())
+    rows = pa.table({"id": range(len(documents)), "j": documents})
+    expected = lance.write_dataset(rows, tmp_path / "t", data_storage_version=version).to_table()
+    table = cold(tmp_path / "t")
+    assert table.scan(ordered=True).to_arrow() == expected
+    assert table.take([15, 16]) == expected.slice(15, 2)
+    assert ids(table.scan("j IS NULL")) == list(range(16, len(documents), 17))
+
+
+def test_a_blob_and_a_packed_struct_are_refused_only_when_asked_for(tmp_path):
     point = pa.struct({"x": pa.int32(), "y": pa.int32()})
     schema = pa.schema(
         [
             pa.field("id", pa.int64()),
             pa.field("photo", pa.large_binary(), metadata={"lance-encoding:blob": "true"}),
             pa.field("point", point, metadata={"packed": "true"}),
-            pa.field("document", pa.json_()),
             pa.field("last", pa.int64()),
         ]
     )
-    rows = pa.table([[1], [b"abc"], [{"x": 1, "y": 2}], ["{}"], [9]], schema=schema)
+    rows = pa.table([[1], [b"abc"], [{"x": 1, "y": 2}], [9]], schema=schema)
     lance.write_dataset(rows, tmp_path / "t", data_storage_version="2.1")
     table = cold(tmp_path / "t")
     assert table.scan(columns=["id", "last"]).to_arrow() == rows.select(["id", "last"])
-    for column, word in (("photo", "blob"), ("point", "packed struct"), ("document", "JSON")):
+    for column, word in (("photo", "blob"), ("point", "packed struct")):
         with pytest.raises(ss.Error, match=word):
             table.scan(columns=[column]).to_arrow()
 
