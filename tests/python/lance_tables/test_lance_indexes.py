@@ -156,7 +156,7 @@ def test_indexes_skip_inside_a_fragment(tmp_path, kind, rows):
         (pa.large_string(), lambda i: f"é{i:03}", "'é007'"),
         (pa.binary(), lambda i: b"%03d" % i, "'007'::BLOB"),
     ],
-    ids=str,
+    ids=lambda each: str(each) if isinstance(each, pa.DataType) else "",
 )
 def test_each_type(tmp_path, kind, type, value, literal):
     root = tmp_path / "t"
