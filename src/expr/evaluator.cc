@@ -4,6 +4,7 @@
 #include <arrow/util/bit_util.h>
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace skipstone::expr {
@@ -12,6 +13,12 @@ namespace {
 Result<Vector> NullVector(const TypePtr& type, int64_t rows) {
   ARROW_ASSIGN_OR_RAISE(ArrayPtr null, types::MakeNulls(type, 1));
   return Vector::Constant(std::move(null), rows);
+}
+
+// Eight bytes of 0 or 1.
+uint64_t BytesOfBits(uint8_t bits) {
+  const uint64_t spread = (bits * uint64_t{0x0101'0101'0101'0101}) & 0x8040'2010'0804'0201;
+  return ((spread + 0x7F7F'7F7F'7F7F'7F7F) >> 7) & 0x0101'0101'0101'0101;
 }
 
 // The one of `args` that is not constant, if it is selected and the call can be computed on its
@@ -117,7 +124,15 @@ void ReadTruths(const Vector& booleans, std::span<Truth> out) {
   if (booleans.is_constant()) {
     std::ranges::fill(out, truth_at(0));
   } else if (booleans.is_flat()) {
-    for (int64_t row = 0; row < std::ssize(out); ++row) out[row] = truth_at(row);
+    int64_t row = 0;
+    for (; values.offset % 8 == 0 && row + 8 <= std::ssize(out); row += 8) {
+      const int64_t byte = (values.offset + row) / 8;
+      const uint8_t known = valid != nullptr ? valid[byte] : 0xFF;
+      static_assert(static_cast<int>(Truth::kNull) == 1 && static_cast<int>(Truth::kTrue) == 2);
+      const uint64_t truths = (2 * BytesOfBits(bits[byte] & known)) + BytesOfBits(~known);
+      std::memcpy(&out[row], &truths, sizeof truths);
+    }
+    for (; row < std::ssize(out); ++row) out[row] = truth_at(row);
   } else {
     const arrow::ArrayData& indices = *booleans.indices();
     const auto* const positions = indices.GetValues<int32_t>(1);

@@ -1,10 +1,13 @@
 #include "scan/row_store.h"
 
 #include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/buffer.h>
 #include <arrow/chunked_array.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/type_traits.h>
+#include <arrow/util/byte_size.h>
 
 #include <algorithm>
 #include <numeric>
@@ -21,21 +24,40 @@ ArrayPtr AsIndices(std::span<const Index> indices) {
                                 {nullptr, arrow::Buffer::Wrap(indices.data(), indices.size())}, 0);
 }
 
+Result<ArrayPtr> Joined(const arrow::ChunkedArray& column) {
+  arrow::ArrayDataVector pieces;
+  for (const auto& piece : column.chunks()) pieces.push_back(piece->data());
+  return types::Concatenate(pieces);
+}
+
+// Joining it takes as much memory again for a moment, so there is a limit well below Arrow's own.
+bool FitsOneText(const arrow::ChunkedArray& column) {
+  constexpr int64_t kMostBytes = 512 << 20;
+  return arrow::is_binary_like(column.type()->id()) && column.length() > 0 &&
+         arrow::util::TotalBufferSize(column) <= kMostBytes;
+}
+
 }  // namespace
 
 RowStore::RowStore(std::shared_ptr<arrow::Schema> schema)
-    : schema_(std::move(schema)), arrays_(schema_->num_fields()), readers_(arrays_.size()) {}
+    : schema_(std::move(schema)),
+      arrays_(schema_->num_fields()),
+      readers_(arrays_.size()),
+      whole_(arrays_.size()) {}
 
 Result<std::shared_ptr<const RowStore>> RowStore::Of(const arrow::Table& table) {
   auto store = std::make_shared<RowStore>(table.schema());
+  arrow::ChunkedArrayVector sources = table.columns();
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (!FitsOneText(*sources[i])) continue;
+    ARROW_ASSIGN_OR_RAISE(store->whole_[i], Joined(*sources[i]));
+    sources[i] = std::make_shared<arrow::ChunkedArray>(arrow::MakeArray(store->whole_[i]));
+  }
   for (int64_t first = 0; first < table.num_rows(); first += kChunkRows) {
     const int64_t rows = std::min(kChunkRows, table.num_rows() - first);
     arrow::ArrayDataVector columns;
-    for (const auto& column : table.columns()) {
-      const auto part = column->Slice(first, rows);
-      arrow::ArrayDataVector pieces;
-      for (const auto& piece : part->chunks()) pieces.push_back(piece->data());
-      ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), types::Concatenate(pieces));
+    for (const auto& column : sources) {
+      ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), Joined(*column->Slice(first, rows)));
     }
     store->Append(*arrow::RecordBatch::Make(table.schema(), rows, std::move(columns)));
   }

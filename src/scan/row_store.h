@@ -41,6 +41,8 @@ class RowStore {
   int64_t num_chunks() const { return std::ssize(lengths_); }
   int64_t length(int64_t chunk) const { return lengths_[chunk]; }
   const ArrayPtr& array(int column, int64_t chunk) const { return arrays_[column][chunk]; }
+  // All of a column of text, with each row at its slot. Null unless it is held as one array.
+  const ArrayPtr& whole(int column) const { return whole_[column]; }
   // One for each chunk.
   const types::CellReader* readers(int column) const { return readers_[column].data(); }
 
@@ -54,6 +56,7 @@ class RowStore {
   std::vector<int64_t> lengths_;
   std::vector<std::vector<ArrayPtr>> arrays_;
   std::vector<std::vector<types::CellReader>> readers_;
+  std::vector<ArrayPtr> whole_;
 };
 
 // Some rows of a store.

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/vectorized.h"
 #include "expr/functions/kinds.h"
 #include "expr/functions/order.h"
 #include "expr/functions/signature.h"
@@ -82,6 +83,19 @@ struct KeyTest {
   types::Placement<Int128> place;
 };
 
+SKIPSTONE_VECTORIZED void CompareWords(const int64_t* a, const int64_t* b, int64_t flip,
+                                       unsigned relation, std::span<uint8_t> out) {
+  const bool below = HoldsFor(relation, Order::kLess);
+  const bool at = HoldsFor(relation, Order::kEqual);
+  const bool above = HoldsFor(relation, Order::kGreater);
+  uint8_t* __restrict const holds = out.data();
+  for (size_t row = 0, rows = out.size(); row < rows; ++row) {
+    const int64_t x = Load<int64_t>(a + row) ^ flip;
+    const int64_t y = Load<int64_t>(b + row) ^ flip;
+    holds[row] = (below & (x < y)) | (at & (x == y)) | (above & (x > y));
+  }
+}
+
 Result<ArrayPtr> CompareVectors(Args args, int64_t rows, unsigned relation, NanRule nans) {
   const auto both_are = [&](const TypePtr& type) {
     return args[0].type()->id() == type->id() && args[1].type()->id() == type->id();
@@ -89,11 +103,27 @@ Result<ArrayPtr> CompareVectors(Args args, int64_t rows, unsigned relation, NanR
   if (both_are(arrow::int64()) || both_are(arrow::uint64())) {
     // Flipping the sign bit orders signed integers as unsigned ones.
     const uint64_t flip = both_are(arrow::int64()) ? uint64_t{1} << 63 : 0;
+    if (args[0].is_flat() && args[1].is_flat()) {
+      ARROW_ASSIGN_OR_RAISE(FixedWriter out, FixedWriter::Make(arrow::boolean(), rows));
+      AddNulls(args, out);
+      CompareWords(args[0].values()->GetValues<int64_t>(1), args[1].values()->GetValues<int64_t>(1),
+                   flip == 0 ? INT64_MIN : 0, relation, std::span(out.values<uint8_t>(), rows));
+      return out.Finish();
+    }
     const Stored<uint64_t> a(args[0]);
     const Stored<uint64_t> b(args[1]);
     return MapAll(arrow::boolean(), args, rows, [&](int64_t row) {
       return HoldsFor(relation, OrderOf(a[row] ^ flip, b[row] ^ flip));
     });
+  }
+  // Most texts that differ do so in their length.
+  const bool is_equality = HoldsFor(relation, Order::kLess) == HoldsFor(relation, Order::kGreater);
+  if (is_equality && both_are(arrow::utf8())) {
+    const bool if_equal = HoldsFor(relation, Order::kEqual);
+    const Cells a(args[0]);
+    const Cells b(args[1]);
+    return MapAll(arrow::boolean(), args, rows,
+                  [&](int64_t row) { return (a.Bytes(row) == b.Bytes(row)) == if_equal; });
   }
   const RowOrder order(*args[0].values(), *args[1].values(), nans);
   const int64_t a_mask = RowMaskOf(args[0]);

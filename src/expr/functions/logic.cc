@@ -33,10 +33,14 @@ Result<Vector> EvaluateOn(const BoundExpr& expr, const Batch& batch, const RowLi
 Result<Vector> VectorOfTruths(std::span<const Truth> truths) {
   ARROW_ASSIGN_OR_RAISE(FixedWriter out, FixedWriter::Make(arrow::boolean(), std::ssize(truths)));
   std::ranges::transform(truths, out.values<bool>(), [](Truth t) { return t == Truth::kTrue; });
-  for (int64_t row = 0; row < out.rows(); ++row) {
-    if (truths[row] == Truth::kNull) out.SetNull(row);
+  const ArrayPtr booleans = out.Finish();
+  if (const int64_t nulls = std::ranges::count(truths, Truth::kNull); nulls > 0) {
+    ARROW_ASSIGN_OR_RAISE(FixedWriter valid, FixedWriter::Make(arrow::boolean(), booleans->length));
+    std::ranges::transform(truths, valid.values<bool>(), [](Truth t) { return t != Truth::kNull; });
+    booleans->buffers[0] = valid.Finish()->buffers[1];
+    booleans->null_count = nulls;
   }
-  return Vector::Flat(out.Finish());
+  return Vector::Flat(booleans);
 }
 
 // `decisive` is the value of an operand that settles the result.

@@ -96,6 +96,7 @@ Result<Value> ScopeBinder::AddAggregate(ops::AggregateKind kind, Value argument,
   ops::Aggregate aggregate{kind, -1, distinct && kind != kMinimum && kind != kMaximum};
   if (kind == kCount) {
     argument = values_.AsIdentity(argument);
+    if (!distinct) argument = values_.NullsOf(argument);
     const int variable = argument.variable();
     if (!distinct && variable >= 0 && query_.variables[variable].is_never_null) {
       aggregate.kind = kCountRows;

@@ -114,6 +114,7 @@ struct Variable {
 
   std::vector<Value> operands;
   std::vector<int> columns;  // For each of its owner's tables, or -1.
+  bool only_nulls = false;   // Of a property: a boolean stands in for each value that is not null.
   int end = 0;
   int item = -1;
   int total = -1;

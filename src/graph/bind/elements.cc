@@ -1,3 +1,5 @@
+#include <arrow/type_traits.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -116,6 +118,23 @@ Value ValueBuilder::AsIdentity(const Value& value) const {
   if (property.kind != Variable::Kind::kProperty || property.columns.size() != 1) return value;
   const Value& owner = property.operands[0];
   return graph_.tables()[owner.type.tables[0]].IsNodeKey(property.columns[0]) ? owner : value;
+}
+
+Value ValueBuilder::NullsOf(const Value& value) {
+  if (value.variable() < 0 || !arrow::is_binary_like(value.type.arrow->id())) return value;
+  Variable property = query_.variables[value.variable()];
+  if (property.kind != Variable::Kind::kProperty || property.columns.size() != 1 ||
+      graph_.tables()[property.operands[0].type.tables[0]].IsNodeKey(property.columns[0])) {
+    return value;
+  }
+  // A property owns no properties, so its variable serves as the key.
+  const auto [entry, is_new] = properties_.try_emplace({value.variable(), ""});
+  if (!is_new) return entry->second;
+  property.type = CypherType::Of(arrow::boolean());
+  property.only_nulls = true;
+  entry->second = AddDerived(std::move(property));
+  entry->second.filter = value.filter;
+  return entry->second;
 }
 
 Result<Value> ValueBuilder::Returnable(const Value& given) {

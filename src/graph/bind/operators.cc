@@ -17,7 +17,7 @@ Result<Value> ValueBuilder::Operator(std::string_view name, Values args) {
   if (name == "list_value") return List(std::move(args));
   if (name == "subscript") return Subscript(args[0], args[1]);
   if (name == "slice") return Slice(args[0], args[1], args[2]);
-  if (name == "is_null" || name == "is_not_null") return Call(name, args);
+  if (name == "is_null" || name == "is_not_null") return Call(name, Values{NullsOf(args[0])});
   if (name == "all" || name == "any" || name == "none" || name == "single") {
     return Quantify(name, args[0]);
   }

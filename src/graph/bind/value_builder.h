@@ -116,6 +116,8 @@ class ValueBuilder {
   Result<Value> Alternate(const Value& path, int first, const CypherType& type);
   // The element itself if the value is a node's key, which tells nodes apart just as well.
   Value AsIdentity(const Value& value) const;
+  // A value that is null where `value` is, and that may cost less to get.
+  Value NullsOf(const Value& value);
   // With structs in place of its elements and paths, and text in place of times with an offset.
   Result<Value> Returnable(const Value& value);
 

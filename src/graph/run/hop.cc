@@ -71,7 +71,10 @@ class HopProducer final : public Producer {
     for (; begin < end; begin += run) {
       for (const Way& way : step_.ways) {
         ARROW_RETURN_NOT_OK(way.adjacency->Visit([&](const auto& lists) {
-          return Follow(lists, way, in, used, begin, std::min(end, begin + run), out);
+          const int64_t last = std::min(end, begin + run);
+          return step_.kind == Step::Kind::kClose
+                     ? Follow<true>(lists, way, in, used, begin, last, out)
+                     : Follow<false>(lists, way, in, used, begin, last, out);
         }));
       }
     }
@@ -79,14 +82,14 @@ class HopProducer final : public Producer {
   }
 
  private:
-  template <typename Lists>
-  Status Follow(const Lists& lists, const Way way, const Chunk& in, const UsedEdges& used,
-                int64_t first_unit, int64_t end_unit, RowMaker& out) const {
+  template <bool kCloses, typename Lists>
+  [[gnu::noinline]] Status Follow(const Lists& lists, const Way way, const Chunk& in,
+                                  const UsedEdges& used, int64_t first_unit, int64_t end_unit,
+                                  RowMaker& out) const {
     const int64_t begin = first_unit / kSlicesPerRow;
     const int64_t end = (end_unit + kSlicesPerRow - 1) / kSlicesPerRow;
     const ElementId* const from = in.ids[step_.from].data();
-    const ElementId* const to =
-        step_.kind == Step::Kind::kClose ? in.ids[step_.to].data() : nullptr;
+    const ElementId* const to = kCloses ? in.ids[step_.to].data() : nullptr;
     const bool may_repeat = !used.empty();
     uint32_t* const parents = out.parents.data();
     ElementId* const nodes = out.nodes.data();
@@ -100,8 +103,8 @@ class HopProducer final : public Producer {
     for (int64_t row = begin; row < end; ++row) {
       const uint64_t node = from[row] - first_from;
       if (node >= count) continue;
-      const uint64_t target = to != nullptr ? to[row] - way.first_node : 0;
-      if (to != nullptr) {
+      const uint64_t target = kCloses ? to[row] - way.first_node : 0;
+      if constexpr (kCloses) {
         if (sketch.RulesOut(node, target)) continue;
         const int64_t ahead = row + NeighbourSketch::kShortestRun;
         if (ahead < end && from[ahead] == from[row]) sketch.Describe(node, lists.Of(node));
@@ -111,9 +114,18 @@ class HopProducer final : public Producer {
         lists.PrefetchList(std::min(from[row + kPrefetchRows] - first_from, count));
       }
       const uint64_t loop = way.skips_loops ? node : kNoElement;
-      auto list = to != nullptr ? lists.Between(node, target) : lists.Of(node);
+      auto list = kCloses ? lists.Between(node, target) : lists.Of(node);
       if (row == begin || row + 1 == end) {
         list = Slices(list, first_unit - (row * kSlicesPerRow), end_unit - (row * kSlicesPerRow));
+      }
+      // Nothing to test, and room for all: the usual case.
+      if (!kCloses && !may_repeat && !way.skips_loops && size + std::ssize(list) < capacity) {
+        for (const auto next : list) {
+          parents[size] = row;
+          nodes[size] = way.first_node + next.node;
+          edges[size++] = way.first_edge + next.edge;
+        }
+        continue;
       }
       for (const auto next : list) {
         const ElementId edge = way.first_edge + next.edge;

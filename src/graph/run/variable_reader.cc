@@ -117,6 +117,20 @@ Result<const std::vector<ElementId>*> VariableReader::Select() {
 
 std::vector<VariableReader::Part> VariableReader::Split(std::span<const ElementId> ids) const {
   std::vector<Part> parts;
+  if (tables_.size() == 1 && !ids.empty()) {
+    // One pass is enough unless there is a null, which is of no table.
+    std::vector<uint64_t> numbers(ids.size());
+    const ElementId first = FirstOf(tables_[0]);
+    uint64_t all = 0;
+    for (size_t row = 0; row < ids.size(); ++row) {
+      numbers[row] = ids[row] ^ first;
+      all |= numbers[row];
+    }
+    if (TableOf(all) == 0) {
+      parts.push_back({.table = 0, .numbers = std::move(numbers)});
+      return parts;
+    }
+  }
   for (size_t i = 0; i < tables_.size(); ++i) {
     const auto is_here = [table = tables_[i]](ElementId id) { return TableOf(id) == table; };
     const auto count = static_cast<size_t>(std::ranges::count_if(ids, is_here));
@@ -152,25 +166,30 @@ Result<std::vector<uint32_t>> VariableReader::Test(std::span<const ElementId> id
 Result<expr::Vector> VariableReader::Read(const Variable& property, Part& part) const {
   const GraphTable& table = sources_.tables[tables_[part.table]];
   const int column = property.columns[part.table];
-  ArrayPtr values;
+  expr::Vector values;
   if (table.IsNodeKey(column)) {
-    ARROW_ASSIGN_OR_RAISE(values, sources_.loaded[tables_[part.table]]->KeysOf(part.numbers));
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr keys,
+                          sources_.loaded[tables_[part.table]]->KeysOf(part.numbers));
+    values = expr::Vector::Flat(std::move(keys));
   } else {
     const ElementReader& reader = *readers_[part.table];
     if (!part.stored.store) {
       ARROW_ASSIGN_OR_RAISE(part.stored, reader.Fetch(part.numbers, sources_.operation));
     }
-    ARROW_ASSIGN_OR_RAISE(
-        values, StoredValues(*part.stored.store, reader.PlaceOf(column), part.stored.slots));
+    const auto& [store, slots] = part.stored;
+    if (property.only_nulls)
+      return StoredNulls(*store, reader.PlaceOf(column), slots).Map(expr::Vector::Flat);
+    ARROW_ASSIGN_OR_RAISE(values, StoredVector(*store, reader.PlaceOf(column), slots));
   }
   if (property.kind == Variable::Kind::kEndNode) {
     const int end = table.ends[property.end];
-    ARROW_ASSIGN_OR_RAISE(auto nodes, sources_.loaded[end]->FindNodes(expr::Vector::Flat(values)));
+    ARROW_ASSIGN_OR_RAISE(auto nodes, sources_.loaded[end]->FindNodes(values));
     for (ElementId& node : nodes) node |= FirstOf(end);
     return VectorOfIds(std::move(nodes));
   }
-  if (values->type->Equals(*property.type.arrow)) return expr::Vector::Flat(std::move(values));
-  return types::Cast(values, property.type.arrow, types::CastPolicy::kSql).Map(expr::Vector::Flat);
+  if (values.type()->Equals(*property.type.arrow)) return values;
+  ARROW_ASSIGN_OR_RAISE(const ArrayPtr flat, values.Flatten());
+  return types::Cast(flat, property.type.arrow, types::CastPolicy::kSql).Map(expr::Vector::Flat);
 }
 
 Result<expr::Vector> VariableReader::Read(const Variable& property, std::span<Part> parts,

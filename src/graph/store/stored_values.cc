@@ -1,12 +1,16 @@
 #include "graph/store/stored_values.h"
 
+#include <arrow/buffer.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 
+#include <algorithm>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "expr/vector.h"
+#include "graph/values/arrays.h"
+#include "runtime/buffer_pool.h"
 #include "types/array_writer.h"
 
 namespace skipstone::graph {
@@ -29,7 +33,7 @@ void ReadSlots(const types::CellReader* readers, std::span<const scan::Slot> slo
 
 Result<ArrayPtr> StoredTexts(const types::CellReader* readers, std::span<const scan::Slot> slots,
                              const TypePtr& type) {
-  ARROW_ASSIGN_OR_RAISE(auto out, types::BytesWriter::Make(type, std::ssize(slots)));
+  types::NullMask out(std::ssize(slots));
   // Finding them all first lets the misses of the cache overlap.
   std::vector<std::string_view> texts(slots.size());
   size_t bytes = 0;
@@ -38,12 +42,17 @@ Result<ArrayPtr> StoredTexts(const types::CellReader* readers, std::span<const s
     bytes += texts[i].size();
     __builtin_prefetch(texts[i].data());
   });
-  out.Reserve(bytes);
-  for (const std::string_view text : texts) {
-    out.Append(text);
-    ARROW_RETURN_NOT_OK(out.EndRow());
+  if (bytes > INT32_MAX) return Status::CapacityError("the text of one batch would exceed 2 GiB");
+  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> data,
+                        arrow::AllocateBuffer(static_cast<int64_t>(bytes), runtime::BufferPool()));
+  std::vector<int32_t> offsets(texts.size() + 1);
+  char* const start = data->mutable_data_as<char>();
+  char* next = start;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    next = std::ranges::copy(texts[i], next).out;
+    offsets[i + 1] = static_cast<int32_t>(next - start);
   }
-  return out.Finish();
+  return out.Wrap(type, {nullptr, arrow::Buffer::FromVector(std::move(offsets)), std::move(data)});
 }
 
 template <typename T>
@@ -85,6 +94,25 @@ Result<ArrayPtr> StoredValues(const scan::RowStore& store, int column,
   ARROW_ASSIGN_OR_RAISE(const ArrayPtr taken, store.Take(column, slots));
   ARROW_ASSIGN_OR_RAISE(const expr::Vector values, expr::Vector::Of(taken));
   return values.Flatten();
+}
+
+Result<expr::Vector> StoredVector(const scan::RowStore& store, int column,
+                                  std::span<const scan::Slot> slots) {
+  ArrayPtr texts = store.whole(column);
+  if (!texts && store.num_chunks() == 1 &&
+      arrow::is_binary_like(store.array(column, 0)->type->id())) {
+    texts = store.array(column, 0);
+  }
+  if (!texts) return StoredValues(store, column, slots).Map(expr::Vector::Flat);
+  return expr::Vector::Selected(
+      std::move(texts), ArrayOf(arrow::int32(), std::vector<int32_t>(slots.begin(), slots.end())));
+}
+
+Result<ArrayPtr> StoredNulls(const scan::RowStore& store, int column,
+                             std::span<const scan::Slot> slots) {
+  ARROW_ASSIGN_OR_RAISE(auto out, types::FixedWriter::Make(arrow::boolean(), std::ssize(slots)));
+  ReadSlots(store.readers(column), slots, out, [](int64_t, const auto&, uint32_t) {});
+  return out.Finish();
 }
 
 }  // namespace skipstone::graph

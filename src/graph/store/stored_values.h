@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "expr/vector.h"
 #include "scan/row_store.h"
 
 namespace skipstone::graph {
@@ -10,5 +11,13 @@ namespace skipstone::graph {
 // As RowStore::Take(), but never a dictionary, and quick where the rows lie in many chunks.
 Result<ArrayPtr> StoredValues(const scan::RowStore& store, int column,
                               std::span<const scan::Slot> slots);
+
+// The same, but text is left where it is if that can be done.
+Result<expr::Vector> StoredVector(const scan::RowStore& store, int column,
+                                  std::span<const scan::Slot> slots);
+
+// Booleans that are null where the values are. REQUIRES: the column holds text.
+Result<ArrayPtr> StoredNulls(const scan::RowStore& store, int column,
+                             std::span<const scan::Slot> slots);
 
 }  // namespace skipstone::graph
