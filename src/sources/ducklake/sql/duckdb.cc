@@ -1,8 +1,7 @@
 #include "sources/ducklake/sql/duckdb.h"
 
-#include <linux/close_range.h>
 #include <pthread.h>
-#include <sys/syscall.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -49,10 +48,14 @@ Status SeparateThisThread() {
   sigset_t signals;
   sigfillset(&signals);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);  // A handler may write to a descriptor.
-  if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0) {
+  // Containers often forbid the second call, and kernels before 5.9 lack the first.
+  constexpr int kCloseRange = 436;
+  constexpr unsigned kUnshareFirst = 2;
+  if (syscall(kCloseRange, STDERR_FILENO + 1, ~0U, kUnshareFirst) == 0 ||
+      unshare(CLONE_FILES) == 0) {
     return Status::OK();
   }
-  return Status::IOError("a catalog in a DuckDB file needs close_range() of Linux 5.9: ",
+  return Status::IOError("a catalog in a DuckDB file needs close_range() or unshare(): ",
                          std::generic_category().message(errno));
 }
 
