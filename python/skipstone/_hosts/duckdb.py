@@ -38,7 +38,10 @@ def relation(
     alias, shown = scan.alias, []
     for index, name in enumerate(scan.columns[1:]):
         column = duckdb.ColumnExpression(alias, name)
-        shown.append(restores[index](column).alias(name) if index in restores else column)
+        if index in restores:
+            column = restores[index](column)
+        # DuckDB calls a column without a name after its place, which the added one has moved.
+        shown.append(column.alias(name if source.schema.field(index).name else f"v{index}"))
     return scan.project(*shown)
 
 

@@ -65,8 +65,7 @@ std::optional<int32_t> BucketCount(std::string_view transform) {
 }
 
 int32_t BucketFor(const types::ValueView& value, const arrow::DataType& type, int32_t buckets) {
-  return static_cast<int32_t>(Murmur3(HashedBytes(value, types::StorageOf(type))) & 0x7FFFFFFFU) %
-         buckets;
+  return static_cast<int32_t>(Murmur3(HashedBytes(value, type)) & 0x7FFFFFFFU) % buckets;
 }
 
 std::optional<int32_t> BucketOf(const types::ValueView& value, const arrow::DataType& type,

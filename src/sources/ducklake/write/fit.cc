@@ -98,6 +98,10 @@ Result<TypePtr> LakeType(const TypePtr& type) {
     default:
       if (!arrow::is_decimal(type->id())) return type;
       const auto& decimal = static_cast<const arrow::DecimalType&>(*type);
+      if (decimal.precision() > arrow::Decimal128Type::kMaxPrecision) {
+        return Misfit("the type ", *type,
+                      " cannot be stored in a lake, whose decimals have at most 38 digits");
+      }
       stored = CatalogType(Concat("decimal(", decimal.precision(), ",", decimal.scale(), ")"));
   }
   if (stored) return stored;

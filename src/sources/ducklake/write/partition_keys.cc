@@ -106,8 +106,7 @@ Result<ArrayPtr> Transform(ArrayPtr values, const std::string& transform) {
   if (types::DomainOf(*values->type) == types::Domain::kNone) {
     ARROW_ASSIGN_OR_RAISE(values, DisplayTexts(*values));
   }
-  if (transform == "identity")
-    return types::WithType(values, types::WithoutExtension(values->type));
+  if (transform == "identity") return values;
   const arrow::DataType& type = *values->type;
   const types::ValueType traits = types::ValueTypeOf(type);
   const std::optional<int32_t> buckets = BucketCount(transform);
