@@ -87,7 +87,7 @@ void KeyLookup<View>::HashPoints() {
 }
 
 template <typename View>
-[[gnu::always_inline]] inline Outcome KeyLookup<View>::At(View key) const {
+inline Outcome KeyLookup<View>::At(View key) const {
   if (slots_.empty()) {
     for (size_t i = 0; i < points_.size(); ++i) {
       if (points_[i] == key) return point_outcomes_[i];

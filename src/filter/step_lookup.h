@@ -21,7 +21,7 @@ class KeyLookup {
   template <typename Key>
   explicit KeyLookup(const Steps<Key>& steps);
 
-  Outcome At(View key) const;
+  [[gnu::always_inline]] inline Outcome At(View key) const;
 
  private:
   void HashPoints();

@@ -23,6 +23,7 @@ constexpr double kKeysInList = 10;
 constexpr double kMakeRow = 3;
 constexpr double kFindList = 4;
 constexpr double kCacheMiss = 8;
+constexpr double kMissesPerRead = 2;  // Unlike a hop, a read of properties fetches nothing ahead.
 constexpr double kSearchList = 20;
 constexpr double kTestInOrder = 3;
 constexpr double kTestInFile = 8;
@@ -100,7 +101,7 @@ class OrderBuilder {
     // A search for the shortest paths needs both its ends.
     while (const std::optional<Move> move = BestMove(true)) Make(*move);
     for (const int variable : match_.elements) {
-      order_.cost += rows_ * plan_.elements[variable].read_at_end * Miss(variable);
+      order_.cost += rows_ * plan_.elements[variable].read_at_end * kMissesPerRead * Miss(variable);
     }
     if (order_.samples[first_].empty() && rows_ > 0) order_.cost *= kUnsampledMargin;
     return std::move(order_);

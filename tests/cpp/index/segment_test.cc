@@ -101,8 +101,8 @@ TEST(Segment, KeepsFiltersOfManySizesApart) {
 TEST(RecordBuilder, CutsZonesAcrossBatches) {
   const IndexDefinition definition = {.zone_rows = 3};
   RecordBuilder builder(definition, types::Domain::kBytes);
-  builder.Add(*Json(arrow::utf8(), R"(["m", "b"])")->data());
-  builder.Add(*Json(arrow::utf8(), R"(["unseen", "x", null, ""])")->Slice(1)->data());
+  builder.Add(*filter::Json(arrow::utf8(), R"(["m", "b"])")->data());
+  builder.Add(*filter::Json(arrow::utf8(), R"(["unseen", "x", null, ""])")->Slice(1)->data());
   const FileRecord record = builder.Finish();
   prune::Evidence zones(types::Domain::kBytes, 2);
   ReadZones(definition, {.rows = record.rows, .zones = record.zones}, zones, 0);

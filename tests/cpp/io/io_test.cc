@@ -29,7 +29,7 @@ TEST(RangeReader, MergesNeighboursAndLeavesGapsUnread) {
   std::string bytes(1 << 20, '.');
   bytes.replace(100, 3, "one").replace(900, 3, "two").replace(500'000, 3, "far");
   Operation operation(nullptr);
-  InputFile file(Identify(scratch.WriteBytes("f", bytes)), operation);
+  InputFile file(skipstone::Identify(scratch.WriteBytes("f", bytes)), operation);
   RangeReader reader(file);
   reader.Expect({{500'000, 3}, {900, 3}, {100, 3}});
   EXPECT_EQ(operation.stats().read_calls, 0);
@@ -44,7 +44,7 @@ TEST(RangeReader, MergesNeighboursAndLeavesGapsUnread) {
 TEST(InputFile, RefusesRangesOutsideTheFileAndNoticesChanges) {
   const Scratch scratch;
   Operation operation(nullptr);
-  InputFile file(Identify(scratch.WriteBytes("f", "12345678")), operation);
+  InputFile file(skipstone::Identify(scratch.WriteBytes("f", "12345678")), operation);
   for (const ByteRange range : {ByteRange{-1, 2}, {4, 5}, {0, -1}, {INT64_MAX, INT64_MAX}}) {
     EXPECT_TRUE(FailsWith(file.Read(range), "it is corrupt"));
   }

@@ -1,4 +1,6 @@
+#include <arrow/array.h>
 #include <arrow/json/from_string.h>
+#include <arrow/scalar.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>

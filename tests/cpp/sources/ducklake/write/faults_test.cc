@@ -74,7 +74,7 @@ int FaultyOpen(const char* path, int flags, ...) {
 ssize_t FaultyWrite(int descriptor, const void* bytes, size_t size) {
   if (armed && PathOf(descriptor).ends_with(".parquet")) {
     if (Fails()) return -1;
-    unsynced.insert({PathOf(descriptor), io::ParentFolder(PathOf(descriptor))});
+    unsynced.insert({PathOf(descriptor), skipstone::io::ParentFolder(PathOf(descriptor))});
   }
   return Real<decltype(FaultyWrite)>("write")(descriptor, bytes, size);
 }
