@@ -25,7 +25,7 @@ TEST(CypherParser, OperatorsBindAsInCypher) {
       {"[x IN l WHERE x:A | b]", "[x IN l WHERE (x:A) | (b)]"},
       {"(a) - -1", "a - (-1)"},
       {"a<-1", "a < (-1)"},
-      {"a IS NOT NULL // why\n", "NOT /* so */ (a IS NULL)"},
+      {"a IS NOT NULL // why\n", "(a) /* so */ IS NOT NULL"},
   };
   for (const auto& [bare, parenthesized] : cases) {
     EXPECT_TRUE(Parsed(bare).Equals(Parsed(parenthesized))) << bare;
