@@ -52,7 +52,7 @@ def _skipstone(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Filtered scans and row lookups on Parquet and DuckLake that read only what they need.
+    """Scans and row lookups on Parquet, DuckLake and Lance that read only what they need.
 
     \b
     Examples:
