@@ -153,6 +153,7 @@ struct RowEvaluator {
 
   Status operator()(const ExprTest& test) const {
     std::vector<ArrayPtr> inputs;
+    inputs.reserve(test.inputs.size());
     for (const ExprTest::Input& input : test.inputs) inputs.push_back(columns[input.column.index]);
     if (test.preimage.empty()) {
       if (!needed.empty()) std::ranges::fill(out, codes[Outcome::kNull]);

@@ -14,7 +14,7 @@ namespace {
 // A selection stays one, as a dictionary, so that each of its entries is tested once.
 Result<ArrayPtr> ArrayOfVector(const expr::Vector& vector) {
   if (!vector.is_selected()) return vector.Flatten();
-  const ArrayPtr encoded = vector.indices()->Copy();
+  ArrayPtr encoded = vector.indices()->Copy();
   encoded->type = arrow::dictionary(arrow::int32(), vector.type());
   encoded->dictionary = vector.values();
   return encoded;

@@ -1,6 +1,7 @@
 #include "hosts/host_columns.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <span>
 #include <utility>

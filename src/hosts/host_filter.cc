@@ -3,6 +3,7 @@
 #include <arrow/array/array_nested.h>
 #include <arrow/compute/api_vector.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <array>

@@ -14,10 +14,6 @@
 #include "index/index_folder.h"
 #include "runtime/operation.h"
 
-namespace skipstone::parquet {
-class FileSchema;
-}
-
 namespace skipstone::index {
 
 struct LoadedSegment {

@@ -107,9 +107,10 @@ class HashGrouper final : public Grouper {
 
   Result<std::vector<expr::Vector>> Read(int64_t begin, int64_t end) const override {
     std::vector<expr::Vector> columns;
-    const auto add = [&](Result<ArrayPtr> array) {
-      if (array.ok()) columns.push_back(expr::Vector::Flat(*std::move(array)));
-      return array.status();
+    const auto add = [&](Result<ArrayPtr> array) -> Status {
+      ARROW_RETURN_NOT_OK(array);
+      columns.push_back(expr::Vector::Flat(*std::move(array)));
+      return Status::OK();
     };
     for (int i = 0; i < grouping_.num_keys; ++i) {
       const TypePtr& type = grouping_.types[i];

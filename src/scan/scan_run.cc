@@ -33,7 +33,7 @@ class ScanRun final : public ScheduledRun {
   }
 
  private:
-  Result<std::shared_ptr<arrow::RecordBatch>> Next() override { return scheduler_->Next(); }
+  Result<std::shared_ptr<arrow::RecordBatch>> NextBatch() override { return scheduler_->Next(); }
 
   void Resume() override {
     auto scheduler = std::make_shared<Scheduler>(query_, table_, task_, operation_);

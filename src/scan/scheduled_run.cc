@@ -60,7 +60,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> ScheduledRun::Pull() {
   }
   std::shared_ptr<arrow::RecordBatch> batch;
   if (rows_left() > 0) {
-    ARROW_ASSIGN_OR_RAISE(batch, CatchExceptions([&] { return Next(); }));
+    ARROW_ASSIGN_OR_RAISE(batch, CatchExceptions([&] { return NextBatch(); }));
   }
   if (!batch) {
     finished_ = true;

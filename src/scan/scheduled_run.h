@@ -30,7 +30,7 @@ class ScheduledRun : public Run {
                std::shared_ptr<Context> context);
 
   // Null at the end. It may pass the limit.
-  virtual Result<std::shared_ptr<arrow::RecordBatch>> Next() = 0;
+  virtual Result<std::shared_ptr<arrow::RecordBatch>> NextBatch() = 0;
   // Whether it could go on in other files without giving a row twice.
   virtual bool CanResume() const { return rows_given_ == 0; }
   // Goes on in a new table_, from the start if rows_given_ is 0.

@@ -1,5 +1,7 @@
 #include "table/delete_file.h"
 
+#include <arrow/array/data.h>
+
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>

@@ -42,7 +42,7 @@ struct JsonTape : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonTape> {
     return true;
   }
 
-  // What rapidjson calls.
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): that is how rapidjson calls them.
   bool Null() { return Add(Kind::kWord, "null"); }
   bool Bool(bool value) { return Add(Kind::kWord, value ? "true" : "false"); }
   bool RawNumber(const char* text, size_t size, bool) { return Add(Kind::kNumber, {text, size}); }
@@ -51,6 +51,7 @@ struct JsonTape : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonTape> {
   bool StartArray() { return Open(Kind::kArray); }
   bool EndObject(size_t count) { return Close(Kind::kEndObject, count); }
   bool EndArray(size_t count) { return Close(Kind::kEndArray, count); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   std::vector<Token> tokens;
   std::vector<size_t> open;

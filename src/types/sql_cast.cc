@@ -256,13 +256,12 @@ class SqlCaster {
     const ListReader lists(*values_);
     ListWriter out(values_->length);
     for (int64_t row = 0; row < out.rows(); out.EndRow(), ++row) {
-      if (values_->IsNull(row)) {
-        out.SetNull(row);
-      } else if (!is_fixed ||
-                 lists[row].size() ==
-                     static_cast<const arrow::FixedSizeListType&>(*type_).list_size()) {
+      const bool is_null = values_->IsNull(row);
+      if (!is_null &&
+          (!is_fixed ||
+           lists[row].size() == static_cast<const arrow::FixedSizeListType&>(*type_).list_size())) {
         out.Pick(lists[row]);
-      } else if (or_null_) {
+      } else if (is_null || or_null_) {
         out.SetNull(row);
       } else {
         return Error(ErrorKind::kFilter, "cannot cast a list of ", lists[row].size(), " values to ",
@@ -279,7 +278,7 @@ class SqlCaster {
   Result<ArrayPtr> ToStructs() const {
     NullMask nulls(values_->length);
     nulls.AddNullsOf(*values_);
-    const ArrayPtr structs = nulls.Wrap(type_, {nullptr});
+    ArrayPtr structs = nulls.Wrap(type_, {nullptr});
     for (const auto& field : type_->fields()) {
       const auto& given = static_cast<const arrow::StructType&>(*values_->type);
       ARROW_ASSIGN_OR_RAISE(const ArrayPtr part,

@@ -109,7 +109,7 @@ Result<TypePtr> ParseTypeName(std::string_view text) {
   }
   const size_t open = text.ends_with(')') ? text.find('(') : std::string_view::npos;
   const std::string_view name = TrimSpaces(text.substr(0, open));
-  if (const TypePtr type = FindTypeName(name)) {
+  if (TypePtr type = FindTypeName(name)) {
     if (open == std::string_view::npos) return type;
     return WithSizes(type, text.substr(open + 1, text.size() - open - 2));
   }

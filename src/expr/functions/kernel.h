@@ -54,12 +54,16 @@ class Cells {
   int64_t mask_;
 };
 
-class Lists : public types::ListReader {
+class Lists {
  public:
-  explicit Lists(const Vector& arg) : ListReader(*arg.values()), mask_(RowMaskOf(arg)) {}
-  Range operator[](int64_t row) const { return ListReader::operator[](row & mask_); }
+  using Range = types::ListReader::Range;
+
+  explicit Lists(const Vector& arg) : lists_(*arg.values()), mask_(RowMaskOf(arg)) {}
+  const ArrayPtr& elements() const { return lists_.elements(); }
+  Range operator[](int64_t row) const { return lists_[row & mask_]; }
 
  private:
+  types::ListReader lists_;
   int64_t mask_;
 };
 

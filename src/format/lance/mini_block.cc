@@ -50,7 +50,8 @@ class MiniBlockPage final : public Page {
       work.ranges.push_back({offsets_[chunk], offsets_[chunk + 1] - offsets_[chunk]});
     };
     for (int64_t chunk = 0, done = 0; done < rows.count;) {
-      if (rows[done] >= first_rows[chunk + 1] && rows[done] >= first_rows[++chunk + 1]) {
+      if (rows[done] >= first_rows[chunk + 1]) ++chunk;
+      if (rows[done] >= first_rows[chunk + 1]) {
         chunk = std::upper_bound(first_rows.begin() + chunk, first_rows.end(), rows[done]) -
                 first_rows.begin() - 1;
       }

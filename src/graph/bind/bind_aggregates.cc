@@ -74,7 +74,7 @@ Result<Value> ScopeBinder::BindAggregate(const Expr& call) {
   if (distinct || kind == kMinimum || kind == kMaximum) {
     ARROW_RETURN_NOT_OK(ValueBuilder::CheckComparable(argument.type));
   }
-  ARROW_ASSIGN_OR_RAISE(const Value result, AddAggregate(kind, argument, distinct));
+  ARROW_ASSIGN_OR_RAISE(Value result, AddAggregate(kind, argument, distinct));
   if (kind != kCollect || name == "collect()") return result;
 
   ARROW_ASSIGN_OR_RAISE(const Value floats, values_.Convert(result, arrow::list(arrow::float64())));

@@ -203,7 +203,7 @@ Result<Value> ScopeBinder::BindMap(const Expr& map, std::vector<std::string> key
 }
 
 Result<Value> ScopeBinder::BindMapProjection(const Expr& call) {
-  ARROW_ASSIGN_OR_RAISE(const Value owner, BindValue(call.args()[0]));
+  ARROW_ASSIGN_OR_RAISE(Value owner, BindValue(call.args()[0]));
   if (owner.type.is_null()) return owner;
   std::vector<std::string> keys;
   Values values;
@@ -237,7 +237,7 @@ Result<std::vector<int>> ScopeBinder::TablesNamed(std::span<const std::string> n
 }
 
 Result<Value> ScopeBinder::BindLabelTest(const Expr& call) {
-  ARROW_ASSIGN_OR_RAISE(const Value element, BindValue(call.args()[0]));
+  ARROW_ASSIGN_OR_RAISE(Value element, BindValue(call.args()[0]));
   ARROW_RETURN_NOT_OK(ValueBuilder::Expect(element, &CypherType::is_element, "a node"));
   if (element.type.is_null()) return element;
   std::vector<std::string> labels;
@@ -273,7 +273,7 @@ Result<Value> ScopeBinder::BindComprehension(const Expr& call) {
 Result<Value> ScopeBinder::BindReduce(const Expr& call) {
   const std::span<const Expr> args = call.args();
   ARROW_ASSIGN_OR_RAISE(Value first, BindValue(args[1]));
-  ARROW_ASSIGN_OR_RAISE(const Value list, BindLoopList(args[3]));
+  ARROW_ASSIGN_OR_RAISE(Value list, BindLoopList(args[3]));
   ARROW_ASSIGN_OR_RAISE(const int item, values_.AddItem(list));
   if (list.type.is_null()) return list;
   // The total is widened until it holds whatever the next one can be.

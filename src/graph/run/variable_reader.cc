@@ -154,7 +154,10 @@ Result<std::vector<uint32_t>> VariableReader::Test(std::span<const ElementId> id
   std::vector<uint8_t> passed;
   for (const Part& part : Split(ids)) {
     ARROW_ASSIGN_OR_RAISE(auto flags, readers_[part.table]->Test(part.numbers, sources_.operation));
-    if (part.rows.empty()) passed = std::move(flags);
+    if (part.rows.empty()) {
+      passed = std::move(flags);
+      break;
+    }
     passed.resize(ids.size());
     for (size_t i = 0; i < part.rows.size(); ++i) passed[part.rows[i]] = flags[i];
   }

@@ -70,7 +70,7 @@ class FeedRun final : public scan::ScheduledRun {
     files_done_ = 0;
   }
 
-  Result<std::shared_ptr<arrow::RecordBatch>> Next() override {
+  Result<std::shared_ptr<arrow::RecordBatch>> NextBatch() override {
     for (;;) {
       ARROW_RETURN_NOT_OK(operation_.Poll());
       if (!sorter_.empty()) return sorter_.Next();

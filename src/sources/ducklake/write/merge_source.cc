@@ -137,6 +137,7 @@ Result<std::vector<expr::Vector>> MergeSource::KeysOf(const arrow::ArrayDataVect
 
 Filter MergeSource::Candidates() const {
   std::vector<Expr> tests;
+  tests.reserve(keys_.size());
   for (const size_t key : keys_) {
     tests.push_back(Expr::Call("in_list", {Expr::Column({table_.columns[key].field->name()}),
                                            Expr::List(arrow::MakeArray(columns_[key]))}));
