@@ -1,7 +1,6 @@
 #include "table/delete_file.h"
 
 #include <arrow/array/data.h>
-
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
