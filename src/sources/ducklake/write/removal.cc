@@ -49,9 +49,10 @@ Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data
   for (size_t first = 0; first < positions.size(); first += kBatchRows) {
     ARROW_RETURN_NOT_OK(write.operation().Poll());
     const size_t rows = std::min(kBatchRows, positions.size() - first);
-    arrow::ArrayDataVector columns = {paths->data()->Slice(0, rows),
-                                      Viewing(positions.subspan(first, rows))};
-    if (!snapshots.empty()) columns.push_back(Viewing(snapshots.subspan(first, rows)));
+    arrow::ArrayDataVector columns(snapshots.empty() ? 2 : 3);
+    columns[0] = paths->data()->Slice(0, rows);
+    columns[1] = Viewing(positions.subspan(first, rows));
+    if (!snapshots.empty()) columns[2] = Viewing(snapshots.subspan(first, rows));
     ARROW_RETURN_NOT_OK(writer.Add(columns));
   }
   std::vector<NewDataFile> written;
