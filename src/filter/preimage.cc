@@ -15,19 +15,16 @@
 #include "runtime/operation.h"
 #include "types/cell_reader.h"
 #include "types/keys.h"
+#include "types/numbers.h"
 
 namespace skipstone::filter {
 namespace {
 
 using types::Int128;
+using types::KeyRange;
 
 // Each cut takes about 64 calls of the function, so a longer list would cost more than it saves.
 constexpr size_t kMaxCutsToBisect = 256 << 10;
-
-struct KeyRange {
-  Int128 first;
-  Int128 last;
-};
 
 Int128 Midpoint(Int128 a, Int128 b) { return (a >> 1) + (b >> 1) + (a & b & 1); }
 
@@ -43,26 +40,14 @@ std::optional<bool> RisesWithColumn(const expr::BoundExpr& function) {
 }
 
 // The keys that functions are monotone on: all that the type holds but NaN and the infinities.
-KeyRange FiniteKeys(const arrow::DataType& storage, const types::ValueType& type) {
-  Int128 most = type.highest;
-  if (type.domain == types::Domain::kFloat) {
-    constexpr double kMostHalfFloat = 65504;
-    most = types::FloatKey(storage.id() == arrow::Type::DOUBLE  ? std::numeric_limits<double>::max()
-                           : storage.id() == arrow::Type::FLOAT ? std::numeric_limits<float>::max()
-                                                                : kMostHalfFloat);
-  } else if (arrow::is_decimal(storage.id())) {
-    most = 0;
-    for (int digits = static_cast<const arrow::DecimalType&>(storage).precision(); digits > 0;
-         --digits) {
-      most = 10 * most + 9;
-    }
-  } else if (types::IsInstant(type.kind)) {
-    --most;
-  } else if (type.kind == types::ValueKind::kTime) {
-    return {0, types::kNanosPerDay / type.tick_nanos};
-  } else {
-    return {type.lowest, type.highest};
-  }
+KeyRange MonotoneKeys(const arrow::DataType& storage, const types::ValueType& type) {
+  if (type.kind == types::ValueKind::kTime) return {0, types::kNanosPerDay / type.tick_nanos};
+  if (type.domain != types::Domain::kFloat) return types::FiniteKeysOf(storage);
+  constexpr double kMostHalfFloat = 65504;
+  const Int128 most =
+      types::FloatKey(storage.id() == arrow::Type::DOUBLE  ? std::numeric_limits<double>::max()
+                      : storage.id() == arrow::Type::FLOAT ? std::numeric_limits<float>::max()
+                                                           : kMostHalfFloat);
   return {-most, most};
 }
 
@@ -80,17 +65,18 @@ class PreimageSearch {
   // Any error but cancellation only means that there is no preimage.
   Result<Preimage> Run() {
     const types::ValueType& type = input_.column.type;
-    const KeyRange finite = FiniteKeys(types::StorageOf(*input_.type), type);
+    const KeyRange finite = MonotoneKeys(types::StorageOf(*input_.type), type);
     ARROW_ASSIGN_OR_RAISE(const KeyRange defined, FindDefinedKeys(finite));
     const bool floating = type.domain == types::Domain::kFloat;
     const bool instant = types::IsInstant(type.kind);
 
     if (floating || instant) AppendAlone(type.lowest);
     if (instant) AppendAlone(-type.highest);
-    if (finite.first < defined.first) Append(finite.first, on_result_.on_null, !function_.can_fail);
+    if (finite.lowest < defined.lowest)
+      Append(finite.lowest, on_result_.on_null, !function_.can_fail);
     ARROW_RETURN_NOT_OK(AppendDefined(defined));
-    if (defined.last < finite.last)
-      Append(defined.last + 1, on_result_.on_null, !function_.can_fail);
+    if (defined.highest < finite.highest)
+      Append(defined.highest + 1, on_result_.on_null, !function_.can_fail);
     if (floating) AppendAlone(types::kInfinityKey);
     if (floating || instant) AppendAlone(type.highest);
     if (instant && type.tick_nanos == 1) {
@@ -134,9 +120,9 @@ class PreimageSearch {
 
   // The keys on which the function gives a value. They are one range, which may be a narrow one.
   Result<KeyRange> FindDefinedKeys(KeyRange finite) {
-    std::vector<Int128> guesses = {0, finite.last, finite.first};
-    for (Int128 size = 1; size <= finite.last / 2; size *= 2) {
-      guesses.insert(guesses.end(), {size, std::max(-size, finite.first)});
+    std::vector<Int128> guesses = {0, finite.highest, finite.lowest};
+    for (Int128 size = 1; size <= finite.highest / 2; size *= 2) {
+      guesses.insert(guesses.end(), {size, std::max(-size, finite.lowest)});
     }
     const auto found = std::ranges::find_if(guesses, [&](Int128 key) { return IsDefinedAt(key); });
     if (found == guesses.end()) return Status::Invalid("no key was found that has a result");
@@ -152,22 +138,22 @@ class PreimageSearch {
       }
       return good;
     };
-    return KeyRange{edge(finite.first), edge(finite.last)};
+    return KeyRange{edge(finite.lowest), edge(finite.highest)};
   }
 
-  // For each cut of the result, the first key whose result lies past it, or keys.last + 1.
+  // For each cut of the result, the first key whose result lies past it, or keys.highest + 1.
   Result<std::vector<Int128>> BisectCuts(KeyRange keys) {
     const std::vector<Int128>& cuts = result_steps_.cuts;
     const bool floating = on_result_.column.type.domain == types::Domain::kFloat;
-    std::vector<Int128> low(cuts.size(), keys.first);
-    std::vector<Int128> high(cuts.size(), keys.last + 1);
+    std::vector<Int128> low(cuts.size(), keys.lowest);
+    std::vector<Int128> high(cuts.size(), keys.highest + 1);
     std::vector<Int128> middles(cuts.size() + 2);
-    middles[cuts.size()] = keys.first;  // NaN, which has no place in the order, would show here.
-    middles.back() = keys.last;
+    middles[cuts.size()] = keys.lowest;  // NaN, which has no place in the order, would show here.
+    middles.back() = keys.highest;
     do {
       ARROW_RETURN_NOT_OK(runtime::PollThisThread());
       for (size_t i = 0; i < cuts.size(); ++i) {
-        middles[i] = std::min(Midpoint(low[i], high[i]), keys.last);
+        middles[i] = std::min(Midpoint(low[i], high[i]), keys.highest);
       }
       ARROW_ASSIGN_OR_RAISE(const ArrayPtr results, ApplyToKeys(middles));
       const types::CellReader cells(*results);
@@ -190,10 +176,10 @@ class PreimageSearch {
     ARROW_ASSIGN_OR_RAISE(const std::vector<Int128> starts, BisectCuts(keys));
     const std::vector<Outcome>& outcomes = result_steps_.outcomes;
     const size_t count = starts.size();
-    Append(keys.first, rises_ ? outcomes.front() : outcomes.back(), true);
+    Append(keys.lowest, rises_ ? outcomes.front() : outcomes.back(), true);
     for (size_t passed = 1; passed <= count; ++passed) {
       const Int128 start = starts[rises_ ? passed - 1 : count - passed];
-      if (start > keys.last) break;
+      if (start > keys.highest) break;
       if (start < last_start_) return Status::Invalid("the function is not monotone");
       Append(start, outcomes[rises_ ? passed : count - passed], true);
     }
