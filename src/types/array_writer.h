@@ -86,7 +86,7 @@ class BytesWriter : public NullMask {
   }
   Status EndRow() {
     offsets_.push_back(static_cast<int32_t>(bytes_.length()));
-    return status_;
+    return status_.ok() ? Status::OK() : status_;  // Copying even an OK is a call.
   }
 
   Result<ArrayPtr> Finish();

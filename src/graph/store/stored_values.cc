@@ -1,16 +1,13 @@
 #include "graph/store/stored_values.h"
 
-#include <arrow/buffer.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 
-#include <algorithm>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "graph/values/arrays.h"
-#include "runtime/buffer_pool.h"
 #include "types/array_writer.h"
 
 namespace skipstone::graph {
@@ -33,7 +30,7 @@ void ReadSlots(const types::CellReader* readers, std::span<const scan::Slot> slo
 
 Result<ArrayPtr> StoredTexts(const types::CellReader* readers, std::span<const scan::Slot> slots,
                              const TypePtr& type) {
-  types::NullMask out(std::ssize(slots));
+  ARROW_ASSIGN_OR_RAISE(auto out, types::BytesWriter::Make(type, std::ssize(slots)));
   // Finding them all first lets the misses of the cache overlap.
   std::vector<std::string_view> texts(slots.size());
   size_t bytes = 0;
@@ -42,17 +39,12 @@ Result<ArrayPtr> StoredTexts(const types::CellReader* readers, std::span<const s
     bytes += texts[i].size();
     __builtin_prefetch(texts[i].data());
   });
-  if (bytes > INT32_MAX) return Status::CapacityError("the text of one batch would exceed 2 GiB");
-  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> data,
-                        arrow::AllocateBuffer(static_cast<int64_t>(bytes), runtime::BufferPool()));
-  std::vector<int32_t> offsets(texts.size() + 1);
-  char* const start = data->mutable_data_as<char>();
-  char* next = start;
-  for (size_t i = 0; i < texts.size(); ++i) {
-    next = std::ranges::copy(texts[i], next).out;
-    offsets[i + 1] = static_cast<int32_t>(next - start);
+  out.Reserve(bytes);
+  for (const std::string_view text : texts) {
+    out.Append(text);
+    ARROW_RETURN_NOT_OK(out.EndRow());
   }
-  return out.Wrap(type, {nullptr, arrow::Buffer::FromVector(std::move(offsets)), std::move(data)});
+  return out.Finish();
 }
 
 template <typename T>
