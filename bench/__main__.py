@@ -15,6 +15,7 @@ from .results import Store, table
 
 # Each is a module here with a function run(bench).
 SUITES = [
+    "first",
     "scan",
     "tpch",
     "memory",

@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import polars as pl
 
+from .answers import digest
+from .fresh import Fresh
 from .results import OURS, Result, spread
 
 THREADS = len(os.sched_getaffinity(0))
 # A peer whose best time is this many times the fastest peer's drops out after one timed round.
 _HOPELESS = 2
+# In new processes, where a round takes far longer than its query, only this many peers go on.
+_FINALISTS = 2
 # Answers with more rows than this are compared in the first two rounds only.
 _ALWAYS_CHECKED = 100_000
 
@@ -43,18 +46,6 @@ def touch(folder: Path) -> None:
             with path.open("rb", buffering=0) as file:
                 while file.readinto(buffer):
                     pass
-
-
-def digest(result: Any, *, ordered: bool = False) -> object:
-    """Equal for equal rows, in any order unless `ordered`."""
-    if callable(result):
-        result = result()
-    if isinstance(result, int):
-        return result
-    frame = result if isinstance(result, pl.DataFrame) else pl.DataFrame(result)
-    if ordered:
-        frame = frame.with_row_index("row number")
-    return frame.shape, frame.hash_rows().sum()
 
 
 def _size(result: Any) -> int:
@@ -116,11 +107,60 @@ class Bench:
         counted = {who: times[warm_ups:] for who, times in seconds.items()}
         return self.record(name, counted, target=target)
 
+    def first(
+        self,
+        name: str,
+        contenders: Mapping[str, Fresh],
+        *,
+        target: float | None,
+        files: Path,
+        draw: Callable[[random.Random], Any] = lambda _: None,
+        rounds: int = 5,
+        ordered: bool = False,
+        floor: Callable[[Any], float] | None = None,
+    ) -> dict[str, float]:
+        """As `compare`, but each query is the first of a new process.
+
+        An uncounted trial compares every row of all answers, and picks the fastest peers.
+        The rounds compare numbers of rows. `floor` gives the least seconds that an argument allows.
+        """
+        if not self.wants(name):
+            return {}
+        print(f"\n{name}", flush=True)
+        touch(files)
+        chance = random.Random(name)
+
+        def play(playing: list[str], argument: Any, hashed: bool) -> dict[str, float]:
+            turns = {
+                who: contenders[who].run(argument, hashed=hashed, ordered=ordered)
+                for who in chance.sample(playing, len(playing))
+            }
+            if len({answer for _, answer in turns.values()}) > 1:
+                raise SystemExit(f"{name}: the answers differ: {turns}")
+            return {who: seconds for who, (seconds, _) in turns.items()}
+
+        argument = draw(chance)
+        trial = play(list(contenders), argument, hashed=True)
+        peers = sorted(trial.keys() - {OURS}, key=trial.__getitem__)
+        print("  trial:", ", ".join(f"{who} {1000 * trial[who]:.0f}" for who in peers), flush=True)
+        finalists = [who for who in peers[:_FINALISTS] if trial[who] < _HOPELESS * trial[peers[0]]]
+        timed = [
+            play([OURS, *finalists], draw(chance), hashed=False)
+            for _ in range(self.rounds or rounds)
+        ]
+        seconds = {who: [times[who] for times in timed] for who in timed[0]}
+        return self.record(name, seconds, target=target, floor=floor and floor(argument))
+
     def record(
-        self, name: str, seconds: Mapping[str, list[float]], *, target: float | None
+        self,
+        name: str,
+        seconds: Mapping[str, list[float]],
+        *,
+        target: float | None,
+        floor: float | None = None,
     ) -> dict[str, float]:
         """Reports and saves a case that has been timed, and returns each contender's median."""
-        result = Result(name, dict(seconds), target, self.setting)
+        result = Result(name, dict(seconds), target, self.setting, floor)
         for who in sorted(seconds, key=result.median):
             print(f"  {who:<34} {spread(seconds[who])} ms", flush=True)
         self.results.append(result)

@@ -22,6 +22,7 @@ class Result:
     seconds: dict[str, list[float]]  # By contender, of whom one is OURS.
     target: float | None
     setting: str  # The machine and the peers' versions.
+    floor: float | None = None  # Seconds to read and decompress the needed pages, and no more.
 
     def median(self, who: str) -> float:
         return statistics.median(self.seconds[who])
@@ -44,14 +45,14 @@ class Result:
 
 
 def table(results: Iterable[Result]) -> str:
-    lines = ["| Work | Skipstone, ms | Fastest peer | Peer, ms | Ratio | Target |"]
-    lines.append("| --- " * 6 + "|")
+    lines = ["| Work | Skipstone, ms | Fastest peer | Peer, ms | Ratio | Floor's share | Target |"]
+    lines.append("| --- " * 7 + "|")
     for result in results:
         goal = "" if result.target is None else f"{result.target:g}x" + ", missed" * result.missed
         ours, theirs = (spread(result.seconds[who]) for who in (OURS, result.peer))
-        lines.append(
-            f"| {result.name} | {ours} | {result.peer} | {theirs} | {result.ratio_text} | {goal} |"
-        )
+        share = f"{result.floor / result.median(OURS):.0%}" if result.floor else ""
+        cells = [result.name, ours, result.peer, theirs, result.ratio_text, share, goal]
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 

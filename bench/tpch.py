@@ -29,10 +29,15 @@ _TARGET_MEAN = 1.5
 _MODES = ["AIR", "FOB", "MAIL", "RAIL", "REG AIR", "SHIP", "TRUCK"]
 
 
-def _generate(folder: Path) -> None:
-    program = Path(sys.executable).with_name("tpchgen-cli")
-    options = [f"--scale-factor={SCALE}", "--tables=lineitem", f"--output-dir={folder}"]
-    subprocess.run([program, "parquet", "--quiet", *options], check=True)
+def generated(root: Path, table: str) -> Path:
+    """The folder of one table, as `tpchgen-cli` writes it."""
+
+    def write(folder: Path) -> None:
+        program = Path(sys.executable).with_name("tpchgen-cli")
+        options = [f"--scale-factor={SCALE}", f"--tables={table}", f"--output-dir={folder}"]
+        subprocess.run([program, "parquet", "--quiet", *options], check=True)
+
+    return data.kept(root / f"tpch-{table}", write)
 
 
 def _write_by_duckdb(source: Path, folder: Path) -> None:
@@ -48,7 +53,7 @@ def _write_by_pyarrow(source: Path, folder: Path) -> None:
 
 def lineitem(root: Path) -> dict[str, Path]:
     """By writer. Each has its defaults, but for the page index that pyarrow is asked for."""
-    source = data.kept(root / "tpch-generated", _generate) / "lineitem.parquet"
+    source = generated(root, "lineitem") / "lineitem.parquet"
     return {
         writer: data.kept(root / f"tpch-{writer.lower()}", partial(write, source))
         for writer, write in [("DuckDB", _write_by_duckdb), ("pyarrow", _write_by_pyarrow)]
@@ -79,12 +84,12 @@ def _months(year: int, month: int, count: int) -> tuple[datetime.date, datetime.
     return datetime.date(year, month, 1), end - datetime.timedelta(days=1)
 
 
-def _q1(chance: random.Random) -> Where:
+def q1(chance: random.Random) -> Where:
     last = datetime.date(1998, 12, 1) - datetime.timedelta(days=chance.randint(60, 120))
     return Where.of(f"l_shipdate <= DATE '{last}'", lambda c: c("l_shipdate") <= last)
 
 
-def _q6(chance: random.Random) -> Where:
+def q6(chance: random.Random) -> Where:
     first, last = _months(chance.randint(1993, 1997), 1, 12)
     low = Decimal(chance.randint(1, 8)) / 100
     high = low + Decimal("0.02")
@@ -115,7 +120,7 @@ def _q12(chance: random.Random) -> Where:
     )
 
 
-def _q14(chance: random.Random) -> Where:
+def q14(chance: random.Random) -> Where:
     first, last = _months(chance.randint(1993, 1997), chance.randint(1, 12), 1)
     return Where.of(
         f"l_shipdate BETWEEN DATE '{first}' AND DATE '{last}'",
@@ -173,10 +178,10 @@ def _any_matches(folder: Path, contender: Contender) -> Contender:
 # Name, parameters, columns without their prefix, and timed rounds. The first two of Q1 follow long
 # pauses for slow peers and checks, in which a virtual machine may take back everyone's idle memory.
 CASES = [
-    ("Q1", _q1, "returnflag linestatus quantity extendedprice discount tax", 9),
-    ("Q6", _q6, "extendedprice discount", 5),
+    ("Q1", q1, "returnflag linestatus quantity extendedprice discount tax", 9),
+    ("Q6", q6, "extendedprice discount", 5),
     ("Q12", _q12, "orderkey shipmode", 5),
-    ("Q14", _q14, "partkey extendedprice discount", 5),
+    ("Q14", q14, "partkey extendedprice discount", 5),
     ("Q19", _q19, "partkey quantity extendedprice discount", 5),
     ("one order", _one_order, "", 15),
     ("filtered `limit`", _large_by_mode, "", 9),
