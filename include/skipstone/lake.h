@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -63,7 +64,7 @@ class Lake {
       std::string_view name, const arrow::Schema& schema, const std::vector<std::string>& sources,
       const CreateTableOptions& options = {}) const;
   // Returns the snapshot. The table's files stay until its snapshots expire.
-  arrow::Result<int64_t> DropTable(std::string_view name) const;
+  arrow::Result<int64_t> DropTable(std::string_view name, const WriteOptions& options = {}) const;
   // Removes old snapshots of all tables, and deletes the files that nothing needs any more.
   arrow::Result<ExpireResult> Expire(const ExpireOptions& options = {}) const;
 
@@ -76,6 +77,13 @@ class Lake {
   arrow::Result<std::shared_ptr<arrow::Table>> Snapshots() const;
   // The last snapshot made at or before `time`.
   arrow::Result<int64_t> SnapshotAt(std::chrono::sys_time<std::chrono::microseconds> time) const;
+
+  // A tag names a snapshot, which Expire() then keeps. Returns the snapshot.
+  arrow::Result<int64_t> CreateTag(const std::string& name,
+                                   std::optional<int64_t> snapshot = {}) const;
+  arrow::Result<std::map<std::string, int64_t>> Tags() const;
+  arrow::Result<int64_t> SnapshotOfTag(const std::string& name) const;
+  arrow::Status DropTag(const std::string& name) const;
 
   // For another process of the same version. Holds no credentials.
   arrow::Result<std::string> Serialize() const;

@@ -1,5 +1,5 @@
-// An append whose files other processes write. The caller carries the bytes between them, and they
-// must be of the same version. None of the bytes hold credentials.
+// An append or an overwrite whose files other processes write. The caller carries the bytes between
+// them, and they must be of the same version. None of the bytes hold credentials.
 #pragma once
 
 #include <arrow/result.h>
@@ -20,7 +20,14 @@ class PendingAppend {
  public:
   // Works on the newest snapshot, as Table::Append() does.
   static arrow::Result<PendingAppend> Begin(std::shared_ptr<Table> table,
-                                            std::optional<Layout> layout = {});
+                                            std::optional<Layout> layout = {},
+                                            const WriteOptions& options = {});
+  // As Table::Overwrite(): WriteFiles() refuses a row that does not match `where`, and Commit()
+  // removes those that match it then.
+  static arrow::Result<PendingAppend> BeginOverwrite(std::shared_ptr<Table> table,
+                                                     const Filter& where,
+                                                     std::optional<Layout> layout = {},
+                                                     const WriteOptions& options = {});
 
   // For any process that reaches the table's folder; it needs no catalog. Writes `data` to durable
   // files with new names, and returns their receipt. After an error it leaves no file.
@@ -36,6 +43,7 @@ class PendingAppend {
 
   // Makes one snapshot of the receipts' files, in that order and each once, and moves the table's
   // handle to it. Files of any other receipt are orphans. It can be called only once.
+  // If the commit id has landed, it removes the files. Table::FindCommit() tells that in advance.
   arrow::Result<WriteResult> Commit(const std::vector<std::string>& receipts);
 
  private:

@@ -74,33 +74,49 @@ class Table {
 
   // These two are for tables in lakes.
   // A scan of what the snapshots `start` to `end`, both included, inserted, deleted and updated:
-  // `snapshot_id`, `rowid` and `change_type`, then the columns as they are at `end`.
-  arrow::Result<skipstone::Scan> Changes(int64_t start, int64_t end,
+  // `snapshot_id`, `rowid` and `change_type`, then the columns as they are at `end`. It is
+  // empty if `start` is the snapshot after `end`.
+  arrow::Result<skipstone::Scan> Changes(SnapshotOrTime start, SnapshotOrTime end,
                                          const ChangesOptions& options = {}) const;
   // Keeps DuckDB's automatic compaction, which can renumber rows, away from the table.
   arrow::Status ProtectRowIds();
 
   // Each of these makes one snapshot of a table in a lake and moves the handle to it, or changes
   // nothing. Columns match by name, and data that does not fit them is refused whole.
-  // The first three work on the newest snapshot.
+  // The first four work on the newest snapshot.
   arrow::Result<WriteResult> Append(arrow::RecordBatchReader& data,
-                                    std::optional<Layout> layout = {});
+                                    std::optional<Layout> layout = {},
+                                    const WriteOptions& options = {});
+  // Replaces the rows that match `where` by `data`, all of whose rows must match it.
+  arrow::Result<WriteResult> Overwrite(arrow::RecordBatchReader& data, const Filter& where = {},
+                                       std::optional<Layout> layout = {},
+                                       const WriteOptions& options = {});
   // Adds Parquet files where they are. `sources` are as for Open().
-  arrow::Result<WriteResult> RegisterFiles(const std::vector<std::string>& sources);
+  arrow::Result<WriteResult> RegisterFiles(const std::vector<std::string>& sources,
+                                           const WriteOptions& options = {});
   // Joins small files and rewrites heavily deleted ones. Rows keep their ids and snapshot ids.
   arrow::Result<WriteResult> Compact(const CompactOptions& options = {});
-  // The rest work on what the handle sees, and fail with ErrorKind::kConflict if another writer has
-  // changed that. Updated rows keep their ids.
-  arrow::Result<WriteResult> Delete(const Filter& where);
-  arrow::Result<WriteResult> Update(const std::vector<Assignment>& values, const Filter& where);
-  // Updates the rows whose keys are in `data`, and inserts its other rows. Holds all of `data`.
+  // The rest work on what the handle sees, and fail with ErrorKind::kConflict if another writer may
+  // have changed the rows that they depend on. Updated rows keep their ids.
+  arrow::Result<WriteResult> Delete(const Filter& where, const WriteOptions& options = {});
+  // One that has only SQL for values runs again on the newest snapshot in place of a conflict.
+  arrow::Result<WriteResult> Update(const std::vector<Assignment>& values, const Filter& where,
+                                    const WriteOptions& options = {});
+  // By default, updates the rows whose keys are in `data`, and inserts its other rows.
   arrow::Result<WriteResult> Merge(arrow::RecordBatchReader& data,
-                                   const std::vector<std::string>& keys);
+                                   const std::vector<std::string>& keys,
+                                   const MergeOptions& options = {});
+  // Brings back the rows that the table had at `snapshot`, with their ids.
+  arrow::Result<WriteResult> Restore(int64_t snapshot, const WriteOptions& options = {});
   // `default_value` is as in an Assignment. Existing rows get it too.
   arrow::Result<WriteResult> AddColumn(const arrow::Field& field,
-                                       const std::shared_ptr<arrow::Array>& default_value = {});
-  arrow::Result<WriteResult> RenameColumn(std::string_view name, const std::string& new_name);
-  arrow::Result<WriteResult> DropColumn(std::string_view name);
+                                       const std::shared_ptr<arrow::Array>& default_value = {},
+                                       const WriteOptions& options = {});
+  arrow::Result<WriteResult> RenameColumn(std::string_view name, const std::string& new_name,
+                                          const WriteOptions& options = {});
+  arrow::Result<WriteResult> DropColumn(std::string_view name, const WriteOptions& options = {});
+  // The snapshot in which a write with this commit id landed, if one has. It may have expired.
+  arrow::Result<std::optional<int64_t>> FindCommit(const std::string& commit_id) const;
 
   // The handle with its state, for another process of the same version. Not a storage format.
   arrow::Result<std::string> Serialize() const;

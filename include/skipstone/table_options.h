@@ -3,10 +3,12 @@
 
 #include <arrow/type_fwd.h>
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "skipstone/context.h"
@@ -34,6 +36,9 @@ struct TakeOptions {
   // The Table::listing_id() under which the ids were saved. Ids that no longer hold are refused.
   std::optional<std::string> listing_id;
 };
+
+// A snapshot's id, or a time.
+using SnapshotOrTime = std::variant<int64_t, std::chrono::sys_time<std::chrono::microseconds>>;
 
 struct ChangesOptions {
   ScanOptions scan;

@@ -10,11 +10,23 @@
 #include <string>
 #include <vector>
 
+#include "skipstone/filter.h"
+
 namespace skipstone {
 
 enum class Layout : uint8_t {
   kLookup,   // Pages of about 4 KiB, compressed only where that saves much.
   kCompact,  // Larger pages and Zstandard: smaller files, slower lookups.
+};
+
+// What a write does with a column of its data that the table lacks.
+enum class NewColumns : uint8_t { kRefuse, kAdd };
+
+struct WriteOptions {
+  // A write does nothing if one with this id has landed in the table before. Empty: no id.
+  std::string commit_id;
+  std::string message;                           // The snapshot's commit_message.
+  NewColumns new_columns = NewColumns::kRefuse;  // Only for writes that take data.
 };
 
 struct CreateTableOptions {
@@ -24,6 +36,7 @@ struct CreateTableOptions {
   std::vector<std::string> sort_by;
   Layout layout = Layout::kLookup;
   bool protect_row_ids = true;  // As Table::ProtectRowIds().
+  WriteOptions write;           // If its commit id made the table, that table is opened.
 };
 
 // The new value of a column, in an array of length 1. A string is read as the column's type.
@@ -34,12 +47,28 @@ struct Assignment {
   std::string sql;
 };
 
+// What a merge does with a row of the table whose key is in the data.
+enum class WhenMatched : uint8_t { kUpdate, kDelete, kIgnore };
+// And with a row of the data whose key is not in the table.
+enum class WhenNotMatched : uint8_t { kInsert, kIgnore };
+
+struct MergeOptions {
+  WhenMatched when_matched = WhenMatched::kUpdate;
+  WhenNotMatched when_not_matched = WhenNotMatched::kInsert;
+  // A matched row stays as it is unless this is true of it, as in "new.version > old.version".
+  Filter condition;
+  WriteOptions write;
+};
+
 struct CompactOptions {
   // A file is rewritten once this share of its rows is deleted.
   double deleted_share = 0.2;
   // Also rewrite every file that is not in the wanted layout.
   bool rewrite = false;
   std::optional<Layout> layout;  // Unset: the table's.
+  Filter where;  // Only the files that may hold a matching row take part, each as a whole.
+  bool dry_run = false;
+  WriteOptions write;
 };
 
 // A write that changes nothing makes no snapshot, and gives the one that it saw.
@@ -53,6 +82,9 @@ struct WriteResult {
   int64_t first_row_id = 0;
   int64_t files_added = 0;    // Data files that the table now reads,
   int64_t files_removed = 0;  // and those that it no longer does.
+  // The commit id had landed before, in `snapshot_id`. This call did nothing, so the counts are 0.
+  bool already_committed = false;
+  bool dry_run = false;  // The counts are those of the plan, and nothing was written.
 };
 
 struct ExpireOptions {

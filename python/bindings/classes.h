@@ -31,6 +31,8 @@ arrow::compute::Expression ToExpression(const nb::bytes& serialized);
 
 nb::object WrapRun(std::shared_ptr<Run> run);
 
+// From (commit id, message, whether to add new columns).
+WriteOptions ToWriteOptions(const nb::tuple& parts);
 nb::dict WriteFields(const WriteResult& result);
 nb::dict CoverageFields(const IndexCoverage& coverage);
 const char* StripKindName(StripRun::Kind kind);

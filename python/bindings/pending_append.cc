@@ -20,8 +20,9 @@ struct AppendHandle {
   std::optional<PendingAppend> append;
 };
 
-AppendHandle Begin(const TableHandle& self, std::optional<Layout> layout) {
-  return {Blocking([&] { return PendingAppend::Begin(self.table, layout); })};
+AppendHandle Begin(const TableHandle& self, std::optional<Layout> layout, const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
+  return {Blocking([&] { return PendingAppend::Begin(self.table, layout, options); })};
 }
 
 nb::bytes WriteFiles(const nb::bytes& instructions, nb::handle data, const ContextHandle& in) {
@@ -40,7 +41,7 @@ nb::dict Commit(AppendHandle& self, nb::handle receipts) {
 
 void BindPendingAppend(nb::module_& module) {
   nb::class_<AppendHandle>(module, "PendingAppend")
-      .def_static("begin", Begin, nb::arg(), nb::arg().none())
+      .def_static("begin", Begin, nb::arg(), nb::arg().none(), nb::arg())
       .def_static("write_files", WriteFiles)
       .def("instructions", [](AppendHandle& self) { return Bytes(self.get().instructions()); })
       .def("commit", Commit)

@@ -38,9 +38,18 @@ Scan MakeScan(const TableHandle& self, const nb::tuple& parts) {
   return Blocking([&] { return self.table->Scan(options); });
 }
 
-Scan Changes(const TableHandle& self, int64_t start, int64_t end, const nb::tuple& parts,
-             bool include_moved) {
+// From (an id or microseconds since 1970, whether it is the latter).
+SnapshotOrTime ToSnapshotOrTime(const nb::tuple& when) {
+  const auto number = nb::cast<int64_t>(when[0]);
+  if (!nb::cast<bool>(when[1])) return number;
+  return std::chrono::sys_time<std::chrono::microseconds>(std::chrono::microseconds(number));
+}
+
+Scan Changes(const TableHandle& self, const nb::tuple& from, const nb::tuple& to,
+             const nb::tuple& parts, bool include_moved) {
   const ChangesOptions options = {ToScanOptions(parts), include_moved};
+  const SnapshotOrTime start = ToSnapshotOrTime(from);
+  const SnapshotOrTime end = ToSnapshotOrTime(to);
   return Blocking([&] { return self.table->Changes(start, end, options); });
 }
 

@@ -102,9 +102,9 @@ TableInfo ToTableInfo(Report r) {
 }
 
 WriteResult ToWriteResult(Report r) {
-  return {r.Int("snapshot_id"),  r.Int("rows_inserted"), r.Int("rows_updated"),
-          r.Int("rows_deleted"), r.Int("first_row_id"),  r.Int("files_added"),
-          r.Int("files_removed")};
+  return {r.Int("snapshot_id"),   r.Int("rows_inserted"),          r.Int("rows_updated"),
+          r.Int("rows_deleted"),  r.Int("first_row_id"),           r.Int("files_added"),
+          r.Int("files_removed"), r.Int("already_committed") != 0, r.Int("dry_run") != 0};
 }
 
 GraphStep ToGraphStep(Report r) {

@@ -21,9 +21,10 @@ nb::dict Writing(const Body& body) {
 
 TableHandle CreateTable(const Lake& lake, const nb::bytes& name, nb::handle data,
                         nb::handle partition_by, nb::handle sort_by, Layout layout, bool protect,
-                        nb::handle unique_by, nb::handle files) {
+                        nb::handle unique_by, nb::handle files, const nb::tuple& write) {
   const std::string_view view = View(name);
-  const CreateTableOptions options = {Strings(partition_by), Strings(sort_by), layout, protect};
+  const CreateTableOptions options = {Strings(partition_by), Strings(sort_by), layout, protect,
+                                      ToWriteOptions(write)};
   const auto rows = ImportStream(data);
   const std::vector<std::string> keys = Strings(unique_by);
   const std::vector<std::string> sources = Strings(files);
@@ -34,9 +35,10 @@ TableHandle CreateTable(const Lake& lake, const nb::bytes& name, nb::handle data
   })};
 }
 
-int64_t DropTable(const Lake& lake, const nb::bytes& name) {
+int64_t DropTable(const Lake& lake, const nb::bytes& name, const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
   const std::string_view view = View(name);
-  return Blocking([&] { return lake.DropTable(view); });
+  return Blocking([&] { return lake.DropTable(view, options); });
 }
 
 std::optional<std::chrono::microseconds> Period(std::optional<int64_t> micros) {
@@ -58,23 +60,27 @@ nb::dict Expire(const Lake& lake, std::optional<int64_t> older_than_micros,
   return fields;
 }
 
-nb::dict Append(Self self, nb::handle data, std::optional<Layout> layout) {
+nb::dict Append(Self self, nb::handle data, std::optional<Layout> layout, const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
   const auto rows = ImportStream(data);
-  return Writing([&] { return self.table->Append(*rows, layout); });
+  return Writing([&] { return self.table->Append(*rows, layout, options); });
 }
 
-nb::dict RegisterFiles(Self self, nb::handle sources) {
+nb::dict RegisterFiles(Self self, nb::handle sources, const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
   const std::vector<std::string> paths = Strings(sources);
-  return Writing([&] { return self.table->RegisterFiles(paths); });
+  return Writing([&] { return self.table->RegisterFiles(paths, options); });
 }
 
-nb::dict Delete(Self self, const nb::tuple& where) {
+nb::dict Delete(Self self, const nb::tuple& where, const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
   const Filter filter = ToFilter(where);
-  return Writing([&] { return self.table->Delete(filter); });
+  return Writing([&] { return self.table->Delete(filter, options); });
 }
 
 // `values` holds (name, array of one value) or (name, SQL).
-nb::dict Update(Self self, const nb::list& values, const nb::tuple& where) {
+nb::dict Update(Self self, const nb::list& values, const nb::tuple& where, const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
   std::vector<Assignment> assignments;
   for (const nb::handle pair : values) {
     Assignment& assignment = assignments.emplace_back();
@@ -86,38 +92,58 @@ nb::dict Update(Self self, const nb::list& values, const nb::tuple& where) {
     }
   }
   const Filter filter = ToFilter(where);
-  return Writing([&] { return self.table->Update(assignments, filter); });
+  return Writing([&] { return self.table->Update(assignments, filter, options); });
 }
 
-nb::dict Merge(Self self, nb::handle data, nb::handle on) {
+nb::dict Merge(Self self, nb::handle data, nb::handle on, WhenMatched matched,
+               WhenNotMatched not_matched, const nb::tuple& condition, const nb::tuple& write) {
+  const MergeOptions options = {matched, not_matched, ToFilter(condition), ToWriteOptions(write)};
   const std::vector<std::string> keys = Strings(on);
   const auto rows = ImportStream(data);
-  return Writing([&] { return self.table->Merge(*rows, keys); });
+  return Writing([&] { return self.table->Merge(*rows, keys, options); });
 }
 
-nb::dict Compact(Self self, double deleted_share, bool rewrite, std::optional<Layout> layout) {
-  return Writing([&] { return self.table->Compact({deleted_share, rewrite, layout}); });
+nb::dict Compact(Self self, double deleted_share, bool rewrite, std::optional<Layout> layout,
+                 const nb::tuple& where, bool dry_run, const nb::tuple& write) {
+  const CompactOptions options = {deleted_share,   rewrite, layout,
+                                  ToFilter(where), dry_run, ToWriteOptions(write)};
+  return Writing([&] { return self.table->Compact(options); });
 }
 
 // `column` is a schema of one field.
-nb::dict AddColumn(Self self, nb::handle column, nb::handle default_value) {
+nb::dict AddColumn(Self self, nb::handle column, nb::handle default_value, const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
   const auto field = ImportSchema(column)->field(0);
   const auto value = ImportArray(default_value);
-  return Writing([&] { return self.table->AddColumn(*field, value); });
+  return Writing([&] { return self.table->AddColumn(*field, value, options); });
 }
 
-nb::dict RenameColumn(Self self, const nb::bytes& name, const nb::bytes& new_name) {
+nb::dict RenameColumn(Self self, const nb::bytes& name, const nb::bytes& new_name,
+                      const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
   const std::string_view from = View(name);
   const std::string to(View(new_name));
-  return Writing([&] { return self.table->RenameColumn(from, to); });
+  return Writing([&] { return self.table->RenameColumn(from, to, options); });
 }
 
-nb::dict DropColumn(Self self, const nb::bytes& name) {
+nb::dict DropColumn(Self self, const nb::bytes& name, const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
   const std::string_view view = View(name);
-  return Writing([&] { return self.table->DropColumn(view); });
+  return Writing([&] { return self.table->DropColumn(view, options); });
+}
+
+std::optional<int64_t> FindCommit(Self self, const nb::bytes& commit_id) {
+  const std::string id(View(commit_id));
+  return Blocking([&] { return self.table->FindCommit(id); });
 }
 
 }  // namespace
+
+WriteOptions ToWriteOptions(const nb::tuple& parts) {
+  return {std::string(View(nb::cast<nb::bytes>(parts[0]))),
+          std::string(View(nb::cast<nb::bytes>(parts[1]))),
+          nb::cast<bool>(parts[2]) ? NewColumns::kAdd : NewColumns::kRefuse};
+}
 
 nb::dict WriteFields(const WriteResult& result) {
   nb::dict fields;
@@ -128,6 +154,8 @@ nb::dict WriteFields(const WriteResult& result) {
   fields["first_row_id"] = result.first_row_id;
   fields["files_added"] = result.files_added;
   fields["files_removed"] = result.files_removed;
+  fields["already_committed"] = result.already_committed;
+  fields["dry_run"] = result.dry_run;
   return fields;
 }
 
@@ -139,17 +167,25 @@ void BindWrite(nb::module_& module) {
   nb::enum_<Layout>(module, "Layout")
       .value("lookup", Layout::kLookup)
       .value("compact", Layout::kCompact);
+  nb::enum_<WhenMatched>(module, "WhenMatched")
+      .value("update", WhenMatched::kUpdate)
+      .value("delete", WhenMatched::kDelete)
+      .value("ignore", WhenMatched::kIgnore);
+  nb::enum_<WhenNotMatched>(module, "WhenNotMatched")
+      .value("insert", WhenNotMatched::kInsert)
+      .value("ignore", WhenNotMatched::kIgnore);
   const auto any = nb::arg();
   const auto optional = nb::arg().none();
   module.def("create_table", CreateTable)
       .def("drop_table", DropTable)
       .def("expire", Expire, any, optional, optional, any, any, any)
-      .def("append", Append, any, any, optional)
+      .def("append", Append, any, any, optional, any)
       .def("register_files", RegisterFiles)
       .def("delete", Delete)
       .def("update", Update)
       .def("merge", Merge)
-      .def("compact", Compact, any, any, any, optional)
+      .def("compact", Compact, any, any, any, optional, any, any, any)
+      .def("find_commit", FindCommit)
       .def("add_column", AddColumn)
       .def("rename_column", RenameColumn)
       .def("drop_column", DropColumn);

@@ -10,6 +10,7 @@ _Capsule: TypeAlias = Any
 _Fields: TypeAlias = dict[str, Any]
 _Progress: TypeAlias = Callable[[int, int], object] | None
 _Filter: TypeAlias = tuple[bytes, dict[bytes, tuple[pa.Array[Any], bool]], Expr | bytes | None]
+_Write: TypeAlias = tuple[bytes, bytes, bool]
 _ScanOptions: TypeAlias = tuple[
     _Filter, list[bytes] | None, int | None, bool, bool, Decoder, bytes, list[list[bytes]]
 ]
@@ -31,6 +32,15 @@ class IndexKind(enum.Enum):
 class Layout(enum.Enum):
     lookup = 0
     compact = 1
+
+class WhenMatched(enum.Enum):
+    update = 0
+    delete = 1
+    ignore = 2
+
+class WhenNotMatched(enum.Enum):
+    insert = 0
+    ignore = 1
 
 class Context:
     @staticmethod
@@ -146,7 +156,12 @@ class Table:
     def pinned(self) -> Table: ...
     def scan(self, options: _ScanOptions, /) -> Scan: ...
     def changes(
-        self, start: int, end: int, options: _ScanOptions, include_moved: bool, /
+        self,
+        start: tuple[int, bool],
+        end: tuple[int, bool],
+        options: _ScanOptions,
+        include_moved: bool,
+        /,
     ) -> Scan: ...
     def take(
         self,
@@ -257,10 +272,11 @@ def create_table(
     protect: bool,
     unique_by: list[bytes],
     files: list[bytes],
+    write: _Write,
     /,
 ) -> Table: ...
 def parse_literal(sql: bytes) -> pa.Table: ...
-def drop_table(lake: Lake, name: bytes, /) -> int: ...
+def drop_table(lake: Lake, name: bytes, write: _Write, /) -> int: ...
 def expire(
     lake: Lake,
     older_than: int | None,
@@ -270,17 +286,44 @@ def expire(
     orphans: bool,
     /,
 ) -> _Fields: ...
-def append(table: Table, data: pa.RecordBatchReader, layout: Layout | None, /) -> _Fields: ...
-def register_files(table: Table, sources: list[bytes], /) -> _Fields: ...
-def delete(table: Table, where: _Filter, /) -> _Fields: ...
-def update(
-    table: Table, values: list[tuple[bytes, bytes | pa.Array[Any]]], where: _Filter, /
+def append(
+    table: Table, data: pa.RecordBatchReader, layout: Layout | None, write: _Write, /
 ) -> _Fields: ...
-def merge(table: Table, data: pa.RecordBatchReader, on: list[bytes], /) -> _Fields: ...
-def compact(table: Table, share: float, rewrite: bool, layout: Layout | None, /) -> _Fields: ...
-def add_column(table: Table, column: pa.Schema, default: pa.Array[Any], /) -> _Fields: ...
-def rename_column(table: Table, name: bytes, new_name: bytes, /) -> _Fields: ...
-def drop_column(table: Table, name: bytes, /) -> _Fields: ...
+def register_files(table: Table, sources: list[bytes], write: _Write, /) -> _Fields: ...
+def delete(table: Table, where: _Filter, write: _Write, /) -> _Fields: ...
+def update(
+    table: Table,
+    values: list[tuple[bytes, bytes | pa.Array[Any]]],
+    where: _Filter,
+    write: _Write,
+    /,
+) -> _Fields: ...
+def merge(
+    table: Table,
+    data: pa.RecordBatchReader,
+    on: list[bytes],
+    matched: WhenMatched,
+    not_matched: WhenNotMatched,
+    condition: _Filter,
+    write: _Write,
+    /,
+) -> _Fields: ...
+def compact(
+    table: Table,
+    share: float,
+    rewrite: bool,
+    layout: Layout | None,
+    where: _Filter,
+    dry_run: bool,
+    write: _Write,
+    /,
+) -> _Fields: ...
+def find_commit(table: Table, commit_id: bytes, /) -> int | None: ...
+def add_column(
+    table: Table, column: pa.Schema, default: pa.Array[Any], write: _Write, /
+) -> _Fields: ...
+def rename_column(table: Table, name: bytes, new_name: bytes, write: _Write, /) -> _Fields: ...
+def drop_column(table: Table, name: bytes, write: _Write, /) -> _Fields: ...
 def seal_parquet_tail(tail: bytes, offset: int) -> bytes: ...
 def shutdown() -> None: ...
 def shards(table: Table, column: bytes, /) -> _Fields: ...
@@ -332,7 +375,7 @@ class FooterReader:
 
 class PendingAppend:
     @staticmethod
-    def begin(table: Table, layout: Layout | None, /) -> PendingAppend: ...
+    def begin(table: Table, layout: Layout | None, write: _Write, /) -> PendingAppend: ...
     @staticmethod
     def write_files(
         instructions: bytes, data: pa.RecordBatchReader, context: Context, /

@@ -14,9 +14,31 @@ from .errors import SchemaError
 
 Layout: TypeAlias = Literal["lookup", "compact"]
 
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+
 
 def layout(value: Layout | None) -> _core.Layout | None:
     return None if value is None else _arguments.choice("layout", value, _core.Layout)
+
+
+def options(commit_id: str | None, message: str | None) -> "_core._Write":
+    # An empty variable must not turn the protection off.
+    if commit_id == "":
+        raise _arguments.refuse("commit_id", "a string that is not empty, or None", commit_id)
+    return (
+        b"" if commit_id is None else _arguments.text("commit_id", commit_id),
+        b"" if message is None else _arguments.text("message", message),
+        False,
+    )
+
+
+def moment(option: str, value: int | datetime.datetime) -> tuple[int, bool]:
+    """A snapshot's id and False, or microseconds since 1970 and True."""
+    if not isinstance(value, datetime.datetime):
+        return _arguments.integer(option, value, least=0), False
+    if value.utcoffset() is None:
+        value = value.replace(tzinfo=datetime.UTC)
+    return (value - _EPOCH) // datetime.timedelta(microseconds=1), True
 
 
 def names(option: str, value: str | Iterable[str] | None) -> list[bytes]:

@@ -13,8 +13,6 @@ from .errors import ArgumentError
 from .reports import ExpireResult
 from .table import Table
 
-_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
-
 
 class Lake:
     """A DuckLake catalog. Each method asks it anew, and no connection stays open.
@@ -101,6 +99,8 @@ class Lake:
         protect_row_ids: bool = True,
         unique_by: str | Iterable[str] | None = None,
         files: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
+        commit_id: str | None = None,
+        message: str | None = None,
     ) -> Table:
         """Makes a table, in one snapshot together with any rows.
 
@@ -114,6 +114,8 @@ class Lake:
             protect_row_ids: As `Table.protect_row_ids()`.
             unique_by: Refuse data in which this key is repeated or null, as `Table.merge()` does.
             files: With a schema: Parquet files to add, as `Table.register_files()` does.
+            commit_id: If a call with this id has made the table, that table is returned.
+            message: The snapshot's commit message.
         """
         data = schema_or_data
         if files is not None and (unique_by is not None or not isinstance(data, pa.Schema)):
@@ -131,12 +133,16 @@ class Lake:
                 _arguments.flag("protect_row_ids", protect_row_ids),
                 _writing.names("unique_by", unique_by),
                 [] if files is None else _arguments.paths(files),
+                _writing.options(commit_id, message),
             )
         return Table(core, self._context)
 
-    def drop_table(self, name: str) -> int:
+    def drop_table(
+        self, name: str, *, commit_id: str | None = None, message: str | None = None
+    ) -> int:
         """Returns the new snapshot. The table's files stay until its snapshots expire."""
-        return _core.drop_table(self._core, _arguments.text("name", name))
+        write = _writing.options(commit_id, message)
+        return _core.drop_table(self._core, _arguments.text("name", name), write)
 
     def expire(
         self,
@@ -176,11 +182,8 @@ class Lake:
     def _snapshot_id(self, snapshot: int | datetime.datetime | None) -> int | None:
         if snapshot is None:
             return None
-        if not isinstance(snapshot, datetime.datetime):
-            return _arguments.integer("snapshot", snapshot, least=0)
-        if snapshot.utcoffset() is None:
-            snapshot = snapshot.replace(tzinfo=datetime.UTC)
-        return self._core.snapshot_at((snapshot - _EPOCH) // datetime.timedelta(microseconds=1))
+        number, is_time = _writing.moment("snapshot", snapshot)
+        return self._core.snapshot_at(number) if is_time else number
 
     def __getstate__(self) -> bytes:
         return self._core.serialize()

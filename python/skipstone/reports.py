@@ -174,7 +174,11 @@ class TableInfo:
 
 @dataclass(frozen=True)
 class WriteResult:
-    """What a write did. If that was nothing, the snapshot is the one that it saw."""
+    """What a write did. If that was nothing, the snapshot is the one that it saw.
+
+    With `already_committed`, its commit id had landed before, in `snapshot_id`, and this call did
+    nothing. After a `dry_run`, the counts are those of the plan.
+    """
 
     snapshot_id: int
     rows_inserted: int
@@ -183,6 +187,8 @@ class WriteResult:
     first_row_id: int
     files_added: int
     files_removed: int
+    already_committed: bool = False
+    dry_run: bool = False
 
     @property
     def row_ids(self) -> range:

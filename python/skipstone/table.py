@@ -1,5 +1,6 @@
 """A handle on a table: the way in to scans and row lookups."""
 
+import datetime
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -31,6 +32,9 @@ class Table:
     It moves on only by its own writes and by `refresh()`. Each write is one snapshot, or changes
     nothing. Safe to share between threads and to use in a forked child. It pickles with its list of
     files but no password, and is unpickled into the default context.
+
+    Every write takes a `message` for its snapshot, and a `commit_id`: if a write with that id has
+    landed in the table before, it does nothing, and its result is `already_committed`.
     """
 
     def __init__(self, core: _core.Table, context: Context) -> None:
@@ -102,8 +106,8 @@ class Table:
 
     def changes(
         self,
-        start: int,
-        end: int | None = None,
+        start: int | datetime.datetime,
+        end: int | datetime.datetime | None = None,
         where: "str | Expression | None" = None,
         *,
         params: Mapping[str, Any] | None = None,
@@ -119,12 +123,13 @@ class Table:
         The other arguments are as in `scan()`.
 
         Args:
-            start: The first snapshot.
-            end: The last snapshot. Default: the handle's.
+            start: The first snapshot, or a time for the first one made at or after it. The scan is
+                empty if that is the one after `end`.
+            end: The last snapshot, or a time as in `Lake.table()`. Default: the handle's.
             include_moved: False leaves out the rows that a rewrite only moved to another file.
         """
-        first = _arguments.integer("start", start, least=0)
-        last = (self.snapshot_id or 0) if end is None else _arguments.integer("end", end, least=0)
+        first = _writing.moment("start", start)
+        last = _writing.moment("end", (self.snapshot_id or 0) if end is None else end)
         options = _scan_options(where, params, columns, limit, False, skip, "tuned")
         moved = _arguments.flag("include_moved", include_moved)
         return Scan(self._core.changes(first, last, options, moved), self._context)
@@ -293,7 +298,14 @@ class Table:
         """
         self._core.protect_row_ids()
 
-    def append(self, data: Any, *, layout: _writing.Layout | None = None) -> WriteResult:
+    def append(
+        self,
+        data: Any,
+        *,
+        layout: _writing.Layout | None = None,
+        commit_id: str | None = None,
+        message: str | None = None,
+    ) -> WriteResult:
         """Adds rows to the newest snapshot of a lake's table, within the memory budget.
 
         Args:
@@ -302,24 +314,39 @@ class Table:
                 change as the table's type, all the data is refused.
             layout: "lookup" or "compact". Default: the table's.
         """
+        write = _writing.options(commit_id, message)
         with _writing.stream(data) as rows:
-            return WriteResult(**_core.append(self._core, rows, _writing.layout(layout)))
+            return WriteResult(**_core.append(self._core, rows, _writing.layout(layout), write))
 
-    def register_files(self, source: _Path | Iterable[_Path]) -> WriteResult:
+    def register_files(
+        self,
+        source: _Path | Iterable[_Path],
+        *,
+        commit_id: str | None = None,
+        message: str | None = None,
+    ) -> WriteResult:
         """Adds Parquet files where they are, after reading each once. They must never change.
 
         A file is refused while any of its rows are in the table, also after `compact()`.
         """
-        return WriteResult(**_core.register_files(self._core, _arguments.paths(source)))
+        write = _writing.options(commit_id, message)
+        return WriteResult(**_core.register_files(self._core, _arguments.paths(source), write))
 
     def delete(
-        self, where: "str | Expression", *, params: Mapping[str, Any] | None = None
+        self,
+        where: "str | Expression",
+        *,
+        params: Mapping[str, Any] | None = None,
+        commit_id: str | None = None,
+        message: str | None = None,
     ) -> WriteResult:
         """Deletes the matching rows that this handle sees. For all of them, say "true".
 
-        Raises ConflictError if another writer has since written rows, or changed the same files.
+        Raises ConflictError if another writer has since changed those rows, or written some that
+        may match.
         """
-        return WriteResult(**_core.delete(self._core, _required_filter(where, params)))
+        write = _writing.options(commit_id, message)
+        return WriteResult(**_core.delete(self._core, _required_filter(where, params), write))
 
     def update(
         self,
@@ -327,11 +354,14 @@ class Table:
         where: "str | Expression",
         *,
         params: Mapping[str, Any] | None = None,
+        commit_id: str | None = None,
+        message: str | None = None,
     ) -> WriteResult:
         """Gives new values to the matching rows, which keep their ids. Otherwise as `delete()`.
 
         A value is stored as it is, and a string is read as its column's type. `ss.sql("n + 1")`
-        is computed from each row's old values, and may use `params`.
+        is computed from each row's old values, and may use `params`. An update that has only such
+        values runs again on the newest snapshot in place of a conflict.
         """
         if not isinstance(values, Mapping):
             raise _arguments.refuse("values", "a dict of columns and values", values)
@@ -339,54 +369,123 @@ class Table:
             (_arguments.text("a column name", column), _new_value(column, value))
             for column, value in values.items()
         ]
-        return WriteResult(**_core.update(self._core, assignments, _required_filter(where, params)))
+        rows, write = _required_filter(where, params), _writing.options(commit_id, message)
+        return WriteResult(**_core.update(self._core, assignments, rows, write))
 
-    def merge(self, data: Any, *, on: str | Iterable[str]) -> WriteResult:
-        """Updates the rows whose key is in `data`, and inserts its other rows.
+    def merge(
+        self,
+        data: Any,
+        *,
+        on: str | Iterable[str],
+        when_matched: Literal["update", "delete", "ignore"] = "update",
+        when_not_matched: Literal["insert", "ignore"] | None = None,
+        condition: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        commit_id: str | None = None,
+        message: str | None = None,
+    ) -> WriteResult:
+        """Updates the rows whose key is in `data`, and inserts its other rows, within the budget.
 
-        Updated rows keep their ids, and their values in the columns that `data` lacks. A repeated
-        or null key is an error. All of `data` is held in memory. Conflicts are as in `delete()`.
+        Updated rows keep their ids, and their values in the columns that `data` lacks. A row that
+        has the new values already is left alone. Conflicts are as in `delete()`.
+
+        Args:
+            data: As in `append()`. A repeated or null key is an error.
+            on: The key columns.
+            when_matched: What happens to a row of the table whose key is in `data`.
+            when_not_matched: What happens to the other rows of `data`. Default: "insert", or
+                "ignore" if matched rows are deleted.
+            condition: A matched row stays as it is unless this is true, as in
+                "new.version > old.version".
+            params: The value of each `$name` in `condition`.
         """
+        if when_not_matched is None:
+            when_not_matched = "ignore" if when_matched == "delete" else "insert"
+        if condition is not None and not (isinstance(condition, str) and condition.strip()):
+            raise _arguments.refuse("condition", "a SQL condition, or None", condition)
         with _writing.stream(data) as rows:
-            return WriteResult(**_core.merge(self._core, rows, _writing.names("on", on)))
+            fields = _core.merge(
+                self._core,
+                rows,
+                _writing.names("on", on),
+                _arguments.choice("when_matched", when_matched, _core.WhenMatched),
+                _arguments.choice("when_not_matched", when_not_matched, _core.WhenNotMatched),
+                _filter.encode(condition, params),
+                _writing.options(commit_id, message),
+            )
+        return WriteResult(**fields)
 
     def compact(
         self,
         *,
+        where: "str | Expression | None" = None,
+        params: Mapping[str, Any] | None = None,
+        dry_run: bool = False,
         rewrite: bool = False,
         deleted_share: float = 0.2,
         layout: _writing.Layout | None = None,
+        commit_id: str | None = None,
+        message: str | None = None,
     ) -> WriteResult:
         """Joins small files and rewrites heavily deleted ones, keeping `rowid` and `snapshot_id`.
 
         It also moves the rows and deletes that DuckDB has inlined out of the catalog.
 
         Args:
+            where: Only the files that may hold a matching row take part, each as a whole.
+            params: As in `scan()`.
+            dry_run: Change nothing, and report how many files would go and come.
             rewrite: Also rewrite every file that is not in `layout`, such as DuckDB's.
             deleted_share: Rewrite a file once this share of its rows is deleted.
             layout: As in `append()`.
         """
         if not isinstance(deleted_share, int | float):
             raise _arguments.refuse("deleted_share", "a number from 0 to 1", deleted_share)
-        every = _arguments.flag("rewrite", rewrite)
-        fields = _core.compact(self._core, float(deleted_share), every, _writing.layout(layout))
+        fields = _core.compact(
+            self._core,
+            float(deleted_share),
+            _arguments.flag("rewrite", rewrite),
+            _writing.layout(layout),
+            _filter.encode(where, params),
+            _arguments.flag("dry_run", dry_run),
+            _writing.options(commit_id, message),
+        )
         return WriteResult(**fields)
 
-    def add_column(self, name: str, type: pa.DataType, *, default: Any = None) -> WriteResult:
+    def add_column(
+        self,
+        name: str,
+        type: pa.DataType,
+        *,
+        default: Any = None,
+        commit_id: str | None = None,
+        message: str | None = None,
+    ) -> WriteResult:
         """Adds a column. Existing rows, and new ones that lack it, read as `default`."""
         if not isinstance(type, pa.DataType):
             raise _arguments.refuse("type", "a pyarrow.DataType", type)
         column = pa.schema([(_arguments.text("name", name).decode(errors="replace"), type)])
-        return WriteResult(**_core.add_column(self._core, column, _writing.literal(name, default)))
+        value, write = _writing.literal(name, default), _writing.options(commit_id, message)
+        return WriteResult(**_core.add_column(self._core, column, value, write))
 
-    def rename_column(self, name: str, new_name: str) -> WriteResult:
+    def rename_column(
+        self, name: str, new_name: str, *, commit_id: str | None = None, message: str | None = None
+    ) -> WriteResult:
         """Renames a column, which keeps its values and its indexes."""
         names = _arguments.text("name", name), _arguments.text("new_name", new_name)
-        return WriteResult(**_core.rename_column(self._core, *names))
+        write = _writing.options(commit_id, message)
+        return WriteResult(**_core.rename_column(self._core, *names, write))
 
-    def drop_column(self, name: str) -> WriteResult:
+    def drop_column(
+        self, name: str, *, commit_id: str | None = None, message: str | None = None
+    ) -> WriteResult:
         """Drops a column. Earlier snapshots still have it."""
-        return WriteResult(**_core.drop_column(self._core, _arguments.text("name", name)))
+        write = _writing.options(commit_id, message)
+        return WriteResult(**_core.drop_column(self._core, _arguments.text("name", name), write))
+
+    def find_commit(self, commit_id: str) -> int | None:
+        """The snapshot in which a write with this id landed, if one has. It may have expired."""
+        return _core.find_commit(self._core, _arguments.text("commit_id", commit_id))
 
     def refresh(self) -> None:
         """Moves on to the present files and keeps the caches. Scans made earlier do not move."""

@@ -5,18 +5,19 @@
 
 #include "api/handles.h"
 #include "sources/ducklake/write/append_messages.h"
+#include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/operations.h"
 
 namespace skipstone {
 
 struct PendingAppend::Open {
   Open(std::shared_ptr<Table> handle, ducklake::LakeState::Ptr state,
-       ducklake::TableDefinition definition)
+       ducklake::TableDefinition definition, const WriteOptions& options)
       : table(std::move(handle)),
         seen(std::move(state)),
         job{ducklake::NewUuid(), seen->rows().catalog, std::move(definition)},
         operation(table->context()),
-        write(job.catalog, job.table, operation) {}
+        write(job.catalog, job.table, operation, options) {}
 
   Result<ducklake::Written> Commit(const std::vector<std::string>& receipts) {
     ducklake::RowChanges changes;
@@ -29,8 +30,11 @@ struct PendingAppend::Open {
         changes.added.push_back(std::move(file));
       }
     }
-    ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr));
-    return ducklake::Conclude(*seen, result, operation);
+    return ducklake::WriteOnce(
+        *seen, write.options(), operation, [&]() -> Result<ducklake::Written> {
+          ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr));
+          return ducklake::Conclude(*seen, result, operation);
+        });
   }
 
   std::shared_ptr<Table> table;
@@ -46,14 +50,16 @@ PendingAppend::PendingAppend(PendingAppend&& other) noexcept = default;
 PendingAppend::~PendingAppend() = default;
 
 Result<PendingAppend> PendingAppend::Begin(std::shared_ptr<Table> table,
-                                           std::optional<Layout> layout) {
+                                           std::optional<Layout> layout,
+                                           const WriteOptions& options) {
   return CatchExceptions([&]() -> Result<PendingAppend> {
     ARROW_ASSIGN_OR_RAISE(auto seen,
                           ducklake::InLake(Access::Of(*table).state.Get(), "can be written to"));
     ARROW_ASSIGN_OR_RAISE(ducklake::TableDefinition definition,
                           ducklake::LoadDefinition(*seen, std::nullopt));
     definition.layout = layout.value_or(definition.layout);
-    auto open = std::make_unique<Open>(std::move(table), std::move(seen), std::move(definition));
+    auto open =
+        std::make_unique<Open>(std::move(table), std::move(seen), std::move(definition), options);
     ARROW_RETURN_NOT_OK(open->write.Guard());
     ARROW_ASSIGN_OR_RAISE(std::string instructions, open->job.Encode());
     return PendingAppend(std::move(open), std::move(instructions));

@@ -118,6 +118,13 @@ std::string ToString(const TableInfo& info) {
 }
 
 std::string ToString(const WriteResult& result) {
+  if (result.already_committed) {
+    return Concat("snapshot ", result.snapshot_id, " has this commit id; nothing was written");
+  }
+  if (result.dry_run) {
+    return Concat("dry run at snapshot ", result.snapshot_id, ": would replace ",
+                  Counted(result.files_removed, "file"), " by about ", result.files_added);
+  }
   Lines done;
   for (const auto& [verb, count, noun] : {std::tuple("inserted ", result.rows_inserted, "row"),
                                           std::tuple("updated ", result.rows_updated, "row"),

@@ -5,6 +5,7 @@
 
 #include "api/handles.h"
 #include "api/lake_handle.h"
+#include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/operations.h"
 
 namespace skipstone {
@@ -26,12 +27,14 @@ Result<std::shared_ptr<Table>> CreateIn(const Lake& lake, std::string_view name,
 }
 
 template <typename Verb>
-Result<WriteResult> WriteTo(const Table& table, const Verb& verb) {
+Result<WriteResult> WriteTo(const Table& table, const WriteOptions& options, const Verb& verb) {
   HeldState& state = Access::Of(table).state;
   ARROW_ASSIGN_OR_RAISE(const auto held, ducklake::InLake(state.Get(), "can be written to"));
   Operation operation(table.context());
-  ARROW_ASSIGN_OR_RAISE(ducklake::Written written,
-                        CatchExceptions([&] { return verb(*held, operation); }));
+  ARROW_ASSIGN_OR_RAISE(ducklake::Written written, CatchExceptions([&] {
+                          return ducklake::WriteOnce(*held, options, operation,
+                                                     [&] { return verb(*held, operation); });
+                        }));
   state.Advance(std::move(written.state));
   return written.result;
 }
@@ -67,10 +70,10 @@ Result<std::shared_ptr<Table>> Lake::CreateTable(std::string_view name,
   return CreateTable(name, *no_rows, options);
 }
 
-Result<int64_t> Lake::DropTable(std::string_view name) const {
+Result<int64_t> Lake::DropTable(std::string_view name, const WriteOptions& options) const {
   Operation operation(impl_->context);
   ARROW_ASSIGN_OR_RAISE(const ducklake::Catalog catalog, impl_->catalog.Reopen());
-  return CatchExceptions([&] { return ducklake::DropTable(catalog, name, operation); });
+  return CatchExceptions([&] { return ducklake::DropTable(catalog, name, options, operation); });
 }
 
 Result<ExpireResult> Lake::Expire(const ExpireOptions& options) const {
@@ -79,52 +82,71 @@ Result<ExpireResult> Lake::Expire(const ExpireOptions& options) const {
   return CatchExceptions([&] { return ducklake::Expire(catalog, options, operation); });
 }
 
-Result<WriteResult> Table::Append(arrow::RecordBatchReader& data, std::optional<Layout> layout) {
-  return WriteTo(*this,
-                 [&](auto& table, auto& in) { return ducklake::Append(table, data, layout, in); });
+Result<WriteResult> Table::Append(arrow::RecordBatchReader& data, std::optional<Layout> layout,
+                                  const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::Append(table, data, layout, options, in);
+  });
 }
 
-Result<WriteResult> Table::RegisterFiles(const std::vector<std::string>& sources) {
-  return WriteTo(
-      *this, [&](auto& table, auto& in) { return ducklake::RegisterFiles(table, sources, in); });
+Result<WriteResult> Table::RegisterFiles(const std::vector<std::string>& sources,
+                                         const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::RegisterFiles(table, sources, options, in);
+  });
 }
 
-Result<WriteResult> Table::Delete(const Filter& where) {
-  return WriteTo(*this, [&](auto& table, auto& in) { return ducklake::Delete(table, where, in); });
+Result<WriteResult> Table::Delete(const Filter& where, const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::Delete(table, where, options, in);
+  });
 }
 
-Result<WriteResult> Table::Update(const std::vector<Assignment>& values, const Filter& where) {
-  return WriteTo(*this,
-                 [&](auto& table, auto& in) { return ducklake::Update(table, values, where, in); });
+Result<WriteResult> Table::Update(const std::vector<Assignment>& values, const Filter& where,
+                                  const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::Update(table, values, where, options, in);
+  });
 }
 
 Result<WriteResult> Table::Merge(arrow::RecordBatchReader& data,
-                                 const std::vector<std::string>& keys) {
-  return WriteTo(*this,
-                 [&](auto& table, auto& in) { return ducklake::Merge(table, data, keys, in); });
+                                 const std::vector<std::string>& keys,
+                                 const MergeOptions& options) {
+  return WriteTo(*this, options.write, [&](auto& table, auto& in) {
+    return ducklake::Merge(table, data, keys, options, in);
+  });
 }
 
 Result<WriteResult> Table::Compact(const CompactOptions& options) {
-  return WriteTo(*this,
+  return WriteTo(*this, options.write,
                  [&](auto& table, auto& in) { return ducklake::Compact(table, options, in); });
 }
 
 Result<WriteResult> Table::AddColumn(const arrow::Field& field,
-                                     const std::shared_ptr<arrow::Array>& default_value) {
-  return WriteTo(*this, [&](auto& table, auto& in) {
-    return ducklake::AddColumn(table, field, default_value, in);
+                                     const std::shared_ptr<arrow::Array>& default_value,
+                                     const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::AddColumn(table, field, default_value, options, in);
   });
 }
 
-Result<WriteResult> Table::RenameColumn(std::string_view name, const std::string& new_name) {
-  return WriteTo(*this, [&](auto& table, auto& in) {
-    return ducklake::RenameColumn(table, name, new_name, in);
+Result<WriteResult> Table::RenameColumn(std::string_view name, const std::string& new_name,
+                                        const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::RenameColumn(table, name, new_name, options, in);
   });
 }
 
-Result<WriteResult> Table::DropColumn(std::string_view name) {
-  return WriteTo(*this,
-                 [&](auto& table, auto& in) { return ducklake::DropColumn(table, name, in); });
+Result<WriteResult> Table::DropColumn(std::string_view name, const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::DropColumn(table, name, options, in);
+  });
+}
+
+Result<std::optional<int64_t>> Table::FindCommit(const std::string& commit_id) const {
+  ARROW_RETURN_NOT_OK(ducklake::CheckKeyText("commit_id", commit_id));
+  ARROW_ASSIGN_OR_RAISE(const auto held, ducklake::InLake(impl_->state.Get(), "has commits"));
+  return CatchExceptions([&] { return ducklake::FindCommit(*held, commit_id); });
 }
 
 }  // namespace skipstone

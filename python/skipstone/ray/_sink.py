@@ -63,7 +63,9 @@ def write_dataset(
             "with write_parquet() and add its files with register_files()"
         )
     storage = WorkerStorage(storage_options)
-    begun = _core.PendingAppend.begin(table._core, _writing.layout(layout))
+    begun = _core.PendingAppend.begin(
+        table._core, _writing.layout(layout), _writing.options(None, None)
+    )
     with contextlib.closing(begun) as append, own_errors():
         sink = SkipstoneDatasink(append.instructions(), min_rows, storage)
         dataset.write_datasink(sink)

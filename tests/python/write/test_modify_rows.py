@@ -120,7 +120,7 @@ WRITES = {
     "update": lambda table: table.update({"k": 5}, "k = 1"),
     "merge": lambda table: table.merge({"k": [9]}, on="k"),
     "compact": lambda table: table.compact(rewrite=True, layout="compact"),
-    "pending": lambda table: _core.PendingAppend.begin(table._core, None),
+    "pending": lambda table: _core.PendingAppend.begin(table._core, None, (b"", b"", False)),
 }
 
 
@@ -140,7 +140,7 @@ def test_the_writers_of_a_pending_append_learn_that_the_lake_has_moved(lake, our
     ours.create_table("t", {"k": [1]})
     (lake.folder / "data").rename(tmp_path / "new")
     table = ss.Lake(lake.address, data_path=tmp_path / "new", moved=True).table("t")
-    append = _core.PendingAppend.begin(table._core, None)
+    append = _core.PendingAppend.begin(table._core, None, (b"", b"", False))
     data = pa.table({"k": [2]}).to_reader()
     append.commit(
         [_core.PendingAppend.write_files(append.instructions(), data, ss.Context()._core)]

@@ -15,7 +15,7 @@ from skipstone import _core
 
 
 def begin(table):
-    return closing(_core.PendingAppend.begin(table._core, None))
+    return closing(_core.PendingAppend.begin(table._core, None, (b"", b"", False)))
 
 
 def files(append, data):

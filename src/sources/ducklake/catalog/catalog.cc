@@ -289,6 +289,21 @@ Result<int64_t> SnapshotAtTime(sql::Transaction& transaction, int64_t micros) {
                rows.Int(0, 0), ", made at ", rows.Text(0, 1));
 }
 
+Result<int64_t> SnapshotSinceTime(sql::Transaction& transaction, int64_t micros) {
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows rows, SelectSnapshots(transaction, {}, ""));
+  ARROW_ASSIGN_OR_RAISE(const auto parsed, SnapshotTimes(rows));
+  const auto& times = static_cast<const arrow::TimestampArray&>(*parsed);
+  int64_t next = 0;
+  for (int64_t row = 0; row < rows.size(); next = rows.Int(row++, 0) + 1) {
+    if (times.IsNull(row) || times.Value(row) < micros) continue;
+    if (rows.Int(row, 0) == next || times.Value(row) == micros) return rows.Int(row, 0);
+    return Error(ErrorKind::kSnapshotExpired, "snapshot ", rows.Int(row, 0) - 1,
+                 " has expired, and may have been made since the time asked for; the next one is ",
+                 rows.Int(row, 0), ", made at ", rows.Text(row, 1));
+  }
+  return next;
+}
+
 Result<std::shared_ptr<arrow::Table>> ListSnapshots(sql::Transaction& transaction) {
   ARROW_ASSIGN_OR_RAISE(
       const sql::SqlRows rows,

@@ -125,6 +125,8 @@ Result<int64_t> NewestSnapshot(sql::Transaction& transaction);
 Result<int64_t> ResolveSnapshot(sql::Transaction& transaction, std::optional<int64_t> wanted);
 // The last snapshot made at or before `micros` since 1970.
 Result<int64_t> SnapshotAtTime(sql::Transaction& transaction, int64_t micros);
+// The first snapshot made at or after `micros`, or else the id that the next one will have.
+Result<int64_t> SnapshotSinceTime(sql::Transaction& transaction, int64_t micros);
 Result<std::shared_ptr<arrow::Table>> ListSnapshots(sql::Transaction& transaction);
 
 // An option of the lake as a whole. Empty if there is none.

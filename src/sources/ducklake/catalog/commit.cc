@@ -2,6 +2,7 @@
 
 #include <arrow/extension/uuid.h>
 #include <arrow/type.h>
+#include <arrow/util/utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "sources/ducklake/catalog/commit_ids.h"
 #include "sources/ducklake/text/text_value.h"
 #include "types/value_text.h"
 
@@ -17,6 +19,14 @@ namespace {
 
 // Each may wait 10 seconds for the lock.
 constexpr int kAttempts = 5;
+// PostgreSQL indexes no key much longer.
+constexpr size_t kMostKeyBytes = 1024;
+
+Status CheckCatalogText(std::string_view what, std::string_view text) {
+  arrow::util::InitializeUTF8();
+  if (text.find('\0') == text.npos && arrow::util::ValidateUTF8(text)) return Status::OK();
+  return Error(ErrorKind::kArgument, what, " must be UTF-8 text without a NUL character");
+}
 
 Result<NewSnapshot> NextSnapshot(sql::Transaction& transaction) {
   ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
@@ -59,8 +69,35 @@ Status InsertSnapshot(sql::Transaction& transaction, const NewSnapshot& snapshot
   std::string changes;
   for (const std::string& change : snapshot.changes)
     changes += (changes.empty() ? "" : ",") + change;
-  return transaction.Insert("ducklake_snapshot_changes", {"snapshot_id", "changes_made"},
-                            std::vector<SqlValue>{snapshot.id, changes});
+  const auto labelled = [](const char* label, const std::string& text) {
+    return text.empty() ? SqlValue() : SqlValue(label + text);
+  };
+  return transaction.Insert(
+      "ducklake_snapshot_changes",
+      {"snapshot_id", "changes_made", "commit_message", "commit_extra_info"},
+      std::vector<SqlValue>{snapshot.id, changes, labelled("", snapshot.message),
+                            labelled("commit_id=", snapshot.commit_id)});
+}
+
+Status CheckCommitTexts(const WriteOptions& options) {
+  ARROW_RETURN_NOT_OK(CheckKeyText("commit_id", options.commit_id));
+  return CheckCatalogText("message", options.message);
+}
+
+Status CheckKeyText(std::string_view what, std::string_view text) {
+  if (text.size() <= kMostKeyBytes) return CheckCatalogText(what, text);
+  return Error(ErrorKind::kArgument, what, " has ", text.size(), " bytes; the most is ",
+               kMostKeyBytes);
+}
+
+Status CheckMessage(sql::Transaction& transaction, const TableEntry& table,
+                    const WriteOptions& options) {
+  if (!options.message.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const std::string required,
+                        GlobalOption(transaction, "require_commit_message"));
+  if (required != "true") return Status::OK();
+  return Error(ErrorKind::kArgument, "cannot write to ", table.name(),
+               " without a message: the lake has the option require_commit_message");
 }
 
 Result<sql::Transaction> BeginExclusive(const Catalog& catalog) {
@@ -82,7 +119,14 @@ Status Committer::Attempt(const Catalog& catalog, const Body& body) {
     sent_.reset();
   }
   ARROW_ASSIGN_OR_RAISE(NewSnapshot snapshot, NextSnapshot(transaction));
+  snapshot.message = options_.message;
+  snapshot.commit_id = options_.commit_id;
+  ARROW_RETURN_NOT_OK(CheckMessage(transaction, table_, options_));
   ARROW_RETURN_NOT_OK(body(transaction, snapshot));
+  if (!options_.commit_id.empty()) {
+    ARROW_RETURN_NOT_OK(RecordCommit(catalog, transaction,
+                                     {table_.id, options_.commit_id, snapshot.id, dropped_name_}));
+  }
   ARROW_RETURN_NOT_OK(InsertSnapshot(transaction, snapshot));
   sent_ = std::move(snapshot);
   return transaction.Commit();
@@ -100,6 +144,14 @@ Result<int64_t> Committer::Commit(const Catalog& catalog, Operation& operation, 
   if (!sent_) return status;
   return status.WithMessage(status.message(), "; the write may have become snapshot ", sent_->id,
                             ", so look at the snapshots before you repeat it");
+}
+
+Status Committer::CommitNothing(const Catalog& catalog, int64_t snapshot) const {
+  if (options_.commit_id.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, BeginExclusive(catalog));
+  ARROW_RETURN_NOT_OK(
+      RecordCommit(catalog, transaction, {table_.id, options_.commit_id, snapshot}));
+  return transaction.Commit();
 }
 
 Status Conflict(const TableEntry& table, std::string_view what) {

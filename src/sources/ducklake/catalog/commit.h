@@ -4,10 +4,14 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "runtime/operation.h"
+#include "skipstone/write.h"
 #include "sources/ducklake/catalog/catalog.h"
 
 namespace skipstone::ducklake {
@@ -20,6 +24,8 @@ struct NewSnapshot {
   int64_t next_file_id = 0;
   std::string time;
   std::vector<std::string> changes;  // Such as inserted_into_table:3.
+  std::string message;
+  std::string commit_id;
 
   int64_t previous() const { return id - 1; }
   void Log(std::string_view kind, int64_t table_id);
@@ -30,13 +36,31 @@ Status InsertSnapshot(sql::Transaction& transaction, const NewSnapshot& snapshot
 // While it lasts no one else, DuckDB included, can make or expire a snapshot.
 Result<sql::Transaction> BeginExclusive(const Catalog& catalog);
 
+// These refuse text that a catalog cannot hold, or cannot have as a key.
+Status CheckKeyText(std::string_view what, std::string_view text);
+Status CheckCommitTexts(const WriteOptions& options);
+// Refuses a write without a message, if the lake requires one.
+Status CheckMessage(sql::Transaction& transaction, const TableEntry& table,
+                    const WriteOptions& options);
+
 class Committer {
  public:
   using Body = std::function<Status(sql::Transaction&, NewSnapshot&)>;
 
+  // `dropped_name` is as in a CommitRecord.
+  // REQUIRES: `table` outlives this, and has its id when the body has run.
+  Committer(const TableEntry& table, WriteOptions options, std::string dropped_name = {})
+      : table_(table), options_(std::move(options)), dropped_name_(std::move(dropped_name)) {}
+
+  const WriteOptions& options() const { return options_; }
+
   // Runs `body` in an exclusive transaction, commits, and returns the snapshot's id. After an
   // ErrorKind::kCatalog, such as a lock that was held too long, it starts again a few times.
   Result<int64_t> Commit(const Catalog& catalog, Operation& operation, const Body& body);
+
+  // For a write that found nothing to change at `snapshot`. Its commit id lands all the same, since
+  // a repeat might find something.
+  Status CommitNothing(const Catalog& catalog, int64_t snapshot) const;
 
   // False only if the lake is known to be as it was. Otherwise the new files must stay.
   bool may_have_committed() const { return sent_.has_value(); }
@@ -44,6 +68,9 @@ class Committer {
  private:
   Status Attempt(const Catalog& catalog, const Body& body);
 
+  const TableEntry& table_;
+  WriteOptions options_;
+  std::string dropped_name_;
   std::optional<NewSnapshot> sent_;  // Its COMMIT was sent, and not seen to have had no effect.
 };
 

@@ -66,12 +66,11 @@ Status LoadKeys(sql::Transaction& transaction, TableDefinition& table) {
 }
 
 Status LoadOptions(sql::Transaction& transaction, TableDefinition& table) {
-  for (const char* key : {"encrypted", "require_commit_message"}) {
-    ARROW_ASSIGN_OR_RAISE(const std::string value, TableOption(transaction, table.entry, key));
-    if (value == "true") {
-      return Error(ErrorKind::kArgument, "cannot write to ", table.entry.name(),
-                   ": the lake has the option ", key, ", which is not supported");
-    }
+  ARROW_ASSIGN_OR_RAISE(const std::string encrypted,
+                        TableOption(transaction, table.entry, "encrypted"));
+  if (encrypted == "true") {
+    return Error(ErrorKind::kArgument, "cannot write to ", table.entry.name(),
+                 ": the lake has the option encrypted, which is not supported");
   }
   ARROW_ASSIGN_OR_RAISE(const std::string layout,
                         TableOption(transaction, table.entry, kLayoutOption));

@@ -15,9 +15,10 @@ class FeedLog {
   // Expiry removes the files that no remaining snapshot sees, and with them their part of the feed.
   static Result<FeedLog> Load(sql::Transaction& transaction, Interval range) {
     const auto [first, last] = range;
-    ARROW_RETURN_NOT_OK(ResolveSnapshot(transaction, first));
+    // A reader who is up to date asks for the snapshots after the last.
+    if (first - 1 != last) ARROW_RETURN_NOT_OK(ResolveSnapshot(transaction, first));
     ARROW_RETURN_NOT_OK(ResolveSnapshot(transaction, last));
-    if (first > last) {
+    if (first - 1 > last) {
       return Error(ErrorKind::kArgument, "the changes start at snapshot ", first,
                    ", which is after their end, ", last);
     }
@@ -105,6 +106,7 @@ Result<std::vector<NameHolder>> HoldersOfName(const Catalog& catalog, sql::Trans
 
 // The rows that the first snapshot deleted were last seen by the one before it.
 Status CheckStart(const FeedLog& log, const NameHolder& earliest, const FeedRequest& request) {
+  if (log.has_previous()) return Status::OK();
   const int64_t first = request.range.first;
   const int64_t id = earliest.table.id;
   // Expiry forgets a dropped table, and with it whether it had this name.
@@ -113,7 +115,7 @@ Status CheckStart(const FeedLog& log, const NameHolder& earliest, const FeedRequ
   const bool deletes = may_be_replaced || log.StartsWith("deleted_from_table", id) ||
                        log.StartsWith("inlined_delete", id) ||
                        (request.include_moved && log.StartsWith("rewrite_delete", id));
-  if (log.has_previous() || !deletes) return Status::OK();
+  if (!deletes) return Status::OK();
   return Error(ErrorKind::kSnapshotExpired, "snapshot ", first - 1,
                " has expired, so the rows that snapshot ", first,
                " deleted may be gone; start the changes at ", first + 1);

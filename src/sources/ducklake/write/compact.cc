@@ -237,7 +237,7 @@ Result<Written> Compact(const LakeState& table, const CompactOptions& options,
     ARROW_RETURN_NOT_OK(kept);
   }
   definition.layout = options.layout.value_or(definition.layout);
-  TableWrite write(table.rows().catalog, definition, operation);
+  TableWrite write(table.rows().catalog, definition, operation, options.write);
   const auto changes = Compaction(write, files).Prepare(options);
   ARROW_RETURN_NOT_OK(ExplainFailure(*now, changes.status(), operation));
   ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(*changes, &files));

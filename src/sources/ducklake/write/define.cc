@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "base/text.h"
+#include "sources/ducklake/catalog/commit_ids.h"
 #include "sources/ducklake/catalog/schema_changes.h"
 #include "sources/ducklake/text/text_value.h"
 #include "sources/ducklake/write/data_writer.h"
 #include "sources/ducklake/write/fit.h"
+#include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/operations.h"
 #include "sources/ducklake/write/partition_keys.h"
 #include "types/cell_reader.h"
@@ -20,7 +22,8 @@ namespace {
 
 using Alteration = std::function<Status(sql::Transaction&, NewSnapshot&, const TableDefinition&)>;
 
-Result<Written> Alter(const LakeState& table, Operation& operation, const Alteration& alter) {
+Result<Written> Alter(const LakeState& table, const WriteOptions& options, Operation& operation,
+                      const Alteration& alter) {
   ARROW_ASSIGN_OR_RAISE(const auto seen, LoadDefinition(table, table.files().list.snapshot()));
   const Catalog& catalog = table.rows().catalog;
   const auto body = [&](sql::Transaction& transaction, NewSnapshot& snapshot) -> Status {
@@ -33,7 +36,8 @@ Result<Written> Alter(const LakeState& table, Operation& operation, const Altera
     }
     return alter(transaction, snapshot, now);
   };
-  ARROW_ASSIGN_OR_RAISE(const int64_t id, Committer().Commit(catalog, operation, body));
+  ARROW_ASSIGN_OR_RAISE(const int64_t id,
+                        Committer(seen.entry, options).Commit(catalog, operation, body));
   return Conclude(table, {.snapshot_id = id}, operation);
 }
 
@@ -75,6 +79,39 @@ TableDefinition WithoutNeedlessColumns(const TableDefinition& table, const arrow
   return form;
 }
 
+Result<LakeState::Ptr> CreateNewTable(const Catalog& catalog, std::string_view name,
+                                      const arrow::Schema& schema,
+                                      const CreateTableOptions& options,
+                                      const std::function<Result<RowChanges>(TableWrite&)>& fill,
+                                      Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(NewTable table, NewTable::Plan(catalog, name));
+  TableDefinition& definition = table.definition;
+  definition.layout = options.layout;
+  for (int32_t next_id = 1; const auto& field : schema.fields()) {
+    ARROW_RETURN_NOT_OK(CheckUnreserved(definition, field->name()));
+    ARROW_ASSIGN_OR_RAISE(table::Column column, LakeColumn(*field));
+    AppendColumn(std::move(column), field->nullable(), next_id, definition);
+  }
+  for (const std::string& key : options.partition_by) {
+    ARROW_ASSIGN_OR_RAISE(PartitionKey parsed, ParsePartitionKey(key, definition));
+    definition.partition_keys.push_back(std::move(parsed));
+  }
+  for (const std::string& key : options.sort_by) {
+    ARROW_ASSIGN_OR_RAISE(definition.sort_keys.emplace_back(), ParseSortKey(key, definition));
+  }
+  TableWrite write(catalog, definition, operation, options.write);
+  ARROW_ASSIGN_OR_RAISE(const RowChanges changes, fill(write));
+  const auto create = [&](sql::Transaction& transaction, NewSnapshot& snapshot) {
+    ARROW_RETURN_NOT_OK(InsertTable(transaction, snapshot, table));
+    return options.protect_row_ids ? ProtectRowIds(transaction, definition.entry.id) : Status::OK();
+  };
+  ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr, create));
+  auto state = LakeState::Open(catalog, definition.entry.id, result.snapshot_id);
+  if (state.ok()) return state;
+  return state.status().WithMessage("the table was created in snapshot ", result.snapshot_id,
+                                    ", but cannot be opened: ", state.status().message());
+}
+
 }  // namespace
 
 Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data) {
@@ -94,77 +131,70 @@ Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name
                                    const arrow::Schema& schema, const CreateTableOptions& options,
                                    const std::function<Result<RowChanges>(TableWrite&)>& fill,
                                    Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(NewTable table, NewTable::Plan(catalog, name));
-  TableDefinition& definition = table.definition;
-  definition.layout = options.layout;
-  for (int32_t next_id = 1; const auto& field : schema.fields()) {
-    ARROW_RETURN_NOT_OK(CheckUnreserved(definition, field->name()));
-    ARROW_ASSIGN_OR_RAISE(table::Column column, LakeColumn(*field));
-    AppendColumn(std::move(column), field->nullable(), next_id, definition);
-  }
-  for (const std::string& key : options.partition_by) {
-    ARROW_ASSIGN_OR_RAISE(PartitionKey parsed, ParsePartitionKey(key, definition));
-    definition.partition_keys.push_back(std::move(parsed));
-  }
-  for (const std::string& key : options.sort_by) {
-    ARROW_ASSIGN_OR_RAISE(definition.sort_keys.emplace_back(), ParseSortKey(key, definition));
-  }
-  TableWrite write(catalog, definition, operation);
-  ARROW_ASSIGN_OR_RAISE(const RowChanges changes, fill(write));
-  const auto create = [&](sql::Transaction& transaction, NewSnapshot& snapshot) {
-    ARROW_RETURN_NOT_OK(InsertTable(transaction, snapshot, table));
-    return options.protect_row_ids ? ProtectRowIds(transaction, definition.entry.id) : Status::OK();
+  const auto landed = [&]() -> Result<std::optional<LakeState::Ptr>> {
+    const auto table = LakeState::Open(catalog, name, std::nullopt);
+    if (!table.ok()) return std::nullopt;
+    ARROW_ASSIGN_OR_RAISE(const auto snapshot, FindCommit(**table, options.write.commit_id));
+    return snapshot ? std::optional(*table) : std::nullopt;
   };
-  ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr, create));
-  auto state = LakeState::Open(catalog, definition.entry.id, result.snapshot_id);
-  if (state.ok()) return state;
-  return state.status().WithMessage("the table was created in snapshot ", result.snapshot_id,
-                                    ", but cannot be opened: ", state.status().message());
+  return Once<LakeState::Ptr>(options.write, landed, [&] {
+    return CreateNewTable(catalog, name, schema, options, fill, operation);
+  });
 }
 
-Result<int64_t> DropTable(const Catalog& catalog, std::string_view name, Operation& operation) {
-  TableEntry table;
-  {
+Result<int64_t> DropTable(const Catalog& catalog, std::string_view name,
+                          const WriteOptions& options, Operation& operation) {
+  const auto landed = [&]() -> Result<std::optional<int64_t>> {
     ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
-    ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
-    ARROW_ASSIGN_OR_RAISE(table, catalog.FindTable(transaction, name, newest));
-  }
-  return Committer().Commit(
-      catalog, operation, [&](sql::Transaction& transaction, NewSnapshot& snapshot) {
-        ARROW_RETURN_NOT_OK(FindAgain(catalog, transaction, table, snapshot.previous()));
-        return EndTable(transaction, snapshot, table.id);
-      });
+    return FindDrop(catalog, transaction, name, options.commit_id);
+  };
+  return Once<int64_t>(options, landed, [&]() -> Result<int64_t> {
+    TableEntry table;
+    {
+      ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
+      ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
+      ARROW_ASSIGN_OR_RAISE(table, catalog.FindTable(transaction, name, newest));
+    }
+    const auto body = [&](sql::Transaction& transaction, NewSnapshot& snapshot) {
+      ARROW_RETURN_NOT_OK(FindAgain(catalog, transaction, table, snapshot.previous()));
+      return EndTable(transaction, snapshot, table.id);
+    };
+    return Committer(table, options, std::string(name)).Commit(catalog, operation, body);
+  });
 }
 
 Result<Written> AddColumn(const LakeState& table, const arrow::Field& field,
                           const std::shared_ptr<arrow::Array>& default_value,
-                          Operation& operation) {
+                          const WriteOptions& options, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(const table::Column column, LakeColumn(field));
   ARROW_ASSIGN_OR_RAISE(const auto text, DefaultText(default_value, column));
-  return Alter(table, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
+  return Alter(table, options, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
     return InsertColumn(transaction, snapshot, now, column, text);
   });
 }
 
 Result<Written> RenameColumn(const LakeState& table, std::string_view name,
-                             const std::string& new_name, Operation& operation) {
+                             const std::string& new_name, const WriteOptions& options,
+                             Operation& operation) {
   ARROW_RETURN_NOT_OK(CheckColumnName(new_name));
-  return Alter(table, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
+  return Alter(table, options, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
     return RenameColumn(transaction, snapshot, now, name, new_name);
   });
 }
 
-Result<Written> DropColumn(const LakeState& table, std::string_view name, Operation& operation) {
-  return Alter(table, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
+Result<Written> DropColumn(const LakeState& table, std::string_view name,
+                           const WriteOptions& options, Operation& operation) {
+  return Alter(table, options, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
     return EndColumn(transaction, snapshot, now, name);
   });
 }
 
 Result<Written> Append(const LakeState& table, arrow::RecordBatchReader& data,
-                       std::optional<Layout> layout, Operation& operation) {
+                       std::optional<Layout> layout, const WriteOptions& options,
+                       Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(TableDefinition definition, LoadDefinition(table, std::nullopt));
   definition.layout = layout.value_or(definition.layout);
-  TableWrite write(table.rows().catalog, definition, operation);
+  TableWrite write(table.rows().catalog, definition, operation, options);
   ARROW_ASSIGN_OR_RAISE(const RowChanges changes, WriteRows(write, data));
   ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr));
   return Conclude(table, result, operation);

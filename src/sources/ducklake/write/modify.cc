@@ -18,10 +18,11 @@ namespace {
 
 using Preparation = std::function<Status(TableWrite&, Removal&, RowChanges&)>;
 
-Result<Written> Modify(const LakeState& table, Operation& operation, const Preparation& prepare) {
+Result<Written> Modify(const LakeState& table, const WriteOptions& options, Operation& operation,
+                       const Preparation& prepare) {
   const FileList& files = table.files().list;
   ARROW_ASSIGN_OR_RAISE(const auto definition, LoadDefinition(table, files.snapshot()));
-  TableWrite write(table.rows().catalog, definition, operation);
+  TableWrite write(table.rows().catalog, definition, operation, options);
   Removal removal(files);
   RowChanges changes;
   int64_t removed = 0;
@@ -166,38 +167,42 @@ Rewriter::Editor Assigning(const TableDefinition& table, const NewValues& values
 
 }  // namespace
 
-Result<Written> Delete(const LakeState& table, const Filter& where, Operation& operation) {
+Result<Written> Delete(const LakeState& table, const Filter& where, const WriteOptions& options,
+                       Operation& operation) {
   // It takes some output to learn positions, and this one costs no read.
   const std::vector<std::string> cheapest = {
       MetaName(*table.schema(), table::MetaColumn::kSnapshotId)};
   ARROW_ASSIGN_OR_RAISE(const auto query, plan::Query::Make(table.schema(), {where, cheapest}));
-  return Modify(table, operation, [&](TableWrite&, Removal& removal, RowChanges&) -> Status {
-    ARROW_ASSIGN_OR_RAISE(const plan::FileVerdicts judged,
-                          plan::JudgeFiles(table, *query, operation));
-    return operation.ParallelFor(runtime::Pool::kCpu, table.num_files(), 0, [&](int64_t file) {
-      if (judged.verdicts[file] == prune::Verdict::kAll && !table.files().list.is_inlined(file)) {
-        removal.AddAll(file);
-        return Status::OK();
-      }
-      return ReadMatches(table, *query, file, judged.verdicts[file], operation,
-                         [&](const arrow::ArrayDataVector&, const Rows& positions) {
-                           removal.Add(file, positions);
-                           return Status::OK();
-                         });
-    });
-  });
+  return Modify(
+      table, options, operation, [&](TableWrite&, Removal& removal, RowChanges&) -> Status {
+        ARROW_ASSIGN_OR_RAISE(const plan::FileVerdicts judged,
+                              plan::JudgeFiles(table, *query, operation));
+        return operation.ParallelFor(runtime::Pool::kCpu, table.num_files(), 0, [&](int64_t file) {
+          if (judged.verdicts[file] == prune::Verdict::kAll &&
+              !table.files().list.is_inlined(file)) {
+            removal.AddAll(file);
+            return Status::OK();
+          }
+          return ReadMatches(table, *query, file, judged.verdicts[file], operation,
+                             [&](const arrow::ArrayDataVector&, const Rows& positions) {
+                               removal.Add(file, positions);
+                               return Status::OK();
+                             });
+        });
+      });
 }
 
 Result<Written> Update(const LakeState& table, const std::vector<Assignment>& values,
-                       const Filter& where, Operation& operation) {
+                       const Filter& where, const WriteOptions& options, Operation& operation) {
   if (values.empty()) return Error(ErrorKind::kArgument, "an update needs a column to set");
-  return Modify(table, operation, [&](TableWrite& write, Removal& removal, RowChanges& changes) {
-    ARROW_ASSIGN_OR_RAISE(const NewValues fitted, FitAssignments(write.table(), values));
-    Rewriter rewriter(table, fitted.overwritten, write, removal);
-    ARROW_RETURN_NOT_OK(rewriter.Rewrite(
-        where, Assigning(write.table(), fitted, BatchBytes(operation)), fitted.computed));
-    return rewriter.Finish(changes);
-  });
+  return Modify(
+      table, options, operation, [&](TableWrite& write, Removal& removal, RowChanges& changes) {
+        ARROW_ASSIGN_OR_RAISE(const NewValues fitted, FitAssignments(write.table(), values));
+        Rewriter rewriter(table, fitted.overwritten, write, removal);
+        ARROW_RETURN_NOT_OK(rewriter.Rewrite(
+            where, Assigning(write.table(), fitted, BatchBytes(operation)), fitted.computed));
+        return rewriter.Finish(changes);
+      });
 }
 
 Result<RowChanges> WriteUniqueRows(TableWrite& write, arrow::RecordBatchReader& data,
@@ -213,23 +218,26 @@ Result<RowChanges> WriteUniqueRows(TableWrite& write, arrow::RecordBatchReader& 
 }
 
 Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
-                      const std::vector<std::string>& keys, Operation& operation) {
-  return Modify(table, operation, [&](TableWrite& write, Removal& removal, RowChanges& changes) {
-    ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(write.table(), *data.schema()));
-    MergeSource source(write.table(), fitter, operation);
-    ARROW_RETURN_NOT_OK(source.SetKeys(keys));
-    Rewriter updates(table, source.Overwritten(), write, removal);
-    DataWriter inserts(write, write.table());
-    updates.HalveRuns();
-    inserts.HalveRuns();
-    ARROW_RETURN_NOT_OK(source.Read(data, [&] {
-      ARROW_RETURN_NOT_OK(
-          updates.Rewrite(source.Candidates(), std::bind_front(&MergeSource::Apply, &source)));
-      return source.WriteUnmatched(inserts);
-    }));
-    ARROW_RETURN_NOT_OK(updates.Finish(changes));
-    return inserts.Finish(changes.added);
-  });
+                      const std::vector<std::string>& keys, const MergeOptions& options,
+                      Operation& operation) {
+  return Modify(
+      table, options.write, operation,
+      [&](TableWrite& write, Removal& removal, RowChanges& changes) {
+        ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(write.table(), *data.schema()));
+        MergeSource source(write.table(), fitter, operation);
+        ARROW_RETURN_NOT_OK(source.SetKeys(keys));
+        Rewriter updates(table, source.Overwritten(), write, removal);
+        DataWriter inserts(write, write.table());
+        updates.HalveRuns();
+        inserts.HalveRuns();
+        ARROW_RETURN_NOT_OK(source.Read(data, [&] {
+          ARROW_RETURN_NOT_OK(
+              updates.Rewrite(source.Candidates(), std::bind_front(&MergeSource::Apply, &source)));
+          return source.WriteUnmatched(inserts);
+        }));
+        ARROW_RETURN_NOT_OK(updates.Finish(changes));
+        return inserts.Finish(changes.added);
+      });
 }
 
 }  // namespace skipstone::ducklake

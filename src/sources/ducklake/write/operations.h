@@ -26,29 +26,37 @@ Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name
                                    const arrow::Schema& schema, const CreateTableOptions& options,
                                    const std::function<Result<RowChanges>(TableWrite&)>& fill,
                                    Operation& operation);
-Result<int64_t> DropTable(const Catalog& catalog, std::string_view name, Operation& operation);
+Result<int64_t> DropTable(const Catalog& catalog, std::string_view name,
+                          const WriteOptions& options, Operation& operation);
 
+// The rest fail if their commit id has landed. WriteOnce() makes a result of that.
 // These conflict if the table's columns are no longer those of `table`.
 Result<Written> AddColumn(const LakeState& table, const arrow::Field& field,
-                          const std::shared_ptr<arrow::Array>& default_value, Operation& operation);
+                          const std::shared_ptr<arrow::Array>& default_value,
+                          const WriteOptions& options, Operation& operation);
 Result<Written> RenameColumn(const LakeState& table, std::string_view name,
-                             const std::string& new_name, Operation& operation);
-Result<Written> DropColumn(const LakeState& table, std::string_view name, Operation& operation);
+                             const std::string& new_name, const WriteOptions& options,
+                             Operation& operation);
+Result<Written> DropColumn(const LakeState& table, std::string_view name,
+                           const WriteOptions& options, Operation& operation);
 
 // These work on the newest snapshot, whichever one `table` sees.
 Result<Written> Append(const LakeState& table, arrow::RecordBatchReader& data,
-                       std::optional<Layout> layout, Operation& operation);
+                       std::optional<Layout> layout, const WriteOptions& options,
+                       Operation& operation);
 Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::string>& sources,
-                              Operation& operation);
+                              const WriteOptions& options, Operation& operation);
 Result<Written> Compact(const LakeState& table, const CompactOptions& options,
                         Operation& operation);
 
 // These work on the rows that `table` sees, and conflict if others have changed what they need.
-Result<Written> Delete(const LakeState& table, const Filter& where, Operation& operation);
+Result<Written> Delete(const LakeState& table, const Filter& where, const WriteOptions& options,
+                       Operation& operation);
 Result<Written> Update(const LakeState& table, const std::vector<Assignment>& values,
-                       const Filter& where, Operation& operation);
+                       const Filter& where, const WriteOptions& options, Operation& operation);
 Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
-                      const std::vector<std::string>& keys, Operation& operation);
+                      const std::vector<std::string>& keys, const MergeOptions& options,
+                      Operation& operation);
 
 // Makes no snapshot.
 Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options,

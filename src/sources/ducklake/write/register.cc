@@ -273,9 +273,9 @@ Result<RowChanges> ExamineFiles(TableWrite& write, const std::vector<std::string
 }
 
 Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::string>& sources,
-                              Operation& operation) {
+                              const WriteOptions& options, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(const TableDefinition definition, LoadDefinition(table, std::nullopt));
-  TableWrite write(table.rows().catalog, definition, operation);
+  TableWrite write(table.rows().catalog, definition, operation, options);
   ARROW_ASSIGN_OR_RAISE(const Registration registration, PrepareRegistration(write, sources));
   ARROW_RETURN_NOT_OK(RefuseRepeats(table, registration.files, write));
   const auto check_again = [&](sql::Transaction& transaction, NewSnapshot&) {

@@ -155,14 +155,18 @@ Result<WriteResult> TableWrite::Commit(const RowChanges& changes, const FileList
                                        const Committer::Body& first) {
   WriteResult result = {.snapshot_id = table_.snapshot};
   const bool is_new = table_.entry.id < 0;
-  if (changes.empty() && !is_new) return result;
+  if (changes.empty() && !is_new && !alter_) {
+    ARROW_RETURN_NOT_OK(committer_.CommitNothing(catalog_, table_.snapshot));
+    return result;
+  }
   ARROW_RETURN_NOT_OK(MakeDurable());
   const auto body = [&](sql::Transaction& transaction, NewSnapshot& snapshot) -> Status {
     if (first) ARROW_RETURN_NOT_OK(first(transaction, snapshot));
     if (!is_new) {
-      ARROW_RETURN_NOT_OK(
-          CheckConflicts(transaction, catalog_, table_, seen, changes, snapshot.previous()));
+      ARROW_RETURN_NOT_OK(CheckConflicts(transaction, catalog_, before_ ? *before_ : table_, seen,
+                                         changes, snapshot.previous()));
     }
+    if (alter_) ARROW_RETURN_NOT_OK(alter_(transaction, snapshot));
     ARROW_RETURN_NOT_OK(CheckFilesAreThere(transaction, changes));
     ARROW_ASSIGN_OR_RAISE(result.first_row_id,
                           ApplyChanges(transaction, snapshot, catalog_, table_, seen, changes));

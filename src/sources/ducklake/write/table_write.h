@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -29,8 +30,9 @@ Result<TableDefinition> LoadDefinition(const LakeState& table, std::optional<int
 class TableWrite {
  public:
   // REQUIRES: the arguments outlive this.
-  TableWrite(const Catalog& catalog, const TableDefinition& table, Operation& operation)
-      : catalog_(catalog), table_(table), operation_(operation) {}
+  TableWrite(const Catalog& catalog, const TableDefinition& table, Operation& operation,
+             const WriteOptions& options = {})
+      : catalog_(catalog), table_(table), operation_(operation), committer_(table.entry, options) {}
   ~TableWrite();
   TableWrite(const TableWrite&) = delete;
   TableWrite& operator=(const TableWrite&) = delete;
@@ -38,6 +40,7 @@ class TableWrite {
   const Catalog& catalog() const { return catalog_; }
   const TableDefinition& table() const { return table_; }
   Operation& operation() const { return operation_; }
+  const WriteOptions& options() const { return committer_.options(); }
 
   // Keeps the removal of orphans away from now on. Otherwise the first NameFile() does.
   Status Guard();
@@ -61,6 +64,12 @@ class TableWrite {
   // Notes which row ids a written file holds. REQUIRES: FinishFile() has not had it yet.
   Status ExamineIds(NewDataFile& file) const;
 
+  // For a write that also changes the table's columns, so that table() is not yet the catalog's.
+  // Commit() checks for conflicts with `before`, runs `alter`, and then applies any changes.
+  void AlterFirst(const TableDefinition& before, Committer::Body alter) {
+    before_ = before;
+    alter_ = std::move(alter);
+  }
   // Has Commit() run `body` in its transaction, after the changes.
   void AfterChanges(Committer::Body body) { after_changes_ = std::move(body); }
 
@@ -90,6 +99,8 @@ class TableWrite {
   std::set<std::string> changed_folders_;
   io::Staging staging_;
   Committer committer_;
+  std::optional<TableDefinition> before_;
+  Committer::Body alter_;
   Committer::Body after_changes_;
 };
 
