@@ -187,7 +187,7 @@ skipstone_code skipstone_table_schema(const skipstone_table* table, struct Arrow
 // The lake's snapshot or the table's version. -1 in a directory.
 int64_t skipstone_table_snapshot(const skipstone_table* table);
 skipstone_code skipstone_table_refresh(skipstone_table* table, skipstone_error** error);
-// The rows with these ids, in the order asked. Options: column*, missing, listing_id.
+// The rows with these ids, in the order asked. Options: column*, no_columns, missing, listing_id.
 skipstone_code skipstone_table_take(const skipstone_table* table, const int64_t* row_ids,
                                     size_t n_row_ids, const skipstone_option* options,
                                     size_t n_options, struct ArrowArrayStream* out,
@@ -201,7 +201,7 @@ void skipstone_table_free(skipstone_table* table);
 
 // Lakes.
 
-// Options: data_path, metadata_schema, index_dir, create.
+// Options: data_path, metadata_schema, index_dir, create, moved.
 skipstone_code skipstone_lake_open(const skipstone_context* context, skipstone_string address,
                                    const skipstone_option* options, size_t n_options,
                                    skipstone_lake** out, skipstone_error** error);
@@ -218,12 +218,15 @@ skipstone_code skipstone_lake_create_table(const skipstone_lake* lake, skipstone
                                            struct ArrowSchema* schema,
                                            const skipstone_option* options, size_t n_options,
                                            skipstone_table** out, skipstone_error** error);
+skipstone_code skipstone_lake_drop_table(const skipstone_lake* lake, skipstone_string name,
+                                         skipstone_error** error);
 void skipstone_lake_free(skipstone_lake* lake);
 
 // Scans. Each verb runs the scan anew.
 
 // The rows that match both `filter`, which may be NULL, and the SQL of the option `where`.
-// Options: where, column*, no_columns, computed.NAME, limit, ordered, order_by, skip.
+// Options: where, column*, no_columns, computed.NAME, limit, ordered, order_by, skip. With
+// changes_start and changes_end, and then also include_moved, it scans a lake's change feed.
 skipstone_code skipstone_scan_create(const skipstone_table* table, const skipstone_expr* filter,
                                      const skipstone_param* params, size_t n_params,
                                      const skipstone_option* options, size_t n_options,
