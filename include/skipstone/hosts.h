@@ -45,6 +45,8 @@ struct HostView {
 //
 // The adapter must give only functions that fail on no row, and mean in its host what they do here.
 HostFilter TranslateHostFilter(const HostView& view, const Expr& filter);
+// The same for a host that sees the columns of `view` in the types of HostSchema().
+arrow::Result<HostFilter> TranslateHostFilter(const Scan& view, Host host, const Expr& filter);
 
 // DuckDB gives its filter as an Arrow expression that lacks its rules for NaN, and does not test
 // the rows again. `columns` are those that it asks for.

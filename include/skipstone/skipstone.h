@@ -186,6 +186,9 @@ skipstone_code skipstone_table_schema(const skipstone_table* table, struct Arrow
                                       skipstone_error** error);
 // The lake's snapshot or the table's version. -1 in a directory.
 int64_t skipstone_table_snapshot(const skipstone_table* table);
+// A JSON list of what the table is partitioned by, such as "day" or "bucket(16) of user".
+skipstone_code skipstone_table_partitioning(const skipstone_table* table, skipstone_buffer* out,
+                                            skipstone_error** error);
 skipstone_code skipstone_table_refresh(skipstone_table* table, skipstone_error** error);
 // The rows with these ids, in the order asked. Options: column*, no_columns, missing, listing_id.
 skipstone_code skipstone_table_take(const skipstone_table* table, const int64_t* row_ids,
@@ -247,6 +250,17 @@ skipstone_code skipstone_scan_aggregate(const skipstone_scan* scan, const skipst
 // JSON: what each kind of evidence skips, and what is left to read.
 skipstone_code skipstone_scan_explain(const skipstone_scan* scan, skipstone_buffer* out,
                                       skipstone_error** error);
+// The schema of the stream with these options.
+skipstone_code skipstone_scan_host_schema(const skipstone_scan* scan,
+                                          const skipstone_option* options, size_t n_options,
+                                          struct ArrowSchema* out, skipstone_error** error);
+// Translates a host's `filter` on the columns of that schema; hosts.h lists the calls. The result
+// loses none of its rows, and is NULL if nothing could be translated. It is `exact` if it also adds
+// none. Options: host, which is required.
+skipstone_code skipstone_scan_host_filter(const skipstone_scan* scan, const skipstone_expr* filter,
+                                          const skipstone_option* options, size_t n_options,
+                                          skipstone_expr** out, int* exact,
+                                          skipstone_error** error);
 void skipstone_scan_free(skipstone_scan* scan);
 
 // Runs: the side of a stream that other threads may use, also after the stream is released.
@@ -262,16 +276,25 @@ void skipstone_run_free(skipstone_run* run);
 
 // Tasks: parts of a scan that need nothing else to run.
 
-// Under a limit each task returns at most that many rows. Options: task_bytes.
+// Under a limit each task returns at most that many rows, and under order_by its own first ones.
+// Options: task_bytes; min_tasks, to spread a small scan; cut_to_limit, which makes the limit hold
+// for all tasks together; shard_by*, the columns of a key; and shard_by.NAME*, further keys to try.
 skipstone_code skipstone_scan_plan(const skipstone_scan* scan, const skipstone_option* options,
                                    size_t n_options, skipstone_plan** out, skipstone_error** error);
 size_t skipstone_plan_size(const skipstone_plan* plan);
+// A row for each task, with the one value that its rows are proven to have in each column of the
+// key. Columns without proof are left out, so there may be none. One with the metadata
+// "skipstone.buckets" holds the number of one of so many hash buckets. Options: host.
+skipstone_code skipstone_plan_keys(const skipstone_plan* plan, const skipstone_option* options,
+                                   size_t n_options, struct ArrowSchema* type,
+                                   struct ArrowArray* keys, skipstone_error** error);
 skipstone_code skipstone_plan_task(const skipstone_plan* plan, size_t index, skipstone_task** out,
                                    skipstone_error** error);
 void skipstone_plan_free(skipstone_plan* plan);
 
-int64_t skipstone_task_rows(const skipstone_task* task);   // -1 unless it is known exactly.
-int64_t skipstone_task_bytes(const skipstone_task* task);  // Uncompressed, of what is read.
+int64_t skipstone_task_rows(const skipstone_task* task);       // -1 unless it is known exactly.
+int64_t skipstone_task_most_rows(const skipstone_task* task);  // Before filtering.
+int64_t skipstone_task_bytes(const skipstone_task* task);      // Uncompressed, of what is read.
 // As skipstone_scan_stream().
 skipstone_code skipstone_task_stream(const skipstone_task* task, const skipstone_option* options,
                                      size_t n_options, struct ArrowArrayStream* out,
@@ -284,7 +307,7 @@ void skipstone_task_free(skipstone_task* task);
 
 // Appends to a table in a lake. One process begins and commits, and any number write files.
 
-// `instructions` are for the writers. Options: layout.
+// `instructions` are for the writers. Options: layout, commit_id, message.
 skipstone_code skipstone_append_begin(skipstone_table* table, const skipstone_option* options,
                                       size_t n_options, skipstone_append** out,
                                       skipstone_buffer* instructions, skipstone_error** error);
@@ -335,6 +358,7 @@ void skipstone_graph_free(skipstone_graph* graph);
 #include "skipstone/scan.h"
 #include "skipstone/shards.h"
 #include "skipstone/table.h"
+#include "skipstone/task_plan.h"
 #include "skipstone/text.h"
 #endif
 #endif

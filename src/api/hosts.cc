@@ -154,6 +154,13 @@ HostFilter TranslateHostFilter(const HostView& view, const Expr& filter) {
   return hosts::TranslateFilter(ColumnsOfView(view), filter);
 }
 
+Result<HostFilter> TranslateHostFilter(const Scan& view, Host host, const Expr& filter) {
+  const plan::Query& query = *Access::Of(view).query;
+  const arrow::Schema comparable(hosts::ComparableFields(query.schema->fields()));
+  ARROW_ASSIGN_OR_RAISE(const auto seen, HostSchema(comparable, host));
+  return hosts::TranslateFilter({*query.table->arrow_schema(), *query.schema, *seen}, filter);
+}
+
 Result<Filter> TranslateDuckDbFilter(const HostView& view, Host host,
                                      const arrow::compute::Expression& filter,
                                      const std::vector<std::string>& columns) {
@@ -169,6 +176,10 @@ Result<Filter> TranslateDuckDbFilter(const HostView& view, Host host,
 
 Result<std::vector<Task>> CutToLimit(std::vector<Task> tasks) {
   if (tasks.empty() || !Access::Of(tasks[0]).query->options.limit) return tasks;
+  if (!Access::Of(tasks[0]).query->order.empty()) {
+    return Error(ErrorKind::kArgument,
+                 "the tasks of a scan with order_by cannot be cut to a limit");
+  }
   int64_t left = *Access::Of(tasks[0]).query->options.limit;
   auto rest = tasks.begin();
   for (; rest != tasks.end() && left > 0 && rest->num_rows().value_or(INT64_MAX) <= left; ++rest) {

@@ -4,8 +4,6 @@
 
 #include "api/handles.h"
 #include "plan/explain.h"
-#include "plan/packer.h"
-#include "plan/planner.h"
 #include "scan/scan_run.h"
 #include "scan/top_rows.h"
 #include "scan/verify.h"
@@ -13,31 +11,6 @@
 #include "table/relocating.h"
 
 namespace skipstone {
-namespace {
-
-Result<std::vector<plan::ReadTask>> PlanTasks(std::shared_ptr<const table::TableState> table,
-                                              std::shared_ptr<const plan::Query> query,
-                                              int64_t task_bytes, Operation& operation) {
-  // A feed's tasks, read one after another, give its changes in order.
-  if (const auto feed = std::dynamic_pointer_cast<const ducklake::ChangeFeed>(table)) {
-    ARROW_ASSIGN_OR_RAISE(const plan::FileVerdicts files,
-                          plan::JudgeFiles(*feed, *query, operation));
-    ARROW_ASSIGN_OR_RAISE(table, feed->Unmixed(files.verdicts, operation));
-    const auto in_order = std::make_shared<plan::Query>(*query);
-    in_order->options.ordered = true;
-    query = in_order;
-  }
-  plan::Planner planner(table, query, operation, plan::RecallForTasks(*table, *query));
-  plan::Packer packer(task_bytes, query->options.ordered);
-  while (!planner.done()) {
-    ARROW_ASSIGN_OR_RAISE(const std::vector<plan::FilePlan> wave, planner.NextWave());
-    for (const plan::FilePlan& file : wave) packer.Add(file);
-  }
-  packer.Flush();
-  return packer.TakeClosed();
-}
-
-}  // namespace
 
 std::shared_ptr<arrow::Schema> Scan::schema() const { return impl_->query->schema; }
 
@@ -85,24 +58,6 @@ Result<Verification> Scan::Verify() const {
   return table::Relocating(impl_->table, operation, [&](const auto& table) {
     return scan::Verify(table, *impl_->query, impl_->context);
   });
-}
-
-Result<std::vector<Task>> Scan::Plan(std::optional<int64_t> task_bytes) const {
-  if (!impl_->query->order.empty()) {
-    return Error(ErrorKind::kArgument, "a scan with order_by cannot be cut into separate tasks");
-  }
-  ARROW_ASSIGN_OR_RAISE(const int64_t target, plan::TaskTarget(task_bytes));
-  Operation operation(impl_->context);
-  ARROW_ASSIGN_OR_RAISE(auto planned,
-                        table::Relocating(impl_->table, operation, [&](const auto& table) {
-                          return PlanTasks(table, impl_->query, target, operation);
-                        }));
-  std::vector<Task> tasks;
-  tasks.reserve(planned.size());
-  for (plan::ReadTask& work : planned) {
-    tasks.push_back(Access::Make<Task>(impl_->query, std::move(work), impl_->context));
-  }
-  return tasks;
 }
 
 }  // namespace skipstone

@@ -3,7 +3,9 @@
 #include "api/formats.h"
 #include "api/handles.h"
 #include "io/wire.h"
+#include "plan/task_table.h"
 #include "scan/scan_run.h"
+#include "scan/top_rows.h"
 
 namespace skipstone {
 
@@ -23,7 +25,10 @@ std::vector<TaskPiece> Task::pieces() const {
 
 Result<std::shared_ptr<Run>> Task::ToBatches(std::shared_ptr<Context> context) const {
   if (!context) context = impl_->context;
-  return scan::RunTask(impl_->query, {impl_, &impl_->work}, std::move(context));
+  const auto& query = impl_->query;
+  const std::shared_ptr<const plan::ReadTask> work(impl_, &impl_->work);
+  if (query->order.empty()) return scan::RunTask(query, work, std::move(context));
+  return scan::RunTopRows(query, plan::TableOfTask(query->table, work), std::move(context));
 }
 
 Result<std::shared_ptr<arrow::Table>> Task::Read(std::shared_ptr<Context> context) const {

@@ -18,9 +18,12 @@ skipstone_code skipstone_append_begin(skipstone_table* table, const skipstone_op
   return Call(table, {out, instructions}, error, [&] {
     Options given(options, n_options);
     const std::optional<Layout> layout = given.FileLayout();
+    const WriteOptions write{.commit_id = given.Text("commit_id").value_or(""),
+                             .message = given.Text("message").value_or("")};
     ARROW_RETURN_NOT_OK(given.Check());
     skipstone_append* begun = nullptr;
-    ARROW_RETURN_NOT_OK(PutHandle(PendingAppend::Begin(table->value, layout), *table, &begun));
+    ARROW_RETURN_NOT_OK(
+        PutHandle(PendingAppend::Begin(table->value, layout, write), *table, &begun));
     std::unique_ptr<skipstone_append> owned(begun);
     ARROW_RETURN_NOT_OK(PutBuffer(owned->value.instructions(), instructions));
     *out = owned.release();

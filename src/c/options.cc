@@ -70,6 +70,8 @@ std::optional<std::vector<std::string>> Options::Columns() {
   return columns;
 }
 
+std::optional<Host> Options::ForHost() { return Choice<Host>("host", {{"spark", Host::kSpark}}); }
+
 std::optional<Layout> Options::FileLayout() {
   return Choice<Layout>("layout", {{"lookup", Layout::kLookup}, {"compact", Layout::kCompact}});
 }

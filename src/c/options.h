@@ -45,6 +45,7 @@ class Options {
   // Those that several calls have.
   std::optional<std::vector<std::string>> Columns();
   std::optional<Layout> FileLayout();
+  std::optional<Host> ForHost();
 
   // The first bad value, or else the first key that was never asked for.
   Status Check() const;

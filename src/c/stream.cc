@@ -11,6 +11,7 @@
 
 #include "c/options.h"
 #include "c/reports.h"
+#include "hosts/zero_offsets.h"
 
 namespace skipstone::c {
 
@@ -55,7 +56,9 @@ class StreamReader final : public arrow::RecordBatchReader {
   Status Read(std::shared_ptr<arrow::RecordBatch>& batch) {
     if (shared_->watch.cancelled()) return Error(ErrorKind::kCancelled, "interrupted");
     ARROW_RETURN_NOT_OK(shared_->run->ReadNext(&batch));
-    return batch && host_schema_ ? CastForHost(*batch, host_schema_).Value(&batch) : Status::OK();
+    if (!batch || !host_schema_) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(batch, CastForHost(*batch, host_schema_));
+    return hosts::WithZeroOffsets(*batch).Value(&batch);
   }
 
   std::shared_ptr<SharedRun> shared_;
@@ -80,7 +83,7 @@ Status PutRun(const std::function<Result<std::shared_ptr<Run>>()>& start, const 
               const skipstone_option* options, size_t n_options, ArrowArrayStream* out,
               skipstone_run** run) {
   Options given(options, n_options);
-  const std::optional<Host> host = given.Choice<Host>("host", {{"spark", Host::kSpark}});
+  const std::optional<Host> host = given.ForHost();
   ARROW_RETURN_NOT_OK(given.Check());
   ARROW_ASSIGN_OR_RAISE(std::shared_ptr<Run> started, start());
   std::shared_ptr<arrow::Schema> host_schema;

@@ -2,8 +2,10 @@
 
 #include <string>
 
+#include "api/handles.h"
 #include "c/handles.h"
 #include "c/options.h"
+#include "c/reports.h"
 #include "c/stream.h"
 
 using namespace skipstone;
@@ -34,6 +36,15 @@ skipstone_code skipstone_table_schema(const skipstone_table* table, ArrowSchema*
 
 int64_t skipstone_table_snapshot(const skipstone_table* table) {
   return table != nullptr ? table->value->snapshot_id().value_or(-1) : -1;
+}
+
+skipstone_code skipstone_table_partitioning(const skipstone_table* table, skipstone_buffer* out,
+                                            skipstone_error** error) {
+  return Call(table, {out}, error, [&] {
+    TableInfo info;
+    Access::Of(*table->value).state.Get()->Describe(info);
+    return PutBuffer(ToJson(info.partition_columns), out);
+  });
 }
 
 skipstone_code skipstone_table_refresh(skipstone_table* table, skipstone_error** error) {

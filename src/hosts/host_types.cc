@@ -55,11 +55,19 @@ Result<TypePtr> SparkType(const TypePtr& type) {
     case Type::STRING_VIEW:
       return arrow::utf8();
     case Type::BINARY_VIEW:
+    case Type::FIXED_SIZE_BINARY:
       return arrow::binary();
     case Type::DATE64:
       return arrow::date32();
     case Type::TIME32:
-      return arrow::time64(TimeUnit::MICRO);
+    case Type::TIME64:
+      return arrow::time64(TimeUnit::NANO);
+    case Type::DURATION:
+      return arrow::duration(TimeUnit::MICRO);
+    case Type::TIMESTAMP: {
+      const bool is_local = static_cast<const arrow::TimestampType&>(*type).timezone().empty();
+      return arrow::timestamp(TimeUnit::MICRO, is_local ? "" : "UTC");
+    }
     default:
       return type;
   }
@@ -81,6 +89,7 @@ Result<TypePtr> NestedHostType(const TypePtr& type, Host host) {
     const arrow::DataType& entry = *fields[0]->type();
     return std::make_shared<arrow::MapType>(entry.field(0), entry.field(1));
   }
+  if (host == Host::kSpark) return arrow::list(fields[0]);
   if (type->id() == Type::FIXED_SIZE_LIST) {
     const int32_t size = static_cast<const arrow::FixedSizeListType&>(*type).list_size();
     return arrow::fixed_size_list(fields[0], size);
@@ -114,6 +123,19 @@ Result<std::shared_ptr<arrow::Field>> HostField(const std::shared_ptr<arrow::Fie
   return Error(ErrorKind::kSchema, kNames[static_cast<size_t>(host)], " has no type for the ",
                type.status().message(), " in column ", QuoteExcerpt(field->name(), '"'),
                "; leave it out of `columns`");
+}
+
+arrow::FieldVector ComparableFields(const arrow::FieldVector& fields) {
+  arrow::FieldVector kept;
+  for (const auto& field : fields) {
+    const arrow::DataType& type = *field->type();
+    if (type.id() == Type::STRUCT) {
+      kept.push_back(field->WithType(arrow::struct_(ComparableFields(type.fields()))));
+    } else if (type.id() != Type::EXTENSION && type.id() != Type::DATE64) {
+      kept.push_back(field);
+    }
+  }
+  return kept;
 }
 
 Result<ArrayPtr> CastToField(const ArrayPtr& column, const arrow::Field& field) {

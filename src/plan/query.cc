@@ -299,6 +299,7 @@ void Query::Write(io::WireWriter& out) const {
     out.String(column.sql);
   }
   out.Int(options.limit.value_or(-1));
+  out.String(options.order_by);
   out.Int(options.ordered);
   out.Int(options.skip);
   out.Int(static_cast<int64_t>(options.decoder));
@@ -313,6 +314,7 @@ Result<std::shared_ptr<const Query>> Query::Read(io::WireReader& in) {
   options.computed.resize(in.Count());
   for (ComputedColumn& column : options.computed) column = {in.String(), in.String()};
   if (const int64_t limit = in.Int(); limit >= 0) options.limit = limit;
+  options.order_by = in.String();
   options.ordered = in.Int() != 0;
   options.skip = in.Int() != 0;
   options.decoder = static_cast<Decoder>(in.Int());
