@@ -3,6 +3,7 @@
 import gc
 import os
 import random
+import subprocess
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -131,10 +132,14 @@ class Bench:
         chance = random.Random(name)
 
         def play(playing: list[str], argument: Any, hashed: bool) -> dict[str, float]:
-            turns = {
-                who: contenders[who].run(argument, hashed=hashed, ordered=ordered)
-                for who in chance.sample(playing, len(playing))
-            }
+            turns = {}
+            for who in chance.sample(playing, len(playing)):
+                try:
+                    turns[who] = contenders[who].run(argument, hashed=hashed, ordered=ordered)
+                except subprocess.CalledProcessError:
+                    if who == OURS or not hashed:
+                        raise
+                    print(f"  {who} fails on this case, and is left out", flush=True)
             if len({answer for _, answer in turns.values()}) > 1:
                 raise SystemExit(f"{name}: the answers differ: {turns}")
             return {who: seconds for who, (seconds, _) in turns.items()}

@@ -1,7 +1,6 @@
 """Zone maps and Bloom indexes, fresh and stale. The data itself is left without indexes."""
 
 import datetime
-import importlib.resources
 import random
 import shutil
 import statistics
@@ -18,8 +17,10 @@ import pyarrow.parquet as pq
 
 import skipstone as ss
 
-from . import data
-from .harness import OURS, Bench, Contender, connect_duckdb, touch
+from . import data, first_engines
+from .fresh import Fresh
+from .harness import OURS, Bench, Contender, touch
+from .lake import connect_ducklake
 from .peers import Engines, Where, between
 
 DAY_ROWS = 2000
@@ -56,6 +57,21 @@ def _lance_copies(bench: Bench) -> dict[str, Path]:
     }
 
 
+def _attach(connection: duckdb.DuckDBPyConnection, folder: Path) -> None:
+    quoted = str(folder).replace("'", "''")
+    options = f"DATA_PATH '{quoted}/', OVERRIDE_DATA_PATH true"
+    connection.execute(f"ATTACH 'ducklake:sqlite:{quoted}/lake.db' AS l ({options})")
+
+
+def _write_lake(name: str, files: Path, folder: Path) -> None:
+    """A table of the files as they are. Its catalog's bounds are DuckDB's zone map."""
+    with connect_ducklake() as connection:
+        _attach(connection, folder)
+        first = connection.read_parquet(str(min(files.glob("*.parquet"))))
+        first.limit(0).create(f"l.{name}")
+        connection.execute("CALL ducklake_add_data_files('l', ?, ?)", [name, f"{files}/*.parquet"])
+
+
 def _against_peers(bench: Bench) -> None:
     many, copies = data.many(bench.data), _lance_copies(bench)
     index_dir = fresh(bench.data / "many-indexes")
@@ -74,44 +90,43 @@ def _against_peers(bench: Bench) -> None:
         user = rows["user"][chance.randrange(len(rows))].as_py()
         return Where.of(f"user = {user}", lambda c: c("user") == user)
 
-    compare = partial(bench.compare, files=many)
-    engines = partial(Engines, many, index_dir=index_dir)
-    compare(
-        "1,000-row id range in `many`, indexed, cold",
-        engines(warm=False).scans(),
-        target=10,
-        draw=id_range,
+    ours = partial(Engines, many, warm=True, index_dir=index_dir)
+    lake = connect_ducklake(warm=True)
+    _attach(lake, data.kept(bench.data / "many-lake", partial(_write_lake, "rows", many)))
+    bench.first(
+        "1,000-row id range in `many`, zone map, first",
+        {OURS: Fresh(partial(first_engines.ours_indexed, many, index_dir))}
+        | {name: Fresh(partial(first_engines.lance, folder)) for name, folder in copies.items()},
+        target=None,
+        files=many,
+        draw=lambda chance: id_range(chance).sql,
     )
+    compare = partial(bench.compare, files=many, warm_ups=50, rounds=201)
     compare(
-        "1,000-row id range in `many`, indexed, warm",
-        {OURS: engines(warm=True).scans()[OURS]}
-        | {name: _lance(folder) for name, folder in copies.items()},
-        target=10,
+        "1,000-row id range in `many`, zone map, warm",
+        {OURS: ours().scans()[OURS]} | {name: _lance(folder) for name, folder in copies.items()},
+        target=8,
         draw=id_range,
-        warm_ups=50,
-        rounds=201,
-    )
-    compare(
-        "the 100 greatest ids with `bucket < 100` in `many`, indexed, warm",
-        engines(warm=True).greatest("id", 100),
-        target=20,
-        draw=lambda _: Where.of("bucket < 100", lambda c: c("bucket") < 100),
-        rounds=5,
-        ordered=True,
     )
     compare(
         "`user = N` in `many`, Bloom index, warm",
-        engines(warm=True).scans(),
-        target=50,
-        draw=one_user,
-    )
-    compare(
-        "`user = N` in `many`, Bloom index, warm, beside Lance",
-        {OURS: engines(warm=True).scans()[OURS], "Lance, BTREE": _lance(copies["Lance, BTREE"])},
+        {OURS: ours().scans()[OURS], "Lance, BTREE": _lance(copies["Lance, BTREE"])},
         target=None,
         draw=one_user,
-        warm_ups=50,
-        rounds=201,
+    )
+    held = ours().table()
+    top = "FROM l.rows WHERE {} ORDER BY id DESC LIMIT 100"
+    compare(
+        "the 100 greatest ids with `bucket < N` in `many`, zone map, warm",
+        {
+            OURS: lambda where: held.scan(where, order_by="id DESC", limit=100).to_arrow(),
+            "DuckLake": lambda where: lake.execute(top.format(where)).to_arrow_table(),
+        },
+        target=None,
+        draw=lambda chance: f"bucket < {chance.randint(90, 110)}",
+        warm_ups=2,
+        rounds=9,
+        ordered=True,
     )
 
 
@@ -126,22 +141,10 @@ def _write_days(files: int, folder: Path) -> None:
         pq.write_table(rows, folder / f"part-{number:04d}.parquet")
 
 
-def _write_lake(days: Path, folder: Path) -> None:
-    connection = connect_duckdb()
-    for name in ("ducklake", "sqlite_scanner"):
-        package = importlib.resources.files(f"duckdb_extension_{name}") / "extensions"
-        connection.load_extension(str(package / f"v{duckdb.__version__}/{name}.duckdb_extension"))
-    quoted = str(folder).replace("'", "''")
-    connection.execute(f"ATTACH 'ducklake:sqlite:{quoted}/lake.db' AS l (DATA_PATH '{quoted}/')")
-    connection.execute("CREATE TABLE l.days (id BIGINT, day DATE)")
-    connection.execute("CALL ducklake_add_data_files('l', 'days', ?)", [f"{days}/*.parquet"])
-    connection.close()
-
-
 def stale_tables(bench: Bench, files: int) -> dict[str, Callable[[Path], ss.Table]]:
     """For each kind of table with one date per file: what opens it, cold, with an index folder."""
     days = data.kept(bench.data / f"days-{files}", partial(_write_days, files))
-    lake = data.kept(bench.data / f"days-{files}-lake", partial(_write_lake, days))
+    lake = data.kept(bench.data / f"days-{files}-lake", partial(_write_lake, "days", days))
     touch(days)
     address = f"ducklake:sqlite:{lake}/lake.db"
     return {

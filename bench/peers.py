@@ -140,30 +140,6 @@ class Engines:
             "pyarrow": lambda w: self.dataset().count_rows(filter=w.arrow),
         }
 
-    def greatest(self, column: str, count: int) -> dict[str, Contender]:
-        """Each takes a Where, and gives the matching rows with the greatest values, sorted."""
-        order = f"{column} DESC"
-
-        def ours(where: Where) -> pa.Table:
-            return self.table().scan(where=where.sql, order_by=order, limit=count).to_arrow()
-
-        def polars(engine: Any, where: Where) -> pl.DataFrame:
-            frame = self.frame().filter(where.polars).sort(column, descending=True)
-            return frame.head(count).collect(engine=engine)
-
-        def arrow(where: Where) -> pa.Table:
-            rows = self.dataset().to_table(filter=where.arrow)
-            return rows.take(pc.select_k_unstable(rows, count, [(column, "descending")]))
-
-        tail = f"ORDER BY {order} LIMIT {count}"
-        return {
-            OURS: ours,
-            "DuckDB": lambda w: self.duckdb_to_arrow(self.sql("*", w, tail)),
-            "Polars": partial(polars, "in-memory"),
-            "Polars, streaming": partial(polars, "streaming"),
-            "pyarrow": arrow,
-        }
-
     def takes(self, *, single: bool) -> dict[str, Contender]:
         """Each takes a list of row numbers. In `events` the id is the row number, so peers may use
         it, and they need not keep the order asked."""

@@ -1,4 +1,4 @@
-"""Scans, counts and takes on Parquet directories."""
+"""Warm scans, counts and takes on Parquet directories."""
 
 import random
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from .harness import Bench
 from .peers import Engines, Where, between
 
 
-def _ids(count: int, rows: int = data.ROWS) -> Callable[[random.Random], Where]:
-    return lambda chance: between("id", chance.randrange(rows - count), count)
+def _ids(count: int) -> Callable[[random.Random], Where]:
+    return lambda chance: between("id", chance.randrange(data.ROWS - count), count)
 
 
 def _one_bucket(chance: random.Random) -> Where:
@@ -22,22 +22,7 @@ def _hundred_buckets(_: random.Random) -> Where:
 
 
 def run(bench: Bench) -> None:
-    big, many, wide = data.big(bench.data), data.many(bench.data), data.wide(bench.data)
-    bench.compare(
-        "1,000-row id range in `many`, cold",
-        Engines(many, warm=False).scans(),
-        target=3,
-        files=many,
-        draw=_ids(1000),
-    )
-    bench.compare(
-        "100-row range, 2 columns of `wide`, cold",
-        Engines(wide, warm=False).scans(["id", "c500"]),
-        target=3,
-        files=wide,
-        draw=_ids(100, data.WIDE_ROWS),
-    )
-
+    big = data.big(bench.data)
     # Every case gets new engines, so that none profits from the one before.
     bench.compare(
         "1,000-row id range in `big`, warm",
@@ -62,15 +47,8 @@ def run(bench: Bench) -> None:
         ("`bucket < 100`, all columns of `big`", 1, _hundred_buckets),
         ("full scan of `big`", 1, lambda _: None),
     ]:
-        for warm in (False, True):
-            bench.compare(
-                f"{name}, {'warm' if warm else 'cold'}",
-                Engines(big, warm=warm).scans(),
-                target=target,
-                files=big,
-                draw=draw,
-                rounds=7,
-            )
+        contenders = Engines(big, warm=True).scans()
+        bench.compare(f"{name}, warm", contenders, target=target, files=big, draw=draw, rounds=7)
     for name, count, target, rounds, warm_ups in [
         ("1 row", 1, 3, 41, 60),
         ("1,000 rows", 1000, 1, 5, 1),

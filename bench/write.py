@@ -19,7 +19,7 @@ from .lake import connect_ducklake
 
 _VECTORS = 100_000
 _AS_LIST = pa.field("embedding", pa.list_(pa.float32()))
-_TAKES = {1: (5, 201), 1000: (2, 15), 100_000: (1.5, 5)}  # By rows: the target, and the rounds.
+_TAKES = {1: (8, 201), 1000: (2, 15), 100_000: (1.5, 5)}  # By rows: the target, and the rounds.
 
 
 def _lake(folder: Path) -> ss.Lake:
