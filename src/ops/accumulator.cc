@@ -6,6 +6,7 @@
 #include <arrow/util/decimal.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <string_view>
@@ -81,6 +82,33 @@ class Counter : public Accumulator {
   std::vector<int64_t> nulls_;
 };
 
+constexpr size_t kFewGroups = 64;
+
+// Sums a block in 64 bits, and alternate rows apart so that an addition need not wait for the last.
+// False, with nothing added, if the values are too large for that. REQUIRES: few groups, no nulls.
+bool SumFewGroups(Groups groups, const int64_t* words, std::span<Int128> totals) {
+  constexpr uint64_t kLargest = uint64_t{INT64_MAX / kBlockRows} + 1;
+  std::array<std::array<uint64_t, 2>, kFewGroups> sums;  // NOLINT: those in use are cleared.
+  std::fill_n(sums.begin(), totals.size(), std::array<uint64_t, 2>{});
+  uint64_t bits = 0;
+  const auto add = [&, numbers = groups.numbers](int64_t row, size_t lane) {
+    const auto word = static_cast<uint64_t>(words[row]);
+    sums[numbers[row]][lane] += word;
+    bits |= word + kLargest;
+  };
+#pragma GCC unroll 2
+  for (int64_t row = 0; row + 1 < groups.rows; row += 2) {
+    add(row, 0);
+    add(row + 1, 1);
+  }
+  if (groups.rows % 2 != 0) add(groups.rows - 1, 0);
+  if (bits >= 2 * kLargest) return false;
+  for (size_t i = 0; i < totals.size(); ++i) {
+    totals[i] += static_cast<int64_t>(sums[i][0] + sums[i][1]);
+  }
+  return true;
+}
+
 // `Total` is double or Int128, which no number of 64-bit values can overflow.
 template <typename Total>
 class Summer final : public Counter {
@@ -99,6 +127,9 @@ class Summer final : public Counter {
     if constexpr (kFloating) {
       Sum(groups, values, [=](double& sum, int64_t i) { sum += std::bit_cast<double>(words[i]); });
     } else if (values.form == Form::kSigned) {
+      const bool is_plain = groups.numbers != nullptr && values.nulls == nullptr &&
+                            groups.rows <= kBlockRows && totals_.size() <= kFewGroups;
+      if (is_plain && SumFewGroups(groups, words, totals_)) return Status::OK();
       Sum(groups, values, [=](Int128& sum, int64_t i) { sum += words[i]; });
     } else if (values.form == Form::kUnsigned) {
       Sum(groups, values, [=](Int128& sum, int64_t i) { sum += static_cast<uint64_t>(words[i]); });

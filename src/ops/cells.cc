@@ -6,6 +6,7 @@
 #include <arrow/util/float16.h>
 
 #include <string>
+#include <type_traits>
 
 #include "ops/encoding.h"
 #include "types/cell_reader.h"
@@ -29,8 +30,10 @@ void ForEachValue(const expr::Vector& vector, int64_t begin, int64_t count, cons
   const int32_t* const indices =
       vector.is_selected() ? vector.indices()->GetValues<int32_t>(1) + begin : nullptr;
   if (nulls == nullptr && indices != nullptr) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) put(i, indices[i]);
   } else if (nulls == nullptr && vector.is_flat()) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) put(i, begin + i);
   } else {
     const int64_t step = vector.is_constant() ? 0 : 1;
@@ -45,16 +48,18 @@ template <typename Each>
 void ReadWords(const arrow::ArrayData& values, arrow::Type::type layout, Form form, int64_t* out,
                const Each& each) {
   using arrow::Type;
-  const auto copy = [&]<typename T>(const T* in, int64_t stride) {
+  constexpr std::integral_constant<int64_t, 1> kEach;
+  constexpr std::integral_constant<int64_t, 2> kLowWords;
+  const auto copy = [&]<typename T>(const T* in, auto stride) {
     each([=](int64_t i, int64_t at) { out[i] = in[at * stride]; });
   };
   if (layout == Type::INT64 || layout == Type::UINT64 || layout == Type::DOUBLE) {
-    copy(values.GetValues<int64_t>(1), 1);
+    copy(values.GetValues<int64_t>(1), kEach);
   } else if (layout == Type::INT32) {
-    copy(values.GetValues<int32_t>(1), 1);
+    copy(values.GetValues<int32_t>(1), kEach);
   } else if (layout == Type::DECIMAL128) {
     const auto* const in = values.GetValues<int64_t>(1, 2 * values.offset);
-    if (form != Form::kWide) return copy(in, 2);
+    if (form != Form::kWide) return copy(in, kLowWords);
     each([=](int64_t i, int64_t at) { std::memcpy(out + (2 * i), in + (2 * at), 16); });
   } else if (layout == Type::FLOAT) {
     const auto* const in = values.GetValues<float>(1);

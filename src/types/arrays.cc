@@ -13,6 +13,7 @@
 #include <arrow/type_traits.h>
 
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "runtime/buffer_pool.h"
@@ -73,23 +74,59 @@ Result<ArrayPtr> TakeFew(const arrow::ArrayData& values, const arrow::ArrayData&
   return out.Finish();
 }
 
-// Takes the views as they are, and shares the bytes that they point to.
+template <size_t kWidth>
+void GatherCells(const arrow::ArrayData& values, std::span<const uint32_t> indices, uint8_t* to) {
+  const auto* const from = values.GetValues<uint8_t>(1, values.offset * int64_t{kWidth});
+#pragma GCC unroll 4
+  for (const uint32_t index : indices) {
+    std::memcpy(to, from + (index * kWidth), kWidth);
+    to += kWidth;
+  }
+}
+
+// Unlike Arrow's kernel, it does not clear its result first. Null unless the values have a usual
+// width, and nothing is null.
+Result<ArrayPtr> TakeWithoutNulls(const arrow::ArrayData& values, const arrow::ArrayData& indices) {
+  const arrow::Type::type id = values.type->id();
+  const int width =
+      arrow::is_primitive(id) || arrow::is_decimal(id) ? values.type->byte_width() : 0;
+  if (values.MayHaveNulls() || indices.MayHaveNulls() ||
+      (width != 4 && width != 8 && width != 16)) {
+    return nullptr;
+  }
+  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> taken,
+                        arrow::AllocateBuffer(indices.length * width, runtime::BufferPool()));
+  const auto gather = width == 4 ? GatherCells<4> : width == 8 ? GatherCells<8> : GatherCells<16>;
+  gather(values, {indices.GetValues<uint32_t>(1), static_cast<size_t>(indices.length)},
+         taken->mutable_data());
+  return arrow::ArrayData::Make(values.type, indices.length, {nullptr, std::move(taken)}, 0);
+}
+
+// Takes the views as they are, and shares the bytes that they point to, unless a few rows would
+// then keep those of many alive.
 Result<ArrayPtr> TakeViews(const arrow::ArrayData& values, const ArrayPtr& indices) {
+  constexpr int64_t kManyViews = 1024;
   const ArrayPtr views = values.Copy();
   views->type = arrow::fixed_size_binary(arrow::BinaryViewType::kSize);
   views->buffers.resize(2);
   ARROW_ASSIGN_OR_RAISE(ArrayPtr taken, TakeValues(views, indices));
   taken->type = values.type;
   taken->buffers.insert(taken->buffers.end(), values.buffers.begin() + 2, values.buffers.end());
-  return taken;
+  if (values.length < kManyViews || indices->length > values.length / 4) return taken;
+  ARROW_ASSIGN_OR_RAISE(taken,
+                        CastExactly(WithType(taken, arrow::binary_view()), arrow::large_binary()));
+  ARROW_ASSIGN_OR_RAISE(taken, CastExactly(taken, arrow::binary_view()));
+  return WithType(taken, values.type);
 }
 
 }  // namespace
 
 Result<ArrayPtr> TakeValues(const ArrayPtr& values, const ArrayPtr& indices) {
   constexpr int64_t kFew = 512;
-  if (indices->length <= kFew && indices->type->bit_width() == 32) {
-    ARROW_ASSIGN_OR_RAISE(ArrayPtr taken, TakeFew(*values, *indices));
+  if (indices->type->bit_width() == 32) {
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr taken, indices->length <= kFew
+                                              ? TakeFew(*values, *indices)
+                                              : TakeWithoutNulls(*values, *indices));
     if (taken) return taken;
   }
   if (arrow::is_binary_view_like(values->type->id())) return TakeViews(*values, indices);

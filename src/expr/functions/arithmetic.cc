@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "expr/functions/arrow_kernel.h"
 #include "expr/functions/cypher_temporal.h"
@@ -41,6 +43,38 @@ template <typename T>
   result = op == Op::kQuotient ? a / b : a % b;
   return true;
 }
+
+// An argument as 128-bit numbers, which are copied only if it has others.
+class WideValues {
+ public:
+  WideValues(const Vector& arg, int64_t rows) : step_(arg.is_constant() ? 0 : 2) {
+    const arrow::ArrayData& values = *arg.values();
+    if (values.type->id() == arrow::Type::DECIMAL128) {
+      words_ = values.GetValues<int64_t>(1, 2 * values.offset);
+      return;
+    }
+    const Cells cells(arg);
+    copy_.resize(arg.is_constant() ? 2 : 2 * rows);
+    for (int64_t row = 0; 2 * row < std::ssize(copy_); ++row) {
+      const Int128 key = cells.IsNull(row) ? 0 : cells.Key(row);
+      std::memcpy(&copy_[2 * row], &key, sizeof key);
+    }
+    words_ = copy_.data();
+  }
+
+  // Gives a row's low word, and sets a bit of `lost` unless that is all of the number.
+  auto reader() const {
+    return [words = words_, step = step_](int64_t row, int64_t& lost) {
+      lost |= words[(row * step) + 1] ^ (words[row * step] >> 63);
+      return words[row * step];
+    };
+  }
+
+ private:
+  int64_t step_;
+  const int64_t* words_ = nullptr;
+  std::vector<int64_t> copy_;
+};
 
 // Computes on integers and decimals.
 struct ExactKernel {
@@ -77,6 +111,39 @@ struct ExactKernel {
     return TryAll<T, Op::kMultiply>(args, rows);
   }
 
+  // Nearly all decimals fit in 64 bits, and then one instruction multiplies them. Null if some row
+  // does not, or overflows, which may be a null one.
+  template <typename Apply>
+  Result<ArrayPtr> TryShortDecimals(Args args, int64_t rows, const Apply& apply) const {
+    const WideValues left(args[0], rows);
+    const WideValues right(args[1], rows);
+    ARROW_ASSIGN_OR_RAISE(FixedWriter out, FixedWriter::Make(type, rows));
+    AddNulls(args, out);
+    auto* const results = out.values<char>();
+    const auto a = left.reader();
+    const auto b = right.reader();
+    const auto most = static_cast<__uint128_t>(types::FiniteKeysOf(*type).highest);
+    int64_t lost = 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      const Int128 result = apply(a(row, lost), b(row, lost));
+      lost |= static_cast<int64_t>(static_cast<__uint128_t>(result) + most > 2 * most);
+      std::memcpy(results + (row * sizeof result), &result, sizeof result);
+    }
+    if (lost != 0) return nullptr;
+    return out.Finish();
+  }
+
+  Result<ArrayPtr> TryDecimals(Args args, int64_t rows) const {
+    if (op == Op::kMultiply) {
+      return TryShortDecimals(args, rows, [](int64_t a, int64_t b) { return Int128{a} * b; });
+    }
+    if (std::max(factors[0], factors[1]) > INT64_MAX / 2) return nullptr;
+    const auto x = static_cast<int64_t>(factors[0]);
+    const auto y = static_cast<int64_t>(op == Op::kAdd ? factors[1] : -factors[1]);
+    return TryShortDecimals(
+        args, rows, [x, y](int64_t a, int64_t b) { return (Int128{a} * x) + (Int128{b} * y); });
+  }
+
   // T holds the arguments and the result.
   template <typename T>
   Result<ArrayPtr> EachRow(Args args, int64_t rows) const {
@@ -107,6 +174,10 @@ struct ExactKernel {
         (id == arrow::Type::INT64 || id == arrow::Type::INT32)) {
       auto results =
           id == arrow::Type::INT64 ? TryAllAs<int64_t>(args, rows) : TryAllAs<int32_t>(args, rows);
+      if (!results.ok() || *results) return results;
+    }
+    if (op <= Op::kMultiply && id == arrow::Type::DECIMAL128) {
+      auto results = TryDecimals(args, rows);
       if (!results.ok() || *results) return results;
     }
     return arrow::is_signed_integer(id) ? EachRow<int64_t>(args, rows)
