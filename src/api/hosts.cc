@@ -17,6 +17,8 @@
 #include "hosts/duckdb_filter.h"
 #include "hosts/host_filter.h"
 #include "hosts/host_types.h"
+#include "scan/scan_run.h"
+#include "sources/ducklake/read/feed_run.h"
 
 namespace skipstone {
 namespace {
@@ -65,6 +67,23 @@ class HostReader final : public arrow::RecordBatchReader {
   std::vector<int> sources_;  // For each field, its place in the run's batches, or -1.
   std::shared_ptr<arrow::RecordBatch> rest_;
 };
+
+// Where it can, the threads that read the columns also convert them, from their narrowest form.
+Result<std::shared_ptr<Run>> RunForHost(const Scan& scan, const arrow::Schema& schema) {
+  const auto& parts = Access::Of(scan);
+  if (!parts.query->order.empty() || parts.query->projection ||
+      std::dynamic_pointer_cast<const ducklake::ChangeFeed>(parts.table)) {
+    return scan.ToBatches();
+  }
+  const auto query = std::make_shared<plan::Query>(*parts.query);
+  arrow::FieldVector fields = query->schema->fields();
+  for (auto& field : fields) {
+    if (auto wanted = schema.GetFieldByName(field->name())) field = std::move(wanted);
+  }
+  query->schema = arrow::schema(std::move(fields));
+  query->convert = hosts::CastToField;
+  return scan::RunScan(query, parts.table, parts.context);
+}
 
 void CollectFloats(const hosts::HostColumns& columns, const std::vector<std::string>& path,
                    std::vector<Expr>& floats) {
@@ -146,7 +165,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> CastForHost(
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> ReadForHost(
     const Scan& scan, std::shared_ptr<arrow::Schema> schema) {
-  ARROW_ASSIGN_OR_RAISE(auto run, scan.ToBatches());
+  ARROW_ASSIGN_OR_RAISE(auto run, RunForHost(scan, *schema));
   return std::make_shared<HostReader>(std::move(run), std::move(schema));
 }
 

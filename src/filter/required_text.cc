@@ -1,19 +1,26 @@
 #include "filter/required_text.h"
 
 #include <arrow/array/data.h>
+#include <arrow/buffer.h>
+#include <arrow/type.h>
 #include <arrow/type_traits.h>
 
 #include <algorithm>
+#include <array>
+#include <string>
 #include <string_view>
 
 #include "expr/bound_expr.h"
+#include "expr/functions/signature.h"
+#include "expr/regex_text.h"
 #include "filter/node.h"
+#include "filter/run_node.h"
 
 namespace skipstone::filter {
 namespace {
 
 struct Required {
-  std::string_view text;
+  std::string text;
   bool ignores_case = false;
 };
 
@@ -31,15 +38,41 @@ std::string_view LongestAsciiPart(std::string_view text) {
   return longest;
 }
 
+// Whether the test passes only where its one operand, a boolean, is true.
+bool NeedsTrue(const ExprTest& test) {
+  const auto bits = arrow::Buffer::FromVector<uint8_t>({0});
+  const auto valid = arrow::Buffer::FromVector<uint8_t>({1});
+  const ArrayPtr false_and_null = arrow::ArrayData::Make(arrow::boolean(), 2, {valid, bits}, 1);
+  std::array<uint8_t, 2> passes = {1, 1};
+  return RunNode(*test.on_operands, {&false_and_null, 1}, {}, {{0, 0, 1}}, passes).ok() &&
+         passes[0] + passes[1] == 0;
+}
+
+std::string RequiredByRegex(const ExprTest& test) {
+  if (test.operands.size() != 1) return {};
+  const expr::BoundExpr& call = *test.operands[0];
+  if (call.args.size() != 2 ||
+      !(call.is_call("regexp_matches") || call.is_call("regexp_full_match"))) {
+    return {};
+  }
+  const expr::BoundExpr& subject =
+      call.args[0]->is_call("cast") ? *call.args[0]->args[0] : *call.args[0];
+  const auto pattern = expr::ConstantText(*call.args[1]);
+  if (!subject.is_column() || !expr::IsText(subject) || !pattern || !NeedsTrue(test)) return {};
+  return expr::LongestRequiredText(*pattern);
+}
+
 Required RequiredBy(const Node& node) {
-  if (const auto* like = std::get_if<LikeTest>(&node.shape)) return {like->pattern.longest_text()};
+  if (const auto* like = std::get_if<LikeTest>(&node.shape)) {
+    return {std::string(like->pattern.longest_text())};
+  }
   if (const auto* test = std::get_if<ExprTest>(&node.shape)) {
     // That is what ILIKE is.
     const auto* const like = std::get_if<LikeTest>(&test->on_operands->shape);
-    if (like == nullptr) return {};
+    if (like == nullptr) return {RequiredByRegex(*test)};
     const expr::BoundExpr& subject = *test->operands[like->column.index];
     if (!subject.is_call("lower") || !subject.args[0]->is_column()) return {};
-    return {LongestAsciiPart(like->pattern.longest_text()), /*ignores_case=*/true};
+    return {std::string(LongestAsciiPart(like->pattern.longest_text())), /*ignores_case=*/true};
   }
   Required longest;
   const auto* const junction = std::get_if<Junction>(&node.shape);

@@ -20,6 +20,7 @@ enum class Form : uint8_t {
   kPlain,    // The field's `decoded_type`.
   kEncoded,  // That, or int32 codes into a dictionary if that is how the rows are stored. A filter
              // is then computed once for each entry, for as long as the dictionary is one object.
+  kNarrow,   // Either, or a type that is nearer to how the values are stored: types::NarrowType().
 };
 
 // Which of a row group's rows are going to be read.

@@ -1,7 +1,6 @@
 #include "hosts/host_types.h"
 
 #include <arrow/array/data.h>
-#include <arrow/compute/cast.h>
 #include <arrow/extension_type.h>
 #include <arrow/type.h>
 
@@ -11,6 +10,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "hosts/cast_column.h"
+#include "types/narrow_type.h"
 
 namespace skipstone::hosts {
 namespace {
@@ -33,6 +34,15 @@ TypePtr DuckDbType(const TypePtr& type, Host host) {
   const bool stays =
       time.timezone().empty() || (time.unit() == TimeUnit::NANO && host == Host::kDuckDb2);
   return stays ? type : arrow::timestamp(TimeUnit::MICRO, time.timezone());
+}
+
+// DuckDB computes on short decimals in 64 bits, and converts each entry of a dictionary only once.
+// A stream cannot change its types, so text is a dictionary even where a file has none.
+TypePtr NarrowForDuckDb(const TypePtr& ours, const TypePtr& type, Host host) {
+  // DuckDB 2 hands over a filter on a decimal only if it has 128 bits, and skipping is worth more.
+  if (host == Host::kDuckDb2 && arrow::is_decimal(type->id())) return type;
+  const TypePtr narrow = types::NarrowType(ours->id() == Type::STRING_VIEW ? ours : type);
+  return arrow::is_string(narrow->id()) ? arrow::dictionary(arrow::int32(), narrow) : narrow;
 }
 
 // Spark has no unsigned integers, and one form of everything else.
@@ -118,7 +128,9 @@ Result<TypePtr> HostType(const TypePtr& type, Host host) {
 Result<std::shared_ptr<arrow::Field>> HostField(const std::shared_ptr<arrow::Field>& field,
                                                 Host host) {
   const Result<TypePtr> type = HostType(field->type(), host);
-  if (type.ok()) return field->WithType(*type);
+  const bool is_duckdb = host == Host::kDuckDb1 || host == Host::kDuckDb2;
+  if (type.ok())
+    return field->WithType(is_duckdb ? NarrowForDuckDb(field->type(), *type, host) : *type);
   constexpr std::array<std::string_view, 4> kNames = {"DuckDB", "DuckDB", "Polars", "Spark"};
   return Error(ErrorKind::kSchema, kNames[static_cast<size_t>(host)], " has no type for the ",
                type.status().message(), " in column ", QuoteExcerpt(field->name(), '"'),
@@ -139,11 +151,8 @@ arrow::FieldVector ComparableFields(const arrow::FieldVector& fields) {
 }
 
 Result<ArrayPtr> CastToField(const ArrayPtr& column, const arrow::Field& field) {
-  if (column->type->Equals(field.type())) return column;
-  auto options = arrow::compute::CastOptions::Safe(field.type());
-  options.allow_time_truncate = true;
-  const auto cast = arrow::compute::Cast(column, options);
-  if (cast.ok()) return cast->array();
+  auto cast = CastColumn(column, field.type());
+  if (cast.ok()) return cast;
   return Error(ErrorKind::kSchema, "column ", QuoteExcerpt(field.name(), '"'),
                " cannot be given as ", PrintableLine(field.type()->ToString()), ": ",
                cast.status().message());

@@ -66,6 +66,9 @@ struct Query {
   bool wants_all_columns = false;  // As opposed to naming them, even all.
   // A batch's columns may be dictionary arrays, whatever `schema` says. REQUIRES: no projection.
   bool gives_codes = false;
+  // If set, the output is read in Form::kNarrow, and this makes each field of `schema` from that.
+  // REQUIRES: no projection and no order.
+  Result<ArrayPtr> (*convert)(const ArrayPtr& column, const arrow::Field& field) = nullptr;
 };
 
 }  // namespace skipstone::plan

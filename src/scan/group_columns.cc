@@ -51,9 +51,15 @@ Result<int64_t> GroupColumns::RowsThatFit(std::span<const int> columns, int64_t 
 
 Status GroupColumns::Read(std::span<const int> columns, const Rows& rows, format::Form form,
                           bool parallel, std::span<ArrayPtr> out) {
+  // A reader that has given its last row is done, unless a filter asked. Its memory is still in the
+  // processor's cache, and so serves the next column best.
+  const bool ends =
+      form != format::Form::kEncoded && rows.back() + 1 == file_.row_groups()[group_].num_rows;
   const auto read = [&](int64_t i) -> Status {
     ARROW_ASSIGN_OR_RAISE(format::ColumnReader* const reader, Reader(columns[i]));
-    return reader->Read(rows, form).Value(&out[columns[i]]);
+    ARROW_ASSIGN_OR_RAISE(out[columns[i]], reader->Read(rows, form));
+    if (ends) readers_[columns[i]].reset();
+    return Status::OK();
   };
   if (parallel && columns.size() > 1) {
     return file_.operation().ParallelFor(runtime::Pool::kCpu, std::ssize(columns), 0, read);

@@ -12,6 +12,8 @@ namespace {
 
 // Enough to hide the cost of a batch, and few enough that its codes and masks stay in cache.
 constexpr int64_t kBatchRows = 64 << 10;
+// A filter learns the best order of its parts from this many.
+constexpr int64_t kTrialRows = 16 << 10;
 // Finding out how large rows are may load a dictionary. For this few rows it is not worth that.
 constexpr int64_t kFewRows = 16;
 
@@ -35,7 +37,7 @@ GroupReader::GroupReader(const plan::Query& query, const table::OpenedFile& file
       held_(query.columns.size()) {
   std::ranges::sort(output_columns_);
   output_columns_.erase(std::ranges::unique(output_columns_).begin(), output_columns_.end());
-  if (query.gives_codes || query.projection) coded_columns_ = output_columns_;
+  if (query.gives_codes || query.convert || query.projection) coded_columns_ = output_columns_;
   for (int input = 0; query.projection && input < std::ssize(query.output); ++input) {
     if (query.projection->Passes(input)) std::erase(coded_columns_, query.output[input]);
   }
@@ -86,7 +88,8 @@ Status GroupReader::FindMatches(const BatchLimits& limits) {
     }
   }
   ARROW_ASSIGN_OR_RAISE(const int64_t fit, columns_.RowsThatFit(filter_->columns(), limits.bytes));
-  batch_.CutFrom(ranges_, next_row_, std::min(kBatchRows, fit));
+  batch_.CutFrom(ranges_, next_row_,
+                 std::min(filter_->is_untried() ? kTrialRows : kBatchRows, fit));
   emitted_ = 0;
   return filter_->Apply(batch_, held_);
 }
@@ -120,6 +123,9 @@ Result<std::shared_ptr<arrow::RecordBatch>> GroupReader::Emit(const BatchLimits&
   if (query_.projection) {
     ARROW_ASSIGN_OR_RAISE(output, query_.projection->Apply(output, rows.count, memo_));
   }
+  for (int i = 0; query_.convert && i < std::ssize(output); ++i) {
+    ARROW_ASSIGN_OR_RAISE(output[i], query_.convert(output[i], *query_.schema->field(i)));
+  }
   emitted_ += rows.count;
   last_rows_ = rows;
   return arrow::RecordBatch::Make(query_.schema, rows.count, std::move(output));
@@ -134,11 +140,13 @@ Result<arrow::ArrayDataVector> GroupReader::ReadOutput(std::vector<int> unread, 
   const auto plain = std::span(unread.begin(), coded.begin());
   std::vector<ArrayPtr> arrays(held_.size());
   ARROW_RETURN_NOT_OK(columns_.Read(plain, rows, format::Form::kPlain, parallel, arrays));
-  ARROW_RETURN_NOT_OK(columns_.Read(coded, rows, format::Form::kEncoded, parallel, arrays));
+  const format::Form form = query_.convert ? format::Form::kNarrow : format::Form::kEncoded;
+  ARROW_RETURN_NOT_OK(columns_.Read(coded, rows, form, parallel, arrays));
   for (const int column : output_columns_) {
     const TypePtr& type = query_.columns[column].type;
     ArrayPtr& array = arrays[column];
     if (held_[column]) array = held_[column]->Slice(emitted_, rows.count);
+    if (query_.convert) continue;
     if (IsEncoded(*array, *type)) {
       if (is_coded(column)) continue;
       ARROW_ASSIGN_OR_RAISE(array, Decoded(array, *type));

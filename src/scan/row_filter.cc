@@ -4,8 +4,12 @@
 #include <arrow/util/bit_util.h>
 
 #include <algorithm>
+#include <chrono>
 #include <limits>
 #include <utility>
+#include <variant>
+
+#include "filter/node.h"
 
 namespace skipstone::scan {
 namespace {
@@ -33,17 +37,34 @@ Result<RowFilter> RowFilter::Make(const plan::Query& query, GroupColumns& column
     Step& step = filter.steps_.emplace_back(Step{.conjunct = &query.filter.conjuncts[index]});
     for (const int column : step.conjunct->columns) {
       ARROW_ASSIGN_OR_RAISE(const int64_t bytes, columns.StoredBytes(column));
-      step.cost += static_cast<double>(bytes);
+      step.bytes += static_cast<double>(bytes) / static_cast<double>(std::max<int64_t>(rows, 1));
       if (filter.uses_[column]++ == 0) filter.all_columns_.push_back(column);
     }
-    if (step.conjunct->can_fail) step.cost = std::numeric_limits<double>::infinity();
   }
   for (const int column : query.output) {
     if (column < std::ssize(filter.uses_)) ++filter.uses_[column];
   }
   filter.arguments_.resize(filter.uses_.size());
-  std::ranges::stable_sort(filter.steps_, {}, &Step::cost);
+  filter.OrderSteps();
   return filter;
+}
+
+// First comes what drops the most rows for the least work. Reading is judged by the bytes, since a
+// late step decompresses whole pages for few rows, and timing that would keep it late. One that can
+// fail stays behind its guards.
+void RowFilter::OrderSteps() {
+  constexpr double kNanosecondsPerByte = 0.5;
+  constexpr int64_t kRowsToTime = 4 << 10;
+  if (steps_.size() < 2) return;
+  std::ranges::stable_sort(steps_, {}, [](const Step& step) {
+    if (step.conjunct->can_fail) return std::numeric_limits<double>::infinity();
+    const auto tested = static_cast<double>(step.tested);
+    const bool timed = step.tested >= kRowsToTime &&
+                       !std::holds_alternative<filter::ValueTest>(step.conjunct->node->shape);
+    const double cost = (step.bytes * kNanosecondsPerByte) +
+                        (timed ? static_cast<double>(step.nanoseconds) / tested : 0);
+    return cost * (tested + 2) / (tested - static_cast<double>(step.passed) + 1);
+  });
 }
 
 Result<bool> RowFilter::TestDictionary(Step& step, const ArrayPtr& dictionary) {
@@ -141,18 +162,17 @@ Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
     if (batch.rows().count == 0) break;
 
     mask_.resize(batch.rows().count);
+    const auto start = std::chrono::steady_clock::now();
     ARROW_RETURN_NOT_OK(Test(step, held));
+    step.nanoseconds += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
     for (const int column : step.conjunct->columns) {
       if (--uses_left[column] == 0) held[column] = nullptr;
     }
     ARROW_RETURN_NOT_OK(Narrow(batch, held));
     step.passed += batch.rows().count;
   }
-  // Next time, start with what drops the most rows for the least work.
-  std::ranges::stable_sort(steps_, {}, [](const Step& step) {
-    return step.cost * static_cast<double>(step.tested + 2) /
-           static_cast<double>(step.tested - step.passed + 1);
-  });
+  untried_ = false;
+  OrderSteps();
   return Status::OK();
 }
 

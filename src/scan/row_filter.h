@@ -20,6 +20,8 @@ class RowFilter {
 
   // Every column that it may read.
   const std::vector<int>& columns() const { return all_columns_; }
+  // Whether it has several parts, and has yet to see how they fare.
+  bool is_untried() const { return untried_ && steps_.size() > 1; }
 
   // Whether a dictionary that holds all of a column's values shows that no row matches.
   Result<bool> DictionaryRulesOutAll();
@@ -31,9 +33,10 @@ class RowFilter {
  private:
   struct Step {
     const filter::Conjunct* conjunct = nullptr;
-    double cost = 0;  // Per row. Infinite if it can fail, so that it stays behind its guards.
+    double bytes = 0;  // That its columns store for a row.
     int64_t tested = 0;
     int64_t passed = 0;
+    int64_t nanoseconds = 0;  // Spent on computing, once the rows were read.
     // The outcome for each entry of the column's dictionary, and for null.
     ArrayPtr dictionary;
     std::vector<uint8_t> by_code;
@@ -44,6 +47,7 @@ class RowFilter {
   RowFilter(const plan::Query& query, GroupColumns& columns, int64_t rows)
       : query_(&query), columns_(&columns), rows_(rows) {}
 
+  void OrderSteps();
   // Reads the step's one column into `held`, and narrows `batch` to the rows that may hold its
   // needle.
   Status Search(const Step& step, BatchRows& batch, std::span<ArrayPtr> held);
@@ -56,6 +60,7 @@ class RowFilter {
   const plan::Query* query_;
   GroupColumns* columns_;
   int64_t rows_;
+  bool untried_ = true;
   std::vector<Step> steps_;
   std::vector<int> all_columns_;
   // Both are parallel to BoundFilter::columns.

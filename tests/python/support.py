@@ -61,6 +61,11 @@ def measured(scan):
         return run.read_all(), run.stats
 
 
+def assert_tuned(table, where=None):
+    """Reading every column leaves nothing to libparquet, so comparing the decoders tests both."""
+    assert measured(table.scan(where))[1].fallback_decodes == 0
+
+
 def assert_same(actual, expected):
     """Equal types and values. NaN equals NaN, and the two zeros differ."""
     actual.validate(full=True)

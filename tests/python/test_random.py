@@ -13,7 +13,7 @@ import pytest
 import random_filters
 import random_tables
 import skipstone as ss
-from support import DECODERS, assert_same, connect
+from support import DECODERS, assert_same, assert_tuned, connect
 
 SEEDS = range(int(os.environ.get("SKIPSTONE_SEEDS", "150")))
 
@@ -85,6 +85,7 @@ def test_takes_agree_with_arrow(seed, tmp_path):
     data = random_tables.make(rng, tmp_path).data
     table = ss.open(tmp_path)
     assert_same(table.scan(ordered=True).to_arrow(), data)
+    assert_tuned(table)
     rows = range(data.num_rows)
     for count in (0, 1, 5, 200, 3000) if rows else (0,):
         wanted = rng.choices(rows, k=count)

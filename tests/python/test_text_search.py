@@ -1,4 +1,4 @@
-"""LIKE, ILIKE and contains search whole pages and dictionaries. The answers are DuckDB's."""
+"""Tests of text search whole pages and dictionaries. The answers are DuckDB's."""
 
 import random
 
@@ -26,6 +26,13 @@ CONDITIONS = [
     "s ILIKE '%été%'",
     "s NOT ILIKE '%out%'",
     "contains(s, 'Out')",
+    "regexp_matches(s, 'time.*out\\d')",
+    "regexp_matches(s, 'timeouts?1|^7')",
+    "regexp_matches(s, '(?i)timeout')",
+    "regexp_matches(s, 'timeout', 'i')",
+    "regexp_full_match(s, '(timeout)*1[0-9]')",
+    "NOT regexp_matches(s, 'timeout')",
+    "regexp_matches(s, 'timeout') IS NOT FALSE",
     "n < 5 AND contains(s, 'time') AND length(s) > n",
     "n = 0 AND id % 3 = 0 AND ends_with(s, '3')",
 ]
@@ -76,3 +83,11 @@ def test_a_page_that_several_batches_search(tmp_path):
     ]:  # The second is in so many rows that it is not searched for.
         found = table.scan(f"s LIKE '%{text}%'", ordered=True).to_arrow()["s"].to_pylist()
         assert found == [str(i) for i in range(len(ids)) if text in str(i)]
+
+
+def test_a_few_views_do_not_keep_their_neighbours_alive(tmp_path):
+    texts = pa.array([f"{i:0100}" for i in range(20_000)], pa.string_view())
+    table = ss.open(write(tmp_path / "f.parquet", {"s": texts}, use_dictionary=False))
+    found = table.scan("right(s, 3) = '007'", ordered=True).to_arrow()
+    assert found["s"].to_pylist() == texts.to_pylist()[7::1000]
+    assert found.get_total_buffer_size() < 10_000

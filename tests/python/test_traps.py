@@ -5,7 +5,7 @@ import json
 import pytest
 
 import skipstone as ss
-from support import DECODERS, TRAPS, ids
+from support import DECODERS, TRAPS, assert_tuned, ids
 
 CASES = json.loads((TRAPS / "cases.json").read_text())
 
@@ -26,4 +26,5 @@ def test_trap(case):
                 assert len(set(found)) == len(found) == min(limit, len(expected)), why
                 assert set(found) <= set(expected), why
                 assert scan.count() == len(found), why
+    assert_tuned(table, where)
     assert table.scan(where).verify().lies == []

@@ -51,8 +51,12 @@ def _disguise(source: Source, field: Any) -> tuple[Any, _Restore] | None:
     DuckDB 1.5 fails to hand over filters on nanosecond times, and IN lists of the top uint64s.
     """
     call, first = duckdb.FunctionExpression, duckdb.ConstantExpression(1)
+    ours = source.schema.field(field.name).type
+    # If one still reaches the scan, DuckDB miscounts the columns and invalidates its database.
+    if pa.types.is_decimal(ours):
+        # Of one number, `greatest` copies nothing.
+        return None if _takes_filters(ours) else (field.type, lambda x: call("greatest", x))
     if not _takes_filters(field.type):
-        # If one still reaches the scan, DuckDB miscounts the columns and invalidates its database.
         return field.type, lambda x: call("list_extract", call("list_value", x), first)
     if field.type == pa.time64("ns"):
         return pa.int64(), lambda x: call("make_timestamp_ns", x).cast(duckdb.sqltype("TIME_NS"))

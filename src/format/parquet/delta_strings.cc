@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "base/bytes.h"
 #include "format/parquet/delta.h"
@@ -11,11 +12,15 @@ namespace skipstone::parquet {
 namespace {
 
 // Decodes the run of exactly `count` numbers that `input` starts with, and cuts it off.
-bool CutLengths(std::span<const uint8_t>& input, int64_t count, uint32_t* out) {
+// They follow what `out` holds, which grows only as they prove to be there.
+bool CutLengths(std::span<const uint8_t>& input, int64_t count, std::vector<uint32_t>& out) {
+  constexpr int64_t kStep = 256 << 10;
   DeltaReader lengths;
-  if (!lengths.Start(input, count) || lengths.total() != static_cast<uint64_t>(count) ||
-      !lengths.Read({0, count}, out)) {
-    return false;
+  if (!lengths.Start(input, count) || lengths.total() != static_cast<uint64_t>(count)) return false;
+  for (int64_t done = 0; done < count; done += kStep) {
+    const int64_t step = std::min(kStep, count - done);
+    out.resize(out.size() + step);
+    if (!lengths.Read({done, step}, &out[out.size() - step])) return false;
   }
   input = lengths.rest();
   return true;
@@ -25,10 +30,10 @@ bool CutLengths(std::span<const uint8_t>& input, int64_t count, uint32_t* out) {
 
 Status DeltaStrings::Start(std::span<const uint8_t> input, int64_t count, bool has_prefixes) {
   const auto malformed = [] { return Corrupt("a page's string lengths are malformed"); };
-  prefixes_.resize(has_prefixes ? count : 0);
-  starts_.resize(count + 1);
-  if (has_prefixes && !CutLengths(input, count, prefixes_.data())) return malformed();
-  if (!CutLengths(input, count, &starts_[1])) return malformed();
+  prefixes_.clear();
+  starts_.assign(1, 0);
+  if (has_prefixes && !CutLengths(input, count, prefixes_)) return malformed();
+  if (!CutLengths(input, count, starts_)) return malformed();
   uint64_t end = 0;
   for (uint32_t& start : std::span(starts_).subspan(1)) start = end += start;
   if (end > input.size()) return Corrupt("a page ends before its values do");

@@ -78,7 +78,10 @@ Result<std::shared_ptr<Dictionary>> DecodeDictionary(StoredPage page, int codec,
       std::make_shared<Dictionary>(Dictionary{format::ValueBuffer(PhysicalWidth(column), count)});
   if (count > 0) ARROW_RETURN_NOT_OK(DecodeEntries(body, count, column, dictionary->values));
   ARROW_RETURN_NOT_OK(dictionary->values.Finish());
-  ARROW_ASSIGN_OR_RAISE(dictionary->array, ToArrow(dictionary->values, column, type));
+  constexpr int64_t kFewEntries = 4096;
+  if (count <= kFewEntries || !ConversionCopies(column, *type)) {
+    ARROW_ASSIGN_OR_RAISE(dictionary->array, ToArrow(dictionary->values, column, type));
+  }
   if (const int32_t* const offsets = dictionary->values.offsets()) {
     int32_t longest = 0;
     for (int64_t i = 0; i < count; ++i) longest = std::max(longest, offsets[i + 1] - offsets[i]);

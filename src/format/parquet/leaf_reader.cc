@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "filter/required_text.h"
+#include "format/parquet/to_arrow.h"
 #include "runtime/operation.h"
 
 namespace skipstone::parquet {
@@ -65,8 +67,17 @@ Result<const Dictionary*> LeafReader::GetDictionary() {
   return dictionary_.emplace(std::move(dictionary)).get();
 }
 
+Result<ArrayPtr> LeafReader::DictionaryAs(const TypePtr& type) {
+  ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, GetDictionary());
+  if (dictionary->array && dictionary->array->type->Equals(type)) return dictionary->array;
+  if (!converted_ || !converted_->type->Equals(type)) {
+    ARROW_ASSIGN_OR_RAISE(converted_, ToArrow(dictionary->values, column_, type));
+  }
+  return converted_;
+}
+
 void LeafReader::KeepWarm(const std::shared_ptr<const Dictionary>& dictionary) const {
-  const auto& converted = dictionary->array->buffers.back();
+  const auto converted = dictionary->array ? dictionary->array->buffers.back() : nullptr;
   const bool shared = converted == dictionary->values.data_buffer() || !converted;
   const int64_t bytes = dictionary->values.memory_bytes() + (shared ? 0 : converted->size());
   runtime::Cache& cache = file_.operation().runtime().cache;
@@ -122,10 +133,45 @@ Result<LeafEntries> LeafReader::ReadContaining(const Rows& rows, const Needle& n
   LeafEntries out{.codes = format::ValueBuffer(kCodeBytes, rows.count),
                   .values = format::ValueBuffer(format::ValueBuffer::kVariableWidth, 0)};
   ARROW_RETURN_NOT_OK(ForEachPage(rows, out, [&](const Rows& in_page, int64_t index) {
-    return page_.values().is_plain() ? AppendContaining(in_page, needle, &kept[index], out)
-                                     : AppendRows(in_page, out);
+    ARROW_ASSIGN_OR_RAISE(const bool searches, CanSearch(needle));
+    return searches ? AppendContaining(in_page, needle, &kept[index], out)
+                    : AppendRows(in_page, out);
   }));
   return out;
+}
+
+// The codes of a complete dictionary are left to the caller, who tests each entry once.
+Result<bool> LeafReader::CanSearch(const Needle& needle) {
+  if (!page_.values().holds_codes()) return page_.values().is_plain();
+  if (chunk_.only_dictionary_pages) return false;
+  if (std::exchange(needle_, &needle) == &needle) return !candidates_.empty();
+  candidates_.clear();
+  ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, GetDictionary());
+  if (dictionary == nullptr) return false;
+  ARROW_ASSIGN_OR_RAISE(const ArrayPtr entries,
+                        ToArrow(dictionary->values, column_, arrow::binary()));
+  const auto hits = entries->length > 0 ? filter::RowsContaining(*entries, needle) : std::nullopt;
+  if (!hits) return false;
+  candidates_.resize(entries->length);
+  for (const uint32_t entry : *hits) candidates_[entry] = 1;
+  return true;
+}
+
+Status LeafReader::AppendCandidates(const Rows& positions, LeafEntries& out) {
+  const int64_t before = out.codes.count();
+  ARROW_RETURN_NOT_OK(AppendValues(positions, out));
+  uint32_t* const codes = reinterpret_cast<uint32_t*>(out.codes.data()) + before;
+  found_.resize(positions.count);
+  int64_t count = 0;
+  for (uint32_t i = 0; i < positions.count; ++i) {
+    const uint32_t code = codes[i];
+    codes[count] = code;
+    found_[count] = i;
+    count += candidates_[code];
+  }
+  found_.resize(count);
+  out.codes.Commit(count - positions.count, (count - positions.count) * kCodeBytes);
+  return Status::OK();
 }
 
 Status LeafReader::Seek(int64_t row) {
@@ -217,8 +263,12 @@ Status LeafReader::AppendContaining(const Rows& rows, const Needle& needle, uint
   }
   std::fill_n(kept, rows.count, 0);
   if (positions.count == 0) return Status::OK();
-  ARROW_RETURN_NOT_OK(DecodeCodes(out));
-  ARROW_RETURN_NOT_OK(page_.values().AppendContaining(positions, needle, out.values, found_));
+  if (page_.values().holds_codes()) {
+    ARROW_RETURN_NOT_OK(AppendCandidates(positions, out));
+  } else {
+    ARROW_RETURN_NOT_OK(DecodeCodes(out));
+    ARROW_RETURN_NOT_OK(page_.values().AppendContaining(positions, needle, out.values, found_));
+  }
 
   int64_t next = 0;    // Into `rows`.
   int64_t values = 0;  // Among the rows before it.
@@ -295,6 +345,7 @@ Result<bool> LeafReader::DecodeConverted(LeafEntries& entries) {
   const int64_t count = entries.codes.count();
   if (count == 0 || !arrow::is_decimal(type_->id())) return false;
   ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, GetDictionary());
+  if (!dictionary->array) return false;
   const auto* const codes = reinterpret_cast<const uint32_t*>(entries.codes.data());
   entries.values = format::ValueBuffer(type_->byte_width(), count);
   ARROW_RETURN_NOT_OK(

@@ -48,6 +48,8 @@ class LeafReader {
 
   // Null if the chunk has none.
   Result<const Dictionary*> GetDictionary();
+  // Its entries as an array of `type`, which is the same object each time. REQUIRES: there is one.
+  Result<ArrayPtr> DictionaryAs(const TypePtr& type);
   // Turns the codes of `entries` into values.
   Status DecodeCodes(LeafEntries& entries);
   // The same, but into values of the Arrow type, if that saves converting them. Otherwise false.
@@ -68,6 +70,10 @@ class LeafReader {
   // `rows` and `first` count from the start of the open page.
   Status AppendRows(const Rows& rows, LeafEntries& out);
   Status AppendContaining(const Rows& rows, const Needle& needle, uint8_t* kept, LeafEntries& out);
+  // Whether that can drop rows of the open page.
+  Result<bool> CanSearch(const Needle& needle);
+  // Sets `found_` and appends as PageValues::AppendContaining() does, for a page of codes.
+  Status AppendCandidates(const Rows& positions, LeafEntries& out);
   Status AppendLists(const Rows& rows, LeafEntries& out);
   Status AppendEntries(int64_t first, int64_t count, LeafEntries& out);
   Status AppendValues(const Rows& positions, LeafEntries& out);
@@ -83,6 +89,10 @@ class LeafReader {
   Reach reach_;
   ChunkPages pages_;
   std::optional<std::shared_ptr<const Dictionary>> dictionary_;  // Unset until it is looked for.
+  ArrayPtr converted_;                                           // By DictionaryAs().
+  // For each entry, whether it may hold `needle_`. Empty if most do.
+  std::vector<uint8_t> candidates_;
+  const Needle* needle_ = nullptr;
 
   Rows wanted_;  // By the call that is running.
   DataPage page_;

@@ -73,16 +73,17 @@ void Resize(const format::ValueBuffer& values, int width, uint8_t* out) {
   if (width == 32) each.template operator()<4>(int64_t{});
 }
 
-// Loads 8 or 16 bytes, and shifts out those of the next values. REQUIRES: the width is 1 to 16.
-void FromShortBigEndian(const format::ValueBuffer& values, uint8_t* out) {
+// Loads 8 or 16 bytes, and shifts out those of the next values.
+// REQUIRES: `width` is 8 or 16, and the values are no wider.
+void FromShortBigEndian(const format::ValueBuffer& values, int width, uint8_t* out) {
   const int size = values.width();
   const uint8_t* in = values.data();
   const uint8_t* const end = in + values.bytes();
   const auto word = [](const uint8_t* at) { return __builtin_bswap64(Load<uint64_t>(at)); };
   const auto store = [&](int64_t low, int64_t high) {
     std::memcpy(out, &low, 8);
-    std::memcpy(out + 8, &high, 8);
-    out += 16;
+    std::memcpy(out + 8, &high, 8);  // With a width of 8, over the next value or the padding.
+    out += width;
   };
   if (size <= 8) {
     for (; in != end; in += size) {
@@ -99,8 +100,8 @@ void FromShortBigEndian(const format::ValueBuffer& values, uint8_t* out) {
 
 Status FromBigEndian(const format::ValueBuffer& values, int width, uint8_t* out) {
   const bool variable = values.width() == format::ValueBuffer::kVariableWidth;
-  if (!variable && width == 16 && values.width() <= width) {
-    FromShortBigEndian(values, out);
+  if (!variable && (width == 8 || width == 16) && values.width() <= width) {
+    FromShortBigEndian(values, width, out);
     return Status::OK();
   }
   for (int64_t i = 0; i < values.count(); ++i, out += width) {
@@ -136,6 +137,10 @@ Result<ArrayPtr> FromStrings(const format::ValueBuffer& values,
 
 bool CanConvert(const ::parquet::ColumnDescriptor& column, const arrow::DataType& type) {
   return Choose(column, type) != Conversion::kNone;
+}
+
+bool ConversionCopies(const ::parquet::ColumnDescriptor& column, const arrow::DataType& type) {
+  return Choose(column, type) != Conversion::kSame && !arrow::is_binary_like(type.id());
 }
 
 Result<ArrayPtr> ToArrow(const format::ValueBuffer& values,

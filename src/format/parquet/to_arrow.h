@@ -16,6 +16,8 @@ namespace skipstone::parquet {
 
 // Whether ToArrow() serves this pair. `type` is neither a dictionary nor an extension.
 bool CanConvert(const ::parquet::ColumnDescriptor& column, const arrow::DataType& type);
+// Whether it then cannot share the buffers that it is given.
+bool ConversionCopies(const ::parquet::ColumnDescriptor& column, const arrow::DataType& type);
 
 // An array without nulls. It shares the buffers of `values` where the layouts are the same.
 // REQUIRES: CanConvert(column, *type), and values.Finish() was called.

@@ -14,6 +14,7 @@
 #include "format/parquet/size_limits.h"
 #include "format/parquet/to_arrow.h"
 #include "types/domain.h"
+#include "types/narrow_type.h"
 
 namespace skipstone::parquet {
 namespace {
@@ -96,7 +97,8 @@ class TunedReader final : public ColumnReader {
   Result<ArrayPtr> CompleteDictionary() override {
     if (!field_.is_leaf() || !leaves_[0]->chunk().only_dictionary_pages) return nullptr;
     ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, Named(leaves_[0]->GetDictionary()));
-    return dictionary != nullptr && HasPlainType(field_) ? dictionary->array : nullptr;
+    if (dictionary == nullptr || !HasPlainType(field_)) return nullptr;
+    return Named(leaves_[0]->DictionaryAs(field_.decoded_type));
   }
 
  private:
@@ -136,12 +138,18 @@ class TunedReader final : public ColumnReader {
     if (leaf.decoded_type->id() == arrow::Type::NA)
       return types::MakeNulls(leaf.decoded_type, slots);
     LeafReader& reader = ReaderOf(leaf);
-    const TypePtr& type = leaf.decoded_type;
+    const TypePtr type =
+        form == Form::kNarrow ? types::NarrowType(leaf.decoded_type) : leaf.decoded_type;
+    const bool narrowed = type != leaf.decoded_type;
+    const TypePtr value_type = narrowed ? type : ValueType(leaf);
     const bool categorical = type->id() == arrow::Type::DICTIONARY;
-    const bool as_codes = entries.codes.count() > 0 &&
-                          (categorical || (form == Form::kEncoded && HasPlainType(leaf)));
-    ARROW_ASSIGN_OR_RAISE(const bool converted,
-                          as_codes ? Result<bool>(false) : reader.DecodeConverted(entries));
+    const bool codes_serve =
+        form == Form::kEncoded || (form == Form::kNarrow && arrow::is_string(type->id()));
+    const bool as_codes =
+        entries.codes.count() > 0 && (categorical || (codes_serve && HasPlainType(leaf)));
+    ARROW_ASSIGN_OR_RAISE(const bool converted, as_codes || narrowed
+                                                    ? Result<bool>(false)
+                                                    : reader.DecodeConverted(entries));
     if (!as_codes) ARROW_RETURN_NOT_OK(reader.DecodeCodes(entries));
 
     format::ValueBuffer& values = as_codes ? entries.codes : entries.values;
@@ -151,15 +159,14 @@ class TunedReader final : public ColumnReader {
 
     ArrayPtr array;
     if (as_codes) {
-      ARROW_ASSIGN_OR_RAISE(const Dictionary* const dictionary, reader.GetDictionary());
       array = arrow::ArrayData::Make(
-          std::make_shared<arrow::DictionaryType>(arrow::int32(), dictionary->array->type),
-          values.count(), {nullptr, values.data_buffer()}, 0);
-      array->dictionary = dictionary->array;
+          std::make_shared<arrow::DictionaryType>(arrow::int32(), value_type), values.count(),
+          {nullptr, values.data_buffer()}, 0);
+      ARROW_ASSIGN_OR_RAISE(array->dictionary, reader.DictionaryAs(value_type));
     } else if (converted) {
       array = arrow::ArrayData::Make(type, values.count(), {nullptr, values.data_buffer()}, 0);
     } else {
-      ARROW_ASSIGN_OR_RAISE(array, ToArrow(values, reader.column(), ValueType(leaf)));
+      ARROW_ASSIGN_OR_RAISE(array, ToArrow(values, reader.column(), value_type));
     }
     ARROW_RETURN_NOT_OK(SetValidity(*array, present));
 

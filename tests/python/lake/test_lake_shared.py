@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import skipstone as ss
-from support import DECODERS, assert_same, measured, shared
+from support import DECODERS, assert_same, assert_tuned, measured, shared
 
 FOLDER = shared("lake")
 CASES = json.loads((FOLDER / "cases.json").read_text())
@@ -44,6 +44,7 @@ def test_every_snapshot(plain, path):
         assert_same(
             table.scan(columns=columns, decoder=decoder).to_arrow().sort_by("rowid"), expected
         )
+    assert_tuned(table)
     assert_same(table.take(expected["rowid"], columns=columns), expected)
     assert table.scan().count() == len(expected)
 

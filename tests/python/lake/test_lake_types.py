@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import skipstone as ss
-from support import DECODERS
+from support import DECODERS, assert_tuned
 
 TEXTS = r"""['a b', ' a', NULL, 'NULL', '', 'it''s', 'a,b', 'x\y', '"q"', '[z]', 'k=v', 'é\''']"""
 US = pa.timestamp("us")
@@ -89,6 +89,7 @@ def test_every_type_inlined_and_flushed(any_lake):
     check_bounds(lake, table)
     tuned, reference = (table.scan(decoder=each).to_arrow() for each in DECODERS)
     assert lake.as_text(tuned) == lake.as_text(reference)
+    assert_tuned(table)
     assert tuned.schema == table.schema == table.take([1]).schema
 
 
