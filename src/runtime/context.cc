@@ -1,6 +1,5 @@
 #include "skipstone/context.h"
 
-#include <arrow/compute/initialize.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -56,8 +55,6 @@ std::shared_ptr<Context> ContextOver(std::shared_ptr<runtime::Runtime> runtime,
 }  // namespace
 
 Result<std::shared_ptr<Context>> Context::Make(ContextOptions options) {
-  static const Status kernels = arrow::compute::Initialize();
-  ARROW_RETURN_NOT_OK(kernels);
   static const int cores = UsableCores();
   static const int64_t memory = UsableMemory();
 

@@ -3,17 +3,20 @@
 #include <arrow/array/builder_primitive.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
 #include <array>
 #include <functional>
 #include <numeric>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
 #include "runtime/key_sort.h"
 #include "scan/group_reader.h"
+#include "types/domain.h"
 
 namespace skipstone::scan {
 namespace {
@@ -98,6 +101,44 @@ Result<arrow::RecordBatchVector> ReadAddresses(const table::TableState& table,
   return batches;
 }
 
+// The bytes of each row of `pieces`, if they are vectors of numbers without nulls. Otherwise none.
+std::vector<std::string_view> BytesOfVectors(const arrow::ArrayDataVector& pieces) {
+  const arrow::DataType& type = types::StorageOf(*pieces[0]->type);
+  if (type.id() != arrow::Type::FIXED_SIZE_LIST || !arrow::is_numeric(*type.field(0)->type())) {
+    return {};
+  }
+  const int64_t item = type.field(0)->type()->byte_width();
+  const int64_t width = item * static_cast<const arrow::FixedSizeListType&>(type).list_size();
+  std::vector<std::string_view> rows;
+  for (const ArrayPtr& piece : pieces) {
+    const arrow::ArrayData& items = *piece->child_data[0];
+    if (width == 0 || piece->MayHaveNulls() || items.MayHaveNulls()) return {};
+    const char* const first = items.GetValues<char>(1, items.offset * item);
+    for (int64_t row = piece->offset; row < piece->offset + piece->length; ++row) {
+      rows.emplace_back(first + (row * width), width);
+    }
+  }
+  return rows;
+}
+
+// Embeddings are so wide that joining the pieces first would cost as much as reading them did.
+Result<ArrayPtr> ReorderColumn(const arrow::ArrayDataVector& pieces, const ArrayPtr& order) {
+  const std::vector<std::string_view> rows = BytesOfVectors(pieces);
+  if (rows.empty() || order->GetNullCount() > 0) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr values, types::Concatenate(pieces));
+    return types::TakeValues(values, order);
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto bytes, io::AllocatePadded(order->length * std::ssize(rows[0])));
+  char* out = bytes->mutable_data_as<char>();
+  for (const int64_t row : std::span(order->GetValues<int64_t>(1), order->length)) {
+    out = std::ranges::copy(rows[row], out).out;
+  }
+  const TypePtr& item = pieces[0]->child_data[0]->type;
+  return arrow::ArrayData::Make(
+      pieces[0]->type, order->length, {nullptr},
+      {arrow::ArrayData::Make(item, bytes->size() / item->byte_width(), {nullptr, bytes}, 0)}, 0);
+}
+
 // Row i of the result is row order[i] of `batches`, or null where that is kAbsent.
 Result<std::shared_ptr<arrow::RecordBatch>> Reorder(const std::shared_ptr<arrow::Schema>& schema,
                                                     const arrow::RecordBatchVector& batches,
@@ -120,8 +161,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> Reorder(const std::shared_ptr<arrow:
         }
         arrow::ArrayDataVector pieces;
         for (const auto& batch : batches) pieces.push_back(batch->column_data(column));
-        ARROW_ASSIGN_OR_RAISE(const ArrayPtr values, types::Concatenate(pieces));
-        return types::TakeValues(values, indices->data()).Value(&columns[i]);
+        return ReorderColumn(pieces, indices->data()).Value(&columns[i]);
       }));
   return arrow::RecordBatch::Make(schema, indices->length(), std::move(columns));
 }

@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "expr/functions/arrow_kernel.h"
 #include "sources/ducklake/catalog/columns.h"
 #include "sources/ducklake/catalog/commit.h"
 #include "sources/ducklake/write/defaults.h"
@@ -108,11 +109,6 @@ Result<TypePtr> LakeType(const TypePtr& type) {
   return Misfit("the type ", *type, " cannot be stored in a lake; cast it to another");
 }
 
-Result<ArrayPtr> Call(const std::string& function, const ArrayPtr& values) {
-  ARROW_ASSIGN_OR_RAISE(const auto result, arrow::compute::CallFunction(function, {values}));
-  return result.array();
-}
-
 Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, types::CastPolicy policy);
 
 // For a struct, or the entries of a map, whose fields go by position.
@@ -127,7 +123,7 @@ Result<ArrayPtr> FitFields(const ArrayPtr& values, const table::Column& column, 
   result->offset = 0;
   result->buffers[0] = nullptr;
   if (values->GetNullCount() > 0) {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr valid, Call("is_valid", values));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr valid, expr::CallArrow("is_valid", values));
     ARROW_ASSIGN_OR_RAISE(const auto bits, arrow::Concatenate({arrow::MakeArray(valid)}));
     result->buffers[0] = bits->data()->buffers[1];
   }
@@ -176,9 +172,9 @@ Result<ArrayPtr> FitList(ArrayPtr values, const table::Column& column, types::Ca
   const TypePtr& type = column.field->type();
   const bool is_map = type->id() == Type::MAP;
   if (is_map) values = types::WithType(values, arrow::list(values->type->field(0)));
-  ARROW_ASSIGN_OR_RAISE(ArrayPtr elements, Call("list_flatten", values));
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr elements, expr::CallArrow("list_flatten", values));
   if (elements->length > INT32_MAX) return Misfit("its lists are too long");
-  ARROW_ASSIGN_OR_RAISE(const ArrayPtr lengths, Call("list_value_length", values));
+  ARROW_ASSIGN_OR_RAISE(const ArrayPtr lengths, expr::CallArrow("list_value_length", values));
   const types::CellReader cells(*lengths);
   std::vector<int32_t> offsets(values->length + 1);
   std::vector<uint8_t> valid(arrow::bit_util::BytesForBits(values->length));
@@ -202,7 +198,7 @@ Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, types::CastPo
   if (!column.children.empty())
     values = types::WithType(values, types::WithoutExtension(values->type));
   if (values->type->id() == Type::RUN_END_ENCODED) {
-    ARROW_ASSIGN_OR_RAISE(values, Call("run_end_decode", values));
+    ARROW_ASSIGN_OR_RAISE(values, expr::CallArrow("run_end_decode", values));
     return Fit(std::move(values), column, policy);
   }
   if (values->type->id() == Type::DICTIONARY) {
