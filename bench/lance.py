@@ -1,10 +1,7 @@
 """Lance datasets as pylance writes them, read by Skipstone and by pylance."""
 
-import multiprocessing
 import random
-import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +12,8 @@ import pyarrow as pa
 import skipstone as ss
 
 from . import data
-from .harness import OURS, Bench, Contender, digest, touch
+from .fresh import Fresh
+from .harness import OURS, Bench, Contender, touch
 
 EMBEDDINGS = 200_000
 FLOATS = 768
@@ -64,32 +62,12 @@ def _pylance(folder: Path) -> Contender:
     return lambda work: table.take(work[0]) if type(work) is tuple else table.to_table(filter=work)
 
 
-Opener = Callable[[], Contender]
+def _fresh(opener: Callable[[Path], Contender], folder: Path) -> Fresh:
+    return Fresh(partial(_opening, opener, folder))
 
 
-def _time_first(opener: Opener, work: Work) -> tuple[float, object]:
-    start = time.perf_counter()
-    result = opener()(work)
-    return time.perf_counter() - start, digest(result)
-
-
-def _first(bench: Bench, name: str, openers: dict[str, Opener], draw: Draw, target: float) -> None:
-    """Each query has a new process. Opening the dataset is timed, and imports are not."""
-    if not bench.wants(name):
-        return
-    print(f"\n{name}", flush=True)
-    chance = random.Random(name)
-    seconds: dict[str, list[float]] = {who: [] for who in openers}
-    for _ in range(bench.rounds or 5):
-        work, answers = draw(chance), set()
-        for who in chance.sample(list(openers), len(openers)):
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                took, answer = process.submit(_time_first, openers[who], work).result()
-            seconds[who].append(took)
-            answers.add(answer)
-        if len(answers) > 1:
-            raise SystemExit(f"{name}: the answers differ: {answers}")
-    bench.record(name, seconds, target=target)
+def _opening(opener: Callable[[Path], Contender], folder: Path) -> Contender:
+    return lambda work: opener(folder)(work)
 
 
 def _ids(rows: int) -> Draw:
@@ -120,12 +98,16 @@ def _against_pylance(bench: Bench, table: str, rows: int) -> None:
         ("`bucket = N` (0.1%)", plain, lambda chance: f"bucket = {chance.randrange(1000)}", 2, 9),
         ("full scan", plain, lambda _: None, 1.2, 5),
     ]:
-        openers = {OURS: partial(_ours, folder), PEER: partial(_pylance, folder)}
-        touch(folder)
-        _first(bench, f"Lance `{table}`: {name}, first", openers, draw, target)
+        bench.first(
+            f"Lance `{table}`: {name}, first",
+            {OURS: _fresh(_ours, folder), PEER: _fresh(_pylance, folder)},
+            target=target,
+            files=folder,
+            draw=draw,
+        )
         bench.compare(
             f"Lance `{table}`: {name}, warm",
-            {who: opener() for who, opener in openers.items()},
+            {OURS: _ours(folder), PEER: _pylance(folder)},
             target=target,
             files=folder,
             draw=draw,
@@ -158,8 +140,13 @@ def _partly_covered(bench: Bench) -> None:
         rounds=101,
         warm_ups=10,
     )
-    openers = {OURS: partial(_ours, tenth), "Skipstone, no index": partial(_ours, none)}
-    _first(bench, f"{name}, against no index, first", openers, draw, 1 / 1.1)
+    bench.first(
+        f"{name}, against no index, first",
+        {OURS: _fresh(_ours, tenth), "Skipstone, no index": _fresh(_ours, none)},
+        target=1 / 1.1,
+        files=tenth,
+        draw=draw,
+    )
 
 
 def run(bench: Bench) -> None:
