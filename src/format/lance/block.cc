@@ -144,12 +144,13 @@ Status Block::OpenChunk(const Encoding& encoding, std::span<const Bytes> buffers
   return Check();
 }
 
-Status Block::OpenWhole(const Encoding& encoding, Bytes buffer, int64_t count) {
+Status Block::OpenWhole(const Encoding& encoding, Bytes buffer, int64_t count, int64_t vouched) {
   encoding_ = &encoding;
   count_ = count;
   if (!encoding.lists.empty()) return Unsupported("a dictionary of fixed-size lists");
   validity_.clear();
   ARROW_ASSIGN_OR_RAISE(data_, Decompress(encoding.codec, buffer, decompressed_));
+  const int64_t size = std::ssize(data_);
   if (encoding.kind == Encoding::Kind::kRuns) {
     if (data_.size() < 8 || Load<uint64_t>(data_.data()) > data_.size() - 8) return TooFewBytes();
     index_ = data_.subspan(8 + Load<uint64_t>(data_.data()));
@@ -165,7 +166,9 @@ Status Block::OpenWhole(const Encoding& encoding, Bytes buffer, int64_t count) {
     index_ = data_.subspan(header, start - header);
     data_ = data_.subspan(start);
   }
-  return Check();
+  ARROW_RETURN_NOT_OK(Check());
+  if (count_ - vouched <= kFreeEntries + (size * kMaxEntriesPerByte)) return Status::OK();
+  return Corrupt("a buffer of ", size, " bytes claims ", count_, " values");
 }
 
 Status Block::Check() {

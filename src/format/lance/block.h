@@ -17,8 +17,8 @@ class Block {
  public:
   // The buffers of a mini-block's chunk.
   Status OpenChunk(const Encoding& encoding, std::span<const Bytes> buffers, int64_t count);
-  // The form in one buffer, which levels and dictionaries have.
-  Status OpenWhole(const Encoding& encoding, Bytes buffer, int64_t count);
+  // The form in one buffer, which levels and dictionaries have. `vouched` is as in size_limits.h.
+  Status OpenWhole(const Encoding& encoding, Bytes buffer, int64_t count, int64_t vouched = 0);
 
   // For runs, the sum of their lengths, which may be more than it was opened with.
   int64_t count() const { return count_; }

@@ -61,9 +61,10 @@ class ConstantPage final : public Page {
       raw_definitions_ = def;
       return def.length / 2 == info.num_rows ? Status::OK() : Mismatch();
     }
-    ARROW_RETURN_NOT_OK(ReadLevels(layout, 7, rep, LevelMap::Identity(leaf.num_lists()), work,
-                                   levels_.repetitions));
-    ARROW_RETURN_NOT_OK(ReadLevels(layout, 8, def, def_map_, work, levels_.definitions));
+    ARROW_RETURN_NOT_OK(ReadLevels(layout, 7, rep, LevelMap::Identity(leaf.num_lists()),
+                                   info.num_rows, work, levels_.repetitions));
+    const int64_t entries = std::max<int64_t>(info.num_rows, std::ssize(levels_.repetitions));
+    ARROW_RETURN_NOT_OK(ReadLevels(layout, 8, def, def_map_, entries, work, levels_.definitions));
     return FindRows(info.num_rows, leaf);
   }
 
@@ -107,9 +108,11 @@ class ConstantPage final : public Page {
     return Dictionary::Make(std::move(values), leaf).Value(&dictionary);
   }
 
-  // `field` of the layout has their encoding, and the second after it their count.
+  // `field` of the layout has their encoding, and the second after it their count. There must
+  // be at least `fewest`.
   static Status ReadLevels(const Message& layout, int field, io::ByteRange range,
-                           const LevelMap& map, Workspace& work, std::vector<uint8_t>& out) {
+                           const LevelMap& map, int64_t fewest, Workspace& work,
+                           std::vector<uint8_t>& out) {
     if (range.length == 0) return Status::OK();
     Encoding encoding{.bits = 16};
     int64_t count = range.length / 2;
@@ -119,8 +122,8 @@ class ConstantPage final : public Page {
       count = layout.Number(field + 2);
     }
     ARROW_ASSIGN_OR_RAISE(const Bytes bytes, work.source.Read(range));
-    ARROW_RETURN_NOT_OK(work.levels.OpenWhole(encoding, bytes, count));
-    return count > 0 ? map.Decode({0, count}, work, out).status() : Mismatch();
+    ARROW_RETURN_NOT_OK(work.levels.OpenWhole(encoding, bytes, count, fewest));
+    return count > 0 && count >= fewest ? map.Decode({0, count}, work, out).status() : Mismatch();
   }
 
   Status FindRows(int64_t num_rows, const Leaf& leaf) {

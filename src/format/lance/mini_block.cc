@@ -135,6 +135,7 @@ class MiniBlockPage final : public Page {
     }
     first_values_[count] = num_values;
     if (first_values_[count - 1] > num_values) return Corrupt("a page's chunks exceed its values");
+    if (ValuesIn(count - 1) > kMaxChunkValues) return Corrupt("a page's values exceed its chunks");
     return Status::OK();
   }
 
@@ -219,11 +220,12 @@ class MiniBlockPage final : public Page {
   }
 
   // The header's count wraps around, which only levels in runs can make it do.
-  Result<int64_t> CountLevels(const Chunk& parts, Workspace& work) const {
+  Result<int64_t> CountLevels(int64_t chunk, const Chunk& parts, Workspace& work) const {
+    const int64_t rows = first_rows_[chunk + 1] - first_rows_[chunk];
     for (const auto& [encoding, bytes] :
          {std::pair(&rep_, parts.repetitions), std::pair(&def_, parts.definitions)}) {
       if (!*encoding || (*encoding)->kind != Encoding::Kind::kRuns) continue;
-      ARROW_RETURN_NOT_OK(work.levels.OpenWhole(**encoding, bytes, parts.num_levels));
+      ARROW_RETURN_NOT_OK(work.levels.OpenWhole(**encoding, bytes, parts.num_levels, rows));
       if (work.levels.count() % (1 << 16) == parts.num_levels) return work.levels.count();
       return Corrupt("the levels of a chunk differ in number");
     }
@@ -233,13 +235,13 @@ class MiniBlockPage final : public Page {
   // Appends what the chunk holds of `rows`, which may be only the start, middle or end of one.
   Status ReadLists(int64_t chunk, const Chunk& parts, const Rows& rows, Workspace& work,
                    Entries& out) const {
-    ARROW_ASSIGN_OR_RAISE(const int64_t count, CountLevels(parts, work));
-    ARROW_RETURN_NOT_OK(work.levels.OpenWhole(*rep_, parts.repetitions, count));
+    ARROW_ASSIGN_OR_RAISE(const int64_t count, CountLevels(chunk, parts, work));
+    ARROW_RETURN_NOT_OK(work.levels.OpenWhole(*rep_, parts.repetitions, count, count));
     ARROW_RETURN_NOT_OK(rep_map_.Decode({0, count}, work, work.repetitions));
     const uint8_t* const repetitions = work.repetitions.data();
     const uint8_t* definitions = nullptr;
     if (def_) {
-      ARROW_RETURN_NOT_OK(work.levels.OpenWhole(*def_, parts.definitions, count));
+      ARROW_RETURN_NOT_OK(work.levels.OpenWhole(*def_, parts.definitions, count, count));
       ARROW_ASSIGN_OR_RAISE(definitions, def_map_.Decode({0, count}, work, work.definitions));
     }
     const auto row_start = static_cast<uint8_t>(rep_map_.greatest());

@@ -12,5 +12,10 @@ inline constexpr int64_t kMaxColumnRows = int64_t{1} << 48;    // Items of lists
 inline constexpr int64_t kMaxBufferBytes = int64_t{1} << 30;
 // The entries of a dictionary, the levels that are decoded at once, and the items of one batch.
 inline constexpr int64_t kMaxEntries = int64_t{1} << 28;
+// Runs, and values of no bits, could claim any number of entries. Beyond those that something else
+// vouches for, a buffer may have this many, and so many more for each of its bytes.
+inline constexpr int64_t kFreeEntries = 1 << 20;
+inline constexpr int64_t kMaxEntriesPerByte = 1 << 10;
+inline constexpr int64_t kMaxChunkValues = 1 << 15;
 
 }  // namespace skipstone::lance

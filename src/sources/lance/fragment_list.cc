@@ -2,12 +2,16 @@
 
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <atomic>
 #include <string_view>
 #include <utility>
 
+#include "base/text.h"
 #include "format/lance/fragment.h"
+#include "index/zones.h"
 #include "io/listing.h"
+#include "io/table_formats.h"
 #include "runtime/cached.h"
 
 namespace skipstone::lance {
@@ -35,12 +39,26 @@ std::shared_ptr<const table::TableSchema> TableSchemaOf(const Schema& schema) {
       schema.ToArrow()->metadata());
 }
 
-// As Lance's own names are. Whoever writes a data file by hand may give it any.
+// Lance names a file by a UUID, or by 24 binary and 26 hexadecimal digits of one. Other long names
+// may be hashes, which come again.
 bool HasRandomName(std::string_view name) {
-  constexpr size_t kLengthOfUuid = 32;
+  constexpr size_t kBinary = 24;
+  constexpr size_t kDigits = 50;
   name.remove_prefix(name.rfind('/') + 1);
-  return name.size() > kLengthOfUuid &&
-         name.find_first_not_of("0123456789abcdef-") >= kLengthOfUuid;
+  if (name.find('.') != kDigits) return io::IsNamedWithUuid(name);
+  return std::ranges::all_of(name.substr(0, kBinary),
+                             [](char c) { return c == '0' || c == '1'; }) &&
+         std::ranges::all_of(name.substr(kBinary, kDigits - kBinary),
+                             [](char c) { return IsAsciiDigit(c) || (c >= 'a' && c <= 'f'); });
+}
+
+// Lance never changes a file, nor uses its name again, so the manifest vouches for it.
+io::FileIdentity IdentityIn(const DatasetFolder& dataset, const Manifest& manifest,
+                            std::string_view folder, const FilePlace& place, int64_t size) {
+  io::FileIdentity file = {
+      .path = manifest.PathOf(dataset.root, folder, place), .size = size, .catalog_id = 0};
+  if (!io::IsAbsolute(file.path)) file.base = dataset.base;
+  return file;
 }
 
 uint64_t NextListId() {
@@ -50,20 +68,47 @@ uint64_t NextListId() {
 
 }  // namespace
 
-FragmentList::FragmentList(DatasetFolder folder, std::shared_ptr<const Manifest> manifest)
+Result<std::vector<int64_t>> FragmentList::StampFiles(const DatasetFolder& folder,
+                                                      const Manifest& manifest,
+                                                      Operation& operation) {
+  std::vector<size_t> owners;
+  std::vector<io::FileIdentity> files;
+  for (size_t index = 0; index < manifest.fragments.size(); ++index) {
+    for (const DataFileEntry& entry : manifest.fragments[index].files) {
+      if (HasRandomName(entry.place.name)) continue;
+      owners.push_back(index);
+      files.push_back(IdentityIn(folder, manifest, "data/", entry.place, 0));
+    }
+  }
+  if (files.empty()) return std::vector<int64_t>();
+  ARROW_RETURN_NOT_OK(
+      operation.ParallelFor(runtime::Pool::kIo, std::ssize(files), 0, [&](int64_t i) {
+        // One that cannot be examined matches no index, and is an error only for who reads it.
+        const Status found = io::Identify(files[i], operation);
+        if (found.ok()) io::AwaitNextTick({.change_time_ns = files[i].change_time_ns});
+        return found.IsCancelled() ? found : Status::OK();
+      }));
+  std::vector<int64_t> stamps(manifest.fragments.size());
+  for (size_t i = 0; i < files.size(); ++i) {
+    const std::string text =
+        Concat(stamps[owners[i]], ' ', files[i].inode, ' ', files[i].change_time_ns);
+    stamps[owners[i]] = static_cast<int64_t>(index::BloomHash(std::string_view(text)) >> 1);
+  }
+  return stamps;
+}
+
+FragmentList::FragmentList(DatasetFolder folder, std::shared_ptr<const Manifest> manifest,
+                           std::vector<int64_t> stamps)
     : folder_(std::move(folder)),
       manifest_(std::move(manifest)),
+      stamps_(std::move(stamps)),
       schema_(TableSchemaOf(*manifest_->schema)),
       files_(manifest_->fragments.size()),
       id_(NextListId()) {}
 
-// Lance never changes a file, nor uses its name again, so the manifest vouches for it.
 io::FileIdentity FragmentList::IdentityOf(std::string_view folder, const FilePlace& place,
                                           int64_t size) const {
-  io::FileIdentity file = {
-      .path = manifest_->PathOf(folder_.root, folder, place), .size = size, .catalog_id = 0};
-  if (!io::IsAbsolute(file.path)) file.base = folder_.base;
-  return file;
+  return IdentityIn(folder_, *manifest_, folder, place, size);
 }
 
 io::FileIdentity FragmentList::identity(int64_t index) const {
@@ -73,6 +118,7 @@ io::FileIdentity FragmentList::identity(int64_t index) const {
                                : IdentityOf("data/", fragment.files[0].place, 0);
   for (const DataFileEntry& file : fragment.files) whole.size += file.bytes;
   whole.catalog_id = static_cast<int64_t>(fragment.contents >> 1);
+  if (index < std::ssize(stamps_)) whole.catalog_id ^= stamps_[index];
   return whole;
 }
 

@@ -18,11 +18,18 @@ namespace skipstone::lance {
 // Thread-safe, also across fork(). An `index` is into Manifest::fragments.
 class FragmentList {
  public:
-  FragmentList(DatasetFolder folder, std::shared_ptr<const Manifest> manifest);
+  // Lance gives each data file a new, random name. One that is named by hand may have the name and
+  // size of another, so it is examined. Gives a hash for each fragment, or none if all are random.
+  static Result<std::vector<int64_t>> StampFiles(const DatasetFolder& folder,
+                                                 const Manifest& manifest, Operation& operation);
+
+  FragmentList(DatasetFolder folder, std::shared_ptr<const Manifest> manifest,
+               std::vector<int64_t> stamps);
 
   const DatasetFolder& folder() const { return folder_; }
   const Manifest& manifest() const { return *manifest_; }
   const std::shared_ptr<const table::TableSchema>& schema() const { return schema_; }
+  const std::vector<int64_t>& stamps() const { return stamps_; }
   int64_t size() const { return std::ssize(manifest_->fragments); }
 
   // It has the path of the fragment's first file, and changes with any of its files.
@@ -42,6 +49,7 @@ class FragmentList {
 
   DatasetFolder folder_;
   std::shared_ptr<const Manifest> manifest_;
+  std::vector<int64_t> stamps_;
   std::shared_ptr<const table::TableSchema> schema_;
   std::vector<Memo<table::DataFile>> files_;
   uint64_t id_;  // Tells its entries in a cache from those of every other list.

@@ -6,6 +6,8 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
+#include <iterator>
+#include <numeric>
 
 #include "base/hex.h"
 #include "base/text.h"
@@ -42,6 +44,7 @@ std::optional<IndexSegment> ParseSegment(const Message& message, const Manifest&
                        .kind = known->kind,
                        .version = message.Number(7),
                        .field_id = fields[0],
+                       .built_on = message.Number(4),
                        .uuid = message.Child(1).Text(1),
                        .fragment_bitmap = message.Text(5)};
   if (message.Has(9)) segment.base = message.Number(9);
@@ -80,29 +83,122 @@ bool MayBeRewritten(const FragmentEntry& fragment, int64_t field_id) {
   return holder != nullptr && holder != fragment.files.data();
 }
 
-// The oldest version that is left of those that list the segment. Null if that is this one.
-Result<std::shared_ptr<const Manifest>> FirstWith(const IndexSegment& segment,
-                                                  const FragmentList& fragments,
-                                                  Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(const Versions versions, ListVersions(fragments.folder(), operation));
-  std::vector<int64_t> older;
-  for (const auto& [version, file] : versions) {
-    if (version < fragments.manifest().version) older.push_back(version);
-  }
-  std::shared_ptr<const Manifest> first;
-  for (size_t low = 0, high = older.size(); low < high;) {
-    const size_t middle = (low + high) / 2;
-    ARROW_ASSIGN_OR_RAISE(auto manifest,
-                          LoadManifest(fragments.folder(), versions, older[middle], operation));
-    if (manifest->index_section.find(segment.uuid) == std::string_view::npos) {
-      low = middle + 1;
-    } else {
-      high = middle;
-      first = std::move(manifest);
-    }
-  }
-  return first;
+// Lance takes a fragment out of a bitmap only if the writer says which columns it rewrote. So the
+// fragment is held against `then`, the version that the segment read. If that is gone, only the
+// fragment's shape is left to go by.
+bool IsUnchanged(const FragmentEntry& now, const Manifest* then, int64_t field_id) {
+  const int64_t old = then != nullptr ? then->FindFragment(now.id) : -1;
+  if (old < 0) return !MayBeRewritten(now, field_id);
+  const DataFileEntry* const before = FileWith(then->fragments[old], field_id);
+  const DataFileEntry* const after = FileWith(now, field_id);
+  return before == nullptr || after == nullptr ? before == after
+                                               : before->place.name == after->place.name;
 }
+
+// Those of the manifest's fragments that are in the segment's bitmap, ascending.
+Result<std::vector<int64_t>> ListedFragments(const IndexSegment& segment,
+                                             const Manifest& manifest) {
+  ARROW_ASSIGN_OR_RAISE(
+      std::vector<int64_t> listed,
+      table::DecodeRoaring(segment.fragment_bitmap, int64_t{1} << 32, kMostIndexRows));
+  for (int64_t& id : listed) id = manifest.FindFragment(id);
+  std::erase(listed, -1);
+  std::ranges::sort(listed);
+  return listed;
+}
+
+// Finds the fragments in which a segment's column may have other values than it saw. Optimizing an
+// index copies from its earlier segments, so those must have seen the same.
+class RewriteFinder {
+ public:
+  RewriteFinder(const FragmentList& list, Versions versions, Operation& operation)
+      : list_(list),
+        versions_(std::move(versions)),
+        operation_(operation),
+        rewritten_(list.size()) {}
+
+  bool IsRewritten(int64_t fragment) const { return rewritten_[fragment]; }
+
+  Status Check(const IndexSegment& segment, const std::vector<int64_t>& fragments) {
+    ARROW_RETURN_NOT_OK(operation_.Poll());
+    if (--segments_left_ < 0) {
+      for (const int64_t index : fragments) rewritten_[index] = true;
+      return Status::OK();
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto built_on, Load(segment.built_on));
+    std::vector<int64_t> same;
+    std::vector<int64_t> changed;
+    for (const int64_t index : fragments) {
+      const FragmentEntry& now = list_.manifest().fragments[index];
+      if (!IsUnchanged(now, built_on.get(), segment.field_id)) {
+        changed.push_back(index);
+      } else if (built_on && MayBeRewritten(now, segment.field_id)) {
+        same.push_back(index);
+      }
+    }
+    if (!same.empty()) ARROW_RETURN_NOT_OK(CheckEarlier(segment, *built_on, same));
+    if (changed.empty()) return Status::OK();
+
+    ARROW_ASSIGN_OR_RAISE(const auto optimized, OptimizedOn(segment));
+    std::erase_if(changed, [&](int64_t index) {
+      const FragmentEntry& now = list_.manifest().fragments[index];
+      if (optimized && IsUnchanged(now, optimized.get(), segment.field_id)) return false;
+      rewritten_[index] = true;
+      return true;
+    });
+    return changed.empty() ? Status::OK() : CheckEarlier(segment, *optimized, changed);
+  }
+
+ private:
+  // Null unless it is an earlier version that is still there.
+  Result<std::shared_ptr<const Manifest>> Load(int64_t version) {
+    if (version >= list_.manifest().version || !versions_.contains(version)) return nullptr;
+    return LoadManifest(list_.folder(), versions_, version, operation_);
+  }
+
+  // Checks those of `fragments` that the segment's index had covered by `then`.
+  Status CheckEarlier(const IndexSegment& segment, const Manifest& then,
+                      const std::vector<int64_t>& fragments) {
+    ARROW_ASSIGN_OR_RAISE(const auto earlier, ListIndexSegments(then));
+    for (const IndexSegment& other : earlier) {
+      if (other.name != segment.name || other.field_id != segment.field_id) continue;
+      ARROW_ASSIGN_OR_RAISE(const auto listed, ListedFragments(other, list_.manifest()));
+      std::vector<int64_t> shared;
+      std::ranges::set_intersection(listed, fragments, std::back_inserter(shared));
+      if (!shared.empty()) ARROW_RETURN_NOT_OK(Check(other, shared));
+    }
+    return Status::OK();
+  }
+
+  // A segment that comes of optimizing has the `built_on` of the oldest that went into it. This is
+  // the version before the one that added it, if that lists such a one. Otherwise null.
+  Result<std::shared_ptr<const Manifest>> OptimizedOn(const IndexSegment& segment) {
+    std::shared_ptr<const Manifest> before;
+    int64_t low = std::max(segment.built_on, versions_.begin()->first - 1);
+    for (int64_t high = list_.manifest().version; low < high - 1;) {
+      const int64_t middle = std::midpoint(low, high);
+      ARROW_ASSIGN_OR_RAISE(auto manifest, Load(middle));
+      if (manifest && manifest->index_section.find(segment.uuid) != std::string_view::npos) {
+        high = middle;
+      } else {
+        low = middle;
+        before = std::move(manifest);
+      }
+    }
+    if (!before) return nullptr;
+    ARROW_ASSIGN_OR_RAISE(const auto earlier, ListIndexSegments(*before));
+    const bool descends = std::ranges::any_of(earlier, [&](const IndexSegment& other) {
+      return other.name == segment.name && other.built_on == segment.built_on;
+    });
+    return descends ? before : nullptr;
+  }
+
+  const FragmentList& list_;
+  Versions versions_;  // Not empty.
+  Operation& operation_;
+  std::vector<bool> rewritten_;
+  int segments_left_ = 32;  // Each costs some manifests.
+};
 
 }  // namespace
 
@@ -125,29 +221,18 @@ Result<std::vector<IndexSegment>> ListIndexSegments(const Manifest& manifest) {
 Result<std::vector<int64_t>> ClaimedFragments(const IndexSegment& segment,
                                               const FragmentList& fragments, Operation& operation) {
   const Manifest& manifest = fragments.manifest();
-  ARROW_ASSIGN_OR_RAISE(
-      const std::vector<int64_t> ids,
-      table::DecodeRoaring(segment.fragment_bitmap, int64_t{1} << 32, kMostIndexRows));
-  std::vector<int64_t> claimed;
-  std::optional<std::shared_ptr<const Manifest>> first;
-  for (const int64_t id : ids) {
-    const int64_t index = manifest.FindFragment(id);
-    if (index < 0) continue;
-    // Lance takes a fragment out of the bitmap only if the writer says which columns it rewrote.
-    if (const FragmentEntry& now = manifest.fragments[index];
-        MayBeRewritten(now, segment.field_id)) {
-      if (!first) {
-        ARROW_ASSIGN_OR_RAISE(first, FirstWith(segment, fragments, operation));
-      }
-      if (const int64_t old = *first ? (*first)->FindFragment(id) : -1; old >= 0) {
-        const DataFileEntry* const then = FileWith((*first)->fragments[old], segment.field_id);
-        if (then == nullptr || then->place.name != FileWith(now, segment.field_id)->place.name)
-          continue;
-      }
-    }
-    claimed.push_back(index);
+  ARROW_ASSIGN_OR_RAISE(std::vector<int64_t> claimed, ListedFragments(segment, manifest));
+  // If this version is the one that added the segment, it changed no fragment.
+  if (segment.built_on == manifest.version - 1 && std::ranges::none_of(claimed, [&](int64_t index) {
+        return MayBeRewritten(manifest.fragments[index], segment.field_id);
+      })) {
+    return claimed;
   }
-  std::ranges::sort(claimed);
+  ARROW_ASSIGN_OR_RAISE(Versions versions, ListVersions(fragments.folder(), operation));
+  if (versions.empty()) return Corrupt(fragments.folder().root, ": its manifests are gone");
+  RewriteFinder finder(fragments, std::move(versions), operation);
+  ARROW_RETURN_NOT_OK(finder.Check(segment, claimed));
+  std::erase_if(claimed, [&](int64_t index) { return finder.IsRewritten(index); });
   return claimed;
 }
 

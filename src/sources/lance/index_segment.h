@@ -24,6 +24,7 @@ struct IndexSegment {
   IndexKind kind = IndexKind::kZoneMap;
   int64_t version = 0;  // Of its format.
   int64_t field_id = 0;
+  int64_t built_on = 0;  // The oldest version of the dataset that it has values of.
   std::string_view uuid;
   std::optional<int64_t> base;
   std::string_view fragment_bitmap;
@@ -36,7 +37,7 @@ struct IndexSegment {
 Result<std::vector<IndexSegment>> ListIndexSegments(const Manifest& manifest);
 
 // The fragments that the manifest says the segment describes, as ascending indices, less those in
-// which its column was rewritten since. Its files may still lack some.
+// which its column may have been rewritten since. Its files may still lack some.
 Result<std::vector<int64_t>> ClaimedFragments(const IndexSegment& segment,
                                               const FragmentList& fragments, Operation& operation);
 

@@ -1,6 +1,7 @@
 #include "sources/lance/lance_table.h"
 
 #include <utility>
+#include <vector>
 
 #include "index/index_place.h"
 #include "io/address.h"
@@ -19,13 +20,15 @@ class LanceState final : public table::TableState {
   static Result<Ptr> Load(DatasetFolder folder, std::string index_dir, const Versions& versions,
                           std::optional<int64_t> version, Operation& operation) {
     ARROW_ASSIGN_OR_RAISE(auto manifest, LoadManifest(folder, versions, version, operation));
+    ARROW_ASSIGN_OR_RAISE(auto stamps, FragmentList::StampFiles(folder, *manifest, operation));
     return std::make_shared<LanceState>(std::move(folder), std::move(index_dir),
-                                        ListOfVersions(versions), std::move(manifest));
+                                        ListOfVersions(versions), std::move(manifest),
+                                        std::move(stamps));
   }
 
   LanceState(DatasetFolder folder, std::string index_dir, std::string versions,
-             std::shared_ptr<const Manifest> manifest)
-      : fragments_(std::move(folder), std::move(manifest)),
+             std::shared_ptr<const Manifest> manifest, std::vector<int64_t> stamps)
+      : fragments_(std::move(folder), std::move(manifest), std::move(stamps)),
         index_dir_(std::move(index_dir)),
         versions_(std::move(versions)) {}
 
@@ -69,6 +72,8 @@ class LanceState final : public table::TableState {
     out.String(index_dir_);
     out.String(versions_);
     out.String(fragments_.manifest().bytes);
+    out.Int(std::ssize(fragments_.stamps()));
+    for (const int64_t stamp : fragments_.stamps()) out.Int(stamp);
   }
 
  private:
@@ -112,10 +117,12 @@ Result<table::TableState::Ptr> ReadDataset(io::WireReader& in) {
   std::string index_dir = in.String();
   std::string versions = in.String();
   std::string bytes = in.String();
+  std::vector<int64_t> stamps(in.Count());
+  for (int64_t& stamp : stamps) stamp = in.Int();
   ARROW_RETURN_NOT_OK(in.Finish());
   ARROW_ASSIGN_OR_RAISE(auto manifest, Manifest::Parse(std::move(bytes)));
   return std::make_shared<LanceState>(std::move(folder), std::move(index_dir), std::move(versions),
-                                      std::move(manifest));
+                                      std::move(manifest), std::move(stamps));
 }
 
 }  // namespace skipstone::lance

@@ -98,6 +98,14 @@ def test_more_levels_in_a_chunk_than_its_header_can_count(tmp_path):
     assert cold(tmp_path / "t").scan(ordered=True).to_arrow()["x"].combine_chunks() == lists
 
 
+@pytest.mark.parametrize("item", [7, None])
+def test_a_long_list_that_takes_little_room(tmp_path, item):
+    items = pa.repeat(pa.scalar(item, pa.int8()), 1_200_000)
+    table = pa.table({"list": pa.ListArray.from_arrays([0, len(items)], items)})
+    lance.write_dataset(table, tmp_path / "t", data_storage_version="2.2")
+    assert_equal(cold(tmp_path / "t").scan().to_arrow(), table)
+
+
 def test_fields_added_to_and_dropped_from_a_struct(tmp_path):
     points = pa.array([{"x": i, "y": -i} for i in range(50)])
     dataset = lance.write_dataset(
@@ -158,6 +166,17 @@ def test_a_take_of_an_embedding_reads_only_its_bytes(tmp_path, version):
     rows, stats = counted(context, lambda: table.take([150, 20]))
     assert rows == expected.take([150, 20])
     assert (stats.read_calls, stats.bytes_read) == (2, 2 * 768 * 4)
+
+
+def test_a_take_puts_embeddings_of_several_fragments_in_order(tmp_path):
+    vectors = pa.FixedSizeListArray.from_arrays(pa.arange(0, 90).cast(pa.float32()), 3)
+    holed = pa.array([None, [1, None, 3], *vectors.to_pylist()[2:]], vectors.type)
+    rows = pa.table({"whole": vectors, "holed": holed})
+    lance.write_dataset(rows, tmp_path / "t", max_rows_per_file=10)
+    table, wanted = cold(tmp_path / "t"), [25, 1, 12, 0, 25, 11]
+    row_ids = [(row // 10 << 32) + row % 10 for row in wanted]
+    assert_equal(table.take(row_ids), rows.take(wanted))
+    assert_equal(table.take([99, *row_ids], missing="null"), rows.take([None, *wanted]))
 
 
 def test_a_scan_of_several_row_groups(large):

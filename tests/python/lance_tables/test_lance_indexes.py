@@ -1,6 +1,7 @@
 """Skipping by Lance's own indexes and by bounds seen before, and the traps that they hold."""
 
 import dataclasses
+import datetime
 import math
 import random
 import struct
@@ -268,12 +269,47 @@ def test_trap_a_rewritten_column_that_had_a_file_to_itself(tmp_path, kind):
     dataset = make(root, {"other": range(300)})
     dataset.add_columns({"k": "id"})
     index(dataset, "k", kind)
-    new = pa.table({"_rowid": pa.array([(1 << 32) + 5], pa.uint64()), "k": [5000]})
-    fragment, _ = dataset.get_fragment(1).update_columns(new)
-    update = lance.LanceOperation.Update(updated_fragments=[fragment], fields_modified=[])
-    lance.LanceDataset.commit(root, update, read_version=dataset.version)
+    rewrite_undeclared(root, k=[5000])
     assert_right(root, "k = 5000", "k = 105")
     assert coverage(root, "k = 1") == {("k", KINDS[kind]): (2, 3)}
+
+
+def rewrite_undeclared(root, **values):
+    dataset = lance.dataset(root)
+    new = pa.table({"_rowid": pa.array([(1 << 32) + 5], pa.uint64()), **values})
+    fragment, _ = dataset.get_fragment(1).update_columns(new)
+    update = lance.LanceOperation.Update(updated_fragments=[fragment], fields_modified=[])
+    return lance.LanceDataset.commit(root, update, read_version=dataset.version)
+
+
+@pytest.mark.parametrize("kind", ["ZONEMAP", "BTREE"])
+@pytest.mark.parametrize("then", ["cleanup", "restore", "optimize"])
+def test_trap_an_undeclared_rewrite_whose_traces_fade(tmp_path, kind, then):
+    root = tmp_path / "t"
+    index(make(root, {"k": range(300)}), "k", kind)
+    dataset = rewrite_undeclared(root, k=[5000])
+    if then == "cleanup":
+        dataset.cleanup_old_versions(datetime.timedelta(0))
+    elif then == "restore":
+        rewritten = dataset.version
+        dataset.drop_index(f"k_{kind}")
+        for n in range(4):
+            dataset.update_config({"n": str(n)})
+        lance.dataset(root, version=rewritten).restore()
+    else:
+        lance.write_dataset(pa.table({"id": [300], "k": [300]}), root, mode="append")
+        lance.dataset(root).optimize.optimize_indices(num_indices_to_merge=2)
+    assert_right(root, "k = 5000", "k = 105")
+    covered, total = coverage(root, "k = 1")["k", KINDS[kind]]
+    assert covered == total - 1
+
+
+def test_trap_an_undeclared_rewrite_of_all_columns(tmp_path):
+    root = tmp_path / "t"
+    index(make(root, {"k": range(300)}), "k", "ZONEMAP")
+    rewrite_undeclared(root, id=[105], k=[5000])
+    assert_right(root, "k = 5000", "k = 105")
+    assert coverage(root, "k = 1") == {("k", "zonemap"): (2, 3)}
 
 
 @pytest.mark.parametrize("kind", ["ZONEMAP", "BLOOMFILTER"])

@@ -176,20 +176,32 @@ def test_other_verbs_work_as_on_any_table(tmp_path, stable):
     assert table.to_polars().filter(pl.col("id") >= 950).sort("id").collect().rows() == high
 
 
-def test_a_dataset_made_again_with_a_file_of_the_same_name_and_size(tmp_path):
+@pytest.mark.parametrize(
+    ("column", "name"), [("id", "part.lance"), ("other", "0123456789abcdef" * 2 + ".lance")]
+)
+def test_a_dataset_made_again_with_a_file_of_the_same_name_and_size(tmp_path, column, name):
+    """The column is in the fragment's first file, or in its second."""
     root, context, sizes = tmp_path / "t", ss.Context(), set()
-    for first in (1000, 3000):
+    kept = "00000000-0000-4000-8000-000000000000.lance"
+    for first in (1000.5, 3000.5):
         shutil.rmtree(root, ignore_errors=True)
-        rows = pa.table({"id": [float(first), first + 1.0]})
+        rows = pa.table({"id": [1.0, 2.0], "other": [1.0, 2.0]} | {column: [first, first + 1]})
         dataset = lance.write_dataset(rows.slice(0, 0), root, data_storage_version="2.1")
-        path = root / "data/part.lance"
-        with lance.file.LanceFileWriter(str(path), rows.schema, version="2.1") as file:
-            file.write_batch(rows)
-        sizes.add(path.stat().st_size)
-        entry = lance.fragment.DataFile(path.name, [0], [0], 2, 1)
-        append = lance.LanceOperation.Append([lance.FragmentMetadata(0, [entry], 2)])
+        entries = []
+        for field, each in enumerate(rows.column_names):
+            path, part = root / "data" / (name if each == column else kept), rows.select([each])
+            with lance.file.LanceFileWriter(str(path), part.schema, version="2.1") as file:
+                file.write_batch(part)
+            entries.append(lance.fragment.DataFile(path.name, [field], [0], 2, 1))
+        sizes.add((root / "data" / name).stat().st_size)
+        append = lance.LanceOperation.Append([lance.FragmentMetadata(0, entries, 2)])
         lance.LanceDataset.commit(root, append, read_version=dataset.version)
-        assert ids(ss.open(root, context=context).scan(f"id = {first}")) == [first]
+        table = ss.open(root, context=context)
+        assert table.scan(f"{column} = {first}").count() == 1
+        assert table.create_index(column) == 1
+        lance.dataset(root).update_config({"later": "version"})
+        for handle in (cold(root), pickle.loads(pickle.dumps(table))):
+            assert [index.files_covered for index in handle.indexes()] == [1]
     assert len(sizes) == 1
 
 

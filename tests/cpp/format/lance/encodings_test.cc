@@ -59,6 +59,20 @@ TEST(BitPacking, UnpacksEveryWidthWholeAndInPart) {
   }
 }
 
+TEST(Block, RefusesMoreValuesThanItsSizeMakesLikely) {
+  constexpr int64_t kClaimed = (1 << 28) - 1024;
+  const Encoding no_bits{.kind = Encoding::Kind::kPacked, .bits = 16, .packed_bits = 0};
+  const Encoding runs{.kind = Encoding::Kind::kRuns, .bits = 16, .packed_bits = 32};
+  std::string nothing;
+  std::string one_run = "\2\0\0\0\0\0\0\0\1\0\0\xFC\xFF\x0F"s;
+  Block block;
+  for (const auto& [encoding, bytes] :
+       {std::pair(&no_bits, Padded(nothing)), std::pair(&runs, Padded(one_run))}) {
+    EXPECT_TRUE(FailsWith(block.OpenWhole(*encoding, bytes, kClaimed, 10), "claims 268434432"));
+    Must(block.OpenWhole(*encoding, bytes, kClaimed, kClaimed));
+  }
+}
+
 TEST(Block, ReadsBothHeadersOfStrings) {
   const std::string body =
       "\0\0\0\0\2\0\0\0\3\0\0\0"
