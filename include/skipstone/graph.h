@@ -25,6 +25,9 @@ struct Nodes {
   std::string label;
   GraphSource source;
   std::string key = "id";  // A column of integers or strings, all different.
+  // If any are named, there is a node for each distinct value in these columns but null, and its
+  // only property is that value, under the name `key`.
+  std::vector<std::string> distinct = {};
 };
 
 // Several may have one type, if they join different labels.
@@ -58,6 +61,9 @@ class Graph {
                                                 const CypherOptions& options = {}) const;
   // Loads every table.
   arrow::Result<std::vector<GraphTableInfo>> Info() const;
+  // Stores the keys and adjacency of the tables that are in files, beside their other indexes.
+  // Graphs in lazy mode then map those instead of reading the tables, for as long as they hold.
+  arrow::Status SaveIndex() const;
 
  private:
   friend struct Access;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct GraphOptions {
 struct CypherOptions {
   std::map<std::string, Param> params;
   Lookup lookup = Lookup::kAuto;
+  // Parameters that are strings only because they were typed, as on a command line. Each is read as
+  // a value of the type that it is compared with.
+  std::set<std::string> untyped = {};
 };
 
 struct GraphStep {
@@ -55,6 +59,7 @@ struct GraphTableInfo {
   int64_t null_ends = 0;
   int64_t dangling_ends = 0;
   int64_t bytes_held = 0;
+  int64_t rows_saved = 0;  // Those that were not read, since the saved index has them.
 };
 
 }  // namespace skipstone

@@ -23,7 +23,8 @@ Graph MakeGraph(const nb::list& nodes, const nb::list& relationships, GraphMode 
   std::vector<Nodes> all_nodes;
   for (const nb::handle each : nodes) {
     const std::vector<std::string> names = Strings(each[1]);
-    all_nodes.push_back({names.at(0), ToSource(each[0]), names.at(1)});
+    all_nodes.push_back(
+        {names.at(0), ToSource(each[0]), names.at(1), {names.begin() + 2, names.end()}});
   }
   std::vector<Relationships> all_relationships;
   for (const nb::handle each : relationships) {
@@ -52,9 +53,10 @@ nb::tuple LoadGraph(const nb::bytes& path, GraphMode mode, const ContextHandle& 
 
 // Returns (graph.*verb)(text, options). A query and its parameters arrive as a filter does.
 template <typename Verb>
-auto Ask(const Graph& graph, Verb verb, const nb::tuple& query, Lookup lookup) {
+auto Ask(const Graph& graph, Verb verb, const nb::tuple& query, Lookup lookup, nb::handle untyped) {
+  const std::vector<std::string> names = Strings(untyped);
   Filter parts = ToFilter(query);
-  const CypherOptions options{std::move(parts.params), lookup};
+  const CypherOptions options{std::move(parts.params), lookup, {names.begin(), names.end()}};
   return Blocking([&] { return (graph.*verb)(parts.sql, options); });
 }
 
@@ -79,6 +81,7 @@ nb::dict TableFields(const GraphTableInfo& table) {
   fields["null_ends"] = table.null_ends;
   fields["dangling_ends"] = table.dangling_ends;
   fields["bytes_held"] = table.bytes_held;
+  fields["rows_saved"] = table.rows_saved;
   return fields;
 }
 
@@ -93,19 +96,20 @@ void BindGraph(nb::module_& module) {
       .def_static("make", MakeGraph)
       .def_static("load", LoadGraph)
       .def("query",
-           [](Self self, const nb::tuple& query, Lookup lookup) {
-             return ExportTable(Ask(self, &Graph::Query, query, lookup));
+           [](Self self, const nb::tuple& query, Lookup lookup, const nb::list& untyped) {
+             return ExportTable(Ask(self, &Graph::Query, query, lookup, untyped));
            })
       .def("profile",
-           [](Self self, const nb::tuple& query, Lookup lookup) {
-             const GraphProfile profile = Ask(self, &Graph::Profile, query, lookup);
+           [](Self self, const nb::tuple& query, Lookup lookup, const nb::list& untyped) {
+             const GraphProfile profile = Ask(self, &Graph::Profile, query, lookup, untyped);
              return nb::make_tuple(ExportTable(profile.result), ListOf(profile.steps, StepFields),
                                    StatsFields(profile.stats));
            })
       .def("explain",
-           [](Self self, const nb::tuple& query, Lookup lookup) {
-             return ListOf(Ask(self, &Graph::Explain, query, lookup), StepFields);
+           [](Self self, const nb::tuple& query, Lookup lookup, const nb::list& untyped) {
+             return ListOf(Ask(self, &Graph::Explain, query, lookup, untyped), StepFields);
            })
+      .def("save_index", [](Self self) { Blocking([&] { return self.SaveIndex(); }); })
       .def("info",
            [](Self self) { return ListOf(Blocking([&] { return self.Info(); }), TableFields); });
 }

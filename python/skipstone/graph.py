@@ -1,7 +1,7 @@
 """Tables seen as a property graph, and read-only openCypher on it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -26,13 +26,15 @@ _Params: TypeAlias = Mapping[str, Any] | None
 class Nodes:
     """The nodes with one label: one for each row of a table, a scan or an Arrow table.
 
-    `key` is a column of integers or strings, all different.
+    `key` is a column of integers or strings, all different. With `distinct`, there is instead a
+    node for each distinct value in those columns, and `key` names its only property.
     """
 
     label: str
     source: Table | Scan | pa.Table
     _: KW_ONLY
     key: str = "id"
+    distinct: str | Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,13 @@ def _declared(name: str, given: Iterable[Any], kind: type) -> list[Any]:
 
 
 def _encode(declaration: Nodes | Relationships) -> tuple[Any, list[bytes]]:
-    names = [_arguments.text(n, value) for n, value in vars(declaration).items() if n != "source"]
-    source = declaration.source
+    fields = dict(vars(declaration))
+    source, distinct = fields.pop("source"), fields.pop("distinct", ())
+    names = [_arguments.text(name, value) for name, value in fields.items()]
+    if not isinstance(distinct, Sequence):
+        raise _arguments.refuse("distinct", "a column's name, or a list of them", distinct)
+    for column in [distinct] if isinstance(distinct, str) else distinct:
+        names.append(_arguments.text("distinct", column))
     if isinstance(source, Table | Scan):
         return source._core, names
     if not hasattr(source, "__arrow_c_stream__"):
@@ -68,11 +75,19 @@ def _encode(declaration: Nodes | Relationships) -> tuple[Any, list[bytes]]:
     return source, names
 
 
-def _request(cypher: str, params: _Params, lookup: Lookup) -> "tuple[_Filter, _core.Lookup]":
+class _Untyped(str):
+    """A parameter from the command line, which takes the type of what it is compared with."""
+
+
+def _request(
+    cypher: str, params: _Params, lookup: Lookup
+) -> "tuple[_Filter, _core.Lookup, list[bytes]]":
     if not isinstance(cypher, str):
         raise _arguments.refuse("the query", "a string", cypher)
     encoded = _filter.encode(cypher, params, maps=True)
-    return encoded, _arguments.choice("lookup", lookup, _core.Lookup)
+    untyped = [name for name, value in (params or {}).items() if isinstance(value, _Untyped)]
+    names = [_arguments.text("a parameter's name", name) for name in untyped]
+    return encoded, _arguments.choice("lookup", lookup, _core.Lookup), names
 
 
 class Graph:
@@ -172,6 +187,14 @@ class Graph:
     def info(self) -> list[GraphTableInfo]:
         """Loads every table, and tells its rows, its memory and the ends that match no node."""
         return [GraphTableInfo(**table) for table in self._core.info()]
+
+    def save_index(self) -> None:
+        """Stores the keys and adjacency of the tables that are in files, beside their indexes.
+
+        Graphs in lazy mode then map those into memory instead of reading the tables, for as long
+        as they hold. Call it again after the tables have changed.
+        """
+        self._core.save_index()
 
     def __repr__(self) -> str:
         return f"<skipstone.Graph of {_text.printable(', '.join(self._names))}>"

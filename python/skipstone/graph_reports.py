@@ -45,7 +45,8 @@ class GraphProfile(GraphPlan):
 @dataclass(frozen=True)
 class GraphTableInfo:
     """One table of a graph. The two labels are None for nodes. A relationship with a null end, or
-    a dangling one that is no node's key, matches nothing."""
+    a dangling one that is no node's key, matches nothing. `rows_saved` were not read, since
+    the saved index has them."""
 
     name: str
     from_label: str | None
@@ -54,3 +55,4 @@ class GraphTableInfo:
     null_ends: int
     dangling_ends: int
     bytes_held: int
+    rows_saved: int

@@ -71,7 +71,7 @@ Result<Graph> Graph::Make(const std::vector<Nodes>& nodes,
   const auto state = std::make_shared<graph::GraphState>(options);
   for (const Nodes& each : nodes) {
     ARROW_ASSIGN_OR_RAISE(graph::RowSource source, pin(each.source, each.label));
-    ARROW_RETURN_NOT_OK(state->AddNodes(each.label, std::move(source), each.key));
+    ARROW_RETURN_NOT_OK(state->AddNodes(each.label, std::move(source), each.key, each.distinct));
   }
   for (const Relationships& each : relationships) {
     ARROW_ASSIGN_OR_RAISE(graph::RowSource source, pin(each.source, each.type));
@@ -84,18 +84,21 @@ Result<Graph> Graph::Make(const std::vector<Nodes>& nodes,
 
 Result<std::shared_ptr<arrow::Table>> Graph::Query(std::string_view cypher,
                                                    const CypherOptions& options) const {
-  ARROW_ASSIGN_OR_RAISE(GraphProfile profile,
-                        graph::RunCypher(*impl_->state, cypher, options, false));
+  ARROW_ASSIGN_OR_RAISE(GraphProfile profile, impl_->state->Soundly([&] {
+    return graph::RunCypher(*impl_->state, cypher, options, false);
+  }));
   return std::move(profile.result);
 }
 
 Result<GraphProfile> Graph::Profile(std::string_view cypher, const CypherOptions& options) const {
-  return graph::RunCypher(*impl_->state, cypher, options, true);
+  return impl_->state->Soundly(
+      [&] { return graph::RunCypher(*impl_->state, cypher, options, true); });
 }
 
 Result<std::vector<GraphStep>> Graph::Explain(std::string_view cypher,
                                               const CypherOptions& options) const {
-  return graph::ExplainCypher(*impl_->state, cypher, options);
+  return impl_->state->Soundly(
+      [&] { return graph::ExplainCypher(*impl_->state, cypher, options); });
 }
 
 Result<std::vector<GraphTableInfo>> Graph::Info() const {
@@ -103,16 +106,22 @@ Result<std::vector<GraphTableInfo>> Graph::Info() const {
   std::vector<int> all(tables.size());
   std::iota(all.begin(), all.end(), 0);
   Operation operation(impl_->state->context());
-  ARROW_ASSIGN_OR_RAISE(const auto loaded, impl_->state->Load(all, operation));
+  ARROW_ASSIGN_OR_RAISE(const auto loaded,
+                        impl_->state->Soundly([&] { return impl_->state->Load(all, operation); }));
   const auto label = [&](int table) { return table < 0 ? "" : tables[table].name; };
   std::vector<GraphTableInfo> info;
   info.reserve(all.size());
   for (const int i : all) {
     info.push_back({tables[i].name, label(tables[i].ends[0]), label(tables[i].ends[1]),
                     loaded[i]->size, loaded[i]->null_ends, loaded[i]->dangling_ends,
-                    loaded[i]->allowance.bytes()});
+                    loaded[i]->allowance.bytes(), loaded[i]->saved_rows});
   }
   return info;
+}
+
+Status Graph::SaveIndex() const {
+  Operation operation(impl_->state->context());
+  return CatchExceptions([&] { return impl_->state->SaveIndex(operation); });
 }
 
 }  // namespace skipstone

@@ -36,7 +36,8 @@ class GraphFileReader {
     ARROW_RETURN_NOT_OK(CheckFields("the file", {"nodes"}, {"relationships", "lake", "snapshot"}));
     ARROW_RETURN_NOT_OK(ReadLake());
     ARROW_RETURN_NOT_OK(ReadAll("nodes", {"label", "key"}, [&](Declaration& d, GraphSource source) {
-      file_.nodes.push_back({d["label"], std::move(source), d["key"]});
+      file_.nodes.push_back(
+          {d["label"], std::move(source), d["key"], std::exchange(distinct_, {})});
     }));
     if (file_.nodes.empty()) return Refuse("\"nodes\" must be a list of declarations");
     const FieldNames required = {"type", "from", "to", "src", "dst"};
@@ -127,13 +128,18 @@ class GraphFileReader {
     if (!json_.is_array()) return Refuse("\"", kind, "\" must be a list of declarations");
     for (int64_t i = 0; GoTo({{kind}, {.position = i}}); ++i) {
       const std::string place = Concat(kind, "[", i, "]");
-      ARROW_ASSIGN_OR_RAISE(
-          const std::vector<std::string> names,
-          CheckFields(place, required, {"path", "table", "where", "rows", "columns"}));
+      FieldNames optional = {"path", "table", "where", "rows", "columns"};
+      if (kind == std::string_view("nodes")) optional.emplace_back("distinct");
+      ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> names,
+                            CheckFields(place, required, optional));
       Declaration declaration;
       for (const std::string& name : names) {
         // These describe the data for people, and the files have the last word.
         if (name == "rows" || name == "columns") continue;
+        if (name == "distinct") {
+          ARROW_RETURN_NOT_OK(ReadDistinct(i, place));
+          continue;
+        }
         if (!GoTo({{kind}, {.position = i}, {name}}) || !json_.is_string() ||
             json_.Text().empty()) {
           return Refuse("\"", name, "\" of ", place, " must be a string that is not empty");
@@ -148,6 +154,22 @@ class GraphFileReader {
       add(declaration, std::move(source));
     }
     return Status::OK();
+  }
+
+  Status ReadDistinct(int64_t nodes, const std::string& place) {
+    std::vector<types::JsonStep> path = {{"nodes"}, {.position = nodes}, {"distinct"}};
+    if (GoTo(path) && json_.is_string()) {
+      distinct_.emplace_back(json_.Text());
+      return Status::OK();
+    }
+    bool are_names = json_.is_array();
+    for (path.push_back({.position = 0}); are_names && GoTo(path);
+         path.back() = {.position = std::ssize(distinct_)}) {
+      are_names = json_.is_string();
+      if (are_names) distinct_.emplace_back(json_.Text());
+    }
+    if (are_names && !distinct_.empty()) return Status::OK();
+    return Refuse("\"distinct\" of ", place, " must be a column's name, or a list of them");
   }
 
   Result<std::shared_ptr<Table>> Open(const std::string& place, const Declaration& declaration) {
@@ -169,7 +191,8 @@ class GraphFileReader {
   std::shared_ptr<Context> context_;
   types::JsonReader json_;
   std::optional<Lake> lake_;
-  std::optional<int64_t> snapshot_;  // The first table's, if the file names none.
+  std::optional<int64_t> snapshot_;    // The first table's, if the file names none.
+  std::vector<std::string> distinct_;  // Of the nodes that are being read.
   GraphFile file_;
 };
 

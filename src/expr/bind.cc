@@ -4,6 +4,7 @@
 #include <arrow/array/util.h>
 #include <arrow/scalar.h>
 #include <arrow/type.h>
+#include <arrow/util/string.h>
 
 #include <chrono>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "expr/arrow/program.h"
 #include "expr/arrow/translate.h"
 #include "expr/bind_conditions.h"
+#include "expr/clock.h"
 #include "expr/sql/lexer.h"
 #include "types/cell_reader.h"
 
@@ -27,6 +29,19 @@ std::shared_ptr<arrow::Array> ReadClock() {
   const std::vector<int64_t> micros = {now.time_since_epoch().count()};
   return arrow::MakeArray(
       arrow::ArrayData::Make(type, 1, {nullptr, arrow::Buffer::FromVector(micros)}, 0));
+}
+
+bool IsClockFunction(std::string_view name) {
+  return name == "today" || name == "current_date" || name == "now" ||
+         name == "current_timestamp" || name == "get_current_timestamp";
+}
+
+bool MayReadClock(const Expr& tree) {
+  if (tree.kind() == Expr::Kind::kColumn) {
+    return IsClockFunction(arrow::internal::AsciiToLower(tree.path()[0]));
+  }
+  return tree.kind() == Expr::Kind::kCall &&
+         (IsClockFunction(tree.name()) || std::ranges::any_of(tree.args(), MayReadClock));
 }
 
 bool IsTextType(const arrow::DataType& type) {
@@ -62,6 +77,10 @@ Status ErrorAtName(const Expr& column, size_t part, std::string message) {
 
 void FixNow(Params& params) {
   if (Param& now = params[kNowParameter]; !now.values) now.values = ReadClock();
+}
+
+void ForgetUnusedNow(const Expr& tree, Params& params) {
+  if (!MayReadClock(tree)) params.erase(kNowParameter);
 }
 
 Binder::Binder(const arrow::Schema& schema, const Params& params, Resolver resolver)
@@ -185,8 +204,7 @@ Result<BoundExprPtr> Binder::BindCall(const Expr& call) {
   const std::string& name = call.name();
   if (call.args().empty()) {
     const bool as_date = name == "today" || name == "current_date";
-    if (as_date || name == "now" || name == "current_timestamp" ||
-        name == "get_current_timestamp") {
+    if (IsClockFunction(name)) {
       return BindClock(call, as_date);
     }
   }

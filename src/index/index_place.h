@@ -33,6 +33,8 @@ struct IndexPlace {
   std::string former;  // Among a directory's data, where other readers trip over segments.
   // Part of each segment's name if other tables may use the same folder, and otherwise 0.
   uint64_t owner = 0;
+  // Which of the files under `root` the table was opened with, unless it is all of them.
+  std::string selection;
 };
 
 // What a segment records in place of the inode of a file that a lake has registered: it holds while

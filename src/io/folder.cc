@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <ctime>
 #include <filesystem>
+#include <random>
 #include <system_error>
 
 #include "io/listing.h"
@@ -19,16 +20,21 @@ namespace {
 
 constexpr std::string_view kTemporary = ".tmp";
 
-Status WriteAndRename(int descriptor, std::string_view bytes, const std::string& temporary,
-                      const std::string& path) {
+Status WriteAndRename(int descriptor, const std::function<Status(const AppendBytes&)>& fill,
+                      const std::string& temporary, const std::string& path) {
   // The lock ends with this process, which is how IsAbandoned() knows. Where the file system has no
   // locks, no file counts as abandoned.
   flock(descriptor, LOCK_EX);
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return SystemError(path, "write it");
-    bytes.remove_prefix(std::max<ssize_t>(written, 0));
-  }
+  ARROW_RETURN_NOT_OK(CatchExceptions([&] {
+    return fill([&](std::string_view bytes) {
+      while (!bytes.empty()) {
+        const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) return SystemError(path, "write it");
+        bytes.remove_prefix(std::max<ssize_t>(written, 0));
+      }
+      return Status::OK();
+    });
+  }));
   if (fdatasync(descriptor) != 0 || rename(temporary.c_str(), path.c_str()) != 0) {
     return SystemError(path, "write it");
   }
@@ -88,15 +94,28 @@ Result<std::optional<FileIdentity>> FindFile(const std::string& path, Operation&
 
 Status PublishFile(const std::string& path, std::string_view bytes, Operation& operation) {
   if (IsRemote(path)) return StorageFor(operation).Put(path, bytes);
+  return PublishFile(path, [bytes](const AppendBytes& append) { return append(bytes); }, operation);
+}
+
+Status PublishFile(const std::string& path, const std::function<Status(const AppendBytes&)>& write,
+                   Operation& operation) {
+  if (IsRemote(path)) {
+    std::string all;
+    ARROW_RETURN_NOT_OK(write([&](std::string_view bytes) {
+      all.append(bytes);
+      return Status::OK();
+    }));
+    return PublishFile(path, all, operation);
+  }
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) return Corrupt(folder.string(), ": cannot create it: ", error.message());
 
-  const std::string temporary = path + std::string(kTemporary);
+  const std::string temporary = Concat(path, '.', std::random_device()(), kTemporary);
   const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) return SystemError(folder.string(), "write there");
-  Status status = WriteAndRename(descriptor, bytes, temporary, path);
+  Status status = WriteAndRename(descriptor, write, temporary, path);
   if (!status.ok()) unlink(temporary.c_str());
   close(descriptor);
   return status;

@@ -2,6 +2,7 @@
 // URI.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,10 @@ Result<std::optional<FileIdentity>> FindFile(const std::string& path, Operation&
 
 // On a disk, writes `bytes` under a temporary name and renames that. Makes missing folders.
 Status PublishFile(const std::string& path, std::string_view bytes, Operation& operation);
+// The same for what `write` appends. It replaces a file of that name.
+using AppendBytes = std::function<Status(std::string_view)>;
+Status PublishFile(const std::string& path, const std::function<Status(const AppendBytes&)>& write,
+                   Operation& operation);
 
 // Whether `path` is a temporary file of PublishFile() whose writer has died.
 bool IsAbandoned(const std::string& path);

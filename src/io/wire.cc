@@ -47,7 +47,11 @@ Result<std::shared_ptr<arrow::RecordBatch>> BatchFromStream(std::string bytes) {
 
 }  // namespace
 
-WireWriter::WireWriter(std::string_view what) { String(Heading(what)); }
+WireWriter::WireWriter(std::string_view what,
+                       std::function<FileIdentity(const FileIdentity&)> respell)
+    : respell_(std::move(respell)) {
+  String(Heading(what));
+}
 
 void WireWriter::Int(int64_t value) {
   bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -58,7 +62,9 @@ void WireWriter::String(std::string_view value) {
   bytes_.append(value);
 }
 
-void WireWriter::Identity(const FileIdentity& identity) {
+void WireWriter::Identity(const FileIdentity& given) {
+  const FileIdentity respelt = respell_ ? respell_(given) : FileIdentity();
+  const FileIdentity& identity = respell_ ? respelt : given;
   String(identity.path);
   Int(identity.size);
   Int(static_cast<int64_t>(identity.inode));

@@ -4,6 +4,7 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -17,8 +18,9 @@ namespace skipstone::io {
 // Remembers its first error, which Finish() returns.
 class WireWriter {
  public:
-  // `what` names the kind of object, such as "task".
-  explicit WireWriter(std::string_view what);
+  // `what` names the kind of object, such as "task". Identities are written as `respell` has them.
+  explicit WireWriter(std::string_view what,
+                      std::function<FileIdentity(const FileIdentity&)> respell = {});
 
   void Int(int64_t value);
   void String(std::string_view value);
@@ -32,6 +34,7 @@ class WireWriter {
   Result<std::string> Finish();
 
  private:
+  std::function<FileIdentity(const FileIdentity&)> respell_;
   std::string bytes_;
   Status status_;
 };

@@ -28,6 +28,18 @@ Result<Batches> Drain(Scheduler& scheduler, int64_t most_bytes, runtime::Reserva
   return std::nullopt;
 }
 
+template <typename Use>
+auto WithScheduler(const std::shared_ptr<const table::TableState>& table,
+                   const std::shared_ptr<const plan::Query>& query, Operation& operation,
+                   const Use& use) {
+  return table::Relocating(table, operation, [&](const auto& state) {
+    const auto scheduler = std::make_shared<Scheduler>(query, state, nullptr, operation);
+    auto result = CatchExceptions([&] { return use(*scheduler); });
+    scheduler->Stop();
+    return result;
+  });
+}
+
 }  // namespace
 
 std::string RowIdName(const table::TableSchema& table) {
@@ -41,13 +53,22 @@ std::string RowIdName(const table::TableSchema& table) {
 Result<Batches> ScanWithin(const std::shared_ptr<const table::TableState>& table,
                            const std::shared_ptr<const plan::Query>& query, int64_t most_bytes,
                            runtime::Reservation& charge, Operation& operation) {
-  return table::Relocating(table, operation, [&](const auto& state) {
-    const auto scheduler = std::make_shared<Scheduler>(query, state, nullptr, operation);
-    auto batches = CatchExceptions(
-        [&] { return Drain(*scheduler, most_bytes, charge, operation.runtime().budget); });
-    scheduler->Stop();
-    return batches;
+  return WithScheduler(table, query, operation, [&](Scheduler& scheduler) {
+    return Drain(scheduler, most_bytes, charge, operation.runtime().budget);
   });
+}
+
+Status ScanEach(const std::shared_ptr<const table::TableState>& table,
+                const std::shared_ptr<const plan::Query>& query, Operation& operation,
+                const std::function<Status(const arrow::RecordBatch&)>& visit) {
+  const auto visit_all = [&](Scheduler& scheduler) -> Result<bool> {
+    for (;;) {
+      ARROW_ASSIGN_OR_RAISE(const auto batch, scheduler.Next());
+      if (!batch) return true;
+      ARROW_RETURN_NOT_OK(visit(*batch));
+    }
+  };
+  return WithScheduler(table, query, operation, visit_all).status();
 }
 
 Result<std::shared_ptr<const ScannedRows>> ScanRows(

@@ -1,6 +1,7 @@
 // The result of a scan, held against the memory budget and found again by row id.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,6 +37,11 @@ std::string RowIdName(const table::TableSchema& table);
 Result<std::shared_ptr<const ScannedRows>> ScanRows(
     const std::shared_ptr<const table::TableState>& table,
     const std::shared_ptr<const plan::Query>& query, int64_t most_bytes, Operation& operation);
+
+// Calls `visit` for each batch of the query. If the rows move to other files, it starts again.
+Status ScanEach(const std::shared_ptr<const table::TableState>& table,
+                const std::shared_ptr<const plan::Query>& query, Operation& operation,
+                const std::function<Status(const arrow::RecordBatch&)>& visit);
 
 // The query's batches, with `charge` covering them. Unset if they take more than `most_bytes`.
 Result<std::optional<arrow::RecordBatchVector>> ScanWithin(

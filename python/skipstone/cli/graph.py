@@ -8,9 +8,9 @@ from typer import Argument, Option
 from .._local_path import local_path
 from ..errors import ArgumentError
 from ..gather import Lookup
-from ..graph import Graph
+from ..graph import Graph, _Untyped
 from ..graph_reports import GraphProfile
-from .options import Running, catalog_files, parameters
+from .options import Running, assignment, catalog_files, parameters
 from .output import Output
 from .progress import ProgressBar
 
@@ -18,10 +18,15 @@ from .progress import ProgressBar
 def graph(
     *,
     file: Annotated[str, Argument(metavar="FILE", help="The JSON file that declares the graph.")],
-    query: Annotated[str, Argument(metavar="QUERY", help="Read-only openCypher.")],
+    query: Annotated[str | None, Argument(metavar="[QUERY]", help="Read-only openCypher.")] = None,
     param: Annotated[
         list[str] | None,
-        Option("--param", "-p", metavar="NAME=TEXT", help="The value of $NAME, as a string."),
+        Option(
+            "--param",
+            "-p",
+            metavar="NAME=TEXT",
+            help="The value of $NAME, in the type of the property that it is compared with.",
+        ),
     ] = None,
     param_json: Annotated[
         list[str] | None,
@@ -45,6 +50,12 @@ def graph(
     profile: Annotated[
         bool, Option("--profile", help="Afterwards, tell standard error what each step did.")
     ] = False,
+    save_index: Annotated[
+        bool,
+        Option(
+            "--save-index", help="First store keys and adjacency, so that later runs start at once."
+        ),
+    ] = False,
     out: Output,
     running: Running,
 ) -> None:
@@ -53,16 +64,25 @@ def graph(
     \b
     Examples:
       skipstone graph graph.json 'MATCH (s:Stop) RETURN s.name LIMIT 5'
-      skipstone graph graph.json 'MATCH (:Stop {id: $id})-[:link]-(s) RETURN s' -j id=7 --profile
+      skipstone graph graph.json 'MATCH (:Stop {id: $id})-[:link]-(s) RETURN s' -p id=7 --profile
+      skipstone graph graph.json --save-index
     """
     if explain and (profile or out.output or out.format):
         raise ArgumentError(
             "--explain runs nothing, so it takes no --profile, --output or --format"
         )
+    if query is None and (not save_index or explain or profile or out.output or out.format):
+        raise ArgumentError("give a QUERY to run, or only --save-index")
     params = parameters(param, param_json)
+    for name, text in (assignment("--param", given) for given in param or []):
+        params[name] = _Untyped(text)
     with running.context() as context:
-        with ProgressBar("matching"):
+        with ProgressBar("saving" if query is None else "matching"):
             ask, tables, lake_address = Graph._load(file, mode, False, context)
+            if save_index:
+                ask.save_index()
+            if query is None:
+                return
             report = (ask.explain if explain else ask.profile)(query, params=params, lookup=lookup)
         if not isinstance(report, GraphProfile):
             print(report)

@@ -102,23 +102,11 @@ Status ElementReader::MatchInMemory(Operation& operation) {
   return Status::OK();
 }
 
-std::vector<int64_t> ElementReader::RowIds(std::span<const ElementId> ids) const {
-  std::vector<int64_t> row_ids(ids.size());
-  if (loaded_.row_id_list.empty()) {
-    const int64_t first = loaded_.row_ids.first();
-    std::ranges::transform(ids, row_ids.begin(), [first](ElementId id) { return first + id; });
-  } else {
-    std::ranges::transform(ids, row_ids.begin(),
-                           [&](ElementId id) { return loaded_.row_id_list[id]; });
-  }
-  return row_ids;
-}
-
 Result<std::vector<uint8_t>> ElementReader::Test(std::span<const ElementId> ids,
                                                  Operation& operation) const {
   std::vector<uint8_t> out(ids.size());
   if (gather_) {
-    ARROW_RETURN_NOT_OK(gather_->Test(RowIds(ids), out, operation));
+    ARROW_RETURN_NOT_OK(gather_->Test(loaded_.row_ids.Of(ids), out, operation));
   } else {
     std::ranges::transform(ids, out.begin(),
                            [all = matches_.data()](ElementId id) { return all[id]; });
@@ -128,7 +116,7 @@ Result<std::vector<uint8_t>> ElementReader::Test(std::span<const ElementId> ids,
 
 Result<scan::StoredRows> ElementReader::Fetch(std::vector<uint64_t> ids,
                                               Operation& operation) const {
-  if (gather_) return gather_->Fetch(RowIds(ids), operation);
+  if (gather_) return gather_->Fetch(loaded_.row_ids.Of(ids), operation);
   return scan::StoredRows{loaded_.store, std::move(ids)};
 }
 

@@ -52,7 +52,6 @@ class ElementReader {
  private:
   ElementReader(const GraphTable& table, const LoadedTable& loaded, runtime::MemoryBudget& budget);
 
-  std::vector<int64_t> RowIds(std::span<const ElementId> ids) const;
   Status MatchInMemory(Operation& operation);
 
   const GraphTable& table_;

@@ -1,19 +1,24 @@
 // The relationships of one table in one direction, in compressed sparse rows.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "graph/values/elements.h"
+#include "index/section_file.h"
+#include "ops/allowance.h"
 #include "runtime/operation.h"
 
 namespace skipstone::graph {
 
 // Nodes and edges are numbers within their tables. `Id` is uint32_t or uint64_t, and its greatest
-// value stands for none. Immutable.
+// value stands for none. The lists are in memory, or in a saved index. Threads may share them once
+// they are made.
 template <typename Id>
 class NeighbourLists {
  public:
@@ -31,12 +36,25 @@ class NeighbourLists {
     return (nodes + 1 + (2 * edges)) * int64_t{sizeof(Id)};
   }
 
-  int64_t num_nodes() const { return std::ssize(offsets_) - 1; }
-  int64_t num_edges() const { return std::ssize(neighbours_); }
+  // The lists that Write() saved, when there were so many nodes at the two `ends`, and `rows`
+  // edges. Of the `nodes` that there are now, the others have none.
+  // REQUIRES: the sections outlive the result.
+  static Result<NeighbourLists> Adopt(const index::Section& offsets, index::Section& neighbours,
+                                      std::array<uint64_t, 2> ends, uint64_t rows, int64_t nodes);
+  // Adds edges to adopted lists, once: as for Build(), but numbered from `first`. Only the lists
+  // that gain one are copied into memory, which is added to what `allowance` holds.
+  Status Extend(std::span<const Id> from, std::span<const Id> to, int64_t first,
+                ops::Allowance& allowance, Operation& operation);
+  void Write(index::SectionWriter& out) const;
+
+  int64_t num_nodes() const { return num_nodes_; }
+  int64_t num_edges() const { return num_edges_; }
 
   // Ascending by node.
   std::span<const Neighbour> Of(ElementId node) const {
-    return {neighbours_.data() + offsets_[node], neighbours_.data() + offsets_[node + 1]};
+    if (saved_) [[unlikely]]
+      return OfSaved(node);
+    return Held(node);
   }
   // Those that are `target`.
   std::span<const Neighbour> Between(ElementId node, ElementId target) const {
@@ -53,12 +71,25 @@ class NeighbourLists {
   }
 
   // Call the first some rows before the second, and that some rows before Of().
-  void PrefetchOffset(ElementId node) const { __builtin_prefetch(offsets_.data() + node); }
+  void PrefetchOffset(ElementId node) const {
+    if (!saved_) __builtin_prefetch(offsets_.data() + node);
+  }
   void PrefetchList(ElementId node) const {
-    __builtin_prefetch(neighbours_.data() + offsets_[node]);
+    if (!saved_) __builtin_prefetch(neighbours_.data() + offsets_[node]);
   }
 
  private:
+  struct Saved;
+
+  std::span<const Neighbour> Held(uint64_t list) const {
+    return {neighbours_.data() + offsets_[list], neighbours_.data() + offsets_[list + 1]};
+  }
+  std::span<const Neighbour> OfSaved(ElementId node) const;
+
+  int64_t num_nodes_ = 0;
+  int64_t num_edges_ = 0;
+  std::shared_ptr<Saved> saved_;
+  // A list for each node, or for each whose saved list has been extended.
   std::vector<Id> offsets_;
   std::vector<Neighbour> neighbours_;
 };
@@ -74,6 +105,13 @@ class Adjacency {
   template <typename Use>
   auto Visit(const Use& use) const {
     return std::visit(use, lists_);
+  }
+
+  uint64_t id_bytes() const { return lists_.index() == 0 ? sizeof(uint32_t) : sizeof(uint64_t); }
+  // REQUIRES: they are of this width.
+  template <typename Id>
+  NeighbourLists<Id>& lists() {
+    return std::get<NeighbourLists<Id>>(lists_);
   }
 
   // Of those of the nodes that are of `table`, which is the one that the lists leave from.

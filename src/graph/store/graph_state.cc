@@ -11,6 +11,8 @@
 #include "base/short_lock.h"
 #include "base/text.h"
 #include "expr/column_path.h"
+#include "graph/store/load_table.h"
+#include "graph/store/saved_table.h"
 
 namespace skipstone::graph {
 
@@ -27,8 +29,26 @@ GraphState::GraphState(GraphOptions options) : options_(std::move(options)) {
   if (!options_.context) options_.context = Context::Default();
 }
 
-Status GraphState::AddNodes(const std::string& label, RowSource source, const std::string& key) {
-  return Add({label, std::move(source)}, {&key, 1});
+Status GraphState::AddNodes(const std::string& label, RowSource source, const std::string& key,
+                            std::span<const std::string> distinct) {
+  GraphTable table{label, std::move(source)};
+  const auto refuse = [&](const auto&... why) {
+    return Error(ErrorKind::kSchema, table.Describe(), ": ", why...);
+  };
+  for (const std::string& name : distinct) {
+    const Result<int> column = FindProperty(*table.source.schema(), name);
+    if (!column.ok()) return refuse(column.status().message());
+    if (std::ranges::count(table.stored_keys, *column) == 0) table.stored_keys.push_back(*column);
+    if (!table.TypeOf(*column).arrow->Equals(*table.TypeOf(table.stored_keys[0]).arrow)) {
+      return refuse("columns ", QuoteExcerpt(distinct[0], '"'), " and ", QuoteExcerpt(name, '"'),
+                    " have different types");
+    }
+  }
+  if (!distinct.empty()) {
+    table.source.distinct =
+        arrow::schema({arrow::field(key, table.TypeOf(table.stored_keys[0]).arrow)});
+  }
+  return Add(std::move(table), {&key, 1});
 }
 
 Status GraphState::AddRelationships(const std::string& type, RowSource source,
@@ -78,9 +98,13 @@ Status GraphState::Add(GraphTable table, std::span<const std::string> keys) {
       return refuse("the keys of ", nodes.Describe(), " have type ", key.arrow->ToString());
     }
   }
+  if (!table.source.distinct) table.stored_keys = table.keys;
+  table.signature = table.name;
+  for (const int end : table.ends) {
+    if (end >= 0) table.signature += '\0' + tables_[end].name;
+  }
   tables_.push_back(std::move(table));
-  loaded_.emplace_back();
-  loading_in_.push_back(0);
+  slots_.emplace_back();
   return Status::OK();
 }
 
@@ -104,25 +128,40 @@ std::string GraphState::ListNames(std::span<const int> tables) const {
 
 const LoadedTable* GraphState::Loaded(int table) const {
   const ShortLock lock(this);
-  return loaded_[table].get();
+  return slots_[table].loaded.get();
+}
+
+size_t GraphState::RetireUnsound() const {
+  const ShortLock lock(this);
+  for (Slot& slot : slots_) {
+    if (!slot.loaded || slot.loaded->is_sound()) continue;
+    const auto& saved = slot.loaded->saved;
+    if (saved && saved->is_damaged()) slot.damaged = saved->path();
+    retired_.push_back(std::exchange(slot.loaded, nullptr));
+  }
+  return retired_.size();
 }
 
 // A second copy might not fit the budget, so other threads wait for the one that loads. They do so
 // without a lock, since a fork would leave that held.
 Result<const LoadedTable*> GraphState::LoadOnce(int table, std::array<const LoadedTable*, 2> ends,
                                                 Operation& operation) const {
+  std::string damaged;
+  Slot& slot = slots_[table];
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
     ARROW_RETURN_NOT_OK(operation.Poll());
     const ShortLock lock(this);
-    if (loaded_[table]) return loaded_[table].get();
-    if (std::exchange(loading_in_[table], getpid()) != getpid()) break;
+    if (slot.loaded) return slot.loaded.get();
+    damaged = slot.damaged;
+    if (std::exchange(slot.loading_in, getpid()) != getpid()) break;
   }
-  auto made = CatchExceptions(
-      [&] { return LoadTable(tables_[table], options_.mode, wide_ids_, ends, operation); });
+  if (!damaged.empty()) WarnOfDamage(damaged + ": it is damaged", operation);
+  const LoadOptions options{options_.mode, wide_ids_, damaged.empty(), ends};
+  auto made = CatchExceptions([&] { return LoadTable(tables_[table], options, operation); });
   const ShortLock lock(this);
-  loading_in_[table] = 0;
-  ARROW_ASSIGN_OR_RAISE(loaded_[table], std::move(made));
-  return loaded_[table].get();
+  slot.loading_in = 0;
+  ARROW_ASSIGN_OR_RAISE(slot.loaded, std::move(made));
+  return slot.loaded.get();
 }
 
 Result<std::vector<const LoadedTable*>> GraphState::Load(std::span<const int> wanted,
@@ -131,8 +170,9 @@ Result<std::vector<const LoadedTable*>> GraphState::Load(std::span<const int> wa
   for (const bool nodes : {true, false}) {
     std::vector<int> missing;
     const auto want = [&](int table) {
-      if (table < 0 || tables_[table].is_nodes() != nodes) return;
+      if (table < 0 || tables_[table].is_nodes() != nodes || result[table] != nullptr) return;
       result[table] = Loaded(table);
+      if (result[table] != nullptr && result[table]->saved) result[table]->saved->CheckUnchanged();
       if (result[table] == nullptr && std::ranges::count(missing, table) == 0) {
         missing.push_back(table);
       }
@@ -149,6 +189,35 @@ Result<std::vector<const LoadedTable*>> GraphState::Load(std::span<const int> wa
         }));
   }
   return result;
+}
+
+Status GraphState::SaveIndex(Operation& operation) const {
+  if (std::ranges::all_of(tables_, [](const GraphTable& table) { return !table.source.state; })) {
+    return Error(ErrorKind::kArgument, "no table of this graph is in files, so it has no index");
+  }
+  std::vector<std::shared_ptr<const LoadedTable>> nodes(tables_.size());
+  for (size_t i = 0; i < tables_.size(); ++i) {
+    const GraphTable& table = tables_[i];
+    if (!table.is_nodes() && !table.source.state) continue;
+    LoadOptions options{.wide_ids = wide_ids_};
+    if (!table.is_nodes()) options.ends = {nodes[table.ends[0]].get(), nodes[table.ends[1]].get()};
+    ARROW_ASSIGN_OR_RAISE(auto loaded, LoadTable(table, options, operation));
+    if (loaded->saved) ARROW_RETURN_NOT_OK(loaded->saved->CheckAll(operation));
+    if (!loaded->is_sound()) {
+      loaded.reset();
+      ARROW_ASSIGN_OR_RAISE(
+          loaded, LoadTable(table, {GraphMode::kLazy, wide_ids_, false, options.ends}, operation));
+    }
+    if (table.source.state && !loaded->is_all_saved) {
+      ARROW_RETURN_NOT_OK(Save(table, *loaded, operation));
+      if (!table.is_nodes()) continue;
+      // Mapped, the keys leave the budget to the relationships.
+      loaded.reset();
+      ARROW_ASSIGN_OR_RAISE(loaded, LoadTable(table, options, operation));
+    }
+    if (table.is_nodes()) nodes[i] = std::move(loaded);
+  }
+  return Status::OK();
 }
 
 }  // namespace skipstone::graph

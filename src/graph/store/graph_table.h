@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "graph/store/adjacency.h"
+#include "graph/store/element_rows.h"
+#include "graph/store/node_keys.h"
 #include "graph/values/cypher_type.h"
 #include "ops/allowance.h"
-#include "ops/key_table.h"
 #include "scan/scanned_rows.h"
 #include "skipstone/graph_options.h"
 
@@ -25,6 +26,9 @@ struct RowSource {
   std::shared_ptr<const table::TableState> state;
   std::shared_ptr<const plan::Query> query;
   std::shared_ptr<arrow::Table> rows;
+  // If set, the elements are not those rows but the distinct values of some of their columns, and
+  // this is their schema.
+  std::shared_ptr<arrow::Schema> distinct;
 };
 
 struct GraphTable {
@@ -40,35 +44,41 @@ struct GraphTable {
   // Into the source's schema: a node's key, or the keys of a relationship's two ends.
   std::vector<int> keys;
   std::array<int, 2> ends = {-1, -1};  // The node tables that relationships leave and enter.
+  // The columns of the scan or the rows that keys are read from. Only distinct values have others.
+  std::vector<int> stored_keys;
+  std::string signature;  // Its name and those of its ends, which no other table of the graph has.
 };
 
 // Immutable. Elements are numbered by position if `store` is set, and otherwise by row id.
 struct LoadedTable {
-  // Of nodes. The number of the node that has each key, or kNoElement. A key of another type finds
-  // the node whose key it rounds to.
-  Result<std::vector<uint64_t>> FindNodes(const expr::Vector& sought) const;
+  // Of nodes. The number of the node that has each key, or kNoElement.
+  Result<std::vector<uint64_t>> FindNodes(const expr::Vector& sought) const {
+    return keys.Find(sought);
+  }
   // Of nodes, by their numbers.
-  Result<ArrayPtr> KeysOf(std::span<const uint64_t> nodes) const;
+  Result<ArrayPtr> KeysOf(std::span<const uint64_t> nodes) const { return keys.Of(nodes); }
+  // False once its saved index, or that of an end, has proved damaged. Whatever it has given may
+  // then have been wrong, though never out of bounds.
+  bool is_sound() const;
 
   ops::Allowance allowance;
   int64_t size = 0;
   bool wide_ids = false;  // Otherwise its elements, and the nodes at their ends, fit 32 bits.
+  bool has_rows = true;   // Distinct values have neither a store nor row ids.
   std::shared_ptr<const scan::RowStore> store;  // Every property, unless they stay in the files.
-  scan::RowIdSet row_ids;
-  std::vector<int64_t> row_id_list;  // Empty if the row ids are a range.
+  ElementRows row_ids;
 
-  ops::KeyTable keys;  // Of nodes: each key's number is its node's.
-  TypePtr key_type;
+  std::shared_ptr<const index::SectionFile> saved;  // Holds the first `saved_rows` elements.
+  int64_t saved_rows = 0;
+  bool is_all_saved = false;  // No file has been added since.
 
-  std::array<Adjacency, 2> from_end;  // Of relationships: forward, then backward.
+  NodeKeys keys;  // Of nodes.
+
+  // The rest is of relationships.
+  std::array<const LoadedTable*, 2> ends{};
+  std::array<Adjacency, 2> from_end;  // Forward, then backward.
   int64_t null_ends = 0;
   int64_t dangling_ends = 0;
 };
-
-// `ends` are the loaded node tables of relationships, and are null for nodes.
-Result<std::shared_ptr<const LoadedTable>> LoadTable(const GraphTable& table, GraphMode mode,
-                                                     bool wide_ids,
-                                                     std::array<const LoadedTable*, 2> ends,
-                                                     Operation& operation);
 
 }  // namespace skipstone::graph

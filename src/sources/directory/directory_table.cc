@@ -116,7 +116,14 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
     return {this, &numbering_};
   }
 
-  index::IndexPlace index_place() const override { return PlaceOf(spec_, root_); }
+  index::IndexPlace index_place() const override {
+    index::IndexPlace place = PlaceOf(spec_, root_);
+    for (const std::string& source : spec_.sources) {
+      const std::string whole = io::AbsoluteFolder(spec_.base, source);
+      place.selection += whole.starts_with(root_) ? whole.substr(root_.size()) : whole;
+    }
+    return place;
+  }
 
   bool IsGivenByPaths(int column) const override {
     return std::ranges::count(partitions_, column, &PartitionColumn::column) > 0;

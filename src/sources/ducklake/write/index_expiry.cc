@@ -10,6 +10,7 @@
 
 #include "index/build/index_build.h"
 #include "index/build/index_segments.h"
+#include "index/section_file.h"
 #include "io/folder.h"
 #include "io/storage.h"
 #include "sources/ducklake/catalog/expiry.h"
@@ -144,6 +145,32 @@ Status KeepEntriesOf(const std::set<int64_t>& files, const index::IndexView& vie
   return io::RemoveFile(loaded.identity.path, operation);
 }
 
+// Saved adjacency holds the keys of the rows that it describes, so it goes with any of their files.
+Status ExpireAdjacency(const Catalog& catalog, const IndexedTable& table, Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(const auto paths,
+                        index::SweepSectionFiles(table.place, table.place.folder, operation));
+  if (paths.empty()) return Status::OK();
+  TableRemains remains;
+  {
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(remains, RemainsOf(transaction, table.id));
+  }
+  const auto stays = [&](const index::DescribedFile& file) {
+    return file.catalog_id < 0 || remains.files.contains(file.catalog_id);
+  };
+  for (const std::string& path : paths) {
+    if (!remains.columns.empty()) {
+      auto mapped = io::MappedFile::Open(path, operation);
+      if (!mapped.ok() || !*mapped) continue;
+      const auto saved = index::SectionFile::Of(**std::move(mapped));
+      if (!saved.ok() || std::ranges::all_of((*saved)->files(), stays)) continue;
+    }
+    ARROW_RETURN_NOT_OK(io::RemoveFile(path, operation));
+  }
+  if (remains.columns.empty()) index::RemoveFolderIfEmpty(table.place.folder);
+  return Status::OK();
+}
+
 // Returns whether a segment is left that describes a registered file.
 Result<bool> ExpireSegments(const Catalog& catalog, const IndexedTable& table,
                             const std::unordered_set<std::string>& known_files,
@@ -205,6 +232,7 @@ Status ExpireIndexes(const Catalog& catalog, const std::map<int64_t, TableEntry>
                      const std::unordered_set<std::string>& known_files, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(const auto indexed, FindIndexedTables(catalog, tables, operation));
   for (const IndexedTable& table : indexed) {
+    ARROW_RETURN_NOT_OK(ExpireAdjacency(catalog, table, operation));
     ARROW_ASSIGN_OR_RAISE(const bool has_registered,
                           ExpireSegments(catalog, table, known_files, operation));
     if (!has_registered) continue;
