@@ -25,7 +25,7 @@ def graph(
             "--param",
             "-p",
             metavar="NAME=TEXT",
-            help="The value of $NAME, in the type of the property that it is compared with.",
+            help="The value of $NAME, as the type that it meets.",
         ),
     ] = None,
     param_json: Annotated[
@@ -52,9 +52,7 @@ def graph(
     ] = False,
     save_index: Annotated[
         bool,
-        Option(
-            "--save-index", help="First store keys and adjacency, so that later runs start at once."
-        ),
+        Option("--save-index", help="First store keys and adjacency, for later runs."),
     ] = False,
     out: Output,
     running: Running,
