@@ -76,7 +76,7 @@ def _connect() -> Any:
     settings = {"autoinstall_known_extensions": False, "preserve_insertion_order": False}
     connection = duckdb.connect(config=settings | {"threads": _THREADS})
     connection.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
-    connection.execute("SELECT 1").to_arrow_table()  # It imports more on its first result.
+    connection.sql("SELECT 1").to_arrow_table()  # It imports more on its first result.
     return connection
 
 
@@ -85,9 +85,9 @@ def duckdb(*, into_table: bool) -> Callable[[Query], Any]:
 
     def answer(query: Query) -> Any:
         if not into_table:
-            return connection.execute(query.sql()).to_arrow_table()
+            return connection.sql(query.sql()).to_arrow_table()
         connection.execute(f"CREATE TEMP TABLE result AS {query.sql()}")
-        return lambda: connection.execute("FROM result").to_arrow_table()
+        return lambda: connection.sql("FROM result").to_arrow_table()
 
     return answer
 
@@ -105,7 +105,7 @@ def duckdb_statement(*, fed: bool) -> Callable[[Statement], Any]:
                 ss.open(folder).to_duckdb(connection).create_view(name)
             else:
                 connection.execute(f"CREATE VIEW {name} AS FROM {_files(folder)}")
-        return connection.execute(statement.sql).to_arrow_table()
+        return connection.sql(statement.sql).to_arrow_table()
 
     return answer
 
