@@ -21,18 +21,23 @@ SKIPSTONE_VECTORIZED int64_t CountAtLeast(const uint8_t* levels, int64_t count, 
   return found;
 }
 
-// Eight levels at a time, since most lists are too short for memchr() to pay.
-// REQUIRES: 8 more levels can be read.
+// Without a branch for each level, since where a short list ends is close to random. Eight levels
+// without a zero are stepped over at once. REQUIRES: 8 more levels can be read.
 void FindZeros(const uint8_t* levels, int64_t count, std::vector<int32_t>& out) {
   constexpr uint64_t kLowBits = 0x7F7F7F7F7F7F7F7FULL;
-  for (int64_t at = 0; at < count; at += 8) {
+  const int64_t zeros = count - CountAtLeast(levels, count, 1);
+  out.resize(zeros + 8);
+  int32_t* next = out.data();
+  for (int32_t at = 0; at < count; at += 8) {
     const auto word = Load<uint64_t>(levels + at);
-    uint64_t zeros = ~(((word & kLowBits) + kLowBits) | word | kLowBits);
-    if (count - at < 8) zeros &= (uint64_t{1} << (8 * (count - at))) - 1;
-    for (; zeros != 0; zeros &= zeros - 1) {
-      out.push_back(static_cast<int32_t>(at + (std::countr_zero(zeros) / 8)));
+    if (~(((word & kLowBits) + kLowBits) | word | kLowBits) == 0) continue;
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; ++i) {
+      *next = at + i;
+      next += static_cast<uint8_t>(word >> (8 * i)) == 0;
     }
   }
+  out.resize(zeros);
 }
 
 }  // namespace

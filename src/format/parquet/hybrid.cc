@@ -70,10 +70,16 @@ void Unpack(const uint8_t* packed, int64_t count, int width, uint32_t* out) {
   for (int64_t i = 0; i < count; ++i) out[i] = Extract(packed, i, width);
 }
 
-// The eight bits of a byte as eight bytes of 0 or 1.
-uint64_t SpreadBits(uint8_t bits) {
-  const uint64_t own_bit = (bits * 0x0101010101010101ULL) & 0x8040201008040201ULL;
-  return ((own_bit + 0x7F7F7F7F7F7F7F7FULL) >> 7) & 0x0101010101010101ULL;
+// Eight packed numbers as a byte each, by halving three times. REQUIRES: the width is at most 8.
+uint64_t SpreadNumbers(const uint8_t* packed, int width) {
+  const auto low = [width](int numbers) { return (uint64_t{1} << (numbers * width)) - 1; };
+  const uint64_t four = low(4);
+  const uint64_t two = low(2) * 0x0000'0001'0000'0001;
+  const uint64_t one = low(1) * 0x0001'0001'0001'0001;
+  auto word = Load<uint64_t>(packed);
+  word = (word & four) | (((word >> (4 * width)) & four) << 32);
+  word = (word & two) | (((word >> (2 * width)) & two) << 16);
+  return (word & one) | (((word >> width) & one) << 8);
 }
 
 }  // namespace
@@ -178,13 +184,11 @@ bool HybridReader::ReadBytes(int64_t count, uint8_t* out) {
     const int64_t size = std::min(count, run_end_) - run_begin_;
     if (packed_ == nullptr) {
       std::memset(run, static_cast<int>(repeated_), size);
-    } else if (bit_width_ == 1) {
+    } else {
       for (int64_t i = 0; i < size; i += 8) {
-        const uint64_t bytes = SpreadBits(packed_[i / 8]);
+        const uint64_t bytes = SpreadNumbers(packed_ + (i / 8 * bit_width_), bit_width_);
         std::memcpy(run + i, &bytes, sizeof bytes);
       }
-    } else {
-      for (int64_t i = 0; i < size; ++i) run[i] = Extract(packed_, i, bit_width_);
     }
     if (run_end_ >= count) return true;
     if (!NextRun()) return false;
