@@ -170,6 +170,17 @@ def _fed_to_duckdb(bench: Bench) -> None:
         bench.first(name, contenders, target=1, files=tables["lineitem"], draw=draw)
 
 
+def _slab_pool(bench: Bench) -> None:
+    big = data.big(bench.data)
+    for name, after in [("first", None), ("second", Query(big))]:
+        contenders = {
+            who: Fresh(partial(engines.ours_by_pool, slabs=who == OURS, after=after))
+            for who in (OURS, "skipstone, with Arrow's allocator")
+        }
+        name = f"the slab pool: a {name} scan of all of `big`"
+        bench.first(name, contenders, target=None, files=big, draw=lambda _: Query(big))
+
+
 def run(bench: Bench) -> None:
     if not _DUCKDB_2.is_dir():
         raise SystemExit(f"DuckDB 2 is not in {_DUCKDB_2}; `make bench` installs it")
@@ -183,3 +194,4 @@ def run(bench: Bench) -> None:
     ids = partial(_query, wide, partial(_id_range, 100, data.WIDE_ROWS), ("id", "c500"))
     bench.first("100 ids, 2 columns of `wide`", _CONTENDERS, target=3, files=wide, draw=ids)
     _fed_to_duckdb(bench)
+    _slab_pool(bench)

@@ -6,6 +6,7 @@ may connect before the clock starts.
 
 import os
 import pickle
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -55,6 +56,17 @@ def ours() -> Callable[[Query], Any]:
             return table.scan(query.where).aggregate(query.aggregates, group_by=query.columns)
         return table.scan(query.where, columns=query.columns or None).to_arrow()
 
+    return answer
+
+
+def ours_by_pool(*, slabs: bool, after: Query | None) -> Callable[[Query], Any]:
+    """With its own pool for buffers or with Arrow's, and perhaps two seconds `after` a query."""
+    if not slabs:
+        os.environ["ARROW_DEFAULT_MEMORY_POOL"] = pa.default_memory_pool().backend_name
+    answer = ours()
+    if after:
+        answer(after)
+        time.sleep(2)
     return answer
 
 
