@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "skipstone/column_options.h"
 #include "skipstone/context.h"
 #include "skipstone/gather.h"
 #include "skipstone/index.h"
@@ -115,6 +116,21 @@ class Table {
   arrow::Result<WriteResult> RenameColumn(std::string_view name, const std::string& new_name,
                                           const WriteOptions& options = {});
   arrow::Result<WriteResult> DropColumn(std::string_view name, const WriteOptions& options = {});
+  // Adds a column with a value for every row, and copies the other columns' pages to new files. If
+  // `field` has the null type, it gets that of the formula's SQL.
+  arrow::Result<WriteResult> ComputeColumn(const arrow::Field& field, const ColumnFormula& formula,
+                                           const WriteOptions& options = {});
+  // Gives the column of that name wider numbers or more struct fields, and touches no data file.
+  arrow::Result<WriteResult> WidenColumn(const arrow::Field& field,
+                                         const WriteOptions& options = {});
+  // Within its schema.
+  arrow::Result<WriteResult> Rename(std::string_view new_name, const WriteOptions& options = {});
+  // For the rows that are written from now on. The keys are as in CreateTableOptions. New buckets
+  // also rewrite the rows that are there.
+  arrow::Result<WriteResult> SetPartitioning(const std::vector<std::string>& keys,
+                                             const WriteOptions& options = {});
+  arrow::Result<WriteResult> SetSorting(const std::vector<std::string>& keys,
+                                        const WriteOptions& options = {});
   // The snapshot in which a write with this commit id landed, if one has. It may have expired.
   arrow::Result<std::optional<int64_t>> FindCommit(const std::string& commit_id) const;
 

@@ -51,6 +51,8 @@ void BindPendingAppend(nb::module_& module);
 void BindScan(nb::module_& module);
 void BindTable(nb::module_& module);
 void BindGather(nb::module_& module);
+void BindLoader(nb::module_& module);
+void BindEvolve(nb::module_& module);
 void BindGraph(nb::module_& module);
 void BindLake(nb::module_& module);
 void BindWrite(nb::module_& module);

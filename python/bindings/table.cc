@@ -93,6 +93,7 @@ void BindTable(nb::module_& module) {
   const auto optional = nb::arg().none();
   nb::class_<TableHandle> table(module, "Table");
   BindIndexes(module, table);
+  BindLoader(module);
   table.def_static("open", OpenPaths, any, optional, any, any, any, optional, optional)
       .def("format", [](Self self) { return std::string(self.table->format()); })
       .def("schema", [](Self self) { return ExportSchema(*self.table->schema()); })

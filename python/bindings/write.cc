@@ -160,6 +160,7 @@ nb::dict WriteFields(const WriteResult& result) {
 }
 
 void BindWrite(nb::module_& module) {
+  BindEvolve(module);
   module.def("seal_parquet_tail", [](const nb::bytes& tail, int64_t offset) {
     const std::string sealed = Check(parquet::SealTail(View(tail), offset));
     return nb::bytes(sealed.data(), sealed.size());

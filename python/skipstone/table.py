@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import pyarrow as pa
 
 from . import _arguments, _arrow, _core, _extras, _filter, _row_ids, _saved_ids, _text, _writing
+from ._formula import Formula, Value
+from ._rows import column_schema
 from .context import Context, StorageOptions, default_context, or_default
 from .errors import ArgumentError
 from .expressions import Columns, Sql, encode_columns
 from .gather import Gather, Lookup
+from .loader import Loader
 from .reports import IndexCoverage, IndexInfo, TableInfo, WriteResult
 from .scan import Scan
 from .shards import Shards
@@ -229,6 +232,38 @@ class Table:
         )
         return Gather(core)
 
+    def loader(
+        self,
+        columns: Columns = None,
+        where: "str | Expression | None" = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+        batch_size: int = 256,
+        shuffle: bool = True,
+        seed: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+    ) -> Loader:
+        """Record batches for training: in an epoch, each matching row is in one batch of one rank.
+
+        It finds the rows at once, and reads their columns as it is iterated.
+
+        Args:
+            columns: As in `scan()`, and so are `where` and `params`.
+            batch_size: The rows in a batch. An epoch's last batch or two may have fewer.
+            shuffle: Draw each batch from the whole table. `seed` and the epoch fix the order.
+            rank: Which of `world_size` processes this is. All get equally many batches.
+        """
+        core = _core.Loader.make(
+            self.scan(where, params=params, columns=columns)._core,
+            _arguments.integer("batch_size", batch_size, least=1),
+            _arguments.flag("shuffle", shuffle),
+            _arguments.integer("seed", seed, least=0),
+            _arguments.integer("rank", rank, least=0),
+            _arguments.integer("world_size", world_size, least=1),
+        )
+        return Loader(core)
+
     def info(self) -> TableInfo:
         """The table's size and layout. Reads every footer."""
         fields = self._core.info()
@@ -303,18 +338,20 @@ class Table:
         data: Any,
         *,
         layout: _writing.Layout | None = None,
+        new_columns: _writing.NewColumns = "refuse",
         commit_id: str | None = None,
         message: str | None = None,
     ) -> WriteResult:
         """Adds rows to the newest snapshot of a lake's table, within the memory budget.
 
         Args:
-            data: An Arrow table, batch or stream, a pandas or Polars frame, or a dict of columns.
-                Columns match by name, and a missing one takes its default. If any value would
-                change as the table's type, all the data is refused.
+            data: An Arrow table, batch or stream, a pandas or Polars frame, a dict of columns or a
+                list of dicts. Columns match by name, and a missing one takes its default. If any
+                value would change as the table's type, all the data is refused.
             layout: "lookup" or "compact". Default: the table's.
+            new_columns: "add" gives the table the columns and struct fields that it lacks.
         """
-        write = _writing.options(commit_id, message)
+        write = _writing.options(commit_id, message, new_columns)
         with _writing.stream(data) as rows:
             return WriteResult(**_core.append(self._core, rows, _writing.layout(layout), write))
 
@@ -455,18 +492,55 @@ class Table:
     def add_column(
         self,
         name: str,
-        type: pa.DataType,
+        type: pa.DataType | None = None,
         *,
         default: Any = None,
+        value: Value | None = None,
+        params: Mapping[str, Any] | None = None,
+        columns: Iterable[str] | None = None,
+        batch_size: int | None = None,
         commit_id: str | None = None,
         message: str | None = None,
     ) -> WriteResult:
-        """Adds a column. Existing rows, and new ones that lack it, read as `default`."""
-        if not isinstance(type, pa.DataType):
-            raise _arguments.refuse("type", "a pyarrow.DataType", type)
-        column = pa.schema([(_arguments.text("name", name).decode(errors="replace"), type)])
-        value, write = _writing.literal(name, default), _writing.options(commit_id, message)
-        return WriteResult(**_core.add_column(self._core, column, value, write))
+        """Adds a column. With a `value` it writes new files, and copies the other columns' pages.
+
+        Args:
+            name: It must be free.
+            type: Default: that of the SQL in `value`.
+            default: What existing rows, and new ones that lack the column, read as.
+            value: For the existing rows, in place of a default: `ss.sql("price * quantity")`, or a
+                function that takes a record batch and returns an array with a value for each row.
+            params: The value of each `$name` in that SQL.
+            columns: Those that the function gets. Default: every real column.
+            batch_size: The most rows that the function gets at once.
+        """
+        write = _writing.options(commit_id, message)
+        if value is None:
+            if params or columns is not None or batch_size is not None:
+                raise ArgumentError("params=, columns= and batch_size= need a value=")
+            column, given = column_schema(name, type), _writing.literal(name, default)
+            return WriteResult(**_core.add_column(self._core, column, given, write))
+        if default is not None:
+            raise ArgumentError("give default= or value=, not both")
+        formula = Formula(name, value, params, columns, batch_size)
+        with formula.encoded() as encoded:
+            fields = _core.compute_column(self._core, formula.field(type), encoded, write)
+        return WriteResult(**fields)
+
+    def widen_column(
+        self,
+        name: str,
+        type: pa.DataType,
+        *,
+        commit_id: str | None = None,
+        message: str | None = None,
+    ) -> WriteResult:
+        """Gives a column numbers that hold more, or more struct fields. It touches no data file.
+
+        Fields that `type` leaves out stay, and existing rows have nulls in new ones.
+        """
+        write = _writing.options(commit_id, message)
+        return WriteResult(**_core.widen_column(self._core, column_schema(name, type), write))
 
     def rename_column(
         self, name: str, new_name: str, *, commit_id: str | None = None, message: str | None = None
@@ -482,6 +556,30 @@ class Table:
         """Drops a column. Earlier snapshots still have it."""
         write = _writing.options(commit_id, message)
         return WriteResult(**_core.drop_column(self._core, _arguments.text("name", name), write))
+
+    def rename(
+        self, new_name: str, *, commit_id: str | None = None, message: str | None = None
+    ) -> WriteResult:
+        """Renames the table within its schema. Earlier snapshots know it by its old name."""
+        name, write = _arguments.text("new_name", new_name), _writing.options(commit_id, message)
+        return WriteResult(**_core.rename_table(self._core, name, write))
+
+    def set_partitioning(
+        self, keys: str | Iterable[str], *, commit_id: str | None = None, message: str | None = None
+    ) -> WriteResult:
+        """Partitions later writes by `keys`, as `partition_by` does, or by nothing if it is [].
+
+        Existing files stay as they are, unless a key is a bucket: then every row is written anew.
+        """
+        names, write = _writing.names("keys", keys), _writing.options(commit_id, message)
+        return WriteResult(**_core.set_partitioning(self._core, names, write))
+
+    def set_sorting(
+        self, keys: str | Iterable[str], *, commit_id: str | None = None, message: str | None = None
+    ) -> WriteResult:
+        """Sorts later writes and compactions by `keys`, as `sort_by` does, or not if it is []."""
+        names, write = _writing.names("keys", keys), _writing.options(commit_id, message)
+        return WriteResult(**_core.set_sorting(self._core, names, write))
 
     def find_commit(self, commit_id: str) -> int | None:
         """The snapshot in which a write with this id landed, if one has. It may have expired."""

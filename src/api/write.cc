@@ -7,6 +7,7 @@
 #include "api/lake_handle.h"
 #include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/operations.h"
+#include "sources/ducklake/write/rewrite_table.h"
 
 namespace skipstone {
 namespace {
@@ -140,6 +141,39 @@ Result<WriteResult> Table::RenameColumn(std::string_view name, const std::string
 Result<WriteResult> Table::DropColumn(std::string_view name, const WriteOptions& options) {
   return WriteTo(*this, options, [&](auto& table, auto& in) {
     return ducklake::DropColumn(table, name, options, in);
+  });
+}
+
+Result<WriteResult> Table::ComputeColumn(const arrow::Field& field, const ColumnFormula& formula,
+                                         const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::ComputeColumn(table, field, formula, options, in);
+  });
+}
+
+Result<WriteResult> Table::WidenColumn(const arrow::Field& field, const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::WidenColumn(table, field, options, in);
+  });
+}
+
+Result<WriteResult> Table::Rename(std::string_view new_name, const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::RenameTable(table, new_name, options, in);
+  });
+}
+
+Result<WriteResult> Table::SetPartitioning(const std::vector<std::string>& keys,
+                                           const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::SetPartitioning(table, keys, options, in);
+  });
+}
+
+Result<WriteResult> Table::SetSorting(const std::vector<std::string>& keys,
+                                      const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::SetSorting(table, keys, options, in);
   });
 }
 

@@ -136,6 +136,15 @@ Status Measure(const table::OpenedFile& file, std::vector<GroupPlan>& groups,
 
 }  // namespace
 
+Piece FilePlan::WholeGroup(int group) const {
+  return {.file = file,
+          .first_group = group,
+          .num_groups = 1,
+          .matched = groups[group].verdict == prune::Verdict::kAll,
+          .rows = groups[group].rows,
+          .wanted = groups[group].rows};
+}
+
 Result<prune::FilterEvidence> GroupEvidence(const Query& query, const table::OpenedFile& file,
                                             int first_group, int num_groups) {
   prune::FilterEvidence evidence(query.filter.columns.size());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plan/query.h"
+#include "plan/read_task.h"
 #include "prune/judge.h"
 #include "table/opened_file.h"
 #include "table/table_state.h"
@@ -25,6 +26,9 @@ struct GroupPlan {
 };
 
 struct FilePlan {
+  // A piece of all the live rows of one row group. REQUIRES: `opened`.
+  Piece WholeGroup(int group) const;
+
   int64_t index = 0;
   std::shared_ptr<const table::DataFile> file;
   // False if nothing needs reading and the table knows the count. Then one entry of `groups` stands

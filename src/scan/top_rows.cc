@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "plan/fetch_query.h"
 #include "scan/take.h"
 #include "scan/top_search.h"
 #include "table/relocating.h"
@@ -18,17 +19,12 @@ namespace {
 Result<std::shared_ptr<arrow::Table>> TopRows(const table::TableState& table,
                                               const plan::Query& query, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(const auto addresses, FindTopRows(table, query, operation));
-  std::vector<filter::ColumnPath> output;
-  output.reserve(query.output.size());
-  for (const int column : query.output) output.push_back(query.columns[column]);
-  plan::Query fetch = *plan::Query::Unfiltered(query, std::move(output));
-  fetch.schema = query.schema;
-  fetch.projection = query.projection;
-  if (fetch.reads_row_ids() && !addresses.empty()) {
+  const auto fetch = plan::FetchQuery(query);
+  if (fetch->reads_row_ids() && !addresses.empty()) {
     const int64_t last_file = std::ranges::max(addresses, {}, &table::RowAddress::file).file;
     ARROW_RETURN_NOT_OK(table.LearnRowIds(last_file + 1, operation));
   }
-  return TakeAddresses(table, fetch, addresses, operation);
+  return TakeAddresses(table, *fetch, addresses, operation);
 }
 
 // No row is known to come first until all are found, so the first read does all the work.

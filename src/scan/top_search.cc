@@ -20,7 +20,8 @@
 namespace skipstone::scan {
 namespace {
 
-constexpr int64_t kKeyBatchBytes = 4 << 20;
+// Decoded values, such as vectors, are then still in the core's cache when their key is computed.
+constexpr int64_t kKeyBatchBytes = 512 << 10;
 constexpr int64_t kAddressRows = 64 << 10;
 
 // A file that has not been opened, or one of its row groups.
@@ -69,8 +70,10 @@ class Search {
       ARROW_RETURN_NOT_OK(table_.LearnRowIds(table_.num_files(), operation_));
     }
     ARROW_RETURN_NOT_OK(AddFiles());
-    int64_t files_per_round = 1;
-    int64_t groups_per_round = 1;
+    // A computed order gives no cutoff, so small rounds would only leave threads idle.
+    constexpr int64_t kLargeRound = 1024;
+    int64_t files_per_round = first_.path() != nullptr ? 1 : kLargeRound;
+    int64_t groups_per_round = files_per_round;
     while (!zones_.empty() && MayImprove(zones_.top())) {
       const bool groups = zones_.top().group != nullptr;
       int64_t& size = groups ? groups_per_round : files_per_round;
@@ -150,17 +153,10 @@ class Search {
       ARROW_ASSIGN_OR_RAISE(known, opened->GroupEvidence(0, 0, count));
     }
     for (int index = 0; index < count; ++index) {
-      const plan::GroupPlan& group = plan.groups[index];
-      if (group.rows == 0) continue;
+      if (plan.groups[index].rows == 0) continue;
       Zone& zone = groups.emplace_back(file);
       if (known) zone.first = std::max(zone.first, first_.FirstPlace(*known, index));
-      zone.group = std::make_shared<plan::Piece>(
-          plan::Piece{.file = plan.file,
-                      .first_group = index,
-                      .num_groups = 1,
-                      .matched = group.verdict == prune::Verdict::kAll,
-                      .rows = group.rows,
-                      .wanted = group.rows});
+      zone.group = std::make_shared<plan::Piece>(plan.WholeGroup(index));
     }
     return groups;
   }

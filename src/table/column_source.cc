@@ -1,6 +1,7 @@
 #include "table/column_source.h"
 
 #include <arrow/array/array_base.h>
+#include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
 #include <arrow/buffer.h>
 #include <arrow/util/byte_size.h>
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "table/file_columns.h"
+#include "types/fixed_lists.h"
 
 namespace skipstone::table {
 namespace {
@@ -199,11 +201,15 @@ class UnstoredReader final : public format::ColumnReader {
 
 class ConformingReader final : public format::ColumnReader {
  public:
-  ConformingReader(const ColumnSource& source, std::unique_ptr<format::ColumnReader> stored)
-      : source_(source), stored_(std::move(stored)) {}
+  ConformingReader(const ColumnSource& source, const format::RowGroup& group,
+                   std::unique_ptr<format::ColumnReader> stored)
+      : source_(source), group_(group), stored_(std::move(stored)) {}
 
   Status Expect(const Rows& rows) override { return stored_->Expect(rows); }
-  Result<int64_t> BytesPerRow() override { return stored_->BytesPerRow(); }
+  Result<int64_t> BytesPerRow() override {
+    ARROW_ASSIGN_OR_RAISE(const int64_t stored, stored_->BytesPerRow());
+    return std::max(stored, types::FixedListBytes(*source_.match.column->field->type()));
+  }
 
   Result<ArrayPtr> Read(const Rows& rows, format::Form /*form*/) override {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr stored, stored_->Read(rows, format::Form::kPlain));
@@ -215,11 +221,39 @@ class ConformingReader final : public format::ColumnReader {
                  *field.type(), ": ", conformed.status().message(),
                  source_.table->is_listing()
                      ? "; open the table with union_by_name, or with a schema that holds it"
-                     : "");
+                     : NameMisfit(stored, rows).ValueOr(""));
   }
 
  private:
+  // Says which is the first row that does not fit.
+  Result<std::string> NameMisfit(const ArrayPtr& stored, const Rows& rows) const {
+    int64_t first = 0;
+    for (int64_t count = rows.count; count > 1;) {
+      // A mere slice would still have all the elements of its lists.
+      ARROW_ASSIGN_OR_RAISE(
+          const auto half, arrow::Concatenate({arrow::MakeArray(stored->Slice(first, count / 2))}));
+      const bool fits = Conform(half->data(), source_.match, source_.table->rules().cast).ok();
+      if (fits) first += count / 2;
+      count = fits ? count - (count / 2) : count / 2;
+    }
+    const format::FileReader& reader = *source_.reader;
+    const auto groups = reader.groups();
+    const auto index = static_cast<int>(
+        std::ranges::find_if(groups,
+                             [&](const auto& group) {
+                               return group.first_row + group.num_rows > group_.first_row;
+                             }) -
+        groups.begin());
+    ARROW_ASSIGN_OR_RAISE(const ColumnSource ids,
+                          FindMeta(MetaColumn::kRowId, *source_.table, *source_.file, reader));
+    const auto input = reader.OpenGroup(index, format::Reach::kFew, Decoder::kTuned);
+    ARROW_ASSIGN_OR_RAISE(const auto of_ids, ids.MakeReader(group_, *input));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr id, of_ids->Read({rows[first], 1}, format::Form::kPlain));
+    return Concat(", in the row with rowid ", id->GetValues<int64_t>(1)[0]);
+  }
+
   const ColumnSource& source_;
+  format::RowGroup group_;
   std::unique_ptr<format::ColumnReader> stored_;
 };
 
@@ -236,6 +270,8 @@ Result<ColumnSource> ColumnSource::Find(const TableSchema& table, const filter::
   ARROW_ASSIGN_OR_RAISE(ColumnSource source, meta ? FindMeta(*meta, table, file, reader)
                                                   : FindReal(table, column.indices, file, reader));
   source.table = &table;
+  source.file = &file;
+  source.reader = &reader;
   source.type = column.type;
   return source;
 }
@@ -273,7 +309,7 @@ Result<std::unique_ptr<format::ColumnReader>> ColumnSource::MakeReader(
   if (kind != Kind::kStored) return std::make_unique<UnstoredReader>(*this, group.first_row);
   ARROW_ASSIGN_OR_RAISE(auto stored, input.MakeReader(*match.stored));
   if (match.identical && descend.empty()) return stored;
-  return std::make_unique<ConformingReader>(*this, std::move(stored));
+  return std::make_unique<ConformingReader>(*this, group, std::move(stored));
 }
 
 }  // namespace skipstone::table

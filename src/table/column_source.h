@@ -47,6 +47,8 @@ struct ColumnSource {
 
   Kind kind = Kind::kConstant;
   const TableSchema* table = nullptr;
+  const DataFile* file = nullptr;
+  const format::FileReader* reader = nullptr;
   TypePtr type;
   FieldMatch match;
   std::vector<int> descend;  // From the struct that `match` reads, to the field that is wanted.

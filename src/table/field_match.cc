@@ -12,6 +12,7 @@
 
 #include "format/variant.h"
 #include "types/cast.h"
+#include "types/fixed_lists.h"
 #include "types/widen.h"
 
 namespace skipstone::table {
@@ -254,6 +255,7 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, CastRu
   } else {
     ARROW_ASSIGN_OR_RAISE(values, Conform(values, match.children[0], rule));
     result->type = types::WithElement(*types::WithoutExtension(stored->type), element);
+    ARROW_RETURN_NOT_OK(types::CheckListSizes(*result, *storage));
     ARROW_ASSIGN_OR_RAISE(result, types::CastExactly(result, storage));
   }
   return types::WithType(result, type);

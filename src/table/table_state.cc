@@ -24,6 +24,10 @@ TableState::TableState()
 
 TableState::~TableState() = default;
 
+Result<TableState::Ptr> TableState::AtVersion(int64_t version, Operation& /*operation*/) const {
+  return Error(ErrorKind::kArgument, "this table has no version ", version);
+}
+
 Result<std::vector<RowAddress>> TableState::Locate(std::span<const int64_t> row_ids,
                                                    Operation& operation) const {
   if (const RowLocator* const rows = locator()) return rows->Locate(row_ids, operation);

@@ -137,6 +137,8 @@ class TableState {
   virtual std::string_view how_to_rewrite() const { return {}; }
   // The table as it is now.
   virtual Result<Ptr> Refresh(Operation& operation) const = 0;
+  // The table at another version(). By default an error.
+  virtual Result<Ptr> AtVersion(int64_t version, Operation& operation) const;
   // Asked after a file could not be read: the same rows in the files that hold them now, or null if
   // there are no such files.
   virtual Result<Ptr> Relocate(Operation& /*operation*/) const { return nullptr; }

@@ -2,6 +2,7 @@
 
 #include <arrow/buffer.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 #include <vector>
@@ -17,54 +18,6 @@ namespace {
 
 constexpr std::string_view kMagic = "PAR1";
 
-// One leaf of an encoded column.
-struct Piece {
-  std::string_view file;
-  std::string_view metadata;
-  io::ByteRange pages;
-  io::ByteRange offset_index;
-  io::ByteRange column_index;
-  int64_t uncompressed_bytes = 0;
-  int64_t shift = 0;  // How far its pages move.
-
-  std::string_view Bytes(io::ByteRange range) const {
-    return file.substr(range.offset, range.length);
-  }
-};
-
-bool ReadPieces(std::string_view file, std::vector<Piece>& pieces) {
-  ThriftReader in(FooterOf(file));
-  const auto read_metadata = [&](Piece& piece) {
-    const char* const start = in.position();
-    in.Struct(ThriftType::kStruct, [&](int id, ThriftType type) {
-      if (!IsInteger(type)) return false;
-      const int64_t value = in.Int(type);
-      if (id == InColumnMetaData::kUncompressed) piece.uncompressed_bytes = value;
-      if (id == InColumnMetaData::kStored) piece.pages.length = value;
-      // A dictionary's offset comes later in the struct, and its page earlier in the file.
-      if (id == InColumnMetaData::kDataPage || id == InColumnMetaData::kDictionaryPage) {
-        piece.pages.offset = value;
-      }
-      return true;
-    });
-    piece.metadata = {start, in.position()};
-  };
-  const auto read_chunk = [&] {
-    Piece& piece = pieces.emplace_back(Piece{file});
-    in.Struct(ThriftType::kStruct, [&](int id, ThriftType type) {
-      if (id == InColumnChunk::kMetaData) read_metadata(piece);
-      if (id == InColumnChunk::kOffsetIndex) piece.offset_index.offset = in.Int(type);
-      if (id == InColumnChunk::kOffsetIndexSize) piece.offset_index.length = in.Int(type);
-      if (id == InColumnChunk::kColumnIndex) piece.column_index.offset = in.Int(type);
-      if (id == InColumnChunk::kColumnIndexSize) piece.column_index.length = in.Int(type);
-      return id >= InColumnChunk::kMetaData && id <= InColumnChunk::kColumnIndexSize;
-    });
-  };
-  ForEachIn(in, InFileMetaData::kRowGroups,
-            [&] { ForEachIn(in, InRowGroup::kColumns, read_chunk); });
-  return in.ok();
-}
-
 // Copies a struct, and adds `shift` to its fields `first` to `last`.
 void CopyShifted(ThriftReader& in, int first, int last, int64_t shift, std::string& out) {
   CopyStruct(in, out, [&](int id, ThriftType type, StructWriter& writer) {
@@ -74,71 +27,132 @@ void CopyShifted(ThriftReader& in, int first, int last, int64_t shift, std::stri
   });
 }
 
-void CopyOffsetIndex(const Piece& piece, std::string& out) {
-  ThriftReader in(piece.Bytes(piece.offset_index));
-  CopyEditingList(in, kPageLocations, out, [&](std::string& page) {
-    CopyShifted(in, kPageOffset, kPageOffset, piece.shift, page);
-  });
-}
-
-// Appends the piece's page indexes to `indexes`, which will lie at `offset`.
-void WriteChunk(const Piece& piece, int64_t offset, std::string& indexes, std::string& out) {
+// Its pages move by `shift`. Appends its page indexes to `indexes`, which will lie at `offset`.
+void WriteChunk(const ChunkBytes& bytes, int64_t shift, int64_t offset, std::string& indexes,
+                std::string& out) {
   constexpr int kDeprecatedOffset = 2;
   StructWriter chunk(out);
   chunk.Int(kDeprecatedOffset, ThriftType::kI64, 0);
-  ThriftReader metadata(piece.metadata);
-  CopyShifted(metadata, InColumnMetaData::kDataPage, InColumnMetaData::kDictionaryPage, piece.shift,
+  ThriftReader metadata(bytes.metadata);
+  CopyShifted(metadata, InColumnMetaData::kDataPage, InColumnMetaData::kDictionaryPage, shift,
               chunk.Field(InColumnChunk::kMetaData, ThriftType::kStruct));
   const int64_t start = std::ssize(indexes);
-  CopyOffsetIndex(piece, indexes);
+  ThriftReader pages{std::string_view(*bytes.offset_index)};
+  CopyEditingList(pages, kPageLocations, indexes, [&](std::string& page) {
+    CopyShifted(pages, kPageOffset, kPageOffset, shift, page);
+  });
   chunk.Int(InColumnChunk::kOffsetIndex, ThriftType::kI64, offset + start);
   chunk.Int(InColumnChunk::kOffsetIndexSize, ThriftType::kI32, std::ssize(indexes) - start);
   AppendIndexChecksum(indexes, start);
-  if (piece.column_index.length == 0) return;
+  if (!bytes.column_index) return;
   chunk.Int(InColumnChunk::kColumnIndex, ThriftType::kI64, offset + std::ssize(indexes));
-  chunk.Int(InColumnChunk::kColumnIndexSize, ThriftType::kI32, piece.column_index.length);
-  indexes += piece.Bytes(piece.column_index);
-  AppendIndexChecksum(indexes, indexes.size() - piece.column_index.length);
+  chunk.Int(InColumnChunk::kColumnIndexSize, ThriftType::kI32, bytes.column_index->size());
+  indexes += std::string_view(*bytes.column_index);
+  AppendIndexChecksum(indexes, indexes.size() - bytes.column_index->size());
 }
 
 }  // namespace
 
+bool FindChunks(std::string_view footer, std::vector<ChunkPlace>& out) {
+  ThriftReader in(footer);
+  const auto read_metadata = [&](ChunkPlace& place) {
+    const char* const start = in.position();
+    in.Struct(ThriftType::kStruct, [&](int id, ThriftType type) {
+      if (!IsInteger(type)) return false;
+      const int64_t value = in.Int(type);
+      if (id == InColumnMetaData::kUncompressed) place.uncompressed_bytes = value;
+      if (id == InColumnMetaData::kStored) place.pages.length = value;
+      // A dictionary's offset comes later in the struct, and its page earlier in the file.
+      if (id == InColumnMetaData::kDataPage || id == InColumnMetaData::kDictionaryPage) {
+        place.pages.offset = value;
+      }
+      return true;
+    });
+    place.metadata = {start, in.position()};
+  };
+  const auto read_chunk = [&] {
+    ChunkPlace& place = out.emplace_back();
+    in.Struct(ThriftType::kStruct, [&](int id, ThriftType type) {
+      if (id == InColumnChunk::kMetaData) read_metadata(place);
+      if (id == InColumnChunk::kOffsetIndex) place.offset_index.offset = in.Int(type);
+      if (id == InColumnChunk::kOffsetIndexSize) place.offset_index.length = in.Int(type);
+      if (id == InColumnChunk::kColumnIndex) place.column_index.offset = in.Int(type);
+      if (id == InColumnChunk::kColumnIndexSize) place.column_index.length = in.Int(type);
+      return id >= InColumnChunk::kMetaData && id <= InColumnChunk::kColumnIndexSize;
+    });
+  };
+  ForEachIn(in, InFileMetaData::kRowGroups,
+            [&] { ForEachIn(in, InRowGroup::kColumns, read_chunk); });
+  return in.ok();
+}
+
+Result<std::vector<ChunkBytes>> ChunksOf(const std::shared_ptr<arrow::Buffer>& encoded) {
+  std::vector<ChunkPlace> places;
+  if (!FindChunks(FooterOf(std::string_view(*encoded)), places)) {
+    return Corrupt("libparquet wrote a footer that cannot be read");
+  }
+  const auto slice = [&](io::ByteRange range) {
+    return arrow::SliceBuffer(encoded, range.offset, range.length);
+  };
+  std::vector<ChunkBytes> chunks;
+  chunks.reserve(places.size());
+  for (const ChunkPlace& place : places) {
+    chunks.push_back({std::string(place.metadata), place.pages, place.uncompressed_bytes, nullptr,
+                      encoded, slice(place.offset_index),
+                      place.column_index.length > 0 ? slice(place.column_index) : nullptr});
+  }
+  return chunks;
+}
+
 FileSplicer::FileSplicer(std::string path, std::shared_ptr<arrow::Buffer> schema)
     : path_(std::move(path)), schema_(std::move(schema)) {}
 
-Status FileSplicer::AddRowGroup(std::span<const std::shared_ptr<arrow::Buffer>> columns,
-                                int64_t rows) {
-  std::vector<Piece> pieces;
-  for (const auto& column : columns) {
-    if (!ReadPieces(std::string_view(*column), pieces)) {
-      return Corrupt(path_, ": libparquet wrote a footer that cannot be read");
-    }
-  }
+Status FileSplicer::Write(std::vector<std::string_view>& parts) {
+  const bool existed = std::exchange(exists_, true);
+  return io::AppendToFile(path_, existed ? io::Opening::kExisting : io::Opening::kCreate,
+                          std::exchange(parts, {}));
+}
+
+Status FileSplicer::AddRowGroup(std::span<const ChunkBytes> chunks, int64_t rows) {
+  // Small enough to be still in the processor's cache when it is written.
+  constexpr int64_t kCopyBytes = 1 << 20;
   std::vector<std::string_view> parts;
-  if (row_groups_ == 0) {
+  if (row_groups_++ == 0) {
     parts.push_back(kMagic);
     bytes_ = std::ssize(kMagic);
   }
+  int64_t indexes_offset = bytes_;
+  for (const ChunkBytes& chunk : chunks) indexes_offset += chunk.pages.length;
   int64_t uncompressed_bytes = 0;
-  for (Piece& piece : pieces) {
-    piece.shift = bytes_ - piece.pages.offset;
-    parts.push_back(piece.Bytes(piece.pages));
-    bytes_ += piece.pages.length;
-    uncompressed_bytes += piece.uncompressed_bytes;
-  }
   std::string indexes;
-  std::string chunks;
-  for (const Piece& piece : pieces) WriteChunk(piece, bytes_, indexes, chunks);
+  std::string described;
+  for (const ChunkBytes& chunk : chunks) {
+    const auto [offset, length] = chunk.pages;
+    WriteChunk(chunk, bytes_ - offset, indexes_offset, indexes, described);
+    bytes_ += length;
+    uncompressed_bytes += chunk.uncompressed_bytes;
+    if (chunk.file == nullptr) {
+      parts.push_back(std::string_view(*chunk.encoded).substr(offset, length));
+      continue;
+    }
+    for (int64_t done = 0; done < length; done += kCopyBytes) {
+      ARROW_RETURN_NOT_OK(chunk.file->operation().Poll());
+      ARROW_ASSIGN_OR_RAISE(const auto piece,
+                            chunk.file->Read({offset + done, std::min(kCopyBytes, length - done)}));
+      parts.emplace_back(*piece);
+      ARROW_RETURN_NOT_OK(Write(parts));
+    }
+    ARROW_RETURN_NOT_OK(chunk.file->CheckUnchanged());
+  }
   parts.emplace_back(indexes);
   bytes_ += std::ssize(indexes);
   rows_ += rows;
 
   StructWriter group(encoded_groups_);
-  group.Structs(InRowGroup::kColumns, std::ssize(pieces), chunks);
+  group.Structs(InRowGroup::kColumns, std::ssize(chunks), described);
   group.Int(InRowGroup::kBytes, ThriftType::kI64, uncompressed_bytes);
   group.Int(InRowGroup::kRows, ThriftType::kI64, rows);
-  return io::AppendToFile(path_, row_groups_++ == 0 ? io::Opening::kCreate : io::Opening::kExisting,
-                          parts);
+  return Write(parts);
 }
 
 Result<int64_t> FileSplicer::Finish() {

@@ -7,10 +7,37 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "base/error.h"
+#include "io/file.h"
 
 namespace skipstone::parquet {
+
+// What the footer of a file of ours says about one leaf of one row group.
+struct ChunkPlace {
+  std::string_view metadata;  // The encoded ColumnMetaData.
+  io::ByteRange pages;
+  io::ByteRange offset_index;
+  io::ByteRange column_index;
+  int64_t uncompressed_bytes = 0;
+};
+// Adds all those of the encoded FileMetaData. False if it is malformed.
+bool FindChunks(std::string_view footer, std::vector<ChunkPlace>& out);
+
+// One leaf of one row group, on its way to a new file.
+struct ChunkBytes {
+  std::string metadata;
+  io::ByteRange pages;  // In `file`, or if that is null in `encoded`.
+  int64_t uncompressed_bytes = 0;
+  io::InputFile* file = nullptr;
+  std::shared_ptr<arrow::Buffer> encoded;
+  std::shared_ptr<arrow::Buffer> offset_index;
+  std::shared_ptr<arrow::Buffer> column_index;  // May be null.
+};
+// Those of a column from EncodeColumn().
+Result<std::vector<ChunkBytes>> ChunksOf(const std::shared_ptr<arrow::Buffer>& encoded);
 
 // Pages are copied as they are, and only the offsets that point at them change. A row group's page
 // indexes follow its pages, so nothing but the footer waits in memory. The file is sealed, and
@@ -20,8 +47,8 @@ class FileSplicer {
   // `schema` is from EncodeSchema(). Touches no file yet.
   FileSplicer(std::string path, std::shared_ptr<arrow::Buffer> schema);
 
-  // `columns` are from EncodeColumn(), one for each field of the schema.
-  Status AddRowGroup(std::span<const std::shared_ptr<arrow::Buffer>> columns, int64_t rows);
+  // One chunk for each leaf of the schema.
+  Status AddRowGroup(std::span<const ChunkBytes> chunks, int64_t rows);
   // Returns the length of the footer. REQUIRES: there is a row group.
   Result<int64_t> Finish();
 
@@ -30,12 +57,16 @@ class FileSplicer {
   int64_t row_groups() const { return row_groups_; }
 
  private:
+  // Leaves `parts` empty.
+  Status Write(std::vector<std::string_view>& parts);
+
   std::string path_;
   std::shared_ptr<arrow::Buffer> schema_;
   std::string encoded_groups_;
   int64_t row_groups_ = 0;
   int64_t rows_ = 0;
   int64_t bytes_ = 0;
+  bool exists_ = false;
 };
 
 }  // namespace skipstone::parquet

@@ -13,6 +13,7 @@
 #include "base/bytes.h"
 #include "types/arrays.h"
 #include "types/cell_reader.h"
+#include "types/fixed_lists.h"
 
 namespace skipstone::parquet {
 namespace {
@@ -77,6 +78,7 @@ void BoundNumbers(const arrow::Array& values, types::Domain domain, LeafSummary&
     const arrow::Type::type layout = types::LayoutOf(*values.type());
     if ((layout == arrow::Type::INT32 && BoundPlainly<int32_t>(values, out)) ||
         (layout == arrow::Type::INT64 && BoundPlainly<int64_t>(values, out)) ||
+        (layout == arrow::Type::FLOAT && BoundPlainly<float>(values, out)) ||
         (layout == arrow::Type::DOUBLE && BoundPlainly<double>(values, out))) {
       return;
     }
@@ -112,7 +114,8 @@ Status AddChunk(const ArrayPtr& data, int64_t absent, std::vector<Leaf>& leaves,
     return Status::OK();
   }
   if (type->num_fields() > 0) {
-    const arrow::ListArray lists(types::WithType(data, arrow::list(type->field(0))));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr plain, types::WithoutFixedSize(data));
+    const arrow::ListArray lists(types::WithType(plain, arrow::list(type->field(0))));
     for (int64_t row = 0; row < lists.length(); ++row) {
       absent += lists.IsNull(row) || lists.value_length(row) == 0;
     }

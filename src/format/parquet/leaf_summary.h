@@ -42,7 +42,7 @@ struct Leaf {
 };
 
 // In Parquet's order. A value that its type forbids, such as a string that is not UTF-8, is an
-// error. REQUIRES: the column has a chunk, and nests only by struct, list and map.
+// error. REQUIRES: the column has a chunk, and nests only by struct, list, fixed-size list and map.
 Result<std::vector<Leaf>> SplitIntoLeaves(const arrow::ChunkedArray& column);
 
 }  // namespace skipstone::parquet

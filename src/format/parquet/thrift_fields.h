@@ -15,7 +15,7 @@ struct InColumnChunk {
   enum : uint8_t { kMetaData = 3, kOffsetIndex, kOffsetIndexSize, kColumnIndex, kColumnIndexSize };
 };
 struct InColumnMetaData {
-  enum : uint8_t { kUncompressed = 6, kStored = 7, kDataPage = 9, kDictionaryPage = 11 };
+  enum : uint8_t { kPath = 3, kUncompressed = 6, kStored = 7, kDataPage = 9, kDictionaryPage = 11 };
 };
 inline constexpr int kPageLocations = 1;  // In OffsetIndex.
 inline constexpr int kPageOffset = 1;     // In PageLocation.

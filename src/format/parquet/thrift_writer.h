@@ -33,8 +33,11 @@ class StructWriter {
     Zigzag(value);
   }
   void Structs(int id, int64_t count, std::string_view encoded) {
-    Field(id, ThriftType::kList) += static_cast<char>((std::min<int64_t>(count, 15) << 4) |
-                                                      static_cast<int>(ThriftType::kStruct));
+    List(id, ThriftType::kStruct, count, encoded);
+  }
+  void List(int id, ThriftType items, int64_t count, std::string_view encoded) {
+    Field(id, ThriftType::kList) +=
+        static_cast<char>((std::min<int64_t>(count, 15) << 4) | static_cast<int>(items));
     if (count >= 15) AppendVarint<uint64_t>(out_, count);
     out_ += encoded;
   }

@@ -1,8 +1,10 @@
 #include "sources/ducklake/catalog/columns.h"
 
+#include <arrow/array/util.h>
 #include <arrow/extension/json.h>
 #include <arrow/extension/opaque.h>
 #include <arrow/extension/uuid.h>
+#include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/string.h>
 
@@ -15,12 +17,14 @@
 #include <string>
 #include <utility>
 
+#include "base/text.h"
 #include "sources/ducklake/text/nested_text.h"
+#include "types/fixed_lists.h"
 
 namespace skipstone::ducklake {
 namespace {
 
-enum : uint8_t { kColumnId, kBegin, kEnd, kParent, kName, kType, kDefault };
+enum : uint8_t { kColumnId, kBegin, kEnd, kParent, kName, kType, kDefault, kListSize };
 
 constexpr int kDeepestColumn = 100;
 constexpr int64_t kAtTop = -1;
@@ -74,11 +78,14 @@ const std::map<std::string_view, TypePtr>& NamedTypes() {
   return kTypes;
 }
 
-TypePtr NestedType(const std::string& name, const std::vector<table::Column>& children) {
+TypePtr NestedType(const std::string& name, const std::vector<table::Column>& children,
+                   int32_t list_size) {
   arrow::FieldVector fields;
   for (const table::Column& child : children) fields.push_back(child.field);
   if (name == "struct") return arrow::struct_(fields);
-  if (name == "list" && fields.size() == 1) return arrow::list(fields[0]);
+  if (name == "list" && fields.size() == 1) {
+    return list_size > 0 ? arrow::fixed_size_list(fields[0], list_size) : arrow::list(fields[0]);
+  }
   if (name == "map" && fields.size() == 2) return arrow::map(fields[0]->type(), fields[1]);
   return nullptr;
 }
@@ -116,13 +123,21 @@ class TreeBuilder {
  private:
   void Complete(int64_t row, table::Column& column) const {
     const std::string name = arrow::internal::AsciiToLower(rows_.Text(row, kType));
-    TypePtr type = column.children.empty() ? CatalogType(name) : NestedType(name, column.children);
+    const std::string_view size_text = rows_.Text(row, kListSize);
+    int32_t size = -1;
+    const char* const end = std::from_chars(size_text.begin(), size_text.end(), size).ptr;
+    if (end != size_text.end() || size > kMostListSize) size = -1;
+    TypePtr type =
+        column.children.empty() ? CatalogType(name) : NestedType(name, column.children, size);
     const bool is_known = type != nullptr;
     if (!is_known) type = arrow::extension::opaque(arrow::binary(), name, "DuckLake");
     column.field = arrow::field(std::string(rows_.Text(row, kName)), std::move(type));
     if (!is_known) {
       column.children.clear();
       column.refusal = Concat("the type ", name, " is not supported");
+    } else if (size <= 0 && !rows_.IsNull(row, kListSize)) {
+      column.refusal =
+          Concat("the catalog gives its lists the size ", QuoteExcerpt(size_text, '\''));
     } else if (const auto former = name == "json" ? FormerNonText(column.field_id) : std::nullopt) {
       column.refusal = Concat("the change of type from ", *former, " to json is not supported");
     } else if (!rows_.IsNull(row, kDefault)) {
@@ -154,7 +169,12 @@ TypePtr CatalogType(const std::string& name) {
   return found == NamedTypes().end() ? DecimalType(name) : found->second;
 }
 
+TypePtr WithChildren(const arrow::DataType& type, const std::vector<table::Column>& children) {
+  return NestedType(CatalogTypeName(type), children, types::FixedSizeOf(type));
+}
+
 std::string CatalogTypeName(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::FIXED_SIZE_LIST) return "list";
   if (type.id() == arrow::Type::STRUCT || type.id() == arrow::Type::LIST ||
       type.id() == arrow::Type::MAP) {
     return type.name();
@@ -171,15 +191,29 @@ std::string CatalogTypeName(const arrow::DataType& type) {
 }
 
 Result<sql::SqlRows> ColumnHistory::Load(sql::Transaction& transaction, int64_t table_id) {
+  const std::string list_size = Concat(
+      "CASE WHEN column_type = 'list' THEN (SELECT min(m.\"value\") FROM ducklake_metadata m "
+      "WHERE ",
+      "m.scope = 'table' AND m.scope_id = $1 AND m.\"key\" = '", kListSizeOption,
+      "' || CAST(column_id AS VARCHAR)) END");
   return transaction.Select({{"column_id"},
                              {"begin_snapshot"},
                              {"end_snapshot"},
                              {"parent_column"},
                              {"column_name", SqlType::kText},
                              {"column_type", SqlType::kText},
-                             {"initial_default", SqlType::kText}},
+                             {"initial_default", SqlType::kText},
+                             {list_size, SqlType::kText}},
                             "ducklake_column WHERE table_id = $1 ORDER BY column_order, column_id",
                             {table_id});
+}
+
+Result<sql::SqlRows> ColumnHistory::WithoutListSizes(const sql::SqlRows& rows) {
+  const arrow::RecordBatch& batch = *rows.batch();
+  const auto& field = batch.schema()->field(kListSize);
+  ARROW_ASSIGN_OR_RAISE(const auto nulls, arrow::MakeArrayOfNull(field->type(), rows.size()));
+  ARROW_ASSIGN_OR_RAISE(auto plain, batch.SetColumn(kListSize, field, nulls));
+  return sql::SqlRows(std::move(plain));
 }
 
 Result<std::vector<table::Column>> ColumnHistory::At(int64_t snapshot) const {

@@ -23,10 +23,22 @@ std::shared_ptr<arrow::DataType> CatalogType(const std::string& name);
 // The `column_type` of a column that is read as `type`. Empty if there is none.
 std::string CatalogTypeName(const arrow::DataType& type);
 
+// DuckLake has only plain lists. The size of a fixed-size one is an option of its table, whose key
+// is this and the list's field id.
+inline constexpr const char* kListSizeOption = "skipstone_list_size_v1_";
+// Even a null takes that many elements of memory, so a longer list has no fixed size in a lake.
+inline constexpr int32_t kMostListSize = 1 << 24;
+
+// A struct, list or map like `type`, of the fields of `children`.
+std::shared_ptr<arrow::DataType> WithChildren(const arrow::DataType& type,
+                                              const std::vector<table::Column>& children);
+
 // A view of a table's rows in ducklake_column.
 class ColumnHistory {
  public:
   static Result<sql::SqlRows> Load(sql::Transaction& transaction, int64_t table_id);
+  // Such rows with only plain lists, for moving values whatever length another writer gave them.
+  static Result<sql::SqlRows> WithoutListSizes(const sql::SqlRows& rows);
   // REQUIRES: `rows` came from Load(), and outlive this.
   explicit ColumnHistory(const sql::SqlRows& rows) : rows_(rows) {}
 

@@ -1,20 +1,14 @@
 #include "sources/ducklake/catalog/schema_changes.h"
 
-#include <arrow/type.h>
-#include <arrow/util/string.h>
-
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "base/text.h"
-#include "sources/ducklake/catalog/columns.h"
-#include "sources/ducklake/catalog/inlined_tables.h"
+#include "sources/ducklake/catalog/column_changes.h"
 
 namespace skipstone::ducklake {
 namespace {
-
-using arrow::internal::AsciiToLower;
 
 bool IsPlainFolderName(std::string_view name) {
   return name.size() <= 100 && std::ranges::all_of(name, [](char c) {
@@ -36,35 +30,6 @@ Result<bool> IsTaken(sql::Transaction& transaction, const TableEntry& entry) {
     }
   }
   return false;
-}
-
-void Number(table::Column& column, int32_t& next_id, TableDefinition& table) {
-  column.field_id = next_id++;
-  table.rules[column.field_id] = {column.field->name(), CatalogTypeName(*column.field->type())};
-  for (table::Column& child : column.children) Number(child, next_id, table);
-}
-
-void AddColumnRows(const TableDefinition& table, const table::Column& column,
-                   const SqlValue& parent, int64_t snapshot, std::vector<SqlValue>& out) {
-  const ColumnRule& rule = table.rules.at(column.field_id);
-  const int64_t id = column.field_id;
-  out.insert(out.end(), {id, snapshot, table.entry.id, id, rule.name, rule.type,
-                         rule.default_text ? SqlValue(*rule.default_text) : SqlValue(),
-                         rule.default_text.value_or("NULL"), int64_t{rule.nullable}, parent,
-                         column.children.empty() ? "literal" : "", "duckdb"});
-  for (const table::Column& child : column.children) AddColumnRows(table, child, id, snapshot, out);
-}
-
-Status InsertColumns(sql::Transaction& transaction, const TableDefinition& table,
-                     std::span<const table::Column> columns, int64_t snapshot) {
-  std::vector<SqlValue> values;
-  for (const table::Column& column : columns) AddColumnRows(table, column, {}, snapshot, values);
-  return transaction.Insert(
-      "ducklake_column",
-      {"column_id", "begin_snapshot", "table_id", "column_order", "column_name", "column_type",
-       "initial_default", "default_value", "nulls_allowed", "parent_column", "default_value_type",
-       "default_value_dialect"},
-      values);
 }
 
 Status InsertPartitionKeys(sql::Transaction& transaction, NewSnapshot& snapshot,
@@ -103,34 +68,6 @@ Status InsertSortKeys(sql::Transaction& transaction, NewSnapshot& snapshot,
                             values);
 }
 
-// DuckDB caches schemas by their version, and its compaction needs this row.
-Status RaiseVersion(sql::Transaction& transaction, NewSnapshot& snapshot, int64_t table_id) {
-  const std::vector<SqlValue> row = {snapshot.id, ++snapshot.schema_version, table_id};
-  return transaction.Insert("ducklake_schema_versions",
-                            {"begin_snapshot", "schema_version", "table_id"}, row);
-}
-
-// `table` has its new columns.
-Status FinishAltering(sql::Transaction& transaction, NewSnapshot& snapshot,
-                      const TableDefinition& table) {
-  snapshot.Log("altered_table", table.entry.id);
-  ARROW_RETURN_NOT_OK(RaiseVersion(transaction, snapshot, table.entry.id));
-  return AddInlinedTable(transaction, table, snapshot.schema_version);
-}
-
-// Takes the snapshot and the table's id as parameters.
-std::string EndRowsOf(std::string_view kind, std::string_view key = "table_id") {
-  return Concat("UPDATE ducklake_", kind, " SET end_snapshot = $1 WHERE end_snapshot IS NULL AND ",
-                key, " = $2");
-}
-
-Status CheckFree(const TableDefinition& table, const std::string& name) {
-  ARROW_RETURN_NOT_OK(CheckUnreserved(table, name));
-  if (table.Find(name) == nullptr) return Status::OK();
-  return Error(ErrorKind::kSchema, "table ", table.entry.name(), " has a column \"", name,
-               "\" already");
-}
-
 // The quoted names of the schema's parents and its own, each followed by a dot.
 Result<std::string> QuotedSchemaPath(sql::Transaction& transaction, const TableEntry& entry) {
   std::string path;
@@ -148,23 +85,18 @@ Result<std::string> QuotedSchemaPath(sql::Transaction& transaction, const TableE
   return path;
 }
 
-// Of an expression we can tell only that it may use a column.
-bool MayUse(const SortKey& key, const std::string& column) {
-  if (const auto name = key.column()) return SameIgnoringCase(*name, column);
-  return AsciiToLower(key.expression).find(AsciiToLower(column)) != std::string::npos;
-}
-
-Status InUse(const TableDefinition& table, const std::string& column, std::string_view how) {
-  return Error(ErrorKind::kSchema, "table ", table.entry.name(), " is ", how, " by the column \"",
-               column, "\", so that must stay as it is");
-}
-
-void CollectIds(const table::Column& column, std::vector<int64_t>& ids) {
-  ids.push_back(column.field_id);
-  for (const table::Column& child : column.children) CollectIds(child, ids);
-}
-
 }  // namespace
+
+Status RaiseVersion(sql::Transaction& transaction, NewSnapshot& snapshot, int64_t table_id) {
+  const std::vector<SqlValue> row = {snapshot.id, ++snapshot.schema_version, table_id};
+  return transaction.Insert("ducklake_schema_versions",
+                            {"begin_snapshot", "schema_version", "table_id"}, row);
+}
+
+std::string EndRowsOf(std::string_view kind, std::string_view key) {
+  return Concat("UPDATE ducklake_", kind, " SET end_snapshot = $1 WHERE end_snapshot IS NULL AND ",
+                key, " = $2");
+}
 
 Result<NewTable> NewTable::Plan(const Catalog& catalog, std::string_view name) {
   ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
@@ -205,18 +137,6 @@ Result<NewTable> NewTable::Plan(const Catalog& catalog, std::string_view name) {
   return table;
 }
 
-Status CheckUnreserved(const TableDefinition& table, const std::string& name) {
-  if (!table.is_version_1_1 || !AsciiToLower(name).starts_with("_ducklake_")) return Status::OK();
-  return Error(ErrorKind::kSchema, "a column cannot be called \"", name,
-               "\": DuckLake 1.1 reserves the names that start with _ducklake_");
-}
-
-void AppendColumn(table::Column column, bool nullable, int32_t& next_id, TableDefinition& table) {
-  Number(column, next_id, table);
-  table.rules[column.field_id].nullable = nullable;
-  table.columns.push_back(std::move(column));
-}
-
 Status InsertTable(sql::Transaction& transaction, NewSnapshot& snapshot, NewTable& table) {
   TableDefinition& definition = table.definition;
   TableEntry& entry = definition.entry;
@@ -235,7 +155,7 @@ Status InsertTable(sql::Transaction& transaction, NewSnapshot& snapshot, NewTabl
                                          {"table_id", "table_uuid", "begin_snapshot", "schema_id",
                                           "table_name", "path", "path_is_relative"},
                                          row));
-  ARROW_RETURN_NOT_OK(InsertColumns(transaction, definition, definition.columns, snapshot.id));
+  ARROW_RETURN_NOT_OK(InsertColumns(transaction, definition, {}, snapshot.id));
   ARROW_RETURN_NOT_OK(InsertPartitionKeys(transaction, snapshot, definition));
   ARROW_RETURN_NOT_OK(InsertSortKeys(transaction, snapshot, definition));
   if (definition.layout == Layout::kCompact) {
@@ -254,75 +174,41 @@ Status EndTable(sql::Transaction& transaction, NewSnapshot& snapshot, int64_t ta
   return transaction.Execute(EndRowsOf("tag", "object_id"), {snapshot.id, table_id});
 }
 
-Status InsertColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
-                    const table::Column& column, const std::optional<std::string>& default_text) {
-  ARROW_RETURN_NOT_OK(CheckFree(table, column.field->name()));
-  ARROW_ASSIGN_OR_RAISE(
-      const sql::SqlRows greatest,
-      transaction.Select({{"max(column_id)"}}, "ducklake_column WHERE table_id = $1",
-                         {table.entry.id}));
-  auto next_id = static_cast<int32_t>(greatest.Int(0, 0) + 1);
-  AppendColumn(column, /*nullable=*/true, next_id, table);
-  table.rules[table.columns.back().field_id].default_text = default_text;
+Status RenameTable(sql::Transaction& transaction, NewSnapshot& snapshot, TableEntry table,
+                   std::string_view new_name) {
+  const std::string old_name = table.name();
+  const bool differs = !SameIgnoringCase(std::exchange(table.table_name, new_name), new_name);
+  ARROW_ASSIGN_OR_RAISE(const bool taken, IsTaken(transaction, table));
+  if ((taken && differs) || new_name.empty()) {
+    return Error(ErrorKind::kArgument, "cannot rename the table '", old_name, "' to '", new_name,
+                 "': that name is ", new_name.empty() ? "empty" : "taken");
+  }
+  ARROW_ASSIGN_OR_RAISE(const std::string schema, QuotedSchemaPath(transaction, table));
+  snapshot.changes.push_back(Concat("created_table:", schema, sql::QuoteIdentifier(new_name)));
+  ARROW_RETURN_NOT_OK(transaction.Execute(EndRowsOf("table"), {snapshot.id, table.id}));
+  constexpr std::string_view kKept = "table_id, table_uuid, schema_id, path, path_is_relative";
   ARROW_RETURN_NOT_OK(
-      InsertColumns(transaction, table, std::span(table.columns).last(1), snapshot.id));
-  return FinishAltering(transaction, snapshot, table);
+      transaction.Execute(Concat("INSERT INTO ducklake_table (begin_snapshot, table_name, ", kKept,
+                                 ") SELECT end_snapshot, CAST($3 AS VARCHAR), ", kKept,
+                                 " FROM ducklake_table WHERE end_snapshot = $1 AND table_id = $2"),
+                          {snapshot.id, table.id, table.table_name}));
+  return RaiseVersion(transaction, snapshot, table.id);
 }
 
-Status RenameColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
-                    std::string_view name, const std::string& new_name) {
-  ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(name));
-  const std::string& old_name = column->field->name();
-  if (!SameIgnoringCase(old_name, new_name)) ARROW_RETURN_NOT_OK(CheckFree(table, new_name));
-  bool sorts = false;
-  for (SortKey& key : table.sort_keys) {
-    if (!MayUse(key, old_name)) continue;
-    if (!key.column()) return InUse(table, old_name, "sorted");
-    key.expression = sql::QuoteIdentifier(new_name);
-    sorts = true;
-  }
-  std::vector<SqlValue> params = {snapshot.id, table.entry.id};
-  if (sorts) {
-    ARROW_RETURN_NOT_OK(transaction.Execute(EndRowsOf("sort_info"), params));
-    ARROW_RETURN_NOT_OK(InsertSortKeys(transaction, snapshot, table));
-  }
-  params.emplace_back(int64_t{column->field_id});
-  ARROW_RETURN_NOT_OK(transaction.Execute(EndRowsOf("column") + " AND column_id = $3", params));
-  params.emplace_back(new_name);
-  constexpr std::string_view kKept =
-      "column_id, table_id, column_order, column_type, initial_default, default_value, "
-      "nulls_allowed, parent_column, default_value_type, default_value_dialect";
-  ARROW_RETURN_NOT_OK(transaction.Execute(
-      Concat("INSERT INTO ducklake_column (begin_snapshot, column_name, ", kKept,
-             ") SELECT end_snapshot, CAST($4 AS VARCHAR), ", kKept,
-             " FROM ducklake_column WHERE end_snapshot = $1 AND table_id = $2 AND column_id = $3"),
-      params));
-  table.rules[column->field_id].name = new_name;
-  return FinishAltering(transaction, snapshot, table);
+Status ReplacePartitionKeys(sql::Transaction& transaction, NewSnapshot& snapshot,
+                            TableDefinition& table) {
+  ARROW_RETURN_NOT_OK(
+      transaction.Execute(EndRowsOf("partition_info"), {snapshot.id, table.entry.id}));
+  table.partition_id = -1;
+  ARROW_RETURN_NOT_OK(InsertPartitionKeys(transaction, snapshot, table));
+  snapshot.Log("altered_table", table.entry.id);
+  return RaiseVersion(transaction, snapshot, table.entry.id);
 }
 
-Status EndColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
-                 std::string_view name) {
-  ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(name));
-  const std::string& exact = column->field->name();
-  if (table.columns.size() == 1) {
-    return Error(ErrorKind::kSchema, "\"", exact, "\" is the only column of ", table.entry.name(),
-                 "; drop the table instead");
-  }
-  if (std::ranges::count(table.partition_keys, column->field_id, &PartitionKey::field_id) > 0) {
-    return InUse(table, exact, "partitioned");
-  }
-  if (std::ranges::any_of(table.sort_keys, [&](const auto& key) { return MayUse(key, exact); })) {
-    return InUse(table, exact, "sorted");
-  }
-  std::vector<int64_t> ids;
-  CollectIds(*column, ids);
-  for (const char* kind : {"column", "column_tag"}) {
-    ARROW_RETURN_NOT_OK(transaction.ExecuteIn(EndRowsOf(kind) + " AND column_id IN",
-                                              {snapshot.id, table.entry.id}, ids));
-  }
-  table.columns.erase(table.columns.begin() + (column - table.columns.data()));
-  return FinishAltering(transaction, snapshot, table);
+Status ReplaceSortKeys(sql::Transaction& transaction, NewSnapshot& snapshot,
+                       const TableDefinition& table) {
+  ARROW_RETURN_NOT_OK(transaction.Execute(EndRowsOf("sort_info"), {snapshot.id, table.entry.id}));
+  return InsertSortKeys(transaction, snapshot, table);
 }
 
 }  // namespace skipstone::ducklake

@@ -1,7 +1,6 @@
-// The catalog rows that create, alter and drop a table. Each runs inside a commit.
+// The catalog rows that create, rename, arrange and drop a table. Each runs inside a commit.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,22 +19,23 @@ struct NewTable {
   std::string folder;  // Below its schema's.
 };
 
-// An error if the lake keeps that name of a top-level column for itself.
-Status CheckUnreserved(const TableDefinition& table, const std::string& name);
-
-// Numbers `column` and all below it from `next_id` on, and notes their rules in `table`.
-void AppendColumn(table::Column column, bool nullable, int32_t& next_id, TableDefinition& table);
-
 // Gives the definition its table id and partition id.
 Status InsertTable(sql::Transaction& transaction, NewSnapshot& snapshot, NewTable& table);
 Status EndTable(sql::Transaction& transaction, NewSnapshot& snapshot, int64_t table_id);
+// The table stays in its schema and its folder.
+Status RenameTable(sql::Transaction& transaction, NewSnapshot& snapshot, TableEntry table,
+                   std::string_view new_name);
 
-// These take the table as it is at snapshot.previous().
-Status InsertColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
-                    const table::Column& column, const std::optional<std::string>& default_text);
-Status RenameColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
-                    std::string_view name, const std::string& new_name);
-Status EndColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
-                 std::string_view name);
+// These two record the keys that `table` has. The first also gives it its partition id.
+Status ReplacePartitionKeys(sql::Transaction& transaction, NewSnapshot& snapshot,
+                            TableDefinition& table);
+// It neither logs the change nor raises the schema's version.
+Status ReplaceSortKeys(sql::Transaction& transaction, NewSnapshot& snapshot,
+                       const TableDefinition& table);
+
+// DuckDB caches schemas by their version, and its compaction needs a row for each of a table's.
+Status RaiseVersion(sql::Transaction& transaction, NewSnapshot& snapshot, int64_t table_id);
+// The statement that ends rows of ducklake_KIND. It takes the snapshot and the table's id.
+std::string EndRowsOf(std::string_view kind, std::string_view key = "table_id");
 
 }  // namespace skipstone::ducklake

@@ -23,7 +23,8 @@ Result<std::shared_ptr<arrow::Array>> InlinedColumn(const InlinedTable& table,
   const auto found = std::ranges::find(stored, wanted.field_id, &table::Column::field_id);
   if (found == stored.end()) return DefaultValues(wanted, rows);
   return ParseColumn(table.rows, InlinedRow::kFirstValue + static_cast<int>(found - stored.begin()),
-                     table.structs_as_sql ? Spelling::kSql : Spelling::kDisplay, *found, wanted);
+                     table.structs_as_sql ? Spelling::kSql : Spelling::kDisplay, *found, wanted,
+                     InlinedRow::kRowId);
 }
 
 // In the form that InlinedFormat() takes. A column whose text makes no sense is refused.

@@ -81,6 +81,10 @@ class LakeState final : public table::TableState {
     return "call compact(rewrite=True) or run skipstone compact --rewrite";
   }
   Result<std::shared_ptr<const table::TableState>> Refresh(Operation& operation) const override;
+  Result<std::shared_ptr<const table::TableState>> AtVersion(
+      int64_t version, Operation& /*operation*/) const override {
+    return Reload(version);
+  }
   Result<std::shared_ptr<const table::TableState>> Relocate(Operation& operation) const override;
   std::shared_ptr<const table::TableState> Successor() const override { return successor_.Get(); }
   void Write(io::WireWriter& out) const override;

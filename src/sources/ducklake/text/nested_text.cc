@@ -18,6 +18,7 @@
 #include "sources/ducklake/text/text_value.h"
 #include "types/cast.h"
 #include "types/cast_text.h"
+#include "types/fixed_lists.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -160,6 +161,8 @@ bool AddFields(std::string_view text, Parts& out) {
 bool AddElements(std::string_view text, Parts& out) {
   const bool is_map = out.kind() == Type::MAP;
   const auto items = is_map ? SplitItems(text, '{', '}') : SplitItems(text, '[', ']');
+  const int32_t size = types::FixedSizeOf(*out.column.field->type());
+  if (items && size >= 0 && std::ssize(*items) != size) return false;
   return items && std::ranges::all_of(*items, [&](std::string_view item) {
            if (!is_map) return AddItem(item, out.children[0]);
            const auto entry = SplitEntry(item, "=");
@@ -239,15 +242,18 @@ Result<std::shared_ptr<arrow::Array>> Assemble(const Parts& parts, const table::
   ARROW_ASSIGN_OR_RAISE(auto validity, arrow::internal::BytesToBits(parts.valid));
   arrow::BufferVector buffers = {std::move(validity)};
   if (type->id() != Type::STRUCT) buffers.push_back(arrow::Buffer::FromVector(parts.offsets));
-  return arrow::MakeArray(
-      arrow::ArrayData::Make(type, parts.size(), std::move(buffers), std::move(children)));
+  const TypePtr plain = types::FixedSizeOf(*type) < 0 ? type : arrow::list(type->field(0));
+  return types::CastExactly(
+             arrow::ArrayData::Make(plain, parts.size(), std::move(buffers), std::move(children)),
+             type)
+      .Map(arrow::MakeArray);
 }
 
 }  // namespace
 
 Result<std::shared_ptr<arrow::Array>> ParseColumn(const sql::SqlRows& rows, int column,
                                                   Spelling spelling, const table::Column& stored,
-                                                  const table::Column& wanted) {
+                                                  const table::Column& wanted, int id_column) {
   Parts parts(stored);
   for (int64_t row = 0; row < rows.size(); ++row) {
     if (rows.IsNull(row, column)) {
@@ -259,7 +265,10 @@ Result<std::shared_ptr<arrow::Array>> ParseColumn(const sql::SqlRows& rows, int 
         spelling == Spelling::kSql && parts.kind() == Type::STRUCT
             ? StructLiteralAsDisplay(text, stored)
             : std::nullopt;
-    ARROW_RETURN_NOT_OK(AddValue(respelled ? *respelled : text, parts));
+    const Status added = AddValue(respelled ? *respelled : text, parts);
+    if (added.ok()) continue;
+    if (id_column < 0) return added;
+    return added.WithMessage(added.message(), ", in the row with rowid ", rows.Int(row, id_column));
   }
   return Assemble(parts, wanted, BlobText::kRaw);
 }

@@ -19,10 +19,10 @@ enum class Spelling : uint8_t {
 };
 
 // Reads `column` of `rows`, which was written as `stored`, and gives it the shape and type of
-// `wanted`: fields match by id, and new ones take their defaults.
+// `wanted`: fields match by id, and new ones take their defaults. Errors name a row by `id_column`.
 Result<std::shared_ptr<arrow::Array>> ParseColumn(const sql::SqlRows& rows, int column,
                                                   Spelling spelling, const table::Column& stored,
-                                                  const table::Column& wanted);
+                                                  const table::Column& wanted, int id_column = -1);
 
 // An array of the one value that DuckDB casts `text` to.
 Result<std::shared_ptr<arrow::Array>> ParseDefault(std::string_view text,

@@ -167,6 +167,11 @@ Result<std::string> WriterInstructions::EncodeReceipt(std::span<const NewDataFil
       out.Int(field_id);
       WriteSummary(leaf.summary, out);
     }
+    out.Int(std::ssize(added.ids.ranges));
+    for (const Interval& range : added.ids.ranges) {
+      out.Int(range.first);
+      out.Int(range.last);
+    }
   }
   return out.Finish();
 }
@@ -189,6 +194,9 @@ Result<std::vector<NewDataFile>> WriterInstructions::DecodeReceipt(std::string_v
       }
       added.statistics[static_cast<int32_t>(leaf->first)] = {leaf->second, ReadSummary(in)};
     }
+    added.ids.ranges.resize(in.Count());
+    for (Interval& range : added.ids.ranges) range = {in.Int(), in.Int()};
+    added.ids.embeds_row_ids = !added.ids.ranges.empty();
   }
   ARROW_RETURN_NOT_OK(in.Finish());
   return files;

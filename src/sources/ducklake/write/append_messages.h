@@ -18,7 +18,7 @@ struct WriterInstructions {
   Result<std::string> Encode() const;
   static Result<WriterInstructions> Decode(std::string_view bytes);
 
-  // REQUIRES: the files hold new rows and nothing else.
+  // REQUIRES: the files hold new or updated rows, and nothing else.
   Result<std::string> EncodeReceipt(std::span<const NewDataFile> files) const;
   // Refuses the receipt of another append.
   Result<std::vector<NewDataFile>> DecodeReceipt(std::string_view bytes) const;

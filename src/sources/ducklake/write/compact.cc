@@ -161,6 +161,7 @@ class Compaction {
       TableRows rows = files_.rows();
       rows.window = {kind.columns_at, kind.columns_at};
       rows.inlined.clear();
+      ARROW_ASSIGN_OR_RAISE(rows.columns, ColumnHistory::WithoutListSizes(rows.columns));
       ARROW_ASSIGN_OR_RAISE(as_written_, FileList::Make(std::move(rows)));
     }
     std::vector<JoinPart> parts = std::move(group.inlined);

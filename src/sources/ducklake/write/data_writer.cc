@@ -15,6 +15,7 @@
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/sort_rows.h"
 #include "types/cast.h"
+#include "types/fixed_lists.h"
 #include "types/plain_bytes.h"
 
 namespace skipstone::ducklake {
@@ -33,13 +34,15 @@ bool IsInSeconds(const arrow::DataType& type) {
 }
 
 // Parquet has no timestamps in seconds, and libparquet's own conversion fails on infinity.
+// Nor has it lists of a fixed size.
 Result<ArrayPtr> AsStored(const ArrayPtr& values, const TypePtr& stored) {
   if (IsInSeconds(*values->type)) return types::Cast(values, stored, types::CastPolicy::kPromote);
   if (values->child_data.empty()) return values;
-  ArrayPtr result = types::WithType(values, stored);
+  ARROW_ASSIGN_OR_RAISE(const ArrayPtr plain, types::WithoutFixedSize(values));
+  ArrayPtr result = types::WithType(plain, stored);
   for (int i = 0; i < stored->num_fields(); ++i) {
     ARROW_ASSIGN_OR_RAISE(result->child_data[i],
-                          AsStored(values->child_data[i], stored->field(i)->type()));
+                          AsStored(plain->child_data[i], stored->field(i)->type()));
   }
   return result;
 }
@@ -53,7 +56,7 @@ std::shared_ptr<arrow::Field> WithIds(const table::Column& column, bool nullable
   if (type->id() == arrow::Type::MAP) {
     type = std::make_shared<arrow::MapType>(children[0], children[1]);
   } else if (!children.empty()) {
-    type = type->id() == arrow::Type::LIST ? arrow::list(children[0]) : arrow::struct_(children);
+    type = type->id() == arrow::Type::STRUCT ? arrow::struct_(children) : arrow::list(children[0]);
   } else if (IsInSeconds(*type)) {
     type = arrow::timestamp(arrow::TimeUnit::MILLI);
   }
@@ -92,6 +95,11 @@ table::Column EmbeddedColumn(int32_t field_id) {
           field_id};
 }
 
+TableDefinition WithRowIds(TableDefinition table) {
+  table.columns.push_back(EmbeddedColumn(table::kRowIdFieldId));
+  return table;
+}
+
 void AddStatistics(const table::Column& column, std::span<const parquet::Leaf> leaves,
                    StatisticsByField& out) {
   std::vector<const table::Column*> described;
@@ -107,9 +115,10 @@ struct DataWriter::Group {
   const Partition* partition = nullptr;
   int64_t first = 0;
   int64_t rows = 0;
-  std::vector<std::shared_ptr<arrow::Buffer>> encoded;
+  std::vector<std::vector<parquet::ChunkBytes>> encoded;
   std::vector<std::vector<parquet::Leaf>> leaves;
   size_t columns_done = 0;
+  std::vector<GroupColumn> given;  // Only from AddGroup().
 };
 
 DataWriter::DataWriter(TableWrite& write, TableDefinition form, std::string folder,
@@ -213,22 +222,46 @@ Status DataWriter::Encode(Group& group, size_t column, const ArrayPtr& order,
   if (is_huge && !runtime.budget.Fits(6 * kGroupBytes * runtime.cpu.size())) turn.lock();
   ARROW_RETURN_NOT_OK(write_.operation().Poll());
   ARROW_ASSIGN_OR_RAISE(
-      group.encoded[column],
+      const auto encoded,
       parquet::EncodeColumn(fields_[column], arrow::ChunkedArray(std::move(stored)),
                             group.leaves[column], form_.layout));
+  ARROW_ASSIGN_OR_RAISE(group.encoded[column], parquet::ChunksOf(encoded));
   if (turn) arrow::default_memory_pool()->ReleaseUnused();
   for (parquet::Leaf& leaf : group.leaves[column]) leaf.chunks.clear();
   return Status::OK();
+}
+
+Result<std::shared_ptr<arrow::Buffer>> DataWriter::EncodedSchema() {
+  if (!encoded_schema_) {
+    ARROW_ASSIGN_OR_RAISE(encoded_schema_,
+                          parquet::EncodeSchema(arrow::Schema(fields_), form_.layout));
+  }
+  return encoded_schema_;
+}
+
+Status DataWriter::AddGroup(const Partition& partition, int64_t rows,
+                            std::vector<GroupColumn> columns) {
+  const size_t width = run_.size();
+  Group group = {.partition = &partition, .rows = rows, .given = std::move(columns)};
+  group.encoded.resize(width);
+  group.leaves.resize(width);
+  std::mutex huge_turn;
+  ARROW_RETURN_NOT_OK(
+      write_.operation().ParallelFor(runtime::Pool::kCpu, std::ssize(run_), 0, [&](int64_t i) {
+        GroupColumn& column = group.given[i];
+        run_[i] = std::move(column.values);
+        if (!column.copied) return Encode(group, i, nullptr, nullptr, huge_turn);
+        group.encoded[i] = std::move(column.copied->chunks);
+        return Status::OK();
+      }));
+  run_.assign(width, {});
+  return Store(group);
 }
 
 Status DataWriter::WriteRun() {
   if (run_rows_ == 0) return Status::OK();
   Operation& operation = write_.operation();
   const runtime::Reservation working(operation.runtime().budget, run_bytes_.bytes());
-  if (!encoded_schema_) {
-    ARROW_ASSIGN_OR_RAISE(encoded_schema_,
-                          parquet::EncodeSchema(arrow::Schema(fields_), form_.layout));
-  }
   const size_t width = run_.size();
   Arrangement arrangement;
   arrow::ArrayDataVector joined(width);
@@ -272,13 +305,22 @@ Status DataWriter::Store(Group& group) {
   if (open == open_.end()) {
     ARROW_ASSIGN_OR_RAISE(std::string name,
                           write_.NameFile(folder_ + group.partition->folder, suffix_));
-    parquet::FileSplicer splicer(write_.LocalPath(name), encoded_schema_);
+    ARROW_ASSIGN_OR_RAISE(auto schema, EncodedSchema());
+    parquet::FileSplicer splicer(write_.LocalPath(name), std::move(schema));
     NewDataFile file = {.partition_values = values};
     file.file.path = std::move(name);
     open = open_.emplace(values, OpenFile{std::move(splicer), std::move(file)}).first;
   }
   parquet::FileSplicer& splicer = open->second.splicer;
-  ARROW_RETURN_NOT_OK(splicer.AddRowGroup(std::exchange(group.encoded, {}), group.rows));
+  std::vector<parquet::ChunkBytes> chunks;
+  for (auto& column : std::exchange(group.encoded, {})) {
+    std::ranges::move(column, std::back_inserter(chunks));
+  }
+  ARROW_RETURN_NOT_OK(splicer.AddRowGroup(chunks, group.rows));
+  for (size_t i = 0; i < group.given.size(); ++i) {
+    const auto& copied = group.given[i].copied;
+    if (copied) AddCopiedStatistics(form_.columns[i], *copied, open->second);
+  }
   for (size_t i = 0; const auto& leaves : std::exchange(group.leaves, {})) {
     AddStatistics(form_.columns[i++], leaves, open->second.file.statistics);
   }
@@ -290,8 +332,25 @@ Status DataWriter::Store(Group& group) {
   return Close(open_.extract(open).mapped());
 }
 
+void DataWriter::AddCopiedStatistics(const table::Column& column,
+                                     const parquet::CopiedColumn& copied, OpenFile& open) {
+  std::vector<const table::Column*> leaves;
+  CollectLeaves(column, leaves);
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    const TypePtr& type = leaves[i]->field->type();
+    const auto& known = copied.summaries[i];
+    if (known && types::WithoutExtension(known->type)->Equals(types::WithoutExtension(type))) {
+      open.file.statistics.try_emplace(leaves[i]->field_id, type)
+          .first->second.summary.Add(known->values);
+    } else {
+      open.unsummarized.insert(leaves[i]->field_id);
+    }
+  }
+}
+
 Status DataWriter::Close(OpenFile& open) {
   NewDataFile& file = finished_.emplace_back(std::move(open.file));
+  for (const int32_t field_id : open.unsummarized) file.statistics.erase(field_id);
   ARROW_ASSIGN_OR_RAISE(file.file.footer_bytes, open.splicer.Finish());
   file.file.rows = open.splicer.rows();
   file.file.bytes = open.splicer.bytes();

@@ -7,9 +7,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <vector>
 
 #include "format/parquet/file_splicer.h"
+#include "format/parquet/page_source.h"
 #include "sources/ducklake/write/partitioning.h"
 #include "sources/ducklake/write/table_write.h"
 
@@ -17,6 +20,8 @@ namespace skipstone::ducklake {
 
 // The column in which a file embeds kRowIdFieldId or kSnapshotIdFieldId.
 table::Column EmbeddedColumn(int32_t field_id);
+// `table` with a last column for the row ids.
+TableDefinition WithRowIds(TableDefinition table);
 
 // Adds the summaries of the leaves of `column`.
 void AddStatistics(const table::Column& column, std::span<const parquet::Leaf> leaves,
@@ -37,6 +42,15 @@ class DataWriter {
   void HalveRuns() { most_run_bytes_ /= 2; }
   // One array for each column, of its type.
   Status Add(const arrow::ArrayDataVector& columns);
+  // One column of a row group: pages to copy, or else values.
+  struct GroupColumn {
+    std::optional<parquet::CopiedColumn> copied;
+    arrow::ArrayDataVector values;
+  };
+  // Writes a row group as it is given. REQUIRES: Add() is never called.
+  Status AddGroup(const Partition& partition, int64_t rows, std::vector<GroupColumn> columns);
+  // That of the files, as parquet::EncodeSchema() gives it.
+  Result<std::shared_ptr<arrow::Buffer>> EncodedSchema();
   // Adds the files to `out`. Without partitions or an order they hold the rows as they came. The
   // statistics of embedded columns are left out, and those of snapshot ids set `snapshots`.
   Status Finish(std::vector<NewDataFile>& out);
@@ -45,6 +59,8 @@ class DataWriter {
   struct OpenFile {
     parquet::FileSplicer splicer;
     NewDataFile file;
+    std::set<int32_t>
+        unsummarized;  // The leaves with copied pages about which too little is known.
   };
   struct Group;
 
@@ -53,6 +69,8 @@ class DataWriter {
   Status Encode(Group& group, size_t column, const ArrayPtr& order, const ArrayPtr& joined,
                 std::mutex& huge_turn) const;
   Status Store(Group& group);
+  static void AddCopiedStatistics(const table::Column& column, const parquet::CopiedColumn& copied,
+                                  OpenFile& open);
   Status Close(OpenFile& open);
 
   TableWrite& write_;

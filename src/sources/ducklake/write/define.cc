@@ -1,64 +1,22 @@
-// Creating, altering and dropping tables, and appending to them.
-#include <arrow/array/array_base.h>
+// Creating and dropping tables, and appending to them.
 #include <arrow/record_batch.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "base/text.h"
+#include "sources/ducklake/catalog/column_changes.h"
 #include "sources/ducklake/catalog/commit_ids.h"
 #include "sources/ducklake/catalog/schema_changes.h"
-#include "sources/ducklake/text/text_value.h"
 #include "sources/ducklake/write/data_writer.h"
+#include "sources/ducklake/write/evolve.h"
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/operations.h"
 #include "sources/ducklake/write/partition_keys.h"
-#include "types/cell_reader.h"
-#include "types/value_text.h"
 
 namespace skipstone::ducklake {
 namespace {
-
-using Alteration = std::function<Status(sql::Transaction&, NewSnapshot&, const TableDefinition&)>;
-
-Result<Written> Alter(const LakeState& table, const WriteOptions& options, Operation& operation,
-                      const Alteration& alter) {
-  ARROW_ASSIGN_OR_RAISE(const auto seen, LoadDefinition(table, table.files().list.snapshot()));
-  const Catalog& catalog = table.rows().catalog;
-  const auto body = [&](sql::Transaction& transaction, NewSnapshot& snapshot) -> Status {
-    ARROW_ASSIGN_OR_RAISE(const TableEntry entry,
-                          FindAgain(catalog, transaction, seen.entry, snapshot.previous()));
-    ARROW_ASSIGN_OR_RAISE(const auto now,
-                          TableDefinition::Load(transaction, entry, snapshot.previous()));
-    if (now.rules != seen.rules) {
-      return Conflict(entry, Concat("has been altered since snapshot ", seen.snapshot));
-    }
-    return alter(transaction, snapshot, now);
-  };
-  ARROW_ASSIGN_OR_RAISE(const int64_t id,
-                        Committer(seen.entry, options).Commit(catalog, operation, body));
-  return Conclude(table, {.snapshot_id = id}, operation);
-}
-
-Result<std::optional<std::string>> DefaultText(const std::shared_ptr<arrow::Array>& value,
-                                               const table::Column& column) {
-  if (!value) return std::nullopt;
-  ARROW_ASSIGN_OR_RAISE(const ArrayPtr fitted, FitLiteral(value, column));
-  if (fitted->GetNullCount() > 0) return std::nullopt;
-  if (column.children.empty()) {
-    std::string text = types::FormatValue(
-        types::ValueAt(types::CellReader(*fitted), types::DomainOf(*fitted->type), 0),
-        *fitted->type, BlobText::kEscaped);
-    // To DuckDB the text NULL means that there is no default.
-    if (text != "NULL" && text.find('\0') == std::string::npos &&
-        ParseConstant(text, fitted->type).ok()) {
-      return text;
-    }
-  }
-  return Error(ErrorKind::kArgument, "a catalog cannot hold this default for the column \"",
-               column.field->name(), "\"");
-}
 
 // A column of a type that we cannot write stays out of the files, if it is to hold only nulls and
 // reads as that from a file that lacks it.
@@ -88,9 +46,8 @@ Result<LakeState::Ptr> CreateNewTable(const Catalog& catalog, std::string_view n
   TableDefinition& definition = table.definition;
   definition.layout = options.layout;
   for (int32_t next_id = 1; const auto& field : schema.fields()) {
-    ARROW_RETURN_NOT_OK(CheckUnreserved(definition, field->name()));
     ARROW_ASSIGN_OR_RAISE(table::Column column, LakeColumn(*field));
-    AppendColumn(std::move(column), field->nullable(), next_id, definition);
+    ARROW_RETURN_NOT_OK(AppendColumn(std::move(column), field->nullable(), next_id, definition));
   }
   for (const std::string& key : options.partition_by) {
     ARROW_ASSIGN_OR_RAISE(PartitionKey parsed, ParsePartitionKey(key, definition));
@@ -163,38 +120,13 @@ Result<int64_t> DropTable(const Catalog& catalog, std::string_view name,
   });
 }
 
-Result<Written> AddColumn(const LakeState& table, const arrow::Field& field,
-                          const std::shared_ptr<arrow::Array>& default_value,
-                          const WriteOptions& options, Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(const table::Column column, LakeColumn(field));
-  ARROW_ASSIGN_OR_RAISE(const auto text, DefaultText(default_value, column));
-  return Alter(table, options, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
-    return InsertColumn(transaction, snapshot, now, column, text);
-  });
-}
-
-Result<Written> RenameColumn(const LakeState& table, std::string_view name,
-                             const std::string& new_name, const WriteOptions& options,
-                             Operation& operation) {
-  ARROW_RETURN_NOT_OK(CheckColumnName(new_name));
-  return Alter(table, options, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
-    return RenameColumn(transaction, snapshot, now, name, new_name);
-  });
-}
-
-Result<Written> DropColumn(const LakeState& table, std::string_view name,
-                           const WriteOptions& options, Operation& operation) {
-  return Alter(table, options, operation, [&](auto& transaction, auto& snapshot, const auto& now) {
-    return EndColumn(transaction, snapshot, now, name);
-  });
-}
-
 Result<Written> Append(const LakeState& table, arrow::RecordBatchReader& data,
                        std::optional<Layout> layout, const WriteOptions& options,
                        Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(TableDefinition definition, LoadDefinition(table, std::nullopt));
   definition.layout = layout.value_or(definition.layout);
   TableWrite write(table.rows().catalog, definition, operation, options);
+  ARROW_RETURN_NOT_OK(PlanNewColumns(write, definition, *data.schema()));
   ARROW_ASSIGN_OR_RAISE(const RowChanges changes, WriteRows(write, data));
   ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr));
   return Conclude(table, result, operation);

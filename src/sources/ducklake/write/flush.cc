@@ -23,6 +23,7 @@ Status CheckParsed(const table::Column& column) {
 Result<table::DataFile> InlinedAt(const FileList& past, int64_t file, int64_t snapshot) {
   TableRows rows = past.rows();
   rows.window = {snapshot, snapshot};
+  ARROW_ASSIGN_OR_RAISE(rows.columns, ColumnHistory::WithoutListSizes(rows.columns));
   rows.inlined = {past.rows().inlined[file - past.num_data_files()]};
   ARROW_ASSIGN_OR_RAISE(const FileList list, FileList::Make(std::move(rows)));
   for (const table::Column& column : list.schema()->columns())

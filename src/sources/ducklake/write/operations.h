@@ -39,6 +39,15 @@ Result<Written> RenameColumn(const LakeState& table, std::string_view name,
                              Operation& operation);
 Result<Written> DropColumn(const LakeState& table, std::string_view name,
                            const WriteOptions& options, Operation& operation);
+// `field` has the column's name and its new type.
+Result<Written> WidenColumn(const LakeState& table, const arrow::Field& field,
+                            const WriteOptions& options, Operation& operation);
+Result<Written> RenameTable(const LakeState& table, std::string_view new_name,
+                            const WriteOptions& options, Operation& operation);
+Result<Written> SetSorting(const LakeState& table, const std::vector<std::string>& keys,
+                           const WriteOptions& options, Operation& operation);
+Result<Written> SetPartitioning(const LakeState& table, const std::vector<std::string>& keys,
+                                const WriteOptions& options, Operation& operation);
 
 // These work on the newest snapshot, whichever one `table` sees.
 Result<Written> Append(const LakeState& table, arrow::RecordBatchReader& data,

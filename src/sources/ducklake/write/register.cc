@@ -71,11 +71,10 @@ Result<table::MappedField> MapField(const format::FileField& stored, const table
   const arrow::Type::type wanted = column.field->type()->id();
   const TypePtr type = types::WithoutExtension(stored.field->type());
   const arrow::DataType& table = *column.field->type();
-  const bool fits =
-      column.children.empty()
-          ? stored.is_leaf() &&
-                (Holds(table, *stored.field) || IsCheckedByValue(table, stored, parent < 0))
-          : (wanted == arrow::Type::LIST ? types::IsList(*type) : type->id() == wanted);
+  const bool fits = column.children.empty()
+                        ? stored.is_leaf() && (Holds(table, *stored.field) ||
+                                               IsCheckedByValue(table, stored, parent < 0))
+                        : (types::IsList(table) ? types::IsList(*type) : type->id() == wanted);
   if (!fits) {
     return Error(ErrorKind::kSchema, "\"", stored.field->name(), "\" is ", *stored.field->type(),
                  " here, which the table's ", *column.field->type(), " cannot hold without loss");

@@ -1,0 +1,145 @@
+"""Turns the rows that a write is given, in any of the forms that it takes, into Arrow data."""
+
+import contextlib
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from . import _arguments, _objects
+from ._arrow import as_array, is_column
+from .errors import SchemaError
+
+_CONVERSION_ERRORS = (pa.ArrowException, ValueError, TypeError, OverflowError)
+# Tells the engine that a column's doubles were Python's floats, which have no narrower type.
+_UNTYPED_FLOATS = {b"skipstone.untyped_floats": b"true"}
+
+
+def column_schema(name: str, type: pa.DataType | None) -> pa.Schema:
+    if not isinstance(type, pa.DataType):
+        raise _arguments.refuse("type", "a pyarrow.DataType", type)
+    return pa.schema([(_arguments.text("name", name).decode(errors="replace"), type)])
+
+
+def _as_vectors(given: Any) -> Any:
+    """An array of two or more dimensions as fixed-size lists. Anything else as it is."""
+    if is_column(given) or getattr(given, "ndim", 0) < 1 or not hasattr(given, "__array__"):
+        return given
+    matrix = given if hasattr(given, "mask") else given.__array__()
+    if matrix.ndim == 1:
+        return matrix
+    if 0 in matrix.shape[1:]:
+        raise ValueError(f"an array of the shape {matrix.shape} holds no vectors")
+    values: Any = pa.array(matrix.reshape(-1))
+    for size in reversed(matrix.shape[1:]):
+        values = pa.FixedSizeListArray.from_arrays(values, size)
+    return values
+
+
+def column(name: str, given: Any) -> "pa.Array[Any]":
+    """One array of a column's values."""
+    try:
+        values = _as_vectors(given)
+        if isinstance(values, str | bytes | Mapping):
+            raise TypeError(f"a {type(values).__name__} is not a column")
+        return as_array(values if is_column(values) else _objects.to_array(values))
+    except _CONVERSION_ERRORS as error:
+        raise SchemaError(f'column "{name}": cannot use these values: {error}') from None
+
+
+def _is_objects(column: Any) -> bool:
+    return isinstance(column, list | tuple) or getattr(column, "dtype", None) == "object"
+
+
+def _with_objects_mended(table: pa.Table, columns: Iterable[Any]) -> pa.Table:
+    for index, given in enumerate(columns):
+        if not _is_objects(given):
+            continue
+        name = table.field(index).name
+        try:
+            exact = _objects.corrected(table.column(index), given)
+        except _CONVERSION_ERRORS as error:
+            raise SchemaError(f'column "{name}": {error}') from None
+        first = next((value for value in given if value is not None), None)
+        is_typed = hasattr(first, "dtype") or isinstance(first, pa.Scalar | pa.Array)
+        field = pa.field(name, exact.type, metadata=None if is_typed else _UNTYPED_FLOATS)
+        table = table.set_column(index, field, exact)
+    return table
+
+
+def _columns_of(rows: Any) -> dict[str, list[Any]]:
+    """pyarrow's own way would leave out the keys that the first row lacks."""
+    if not rows or not all(isinstance(row, Mapping) for row in rows):
+        raise _arguments.refuse("a list as data", "one or more dicts, each a row", rows)
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _lazy_reader(frame: Any) -> pa.RecordBatchReader:
+    schema = pa.table(frame.clear().collect()).schema
+    batches = (batch for part in frame.collect_batches() for batch in pa.table(part).to_batches())
+    return pa.RecordBatchReader.from_batches(schema, batches)
+
+
+def _as_reader(data: Any) -> pa.RecordBatchReader:
+    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    if isinstance(data, list | tuple):
+        data = _columns_of(data)
+    elif polars and isinstance(data, polars.LazyFrame):
+        return _lazy_reader(data)
+    try:
+        if pandas and isinstance(data, pandas.DataFrame):
+            # An index without a name only numbers the rows.
+            named = any(name is not None for name in data.index.names)
+            frame = data.reset_index() if named else data
+            table = pa.Table.from_pandas(frame, preserve_index=False)
+            data = _with_objects_mended(table, (column for _, column in frame.items()))
+        elif isinstance(data, Mapping):
+            columns = {name: _as_vectors(given) for name, given in data.items()}
+            data = _with_objects_mended(pa.table(columns), columns.values())
+        if isinstance(data, pa.RecordBatchReader):
+            return data
+        if hasattr(data, "__arrow_c_stream__"):
+            return pa.RecordBatchReader.from_stream(data)
+    except SchemaError:
+        raise
+    except _CONVERSION_ERRORS as error:
+        raise SchemaError(f"cannot make Arrow data of this: {error}") from None
+    wanted = "Arrow data, a data frame, a dict of columns or a list of dicts"
+    raise _arguments.refuse("data", wanted, data)
+
+
+class Raised(list[BaseException]):
+    @contextlib.contextmanager
+    def noted(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, KeyboardInterrupt, SystemExit) as error:
+            self.append(error)
+            raise
+
+
+@contextlib.contextmanager
+def reraising() -> Iterator[Raised]:
+    """Raises what a callback noted in place of the engine's error, which has only its text."""
+    raised = Raised()
+    try:
+        yield raised
+    except Exception:
+        if raised:
+            raise raised[0] from None
+        raise
+
+
+@contextlib.contextmanager
+def stream(data: Any) -> Iterator[pa.RecordBatchReader]:
+    """Raises what the data's source raised."""
+    reader = _as_reader(data)
+    with reraising() as raised:
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            with raised.noted():
+                yield from reader
+
+        yield pa.RecordBatchReader.from_batches(reader.schema, batches())
