@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(skipstone VERSION 0.1.0 LANGUAGES CXX)
 
 option(SKIPSTONE_PYTHON "Build the Python extension module" OFF)
-option(SKIPSTONE_ARROW_FROM_PYARROW "Link the Arrow inside the pyarrow wheel" ${SKIPSTONE_PYTHON})
+option(SKIPSTONE_ARROW_FROM_PYARROW "Take Arrow from the pyarrow wheel, and not from the system"
+  ${SKIPSTONE_PYTHON})
 option(SKIPSTONE_TESTS "Build the C++ tests" OFF)
 option(SKIPSTONE_SANITIZE "Build with ASan and UBSan, and with Clang the fuzzers too" OFF)
 option(SKIPSTONE_TSAN "Build with ThreadSanitizer" OFF)
@@ -11,7 +12,7 @@ option(SKIPSTONE_UNITY "Compile each layer in batches: a faster first build, slo
 set(SKIPSTONE_TOOLS "${PROJECT_SOURCE_DIR}/.venv/tools" CACHE PATH
   "A folder of prefixes to search for SQLite, libpq, Python's headers and GoogleTest")
 
-# Arrow keeps no ABI between major versions. pyproject.toml pins pyarrow to the same one.
+# Arrow keeps no ABI between major versions. pyproject.toml builds with the same pyarrow.
 set(SKIPSTONE_ARROW_MAJOR 27)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -50,10 +51,10 @@ elseif(SKIPSTONE_TSAN)
   add_link_options(-fsanitize=thread)
 endif()
 
-# What the system lacks, `make` has put here. A build by pip gets the header-only libraries itself.
-if(SKBUILD AND NOT EXISTS "${SKIPSTONE_TOOLS}/rapidjson")
+# What the system lacks, `make` has put here. A build by pip gets it itself.
+if(SKBUILD)
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "${Python_EXECUTABLE}"
-    "${PROJECT_SOURCE_DIR}/scripts/install_tools.py" headers "${PROJECT_BINARY_DIR}")
+    "${PROJECT_SOURCE_DIR}/scripts/install_tools.py" pip "${PROJECT_BINARY_DIR}" "${SKIPSTONE_TOOLS}")
 endif()
 file(GLOB prefixes "${SKIPSTONE_TOOLS}/*" "${PROJECT_BINARY_DIR}/tools/*")
 list(APPEND CMAKE_PREFIX_PATH ${prefixes})
@@ -108,12 +109,22 @@ target_link_libraries(skipstone INTERFACE skipstone_api)
 target_compile_features(skipstone INTERFACE cxx_std_20)
 add_library(skipstone::skipstone ALIAS skipstone)
 
-# A wheel holds only the extension module.
-if(NOT SKBUILD)
-  include(cmake/install.cmake)
-endif()
-if(SKIPSTONE_PYTHON)
-  add_subdirectory(python)
+# A sanitizer's runtime belongs in a program, so those builds make only the tests.
+if(NOT SKIPSTONE_SANITIZE AND NOT SKIPSTONE_TSAN)
+  include(cmake/stage.cmake)
+  include(cmake/c_library.cmake)
+  if(SKIPSTONE_PYTHON)
+    add_subdirectory(python)
+    add_custom_target(stage ALL)
+    add_dependencies(stage stage_core stage_c)
+    if(EXISTS "${PROJECT_SOURCE_DIR}/jvm/CMakeLists.txt")
+      add_subdirectory(jvm)
+      add_dependencies(stage skipstone_jvm)
+    endif()
+  endif()
+  if(NOT SKBUILD)
+    include(cmake/install.cmake)
+  endif()
 endif()
 if(SKIPSTONE_TESTS)
   enable_testing()

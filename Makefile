@@ -1,5 +1,5 @@
-# Everything that these targets install or build stays in .venv/ and build/, but for the extension
-# module, which is copied into python/skipstone/. docs/contributing.md describes them.
+# Everything that these targets install or build stays in .venv/ and build/, but for the built
+# files of the package, which are copied into python/skipstone/. See docs/contributing.md.
 
 PYTHON ?= python3
 VENV ?= $(CURDIR)/.venv
@@ -19,21 +19,26 @@ export CCACHE_NOHASHDIR := 1
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DPython_EXECUTABLE='$(VENV)/bin/python' \
 	-DSKIPSTONE_ARROW_FROM_PYARROW=ON -DSKIPSTONE_TOOLS='$(VENV)/tools' -DSKIPSTONE_UNITY=$(UNITY)
 CPP_FILES = $(shell find $(wildcard include src python tests examples bench) \
-	-name '*.cc' -o -name '*.h')
+	-path python/skipstone -prune -o \( -name '*.c' -o -name '*.cc' -o -name '*.h' \) -print)
 # Set it to some files for a quick look: make lint TIDY=src/io/file.cc
 TIDY ?= $(filter %.cc,$(CPP_FILES))
 
-.PHONY: build demo test test-cpp test-python test-duckdb2 test-networked lint format sanitize \
+.PHONY: build module demo test test-cpp test-python test-duckdb2 test-networked lint format sanitize \
 	tsan fuzz soak bench wheel clean build-sanitized
 .NOTPARALLEL:
 
-build: tools-build
-	@grep -qs '^SKIPSTONE_UNITY:BOOL=$(UNITY)$$' build/release/CMakeCache.txt && \
-		test -f build/release/build.ninja || $(CONFIGURE) -B build/release -DSKIPSTONE_PYTHON=ON
-	cmake --build build/release --target _core
+build: module
+	cmake --build build/release --target stage
 	@scripts/link-checkout build/release '$(VENV)'
 
-demo: build
+# All that Python and the command line need.
+module: tools-build
+	@grep -qs '^SKIPSTONE_UNITY:BOOL=$(UNITY)$$' build/release/CMakeCache.txt && \
+		test -f build/release/build.ninja || $(CONFIGURE) -B build/release -DSKIPSTONE_PYTHON=ON
+	cmake --build build/release --target stage_core
+	@scripts/link-checkout build/release '$(VENV)'
+
+demo: module
 	rm -rf build/demo
 	build/bin/skipstone demo build/demo
 	@echo "Try: build/bin/skipstone info build/demo/events"
@@ -99,16 +104,16 @@ tsan: tools-build tools-test
 fuzz: build-sanitized
 	scripts/fuzz build/sanitize -max_total_time=$(FUZZ_SECONDS) $(ARGS)
 
-bench: build needs-test needs-engines needs-bench tools-test
+bench: build needs-test needs-engines needs-duckdb2 needs-bench tools-test
 	scripts/loopback-only build/bin/python -m bench $(ARGS)
 
 # The compiler cache goes by the compiler's name, and scikit-build-core would say g++ for c++.
 wheel: tools-build
 	CXX=$${CXX:-c++} python -m pip wheel --no-deps --no-build-isolation --wheel-dir dist \
-		--config-settings build-dir=build/wheel .
+		--config-settings 'build-dir=build/wheel-{wheel_tag}' .
 
 clean:
-	rm -rf build dist python/skipstone/_core.*.so
+	rm -rf build dist python/skipstone/_core.*.so python/skipstone/include python/skipstone/lib
 
 # tools-GROUP fetches the headers and programs for `build` or `test` that the system lacks.
 tools-%: needs-build

@@ -1,7 +1,7 @@
 # Defines the target skipstone_arrow: Arrow, its compute kernels and libparquet.
 #
-# A Python build must share one copy of Arrow with pyarrow, so it links the libraries inside the
-# pyarrow wheel. Any other build uses the installed CMake packages.
+# They are those inside the pyarrow wheel, of which stage.cmake makes our own copies, or else those
+# of the installed CMake packages.
 add_library(skipstone_arrow INTERFACE)
 
 if(SKIPSTONE_ARROW_FROM_PYARROW)
@@ -20,8 +20,9 @@ if(SKIPSTONE_ARROW_FROM_PYARROW)
     if(NOT EXISTS "${library}")
       message(FATAL_ERROR "${library} is missing: install pyarrow ${SKIPSTONE_ARROW_MAJOR}.0")
     endif()
-    target_link_libraries(skipstone_arrow INTERFACE "${library}")
+    list(APPEND SKIPSTONE_ARROW_FILES "${library}")
   endforeach()
+  target_link_libraries(skipstone_arrow INTERFACE ${SKIPSTONE_ARROW_FILES})
 else()
   find_package(Arrow ${SKIPSTONE_ARROW_MAJOR} REQUIRED)
   find_package(ArrowCompute REQUIRED)

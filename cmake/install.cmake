@@ -1,9 +1,11 @@
-# Installs the headers, the static libraries, and the package behind find_package(skipstone).
+# Installs the headers, the static libraries, the package behind find_package(skipstone), and
+# libskipstone.so.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/skipstone")
 
 install(DIRECTORY include/skipstone TYPE INCLUDE)
+install(DIRECTORY "${SKIPSTONE_STAGE}/lib/" TYPE LIB USE_SOURCE_PERMISSIONS)
 install(TARGETS skipstone skipstone_options skipstone_arrow ${SKIPSTONE_LIBRARIES} EXPORT skipstone
   ARCHIVE DESTINATION "${CMAKE_INSTALL_LIBDIR}/skipstone"
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")

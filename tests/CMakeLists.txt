@@ -19,6 +19,8 @@ endforeach()
 target_include_directories(sources_ducklake_write_test SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
 set_target_properties(api_test PROPERTIES UNITY_BUILD OFF)  # Its files use the same private names.
 
+add_subdirectory(c)
+
 # One fuzzer per file, from tests/fuzz/<layer>/. Without libFuzzer they are only compiled.
 skipstone_sources_by_layer("${CMAKE_CURRENT_SOURCE_DIR}/fuzz" FUZZERS)
 foreach(layer IN LISTS SKIPSTONE_LAYERS)

@@ -28,6 +28,15 @@ thread_local std::vector<std::string> pending_logs;
 // Python runs signal handlers on this thread only. In a forked child it is the one that forked.
 bool OnMainThread() { return gettid() == getpid(); }
 
+bool HoldsGil() {
+#ifdef Py_LIMITED_API
+  // The stable ABI lacks PyGILState_Check(). From 3.12 on, only the holder has a current state.
+  return PyThreadState_GetDict() != nullptr;
+#else
+  return PyGILState_Check() != 0;
+#endif
+}
+
 // Once the interpreter is being torn down, Python ends any other thread that asks for the GIL by
 // unwinding its stack, and unwinding through a destructor aborts. Such a thread sleeps instead.
 template <typename Body>
@@ -153,7 +162,7 @@ class ForeignRun final : public arrow::RecordBatchReader {
 }  // namespace
 
 GilRelease::GilRelease()
-    : state_(Py_IsInitialized() && PyGILState_Check() ? PyEval_SaveThread() : nullptr) {}
+    : state_(Py_IsInitialized() && HoldsGil() ? PyEval_SaveThread() : nullptr) {}
 
 GilRelease::~GilRelease() {
   if (state_) SleepIfUnwound([&] { PyEval_RestoreThread(state_); });

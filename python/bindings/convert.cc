@@ -2,8 +2,7 @@
 
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
-#include <arrow/python/pyarrow.h>
-#include <arrow/table.h>
+#include <arrow/record_batch.h>
 
 #include <cstring>
 #include <utility>
@@ -103,13 +102,6 @@ nb::capsule ExportStream(std::shared_ptr<arrow::RecordBatchReader> reader) {
   Check(arrow::ExportRecordBatchReader(std::move(reader),
                                        Contents<ArrowArrayStream>(capsule, kStreamName)));
   return capsule;
-}
-
-// The C interface would take a third of the time of a small take.
-nb::object ExportTable(const std::shared_ptr<arrow::Table>& table) {
-  PyObject* const wrapped = arrow::py::wrap_table(table);
-  if (wrapped == nullptr) throw nb::python_error();
-  return nb::steal(wrapped);
 }
 
 std::shared_ptr<arrow::Schema> ImportSchema(nb::handle schema) {

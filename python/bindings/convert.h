@@ -50,8 +50,9 @@ nb::capsule ExportSchema(const arrow::Schema& schema);
 // The capsules of the schema and of the array.
 nb::tuple ExportBatch(const arrow::RecordBatch& batch);
 nb::capsule ExportStream(std::shared_ptr<arrow::RecordBatchReader> reader);
-// A pyarrow.Table, and not a capsule.
+// A pyarrow.Table, and not a capsule. REQUIRES: ImportPyarrow() has run.
 nb::object ExportTable(const std::shared_ptr<arrow::Table>& table);
+void ImportPyarrow();
 
 // From an object with __arrow_c_schema__.
 std::shared_ptr<arrow::Schema> ImportSchema(nb::handle schema);

@@ -17,8 +17,13 @@ namespace skipstone::python {
 
 arrow::compute::Expression ToExpression(const nb::bytes& serialized) {
   // A copy, since the expression's literals point into the buffer.
-  return Check(
-      arrow::compute::Deserialize(arrow::Buffer::FromString(std::string(View(serialized)))));
+  const auto bytes = arrow::Buffer::FromString(std::string(View(serialized)));
+  auto expression = arrow::compute::Deserialize(bytes);
+  if (!expression.ok()) {
+    Raise(ErrorKind::kFilter,
+          "Skipstone's Arrow cannot read this expression: " + expression.status().message());
+  }
+  return *std::move(expression);
 }
 
 Filter ToFilter(const nb::tuple& parts) {

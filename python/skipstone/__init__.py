@@ -7,8 +7,7 @@ table.scan(where="level = 'error'", columns=["rowid", "message"]).to_arrow()
 table.take([7, 3, 7])
 """
 
-# First, since it loads the Arrow libraries that the extension is linked to.
-from . import _arrow  # noqa: F401
+from .c_library import get_include, get_library_dir
 from .context import Context, default_context
 from .errors import (
     ArgumentError,
@@ -100,6 +99,8 @@ __all__ = [
     "WriteResult",
     "align",
     "default_context",
+    "get_include",
+    "get_library_dir",
     "open",
     "sql",
 ]

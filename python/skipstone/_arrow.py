@@ -1,18 +1,9 @@
-"""Checks pyarrow's version, and brings Arrow data into the forms that the package uses."""
+"""Brings Arrow data into the forms that the package uses."""
 
 from collections.abc import Callable
 from typing import Any, cast
 
 import pyarrow as pa
-
-# Arrow keeps no ABI between releases. pyproject.toml and CMakeLists.txt name the same one.
-_RELEASE = "27.0."
-
-if not pa.__version__.startswith(_RELEASE):
-    raise ImportError(
-        f"Skipstone is built for pyarrow {_RELEASE}x, but pyarrow {pa.__version__} is installed; "
-        f"run: pip install 'pyarrow=={_RELEASE}*'"
-    )
 
 
 def _importer(cls: type) -> Any:
@@ -23,6 +14,14 @@ def _importer(cls: type) -> Any:
 import_schema: Callable[[object], pa.Schema] = _importer(pa.Schema)
 import_batch: Callable[[object, object], pa.RecordBatch] = _importer(pa.RecordBatch)
 import_stream: Callable[[object], pa.RecordBatchReader] = _importer(pa.RecordBatchReader)
+
+# pa.json_(), which pyarrow 18 knows but has no function for.
+_JSON_FIELD = pa.field("", pa.string(), metadata={"ARROW:extension:name": "arrow.json"})
+JSON: pa.DataType = import_schema(cast(Any, pa.schema([_JSON_FIELD])).__arrow_c_schema__()).types[0]
+
+
+def is_json_type(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.BaseExtensionType) and kind.extension_name == "arrow.json"
 
 
 def is_column(value: object) -> bool:
@@ -42,8 +41,9 @@ def as_array(column: Any) -> "pa.Array[Any]":
 
 def as_one_batch(batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
     """The batches joined, unless their dictionaries together outgrow the type of the indices."""
-    arrow: Any = pa  # Its stubs lack concat_batches.
+    if len(batches) <= 1:
+        return batches
     try:
-        return [arrow.concat_batches(batches)] if len(batches) > 1 else batches
+        return pa.Table.from_batches(batches).combine_chunks().to_batches()
     except pa.ArrowException:
         return batches

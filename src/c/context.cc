@@ -21,10 +21,14 @@ std::string& DuckDbPath() {
 }
 
 Result<std::shared_ptr<Context>> MakeContext(ContextOptions options) {
-  [[maybe_unused]] static const int registered = std::atexit(Shutdown);
   runtime::SetProcessInterruptHook(IsCancelled);
   options.interrupted = IsCancelled;
-  return Context::Make(std::move(options));
+  auto context = Context::Make(std::move(options));
+  if (context.ok()) {
+    // Only now, so that it runs before the statics that the context made in Arrow are destroyed.
+    [[maybe_unused]] static const int registered = std::atexit(Shutdown);
+  }
+  return context;
 }
 
 skipstone_context* NewHandle(std::shared_ptr<Context> context) {

@@ -3,12 +3,14 @@
 #include <arrow/filesystem/s3fs.h>
 #include <arrow/util/config.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
+#include <initializer_list>
 #include <string_view>
 #include <tuple>
 
@@ -199,6 +201,29 @@ Status SetAddress(const Settings& settings, const std::string& bucket, fs::S3Opt
 
 std::atomic<bool> in_use = false;
 
+// The curl inside pyarrow's libraries looks for certificates only where the system that built it
+// keeps them. Any other Arrow was built for this system, and its settings belong to the program.
+Status FindCertificates() {
+#if __has_include(<arrow/python/pyarrow.h>)
+  const auto first_found = [](const char* variable, std::initializer_list<const char*> usual) {
+    if (const char* const chosen = secure_getenv(variable)) {
+      if (access(chosen, R_OK) == 0) return chosen;
+    }
+    const auto* const found =
+        std::ranges::find_if(usual, [](const char* path) { return access(path, R_OK) == 0; });
+    return found == usual.end() ? "" : *found;
+  };
+  return fs::Initialize({.tls_ca_file_path = first_found(
+                             "SSL_CERT_FILE", {"/etc/ssl/certs/ca-certificates.crt",
+                                               "/etc/pki/tls/certs/ca-bundle.crt",
+                                               "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                                               "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}),
+                         .tls_ca_dir_path = first_found("SSL_CERT_DIR", {"/etc/ssl/certs"})});
+#else
+  return Status::OK();
+#endif
+}
+
 Status StartS3() {
   // Arrow leaves it to its callers to keep these calls apart.
   static const Status started = [] {
@@ -214,9 +239,12 @@ Status StartS3() {
       pthread_setattr_default_np(&attributes);
     };
     set_stack_size(usual / 4 * 3);
-    Status status = fs::EnsureS3Initialized();
+    Status status = FindCertificates();
+    if (status.ok()) status = fs::EnsureS3Initialized();
     set_stack_size(usual);
     pthread_attr_destroy(&attributes);
+    // Registered after the SDK's own destructors, so that it runs before them.
+    std::ignore = std::atexit(Shutdown);
     return status;
   }();
   return started;

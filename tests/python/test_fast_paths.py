@@ -129,8 +129,8 @@ def test_an_allocator_that_the_user_chose_gets_the_results(tmp_path, chosen):
         os.environ.pop("ARROW_DEFAULT_MEMORY_POOL", None)
         if sys.argv[2]:
             os.environ["ARROW_DEFAULT_MEMORY_POOL"] = sys.argv[2]
-        import pyarrow as pa, skipstone as ss
+        import skipstone as ss
         rows = ss.open(sys.argv[1]).scan().to_arrow()
-        print(pa.total_allocated_bytes() >= rows.nbytes)
+        print(ss._core._allocated()[0] >= rows.nbytes)
     """
     assert run_python(code, path, chosen) == str(bool(chosen))

@@ -9,6 +9,7 @@ import pyarrow as pa
 import skipstone as ss
 
 from .. import _arguments, _core
+from .._arrow import is_json_type
 from ..errors import ArgumentError, FilterError, SchemaError
 from ..expressions import Sql
 
@@ -44,7 +45,7 @@ def given_value(
 
     With `rows`, it may be an expression over them.
     """
-    is_json = isinstance(kind, pa.JsonType)
+    is_json = is_json_type(kind)
     is_text = is_json or kind in (pa.string(), pa.binary())
     if re.fullmatch(rf"\${_NAME}", text):
         if text[1:] not in params:

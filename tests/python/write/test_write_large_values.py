@@ -19,7 +19,7 @@ text = "x" * 2**20
 column = eval(sys.argv[2])
 table = lake.create_table("t", {"a": column})
 assert table.scan(columns=[]).count() == len(column)
-print(pa.default_memory_pool().max_memory())
+print(pa.default_memory_pool().max_memory() + ss._core._allocated()[1])
 """
 
 

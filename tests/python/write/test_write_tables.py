@@ -52,12 +52,15 @@ def test_partitions_and_order(shared_lake):
 
 
 def test_many_partitions_stream_within_the_budget(lake):
+    def allocated():
+        return pa.total_allocated_bytes() + ss._core._allocated()[0]
+
     ours = made_by_us(lake, memory="8MiB")
-    peaks, start = [], pa.total_allocated_bytes()
+    peaks, start = [], allocated()
 
     def batches():
         for number in range(60):
-            peaks.append(pa.total_allocated_bytes() - start)
+            peaks.append(allocated() - start)
             keys = pa.arange(number * 20_000, (number + 1) * 20_000)
             yield pa.record_batch({"k": keys, "v": keys.cast(pa.string())})
 

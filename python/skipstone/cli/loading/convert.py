@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..._arrow import is_json_type
 from . import numbers, times
 from .columns import Array, Misfit, each_distinct, pc, shown, trimmed
 from .json_file import DECODER, is_json, json_text
@@ -19,10 +20,6 @@ _TRUTH = {
     **dict.fromkeys(["false", "f", "no", "n", "0"], False),
 }
 _HEX = re.compile("0x[0-9a-fA-F]*")
-
-
-def is_json_type(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.JsonType)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from ..._arrow import JSON
 from ...errors import SchemaError, warn
 from . import numbers, times
 from .columns import Array, matches, pc, shown, split, trimmed
@@ -130,18 +131,18 @@ class Survey:
         classes = self._classes
         if classes & {list, dict}:
             if self._is_irregular or len(classes) > 1 or self._has_text or self._count:
-                return pa.json_()
+                return JSON
             if self._element:
                 return pa.list_(self._element.type())
             fields = [(name, field.type()) for name, field in self._fields.items()]
-            return pa.struct(fields) if fields else pa.json_()
+            return pa.struct(fields) if fields else JSON
         if bool in classes:
             is_pure = len(classes) == 1 and self._words["truth"] == self._count
-            return pa.bool_() if is_pure else pa.json_()
+            return pa.bool_() if is_pure else JSON
         if not self._count and bytes not in classes:
             return pa.string() if self._has_text else pa.null()
         kind = self._type_of_texts()
-        return pa.json_() if kind == pa.string() and classes >= {bytes, str} else kind
+        return JSON if kind == pa.string() and classes >= {bytes, str} else kind
 
     def _type_of_texts(self) -> pa.DataType:
         words, count = self._words, self._count

@@ -8,10 +8,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..._arrow import is_json_type
 from ...errors import ArgumentError, warn
 from ..values import is_number
 from .columns import Array, Misfit
-from .convert import Converter, is_json_type
+from .convert import Converter
 from .csv_checks import CsvChecks
 from .csv_file import CsvFile
 from .json_file import JsonFile, is_json, json_text
