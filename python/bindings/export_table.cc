@@ -1,7 +1,9 @@
 // Makes pyarrow tables through the C interface, since pyarrow's Arrow is not ours.
+#include <arrow/array/array_base.h>
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
 #include <arrow/table.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
@@ -9,6 +11,7 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "call.h"
 #include "convert.h"
@@ -58,9 +61,57 @@ nb::object PyarrowSchema(const std::shared_ptr<arrow::Schema>& schema) {
   return theirs;
 }
 
-nb::object PyarrowBatch(const arrow::RecordBatch& batch, nb::handle schema) {
-  ArrowArray array{};
-  Check(arrow::ExportRecordBatch(batch, &array));
+// Numbers, times, text and bytes in one chunk, whose buffers are just those of the C interface.
+bool IsPlain(const std::shared_ptr<arrow::ChunkedArray>& column) {
+  const arrow::Type::type id = column->type()->id();
+  return column->num_chunks() == 1 && (arrow::is_primitive(id) || arrow::is_base_binary_like(id) ||
+                                       arrow::is_fixed_size_binary(id));
+}
+
+// Arrow's exporter allocates several times for each column, which shows in a small take. pyarrow
+// releases a batch only as a whole, so here its columns own nothing.
+ArrowArray ExportPlain(const arrow::Table& table) {
+  struct Column {
+    std::shared_ptr<arrow::ArrayData> data;
+    std::array<const void*, 3> buffers{};
+    ArrowArray array{};
+  };
+  struct Batch {
+    std::vector<Column> columns;
+    std::vector<ArrowArray*> children;
+    const void* validity = nullptr;
+  };
+  auto batch = std::make_unique<Batch>();
+  batch->columns.reserve(table.num_columns());
+  batch->children.reserve(table.num_columns());
+  for (const auto& chunks : table.columns()) {
+    Column& column = batch->columns.emplace_back(Column{chunks->chunk(0)->data()});
+    const arrow::ArrayData& data = *column.data;
+    for (size_t i = 0; i < data.buffers.size(); ++i) {
+      column.buffers.at(i) = data.buffers[i] ? data.buffers[i]->data() : nullptr;
+    }
+    column.array = {.length = data.length,
+                    .null_count = data.GetNullCount(),
+                    .offset = data.offset,
+                    .n_buffers = std::ssize(data.buffers),
+                    .buffers = column.buffers.data(),
+                    .release = [](ArrowArray* array) { array->release = nullptr; }};
+    batch->children.push_back(&column.array);
+  }
+  const auto release = [](ArrowArray* array) {
+    delete static_cast<Batch*>(array->private_data);
+    array->release = nullptr;
+  };
+  return {.length = table.num_rows(),
+          .n_buffers = 1,
+          .n_children = table.num_columns(),
+          .buffers = &batch->validity,
+          .children = batch->children.data(),
+          .release = release,
+          .private_data = batch.release()};
+}
+
+nb::object PyarrowBatch(ArrowArray array, nb::handle schema) {
   const auto release = [](ArrowArray* left) {
     if (left->release) left->release(left);
   };
@@ -75,8 +126,16 @@ void ImportPyarrow() { pyarrow = new Pyarrow; }
 nb::object ExportTable(const std::shared_ptr<arrow::Table>& table) {
   const nb::object schema = PyarrowSchema(table->schema());
   nb::list batches;
-  arrow::TableBatchReader reader(*table);
-  while (const auto batch = Check(reader.Next())) batches.append(PyarrowBatch(*batch, schema));
+  if (std::ranges::all_of(table->columns(), IsPlain)) {
+    batches.append(PyarrowBatch(ExportPlain(*table), schema));
+  } else {
+    arrow::TableBatchReader reader(*table);
+    while (const auto batch = Check(reader.Next())) {
+      ArrowArray array{};
+      Check(arrow::ExportRecordBatch(*batch, &array));
+      batches.append(PyarrowBatch(array, schema));
+    }
+  }
   return pyarrow->from_batches(batches, schema);
 }
 

@@ -78,6 +78,9 @@ def test_rows_cross_whole(path):
     assert pa.table(scan).to_pylist() == wanted[1:]
     assert [row for batch in scan.to_batches() for row in batch.to_pylist()] == wanted[1:]
     assert table.take([5, 0, 5]).to_pylist() == [wanted[5], wanted[0], wanted[5]]
+    plain = ["id", "text", "price", "at"]
+    assert table.take([2, 1], columns=plain) == ROWS.select(plain).take([2, 1])
+    assert table.scan("id = 1", columns=plain).to_arrow() == ROWS.select(plain).slice(1, 1)
     assert table.scan(columns=[]).to_arrow().shape == (6, 0)
     assert table.take([]).schema.equals(table.schema, check_metadata=True)
 
@@ -186,7 +189,7 @@ def test_the_command_line_loads_and_prints(tmp_path):
     lake = f"ducklake:sqlite:{tmp_path}/lake.db"
     python("-m", "skipstone", "load", lake, "t", tmp_path / "in.jsonl")
     assert ss.Lake(lake).table("t").schema.field("any").type.extension_name == "arrow.json"
-    printed = python("-m", "skipstone", "scan", lake, "--table", "t", "--format", "jsonl").stdout
+    printed = python("-m", "skipstone", "scan", lake, "t", "--format", "jsonl").stdout
     assert [(row["id"], row["key"]) for row in map(json.loads, printed.splitlines())] == [
         (1, key),
         (2, key),
