@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -14,6 +15,9 @@ namespace skipstone::graph {
 namespace {
 
 TEST(RowIdSet, RanksAsASortedSetDoes) {
+  constexpr int64_t kFragment = 1LL << 32;
+  std::vector<int64_t> run(200);
+  std::iota(run.begin(), run.end(), kFragment + 5);
   const std::vector<std::vector<int64_t>> cases[] = {
       {},
       {{5, 6, 7}, {}, {2, 3, 4}},
@@ -23,6 +27,8 @@ TEST(RowIdSet, RanksAsASortedSetDoes) {
       {{0, 63, 64, 200, 64}},
       {{7, 1LL << 50, -9, 7}},
       {{INT64_MAX, INT64_MIN}},
+      {{-2, -1, 0, 1}, {9}},
+      {run, {3, 4}, {(4 * kFragment) + 70, 8, 4 * kFragment}},
   };
   for (const auto& pieces : cases) {
     std::set<int64_t> model;
@@ -30,7 +36,11 @@ TEST(RowIdSet, RanksAsASortedSetDoes) {
     const scan::RowIdSet set(std::vector<std::span<const int64_t>>(pieces.begin(), pieces.end()));
     EXPECT_EQ(set.Members(), std::vector(model.begin(), model.end()));
     std::vector<int64_t> probes = {INT64_MIN, INT64_MAX, 1LL << 50};
-    for (int64_t id = -10; id < 300; ++id) probes.push_back(id);
+    for (int64_t id = -10; id < 300; ++id) {
+      for (int64_t fragment = 0; fragment < 6; ++fragment) {
+        probes.push_back((fragment * kFragment) + id);
+      }
+    }
     std::vector<uint8_t> found(probes.size());
     set.Test(probes, found);
     for (size_t i = 0; i < probes.size(); ++i) {
