@@ -204,7 +204,9 @@ Status KeepMatches(const BoundFilter& filter, Columns columns, std::span<uint8_t
   if (rows.empty()) return {};
   std::vector<uint8_t> passed(rows.size());
   for (const Conjunct& conjunct : filter.conjuncts) {
-    ARROW_RETURN_NOT_OK(RunNode(*conjunct.node, columns, rows, kOneIfTrue, passed));
+    ARROW_RETURN_NOT_OK(conjunct.can_fail
+                            ? RunNode(*conjunct.node, columns, rows, kOneIfTrue, passed)
+                            : Evaluate(conjunct, columns, passed));
     MergeCodes(passed.data(), false, rows);
   }
   return {};

@@ -3,9 +3,11 @@
 #include <arrow/array/data.h>
 #include <arrow/buffer.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <functional>
 #include <string>
 
@@ -52,6 +54,35 @@ std::variant<KeyLookup<types::Int128>, KeyLookup<std::string_view>> MakeKeys(
   if (const auto* steps = std::get_if<IntegerSteps>(&test.steps))
     return KeyLookup<types::Int128>(*steps);
   return KeyLookup<std::string_view>(std::get<ByteSteps>(test.steps));
+}
+
+// Gives `code` to the strings that equal `text`. Their length and first bytes rule out nearly all
+// others, without a branch to mispredict.
+void MarkText(const arrow::ArrayData& strings, std::string_view text, uint8_t code,
+              std::span<uint8_t> out) {
+  const auto* const starts = strings.GetValues<int32_t>(1);
+  const auto* const bytes = strings.GetValues<char>(2, 0);
+  const auto at = [=](size_t row) {
+    return std::string_view(bytes + starts[row], starts[row + 1] - starts[row]);
+  };
+  uint64_t head = 0;
+  uint64_t mask = 0;
+  const size_t in_head = text.copy(reinterpret_cast<char*>(&head), sizeof head);
+  std::memset(&mask, 0xFF, in_head);
+  uint8_t* __restrict const codes = out.data();
+  size_t rows = out.size();
+  // A whole word cannot be read from the start of the last few.
+  for (; rows > 0 && starts[out.size()] - starts[rows - 1] < int{sizeof head}; --rows) {
+    if (at(rows - 1) == text) codes[rows - 1] = code;
+  }
+  const bool is_longer = text.size() > in_head;
+  for (size_t row = 0; row < rows; ++row) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes + starts[row], sizeof word);
+    bool is_same = (((word & mask) ^ head) | (at(row).size() ^ text.size())) == 0;
+    if (is_longer && is_same) is_same = at(row) == text;
+    codes[row] ^= (codes[row] ^ code) & -static_cast<int>(is_same);
+  }
 }
 
 }  // namespace
@@ -145,9 +176,25 @@ bool StepLookup::RunRanges(const arrow::ArrayData& array, const OutcomeCodes& co
   return true;
 }
 
+bool StepLookup::RunTexts(const arrow::ArrayData& array, const OutcomeCodes& codes,
+                          std::span<uint8_t> out) const {
+  const auto* const texts = std::get_if<KeyLookup<std::string_view>>(&keys_);
+  if (texts == nullptr || !texts->has_only_few_points() ||
+      !arrow::is_binary_like(array.type->id())) {
+    return false;
+  }
+  std::ranges::fill(out, codes[texts->first_outcome()]);
+  for (const std::string_view text : texts->points()) {
+    MarkText(array, text, codes[texts->At(text)], out);
+  }
+  if (array.MayHaveNulls())
+    MarkBits(array.buffers[0]->data(), array.offset, false, codes[on_null_], out);
+  return true;
+}
+
 void StepLookup::Run(const arrow::ArrayData& array, const OutcomeCodes& codes,
                      std::span<uint8_t> out) const {
-  if (RunRanges(array, codes, out)) return;
+  if (RunRanges(array, codes, out) || RunTexts(array, codes, out)) return;
   const types::CellReader reader(array);
   const auto each_row = [&](const auto& outcome_of) {
     for (int64_t row = 0; row < std::ssize(out); ++row) {

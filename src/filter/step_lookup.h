@@ -22,6 +22,10 @@ class KeyLookup {
   explicit KeyLookup(const Steps<Key>& steps);
 
   [[gnu::always_inline]] inline Outcome At(View key) const;
+  // Whether all keys but a few lone ones have one outcome.
+  bool has_only_few_points() const { return cuts_.empty() && slots_.empty(); }
+  Outcome first_outcome() const { return outcomes_[0]; }
+  std::span<const View> points() const { return points_; }
 
  private:
   void HashPoints();
@@ -53,6 +57,8 @@ class StepLookup {
   void FindRanges(const IntegerSteps& steps);
   bool RunRanges(const arrow::ArrayData& array, const OutcomeCodes& codes,
                  std::span<uint8_t> out) const;
+  bool RunTexts(const arrow::ArrayData& array, const OutcomeCodes& codes,
+                std::span<uint8_t> out) const;
 
   types::ValueType type_;
   Outcome on_null_;
