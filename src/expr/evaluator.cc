@@ -89,7 +89,7 @@ Result<Vector> EvaluateCall(const BoundExpr& call, const Batch& batch) {
 }  // namespace
 
 Result<Batch> Batch::Narrow(const ArrayPtr& some) const {
-  Batch narrowed{columns, some->length, some, memo};
+  Batch narrowed{columns, some->length, some, memo, source};
   if (selection) {
     ARROW_ASSIGN_OR_RAISE(narrowed.selection, types::TakeValues(selection, some));
   }
@@ -103,6 +103,7 @@ Result<Vector> Evaluate(const BoundExpr& expr, const Batch& batch) {
     return Vector::Flat(std::move(none));
   }
   if (expr.is_column()) {
+    if (batch.source != nullptr) return batch.source->ReadColumn(expr.column, batch.selection);
     const Vector& column = batch.columns[expr.column];
     return batch.selection ? column.Select(batch.selection) : column;
   }

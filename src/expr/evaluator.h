@@ -24,6 +24,14 @@ struct DictionaryMemo {
   std::unordered_map<const BoundExpr*, Entry> entries;
 };
 
+// Gives columns as they are asked for, and so may compute one only for the rows that reach it.
+class ColumnSource {
+ public:
+  virtual ~ColumnSource() = default;
+  // `selection` is null for all rows, and otherwise ascends.
+  virtual Result<Vector> ReadColumn(int column, const ArrayPtr& selection) = 0;
+};
+
 struct Batch {
   // By BoundExpr::column. Those that the expression does not read may be empty vectors.
   std::span<const Vector> columns;
@@ -31,6 +39,7 @@ struct Batch {
   int64_t rows = 0;
   ArrayPtr selection;              // Optional, and as Vector::Select() takes it.
   DictionaryMemo* memo = nullptr;  // Optional.
+  ColumnSource* source = nullptr;  // Optional, and in place of `columns`.
 
   // The same, for only some of its rows. REQUIRES: `some` is a selection without nulls.
   Result<Batch> Narrow(const ArrayPtr& some) const;

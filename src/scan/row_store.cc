@@ -6,6 +6,7 @@
 #include <arrow/chunked_array.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <arrow/util/byte_size.h>
 
@@ -37,6 +38,13 @@ bool FitsOneText(const arrow::ChunkedArray& column) {
          arrow::util::TotalBufferSize(column) <= kMostBytes;
 }
 
+bool IsOneDictionary(const arrow::ChunkedArray& column) {
+  return column.type()->id() == arrow::Type::DICTIONARY && column.num_chunks() == 1 &&
+         column.length() <= INT32_MAX &&
+         static_cast<const arrow::DictionaryType&>(*column.type()).index_type()->id() ==
+             arrow::Type::INT32;
+}
+
 }  // namespace
 
 RowStore::RowStore(std::shared_ptr<arrow::Schema> schema)
@@ -49,7 +57,7 @@ Result<std::shared_ptr<const RowStore>> RowStore::Of(const arrow::Table& table) 
   auto store = std::make_shared<RowStore>(table.schema());
   arrow::ChunkedArrayVector sources = table.columns();
   for (size_t i = 0; i < sources.size(); ++i) {
-    if (!FitsOneText(*sources[i])) continue;
+    if (!FitsOneText(*sources[i]) && !IsOneDictionary(*sources[i])) continue;
     ARROW_ASSIGN_OR_RAISE(store->whole_[i], Joined(*sources[i]));
     sources[i] = std::make_shared<arrow::ChunkedArray>(arrow::MakeArray(store->whole_[i]));
   }

@@ -41,7 +41,7 @@ class RowStore {
   int64_t num_chunks() const { return std::ssize(lengths_); }
   int64_t length(int64_t chunk) const { return lengths_[chunk]; }
   const ArrayPtr& array(int column, int64_t chunk) const { return arrays_[column][chunk]; }
-  // All of a column of text, with each row at its slot. Null unless it is held as one array.
+  // All of a column of text or a dictionary, each row at its slot. Null unless it is one array.
   const ArrayPtr& whole(int column) const { return whole_[column]; }
   // One for each chunk.
   const types::CellReader* readers(int column) const { return readers_[column].data(); }

@@ -20,16 +20,17 @@ Status CheckStorable(const CypherType& type) {
 }  // namespace
 
 Result<BoundQuery> BindCypher(const GraphState& graph, std::string_view text,
-                              const CypherOptions& options, Operation& operation) {
+                              const CypherOptions& options, Testing testing, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(const Statement statement, ParseCypher(text));
-  return ScopeBinder(graph, statement, options, operation).Bind();
+  return ScopeBinder(graph, statement, options, testing, operation).Bind();
 }
 
 ScopeBinder::ScopeBinder(const GraphState& graph, const Statement& statement,
-                         const CypherOptions& options, Operation& operation)
+                         const CypherOptions& options, Testing testing, Operation& operation)
     : graph_(graph),
       statement_(statement),
       options_(options),
+      testing_(testing),
       operation_(operation),
       values_(graph, query_, operation),
       steps_left_(10'000 + (8 * std::ssize(statement.source->text))) {}
@@ -188,11 +189,9 @@ Result<Value> ScopeBinder::BindSubquery(const Subquery& subquery) {
   const Subquery* const outer = std::exchange(subquery_, &subquery);
   Ending* const grouping = std::exchange(grouping_, nullptr);
   Values outer_returned = std::exchange(returned_, {});
-  Values reached_if = std::exchange(reached_if_, {});
   ++guards_;
   ARROW_ASSIGN_OR_RAISE(Branch branch, BindBranch([&] { return BindClauses(subquery.clauses); }));
   --guards_;
-  reached_if_ = std::move(reached_if);
   const Values items = std::exchange(returned_, std::move(outer_returned));
   grouping_ = grouping;
   subquery_ = outer;
@@ -206,6 +205,13 @@ Result<Value> ScopeBinder::BindSubquery(const Subquery& subquery) {
   if (subquery.kind == SubqueryKind::kCollect) {
     if (items.size() != 1) return Refuse("COLLECT { } must return one column");
     result.type = CypherType::List(items[0].type);
+    result.operands = items;
+  }
+  const Clause& last = subquery.clauses.back();
+  if (last.kind == Clause::Kind::kReturn && last.distinct &&
+      subquery.kind != SubqueryKind::kExists) {
+    for (const Value& item : items) ARROW_RETURN_NOT_OK(ValueBuilder::CheckComparable(item.type));
+    result.is_distinct = true;
     result.operands = items;
   }
   return values_.AddDerived(std::move(result));

@@ -30,6 +30,11 @@ int64_t CountTypes(const CypherType& type) {
   return count;
 }
 
+void LetTakeZone(CypherType& type) {
+  type.takes_zone = type.scalar == types::ValueKind::kTimestamp;
+  for (CypherType& part : type.children) LetTakeZone(part);
+}
+
 std::string TextOf(const Expr& literal) { return std::string(FirstText(*literal.value()->data())); }
 
 }  // namespace
@@ -127,8 +132,7 @@ Result<Value> ScopeBinder::BindParameter(const Expr& parameter) const {
   ARROW_ASSIGN_OR_RAISE(ArrayPtr array, vector.Flatten());
   if (param.is_list) array = Expr::List(arrow::MakeArray(array)).value()->data();
   Value value = ValueBuilder::Constant(array);
-  CypherType& scalar = param.is_list ? value.type.children[0] : value.type;
-  scalar.takes_zone = scalar.scalar == types::ValueKind::kTimestamp;
+  LetTakeZone(value.type);
   return value;
 }
 
@@ -169,29 +173,14 @@ Result<Value> ScopeBinder::BindCall(const Expr& call) {
 }
 
 Result<Value> ScopeBinder::BindCase(const Expr& call) {
-  const size_t outer = reached_if_.size();
   Values args;
   ++guards_;
   for (const Expr& arg : call.args()) {
     const bool is_condition = args.size() % 2 == 0 && &arg != &call.args().back();
     ARROW_ASSIGN_OR_RAISE(args.emplace_back(), is_condition ? BindCondition(arg) : BindValue(arg));
-    if (is_condition) {
-      ARROW_ASSIGN_OR_RAISE(reached_if_.emplace_back(),
-                            ValueBuilder::Call("is_true", Values{args.back()}));
-    } else if (args.size() % 2 == 0) {
-      ARROW_ASSIGN_OR_RAISE(reached_if_.back(),
-                            ValueBuilder::Call("not", Values{reached_if_.back()}));
-    }
   }
   --guards_;
-  reached_if_.resize(outer);
   return values_.Case(std::move(args));
-}
-
-Result<Value> ScopeBinder::BindLoopList(const Expr& syntax) {
-  Result<Value> list = BindValue(syntax);
-  if (!list.ok() || reached_if_.empty()) return list;
-  return values_.If(ValueBuilder::Call("and", reached_if_), list, ValueBuilder::Null());
 }
 
 Result<Value> ScopeBinder::BindMap(const Expr& map, std::vector<std::string> keys, Values values) {
@@ -250,11 +239,9 @@ Result<Value> ScopeBinder::BindWith(const Scope& names, const Expr& syntax) {
   const Scope outer = scope_;
   for (const auto& [name, value] : names) scope_[name] = value;
   Ending* const grouping = std::exchange(grouping_, nullptr);
-  Values reached_if = std::exchange(reached_if_, {});
   ++guards_;
   Result<Value> value = BindValue(syntax);
   --guards_;
-  reached_if_ = std::move(reached_if);
   grouping_ = grouping;
   scope_ = outer;
   return value;
@@ -262,7 +249,7 @@ Result<Value> ScopeBinder::BindWith(const Scope& names, const Expr& syntax) {
 
 Result<Value> ScopeBinder::BindComprehension(const Expr& call) {
   const std::span<const Expr> args = call.args();
-  ARROW_ASSIGN_OR_RAISE(const Value list, BindLoopList(args[1]));
+  ARROW_ASSIGN_OR_RAISE(const Value list, BindValue(args[1]));
   ARROW_ASSIGN_OR_RAISE(const int item, values_.AddItem(list));
   const Scope names = {{args[0].path()[0], values_.Read(item)}};
   ARROW_ASSIGN_OR_RAISE(const Value condition, BindWith(names, args[2]));
@@ -273,7 +260,7 @@ Result<Value> ScopeBinder::BindComprehension(const Expr& call) {
 Result<Value> ScopeBinder::BindReduce(const Expr& call) {
   const std::span<const Expr> args = call.args();
   ARROW_ASSIGN_OR_RAISE(Value first, BindValue(args[1]));
-  ARROW_ASSIGN_OR_RAISE(Value list, BindLoopList(args[3]));
+  ARROW_ASSIGN_OR_RAISE(Value list, BindValue(args[3]));
   ARROW_ASSIGN_OR_RAISE(const int item, values_.AddItem(list));
   if (list.type.is_null()) return list;
   // The total is widened until it holds whatever the next one can be.

@@ -64,6 +64,7 @@ class ScopeBinder::Patterns {
     }
     Narrow();
     for (const Written& clause : clauses_) ARROW_RETURN_NOT_OK(BindClause(clause));
+    DeferFallible();
     binder_.actions_.push_back({Action::Kind::kMatch, std::move(match_)});
     return Status::OK();
   }
@@ -323,10 +324,10 @@ class ScopeBinder::Patterns {
       // It would ask for the shortest of the paths that pass, which a search cannot tell.
       if (hop != nullptr && hop->choice != PathChoice::kEvery &&
           std::ranges::binary_search(match_.conditions.back().needs, hop->trail)) {
-        return binder_.Fail(
-            syntax.position(),
-            "this condition on a shortest path is not supported; write all(r IN "
-            "relationships(p) WHERE ...), or test the path that is found after WITH");
+        return binder_.Fail(syntax.position(),
+                            "this condition on a shortest path is not supported; write all(r IN "
+                            "relationships(p) WHERE ...) or all(n IN nodes(p) WHERE ...), or test "
+                            "the path that is found after WITH");
       }
     }
     // The bound call has the operands as they were, since comparisons cast nothing.
@@ -347,6 +348,7 @@ class ScopeBinder::Patterns {
   Result<bool> BindOnEachRelationship(const Written& clause, const Expr& syntax) {
     if (!syntax.is_call("all") && !syntax.is_call("none")) return false;
     const std::span<const Expr> parts = syntax.args()[0].args();
+    const bool of_nodes = parts[1].is_call("nodes()");
     const Hop* hop = nullptr;
     for (const Element& element : clause.elements) {
       if (element.hop >= 0 && IsVariable(parts[1], element.pattern->variable)) {
@@ -354,32 +356,70 @@ class ScopeBinder::Patterns {
       }
     }
     for (const Path& path : clause.paths) {
-      if (parts[1].is_call("relationships()") && parts[1].args().size() == 1 &&
-          IsVariable(parts[1].args()[0], path.pattern->variable) &&
+      // Listing paths and then testing their nodes is quicker, but a search cannot do that.
+      if ((parts[1].is_call("relationships()") ||
+           (of_nodes && path.pattern->choice != PathChoice::kEvery)) &&
+          parts[1].args().size() == 1 && IsVariable(parts[1].args()[0], path.pattern->variable) &&
           path.pattern->relationships.size() == 1) {
         hop = &match_.hops[path.first_hop];
       }
     }
     if (hop == nullptr || !hop->count.varies) return false;
-    ARROW_ASSIGN_OR_RAISE(
-        Value test, binder_.BindWith({{parts[0].path()[0], values_.Read(hop->edge)}}, parts[3]));
-    if (query_.Needs(test) != std::vector{hop->edge} || !test.type.is_boolean() ||
-        query_.IsRandom(test)) {
-      return false;
+    // The nodes of a path are its first, and the ends of its relationships.
+    Values items = {values_.Read(hop->edge)};
+    for (int end = 0; of_nodes && end < 2; ++end) {
+      ARROW_ASSIGN_OR_RAISE(items.emplace_back(), values_.EndNode(items[0], end));
     }
-    ARROW_RETURN_NOT_OK(AddCondition(syntax.is_call("all") ? test : values_.Operator("not", {test}),
-                                     GuessShare(parts[3])));
+    if (of_nodes) {
+      items[0] = values_.Read(hop->left);
+      items[0].type.named = items[1].type.named;
+    }
+    std::vector<Condition> conditions;
+    for (const Value& item : items) {
+      ARROW_ASSIGN_OR_RAISE(Value test, binder_.BindWith({{parts[0].path()[0], item}}, parts[3]));
+      std::vector<int> needs = query_.Needs(item);
+      if (!std::ranges::includes(needs, query_.Needs(test)) || !test.type.is_boolean() ||
+          query_.IsRandom(test) || (MustWait(test) && hop->choice == PathChoice::kEvery)) {
+        return false;
+      }
+      conditions.push_back({std::move(test), std::move(needs)});
+    }
+    for (const auto& [test, needs, share] : conditions) {
+      ARROW_RETURN_NOT_OK(AddCondition(
+          syntax.is_call("all") ? test : values_.Operator("not", {test}), GuessShare(parts[3])));
+      match_.conditions.back().needs = needs;  // Even if it is a constant.
+    }
     return true;
+  }
+
+  bool MustWait(const Value& value) const {
+    return binder_.testing_ == Testing::kLast && value.expr->can_fail;
+  }
+
+  // A condition is tested once all that it needs is bound.
+  void DeferFallible() {
+    for (Condition& condition : match_.conditions) {
+      const auto is_on_each = [&](const Hop& hop) {
+        return hop.count.varies && condition.needs == std::vector{hop.edge};
+      };
+      if (MustWait(condition.test) && std::ranges::none_of(match_.hops, is_on_each)) {
+        AddAll(match_.elements, condition.needs);
+      }
+    }
   }
 
   Status AddCondition(const Result<Value>& test, double share) {
     ARROW_RETURN_NOT_OK(test.status());
     match_.conditions.push_back({*test, query_.Needs(*test), share});
+    query_.tests_early = query_.tests_early || test->expr->can_fail;
     return Status::OK();
   }
 
   void AddLookup(const Value& property, const Value& key, bool is_list) {
-    if (property.variable() < 0 || key.type.is_list() != is_list || query_.IsRandom(key)) return;
+    if (property.variable() < 0 || key.type.is_list() != is_list || query_.IsRandom(key) ||
+        MustWait(key)) {
+      return;
+    }
     const Variable& read = query_.variables[property.variable()];
     if (read.kind != Variable::Kind::kProperty ||
         !AreOrdered(property.type, is_list ? key.type.item() : key.type)) {

@@ -18,10 +18,14 @@ class ScopeBinder::Projection {
   Status Bind() {
     ARROW_RETURN_NOT_OK(ListItems());
     const bool groups = std::ranges::any_of(written_, HasAggregate, &NamedItem::value);
-    const bool ends = clause_.distinct || !clause_.order.empty() || clause_.skip || clause_.limit;
+    const bool returns = clause_.kind == Clause::Kind::kReturn;
+    // A subquery drops the repeats of what it returns itself.
+    const bool distinct = clause_.distinct && !(returns && binder_.subquery_ != nullptr);
+    const bool ends = distinct || !clause_.order.empty() || clause_.skip || clause_.limit;
     if (binder_.subquery_ != nullptr && (groups || ends)) {
       return Refuse(
-          "an aggregate, DISTINCT, ORDER BY, SKIP or LIMIT inside a subquery is not supported");
+          "an aggregate, WITH DISTINCT, ORDER BY, SKIP or LIMIT inside a subquery is not "
+          "supported");
     }
     ARROW_RETURN_NOT_OK(BindPlainItems());
     ARROW_RETURN_NOT_OK(BindCounts());
@@ -29,13 +33,12 @@ class ScopeBinder::Projection {
     if (binder_.subquery_ == nullptr) binder_.projected_ = Projected{binder_.scope_};
     if (groups) {
       ARROW_RETURN_NOT_OK(Group());
-    } else if (clause_.distinct) {
+    } else if (distinct) {
       ARROW_RETURN_NOT_OK(KeepDistinct());
     } else {
       Publish(items_);
       ARROW_RETURN_NOT_OK(BindOrder());
     }
-    const bool returns = clause_.kind == Clause::Kind::kReturn;
     if (ends || (returns && binder_.subquery_ == nullptr)) Collect();
     if (!returns) ARROW_RETURN_NOT_OK(PassOn());
     if (binder_.subquery_ == nullptr) {
@@ -72,7 +75,8 @@ class ScopeBinder::Projection {
     for (const auto& [syntax, name] : written_) {
       Value& item = items_.emplace_back();
       if (HasAggregate(syntax)) continue;
-      if (syntax.is_call("subquery") && binder_.SubqueryOf(syntax).is_bare_pattern) {
+      if (syntax.is_call("subquery") && binder_.SubqueryOf(syntax).is_bare_pattern &&
+          binder_.SubqueryOf(syntax).kind == SubqueryKind::kExists) {
         return binder_.Fail(syntax.position(), "a pattern is not a value; write EXISTS { ... }");
       }
       ARROW_ASSIGN_OR_RAISE(item, binder_.BindValue(syntax));

@@ -1,6 +1,7 @@
 // From the text of a Cypher query to all that is known about it before any table is read.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
@@ -15,16 +16,20 @@
 
 namespace skipstone::graph {
 
+// When the conditions of a MATCH that can fail are tested: as soon as they can be, or only on whole
+// matches, in the order in which they are written.
+enum class Testing : uint8_t { kEarly, kLast };
+
 // Errors are ErrorKind::kQuery. REQUIRES: the operation outlives the result.
 Result<BoundQuery> BindCypher(const GraphState& graph, std::string_view text,
-                              const CypherOptions& options, Operation& operation);
+                              const CypherOptions& options, Testing testing, Operation& operation);
 
 // The state of BindCypher(), which the files of its parts share. It gives names their meaning in
 // each scope, and leaves types to the ValueBuilder.
 class ScopeBinder {
  public:
   ScopeBinder(const GraphState& graph, const Statement& statement, const CypherOptions& options,
-              Operation& operation);
+              Testing testing, Operation& operation);
   Result<BoundQuery> Bind() &&;
 
  private:
@@ -78,8 +83,6 @@ class ScopeBinder {
   Result<Value> BindParameter(const Expr& parameter) const;
   Result<Value> BindMap(const Expr& map, std::vector<std::string> keys = {}, Values values = {});
   Result<Value> BindCase(const Expr& call);
-  // The list of a comprehension, which is null in the rows that a CASE around it leaves out.
-  Result<Value> BindLoopList(const Expr& syntax);
   Result<Value> BindMapProjection(const Expr& call);
   Result<Value> BindLabelTest(const Expr& call);
   Result<Value> BindComprehension(const Expr& call);
@@ -103,6 +106,7 @@ class ScopeBinder {
   const GraphState& graph_;
   const Statement& statement_;
   const CypherOptions& options_;
+  Testing testing_;
   Operation& operation_;
   BoundQuery query_;
   ValueBuilder values_;
@@ -115,7 +119,6 @@ class ScopeBinder {
   std::optional<Projected> projected_;
   Ending* grouping_ = nullptr;  // Set where an aggregate may stand.
   std::vector<int> found_;      // The stored variables behind each name that has been looked up.
-  Values reached_if_;           // What the CASEs around this place must find for a row to reach it.
   Values returned_;
   std::vector<std::string> returned_names_;
   int depth_ = 0;       // Of the expression that is being bound, through any subqueries.

@@ -111,6 +111,7 @@ struct Variable {
   std::vector<int> needs;  // The stored variables that it comes from, ascending.
   bool is_random = false;  // Computing it twice could give two values.
   bool is_never_null = false;
+  bool can_fail = false;  // Computing it could, on some row.
 
   std::vector<Value> operands;
   std::vector<int> columns;  // For each of its owner's tables, or -1.
@@ -119,7 +120,8 @@ struct Variable {
   int item = -1;
   int total = -1;
   SubqueryKind subquery = SubqueryKind::kExists;
-  Branch branch;  // That of a comprehension has only its origin.
+  bool is_distinct = false;  // Only one of its rows that are equal in the operands counts.
+  Branch branch;             // That of a comprehension has only its origin.
 };
 
 struct Ending {
@@ -161,6 +163,9 @@ struct BoundQuery {
   std::vector<Stage> stages;  // The last has no actions, and its columns are the result.
   std::vector<std::string> names;
   std::vector<int> tables;  // Those that its patterns can match.
+  // A condition that can fail may be tested on rows that are no match, or that the conditions
+  // before it exclude.
+  bool tests_early = false;
 };
 
 // For each value that the actions compute, those of their branches included.

@@ -54,11 +54,17 @@ Result<Value> ValueBuilder::Arithmetic(std::string_view name, Values args) {
     }
     return Concatenate(std::move(args));
   }
-  if (any(&CypherType::is_duration)) return Call(name, args);
+  if (any(&CypherType::is_duration)) {
+    ARROW_ASSIGN_OR_RAISE(Value moved, Call(name, args));
+    moved.type.takes_zone =
+        std::ranges::any_of(args, [](const Value& arg) { return arg.type.takes_zone; });
+    return moved;
+  }
   const bool joins = name == "cypher_add" && any(&CypherType::is_string);
   for (Value& arg : args) {
     if (!arg.type.is_number() && !(joins && arg.type.is_string())) {
-      return Refuse("arithmetic cannot take ", arg.type.Name());
+      return Refuse("arithmetic cannot take ", arg.type.Name(),
+                    arg.type.is_temporal() ? " without a duration; see duration.between()" : "");
     }
     if (joins) {
       ARROW_ASSIGN_OR_RAISE(arg, Function("tostring", {arg}));
@@ -92,9 +98,16 @@ Result<Value> ValueBuilder::Compare(std::string_view relation, const Result<Valu
   if (!are_alike) WarnOfTypes(a.type, b.type);
   if (are_alike && a.type.is_list() && !is_equality)
     return CompareLists(relation, Once(a), Once(b));
-  if (!is_equality) return unknown();
-  if (are_alike && (a.type.is_element() || a.type.is_duration()))
+  if (are_alike && (a.type.is_element() || (a.type.is_duration() && is_equality)))
     return Call(relation, Values{a, b});
+  if (are_alike && a.type.is_duration()) {
+    operation_.Warn(
+        "durations",
+        Concat("durations have no order in Cypher, so the comparison near ",
+               QuoteExcerpt(place_.substr(0, 30), '"'),
+               " is null; compare times instead, as in b.at < a.at + duration('PT1H')"));
+  }
+  if (!is_equality) return unknown();
   Result<Value> equal = Boolean(false);
   if (!are_alike) {
     equal = UnlessNull(a, UnlessNull(b, equal));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <utility>
 
 #include "expr/evaluator.h"
@@ -85,7 +86,10 @@ int ValueBuilder::AddStored(CypherType type, std::string name) {
 Value ValueBuilder::AddDerived(Variable variable) {
   const auto inherit = [&](const Value& operand) {
     variable.is_random = variable.is_random || query_.IsRandom(operand);
+    variable.can_fail = variable.can_fail || operand.expr->can_fail;
   };
+  // Rows of its own can outgrow the budget.
+  variable.can_fail = variable.item >= 0 || variable.kind == Variable::Kind::kSubquery;
   for (const Value& operand : variable.operands) {
     inherit(operand);
     if (variable.kind != Variable::Kind::kSubquery) AddAll(query_.Needs(operand), variable.needs);
@@ -99,7 +103,11 @@ Value ValueBuilder::AddDerived(Variable variable) {
 
 Value ValueBuilder::Read(int variable) const {
   const CypherType& type = query_.variables[variable].type;
-  return {expr::MakeColumn(variable, type.arrow), type};
+  expr::BoundExprPtr column = expr::MakeColumn(variable, type.arrow);
+  if (!query_.variables[variable].can_fail) return {std::move(column), type};
+  const auto fallible = std::make_shared<expr::BoundExpr>(*column);
+  fallible->can_fail = true;
+  return {fallible, type};
 }
 
 Value ValueBuilder::Once(const Value& value) {

@@ -180,9 +180,7 @@ Result<Expr> Parser::Case() {
 
 Result<Expr> Parser::Function(size_t name_tokens) {
   const size_t position = Peek().position;
-  if (Peek().IsAnyOf({"shortestPath", "allShortestPaths"})) {
-    return Unsupported(Peek().value + "() outside MATCH");
-  }
+  if (Peek().IsAnyOf({"shortestPath", "allShortestPaths"})) return ShortestPaths();
   std::string name;
   while (name_tokens-- > 0) name += tokens_.Next().value;
   std::ranges::transform(name, name.begin(), AsciiLower);

@@ -171,6 +171,23 @@ Result<Expr> Parser::PatternPredicate() {
   return AddSubquery(std::move(subquery), position);
 }
 
+// As a value, it is the list of the paths, or the first of them.
+Result<Expr> Parser::ShortestPaths() {
+  const size_t position = Peek().position;
+  Clause match;
+  PathPattern& path = match.paths.emplace_back();
+  ARROW_RETURN_NOT_OK(Path(path));
+  const bool is_one = path.choice == PathChoice::kOneShortest;
+  path.variable = Concat("the path at ", position);
+  Clause result{.kind = Clause::Kind::kReturn,
+                .position = position,
+                .items = {{At(Expr::Column({path.variable}), position), "item"}}};
+  ARROW_ASSIGN_OR_RAISE(
+      Expr paths,
+      AddSubquery({SubqueryKind::kCollect, {std::move(match), std::move(result)}, true}, position));
+  return is_one ? Call("head()", {std::move(paths)}, position) : paths;
+}
+
 Result<Expr> Parser::PatternComprehension(size_t position) {
   Clause match;
   ARROW_RETURN_NOT_OK(Path(match.paths.emplace_back()));

@@ -113,6 +113,7 @@ Status Parser::Length(HopCount& count) {
 }
 
 Result<std::optional<int>> Parser::Bound() {
+  if (Peek().kind == Token::Kind::kParameter) return Unsupported("a parameter as a path's length");
   if (Peek().kind != Token::Kind::kNumber) return std::nullopt;
   const std::string_view digits = Peek().value;
   int bound = 0;

@@ -38,6 +38,7 @@ class Parser {
   Result<Expr> BracedSubquery(SubqueryKind kind);
   Result<Expr> PatternPredicate();
   Result<Expr> PatternComprehension(size_t position);
+  Result<Expr> ShortestPaths();
   Result<Expr> AddSubquery(Subquery subquery, size_t position);
 
   // parse_patterns.cc

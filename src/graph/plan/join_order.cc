@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -25,6 +26,7 @@ constexpr double kFindList = 4;
 constexpr double kCacheMiss = 8;
 constexpr double kMissesPerRead = 2;  // Unlike a hop, a read of properties fetches nothing ahead.
 constexpr double kSearchList = 20;
+constexpr double kHashRow = 15;
 constexpr double kTestInOrder = 3;
 constexpr double kTestInFile = 8;
 constexpr double kPickAndTest = 10;
@@ -92,11 +94,22 @@ class OrderBuilder {
       order_.samples[variable] = plan.elements[variable].sample;
   }
 
+  // Leaves the given rows, which have these variables, until a hop reaches one of their nodes.
+  void JoinLater(const std::vector<int>& variables) {
+    unjoined_ = &variables;
+    unjoined_rows_ = std::exchange(rows_, 1);
+    for (const int variable : variables) bound_[variable] = 0;
+  }
+
   // From the given nodes, if `start` is one of them.
   JoinOrder Build(int start) && {
     for (first_ = start; start >= 0; start = SmallestUnbound()) {
       if (!IsBound(start)) Start(start);
-      while (const std::optional<Move> move = BestMove(false)) Make(*move);
+      while (const std::optional<Move> move = BestMove(false)) {
+        Make(*move);
+        JoinIfReached();
+      }
+      if (unjoined_ != nullptr) return {.cost = std::numeric_limits<double>::infinity()};
     }
     // A search for the shortest paths needs both its ends.
     while (const std::optional<Move> move = BestMove(true)) Make(*move);
@@ -227,6 +240,16 @@ class OrderBuilder {
     Add(std::move(step), fan_out, move.share);
   }
 
+  void JoinIfReached() {
+    if (unjoined_ == nullptr) return;
+    const auto node = std::ranges::find_if(match_.given, [&](int i) { return IsBound(i); });
+    if (node == match_.given.end()) return;
+    order_.cost += (rows_ + unjoined_rows_) * kHashRow;
+    order_.samples[*node] = plan_.elements[*node].sample;
+    Add({.kind = Step::Kind::kJoin, .from = *node, .binds = *std::exchange(unjoined_, nullptr)},
+        unjoined_rows_ / facts_[*node].size, 1);
+  }
+
   void Follow(const Step& step) {
     std::vector<ElementId>& reached = order_.samples[step.to];
     if (const std::vector<ElementId>* candidates = plan_.elements[step.to].candidates()) {
@@ -256,7 +279,7 @@ class OrderBuilder {
   void Add(Step step, double fan_out, double share) {
     step.estimated_reached = std::min(rows_ * fan_out, kMostEstimated);
     order_.cost += step.estimated_reached * kMakeRow;
-    if (step.kind != Step::Kind::kClose) step.binds = {step.to};
+    if (step.kind != Step::Kind::kClose && step.to >= 0) step.binds = {step.to};
     if (step.hop != nullptr) {
       AddAll({step.hop->edge, step.hop->count.varies ? step.hop->trail : step.hop->edge},
              step.binds);
@@ -282,6 +305,8 @@ class OrderBuilder {
   int first_ = -1;
   int last_expanded_ = -1;
   double rows_;
+  const std::vector<int>* unjoined_ = nullptr;
+  double unjoined_rows_ = 0;
 };
 
 }  // namespace
@@ -305,7 +330,8 @@ double CountPaths(const StagePlan& plan, const Step& step, double first) {
   return total;
 }
 
-JoinOrder ChooseJoinOrder(const StagePlan& plan, const Match& match, double rows) {
+JoinOrder ChooseJoinOrder(const StagePlan& plan, const Match& match, double rows,
+                          const std::vector<int>* joinable) {
   std::vector<VariableFacts> facts(plan.elements.size());
   for (const int variable : match.elements) facts[variable] = FactsOf(plan, variable);
   for (const int variable : match.given) facts[variable].size = FactsOf(plan, variable).size;
@@ -325,13 +351,17 @@ JoinOrder ChooseJoinOrder(const StagePlan& plan, const Match& match, double rows
     }
   }
   std::optional<JoinOrder> best;
-  const auto consider = [&](int start) {
-    JoinOrder order = OrderBuilder(plan, match, facts, headings, rows).Build(start);
+  const auto consider = [&](int start, bool joins) {
+    OrderBuilder builder(plan, match, facts, headings, rows);
+    if (joins) builder.JoinLater(*joinable);
+    JoinOrder order = std::move(builder).Build(start);
     if (!best || order.cost < best->cost) best = std::move(order);
   };
-  if (!match.given.empty()) consider(match.given[0]);
+  if (!match.given.empty()) consider(match.given[0], false);
   for (const int variable : match.elements) {
-    if (plan.variable(variable).type.is_node()) consider(variable);
+    if (!plan.variable(variable).type.is_node()) continue;
+    consider(variable, false);
+    if (joinable != nullptr && !match.given.empty()) consider(variable, true);
   }
   return *std::move(best);
 }

@@ -16,8 +16,10 @@ struct JoinOrder {
 };
 
 // Tries each node as the start, goes on by the hop that keeps the rows fewest, and picks the
-// cheapest. The match is given so many rows. REQUIRES: the plan has its elements and readers.
-JoinOrder ChooseJoinOrder(const StagePlan& plan, const Match& match, double rows);
+// cheapest. The match is given so many rows. If those are `joinable`, which lists their variables,
+// it may also start without them. REQUIRES: the plan has its elements and readers.
+JoinOrder ChooseJoinOrder(const StagePlan& plan, const Match& match, double rows,
+                          const std::vector<int>* joinable);
 
 // A few, evenly spaced.
 std::vector<ElementId> SampleOf(std::span<const ElementId> ids);

@@ -37,6 +37,7 @@ void PlaceVariables(const BoundQuery& query, std::vector<Step>& steps, std::vect
       step.only_ends = repeats_are_idle && count.least <= 1 && count.most > kLongestWalked &&
                        !std::ranges::binary_search(step.made, step.hop->trail);
     }
+    if (step.kind == Step::Kind::kJoin) AddAll({step.from}, needed);
     if (step.lookup != nullptr) AddAll(step.lookup->needs, needed);
     if (step.kind == Step::Kind::kUnwind)
       AddAll(query.Needs(step.action->assignments[0].value), needed);

@@ -212,11 +212,21 @@ class StagePlanner {
 
   Status PlanMatch(const Match& match, double& rows, std::vector<Step>& steps) {
     for (const KeyLookup& lookup : match.lookups) {
-      if (lookup.key.is_constant() && std::ranges::count(match.elements, lookup.node) > 0) {
-        ARROW_RETURN_NOT_OK(FindByKey(lookup));
+      if (std::ranges::count(match.elements, lookup.node) == 0) continue;
+      const int variable = lookup.key.variable();
+      const Chunk* const rows_given = setting_.some;
+      if (lookup.key.is_constant()) {
+        ARROW_RETURN_NOT_OK(FindByKey(lookup, expr::Vector::Flat(lookup.key.expr->value)));
+      } else if (variable >= 0 && rows_given != nullptr && rows_given->size == 1 &&
+                 rows_given->HasValues(variable)) {
+        ARROW_RETURN_NOT_OK(FindByKey(lookup, rows_given->values[variable]));
       }
     }
     ARROW_ASSIGN_OR_RAISE(JoinOrder order, OrderWithCounts(match, rows));
+    if (std::ranges::count(order.steps, Step::Kind::kJoin, &Step::kind) > 0) {
+      plan_.joined = *setting_.some;
+      rows = 1;
+    }
     for (auto& [variable, sample] : order.samples)
       plan_.elements[variable].sample = std::move(sample);
     order.steps.insert(
@@ -230,10 +240,10 @@ class StagePlanner {
     return Status::OK();
   }
 
-  Status FindByKey(const KeyLookup& lookup) {
+  // `keys` has one row, whose value the key has in every row.
+  Status FindByKey(const KeyLookup& lookup, expr::Vector keys) {
     std::optional<std::vector<ElementId>>& by_key = plan_.elements[lookup.node].by_key;
     if (by_key) return Status::OK();
-    expr::Vector keys = expr::Vector::Flat(lookup.key.expr->value);
     if (lookup.key.type.is_list()) {
       const ListColumn list(keys);
       ARROW_ASSIGN_OR_RAISE(keys, list.Items());
@@ -256,8 +266,11 @@ class StagePlanner {
     const auto size = [&](int variable) {
       return plan_.SizeOf(plan_.variable(variable).type.tables);
     };
+    const bool may_join = !plan_.stage.actions.empty() && &match == &plan_.stage.actions[0].match &&
+                          setting_.some != nullptr && setting_.some->size > 1 && !plan_.is_ordered;
     for (;;) {
-      JoinOrder order = ChooseJoinOrder(plan_, match, rows);
+      JoinOrder order =
+          ChooseJoinOrder(plan_, match, rows, may_join ? &setting_.variables : nullptr);
       int next = -1;
       for (const int variable : match.elements) {
         const ElementPlan& known = plan_.elements[variable];
@@ -283,10 +296,11 @@ class StagePlanner {
           step.tested.push_back(variable);
       }
     }
-    // Those on one variable are the cheaper, and go first.
-    for (const bool on_one : {true, false}) {
+    // Those on one variable are the cheaper, and go first, unless they need the others as guards.
+    for (const bool early : {true, false}) {
       for (const Condition& condition : match.conditions) {
-        if (IsOnOneElement(match, condition) != on_one) continue;
+        const bool on_one = IsOnOneElement(match, condition);
+        if ((on_one && !condition.test.expr->can_fail) != early) continue;
         // The conditions of a path's relationships are applied to their tables, before it is
         // walked.
         if (on_one &&
@@ -337,8 +351,9 @@ class StagePlanner {
                               PlanActions(variable.branch.actions, inner_rows));
         std::vector<int> needed = {variable.branch.origin};
         for (const Value& item : variable.operands) AddAll(query_.Needs(item), needed);
-        PlaceVariables(query_, steps, std::move(needed),
-                       variable.subquery == SubqueryKind::kExists && !has_random_);
+        PlaceVariables(
+            query_, steps, std::move(needed),
+            (variable.subquery == SubqueryKind::kExists || variable.is_distinct) && !has_random_);
         ARROW_RETURN_NOT_OK(NoteRequests(plan_.subqueries[number] = std::move(steps), rows));
       }
       for (const Value& operand : variable.operands)

@@ -32,6 +32,7 @@ struct Step {
     kSeek,      // The same, with the nodes that `lookup` names for the row.
     kExpand,    // Follows `hop` from `from`, and binds `to`.
     kClose,     // The same, where `to` is bound already.
+    kJoin,      // Pairs each row with those of StagePlan::joined that have the same `from`.
     kUnwind,    // Binds `to` to each item of the list of `action`.
     kOptional,  // Runs `branch`, and keeps with nulls the rows for which it gives none.
     kPass,
@@ -111,6 +112,8 @@ struct StagePlan {
   const QuerySources& sources;
   std::vector<ElementPlan> elements;  // By variable.
   std::vector<Step> steps;
+  // The stage's rows, if its steps start from one empty row instead, and join them later.
+  std::optional<Chunk> joined;
   std::map<int, std::vector<Step>> subqueries;  // By variable.
   std::vector<int> carried;   // What later stages need, beside the columns of the ending.
   double estimated_rows = 0;  // That reach the ending.

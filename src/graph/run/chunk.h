@@ -9,6 +9,7 @@
 
 #include "expr/vector.h"
 #include "graph/values/elements.h"
+#include "ops/cells.h"
 
 namespace skipstone::graph {
 
@@ -41,6 +42,11 @@ struct Chunk {
 };
 
 using ChunkSink = std::function<Status(Chunk&)>;
+
+// For a hash table. It views the ids.
+inline ops::Cells CellsOf(std::span<const ElementId> ids) {
+  return {.words = reinterpret_cast<const int64_t*>(ids.data())};
+}
 
 std::vector<ElementId> Pick(std::span<const ElementId> ids, std::span<const uint32_t> rows);
 

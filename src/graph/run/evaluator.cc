@@ -4,15 +4,13 @@
 #include <random>
 #include <utility>
 
-#include "expr/evaluator.h"
 #include "graph/run/inner_rows.h"
 #include "graph/values/arrays.h"
 
 namespace skipstone::graph {
 
 Result<expr::Vector> ChunkEvaluator::Evaluate(const Value& value) {
-  ARROW_RETURN_NOT_OK(Supply(*value.expr));
-  return expr::Evaluate(*value.expr, {chunk_.values, chunk_.size});
+  return expr::Evaluate(*value.expr, AsBatch());
 }
 
 Result<expr::Vector> ChunkEvaluator::Read(int variable) {
@@ -27,9 +25,26 @@ Status ChunkEvaluator::Assign(const Assignment& assignment) {
   return Status::OK();
 }
 
-Status ChunkEvaluator::Supply(const expr::BoundExpr& expr) {
-  for (const expr::BoundExprPtr& arg : expr.args) ARROW_RETURN_NOT_OK(Supply(*arg));
-  return expr.is_column() ? Read(expr.column).status() : Status::OK();
+// What can fail is computed only for the rows that an AND, OR, CASE or coalesce() lets through.
+Result<expr::Vector> ChunkEvaluator::ReadColumn(int variable, const ArrayPtr& selection) {
+  if (!selection || chunk_.Has(variable) || !plan_.variable(variable).can_fail) {
+    ARROW_ASSIGN_OR_RAISE(expr::Vector all, Read(variable));
+    return selection ? all.Select(selection) : all;
+  }
+  const std::span rows(selection->GetValues<uint32_t>(1), selection->length);
+  auto& [positions, values] = partial_[variable];
+  if (positions.empty() ||
+      std::ranges::any_of(rows, [&known = positions](uint32_t row) { return known[row] < 0; })) {
+    ARROW_RETURN_NOT_OK(plan_.operation().Poll());
+    ARROW_ASSIGN_OR_RAISE(Chunk some, chunk_.Select(rows));
+    ARROW_ASSIGN_OR_RAISE(values, ChunkEvaluator(some, plan_).Read(variable));
+    positions.assign(chunk_.size, -1);
+    for (int32_t i = 0; i < std::ssize(rows); ++i) positions[rows[i]] = i;
+    return values;
+  }
+  std::vector<int32_t> picked(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) picked[i] = positions[rows[i]];
+  return PickOrNull(values, std::move(picked));
 }
 
 Status ChunkEvaluator::Derive(int number) {
@@ -82,6 +97,7 @@ Result<expr::Vector> ChunkEvaluator::Property(const Variable& property) {
 Status ChunkEvaluator::Keep(std::span<const uint32_t> rows) {
   if (std::ssize(rows) == chunk_.size) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(chunk_, chunk_.Select(rows));
+  partial_.clear();
   std::erase_if(fetched_, [](const auto& entry) {
     const std::vector<VariableReader::Part>& parts = entry.second;
     return parts.size() != 1 || !parts[0].rows.empty() || !parts[0].stored.store;
@@ -95,9 +111,8 @@ Status ChunkEvaluator::Keep(std::span<const uint32_t> rows) {
 
 Status ChunkEvaluator::KeepWhere(const Value& condition) {
   if (chunk_.size == 0) return Status::OK();
-  ARROW_RETURN_NOT_OK(Supply(*condition.expr));
   std::vector<uint32_t> rows;
-  ARROW_RETURN_NOT_OK(expr::FindTrueRows(*condition.expr, {chunk_.values, chunk_.size}, rows));
+  ARROW_RETURN_NOT_OK(expr::FindTrueRows(*condition.expr, AsBatch(), rows));
   return Keep(rows);
 }
 

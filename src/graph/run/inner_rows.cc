@@ -11,6 +11,7 @@
 #include "graph/run/evaluator.h"
 #include "graph/run/pipeline.h"
 #include "ops/allowance.h"
+#include "ops/key_table.h"
 
 namespace skipstone::graph {
 namespace {
@@ -61,6 +62,16 @@ class ListsByRow {
   std::vector<ElementId> rows_;
   ops::Allowance allowance_;
 };
+
+Status KeepUnseen(const StagePlan& plan, const Variable& subquery, ops::KeyTable& seen,
+                  Chunk& chunk) {
+  ChunkEvaluator evaluator(chunk, plan);
+  std::vector<expr::Vector> keys = {VectorOfIds(chunk.ids[subquery.branch.origin])};
+  for (const Value& item : subquery.operands) {
+    ARROW_ASSIGN_OR_RAISE(keys.emplace_back(), evaluator.Evaluate(item));
+  }
+  return evaluator.Keep(seen.InsertNew(keys));
+}
 
 }  // namespace
 
@@ -166,7 +177,14 @@ Result<expr::Vector> RunSubquery(const StagePlan& plan, int number, const Chunk&
       variable.subquery == SubqueryKind::kCollect ? variable.type.item().arrow : nullptr,
       plan.operation());
   const bool exists = variable.subquery == SubqueryKind::kExists;
+  ops::KeyTable seen;
+  ops::Allowance allowance(plan.operation().runtime().budget, "the rows of this subquery");
   const ChunkSink add = [&](Chunk& chunk) -> Status {
+    if (variable.is_distinct) {
+      ARROW_RETURN_NOT_OK(allowance.Hold(seen.memory_bytes(chunk.size)));
+      ARROW_RETURN_NOT_OK(KeepUnseen(plan, variable, seen, chunk));
+      if (chunk.size == 0) return Status::OK();
+    }
     for (const ElementId row : chunk.ids[origin]) unmatched -= counts[row]++ == 0;
     if (exists && unmatched == 0) return Stopped();
     if (variable.subquery != SubqueryKind::kCollect) return Status::OK();

@@ -21,6 +21,7 @@ class PathRules {
   bool MayEndAt(ElementId node) const {
     return std::ranges::binary_search(step_->to_tables(), TableOf(node));
   }
+  bool is_two_way() const { return step_->hop->direction == Direction::kEither; }
   // For Producer::Reach().
   double CountFrom(const Chunk& in) const;
 

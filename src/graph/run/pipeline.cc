@@ -24,6 +24,8 @@ Result<ProducerPtr> MakeProducer(StagePlan& plan, const Step& step) {
       return MakeStart(plan, step);
     case Step::Kind::kSeek:
       return MakeSeek(step);
+    case Step::Kind::kJoin:
+      return MakeJoin(plan, step);
     case Step::Kind::kUnwind:
       return MakeUnwind(step);
     case Step::Kind::kOptional:
@@ -71,7 +73,7 @@ Status FinishStep(const StagePlan& plan, const Step& step, Chunk& chunk) {
 Status DropRepeats(Chunk& chunk) {
   std::vector<ops::Cells> columns;
   for (const std::vector<ElementId>& ids : chunk.ids) {
-    if (!ids.empty()) columns.push_back({.words = reinterpret_cast<const int64_t*>(ids.data())});
+    if (!ids.empty()) columns.push_back(CellsOf(ids));
   }
   if (columns.empty() || !chunk.values.empty()) return Status::OK();
   return chunk.Select(ops::KeyTable().InsertNew(columns, chunk.size)).Value(&chunk);
@@ -120,7 +122,7 @@ Status Pipeline::Run(const StageRows& input, std::optional<Chunk> whole, const S
   if (input.size() == 0) return Status::OK();
   ARROW_RETURN_NOT_OK(PrepareSubqueries(plan_));
   if (!whole) return StreamAll(input, sink);
-  Chunk rows = *std::move(whole);
+  Chunk rows = plan_.joined ? plan_.NewChunk(1) : *std::move(whole);
   for (size_t i = 0; i < plan_.steps.size() && rows.size > 0; ++i) {
     Step& step = plan_.steps[i];
     ARROW_RETURN_NOT_OK(PrepareSteps(plan_, {&step, 1}));

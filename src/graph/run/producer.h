@@ -43,6 +43,7 @@ ProducerPtr MakeSeek(const Step& step);
 ProducerPtr MakeHop(const Step& step);
 Result<ProducerPtr> MakeWalk(StagePlan& plan, const Step& step);
 Result<ProducerPtr> MakeSearch(StagePlan& plan, const Step& step);
+ProducerPtr MakeJoin(const StagePlan& plan, const Step& step);
 ProducerPtr MakeUnwind(const Step& step);
 ProducerPtr MakeOptional(const Step& step);
 ProducerPtr MakePass();
@@ -61,6 +62,7 @@ class RowMaker {
   // A path from the step's `from`: a node, and then a relationship and a node for each hop.
   Status AddPath(int64_t parent, std::span<const ElementId> path);
   Status Flush();
+  bool has_trails() const { return has_trails_; }
 
   const int64_t capacity;
   int64_t size = 0;

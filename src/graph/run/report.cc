@@ -30,6 +30,7 @@ std::string LabelsOfVariable(const StagePlan& plan, int variable) {
 std::string DescribeStep(const StagePlan& plan, const Step& step) {
   if (step.kind == Step::Kind::kPass) return step.conditions.empty() ? "compute" : "filter";
   if (step.kind == Step::Kind::kUnwind) return "unwind " + NameOfVariable(plan, step.to);
+  if (step.kind == Step::Kind::kJoin) return "join on " + NameOfVariable(plan, step.from);
   if (step.kind == Step::Kind::kOptional) {
     std::string text;
     for (const Step& inner : step.branch)

@@ -133,15 +133,26 @@ class QueryRun {
   GraphProfile profile_;
 };
 
+// Testing early is much the quicker, and differs only in that it can fail more often.
+Result<GraphProfile> BindAndRun(Purpose purpose, const GraphState& graph, std::string_view text,
+                                const CypherOptions& options, Testing testing,
+                                Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(const BoundQuery query,
+                        BindCypher(graph, text, options, testing, operation));
+  QuerySources sources{graph.tables(), {}, options.lookup, operation};
+  ARROW_ASSIGN_OR_RAISE(sources.loaded, graph.Load(query.tables, operation));
+  Result<GraphProfile> profile = QueryRun(query, sources, purpose).Run();
+  if (profile.ok() || testing == Testing::kLast || !query.tests_early) return profile;
+  const ErrorKind kind = KindOf(profile.status());
+  if (kind != ErrorKind::kFilter && kind != ErrorKind::kQuery) return profile;
+  return BindAndRun(purpose, graph, text, options, Testing::kLast, operation);
+}
+
 Result<GraphProfile> RunFor(Purpose purpose, const GraphState& graph, std::string_view text,
                             const CypherOptions& options) {
   Operation operation(graph.context());
-  Result<GraphProfile> profile = CatchExceptions([&]() -> Result<GraphProfile> {
-    ARROW_ASSIGN_OR_RAISE(const BoundQuery query, BindCypher(graph, text, options, operation));
-    QuerySources sources{graph.tables(), {}, options.lookup, operation};
-    ARROW_ASSIGN_OR_RAISE(sources.loaded, graph.Load(query.tables, operation));
-    return QueryRun(query, sources, purpose).Run();
-  });
+  Result<GraphProfile> profile = CatchExceptions(
+      [&] { return BindAndRun(purpose, graph, text, options, Testing::kEarly, operation); });
   if (profile.ok()) profile->stats = operation.stats();
   // That is how the shared functions fail.
   if (profile.ok() || KindOf(profile.status()) != ErrorKind::kFilter) return profile;

@@ -15,35 +15,37 @@
 namespace skipstone::graph {
 namespace {
 
-// The nodes within some distance of one, numbered from 0 in the order in which they were reached.
+// The nodes within some distance of the roots, numbered from 0 in the order in which they were
+// reached.
 class SearchTree {
  public:
   using PathVisitor = std::function<Status(const std::vector<ElementId>&)>;
 
   // It keeps every last hop of a shortest path to each node if `keeps_all`, and otherwise one.
-  SearchTree(const PathRules& rules, ElementId root, bool backward, bool keeps_all,
-             const Flow& flow)
+  SearchTree(const PathRules& rules, std::span<const ElementId> roots, bool backward,
+             bool keeps_all, const Flow& flow)
       : rules_(rules),
         backward_(backward),
         keeps_all_(keeps_all),
         flow_(flow),
-        nodes_{{root}},
         allowance_(flow.plan.operation().runtime().budget, "the search of this query") {
-    const ops::Cells cells = CellsOf({&root, 1});
-    numbers_.InsertNew({&cells, 1}, 1);
+    const ops::Cells cells = CellsOf(roots);
+    for (const uint32_t row : numbers_.InsertNew({&cells, 1}, std::ssize(roots))) {
+      nodes_.push_back({.id = roots[row], .root = static_cast<int>(size()), .branch = size()});
+    }
+    way_back_.assign(size(), HopCount::kUnbounded);
   }
 
+  int64_t num_roots() const { return std::ssize(way_back_); }
   int64_t size() const { return std::ssize(nodes_); }
   ElementId id(int64_t number) const { return nodes_[number].id; }
   int radius() const { return radius_; }
   // The nodes at that distance are those from this one on.
   int64_t rim() const { return rim_; }
   int64_t rim_size() const { return size() - rim_; }
-  // The length of the shortest path from the root to itself, with no relationship twice. It is
-  // right if it is at most the radius.
-  int shortest_cycle(bool directed) const {
-    return directed ? cycle_ : std::min(cycle_, two_way_cycle_);
-  }
+  // The length of the shortest path to this root from any, with a hop and with no relationship
+  // twice. It is right if it is at most the radius.
+  int way_back(int64_t root) const { return way_back_[root]; }
 
   // The number of each, or ops::KeyTable::kAbsent.
   std::vector<uint64_t> Find(std::span<const ElementId> ids) const {
@@ -58,7 +60,7 @@ class SearchTree {
     const int64_t begin = std::exchange(rim_, size());
     ++radius_;
     for (int64_t from = begin; from < rim_; ++from) {
-      const ElementId back = from == 0 ? kNoElement : links_[nodes_[from].link].edge;
+      const ElementId back = from < num_roots() ? kNoElement : links_[nodes_[from].link].edge;
       rules_.ForEachHop(id(from), backward_, [&](ElementId edge, ElementId node) {
         if (edge == back || used.Has(row, edge)) return;
         hops_.push_back({from, edge});
@@ -91,8 +93,9 @@ class SearchTree {
   struct Reached {
     ElementId id;
     int distance = 0;
+    int root = 0;
     int64_t link = -1;
-    int64_t branch = 0;  // The node after the root on a path to it.
+    int64_t branch = 0;  // The node after the root on a path to it, or the root itself.
   };
   struct Link {
     int64_t from;
@@ -100,26 +103,27 @@ class SearchTree {
     int64_t other = -1;  // Another to the same node.
   };
 
-  static ops::Cells CellsOf(std::span<const ElementId> ids) {
-    return {.words = reinterpret_cast<const int64_t*>(ids.data())};
-  }
-
   Status AddHops() {
     std::vector<uint64_t> numbers(hops_.size());
     const ops::Cells cells = CellsOf(targets_);
     if (!numbers.empty()) numbers_.Insert({&cells, 1}, numbers);
     for (size_t i = 0; i < hops_.size(); ++i) {
       const auto number = static_cast<int64_t>(numbers[i]);
-      const int64_t branch = nodes_[hops_[i].from].branch;
+      const Reached from = nodes_[hops_[i].from];
       if (number == size()) {
-        nodes_.push_back({targets_[i], radius_, std::ssize(links_), branch == 0 ? number : branch});
+        nodes_.push_back({targets_[i], radius_, from.root, std::ssize(links_),
+                          from.distance == 0 ? number : from.branch});
         links_.push_back(hops_[i]);
         continue;
       }
       Reached& known = nodes_[number];
-      if (number == 0) cycle_ = std::min(cycle_, radius_);
-      if (known.branch != branch)
-        two_way_cycle_ = std::min(two_way_cycle_, radius_ + known.distance);
+      // Where two branches meet, a path without directions goes out by one and in by the other.
+      const bool meets = rules_.is_two_way() && known.branch != from.branch;
+      const auto shorten = [&](int root) {
+        way_back_[root] = std::min(way_back_[root], radius_ + known.distance);
+      };
+      if (meets) shorten(from.root);
+      if (meets || known.distance == 0) shorten(known.root);
       if (keeps_all_ && known.distance == radius_) {
         links_.push_back(
             {hops_[i].from, hops_[i].edge, std::exchange(known.link, std::ssize(links_))});
@@ -143,14 +147,19 @@ class SearchTree {
   std::vector<ElementId> targets_;
   int64_t rim_ = 0;
   int radius_ = 0;
-  int cycle_ = HopCount::kUnbounded;
-  int two_way_cycle_ = HopCount::kUnbounded;
+  std::vector<int> way_back_;  // By root.
   ops::Allowance allowance_;
 };
 
 class SearchProducer final : public Producer {
  public:
-  SearchProducer(const Step& step, PathRules rules) : step_(step), rules_(std::move(rules)) {}
+  SearchProducer(const StagePlan& plan, const Step& step, PathRules rules)
+      : step_(step),
+        rules_(std::move(rules)),
+        merges_rows_(step.only_ends && step.kind == Step::Kind::kExpand && step.used.empty() &&
+                     std::ranges::includes(step.binds, step.made) && !plan.is_ordered) {}
+
+  int64_t Units(const Chunk& in) const override { return merges_rows_ ? 1 : in.size; }
 
   double Reach(const Chunk& in) const override {
     // A search costs as much as making many rows, so many searches are worth sharing among threads.
@@ -163,6 +172,13 @@ class SearchProducer final : public Producer {
     RowMaker out(step_, in, flow, sink);
     const UsedEdges used(step_, in);
     std::optional<SearchTree> tree;
+    if (merges_rows_) {
+      std::vector<ElementId> starts = in.ids[step_.from];
+      std::erase_if(starts, [&](ElementId node) { return !rules_.MayStartAt(node); });
+      if (starts.empty()) return Status::OK();
+      ARROW_RETURN_NOT_OK(AddEnds(tree.emplace(rules_, starts, false, false, flow), used, 0, out));
+      return out.Flush();
+    }
     for (int64_t row = begin; row < end; ++row) {
       const ElementId start = in.ids[step_.from][row];
       const ElementId target = step_.kind == Step::Kind::kClose ? in.ids[step_.to][row] : start;
@@ -172,7 +188,7 @@ class SearchProducer final : public Producer {
       }
       // Rows in a run often start at one node, and then share its search.
       if (!tree || tree->id(0) != start || !used.empty())
-        tree.emplace(rules_, start, false, keeps_all(), flow);
+        tree.emplace(rules_, std::span(&start, 1), false, keeps_all(), flow);
       ARROW_RETURN_NOT_OK(target == start ? AddEnds(*tree, used, row, out)
                                           : AddShortest(*tree, target, used, row, flow, out));
     }
@@ -186,21 +202,23 @@ class SearchProducer final : public Producer {
   Status AddEnds(SearchTree& tree, const UsedEdges& used, int64_t row, RowMaker& out) const {
     const HopCount count = step_.hop->count;
     const bool closes = step_.kind == Step::Kind::kClose;
-    const auto comes_back = [&] {
-      const int cycle = tree.shortest_cycle(step_.hop->direction != Direction::kEither);
-      return count.least == 0 || (cycle <= count.most && cycle != HopCount::kUnbounded);
+    const auto comes_back = [&](int64_t root) {
+      const int length = tree.way_back(root);
+      return count.least == 0 || (length <= count.most && length != HopCount::kUnbounded);
     };
     // A shortest path does not go round.
     while (step_.hop->choice == PathChoice::kEvery && tree.rim_size() > 0 &&
-           tree.radius() < count.most && !(closes && comes_back())) {
+           tree.radius() < count.most && !(closes && comes_back(0))) {
       ARROW_RETURN_NOT_OK(tree.Grow(used, row));
     }
-    const ElementId start = tree.id(0);
-    if (rules_.MayEndAt(start) &&
-        (step_.hop->choice == PathChoice::kEvery ? comes_back() : count.least == 0)) {
-      ARROW_RETURN_NOT_OK(out.AddPath(row, {&start, 1}));
+    for (int64_t root = 0; root < tree.num_roots(); ++root) {
+      const ElementId start = tree.id(root);
+      if (rules_.MayEndAt(start) &&
+          (step_.hop->choice == PathChoice::kEvery ? comes_back(root) : count.least == 0)) {
+        ARROW_RETURN_NOT_OK(out.AddPath(row, {&start, 1}));
+      }
     }
-    for (int64_t i = 1; i < tree.size() && !closes; ++i) {
+    for (int64_t i = tree.num_roots(); i < tree.size() && !closes; ++i) {
       if (rules_.MayEndAt(tree.id(i))) ARROW_RETURN_NOT_OK(out.Add(row, tree.id(i)));
     }
     return Status::OK();
@@ -209,7 +227,7 @@ class SearchProducer final : public Producer {
   // The tree with the smaller rim grows, until that rim touches the other tree.
   Status AddShortest(SearchTree& ahead, ElementId target, const UsedEdges& used, int64_t row,
                      const Flow& flow, RowMaker& out) const {
-    SearchTree behind(rules_, target, true, keeps_all(), flow);
+    SearchTree behind(rules_, {&target, 1}, true, keeps_all(), flow);
     std::vector<std::array<int64_t, 2>> meetings;  // A node's numbers in the two trees.
     for (SearchTree* grown = &behind;;) {
       std::vector<ElementId> rim;
@@ -244,13 +262,15 @@ class SearchProducer final : public Producer {
 
   const Step& step_;
   PathRules rules_;
+  // Nothing needs to know which row an end was reached from, so one search serves them all.
+  bool merges_rows_;
 };
 
 }  // namespace
 
 Result<ProducerPtr> MakeSearch(StagePlan& plan, const Step& step) {
   ARROW_ASSIGN_OR_RAISE(PathRules rules, PathRules::Make(plan, step));
-  return std::make_shared<SearchProducer>(step, std::move(rules));
+  return std::make_shared<SearchProducer>(plan, step, std::move(rules));
 }
 
 }  // namespace skipstone::graph

@@ -68,6 +68,10 @@ class WalkProducer final : public Producer {
     ops::Allowance allowance(flow.plan.operation().runtime().budget, "the paths of this query");
     Trail trail;
     std::vector<Turning> turnings;
+    // Most hops are the last of their path, and need not be put on the trail.
+    const bool wants_only_ends =
+        step_.kind != Step::Kind::kClose && !out.has_trails() && count.least <= count.most;
+    std::vector<ElementId> ends;
     int64_t visits = 0;
     for (int64_t row = begin; row < end; ++row) {
       if (!rules_.MayStartAt(in.ids[step_.from][row])) continue;
@@ -77,7 +81,15 @@ class WalkProducer final : public Producer {
             (step_.kind != Step::Kind::kClose || node == in.ids[step_.to][row])) {
           ARROW_RETURN_NOT_OK(out.AddPath(row, trail.ids()));
         }
-        if (trail.length() < count.most) {
+        if (trail.length() + 1 == count.most && wants_only_ends) {
+          ends.clear();
+          rules_.ForEachHop(node, false, [&](ElementId edge, ElementId next) {
+            ++visits;
+            if (!trail.Has(edge) && !used.Has(row, edge) && rules_.MayEndAt(next))
+              ends.push_back(next);
+          });
+          for (const ElementId next : ends) ARROW_RETURN_NOT_OK(out.Add(row, next));
+        } else if (trail.length() < count.most) {
           rules_.ForEachHop(node, false, [&](ElementId edge, ElementId next) {
             ++visits;
             if (!trail.Has(edge) && !used.Has(row, edge))

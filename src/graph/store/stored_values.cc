@@ -1,13 +1,17 @@
 #include "graph/store/stored_values.h"
 
+#include <arrow/chunked_array.h>
+#include <arrow/table.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "graph/values/arrays.h"
+#include "ops/key_table.h"
 #include "types/array_writer.h"
 
 namespace skipstone::graph {
@@ -68,7 +72,44 @@ Result<ArrayPtr> StoredDoubles(const scan::RowStore& store, int column,
   return out.Finish();
 }
 
+// Null unless the column has few distinct values. Null counts as one of them.
+Result<ArrayPtr> AsDictionary(const arrow::ChunkedArray& column, Operation& operation) {
+  constexpr int64_t kBlock = 8192;
+  constexpr int64_t kRowsPerEntry = 16;
+  const int64_t most_entries = std::min(kBlock / 4, column.length() / kRowsPerEntry);
+  if (most_entries == 0) return nullptr;
+  ops::KeyTable entries;
+  std::vector<int32_t> indices;
+  for (const auto& chunk : column.chunks()) {
+    for (int64_t begin = 0; begin < chunk->length(); begin += kBlock) {
+      ARROW_RETURN_NOT_OK(operation.Poll());
+      const auto numbers =
+          entries.Insert({{expr::Vector::Flat(chunk->data()->Slice(begin, kBlock))}});
+      if (entries.size() > most_entries) return nullptr;
+      indices.reserve(column.length());
+      indices.insert(indices.end(), numbers.begin(), numbers.end());
+    }
+  }
+  ArrayPtr encoded = ArrayOf(arrow::dictionary(arrow::int32(), column.type()), std::move(indices));
+  ARROW_ASSIGN_OR_RAISE(encoded->dictionary,
+                        ops::ToArray(entries.column(0), entries.size(), column.type()));
+  return encoded;
+}
+
 }  // namespace
+
+Result<std::shared_ptr<arrow::Table>> WithDictionaries(std::shared_ptr<arrow::Table> rows,
+                                                       Operation& operation) {
+  for (int i = 0; i < rows->num_columns(); ++i) {
+    if (!arrow::is_binary_like(rows->field(i)->type()->id())) continue;
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr encoded, AsDictionary(*rows->column(i), operation));
+    if (!encoded) continue;
+    const auto column = std::make_shared<arrow::ChunkedArray>(arrow::MakeArray(encoded));
+    ARROW_ASSIGN_OR_RAISE(rows,
+                          rows->SetColumn(i, rows->field(i)->WithType(encoded->type), column));
+  }
+  return rows;
+}
 
 Result<ArrayPtr> StoredValues(const scan::RowStore& store, int column,
                               std::span<const scan::Slot> slots) {
@@ -96,8 +137,8 @@ Result<expr::Vector> StoredVector(const scan::RowStore& store, int column,
     texts = store.array(column, 0);
   }
   if (!texts) return StoredValues(store, column, slots).Map(expr::Vector::Flat);
-  return expr::Vector::Selected(
-      std::move(texts), ArrayOf(arrow::int32(), std::vector<int32_t>(slots.begin(), slots.end())));
+  ARROW_ASSIGN_OR_RAISE(const expr::Vector all, expr::Vector::Of(std::move(texts)));
+  return all.Select(ArrayOf(arrow::int32(), std::vector<int32_t>(slots.begin(), slots.end())));
 }
 
 Result<ArrayPtr> StoredNulls(const scan::RowStore& store, int column,

@@ -136,6 +136,7 @@ std::string CypherType::Name() const {
   if (is_opaque()) return "a value of type " + PrintableLine(arrow->ToString());
   if (is_number()) return is_integer() ? "an integer" : is_floating() ? "a float" : "a decimal";
   if (is_time_with_offset()) return "a time with an offset";
+  if (scalar == types::ValueKind::kTimestampTz) return "a timestamp with a zone";
   return is_duration() ? "a duration" : std::string(types::NameOf(scalar));
 }
 

@@ -73,6 +73,11 @@ class Hop:
                 yield from self.trails((*nodes, end), used, (*path, edge.k))
 
 
+def shortest(trails):
+    """The least length between each two ends."""
+    return {(n[0], n[-1]): len(path) for n, path in sorted(trails, key=lambda t: -len(t[1]))}
+
+
 def queries(model, one, two):
     """Each with its rows, in any order."""
     keys = list(model.labels)
@@ -84,6 +89,19 @@ def queries(model, one, two):
     yield f"MATCH p = {first} WHERE b.id = 3 RETURN {listed}", [t for t in trails if t[0][-1] == 3]
     yield f"MATCH {first} RETURN DISTINCT a.id, b.id", {(n[0], n[-1]) for n, _ in trails}
     yield f"MATCH (a){one.to('a')} RETURN DISTINCT a.id", [(a,) for a in keys if a in ends[a]]
+    yield (
+        f"MATCH {first} WHERE a.id IN [0, 1, 2, 5] RETURN DISTINCT b.id",
+        {(b,) for a in [0, 1, 2, 5] for b in ends[a]},
+    )
+    yield (
+        f"MATCH (a) RETURN a.id, COUNT {{ MATCH {first} RETURN DISTINCT b }}, "
+        f"size(COLLECT {{ MATCH {first} RETURN DISTINCT b.n }})",
+        [(a, len(set(b)), len({model.n[key] for key in b})) for a, b in ends.items()],
+    )
+    yield (
+        f"MATCH {first} WHERE a < b OR b < a RETURN count(*)",
+        [(sum(n[0] != n[-1] for n, _ in trails),)],
+    )
     both = [(n[0], m[-1]) for n, used in trails for m, _ in two.trails(n[-1:], used)]
     yield f"MATCH {first}{two.to('c')} RETURN a.id, c.id", both
     yield f"MATCH {first}{two.to('c')} RETURN DISTINCT a.id, c.id", set(both)
@@ -117,9 +135,17 @@ def queries(model, one, two):
         return
     # A path that comes back to its start is never a shortest one.
     paths = [(n, path) for n, path in trails if n[0] != n[-1] or not path]
-    least = {}
-    for nodes, path in sorted(paths, key=lambda trail: -len(trail[1])):
-        least[nodes[0], nodes[-1]] = len(path)
+    least = shortest(paths)
+    clean = shortest([(n, path) for n, path in paths if all(model.n[key] for key in n)])
+    yield (
+        f"MATCH p = shortestPath({first}) WHERE all(x IN nodes(p) WHERE x.n > 0) "
+        "RETURN a.id, b.id, length(p)",
+        [(*pair, length) for pair, length in clean.items()],
+    )
+    yield (
+        f"MATCH (a), (b) RETURN a.id, b.id, length(shortestPath({first}))",
+        [(a, b, least.get((a, b))) for a in keys for b in keys],
+    )
     yield (
         f"MATCH p = shortestPath({first}) RETURN a.id, b.id, length(p)",
         [(*pair, length) for pair, length in least.items()],
