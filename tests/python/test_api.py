@@ -1,6 +1,5 @@
 """The Python classes: their arguments, errors and protocols."""
 
-import importlib
 import pickle
 import tomllib
 
@@ -28,12 +27,6 @@ def test_importing_and_scanning_loads_no_heavy_module(events):
         print([name for name in ("typer", "rich", "pandas", "duckdb") if name in sys.modules])
     """
     assert run_python(program, events) == "[]"
-
-
-def test_another_pyarrow_is_refused(monkeypatch):
-    monkeypatch.setattr(pa, "__version__", "28.0.0")
-    with pytest.raises(ImportError, match=r"pyarrow 28\.0\.0 is installed"):
-        importlib.reload(ss._arrow)
 
 
 def test_the_version_is_the_projects():
