@@ -105,7 +105,7 @@ def _events(bench: Bench) -> None:
 
     def update(table: ss.Table) -> None:
         # To the values that they have, so that both tables give the same answers.
-        table.merge(table.scan("bucket < 10").to_arrow(), on="id")
+        table.update({"id": ss.sql("id")}, "bucket < 10")
 
     updated = data.kept(root / "updated", _changed_copy(lake, update))
     contenders = {OURS: _ours(updated), "skipstone, before the update": _ours(lake)}

@@ -23,7 +23,7 @@ class PendingAppend {
                                             std::optional<Layout> layout = {},
                                             const WriteOptions& options = {});
   // As Table::Overwrite(): WriteFiles() refuses a row that does not match `where`, and Commit()
-  // removes those that match it then.
+  // removes the matching rows that the handle saw, or is a conflict.
   static arrow::Result<PendingAppend> BeginOverwrite(std::shared_ptr<Table> table,
                                                      const Filter& where,
                                                      std::optional<Layout> layout = {},
@@ -38,6 +38,12 @@ class PendingAppend {
   PendingAppend(PendingAppend&& other) noexcept;
   ~PendingAppend();
 
+  // Makes this a write that can be resumed. Its finished files outlast a failure, and a later one
+  // with the same commit id and arguments takes them over. `key` is a column whose values tell the
+  // rows apart. Returns those of the rows that have been taken over, which must not be written
+  // again. REQUIRES: instructions() has not been called yet.
+  arrow::Result<std::shared_ptr<arrow::ChunkedArray>> Resume(const std::string& key);
+
   // For WriteFiles().
   const std::string& instructions() const { return instructions_; }
 
@@ -49,6 +55,9 @@ class PendingAppend {
  private:
   struct Open;
   PendingAppend(std::unique_ptr<Open> open, std::string instructions);
+  static arrow::Result<PendingAppend> Start(std::shared_ptr<Table> table, const Filter* replaced,
+                                            std::optional<Layout> layout,
+                                            const WriteOptions& options);
 
   std::unique_ptr<Open> open_;  // Null once it has ended.
   std::string instructions_;

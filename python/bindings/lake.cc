@@ -32,6 +32,27 @@ int64_t SnapshotAt(const Lake& self, int64_t micros) {
       [&] { return self.SnapshotAt(std::chrono::sys_time<microseconds>(microseconds(micros))); });
 }
 
+int64_t CreateTag(const Lake& self, const nb::bytes& name, std::optional<int64_t> snapshot) {
+  const std::string text(View(name));
+  return Blocking([&] { return self.CreateTag(text, snapshot); });
+}
+
+nb::dict Tags(const Lake& self) {
+  nb::dict tags;
+  for (const auto& [name, id] : Blocking([&] { return self.Tags(); })) tags[Text(name)] = id;
+  return tags;
+}
+
+int64_t SnapshotOfTag(const Lake& self, const nb::bytes& name) {
+  const std::string text(View(name));
+  return Blocking([&] { return self.SnapshotOfTag(text); });
+}
+
+void DropTag(const Lake& self, const nb::bytes& name) {
+  const std::string text(View(name));
+  Blocking([&] { return self.DropTag(text); });
+}
+
 }  // namespace
 
 void BindLake(nb::module_& module) {
@@ -53,6 +74,10 @@ void BindLake(nb::module_& module) {
            [](Self self) { return ExportTable(Blocking([&] { return self.Snapshots(); })); })
       .def("discard", [](Self self) { Blocking([&] { return self.Discard(); }); })
       .def("snapshot_at", SnapshotAt)
+      .def("create_tag", CreateTag, any, optional)
+      .def("tags", Tags)
+      .def("snapshot_of_tag", SnapshotOfTag)
+      .def("drop_tag", DropTag)
       .def("serialize", [](Self self) { return Bytes(Check(self.Serialize())); })
       .def_static("deserialize", [](const nb::bytes& bytes, const ContextHandle& in) {
         return Check(Lake::Deserialize(View(bytes), in.context));

@@ -1,6 +1,7 @@
 #include "skipstone/pending_append.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/table.h>
 #include <nanobind/stl/optional.h>
 
 #include "call.h"
@@ -25,6 +26,22 @@ AppendHandle Begin(const TableHandle& self, std::optional<Layout> layout, const 
   return {Blocking([&] { return PendingAppend::Begin(self.table, layout, options); })};
 }
 
+AppendHandle BeginOverwrite(const TableHandle& self, const nb::tuple& where,
+                            std::optional<Layout> layout, const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
+  const Filter filter = ToFilter(where);
+  return {
+      Blocking([&] { return PendingAppend::BeginOverwrite(self.table, filter, layout, options); })};
+}
+
+// A table of the one column.
+nb::object Resume(AppendHandle& self, const nb::bytes& key) {
+  const std::string name(View(key));
+  PendingAppend& append = self.get();
+  const auto keys = Blocking([&] { return append.Resume(name); });
+  return ExportTable(arrow::Table::Make(arrow::schema({{name, keys->type()}}), {keys}));
+}
+
 nb::bytes WriteFiles(const nb::bytes& instructions, nb::handle data, const ContextHandle& in) {
   const std::string_view view = View(instructions);
   const auto rows = ImportStream(data);
@@ -42,7 +59,10 @@ nb::dict Commit(AppendHandle& self, nb::handle receipts) {
 void BindPendingAppend(nb::module_& module) {
   nb::class_<AppendHandle>(module, "PendingAppend")
       .def_static("begin", Begin, nb::arg(), nb::arg().none(), nb::arg())
+      .def_static("begin_overwrite", BeginOverwrite, nb::arg(), nb::arg(), nb::arg().none(),
+                  nb::arg())
       .def_static("write_files", WriteFiles)
+      .def("resume", Resume)
       .def("instructions", [](AppendHandle& self) { return Bytes(self.get().instructions()); })
       .def("commit", Commit)
       .def("close", [](AppendHandle& self) {

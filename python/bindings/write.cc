@@ -66,6 +66,19 @@ nb::dict Append(Self self, nb::handle data, std::optional<Layout> layout, const 
   return Writing([&] { return self.table->Append(*rows, layout, options); });
 }
 
+nb::dict Overwrite(Self self, nb::handle data, const nb::tuple& where, std::optional<Layout> layout,
+                   const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
+  const Filter filter = ToFilter(where);
+  const auto rows = ImportStream(data);
+  return Writing([&] { return self.table->Overwrite(*rows, filter, layout, options); });
+}
+
+nb::dict Restore(Self self, int64_t snapshot, const nb::tuple& write) {
+  const WriteOptions options = ToWriteOptions(write);
+  return Writing([&] { return self.table->Restore(snapshot, options); });
+}
+
 nb::dict RegisterFiles(Self self, nb::handle sources, const nb::tuple& write) {
   const WriteOptions options = ToWriteOptions(write);
   const std::vector<std::string> paths = Strings(sources);
@@ -181,6 +194,8 @@ void BindWrite(nb::module_& module) {
       .def("drop_table", DropTable)
       .def("expire", Expire, any, optional, optional, any, any, any)
       .def("append", Append, any, any, optional, any)
+      .def("overwrite", Overwrite, any, any, any, optional, any)
+      .def("restore", Restore)
       .def("register_files", RegisterFiles)
       .def("delete", Delete)
       .def("update", Update)

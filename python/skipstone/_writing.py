@@ -36,6 +36,13 @@ def options(
     )
 
 
+def replaced(where: Any, params: Mapping[str, Any] | None) -> "_core._Filter":
+    """The rows of an overwrite. An empty variable must not come to mean every row."""
+    if isinstance(where, str) and not where.strip():
+        raise _arguments.refuse("where", "a condition, or None for every row", where)
+    return _filter.encode(where, params)
+
+
 def moment(option: str, value: int | datetime.datetime) -> tuple[int, bool]:
     """A snapshot's id and False, or microseconds since 1970 and True."""
     if not isinstance(value, datetime.datetime):

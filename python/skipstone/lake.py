@@ -79,10 +79,28 @@ class Lake:
         """The names, in order. Those outside the schema `main` are "SCHEMA.TABLE"."""
         return self._core.tables(self._snapshot_id(snapshot))
 
-    def table(self, name: str, *, snapshot: int | datetime.datetime | None = None) -> Table:
-        """A handle on the table as it is at `snapshot`."""
+    def table(
+        self, name: str, *, snapshot: int | datetime.datetime | None = None, tag: str | None = None
+    ) -> Table:
+        """A handle on the table as it is at `snapshot`, or at the one that `tag` names."""
+        if tag is not None:
+            if snapshot is not None:
+                raise ArgumentError("give a snapshot or a tag, not both")
+            snapshot = self._core.snapshot_of_tag(_arguments.text("tag", tag))
         core = self._core.table(_arguments.text("name", name), self._snapshot_id(snapshot))
         return Table(core, self._context)
+
+    def create_tag(self, name: str, snapshot: int | datetime.datetime | None = None) -> int:
+        """Names a snapshot, which `expire()` then keeps, and returns its id."""
+        return self._core.create_tag(_arguments.text("name", name), self._snapshot_id(snapshot))
+
+    def tags(self) -> dict[str, int]:
+        """Each tag's snapshot, by name."""
+        return self._core.tags()
+
+    def drop_tag(self, name: str) -> None:
+        """Forgets the name, so that its snapshot can expire."""
+        self._core.drop_tag(_arguments.text("name", name))
 
     def snapshots(self) -> pa.Table:
         """The snapshots that have not expired, oldest first, with their times and changes."""

@@ -192,8 +192,12 @@ class WriteResult:
 
     @property
     def row_ids(self) -> range:
-        """The new rows' ids: in the data's order, unless the table is partitioned or sorted."""
-        return range(self.first_row_id, self.first_row_id + self.rows_inserted)
+        """The new rows' ids: in the data's order, unless the table is partitioned or sorted.
+
+        A restore gives out none.
+        """
+        count = 0 if self.first_row_id < 0 else self.rows_inserted
+        return range(self.first_row_id, self.first_row_id + count)
 
     def __str__(self) -> str:
         return _core.write_text(self)

@@ -355,6 +355,40 @@ class Table:
         with _writing.stream(data) as rows:
             return WriteResult(**_core.append(self._core, rows, _writing.layout(layout), write))
 
+    def overwrite(
+        self,
+        data: Any,
+        where: "str | Expression | None" = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+        layout: _writing.Layout | None = None,
+        new_columns: _writing.NewColumns = "refuse",
+        commit_id: str | None = None,
+        message: str | None = None,
+    ) -> WriteResult:
+        """Replaces the rows that match `where`, by default all, by `data`, in one snapshot.
+
+        A row of `data` that does not match `where` is refused, so a repeat gives the same table.
+        The new rows get new ids. Conflicts are as in `delete()`, and the rest as in `append()`.
+        """
+        old = _writing.replaced(where, params)
+        write = _writing.options(commit_id, message, new_columns)
+        with _writing.stream(data) as rows:
+            fields = _core.overwrite(self._core, rows, old, _writing.layout(layout), write)
+        return WriteResult(**fields)
+
+    def restore(
+        self, snapshot: int, *, commit_id: str | None = None, message: str | None = None
+    ) -> WriteResult:
+        """Makes a snapshot in which the table has the rows, row ids and columns of an earlier one.
+
+        It undoes all that was committed since, whether this handle has seen it or not. A row whose
+        old values come back counts as deleted and as inserted.
+        """
+        number = _arguments.integer("snapshot", snapshot, least=0)
+        write = _writing.options(commit_id, message)
+        return WriteResult(**_core.restore(self._core, number, write))
+
     def register_files(
         self,
         source: _Path | Iterable[_Path],

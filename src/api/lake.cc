@@ -8,6 +8,7 @@
 #include "io/storage.h"
 #include "io/wire.h"
 #include "runtime/operation.h"
+#include "sources/ducklake/catalog/tags.h"
 #include "sources/ducklake/read/lake_state.h"
 
 namespace skipstone {
@@ -97,6 +98,32 @@ Result<int64_t> Lake::SnapshotAt(std::chrono::sys_time<std::chrono::microseconds
     ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
     return ducklake::SnapshotAtTime(transaction, time.time_since_epoch().count());
   });
+}
+
+Result<int64_t> Lake::CreateTag(const std::string& name, std::optional<int64_t> snapshot) const {
+  ARROW_ASSIGN_OR_RAISE(const ducklake::Catalog catalog, impl_->catalog.Reopen());
+  return CatchExceptions([&] { return ducklake::CreateTag(catalog, name, snapshot); });
+}
+
+Result<std::map<std::string, int64_t>> Lake::Tags() const {
+  return ReadCurrent(
+      impl_->catalog,
+      [](const ducklake::Catalog& catalog) -> Result<std::map<std::string, int64_t>> {
+        ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
+        return ducklake::LoadTags(catalog, transaction);
+      });
+}
+
+Result<int64_t> Lake::SnapshotOfTag(const std::string& name) const {
+  return ReadCurrent(impl_->catalog, [&](const ducklake::Catalog& catalog) -> Result<int64_t> {
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
+    return ducklake::SnapshotOfTag(catalog, transaction, name);
+  });
+}
+
+Status Lake::DropTag(const std::string& name) const {
+  ARROW_ASSIGN_OR_RAISE(const ducklake::Catalog catalog, impl_->catalog.Reopen());
+  return CatchExceptions([&] { return ducklake::DropTag(catalog, name); });
 }
 
 Result<std::string> Lake::Serialize() const {

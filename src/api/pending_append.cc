@@ -1,12 +1,19 @@
 #include "skipstone/pending_append.h"
 
+#include <arrow/array/util.h>
+#include <arrow/chunked_array.h>
+#include <arrow/type.h>
+
 #include <unordered_set>
 #include <utility>
 
 #include "api/handles.h"
 #include "sources/ducklake/write/append_messages.h"
+#include "sources/ducklake/write/kept_files.h"
+#include "sources/ducklake/write/key_matcher.h"
 #include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/operations.h"
+#include "sources/ducklake/write/row_edit.h"
 
 namespace skipstone {
 
@@ -22,19 +29,48 @@ struct PendingAppend::Open {
   Result<ducklake::Written> Commit(const std::vector<std::string>& receipts) {
     ducklake::RowChanges changes;
     std::unordered_set<std::string> paths;
-    for (const std::string& receipt : receipts) {
+    kept.insert(kept.end(), receipts.begin(), receipts.end());
+    for (const std::string& receipt : kept) {
       ARROW_ASSIGN_OR_RAISE(std::vector<ducklake::NewDataFile> files, job.DecodeReceipt(receipt));
       for (ducklake::NewDataFile& file : files) {
         if (!paths.insert(file.file.path).second) continue;
-        write.Adopt(file.file.path);
+        if (!job.resume_key) write.Adopt(file.file.path);
         changes.added.push_back(std::move(file));
       }
     }
-    return ducklake::WriteOnce(
-        *seen, write.options(), operation, [&]() -> Result<ducklake::Written> {
-          ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr));
-          return ducklake::Conclude(*seen, result, operation);
-        });
+    ARROW_ASSIGN_OR_RAISE(
+        ducklake::Written written,
+        ducklake::WriteOnce(*seen, write.options(), operation, [&] { return Land(changes); }));
+    if (!job.resume_key) return written;
+    if (const Status tidied = ducklake::RemoveKeptFiles(job, write); !tidied.ok()) {
+      operation.Warn("receipts", Concat("the commit stands, but left orphans: ", tidied.message()));
+    }
+    return written;
+  }
+
+  Result<ducklake::Written> Land(const ducklake::RowChanges& changes) {
+    if (overwrites) {
+      const auto add = [&](ducklake::TableWrite&) { return changes; };
+      return ducklake::EditRows(*seen, ducklake::Replacing(job.where, operation, add), write);
+    }
+    ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(changes, nullptr));
+    return ducklake::Conclude(*seen, result, operation);
+  }
+
+  Result<std::shared_ptr<arrow::ChunkedArray>> Resume(const std::string& key) {
+    const std::string& commit_id = write.options().commit_id;
+    if (commit_id.empty()) {
+      return Error(ErrorKind::kArgument, "only a write with a commit_id can be resumed");
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto places, ducklake::KeyColumns(job.table, {key}));
+    const arrow::Field& field = *job.table.columns[places[0]].field;
+    job.resume_key = std::vector{field.name()};
+    ARROW_ASSIGN_OR_RAISE(job.append_id, ducklake::ResumableId(job, commit_id));
+    ARROW_ASSIGN_OR_RAISE(ducklake::KeptFiles found, ducklake::FindKeptFiles(job, write));
+    kept = std::move(found.receipts);
+    arrow::ArrayVector keys;
+    for (const ArrayPtr& piece : found.keys) keys.push_back(arrow::MakeArray(piece));
+    return arrow::ChunkedArray::Make(std::move(keys), field.type());
   }
 
   std::shared_ptr<Table> table;
@@ -42,6 +78,8 @@ struct PendingAppend::Open {
   ducklake::WriterInstructions job;
   Operation operation;
   ducklake::TableWrite write;
+  bool overwrites = false;
+  std::vector<std::string> kept;  // The receipts that were taken over.
 };
 
 PendingAppend::PendingAppend(std::unique_ptr<Open> open, std::string instructions)
@@ -49,21 +87,51 @@ PendingAppend::PendingAppend(std::unique_ptr<Open> open, std::string instruction
 PendingAppend::PendingAppend(PendingAppend&& other) noexcept = default;
 PendingAppend::~PendingAppend() = default;
 
-Result<PendingAppend> PendingAppend::Begin(std::shared_ptr<Table> table,
+Result<PendingAppend> PendingAppend::Start(std::shared_ptr<Table> table, const Filter* replaced,
                                            std::optional<Layout> layout,
                                            const WriteOptions& options) {
   return CatchExceptions([&]() -> Result<PendingAppend> {
     ARROW_ASSIGN_OR_RAISE(auto seen,
                           ducklake::InLake(Access::Of(*table).state.Get(), "can be written to"));
-    ARROW_ASSIGN_OR_RAISE(ducklake::TableDefinition definition,
-                          ducklake::LoadDefinition(*seen, std::nullopt));
+    ARROW_ASSIGN_OR_RAISE(
+        ducklake::TableDefinition definition,
+        ducklake::LoadDefinition(*seen, replaced != nullptr ? seen->version() : std::nullopt));
     definition.layout = layout.value_or(definition.layout);
+    // What would fail the commit is better known before the work.
+    ARROW_RETURN_NOT_OK(ducklake::CheckCommitTexts(options));
+    {
+      ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, seen->rows().catalog.BeginRead());
+      ARROW_RETURN_NOT_OK(ducklake::CheckMessage(transaction, definition.entry, options));
+    }
     auto open =
         std::make_unique<Open>(std::move(table), std::move(seen), std::move(definition), options);
+    open->overwrites = replaced != nullptr;
+    if (replaced != nullptr) open->job.where = ducklake::AtThisTime(*replaced);
+    ARROW_RETURN_NOT_OK(ducklake::BindToColumns(open->job.where, open->job.table));
     ARROW_RETURN_NOT_OK(open->write.Guard());
     ARROW_ASSIGN_OR_RAISE(std::string instructions, open->job.Encode());
     return PendingAppend(std::move(open), std::move(instructions));
   });
+}
+
+Result<PendingAppend> PendingAppend::Begin(std::shared_ptr<Table> table,
+                                           std::optional<Layout> layout,
+                                           const WriteOptions& options) {
+  return Start(std::move(table), nullptr, layout, options);
+}
+
+Result<PendingAppend> PendingAppend::BeginOverwrite(std::shared_ptr<Table> table,
+                                                    const Filter& where,
+                                                    std::optional<Layout> layout,
+                                                    const WriteOptions& options) {
+  return Start(std::move(table), &where, layout, options);
+}
+
+Result<std::shared_ptr<arrow::ChunkedArray>> PendingAppend::Resume(const std::string& key) {
+  if (!open_) return Error(ErrorKind::kArgument, "this append has ended");
+  ARROW_ASSIGN_OR_RAISE(auto keys, CatchExceptions([&] { return open_->Resume(key); }));
+  ARROW_ASSIGN_OR_RAISE(instructions_, open_->job.Encode());
+  return keys;
 }
 
 Result<std::string> PendingAppend::WriteFiles(std::string_view instructions,
@@ -74,9 +142,11 @@ Result<std::string> PendingAppend::WriteFiles(std::string_view instructions,
     ARROW_ASSIGN_OR_RAISE(const auto job, ducklake::WriterInstructions::Decode(instructions));
     ducklake::TableWrite write(job.catalog, job.table, operation);
     ARROW_RETURN_NOT_OK(write.RelyOnCommitter());
-    ARROW_ASSIGN_OR_RAISE(const ducklake::RowChanges changes, ducklake::WriteRows(write, data));
+    ARROW_ASSIGN_OR_RAISE(const ducklake::RowChanges changes,
+                          ducklake::WriteRows(write, data, job.where, job.resume_key));
     ARROW_ASSIGN_OR_RAISE(std::string receipt, job.EncodeReceipt(changes.added));
     ARROW_RETURN_NOT_OK(write.HandOver());
+    if (job.resume_key) ARROW_RETURN_NOT_OK(ducklake::KeepReceipt(job, receipt, write));
     return receipt;
   });
 }

@@ -53,7 +53,7 @@ Result<std::shared_ptr<Table>> Lake::CreateTableOfUniqueRows(
     std::string_view name, arrow::RecordBatchReader& data, const std::vector<std::string>& keys,
     const CreateTableOptions& options) const {
   return CreateIn(*this, name, *data.schema(), options,
-                  [&](auto& write) { return ducklake::WriteUniqueRows(write, data, keys); });
+                  [&](auto& write) { return ducklake::WriteRows(write, data, {}, keys); });
 }
 
 Result<std::shared_ptr<Table>> Lake::CreateTableOfFiles(std::string_view name,
@@ -87,6 +87,19 @@ Result<WriteResult> Table::Append(arrow::RecordBatchReader& data, std::optional<
                                   const WriteOptions& options) {
   return WriteTo(*this, options, [&](auto& table, auto& in) {
     return ducklake::Append(table, data, layout, options, in);
+  });
+}
+
+Result<WriteResult> Table::Overwrite(arrow::RecordBatchReader& data, const Filter& where,
+                                     std::optional<Layout> layout, const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::Overwrite(table, data, where, layout, options, in);
+  });
+}
+
+Result<WriteResult> Table::Restore(int64_t snapshot, const WriteOptions& options) {
+  return WriteTo(*this, options, [&](auto& table, auto& in) {
+    return ducklake::Restore(table, snapshot, options, in);
   });
 }
 

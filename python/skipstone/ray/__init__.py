@@ -4,7 +4,8 @@ Every function takes `storage_options`, which tell the workers how to reach an o
 default they use their own AWS variables. The driver uses the table's options.
 """
 
-from collections.abc import Iterable, Mapping
+import datetime
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from .. import _arguments, _writing
@@ -22,7 +23,17 @@ if TYPE_CHECKING:
     from pyarrow.compute import Expression
     from ray.data import Dataset
 
-__all__ = ["FooterPool", "FooterReader", "create_index", "join", "plan", "read", "write"]
+__all__ = [
+    "FooterPool",
+    "FooterReader",
+    "changes",
+    "create_index",
+    "join",
+    "overwrite",
+    "plan",
+    "read",
+    "write",
+]
 
 
 def read(
@@ -81,12 +92,39 @@ def plan(
     return plan_scan(scan, readers, lambda task: task, task_bytes=_size(task_bytes))
 
 
+def changes(
+    table: Table,
+    start: int | datetime.datetime,
+    end: int | datetime.datetime | None = None,
+    where: "str | Expression | None" = None,
+    *,
+    params: Mapping[str, Any] | None = None,
+    columns: Iterable[str] | None = None,
+    include_moved: bool = True,
+    task_bytes: int | str | None = None,
+    storage_options: StorageOptions | None = None,
+) -> "Dataset":
+    """A Ray Dataset of `Table.changes()`, in their order. `task_bytes` is as in `read()`."""
+    require("ray.data", "ray")
+    from ._changes import read_changes
+
+    _check("table", table, Table)
+    feed = table.changes(
+        start, end, where, params=params, columns=columns, include_moved=include_moved
+    )
+    return read_changes(feed, _size(task_bytes), storage_options)
+
+
 def write(
     dataset: "Dataset",
     table: Table,
     *,
     layout: _writing.Layout | None = None,
     min_rows_per_task: int | None = None,
+    commit_id: str | None = None,
+    message: str | None = None,
+    resume_by: str | None = None,
+    transform: "Callable[[Dataset], Dataset] | None" = None,
     storage_options: StorageOptions | None = None,
 ) -> WriteResult:
     """Appends a Dataset to a lake's table, as one snapshot or not at all.
@@ -99,14 +137,42 @@ def write(
         table: It moves on to the new snapshot.
         layout: As in `Table.append()`.
         min_rows_per_task: Gathers small blocks, since each task writes files of its own.
+        commit_id: If a write with this id has landed, the Dataset is not executed.
+        message: The snapshot's commit message.
+        resume_by: A column with another value in every row. After a failure the finished files
+            stay, and a call with the same `commit_id` writes only the other rows.
+        transform: Costly steps, such as a model's, which a resumed write runs only on those other
+            rows. They must keep `resume_by`, and make at most one row of each.
     """
     _check("dataset", dataset, require("ray.data", "ray").Dataset)
-    from ._sink import write_dataset
+    from ._sink import Job, write_dataset
 
     _check("table", table, Table)
-    if min_rows_per_task is not None:
-        min_rows_per_task = _arguments.integer("min_rows_per_task", min_rows_per_task, least=1)
-    return write_dataset(dataset, table, layout, min_rows_per_task, storage_options)
+    job = Job(layout, min_rows_per_task, commit_id, message, resume_by, transform, storage_options)
+    return write_dataset(dataset, table, None, job)
+
+
+def overwrite(
+    dataset: "Dataset",
+    table: Table,
+    where: "str | Expression | None" = None,
+    *,
+    params: Mapping[str, Any] | None = None,
+    layout: _writing.Layout | None = None,
+    min_rows_per_task: int | None = None,
+    commit_id: str | None = None,
+    message: str | None = None,
+    resume_by: str | None = None,
+    transform: "Callable[[Dataset], Dataset] | None" = None,
+    storage_options: StorageOptions | None = None,
+) -> WriteResult:
+    """Replaces the rows that match `where`, as `Table.overwrite()` does. Otherwise as `write()`."""
+    _check("dataset", dataset, require("ray.data", "ray").Dataset)
+    from ._sink import Job, write_dataset
+
+    _check("table", table, Table)
+    job = Job(layout, min_rows_per_task, commit_id, message, resume_by, transform, storage_options)
+    return write_dataset(dataset, table, _writing.replaced(where, params), job)
 
 
 def create_index(

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import pyarrow as pa
 import ray.data
-from ray.data import DataContext, Dataset, Datasource, ReadTask
+from ray.data import DataContext, Dataset, ReadTask
 
 from .._group_join import GroupJoin, How
 from .._join_keys import Names
@@ -19,21 +19,8 @@ from ._workers import WorkerStorage
 _Shard: TypeAlias = tuple[list[PackedTask], list[PackedTask]]
 
 
-class SkipstoneJoinDatasource(Datasource):
-    def __init__(self, tasks: list[ReadTask]) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self._tasks = tasks
-
-    def estimate_inmemory_data_size(self) -> int | None:
-        return None
-
-    def get_read_tasks(
-        self,
-        parallelism: int,
-        per_task_row_limit: int | None = None,
-        data_context: DataContext | None = None,
-    ) -> list[ReadTask]:
-        return self._tasks
+class SkipstoneJoinDatasource(_tasks.PlannedDatasource):
+    """Ray names the operator after the class."""
 
 
 def _cost(shard: _Shard) -> int:

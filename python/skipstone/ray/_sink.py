@@ -4,17 +4,19 @@ import contextlib
 import itertools
 import operator
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 from ray.data import Dataset, Datasink
 from ray.data.block import Block, BlockAccessor
 
-from .. import _core, _writing
+from .. import _arguments, _core, _writing
 from ..context import StorageOptions
 from ..errors import ArgumentError
 from ..reports import WriteResult
 from ..table import Table
+from ._resume import Transform, without_kept
 from ._workers import WorkerStorage, own_errors
 
 
@@ -48,25 +50,44 @@ class SkipstoneDatasink(Datasink[tuple[int, list[bytes]]]):
         self.receipts = [each for _, some in sorted(write_result.write_returns) for each in some]
 
 
+@dataclass(frozen=True)
+class Job:
+    """The arguments that `write()` and `overwrite()` share."""
+
+    layout: _writing.Layout | None
+    min_rows_per_task: int | None
+    commit_id: str | None
+    message: str | None
+    resume_by: str | None
+    transform: Transform | None
+    storage_options: StorageOptions | None
+
+
 def write_dataset(
-    dataset: Dataset,
-    table: Table,
-    layout: _writing.Layout | None,
-    min_rows: int | None,
-    storage_options: StorageOptions | None,
+    dataset: Dataset, table: Table, replaced: "_core._Filter | None", job: Job
 ) -> WriteResult:
     # Ray plans with the Dataset's own copy of the context, whatever the current one says.
     if dataset.context.checkpoint_config is not None:
         raise ArgumentError(
             "this Dataset has Ray's checkpointing turned on, so a resumed job would skip rows that "
-            "were never committed; set dataset.context.checkpoint_config = None, or let Ray write "
-            "with write_parquet() and add its files with register_files()"
+            "were never committed; set dataset.context.checkpoint_config = None, and give "
+            "commit_id and resume_by"
         )
-    storage = WorkerStorage(storage_options)
-    begun = _core.PendingAppend.begin(
-        table._core, _writing.layout(layout), _writing.options(None, None)
-    )
+    min_rows = job.min_rows_per_task
+    if min_rows is not None:
+        min_rows = _arguments.integer("min_rows_per_task", min_rows, least=1)
+    storage = WorkerStorage(job.storage_options)
+    how = _writing.layout(job.layout), _writing.options(job.commit_id, job.message)
+    if replaced is None:
+        begun = _core.PendingAppend.begin(table._core, *how)
+    else:
+        begun = _core.PendingAppend.begin_overwrite(table._core, replaced, *how)
     with contextlib.closing(begun) as append, own_errors():
+        if job.commit_id is not None and table.find_commit(job.commit_id) is not None:
+            return WriteResult(**append.commit([]))
+        if job.resume_by is not None:
+            kept = append.resume(_arguments.text("resume_by", job.resume_by))
+            dataset = without_kept(dataset, job.resume_by, kept.column(0))
         sink = SkipstoneDatasink(append.instructions(), min_rows, storage)
-        dataset.write_datasink(sink)
+        (dataset if job.transform is None else job.transform(dataset)).write_datasink(sink)
         return WriteResult(**append.commit(sink.receipts))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self, TypeVar
 
 import pyarrow as pa
-from ray.data import DataContext, ReadTask
+from ray.data import DataContext, Datasource, ReadTask
 from ray.data.block import BlockMetadata
 
 from .. import _core
@@ -40,6 +40,25 @@ class PackedTask:
 
     def unpack(self, context: Context) -> Task:
         return Task(_core.Task.deserialize(zlib.decompress(self.data), context._core), context)
+
+
+class PlannedDatasource(Datasource):
+    """Of tasks that are known beforehand, so that nothing is pushed down."""
+
+    def __init__(self, tasks: list[ReadTask]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._tasks = tasks
+
+    def estimate_inmemory_data_size(self) -> int | None:
+        return None
+
+    def get_read_tasks(
+        self,
+        parallelism: int,
+        per_task_row_limit: int | None = None,
+        data_context: DataContext | None = None,
+    ) -> list[ReadTask]:
+        return self._tasks
 
 
 def block_bytes(data_context: DataContext) -> int:

@@ -99,6 +99,10 @@ class Checks:
                 whole, start = [], None
                 continue
             before = past[snapshot - 1]
+            if snapshot in self.history.restores:
+                self._restore_replays(table, snapshot, before, state)
+                whole, start = [], None
+                continue
             changes = list(_changes(before, state)) if before.columns is state.columns else []
             if self.history.ids_hold:
                 columns = ["change_type", "rowid", *state.names]
@@ -112,6 +116,15 @@ class Checks:
             found = table.changes(start, columns=columns, include_moved=False).to_arrow()
             assert_rows(found, whole, f"the feed from {start}")
             assert found["snapshot_id"].to_pylist() == [row[0] for row in whole], "the feed's order"
+
+    def _restore_replays(self, table, snapshot, before, after):
+        """It may also restate rows that a compaction has moved, so only the outcome is fixed."""
+        keys = set(before.rows)
+        feed = table.changes(snapshot, snapshot, columns=["change_type", "k"]).to_arrow()
+        for kind, k in zip(*feed.to_pydict().values(), strict=True):
+            assert (k in keys) == (kind in ("delete", "update_preimage")), f"the feed of {snapshot}"
+            keys ^= {k}
+        assert keys == after.rows.keys(), f"the feed of {snapshot}"
 
 
 def _changes(before, after):

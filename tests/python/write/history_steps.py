@@ -5,9 +5,10 @@ import datetime as dt
 import random
 
 import pyarrow as pa
-from history_model import KINDS, Column, State, quoted
+from history_model import KINDS, Column, State, printed, quoted
 from our_lake import made_by_us
 
+import skipstone as ss
 from support import write
 
 # Few, so that a name comes back for another column.
@@ -25,6 +26,10 @@ STEPS = {
     "delete": (5, 5),
     "update": (4, 4),
     "merge": (2, 1),
+    "overwrite": (2, 0),
+    "restore": (2, 0),
+    "tag": (1, 0),
+    "late_delete": (2, 0),
     "transaction": (0, 1),
     "add_column": (2, 2),
     "drop_column": (1, 1),
@@ -67,6 +72,7 @@ class History:
         self.log.append(f"create_table {self.state.columns} {self.shape}")
         self.table = self.lake.create_table("t", schema, **self.shape)
         self.past = {self.table.snapshot_id: self.state}
+        self.restores = set()  # Their snapshots.
 
     def step(self, number):
         self.chance = random.Random(f"step {number} of {self.seed}")
@@ -178,7 +184,24 @@ class History:
         rows = self._rows([*self._target(by_us)[1], *self._new_keys()], columns)
         data = self._arrow(rows, columns)
         if by_us:
-            self._skipstone(self.table.merge, data, on="k")
+            matched = self.chance.choice(["update", "update", "ignore", "delete"])
+            options = {"when_matched": matched, "when_not_matched": "insert"}
+            if matched != "ignore" and self.chance.random() < 0.3:
+                options["condition"] = "new.k % 2 = 0"
+            self._skipstone(self.table.merge, data, on="k", commit_id=str(self.next_key), **options)
+            old = self.state.rows
+            chosen = [
+                row
+                for row in rows
+                if row["k"] in old and ("condition" not in options or row["k"] % 2 == 0)
+            ]
+            rows = [row for row in rows if row["k"] not in old]
+            if matched == "delete":
+                self.state = self.state.without_rows(row["k"] for row in chosen)
+            if matched == "update":
+                rows += [
+                    r for r in chosen if printed(r.values()) != printed(map(old[r["k"]].get, r))
+                ]
         else:
             self._offer(data)
             changes = ", ".join(f"{c.sql} = given.{c.sql}" for c in columns[1:])
@@ -187,6 +210,43 @@ class History:
                 "WHEN NOT MATCHED THEN INSERT BY NAME"
             )
         self.state = self.state.with_rows(rows)
+
+    def overwrite(self, _):
+        where, keys = self._target(True)
+        columns, new = self._some_columns(), self._new_keys()
+        rows = self._rows(new, columns)
+        where = f"({where}) OR k >= {new[0]}"
+        result = self._skipstone(self.table.overwrite, self._arrow(rows, columns), where)
+        assert result.rows_deleted == len(keys)
+        self.state = self.state.without_rows(keys).with_rows(rows)
+
+    def late_delete(self, _):
+        """From a handle on the past. If it commits, it deletes what a new handle would."""
+        snapshot = self.chance.choice(list(self.past)[-4:])
+        then = self.past[snapshot]
+        where, keys = then.condition(self.chance, then.columns[:1])
+        try:
+            self._skipstone(self.lake.table("t", snapshot=snapshot).delete, where)
+        except ss.ConflictError:
+            self.log.append(f"a conflict, from snapshot {snapshot}")
+            return
+        assert all(k in self.state.rows for k in keys)
+        self.state = self.state.without_rows(keys)
+
+    def restore(self, _):
+        snapshot = self.chance.choice(list(self.past))
+        then = self.past[snapshot]
+        if any(c.name in self.fixed and c not in then.columns for c in self.state.columns):
+            return
+        if not self.ids_hold:
+            return
+        before = max(self.past)
+        if (made := self._skipstone(self.table.restore, snapshot).snapshot_id) > before:
+            self.restores.add(made)
+        self.state = then
+
+    def tag(self, _):
+        self._skipstone(self.lake.create_tag, f"tag {len(self.log)}")
 
     def transaction(self, _):
         if self.exclusive:

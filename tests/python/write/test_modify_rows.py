@@ -13,7 +13,7 @@ from skipstone import _core
 NO_MATCH = {
     "delete": lambda table: table.delete("k = 2"),
     "update": lambda table: table.update({"v": "x"}, "k = 2"),
-    "merge": lambda table: table.merge(table.schema.empty_table(), on="k"),
+    "merge": lambda table: table.merge({"k": [2]}, on="k", when_matched="delete"),
 }
 
 
@@ -24,7 +24,7 @@ NO_MATCH = {
         "INSERT INTO t VALUES (2, 'b')",
         "INSERT INTO t SELECT 2, 'b' FROM range(20)",
         "UPDATE t SET k = 2",
-        "ALTER TABLE t ADD x INTEGER",
+        "ALTER TABLE t DROP v",
         "DROP TABLE t",
     ],
 )

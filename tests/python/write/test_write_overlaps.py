@@ -84,7 +84,10 @@ def test_rows_that_duckdb_deletes_meanwhile_stay_deleted(duckdb_lake, after_tran
         kept = [k for k in range(40, 200) if (kind, k) != ("delete", 150)]
         changed = 150 if kind == "update" else None
         assert rows(table, "rowid", "k", "v") == [(k, k, int(k == changed)) for k in kept]
-    assert_conflicts_end_at_the_commit(refused)
+    if kind == "delete":  # Its row is not among the other's.
+        assert refused == [False] * max(4, len(refused))
+    else:
+        assert_conflicts_end_at_the_commit(refused)
 
 
 @pytest.mark.parametrize("meanwhile", ["DELETE FROM {} WHERE k IN (1, 101)", "CHECKPOINT"])

@@ -45,6 +45,12 @@ class Catalog {
   static Result<Catalog> Open(sql::Database database, std::string data_path);
   // The same address and options, for the lake that is there now.
   Result<Catalog> Reopen() const;
+  // One that reads through `transaction` for as long as that lasts. See sql::Database::Inside().
+  Catalog Inside(sql::Transaction& transaction) const {
+    Catalog inside = *this;
+    inside.database_ = database_.Inside(transaction);
+    return inside;
+  }
 
   // Differs between lakes, also for one that was made in another's place. It lasts through expiry,
   // and a copy of the lake has the same.

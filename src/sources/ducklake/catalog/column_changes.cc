@@ -42,18 +42,21 @@ struct NewFieldRows {
   std::vector<std::pair<std::string, std::string>> list_sizes;
 };
 
+// All of a row of ducklake_column but its name, its type and its snapshots.
+constexpr std::string_view kColumnFacts =
+    "column_id, table_id, column_order, initial_default, default_value, nulls_allowed, "
+    "parent_column, default_value_type, default_value_dialect";
+
 // Ends a field's row, and inserts one with the name and the type that `table` has for it.
 Status Restate(sql::Transaction& transaction, const NewSnapshot& snapshot,
                const TableDefinition& table, int32_t field_id) {
   std::vector<SqlValue> params = {snapshot.id, table.entry.id, int64_t{field_id}};
   ARROW_RETURN_NOT_OK(transaction.Execute(EndRowsOf("column") + " AND column_id = $3", params));
   params.insert(params.end(), {table.rules.at(field_id).name, table.rules.at(field_id).type});
-  constexpr std::string_view kKept =
-      "column_id, table_id, column_order, initial_default, default_value, nulls_allowed, "
-      "parent_column, default_value_type, default_value_dialect";
   return transaction.Execute(
-      Concat("INSERT INTO ducklake_column (begin_snapshot, column_name, column_type, ", kKept,
-             ") SELECT end_snapshot, CAST($4 AS VARCHAR), CAST($5 AS VARCHAR), ", kKept,
+      Concat("INSERT INTO ducklake_column (begin_snapshot, column_name, column_type, ",
+             kColumnFacts, ") SELECT end_snapshot, CAST($4 AS VARCHAR), CAST($5 AS VARCHAR), ",
+             kColumnFacts,
              " FROM ducklake_column WHERE end_snapshot = $1 AND table_id = $2 AND column_id = $3"),
       params);
 }
@@ -222,6 +225,55 @@ Status EndColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefi
   }
   table.columns.erase(table.columns.begin() + (column - table.columns.data()));
   return FinishAltering(transaction, snapshot, table);
+}
+
+Status RestoreColumns(sql::Transaction& transaction, NewSnapshot& snapshot,
+                      const TableDefinition& table, const TableDefinition& wanted) {
+  const auto differing = [](const TableDefinition& one, const TableDefinition& other) {
+    std::vector<int64_t> ids;
+    for (const auto& [id, rule] : one.rules) {
+      if (!other.rules.contains(id) || other.rules.at(id) != rule) ids.push_back(id);
+    }
+    return ids;
+  };
+  const int64_t table_id = table.entry.id;
+  ARROW_RETURN_NOT_OK(ResolveSnapshot(transaction, wanted.snapshot));
+  std::vector<int64_t> ended = differing(table, wanted);
+  ARROW_RETURN_NOT_OK(transaction.ExecuteIn(EndRowsOf("column") + " AND column_id IN",
+                                            {snapshot.id, table_id}, ended));
+  std::erase_if(ended, [&](int64_t id) { return wanted.rules.contains(static_cast<int32_t>(id)); });
+  ARROW_RETURN_NOT_OK(transaction.ExecuteIn(EndRowsOf("column_tag") + " AND column_id IN",
+                                            {snapshot.id, table_id}, ended));
+  const std::vector<int64_t> returning = differing(wanted, table);
+  ARROW_RETURN_NOT_OK(transaction.ExecuteIn(
+      Concat("INSERT INTO ducklake_column (begin_snapshot, column_name, column_type, ",
+             kColumnFacts, ") SELECT CAST($3 AS BIGINT), column_name, column_type, ", kColumnFacts,
+             " FROM ducklake_column c WHERE ", VisibleAtFirstParam("c"),
+             " AND table_id = $2 AND column_id IN"),
+      {wanted.snapshot, table_id, snapshot.id}, returning));
+  // Their bounds may be of another type, or have missed rows.
+  ARROW_RETURN_NOT_OK(transaction.ExecuteIn(
+      "DELETE FROM ducklake_table_column_stats WHERE table_id = $1 AND column_id IN", {table_id},
+      returning));
+  ++snapshot.next_file_id;  // DuckDB caches a table's statistics by it.
+  return FinishAltering(transaction, snapshot, wanted);
+}
+
+Status CheckKeysSurvive(const TableDefinition& table, const TableDefinition& wanted) {
+  for (const table::Column& column : table.columns) {
+    const ColumnRule& rule = table.rules.at(column.field_id);
+    const auto then = wanted.rules.find(column.field_id);
+    const bool stays = then != wanted.rules.end();
+    const auto sorts = [&](const SortKey& key) { return MayUse(key, rule.name); };
+    if (!(stays && then->second.type == rule.type) &&
+        std::ranges::count(table.partition_keys, column.field_id, &PartitionKey::field_id) > 0) {
+      return InUse(table, rule.name, "partitioned");
+    }
+    if (!(stays && then->second.name == rule.name) && std::ranges::any_of(table.sort_keys, sorts)) {
+      return InUse(table, rule.name, "sorted");
+    }
+  }
+  return Status::OK();
 }
 
 }  // namespace skipstone::ducklake

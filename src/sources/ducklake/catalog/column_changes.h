@@ -34,5 +34,10 @@ Status RenameColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableD
                     std::string_view name, const std::string& new_name);
 Status EndColumn(sql::Transaction& transaction, NewSnapshot& snapshot, TableDefinition table,
                  std::string_view name);
+// Gives the table the columns that it had at the snapshot of `wanted`.
+Status RestoreColumns(sql::Transaction& transaction, NewSnapshot& snapshot,
+                      const TableDefinition& table, const TableDefinition& wanted);
+// An error if the table is partitioned or sorted by a column that would not be the same then.
+Status CheckKeysSurvive(const TableDefinition& table, const TableDefinition& wanted);
 
 }  // namespace skipstone::ducklake

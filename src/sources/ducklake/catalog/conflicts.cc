@@ -1,10 +1,14 @@
 #include "sources/ducklake/catalog/conflicts.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <string_view>
+
+#include "filter/bound_filter.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -18,6 +22,26 @@ bool StillFits(const TableDefinition& then, const TableDefinition& now) {
     if (old == then.rules.end()) return rule.nullable;
     return old->second.type == rule.type && (rule.nullable || !old->second.nullable);
   });
+}
+
+// A column that is called as a meta column is would change what a filter means.
+bool HasOnlyGained(const TableDefinition& then, const TableDefinition& now) {
+  const auto hides_meta_column = [&](const table::Column& column) {
+    return !then.rules.contains(column.field_id) &&
+           filter::FindColumn(table::TableSchema(kLakeRules, then.columns).name_schema(),
+                              column.field->name())
+               .ok();
+  };
+  const auto is_kept = [&](const auto& entry) {
+    const auto found = now.rules.find(entry.first);
+    return found != now.rules.end() && found->second == entry.second;
+  };
+  const auto has_its_type = [&](const table::Column& column) {
+    return now.Find(column.field->name())->field->type()->Equals(column.field->type());
+  };
+  return StillFits(then, now) && std::ranges::all_of(then.rules, is_kept) &&
+         std::ranges::all_of(then.columns, has_its_type) &&
+         std::ranges::none_of(now.columns, hides_meta_column);
 }
 
 bool SameInlinedRows(const InlinedTable& a, const InlinedTable& b) {
@@ -49,7 +73,14 @@ bool HasNewFiles(const FileList& seen, const sql::SqlRows& now) {
   return false;
 }
 
-// Whether the file is still there, with the same deletes.
+}  // namespace
+
+int64_t FindSameFile(const FileList& list, const FileList& other, int64_t file) {
+  return list.Find(other.Int(file, FileRow::kDataFileId),
+                   other.rows().files.Text(file, FileRow::kPath), other.Int(file, FileRow::kBytes),
+                   file);
+}
+
 bool IsUntouched(const TableRows& then, int64_t file, const TableRows& now) {
   const int64_t id = then.files.Int(file, FileRow::kDataFileId);
   const auto paths = [id](const sql::SqlRows& rows) {
@@ -63,7 +94,26 @@ bool IsUntouched(const TableRows& then, int64_t file, const TableRows& now) {
              RowsWithKey(now.inlined_deletes, id).size();
 }
 
-}  // namespace
+bool HaveSameRows(const FileList& then, const FileList& now) {
+  const auto is_untouched = [&](int64_t file) {
+    return IsUntouched(then.rows(), file, now.rows());
+  };
+  return !HasNewFiles(then, now.rows().files) &&
+         std::ranges::equal(then.rows().inlined, now.rows().inlined, SameInlinedRows) &&
+         std::ranges::all_of(std::views::iota(int64_t{0}, then.num_data_files()), is_untouched);
+}
+
+Result<TableEntry> CheckDefinition(sql::Transaction& transaction, const Catalog& catalog,
+                                   const TableDefinition& table, int64_t newest,
+                                   ColumnChanges allowed) {
+  ARROW_ASSIGN_OR_RAISE(TableEntry entry, FindAgain(catalog, transaction, table.entry, newest));
+  ARROW_ASSIGN_OR_RAISE(const auto now, TableDefinition::Load(transaction, entry, newest));
+  const bool fits = now.rules == table.rules ||
+                    (allowed == ColumnChanges::kAdditions && HasOnlyGained(table, now)) ||
+                    (allowed == ColumnChanges::kAnyThatFit && StillFits(table, now));
+  if (fits && now.partition_id == table.partition_id) return entry;
+  return Conflict(table.entry, Concat("has been altered since snapshot ", table.snapshot));
+}
 
 Status CheckConflicts(sql::Transaction& transaction, const Catalog& catalog,
                       const TableDefinition& table, const FileList* seen, const RowChanges& changes,
@@ -72,17 +122,12 @@ Status CheckConflicts(sql::Transaction& transaction, const Catalog& catalog,
   const auto conflict = [&](std::string_view what) {
     return Conflict(table.entry, Concat(what, " since snapshot ", table.snapshot));
   };
-  ARROW_ASSIGN_OR_RAISE(const TableEntry entry,
-                        FindAgain(catalog, transaction, table.entry, newest));
   // A compaction keeps each file's own columns and partition, and decides nothing about rows.
   const bool compacts = changes.compacts();
-  if (!compacts) {
-    ARROW_ASSIGN_OR_RAISE(const auto now, TableDefinition::Load(transaction, entry, newest));
-    if (now.partition_id != table.partition_id ||
-        !(seen == nullptr ? StillFits(table, now) : now.rules == table.rules)) {
-      return conflict("has been altered");
-    }
-  }
+  const auto allowed = seen == nullptr ? ColumnChanges::kAnyThatFit : ColumnChanges::kNone;
+  ARROW_ASSIGN_OR_RAISE(const TableEntry entry,
+                        compacts ? FindAgain(catalog, transaction, table.entry, newest)
+                                 : CheckDefinition(transaction, catalog, table, newest, allowed));
   if (seen == nullptr) return Status::OK();
 
   ARROW_ASSIGN_OR_RAISE(const TableRows now,

@@ -19,7 +19,8 @@ class NewRows {
       : snapshot_(snapshot), table_(table), id_(table.entry.id) {}
 
   void AddNew(const NewDataFile& file, int64_t first_row_id) {
-    Add(file, first_row_id, table_.partition_id, snapshot_.id, {});
+    Add(file, file.same_as < 0 ? first_row_id : file.first_row_id, table_.partition_id,
+        snapshot_.id, {});
   }
   void AddCompacted(const NewDataFile& file) {
     Add(file, file.first_row_id, file.partition_id, file.snapshots.first,
@@ -61,15 +62,38 @@ class NewRows {
                                            {"mapping_id", "column_id", "source_name",
                                             "target_field_id", "parent_column", "is_partition"},
                                            mapped_names_));
+    for (const auto& [id, source] : second_names_) {
+      ARROW_RETURN_NOT_OK(CopyFileFacts(transaction, id, source));
+    }
     return records_.empty() ? Status::OK() : StoreRecords(transaction, id_, records_);
   }
 
  private:
+  Status CopyFileFacts(sql::Transaction& transaction, int64_t id, int64_t source) const {
+    ARROW_ASSIGN_OR_RAISE(
+        const sql::SqlRows listed,
+        transaction.Select({{"1"}}, "ducklake_data_file WHERE data_file_id = $1", {source}));
+    if (listed.size() == 0)
+      return Conflict(table_.entry, "has lost a file of its past to an expiry");
+    for (const auto& [name, columns] :
+         {std::pair("column_stats",
+                    "column_id, column_size_bytes, value_count, null_count, min_value, max_value, "
+                    "contains_nan, extra_stats"),
+          std::pair("partition_value", "partition_key_index, partition_value")}) {
+      ARROW_RETURN_NOT_OK(transaction.Execute(
+          Concat("INSERT INTO ducklake_file_", name, " (data_file_id, table_id, ", columns,
+                 ") SELECT CAST($1 AS BIGINT), table_id, ", columns, " FROM ducklake_file_", name,
+                 " WHERE data_file_id = $2"),
+          {id, source}));
+    }
+    return Status::OK();
+  }
+
   int64_t AddFileRow(const StoredFile& file, int64_t begin, const SqlValue& end,
                      const SqlValue& partial_max, std::vector<SqlValue>& out) {
-    out.insert(out.end(),
-               {snapshot_.next_file_id, "parquet", file.rows, id_, begin, end, partial_max,
-                file.path, int64_t{!io::IsAbsolute(file.path)}, file.bytes, file.footer_bytes});
+    out.insert(out.end(), {snapshot_.next_file_id, "parquet", file.rows, id_, begin, end,
+                           partial_max, file.path, int64_t{!io::IsAbsolute(file.path)}, file.bytes,
+                           UnlessNegative(file.footer_bytes)});
     return snapshot_.next_file_id++;
   }
 
@@ -92,6 +116,7 @@ class NewRows {
                                {id, id_, index++, value ? SqlValue(*value) : SqlValue()});
     }
     records_.push_back({id, file.file.path, file.file.bytes, &file.ids});
+    if (file.same_as >= 0) second_names_.emplace(id, file.same_as);
     if (file.deletes) AddDeletes(*file.deletes, id, end);
   }
 
@@ -121,6 +146,7 @@ class NewRows {
   std::vector<SqlValue> mapped_names_;
   std::map<std::vector<MappingEntry>, int64_t> mapping_ids_;
   std::vector<RecordedFile> records_;
+  std::map<int64_t, int64_t> second_names_;
 };
 
 std::vector<int64_t> IdsOf(const FileList& files, const std::vector<int64_t>& which) {
@@ -208,7 +234,7 @@ Result<int64_t> ApplyChanges(sql::Transaction& transaction, NewSnapshot& snapsho
     ARROW_ASSIGN_OR_RAISE(first_row_id, CountNewFiles(transaction, table, changes.added));
     for (int64_t next = first_row_id; const NewDataFile& file : changes.added) {
       rows.AddNew(file, next);
-      if (!file.ids.embeds_row_ids) next += file.file.rows;
+      if (file.gets_row_ids()) next += file.file.rows;
     }
     snapshot.Log("inserted_into_table", table.entry.id);
   }

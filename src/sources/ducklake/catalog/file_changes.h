@@ -50,13 +50,18 @@ struct NewDataFile {
   PartitionValueList partition_values;
   RowIdRecord ids;
   std::vector<MappingEntry> mapping;  // Only for a registered file.
+  // The id of a listed file of which this is a second name. It gets that one's statistics and
+  // partition, and its rows keep their ids.
+  int64_t same_as = -1;
 
   // The rest is for a compaction, whose files take the place of others in the past too.
   int64_t partition_id = -1;
-  int64_t first_row_id = -1;  // Unless it embeds them.
+  int64_t first_row_id = -1;  // Unless it embeds them. Also with `same_as`.
   Interval snapshots;         // Of its rows.
   std::optional<int64_t> end_snapshot;
   std::optional<NewDeleteFile> deletes;
+
+  bool gets_row_ids() const { return !ids.embeds_row_ids && same_as < 0; }
 };
 
 // What a commit does to the rows of one table. Files that exist already are indices into a

@@ -54,7 +54,8 @@ std::string NewFileStem(const Catalog& catalog) {
 bool IsNamedByALake(std::string_view path) {
   const std::string_view name = LastPartOf(path);
   return name.starts_with(kLakeFilePrefix) &&
-         (name.ends_with(".parquet") || name.ends_with(".puffin"));
+         (name.ends_with(".parquet") || name.ends_with(".puffin") ||
+          name.ends_with(kReceiptExtension));
 }
 
 FileWriters::FileWriters(const Catalog& catalog) : mark_(MarkOf(catalog)) {}

@@ -32,7 +32,9 @@ class FileWriters {
   std::string mark_;
 };
 
-// Whether `path` is named as the data files and delete files of lakes are.
+inline constexpr std::string_view kReceiptExtension = ".receipt";
+
+// Whether `path` is named as the data files, delete files and receipts of lakes are.
 bool IsNamedByALake(std::string_view path);
 
 }  // namespace skipstone::ducklake

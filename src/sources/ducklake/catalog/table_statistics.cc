@@ -2,6 +2,7 @@
 
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -109,7 +110,7 @@ Result<int64_t> CountNewFiles(sql::Transaction& transaction, const TableDefiniti
   StatisticsByField added;
   bool overflows = false;
   for (const NewDataFile& file : files) {
-    const int64_t new_ids = file.ids.embeds_row_ids ? 0 : file.file.rows;
+    const int64_t new_ids = file.gets_row_ids() ? file.file.rows : 0;
     overflows |= __builtin_add_overflow(next_row_id, new_ids, &next_row_id) ||
                  __builtin_add_overflow(rows, file.file.rows, &rows) ||
                  __builtin_add_overflow(bytes, file.file.bytes, &bytes);
@@ -121,6 +122,9 @@ Result<int64_t> CountNewFiles(sql::Transaction& transaction, const TableDefiniti
   if (totals.size() > 1 || first_row_id < 0 || overflows) {
     return Error(ErrorKind::kCatalog, "ducklake_table_stats gives no usable next row id");
   }
+  // DuckDB may have narrowed the bounds while a file that comes back was away.
+  const auto comes_back = [](const NewDataFile& file) { return file.same_as >= 0; };
+  if (std::ranges::any_of(files, comes_back)) added.clear();
   std::vector<SqlValue> columns;
   if (is_first) {
     columns = FirstRows(table_id, added);

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <mutex>
 #include <utility>
 
 #include "io/address.h"
 #include "io/file.h"
 #include "sources/ducklake/sql/duckdb.h"
+#include "sources/ducklake/sql/fork_barrier.h"
 #include "sources/ducklake/sql/postgres.h"
 #include "sources/ducklake/sql/sqlite.h"
 
@@ -44,6 +46,55 @@ std::string BeginInPostgres(const std::string& schema, bool writable) {
   return Concat("BEGIN ISOLATION LEVEL ", writable ? "READ COMMITTED" : "REPEATABLE READ READ ONLY",
                 "; SET LOCAL search_path TO ", QuoteIdentifier(schema), ", pg_temp");
 }
+
+}  // namespace
+
+// A connection that threads take turns at. Between statements it lets fork() through, since its
+// users may then wait for the interpreter's lock, which a thread holds while it forks.
+class SharedConnection {
+ public:
+  SharedConnection(std::unique_ptr<SqlConnection> connection, SqlDialect dialect)
+      : connection_(std::move(connection)), has_barrier_(dialect != SqlDialect::kPostgres) {
+    if (has_barrier_) ForkBarrier::Pause();
+  }
+  ~SharedConnection() {
+    if (has_barrier_) ForkBarrier::Resume();
+  }
+  SharedConnection(const SharedConnection&) = delete;
+  SharedConnection& operator=(const SharedConnection&) = delete;
+
+  Result<std::shared_ptr<arrow::RecordBatch>> Run(const std::string& statement,
+                                                  std::span<const SqlValue> params,
+                                                  std::span<const SqlType> types) {
+    const std::scoped_lock lock(mutex_);
+    if (has_barrier_) ForkBarrier::Resume();
+    auto rows = CatchExceptions([&] { return connection_->Run(statement, params, types); });
+    if (has_barrier_) ForkBarrier::Pause();
+    return rows;
+  }
+
+ private:
+  std::unique_ptr<SqlConnection> connection_;
+  bool has_barrier_;
+  std::mutex mutex_;
+};
+
+namespace {
+
+class ConnectionShare final : public SqlConnection {
+ public:
+  explicit ConnectionShare(std::shared_ptr<SharedConnection> shared) : shared_(std::move(shared)) {}
+
+  const std::shared_ptr<SharedConnection>& shared() const { return shared_; }
+  Result<std::shared_ptr<arrow::RecordBatch>> Run(const std::string& statement,
+                                                  std::span<const SqlValue> params,
+                                                  std::span<const SqlType> types) override {
+    return shared_->Run(statement, params, types);
+  }
+
+ private:
+  std::shared_ptr<SharedConnection> shared_;
+};
 
 }  // namespace
 
@@ -189,6 +240,17 @@ Database Database::InSchema(std::string schema) const {
   return other;
 }
 
+Database Database::Inside(Transaction& transaction) const {
+  std::unique_ptr<SqlConnection>& connection = transaction.connection_;
+  if (dynamic_cast<ConnectionShare*>(connection.get()) == nullptr) {
+    connection = std::make_unique<ConnectionShare>(
+        std::make_shared<SharedConnection>(std::move(connection), dialect_));
+  }
+  Database inside = *this;
+  inside.inside_ = static_cast<ConnectionShare&>(*connection).shared();
+  return inside;
+}
+
 Result<std::unique_ptr<SqlConnection>> Database::Connect(bool writable) const {
   if (dialect_ == SqlDialect::kPostgres)
     return ConnectPostgres(target_, BeginInPostgres(schema_, writable));
@@ -201,6 +263,10 @@ Result<std::unique_ptr<SqlConnection>> Database::Connect(bool writable) const {
 }
 
 Result<Transaction> Database::Begin(bool writable) const {
+  if (auto shared = inside_.lock(); shared && !writable) {
+    return Transaction(std::make_unique<ConnectionShare>(std::move(shared)), dialect_, name_,
+                       false);
+  }
   auto connection = CatchExceptions([&] { return Connect(writable); });
   ARROW_RETURN_NOT_OK(InDatabase(name_, connection.status()));
   Transaction transaction(std::move(connection).ValueUnsafe(), dialect_, name_, writable);

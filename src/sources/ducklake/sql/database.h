@@ -20,6 +20,8 @@ enum class SqlDialect : uint8_t { kSqlite, kPostgres, kDuckDb };
 // The only way for a name to reach a statement. Values go as parameters.
 std::string QuoteIdentifier(std::string_view name);
 
+class SharedConnection;
+
 // One item of a SELECT list.
 struct SqlColumn {
   std::string expression;
@@ -30,7 +32,8 @@ struct SqlColumn {
 // connection, so none is ever idle, shared between threads or used after a fork.
 // Errors are ErrorKind::kCatalog, and name the database. A write that the caller's own process
 // keeps from beginning is a conflict.
-// REQUIRES: its thread does nothing slow meanwhile, and begins no other transaction.
+// REQUIRES: its thread does nothing slow meanwhile, and begins no other transaction, except of a
+// Database::Inside() it.
 class Transaction {
  public:
   SqlDialect dialect() const { return dialect_; }
@@ -84,6 +87,9 @@ class Database {
   // search path. A bare FILE is taken for DuckDB's. Connects to nothing.
   static Result<Database> Parse(std::string_view address, std::string schema = {});
   Database InSchema(std::string schema) const;
+  // For reading while `transaction` holds the lock. For as long as that lasts, a reading
+  // transaction of the result, on any thread, is a part of it.
+  Database Inside(Transaction& transaction) const;
 
   // An address without credentials, for messages and for other processes.
   const std::string& name() const { return name_; }
@@ -103,6 +109,7 @@ class Database {
   std::string target_;  // An absolute path, or a DSN that may hold a password.
   std::string name_;
   std::string schema_;
+  std::weak_ptr<SharedConnection> inside_;
 };
 
 }  // namespace skipstone::sql

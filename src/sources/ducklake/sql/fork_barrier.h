@@ -30,6 +30,11 @@ class ForkBarrier {
     return status;
   }
 
+  // For a holder that has no use for it for a while. REQUIRES: they alternate, and Resume() is
+  // last.
+  static void Pause() { --holders_; }
+  static void Resume() { Enter(); }
+
  private:
   static void Enter() {
     [[maybe_unused]] static const int registered = pthread_atfork(Close, Open, Open);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "io/wire.h"
+#include "plan/filter_wire.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -142,12 +143,16 @@ Result<std::string> WriterInstructions::Encode() const {
   out.String(append_id);
   catalog.Write(out);
   WriteDefinition(table, out);
+  plan::WriteFilter(where, out);
+  WriteText(resume_key ? std::optional(resume_key->front()) : std::nullopt, out);
   return out.Finish();
 }
 
 Result<WriterInstructions> WriterInstructions::Decode(std::string_view bytes) {
   ARROW_ASSIGN_OR_RAISE(io::WireReader in, io::WireReader::Open(kInstructions, bytes));
-  WriterInstructions instructions{in.String(), Catalog::Read(in), ReadDefinition(in)};
+  WriterInstructions instructions{in.String(), Catalog::Read(in), ReadDefinition(in),
+                                  plan::ReadFilter(in)};
+  if (const auto key = ReadText(in)) instructions.resume_key = std::vector{*key};
   ARROW_RETURN_NOT_OK(in.Finish());
   return instructions;
 }

@@ -1,6 +1,7 @@
 // What the committer of an append and the writers of its files send to each other.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@ struct WriterInstructions {
   std::string append_id;  // Every receipt carries it.
   Catalog catalog;        // Only to resolve paths.
   TableDefinition table;
+  Filter where;  // Every row must match it.
+  // Of a write that can be resumed: the one column that tells its rows apart.
+  std::optional<std::vector<std::string>> resume_key;
 
   Result<std::string> Encode() const;
   static Result<WriterInstructions> Decode(std::string_view bytes);

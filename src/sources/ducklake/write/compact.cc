@@ -8,6 +8,7 @@
 
 #include "format/parquet/column_encoder.h"
 #include "format/parquet/parquet.h"
+#include "plan/prune_files.h"
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/flush.h"
 #include "sources/ducklake/write/joiner.h"
@@ -76,19 +77,36 @@ class Compaction {
   Compaction(TableWrite& write, const FileList& files)
       : write_(write), files_(files), alterations_(files.history().Changes()) {}
 
-  Result<RowChanges> Prepare(const CompactOptions& options) {
+  // Chooses among the files that are `wanted`.
+  Status Plan(const CompactOptions& options, std::vector<bool> wanted) {
+    wanted_ = std::move(wanted);
     Operation& operation = write_.operation();
     std::vector<std::optional<Source>> considered(files_.num_data_files());
     ARROW_RETURN_NOT_OK(
         operation.ParallelFor(runtime::Pool::kIo, std::ssize(considered), 0, [&](int64_t i) {
+          if (!wanted_[i]) return Status::OK();
           return Consider(files_, i, write_.table(), options, operation).Value(&considered[i]);
         }));
     ARROW_RETURN_NOT_OK(Load(considered));
     ARROW_RETURN_NOT_OK(GroupInlined());
-    for (auto& [kind, group] : groups_) {
-      if (IsWorthJoining(group)) ARROW_RETURN_NOT_OK(Join(kind, std::move(group)));
+    std::erase_if(groups_, [](const auto& entry) { return !IsWorthJoining(entry.second); });
+    return Status::OK();
+  }
+
+  WriteResult Estimate() const {
+    WriteResult plan = {.snapshot_id = files_.snapshot(), .dry_run = true};
+    for (const auto& [kind, group] : groups_) {
+      int64_t bytes = 0;
+      for (const Source& source : group.files) bytes += files_.Int(source.file, FileRow::kBytes);
+      plan.files_removed += std::ssize(group.files);
+      plan.files_added += 1 + (bytes / std::max<int64_t>(1, write_.table().target_file_bytes));
     }
-    ARROW_RETURN_NOT_OK(FlushDeletes(write_, files_, past_, changes_));
+    return plan;
+  }
+
+  Result<RowChanges> Write() {
+    for (auto& [kind, group] : groups_) ARROW_RETURN_NOT_OK(Join(kind, std::move(group)));
+    ARROW_RETURN_NOT_OK(FlushDeletes(write_, files_, wanted_, past_, changes_));
     return std::move(changes_);
   }
 
@@ -132,6 +150,7 @@ class Compaction {
   }
 
   Status GroupInlined() {
+    if (!wanted_.back()) return Status::OK();
     const TableDefinition& now = write_.table();
     for (int64_t file = past_.num_data_files(); file < past_.size(); ++file) {
       ARROW_RETURN_NOT_OK(write_.operation().Poll());
@@ -198,22 +217,33 @@ class Compaction {
   std::string FolderOf(const FileKind& kind, const JoinGroup& group) const {
     if (HasPresentKeys(kind)) return PartitionFolder(write_.table(), kind.partition_values);
     const int64_t file = group.files[0].file;
-    const std::string_view path = files_.rows().files.Text(file, FileRow::kPath);
-    const bool keeps_folder = kind.partition_id >= 0 && !io::IsAbsolute(path) &&
-                              path.find("..") == path.npos &&
-                              files_.Int(file, FileRow::kPathIsRelative) == 1;
-    return std::string(path.substr(0, keeps_folder ? path.rfind('/') + 1 : 0));
+    return kind.partition_id >= 0 ? OwnFolder(files_, file).value_or("") : "";
   }
 
   TableWrite& write_;
   const FileList& files_;
   std::vector<int64_t> alterations_;
+  std::vector<bool> wanted_;  // For each data file, and then for the inlined rows.
   FileList past_;
   FileList as_written_;  // `files_`, with the columns of the kind that is being joined.
   std::map<FileKind, JoinGroup> groups_;
   std::map<int64_t, TableDefinition> definitions_;  // By FileKind::columns_at.
   RowChanges changes_;
 };
+
+// As Compaction::Plan() takes them: the files that may hold a matching row.
+Result<std::vector<bool>> MayMatch(const LakeState& table, const Filter& where,
+                                   Operation& operation) {
+  std::vector<bool> wanted(table.num_stored_files() + 1, where.empty());
+  if (where.empty()) return wanted;
+  ARROW_ASSIGN_OR_RAISE(const auto query, plan::Query::Make(table.schema(), {where}));
+  ARROW_ASSIGN_OR_RAISE(const auto judged, plan::JudgeFiles(table, *query, operation));
+  for (int64_t file = 0; file < table.num_files(); ++file) {
+    if (judged.verdicts[file] == prune::Verdict::kNone) continue;
+    wanted[std::min(file, table.num_stored_files())] = true;
+  }
+  return wanted;
+}
 
 }  // namespace
 
@@ -239,7 +269,11 @@ Result<Written> Compact(const LakeState& table, const CompactOptions& options,
   }
   definition.layout = options.layout.value_or(definition.layout);
   TableWrite write(table.rows().catalog, definition, operation, options.write);
-  const auto changes = Compaction(write, files).Prepare(options);
+  ARROW_ASSIGN_OR_RAISE(auto wanted, MayMatch(*now, options.where, operation));
+  Compaction compaction(write, files);
+  ARROW_RETURN_NOT_OK(ExplainFailure(*now, compaction.Plan(options, std::move(wanted)), operation));
+  if (options.dry_run) return Written{compaction.Estimate()};
+  const auto changes = compaction.Write();
   ARROW_RETURN_NOT_OK(ExplainFailure(*now, changes.status(), operation));
   ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit(*changes, &files));
   return Conclude(table, result, operation);

@@ -11,9 +11,11 @@
 #include "sources/ducklake/write/data_writer.h"
 #include "sources/ducklake/write/evolve.h"
 #include "sources/ducklake/write/fit.h"
+#include "sources/ducklake/write/key_matcher.h"
 #include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/operations.h"
 #include "sources/ducklake/write/partition_keys.h"
+#include "sources/ducklake/write/passing_rows.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -35,6 +37,20 @@ TableDefinition WithoutNeedlessColumns(const TableDefinition& table, const arrow
            std::ranges::count(table.partition_keys, column.field_id, &PartitionKey::field_id) == 0;
   });
   return form;
+}
+
+// `first_row` is the number in the data of the first of these rows.
+Status RefuseOutsiders(const filter::BoundFilter& allowed, const arrow::ArrayDataVector& columns,
+                       int64_t first_row) {
+  if (allowed.conjuncts.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto passing,
+                        PassingRows(allowed, columns[0]->length, 1,
+                                    [&](std::span<const int> path) { return columns[path[0]]; }));
+  const auto outsider = std::ranges::find(passing, 0);
+  if (outsider == passing.end()) return Status::OK();
+  return Error(
+      ErrorKind::kArgument, "row ", first_row + (outsider - passing.begin()),
+      " of the data does not match where, so a repeat would not replace it; nothing was written");
 }
 
 Result<LakeState::Ptr> CreateNewTable(const Catalog& catalog, std::string_view name,
@@ -71,14 +87,28 @@ Result<LakeState::Ptr> CreateNewTable(const Catalog& catalog, std::string_view n
 
 }  // namespace
 
-Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data) {
+Result<filter::BoundFilter> BindToColumns(const Filter& where, const TableDefinition& table) {
+  if (where.empty()) return filter::BoundFilter();
+  return filter::Bind(where, *table::TableSchema(kLakeRules, table.columns).arrow_schema());
+}
+
+Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data, const Filter& where,
+                             const std::optional<std::vector<std::string>>& key) {
   const TableDefinition form = WithoutNeedlessColumns(write.table(), *data.schema());
   ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(form, *data.schema()));
+  ARROW_ASSIGN_OR_RAISE(const filter::BoundFilter allowed, BindToColumns(where, form));
+  KeyMatcher keys(write.operation());
+  if (key) ARROW_RETURN_NOT_OK(keys.SetKeys(form, fitter, *key));
   DataWriter writer(write, form);
+  int64_t rows = 0;
   ARROW_RETURN_NOT_OK(fitter.Read(data, write.operation(), [&](arrow::ArrayDataVector columns) {
     ARROW_RETURN_NOT_OK(fitter.Complete(columns));
+    if (key) ARROW_RETURN_NOT_OK(keys.Add(columns));
+    ARROW_RETURN_NOT_OK(RefuseOutsiders(allowed, columns, rows));
+    rows += columns[0]->length;
     return writer.Add(columns);
   }));
+  ARROW_RETURN_NOT_OK(keys.Seal());
   RowChanges changes;
   ARROW_RETURN_NOT_OK(writer.Finish(changes.added));
   return changes;

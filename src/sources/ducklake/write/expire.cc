@@ -5,6 +5,7 @@
 
 #include "sources/ducklake/catalog/expiry.h"
 #include "sources/ducklake/catalog/retention.h"
+#include "sources/ducklake/catalog/tags.h"
 #include "sources/ducklake/write/index_expiry.h"
 #include "sources/ducklake/write/operations.h"
 #include "sources/ducklake/write/orphans.h"
@@ -57,6 +58,8 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
     ARROW_ASSIGN_OR_RAISE(tables, AllTables(transaction, catalog));
     ARROW_ASSIGN_OR_RAISE(result.snapshots,
                           SnapshotsToExpire(transaction, MicrosNow() - older_than.count()));
+    ARROW_ASSIGN_OR_RAISE(const auto tags, LoadTags(catalog, transaction));
+    for (const auto& [name, snapshot] : tags) std::erase(result.snapshots, snapshot);
     if (!options.dry_run) {
       ARROW_RETURN_NOT_OK(RemoveSnapshots(transaction, catalog, result.snapshots));
     }

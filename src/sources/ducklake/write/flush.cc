@@ -68,12 +68,14 @@ Result<std::vector<InlinedPartition>> PartitionInlined(const FileList& past, int
   return partitions;
 }
 
-Status FlushDeletes(TableWrite& write, const FileList& files, const FileList& past,
-                    RowChanges& changes) {
+Status FlushDeletes(TableWrite& write, const FileList& files, const std::vector<bool>& wanted,
+                    const FileList& past, RowChanges& changes) {
   const std::set<int64_t> replaced(changes.replaced_files.begin(), changes.replaced_files.end());
   for (int64_t file = 0; file < files.num_data_files(); ++file) {
     const int64_t id = files.Int(file, FileRow::kDataFileId);
-    if (replaced.contains(file) || RowsWithKey(files.rows().inlined_deletes, id).empty()) continue;
+    if (!wanted[file] || replaced.contains(file) ||
+        RowsWithKey(files.rows().inlined_deletes, id).empty())
+      continue;
     ARROW_ASSIGN_OR_RAISE(changes.flushed_deletes[file],
                           WritePastDeletes(write, files, file, past));
   }

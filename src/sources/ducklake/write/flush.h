@@ -23,7 +23,7 @@ Result<std::vector<InlinedPartition>> PartitionInlined(const FileList& past, int
 
 // Gives each file that has inlined deletes, unless `changes` replaces it, a delete file that dates
 // all its deletes. `past` is LoadPast() of `files`.
-Status FlushDeletes(TableWrite& write, const FileList& files, const FileList& past,
-                    RowChanges& changes);
+Status FlushDeletes(TableWrite& write, const FileList& files, const std::vector<bool>& wanted,
+                    const FileList& past, RowChanges& changes);
 
 }  // namespace skipstone::ducklake

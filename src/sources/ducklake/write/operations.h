@@ -15,13 +15,13 @@
 namespace skipstone::ducklake {
 
 // The files that a write adds to a table which has no rows that they could replace.
-Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data);
-// Refuses what Merge() would: a repeated or null key.
-Result<RowChanges> WriteUniqueRows(TableWrite& write, arrow::RecordBatchReader& data,
-                                   const std::vector<std::string>& keys);
+// Refuses a row that does not match `where`, and with a `key`, a repeated or null one.
+Result<RowChanges> WriteRows(TableWrite& write, arrow::RecordBatchReader& data,
+                             const Filter& where = {},
+                             const std::optional<std::vector<std::string>>& key = {});
 Result<RowChanges> ExamineFiles(TableWrite& write, const std::vector<std::string>& sources);
 
-// `fill` is one of the three above.
+// `fill` is one of the two above.
 Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name,
                                    const arrow::Schema& schema, const CreateTableOptions& options,
                                    const std::function<Result<RowChanges>(TableWrite&)>& fill,
@@ -55,17 +55,25 @@ Result<Written> Append(const LakeState& table, arrow::RecordBatchReader& data,
                        Operation& operation);
 Result<Written> RegisterFiles(const LakeState& table, const std::vector<std::string>& sources,
                               const WriteOptions& options, Operation& operation);
+Result<Written> Restore(const LakeState& table, int64_t snapshot, const WriteOptions& options,
+                        Operation& operation);
 Result<Written> Compact(const LakeState& table, const CompactOptions& options,
                         Operation& operation);
 
 // These work on the rows that `table` sees, and conflict if others have changed what they need.
 Result<Written> Delete(const LakeState& table, const Filter& where, const WriteOptions& options,
                        Operation& operation);
+Result<Written> Overwrite(const LakeState& table, arrow::RecordBatchReader& data,
+                          const Filter& where, std::optional<Layout> layout,
+                          const WriteOptions& options, Operation& operation);
 Result<Written> Update(const LakeState& table, const std::vector<Assignment>& values,
                        const Filter& where, const WriteOptions& options, Operation& operation);
 Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
                       const std::vector<std::string>& keys, const MergeOptions& options,
                       Operation& operation);
+
+// As WriteRows() binds it.
+Result<filter::BoundFilter> BindToColumns(const Filter& where, const TableDefinition& table);
 
 // Makes no snapshot.
 Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options,

@@ -5,11 +5,15 @@
 
 #include <functional>
 #include <memory>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "base/rows.h"
 #include "plan/query.h"
 #include "prune/judge.h"
 #include "prune/row_selection.h"
+#include "sources/ducklake/read/lake_state.h"
 #include "table/table_state.h"
 
 namespace skipstone::ducklake {
@@ -26,6 +30,17 @@ std::string MetaName(const table::TableSchema& schema, table::MetaColumn meta);
 
 // About how much a write holds of the rows that are on their way to a DataWriter.
 int64_t BatchBytes(const Operation& operation);
+
+// The positions of a file's live rows.
+Result<prune::RowSelection> LiveIn(const FileList& files, int64_t file, Operation& operation);
+std::vector<int64_t> PositionsOf(const prune::RowSelection& rows);
+
+using FileRowVisitor = std::function<Status(int64_t file, const arrow::ArrayDataVector& columns,
+                                            const Rows& positions)>;
+// The live rows that match, among those that were written after the snapshot `since`. Threads call
+// `visit` at once. REQUIRES: the options name a column.
+Status ReadWrittenSince(const LakeState& table, int64_t since, ScanOptions options,
+                        Operation& operation, const FileRowVisitor& visit);
 
 // These visit rows in the file's order. REQUIRES: the query has output.
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sources/ducklake/catalog/conflicts.h"
 #include "sources/ducklake/write/data_writer.h"
 #include "table/delete_file.h"
 
@@ -71,9 +72,7 @@ Result<FileList> LoadPast(sql::Transaction& transaction, const FileList& files) 
 
 Result<ChangeEvents> DeletionsOf(const FileList& files, int64_t file, const FileList& past,
                                  Operation& operation) {
-  const int64_t found =
-      past.Find(files.Int(file, FileRow::kDataFileId),
-                files.rows().files.Text(file, FileRow::kPath), files.Int(file, FileRow::kBytes));
+  const int64_t found = FindSameFile(past, files, file);
   if (found < 0) return Conflict(files.rows().table, "is being compacted by another writer");
   return FindEvents(past, found, Change::kDeletion, {0, files.snapshot()}, {}, operation);
 }
@@ -86,24 +85,27 @@ Result<NewDeleteFile> WritePastDeletes(TableWrite& write, const FileList& files,
   return WriteDeleteFile(write, files.path(file), events.positions, events.snapshots);
 }
 
-void Removal::OfFile::MergeRuns() {
-  std::ranges::inplace_merge(positions, positions.begin() + static_cast<ptrdiff_t>(last_run));
-  last_run = positions.size();
+int64_t Removal::RowsOf(int64_t file) const {
+  return files_->is_inlined(file) ? files_->inlined_rows(file).size()
+                                  : files_->Int(file, FileRow::kRecords);
 }
 
 void Removal::Add(int64_t file, const Rows& positions) {
-  if (positions.count == 0) return;
-  OfFile& removal = by_file_[file];
-  if (!removal.positions.empty() && positions[0] < removal.positions.back()) removal.MergeRuns();
-  for (int64_t i = 0; i < positions.count; ++i) removal.positions.push_back(positions[i]);
+  by_file_[file].positions.Add(positions, RowsOf(file));
 }
+
+void Removal::Keep(int64_t file, const Rows& positions) {
+  by_file_[file].kept.Add(positions, RowsOf(file));
+}
+
+bool Removal::empty() const { return std::ranges::none_of(by_file_, &OfFile::removes); }
 
 Status Removal::Settle(int64_t file, TableWrite& write) {
   OfFile& removal = by_file_[file];
-  ARROW_ASSIGN_OR_RAISE(const table::DataFile data, files_.Visible(file));
-  removal.rows = removal.all ? 0 : std::ssize(removal.positions);
-  removal.MergeRuns();
-  std::vector<int64_t> all = std::move(removal.positions);
+  ARROW_ASSIGN_OR_RAISE(const table::DataFile data, files_->Visible(file));
+  removal.rows = removal.all ? 0 : removal.positions.size();
+  removal.is_settled = true;
+  std::vector<int64_t> all = removal.positions.Sorted();
   const auto delete_files = table::MasksOf<table::DeleteFile>(data.masks);
   const auto inlined = table::MasksOf<table::DeletedPositions>(data.masks);  // At most one.
   bool is_newer = !table::MasksOf<table::SnapshotWindow>(data.masks).empty();
@@ -112,13 +114,13 @@ Status Removal::Settle(int64_t file, TableWrite& write) {
                           table::ReadDeleteFile(*earlier, data.num_rows, write.operation()));
     all = UnionOfPositions(all, entries->positions);
     ARROW_RETURN_NOT_OK(write.operation().Poll());
-    is_newer |=
-        std::ranges::any_of(entries->snapshots, [&](int64_t id) { return id > files_.snapshot(); });
+    is_newer |= std::ranges::any_of(entries->snapshots,
+                                    [&](int64_t id) { return id > files_->snapshot(); });
   }
   // DuckDB dates its files back, so a handle on the past can see one that holds later changes.
   if (is_newer) {
-    return Conflict(files_.rows().table, Concat("has had rows of ", data.identity.path,
-                                                " changed since snapshot ", files_.snapshot()));
+    return Conflict(files_->rows().table, Concat("has had rows of ", data.identity.path,
+                                                 " changed since snapshot ", files_->snapshot()));
   }
   if (!inlined.empty()) all = UnionOfPositions(all, inlined[0]->positions);
   removal.restates_past |= !delete_files.empty() && !inlined.empty();
@@ -135,9 +137,9 @@ Status Removal::Settle(int64_t file, TableWrite& write) {
 }
 
 Status Removal::FindLongPasts(std::span<const int64_t> touched) {
-  const TableRows& rows = files_.rows();
+  const TableRows& rows = files_->rows();
   const auto has_deletes = [&](int64_t file) {
-    return !RowsWithKey(rows.delete_files, files_.Int(file, FileRow::kDataFileId)).empty();
+    return !RowsWithKey(rows.delete_files, files_->Int(file, FileRow::kDataFileId)).empty();
   };
   if (std::ranges::none_of(touched, has_deletes)) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, rows.catalog.BeginRead());
@@ -149,7 +151,7 @@ Status Removal::FindLongPasts(std::span<const int64_t> touched) {
                          {rows.table.id}));
   for (const int64_t file : touched) {
     by_file_[file].restates_past =
-        has_deletes(file) && !RowsWithKey(ids, files_.Int(file, FileRow::kDataFileId)).empty();
+        has_deletes(file) && !RowsWithKey(ids, files_->Int(file, FileRow::kDataFileId)).empty();
   }
   return Status::OK();
 }
@@ -157,48 +159,48 @@ Status Removal::FindLongPasts(std::span<const int64_t> touched) {
 // DuckDB's flush dates a data file's newest delete file back to its first inlined delete. An ended
 // delete file would then be visible beside that one, and DuckDB would return the file's rows twice.
 // So a delete file is never ended while inlined deletes stay behind.
-Status Removal::RestatePast(TableWrite& write, RowChanges& changes) const {
+Status Removal::RestatePast(TableWrite& write, std::span<const int64_t> touched) {
   std::optional<FileList> past;
-  for (int64_t file = 0; file < files_.num_data_files(); ++file) {
+  for (const int64_t file : touched) {
     if (!by_file_[file].restates_past || by_file_[file].rows == 0) continue;
     if (!past) {
-      ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, files_.rows().catalog.BeginRead());
-      ARROW_ASSIGN_OR_RAISE(past, LoadPast(transaction, files_));
+      ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, files_->rows().catalog.BeginRead());
+      ARROW_ASSIGN_OR_RAISE(past, LoadPast(transaction, *files_));
     }
-    ARROW_ASSIGN_OR_RAISE(changes.past_deletes[file], WritePastDeletes(write, files_, file, *past));
+    ARROW_ASSIGN_OR_RAISE(by_file_[file].past, WritePastDeletes(write, *files_, file, *past));
   }
   return Status::OK();
 }
 
 Result<int64_t> Removal::Finish(TableWrite& write, RowChanges& changes) {
-  int64_t rows = 0;
   std::vector<int64_t> touched;
-  for (int64_t file = 0; file < files_.size(); ++file) {
-    const OfFile& removal = by_file_[file];
-    if (!files_.is_inlined(file)) {
-      if (removal.all || !removal.positions.empty()) touched.push_back(file);
-      continue;
-    }
-    for (const int64_t row : removal.positions) {
-      changes.ended_inlined_ids[file].push_back(
-          files_.inlined_rows(file).Int(row, InlinedRow::kRowId));
-    }
-    rows += std::ssize(removal.positions);
+  for (int64_t file = 0; file < files_->num_data_files(); ++file) {
+    if (by_file_[file].removes() && !by_file_[file].is_settled) touched.push_back(file);
   }
   ARROW_RETURN_NOT_OK(FindLongPasts(touched));
   ARROW_RETURN_NOT_OK(
       write.operation().ParallelFor(runtime::Pool::kCpu, std::ssize(touched), 0,
                                     [&](int64_t i) { return Settle(touched[i], write); }));
-  for (const int64_t file : touched) {
-    OfFile& removal = by_file_[file];
+  ARROW_RETURN_NOT_OK(RestatePast(write, touched));
+  changes = {.added = std::move(changes.added)};
+  int64_t rows = 0;
+  for (int64_t file = 0; file < files_->num_data_files(); ++file) {
+    const OfFile& removal = by_file_[file];
     rows += removal.rows;
+    if (removal.past) changes.past_deletes[file] = *removal.past;
     if (removal.deletes) {
-      changes.deletes[file] = *std::move(removal.deletes);
+      changes.deletes[file] = *removal.deletes;
     } else if (removal.rows > 0) {
       changes.ended_files.push_back(file);
     }
   }
-  ARROW_RETURN_NOT_OK(RestatePast(write, changes));
+  for (int64_t file = files_->num_data_files(); file < files_->size(); ++file) {
+    for (const int64_t row : by_file_[file].positions.Sorted()) {
+      changes.ended_inlined_ids[file].push_back(
+          files_->inlined_rows(file).Int(row, InlinedRow::kRowId));
+      ++rows;
+    }
+  }
   return rows;
 }
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/rows.h"
 #include "sources/ducklake/read/change_events.h"
+#include "sources/ducklake/write/position_set.h"
 #include "sources/ducklake/write/table_write.h"
 
 namespace skipstone::ducklake {
@@ -28,35 +30,46 @@ Result<NewDeleteFile> WritePastDeletes(TableWrite& write, const FileList& files,
 // Threads may work on different files at once.
 class Removal {
  public:
-  // REQUIRES: `files` outlives this.
-  explicit Removal(const FileList& files) : files_(files), by_file_(files.size()) {}
+  // REQUIRES: `files` outlives this, or lasts until MoveOn().
+  explicit Removal(const FileList& files) : files_(&files), by_file_(files.size()) {}
 
-  // REQUIRES: the rows are live, and have not been added before.
+  // REQUIRES: the rows are live, and have not been added or kept before.
   void Add(int64_t file, const Rows& positions);
+  // Rows that stay, but on which the write depends. REQUIRES: the same.
+  void Keep(int64_t file, const Rows& positions);
   // Every live row of a data file, which is not opened.
   void AddAll(int64_t file) { by_file_[file].all = true; }
+  bool empty() const;
 
-  // Returns the number of rows.
+  // Finds the same rows in a later state, or is a conflict if any was deleted or updated. `then`
+  // lists the files that this has had so far. After an error it is of no use.
+  Status MoveOn(const LakeFiles& then, const LakeFiles& now, TableWrite& write);
+
+  // Sets what `changes` says about removing rows, and returns their number. After MoveOn() it
+  // writes only the delete files that are not the same.
   Result<int64_t> Finish(TableWrite& write, RowChanges& changes);
 
  private:
   struct OfFile {
+    bool removes() const { return all || !positions.empty(); }
+
     bool all = false;
-    std::vector<int64_t> positions;  // They ascend before `last_run`, and from there on.
-    size_t last_run = 0;
+    PositionSet positions;
+    PositionSet kept;
     // Set by Settle().
+    bool is_settled = false;
     int64_t rows = 0;
     bool restates_past = false;
     std::optional<NewDeleteFile> deletes;
-
-    void MergeRuns();
+    std::optional<NewDeleteFile> past;
   };
 
+  int64_t RowsOf(int64_t file) const;
   Status Settle(int64_t file, TableWrite& write);
   Status FindLongPasts(std::span<const int64_t> touched);
-  Status RestatePast(TableWrite& write, RowChanges& changes) const;
+  Status RestatePast(TableWrite& write, std::span<const int64_t> touched);
 
-  const FileList& files_;
+  const FileList* files_;
   std::vector<OfFile> by_file_;
 };
 

@@ -14,20 +14,40 @@
 
 namespace skipstone::ducklake {
 
-Result<TableDefinition> LoadDefinition(const LakeState& table, std::optional<int64_t> snapshot) {
+Result<TableDefinition> LoadDefinition(const LakeState& table, std::optional<int64_t> snapshot,
+                                       int64_t* newest_out) {
   const Catalog& catalog = table.rows().catalog;
   ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
   ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
+  if (newest_out != nullptr) *newest_out = newest;
   ARROW_ASSIGN_OR_RAISE(TableEntry entry,
                         FindAgain(catalog, transaction, table.rows().table, newest));
   return TableDefinition::Load(transaction, std::move(entry), snapshot.value_or(newest));
 }
 
+std::optional<std::string> OwnFolder(const FileList& files, int64_t file) {
+  const std::string_view path = files.rows().files.Text(file, FileRow::kPath);
+  if (io::IsAbsolute(path) || path.find("..") != path.npos ||
+      files.Int(file, FileRow::kPathIsRelative) != 1) {
+    return std::nullopt;
+  }
+  return std::string(path.substr(0, path.rfind('/') + 1));
+}
+
+table::DataFile UncommittedFile(std::string path, const StoredFile& file) {
+  return {.identity = {.path = std::move(path), .size = file.bytes, .catalog_id = 0},
+          .format = parquet::Format(),
+          .num_rows = file.rows,
+          .first_row_id = 0,
+          .footer_size = file.footer_bytes};
+}
+
 TableWrite::~TableWrite() {
-  if (committer_.may_have_committed()) return;
   // What cannot be removed is an orphan, which no reader sees.
+  for (const std::string& path : discarded_) std::ignore = io::RemoveFile(path, operation_);
+  if (committer_.may_have_committed()) return;
   for (const std::string& path : paths_) std::ignore = io::RemoveFile(path, operation_);
-  for (const std::string& path : adopted_) std::ignore = io::RemoveFile(path, operation_);
+  for (const std::string& path : durable_) std::ignore = io::RemoveFile(path, operation_);
 }
 
 std::string TableWrite::Absolute(const std::string& stored_path) const {
@@ -70,7 +90,7 @@ Status TableWrite::RelyOnCommitter() {
 
 Status TableWrite::HandOver() {
   ARROW_RETURN_NOT_OK(MakeDurable());
-  paths_.clear();
+  durable_.clear();
   return Status::OK();
 }
 
@@ -89,6 +109,11 @@ Result<std::string> TableWrite::NameFile(const std::string& folder, std::string_
   return name;
 }
 
+void TableWrite::Discard(const std::string& stored_path) {
+  const std::scoped_lock lock(mutex_);
+  std::erase(paths_, discarded_.emplace_back(Absolute(stored_path)));
+}
+
 std::string TableWrite::LocalPath(const std::string& stored_path) const {
   const std::string path = Absolute(stored_path);
   return io::IsRemote(path) ? staging_.LocalPath(path) : path;
@@ -100,23 +125,19 @@ Status TableWrite::FinishFile(const StoredFile& file) {
 }
 
 Status TableWrite::ExamineIds(NewDataFile& file) const {
-  // It has no id yet. Its unique path keeps it apart in the caches.
-  const table::DataFile data = {
-      .identity = {.path = LocalPath(file.file.path), .size = file.file.bytes, .catalog_id = 0},
-      .format = parquet::Format(),
-      .num_rows = file.file.rows,
-      .first_row_id = 0,
-      .footer_size = file.file.footer_bytes};
+  const table::DataFile data = UncommittedFile(LocalPath(file.file.path), file.file);
   return ExamineFile(data, /*thorough=*/true, operation_).Value(&file.ids);
 }
 
 Status TableWrite::MakeDurable() {
+  std::vector<std::string> all = std::exchange(paths_, {});
+  durable_.insert(durable_.end(), all.begin(), all.end());
   if (io::IsRemote(Absolute(""))) {
     operation_.NoteRemote();
     return staging_.Flush(operation_);
   }
-  std::vector<std::string> all = paths_;
   all.insert(all.end(), changed_folders_.begin(), changed_folders_.end());
+  changed_folders_.clear();
   return operation_.ParallelFor(runtime::Pool::kIo, std::ssize(all), 0,
                                 [&](int64_t i) { return io::SyncToDisk(all[i]); });
 }
@@ -145,27 +166,48 @@ Status TableWrite::CheckFilesAreThere(sql::Transaction& transaction,
   return operation_.ParallelFor(runtime::Pool::kIo, std::ssize(files), 0, check);
 }
 
-Status TableWrite::CheckStillCurrent(const FileList& seen) const {
-  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog_.BeginRead());
-  ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
-  return CheckConflicts(transaction, catalog_, table_, &seen, {}, newest);
+Result<WriteResult> TableWrite::CommitNothing(int64_t snapshot) const {
+  ARROW_RETURN_NOT_OK(committer_.CommitNothing(catalog_, snapshot));
+  return WriteResult{.snapshot_id = snapshot};
 }
 
 Result<WriteResult> TableWrite::Commit(const RowChanges& changes, const FileList* seen,
                                        const Committer::Body& first) {
-  WriteResult result = {.snapshot_id = table_.snapshot};
   const bool is_new = table_.entry.id < 0;
-  if (changes.empty() && !is_new && !alter_) {
-    ARROW_RETURN_NOT_OK(committer_.CommitNothing(catalog_, table_.snapshot));
-    return result;
-  }
-  ARROW_RETURN_NOT_OK(MakeDurable());
-  const auto body = [&](sql::Transaction& transaction, NewSnapshot& snapshot) -> Status {
+  if (changes.empty() && !is_new && !alter_) return CommitNothing(table_.snapshot);
+  const auto check = [&](sql::Transaction& transaction,
+                         NewSnapshot& snapshot) -> Result<const FileList*> {
     if (first) ARROW_RETURN_NOT_OK(first(transaction, snapshot));
     if (!is_new) {
       ARROW_RETURN_NOT_OK(CheckConflicts(transaction, catalog_, before_ ? *before_ : table_, seen,
                                          changes, snapshot.previous()));
     }
+    return seen;
+  };
+  return CommitAfter(check, changes);
+}
+
+Result<WriteResult> TableWrite::CommitUnderLock(const RowChanges& changes, const Settler& settle) {
+  std::optional<int64_t> unchanged;
+  const auto check = [&](sql::Transaction& transaction,
+                         NewSnapshot& snapshot) -> Result<const FileList*> {
+    ARROW_ASSIGN_OR_RAISE(const FileList* const files, settle(transaction, snapshot.previous()));
+    if (changes.empty() && !alter_) {
+      unchanged = snapshot.previous();
+      return Status::Invalid("there is nothing to commit");  // Ends the transaction.
+    }
+    ARROW_RETURN_NOT_OK(MakeDurable());
+    return files;
+  };
+  auto result = CommitAfter(check, changes);
+  return unchanged ? CommitNothing(*unchanged) : result;
+}
+
+Result<WriteResult> TableWrite::CommitAfter(const Check& check, const RowChanges& changes) {
+  WriteResult result;
+  ARROW_RETURN_NOT_OK(MakeDurable());
+  const auto body = [&](sql::Transaction& transaction, NewSnapshot& snapshot) -> Status {
+    ARROW_ASSIGN_OR_RAISE(const FileList* const seen, check(transaction, snapshot));
     if (alter_) ARROW_RETURN_NOT_OK(alter_(transaction, snapshot));
     ARROW_RETURN_NOT_OK(CheckFilesAreThere(transaction, changes));
     ARROW_ASSIGN_OR_RAISE(result.first_row_id,

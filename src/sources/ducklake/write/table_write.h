@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -23,8 +24,14 @@ struct Written {
   LakeState::Ptr state;
 };
 
-// The definition of `table` at `snapshot`, or else at the newest.
-Result<TableDefinition> LoadDefinition(const LakeState& table, std::optional<int64_t> snapshot);
+// The definition of `table` at `snapshot`, or else at the newest, which goes to `newest_out`.
+Result<TableDefinition> LoadDefinition(const LakeState& table, std::optional<int64_t> snapshot,
+                                       int64_t* newest_out = nullptr);
+
+// The folder of a data file as StoredFile has it, if that is in the table's.
+std::optional<std::string> OwnFolder(const FileList& files, int64_t file);
+// A file that has no id yet. Its unique path keeps it apart in the caches.
+table::DataFile UncommittedFile(std::string path, const StoredFile& file);
 
 // Removes the files that it named, unless they may have been committed.
 class TableWrite {
@@ -52,10 +59,12 @@ class TableWrite {
   // It ends with this, which makes the files durable and leaves them in place.
   Status HandOver();
   // The committer names each file, which is then removed unless it may have been committed.
-  void Adopt(const std::string& stored_path) { adopted_.push_back(Absolute(stored_path)); }
+  void Adopt(const std::string& stored_path) { durable_.push_back(Absolute(stored_path)); }
 
   // A path for a new file in `folder`, as StoredFile has it. Makes the folder. Thread-safe.
   Result<std::string> NameFile(const std::string& folder, std::string_view suffix);
+  // For a named file that will not be committed after all.
+  void Discard(const std::string& stored_path);
   std::string Absolute(const std::string& stored_path) const;
   // Where a named file is to be written. For an object store that is a temporary file.
   std::string LocalPath(const std::string& stored_path) const;
@@ -70,22 +79,28 @@ class TableWrite {
     before_ = before;
     alter_ = std::move(alter);
   }
+  bool alters() const { return alter_ != nullptr; }
   // Has Commit() run `body` in its transaction, after the changes.
   void AfterChanges(Committer::Body body) { after_changes_ = std::move(body); }
-
-  // For a write that found nothing to change in `seen`: the conflict that it would have had anyway.
-  Status CheckStillCurrent(const FileList& seen) const;
 
   // Makes the files durable, checks for conflicts and commits. `seen` is the state whose rows the
   // changes depend on, and null for an append. `first` runs first in the transaction, and stands in
   // for the check of conflicts if the table is new.
   Result<WriteResult> Commit(const RowChanges& changes, const FileList* seen,
                              const Committer::Body& first = {});
+  // For a write that checks for conflicts itself. `settle` runs first in the transaction. It may
+  // change `changes` and write more files, and returns the list that the changes then refer to.
+  using Settler = std::function<Result<const FileList*>(sql::Transaction&, int64_t newest)>;
+  Result<WriteResult> CommitUnderLock(const RowChanges& changes, const Settler& settle);
 
  private:
   // The data path, if it is the lake's own and the table's folder lies in it.
   Result<std::string> Root() const;
   Status MakeDurable();
+  // `check` returns the list that the changes refer to.
+  using Check = std::function<Result<const FileList*>(sql::Transaction&, NewSnapshot&)>;
+  Result<WriteResult> CommitAfter(const Check& check, const RowChanges& changes);
+  Result<WriteResult> CommitNothing(int64_t snapshot) const;
   Status CheckFilesAreThere(sql::Transaction& transaction, const RowChanges& changes) const;
 
   const Catalog& catalog_;
@@ -94,8 +109,9 @@ class TableWrite {
   std::mutex mutex_;
   io::FolderLock under_way_;  // Keeps the removal of orphans away.
   bool guarded_ = false;
-  std::vector<std::string> paths_;
-  std::vector<std::string> adopted_;
+  std::vector<std::string> paths_;  // Not yet durable.
+  std::vector<std::string> durable_;
+  std::vector<std::string> discarded_;
   std::set<std::string> changed_folders_;
   io::Staging staging_;
   Committer committer_;

@@ -1,4 +1,5 @@
-// Fails each file operation and each catalog statement of each kind of write, in turn.
+// Fails each file operation and each catalog statement of each kind of write, in turn, and
+// kills the process at each.
 //
 // This program defines the functions below itself, so Skipstone and SQLite both call them in place
 // of the libraries'. Nothing in the product knows of it.
@@ -7,6 +8,7 @@
 #include <arrow/table.h>
 #include <dlfcn.h>
 #include <sqlite3.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -17,14 +19,17 @@
 
 #include "check.h"
 #include "io/output_file.h"
-#include "scan/scan_run.h"
+#include "scan/top_rows.h"
 #include "sources/ducklake/catalog/create_catalog.h"
+#include "sources/ducklake/catalog/tags.h"
+#include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/operations.h"
 
 namespace {
 
 std::atomic<bool> armed = false;
 std::atomic<bool> lasting = false;  // As a full disk is. Otherwise one call fails.
+std::atomic<bool> deadly = false;
 std::atomic<int> calls_left = 0;
 std::atomic<int> unsynced_at_commit = 0;
 std::set<std::string> unsynced;
@@ -32,6 +37,7 @@ std::set<std::string> unsynced;
 bool Fails() {
   if (!armed) return false;
   const int left = calls_left--;
+  if (left == 0 && deadly) _exit(0);
   errno = ENOSPC;
   return left == 0 || (left < 0 && lasting);
 }
@@ -62,6 +68,7 @@ int FaultySync(int descriptor) INTERPOSE(fsync);
 int FaultyDataSync(int descriptor) INTERPOSE(fdatasync);
 int FaultyMkdir(const char* path, mode_t mode) INTERPOSE(mkdir);
 int FaultyUnlink(const char* path) INTERPOSE(unlink);
+int FaultyLink(const char* from, const char* to) INTERPOSE(link);
 int FaultyStep(sqlite3_stmt* statement) INTERPOSE(sqlite3_step);
 
 int FaultyOpen(const char* path, int flags, ...) {
@@ -94,6 +101,9 @@ int FaultyMkdir(const char* path, mode_t mode) {
 int FaultyUnlink(const char* path) {
   return Fails() ? -1 : Real<decltype(FaultyUnlink)>("unlink")(path);
 }
+int FaultyLink(const char* from, const char* to) {
+  return Fails() ? -1 : Real<decltype(FaultyLink)>("link")(from, to);
+}
 int FaultyStep(sqlite3_stmt* statement) {
   static auto* const real = Real<decltype(FaultyStep)>("sqlite3_step");
   const char* const text = sqlite3_sql(statement);
@@ -122,10 +132,11 @@ std::shared_ptr<arrow::Array> Numbers(const std::vector<int64_t>& values) {
   return Must(builder.Finish());
 }
 
-std::shared_ptr<arrow::RecordBatchReader> Keys(const std::vector<int64_t>& keys) {
+std::shared_ptr<arrow::RecordBatchReader> Keys(const std::vector<int64_t>& keys,
+                                               int64_t value = 0) {
   const auto schema = arrow::schema({{"k", arrow::int64()}, {"v", arrow::int64()}});
-  const auto batch =
-      arrow::RecordBatch::Make(schema, std::ssize(keys), {Numbers(keys), Numbers(keys)});
+  const auto batch = arrow::RecordBatch::Make(
+      schema, std::ssize(keys), {Numbers(keys), Numbers(std::vector(keys.size(), value))});
   return Must(arrow::RecordBatchReader::Make({batch}));
 }
 
@@ -135,9 +146,9 @@ class Faults : public testing::Test {
     Operation operation(context_);
     catalog_ = Must(OpenOrCreateCatalog((lake_ / "lake.db").string(), "", ""));
     auto table = Must(Create("t", *Keys({1, 2, 3}), {}, operation));
-    table = Must(Append(*table, *Keys({4, 5, 6}), {}, operation)).state;
-    table = Must(Delete(*table, {"k = 1"}, operation)).state;
-    table = Must(Delete(*table, {"k = 2"}, operation)).state;
+    table = Must(Append(*table, *Keys({4, 5, 6}), {}, {}, operation)).state;
+    table = Must(Delete(*table, {"k = 1"}, {}, operation)).state;
+    table = Must(Delete(*table, {"k = 2"}, {}, operation)).state;
     fs::copy(lake_, root_ / "original", fs::copy_options::recursive);
     fs::copy(table->identity(1).path, root_ / "outside.parquet");
     table_ = table;
@@ -159,12 +170,15 @@ class Faults : public testing::Test {
         if (!table.ok()) continue;
         ScanOptions options = {.columns = (*table)->schema()->arrow_schema()->field_names()};
         options.columns->emplace_back("rowid");
-        options.ordered = true;
+        options.order_by = "rowid";
         const auto query = Must(plan::Query::Make((*table)->schema(), options));
-        text += Must(scan::RunScan(query, *table, context_)->ReadAll())->ToString();
+        text += Must(scan::RunTopRows(query, *table, context_)->ReadAll())->ToString();
       }
     }
-    return text;
+    const bool has_landed = Must(FindCommit(*table_, "job")).has_value();
+    sql::Transaction transaction = Must(catalog_.BeginRead());
+    return Concat(text, "\nid: ", has_landed,
+                  ", tags: ", Must(LoadTags(catalog_, transaction)).size());
   }
 
   Result<LakeState::Ptr> Create(const char* name, arrow::RecordBatchReader& rows,
@@ -208,6 +222,41 @@ class Faults : public testing::Test {
     EXPECT_EQ(unsynced_at_commit, 0);
   }
 
+  void ExpectAtomicIfKilled(const Verb& verb) const {
+    ExpectAtomic(verb);
+    ExpectWholeAfterKills(verb);
+  }
+
+  void ExpectWholeAfterKills(const Verb& verb) const {
+    constexpr int kNever = 1'000'000;
+    Must(Attempt([](const LakeState&, Operation&) { return Status::OK(); }, kNever, false));
+    const std::string before = Contents();
+    Must(Attempt(verb, kNever, false));
+    const int calls = kNever - calls_left;
+    const std::string after = Contents();
+    std::set<std::string> outcomes;
+    for (int call = 0; call <= calls; ++call) {
+      const pid_t child = fork();
+      if (child == 0) {
+        deadly = true;
+        _exit(Attempt(verb, call, false).ok() ? 0 : 1);
+      }
+      int status = -1;
+      ASSERT_EQ(waitpid(child, &status, 0), child);
+      ASSERT_EQ(status, 0) << "call " << call;
+      outcomes.insert(Contents());
+    }
+    EXPECT_EQ(outcomes, std::set({before, after}));
+  }
+
+  // Commits with another handle, so that `table_` is behind.
+  void Meanwhile(const Verb& verb) const {
+    Operation operation(context_);
+    Must(verb(*Must(table_->Reload({})), operation));
+    fs::remove_all(root_ / "original");
+    fs::copy(lake_, root_ / "original", fs::copy_options::recursive);
+  }
+
   static fs::path NewFolder() {
     std::string name = fs::temp_directory_path() / "skipstone-XXXXXX";
     return fs::canonical(mkdtemp(name.data()));
@@ -229,33 +278,64 @@ TEST_F(Faults, Create) {
 }
 TEST_F(Faults, Drop) {
   ExpectAtomic(
-      [&](const LakeState&, Operation& in) { return DropTable(catalog_, "t", in).status(); });
+      [&](const LakeState&, Operation& in) { return DropTable(catalog_, "t", {}, in).status(); });
 }
 TEST_F(Faults, Alter) {
   ExpectAtomic(
-      [](const LakeState& t, Operation& in) { return RenameColumn(t, "v", "w", in).status(); });
+      [](const LakeState& t, Operation& in) { return RenameColumn(t, "v", "w", {}, in).status(); });
 }
 TEST_F(Faults, Append) {
   ExpectAtomic(
-      [](const LakeState& t, Operation& in) { return Append(t, *Keys({7}), {}, in).status(); });
+      [](const LakeState& t, Operation& in) { return Append(t, *Keys({7}), {}, {}, in).status(); });
 }
 TEST_F(Faults, Register) {
   ExpectAtomic([&](const LakeState& t, Operation& in) {
-    return RegisterFiles(t, {root_ / "outside.parquet"}, in).status();
+    return RegisterFiles(t, {root_ / "outside.parquet"}, {}, in).status();
   });
 }
 TEST_F(Faults, Delete) {
-  ExpectAtomic([](const LakeState& t, Operation& in) { return Delete(t, {"k < 5"}, in).status(); });
+  ExpectAtomic(
+      [](const LakeState& t, Operation& in) { return Delete(t, {"k < 5"}, {}, in).status(); });
 }
 TEST_F(Faults, Update) {
   ExpectAtomic([](const LakeState& t, Operation& in) {
-    return Update(t, {{"v", Numbers({0})}}, {"k = 5"}, in).status();
+    return Update(t, {{"v", Numbers({1})}}, {"k = 5"}, {}, in).status();
   });
 }
 TEST_F(Faults, Merge) {
   ExpectAtomic([](const LakeState& t, Operation& in) {
-    return Merge(t, *Keys({5, 9}), {"k"}, in).status();
+    return Merge(t, *Keys({5, 9}, 1), {"k"}, {}, in).status();
   });
+}
+TEST_F(Faults, OverwriteWithACommitId) {
+  ExpectAtomicIfKilled([](const LakeState& t, Operation& in) {
+    return Overwrite(t, *Keys({5, 9}), {"k > 4"}, {}, {"job", "why"}, in).status();
+  });
+}
+TEST_F(Faults, MergeThatFollowsItsRows) {
+  Meanwhile(
+      [](const LakeState& t, Operation& in) { return Delete(t, {"k = 4"}, {}, in).status(); });
+  ExpectAtomicIfKilled([](const LakeState& t, Operation& in) {
+    return Merge(t, *Keys({5, 9}), {"k"}, {WhenMatched::kDelete}, in).status();
+  });
+}
+TEST_F(Faults, UpdateThatRunsAgain) {
+  const Verb add_one = [](const LakeState& t, Operation& in) {
+    return Update(t, {{"v", nullptr, "v + 1"}}, {"k = 5"}, {}, in).status();
+  };
+  Meanwhile(add_one);
+  ExpectAtomicIfKilled(add_one);
+}
+TEST_F(Faults, Restore) {
+  Meanwhile(
+      [](const LakeState& t, Operation& in) { return Delete(t, {"k > 3"}, {}, in).status(); });
+  Meanwhile([](const LakeState& t, Operation& in) { return DropColumn(t, "v", {}, in).status(); });
+  ExpectAtomicIfKilled(
+      [](const LakeState& t, Operation& in) { return Restore(t, 2, {}, in).status(); });
+}
+TEST_F(Faults, TagIfKilled) {
+  ExpectWholeAfterKills(
+      [&](const LakeState&, Operation&) { return CreateTag(catalog_, "a", {}).status(); });
 }
 TEST_F(Faults, Compact) {
   ExpectAtomic([](const LakeState& t, Operation& in) { return Compact(t, {}, in).status(); });

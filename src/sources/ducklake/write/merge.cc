@@ -1,0 +1,324 @@
+// Merging. The data is set aside in rounds, the table is searched once for all its keys, and then
+// each round meets the rows that it matched.
+#include <arrow/array/data.h>
+#include <arrow/buffer.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+#include <utility>
+
+#include "sources/ducklake/write/data_writer.h"
+#include "sources/ducklake/write/key_matcher.h"
+#include "sources/ducklake/write/operations.h"
+#include "sources/ducklake/write/passing_rows.h"
+#include "sources/ducklake/write/read_rows.h"
+#include "sources/ducklake/write/row_edit.h"
+#include "types/plain_bytes.h"
+
+namespace skipstone::ducklake {
+namespace {
+
+constexpr int64_t kInsertsAtOnce = 16 << 10;
+
+// Unlike in a comparison, the two zeros differ.
+bool IsSameCell(const ops::Cells& a, const ops::Cells& b, int64_t row) {
+  if (a.IsNull(row) || b.IsNull(row)) return a.IsNull(row) == b.IsNull(row);
+  if (a.form == ops::Form::kFloat) return a.words[row] == b.words[row];
+  if (a.form == ops::Form::kEncoded) return a.originals[row] == b.originals[row];
+  return ops::CompareCells(a, row, b, row) == 0;
+}
+
+// Clears the flags of the rows in which the two differ.
+Status KeepSame(const ArrayPtr& one, const ArrayPtr& other, std::vector<uint8_t>& flags) {
+  ARROW_ASSIGN_OR_RAISE(const auto both, ops::VectorsOf({one, other}));
+  std::vector<ops::CellBuffer> buffers;
+  const std::vector<ops::Cells> cells = ops::ReadCells(both, buffers);
+  for (int64_t row = 0; row < std::ssize(flags); ++row) {
+    if (flags[row] != 0 && !IsSameCell(cells[0], cells[1], row)) flags[row] = 0;
+  }
+  return Status::OK();
+}
+
+// Null pointers stay.
+Result<arrow::ArrayDataVector> TakeFromEach(arrow::ArrayDataVector columns,
+                                            std::vector<int64_t> rows) {
+  const ArrayPtr indices = NumbersArray(std::move(rows));
+  for (ArrayPtr& column : columns) {
+    if (column) ARROW_RETURN_NOT_OK(types::TakeValues(column, indices).Value(&column));
+  }
+  return columns;
+}
+
+class Merger {
+ public:
+  // REQUIRES: the arguments outlive this.
+  Merger(const LakeState& table, TableWrite& write, Removal& removal, const BatchFitter& fitter,
+         KeyMatcher& matcher, const MergeOptions& options)
+      : table_(table),
+        form_(write.table()),
+        operation_(write.operation()),
+        removal_(removal),
+        fitter_(fitter),
+        matcher_(matcher),
+        options_(options),
+        updates_(write, WithRowIds(write.table())),
+        inserts_(write, write.table()) {
+    updates_.HalveRuns();
+    inserts_.HalveRuns();
+    for (size_t i = 0; i < form_.columns.size(); ++i) {
+      if (fitter.supplies(i)) supplied_.push_back(i);
+    }
+  }
+
+  Status Run(arrow::RecordBatchReader& data, RowChanges& changes) {
+    ARROW_RETURN_NOT_OK(BindCondition());
+    ARROW_RETURN_NOT_OK(PlanReading());
+    Spool rounds(operation_, 8);
+    ARROW_RETURN_NOT_OK(fitter_.Read(data, operation_, [&](const arrow::ArrayDataVector& columns) {
+      ARROW_RETURN_NOT_OK(matcher_.Add(columns));
+      arrow::ArrayDataVector given = columns;
+      std::erase(given, nullptr);
+      return rounds.Add(given);
+    }));
+    ARROW_RETURN_NOT_OK(rounds.Seal());
+    ARROW_RETURN_NOT_OK(matcher_.Seal());
+    Spool matches(operation_, 32);
+    ARROW_RETURN_NOT_OK(FindMatches(rounds.ChunkRows(0), matches));
+    uint32_t round = 0;
+    ARROW_RETURN_NOT_OK(rounds.Read(
+        0, [&](const arrow::ArrayDataVector& given) { return RunRound(given, matches, round++); }));
+    ARROW_RETURN_NOT_OK(updates_.Finish(changes.added));
+    return inserts_.Finish(changes.added);
+  }
+
+ private:
+  enum : uint8_t { kNew, kOld };
+
+  bool updates() const { return options_.when_matched == WhenMatched::kUpdate; }
+
+  Status BindCondition() {
+    if (options_.condition.empty()) return Status::OK();
+    if (options_.when_matched == WhenMatched::kIgnore) {
+      return Error(ErrorKind::kArgument,
+                   "a condition chooses among the matched rows, but those are to be ignored");
+    }
+    arrow::FieldVector given;
+    for (const size_t place : supplied_) given.push_back(form_.columns[place].field);
+    const arrow::Schema sides(
+        {arrow::field("new", arrow::struct_(given)),
+         arrow::field("old", arrow::struct_(table_.schema()->arrow_schema()->fields()))});
+    ARROW_ASSIGN_OR_RAISE(condition_, filter::Bind(AtThisTime(options_.condition), sides));
+    for (const filter::ColumnPath& path : condition_.columns) {
+      if (path.indices.size() > 1) continue;
+      return Error(ErrorKind::kFilter, "the condition must name a column of ", path.name,
+                   ", as in new.version > old.version");
+    }
+    return Status::OK();
+  }
+
+  // A matched row's key is the data's, so it is not read again.
+  Status PlanReading() {
+    if (!updates() && options_.condition.empty()) return Status::OK();
+    const table::TableSchema& schema = *table_.schema();
+    std::vector<std::string> names;
+    for (int i = 0; i < std::ssize(schema.columns()); ++i) {
+      const auto is_it = [&](const filter::ColumnPath& path) {
+        return path.indices[0] == kOld && path.indices[1] == i;
+      };
+      if (matcher_.IsKey(i) || !(updates() || std::ranges::any_of(condition_.columns, is_it))) {
+        continue;
+      }
+      names.push_back(schema.columns()[i].field->name());
+      read_places_.push_back(i);
+    }
+    names.push_back(MetaName(schema, table::MetaColumn::kRowId));
+    read_places_.push_back(form_.columns.size());
+    return plan::Query::Make(table_.schema(), {.columns = names}).Value(&old_values_);
+  }
+
+  // Each round's go to its bin.
+  Status FindMatches(std::vector<int64_t> round_ends, Spool& out) {
+    std::partial_sum(round_ends.begin(), round_ends.end(), round_ends.begin());
+    const TypePtr type = arrow::fixed_size_binary(sizeof(KeyMatch));
+    ARROW_RETURN_NOT_OK(matcher_.Match(table_, -1, [&](std::vector<KeyMatch> matches) {
+      std::vector<uint32_t> bins;
+      bins.reserve(matches.size());
+      for (KeyMatch& match : matches) {
+        const auto round = std::ranges::upper_bound(round_ends, match.data_row);
+        if (round != round_ends.begin()) match.data_row -= *std::prev(round);
+        bins.push_back(round - round_ends.begin());
+      }
+      return out.Add(
+          {arrow::ArrayData::Make(type, std::ssize(bins),
+                                  {nullptr, arrow::Buffer::FromVector(std::move(matches))}, 0)},
+          bins);
+    }));
+    return out.Seal();
+  }
+
+  Status RunRound(const arrow::ArrayDataVector& given, const Spool& matches, uint32_t round) {
+    given_ = given;
+    round_.assign(form_.columns.size(), nullptr);
+    for (size_t i = 0; i < given.size(); ++i) round_[supplied_[i]] = given[i];
+    matched_.assign(given[0]->length, false);
+    // The more are sorted together, the fewer pages are read twice.
+    std::vector<KeyMatch> gathered;
+    const int64_t most = operation_.runtime().budget.limit() / (16 * int64_t{sizeof(KeyMatch)});
+    ARROW_RETURN_NOT_OK(matches.Read(round, [&](const arrow::ArrayDataVector& chunk) {
+      const auto* const first = chunk[0]->GetValues<KeyMatch>(1);
+      gathered.insert(gathered.end(), first, first + chunk[0]->length);
+      return std::ssize(gathered) < most ? Status::OK() : Meet(std::exchange(gathered, {}));
+    }));
+    ARROW_RETURN_NOT_OK(Meet(std::move(gathered)));
+    if (options_.when_not_matched == WhenNotMatched::kInsert) ARROW_RETURN_NOT_OK(InsertRest());
+    given_.clear();
+    round_.clear();
+    return Status::OK();
+  }
+
+  Status Meet(std::vector<KeyMatch> matches) {
+    const runtime::Reservation charge(operation_.runtime().budget,
+                                      std::ssize(matches) * int64_t{sizeof(KeyMatch)});
+    if (!std::ranges::is_sorted(matches)) std::ranges::sort(matches);
+    for (std::span<const KeyMatch> rest = matches; !rest.empty();) {
+      const auto end = std::ranges::upper_bound(rest, rest[0].file, {}, &KeyMatch::file);
+      ARROW_RETURN_NOT_OK(MeetInFile({rest.begin(), end}));
+      rest = {end, rest.end()};
+    }
+    return Status::OK();
+  }
+
+  Status MeetInFile(std::span<const KeyMatch> matches) {
+    ARROW_RETURN_NOT_OK(operation_.Poll());
+    if (!old_values_) {
+      for (const KeyMatch& match : matches) {
+        matched_[match.data_row] = true;
+        Note(match, options_.when_matched == WhenMatched::kDelete);
+      }
+      return Status::OK();
+    }
+    prune::RowSelection positions;
+    for (const KeyMatch& match : matches) positions.Append({match.position, match.position + 1});
+    ARROW_ASSIGN_OR_RAISE(const table::DataFile file, table_.files().list.Stored(matches[0].file));
+    const int64_t most_bytes = BatchBytes(operation_);
+    const auto visit = [&](const arrow::ArrayDataVector& read, const Rows& rows) -> Status {
+      for (int64_t first = 0, end = 0; first < rows.count; first = end) {
+        // A key that the table has many times makes that many copies of its row.
+        for (int64_t copied_bytes = 0; end < rows.count && copied_bytes < most_bytes; ++end) {
+          const int64_t row = matches[end].data_row;
+          if (matched_[row]) copied_bytes += types::PlainBytes(given_, row, 1);
+          matched_[row] = true;
+        }
+        arrow::ArrayDataVector old(form_.columns.size() + 1);
+        for (size_t i = 0; i < read.size(); ++i) {
+          old[read_places_[i]] = read[i]->Slice(first, end - first);
+        }
+        ARROW_RETURN_NOT_OK(Decide(matches.subspan(first, end - first), std::move(old)));
+      }
+      matches = matches.subspan(rows.count);
+      return Status::OK();
+    };
+    return ReadPositions(*old_values_, file, positions, operation_, visit);
+  }
+
+  // `old` has the columns that were read, and then the row ids.
+  Status Decide(std::span<const KeyMatch> matches, arrow::ArrayDataVector old) {
+    std::vector<int64_t> rows;
+    for (const KeyMatch& match : matches) rows.push_back(match.data_row);
+    ARROW_ASSIGN_OR_RAISE(const auto fresh, TakeFromEach(round_, std::move(rows)));
+    const auto column = [&](std::span<const int> path) {
+      if (path[0] == kNew) return fresh[supplied_[path[1]]];
+      return matcher_.IsKey(path[1]) ? fresh[path[1]] : old[path[1]];
+    };
+    ARROW_ASSIGN_OR_RAISE(const auto chosen,
+                          PassingRows(condition_, std::ssize(matches), 2, column));
+    std::vector<uint8_t> same = updates() ? chosen : std::vector<uint8_t>(chosen.size());
+    for (const size_t place : supplied_) {
+      if (matcher_.IsKey(place) || std::ranges::count(same, 0) == std::ssize(same)) continue;
+      ARROW_RETURN_NOT_OK(KeepSame(old[place], fresh[place], same));
+    }
+    std::vector<int64_t> changed;
+    for (int64_t i = 0; i < std::ssize(matches); ++i) {
+      const bool changes = chosen[i] != 0 && same[i] == 0;
+      Note(matches[i], changes);
+      if (changes) changed.push_back(i);
+    }
+    if (!updates() || changed.empty()) return Status::OK();
+    for (const size_t place : supplied_) old[place] = fresh[place];
+    if (changed.size() < matches.size()) {
+      ARROW_ASSIGN_OR_RAISE(old, TakeFromEach(std::move(old), std::move(changed)));
+    }
+    return updates_.Add(old);
+  }
+
+  void Note(const KeyMatch& match, bool leaves) {
+    if (leaves) {
+      removal_.Add(match.file, {match.position, 1});
+    } else {
+      removal_.Keep(match.file, {match.position, 1});
+    }
+  }
+
+  Status InsertRest() {
+    for (int64_t row = 0; row < std::ssize(matched_);) {
+      ARROW_RETURN_NOT_OK(operation_.Poll());
+      std::vector<int64_t> rows;
+      for (; row < std::ssize(matched_) && std::ssize(rows) < kInsertsAtOnce; ++row) {
+        if (!matched_[row]) rows.push_back(row);
+      }
+      if (rows.empty()) break;
+      ARROW_ASSIGN_OR_RAISE(auto columns, TakeFromEach(round_, std::move(rows)));
+      ARROW_RETURN_NOT_OK(fitter_.Complete(columns));
+      ARROW_RETURN_NOT_OK(inserts_.Add(columns));
+    }
+    return Status::OK();
+  }
+
+  const LakeState& table_;
+  const TableDefinition& form_;
+  Operation& operation_;
+  Removal& removal_;
+  const BatchFitter& fitter_;
+  KeyMatcher& matcher_;
+  const MergeOptions& options_;
+  DataWriter updates_;
+  DataWriter inserts_;
+  std::vector<size_t> supplied_;  // The places of the data's columns in the table.
+  filter::BoundFilter condition_;
+  std::shared_ptr<const plan::Query> old_values_;  // Null if none are needed.
+  std::vector<size_t> read_places_;
+
+  // The round's columns alone, and in their places among null pointers.
+  arrow::ArrayDataVector given_;
+  arrow::ArrayDataVector round_;
+  std::vector<bool> matched_;
+};
+
+}  // namespace
+
+Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
+                      const std::vector<std::string>& keys, const MergeOptions& options,
+                      Operation& operation) {
+  if (options.when_matched == WhenMatched::kIgnore &&
+      options.when_not_matched == WhenNotMatched::kIgnore) {
+    return Error(ErrorKind::kArgument, "a merge that ignores both kinds of rows does nothing");
+  }
+  KeyMatcher matcher(operation);
+  RowEdit edit;
+  edit.prepare = [&](const LakeState& seen, TableWrite& write, Removal& removal,
+                     RowChanges& changes) -> Status {
+    ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(write.table(), *data.schema()));
+    ARROW_RETURN_NOT_OK(matcher.SetKeys(write.table(), fitter, keys));
+    return Merger(seen, write, removal, fitter, matcher, options).Run(data, changes);
+  };
+  edit.check_later = [&](const LakeState& then, const LakeState& now) {
+    return matcher.Match(now, then.files().list.snapshot(),
+                         [&](const std::vector<KeyMatch>&) { return LaterRowsMatch(then); });
+  };
+  return EditRows(table, edit, options.write, operation);
+}
+
+}  // namespace skipstone::ducklake
