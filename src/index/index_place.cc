@@ -13,6 +13,7 @@
 #include "index/coding.h"
 #include "index/zones.h"
 #include "io/folder.h"
+#include "io/http.h"
 #include "io/storage.h"
 #include "runtime/operation.h"
 
@@ -76,6 +77,10 @@ IndexPlace IndexPlace::OfDirectory(std::string root, std::string index_dir) {
     if (io::IsRemote(usual)) place.owner = BloomHash(std::string_view(usual));
     return place;
   }
+  if (io::IsHttp(usual)) {
+    place.folder = FolderInUserCache(usual);
+    return place;
+  }
   place.folder = FolderBeside(io::IsRemote(usual) ? place.root : usual);
   place.spare = FolderInUserCache(usual);
   if (IsOpenToAll(place.folder)) place.folder = std::exchange(place.spare, {});
@@ -85,6 +90,7 @@ IndexPlace IndexPlace::OfDirectory(std::string root, std::string index_dir) {
 
 IndexPlace IndexPlace::OfLakeTable(std::string root, const std::string& index_dir,
                                    std::string_view lake_identity, int64_t table_id) {
+  if (index_dir.empty() && io::IsHttp(root)) return {.root = std::move(root)};
   // A table that takes the name of a dropped one also takes its directory.
   std::string folder = Concat(index_dir.empty() ? root + std::string(kIndexFolderName) : index_dir,
                               kTableFolderPrefix, table_id, "/");

@@ -14,6 +14,7 @@
 
 #include "io/address.h"
 #include "io/file_tree.h"
+#include "io/http.h"
 #include "io/storage.h"
 #include "io/table_formats.h"
 #include "io/walk.h"
@@ -71,6 +72,18 @@ std::string RealPath(const std::string& path) {
   return error ? path : real.native();
 }
 
+// A web server has no folders to walk, and a `?` in a URL is no wildcard.
+Result<Walked> FindAtUrl(const std::string& url, Operation& operation) {
+  const std::string plain = url.substr(0, url.find('?'));
+  if (plain.ends_with('/') || plain.find('*') != plain.npos) {
+    return Error(ErrorKind::kFile, plain,
+                 ": a web server cannot be listed; give the URL of each file");
+  }
+  ARROW_ASSIGN_OR_RAISE(auto file, StorageFor(operation).Find(url));
+  if (!file) return NoSuchPath(plain);
+  return Walked{plain.substr(0, plain.rfind('/') + 1), true, {*std::move(file)}};
+}
+
 // Gathers the files of all sources.
 class Lister {
  public:
@@ -82,7 +95,8 @@ class Lister {
     if (remote) operation_.NoteRemote();
     const std::string base = IsAbsolute(source) ? "" : base_;
     const auto tree = remote ? FileTree::InStore(StorageFor(operation_)) : FileTree::OnDisk(base);
-    ARROW_ASSIGN_OR_RAISE(Walked walked, WalkSource(source, *tree, operation_));
+    ARROW_ASSIGN_OR_RAISE(Walked walked, IsHttp(source) ? FindAtUrl(source, operation_)
+                                                        : WalkSource(source, *tree, operation_));
 
     const auto [known, is_new] = root_by_spelling_.try_emplace(walked.root, origins_.roots.size());
     if (is_new) origins_.roots.push_back({walked.root, ResolveFolder(base + walked.root)});
@@ -96,7 +110,8 @@ class Lister {
       }
     }
     // A look above costs a store a request, which the usual names spare it.
-    if (!remote || std::ranges::any_of(walked.files, IsNamedWithUuid, &FileIdentity::path)) {
+    if (!remote || (!IsHttp(source) &&
+                    std::ranges::any_of(walked.files, IsNamedWithUuid, &FileIdentity::path))) {
       entered_.insert(root);
       // The link may be a partition of this table and lead into another.
       if (is_new && !remote && root.find('=') != std::string::npos) {

@@ -17,6 +17,7 @@
 #include <tuple>
 
 #include "io/gcs_range.h"
+#include "io/http.h"
 #include "io/page_lister.h"
 #include "io/request.h"
 #include "io/s3.h"
@@ -49,6 +50,10 @@ FileIdentity IdentityOf(std::string uri, const fs::FileInfo& info) {
           .change_time_ns = std::chrono::nanoseconds(seconds).count()};
 }
 
+Status OnlyFilesAreRead() {
+  return Status::IOError("over HTTP, only single files can be read; give the URL of each");
+}
+
 }  // namespace
 
 Status CheckUri(std::string_view uri) {
@@ -57,6 +62,10 @@ Status CheckUri(std::string_view uri) {
   if (SchemeOf(uri) == "file") {
     // Arrow would serve it, but without flushing what it writes or seeing through links.
     return Error(ErrorKind::kArgument, uri, ": give this as a plain path, without file://");
+  }
+  if (IsHttp(uri)) {
+    if (!bucket.empty() && bucket.find('@') == bucket.npos) return Status::OK();
+    return Error(ErrorKind::kArgument, "a URL must name a host, and no user or password");
   }
   // A secret key may itself hold a slash.
   const bool has_password = bucket.find(':') != bucket.npos && rest.find('@') != rest.npos;
@@ -100,8 +109,10 @@ const Storage& StorageFor(const Operation& operation) {
 struct Storage::Bucket {
   std::unique_ptr<PageLister> executor;
   std::shared_ptr<fs::FileSystem> files;
-  std::shared_ptr<PublicGcsBucket> public_gcs;  // If set, it does the reading.
-  std::string path;                             // What `files` calls the bucket.
+  // If set, it does the reading. A web server has nothing else.
+  std::shared_ptr<HttpClient> http;
+  std::string public_objects;  // As PublicGcsObjects() gives it.
+  std::string path;            // What `files` calls the bucket.
 };
 
 struct Storage::Place {
@@ -119,6 +130,10 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
     std::shared_ptr<Bucket> bucket(new Bucket, [owner = getpid()](const Bucket* made) {
       if (owner == getpid()) delete made;
     });
+    if (IsHttp(uri)) {
+      ARROW_ASSIGN_OR_RAISE(bucket->http, HttpClient::Make());
+      return bucket;
+    }
     ARROW_ASSIGN_OR_RAISE(auto threads, arrow::internal::ThreadPool::Make(connections_));
     bucket->executor = std::make_unique<PageLister>(std::move(threads));
     const arrow::io::IOContext io(bucket->executor.get());
@@ -141,7 +156,8 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
                    "://, or it refuses the storage options");
     }
     bucket->files = *files;
-    bucket->public_gcs = PublicGcsBucket::For(root, options_);
+    bucket->public_objects = PublicGcsObjects(root, options_);
+    if (!bucket->public_objects.empty()) bucket->http = HttpClient::Make().ValueOr(nullptr);
     if (bucket->path.ends_with('/')) bucket->path.pop_back();
     return bucket;
   };
@@ -156,11 +172,16 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
 Status Storage::Failure(std::string_view uri, std::string_view action, const Status& cause) const {
   if (cause.IsCancelled()) return cause;
   ARROW_RETURN_NOT_OK(runtime::PollThisThread());
+  if (IsHttp(uri)) uri = uri.substr(0, uri.find('?'));  // The rest may be a signature.
   return Corrupt(uri, ": cannot ", action, ": ", WithoutSecrets(cause.message(), options_));
 }
 
 Result<std::optional<FileIdentity>> Storage::Find(const std::string& uri) const {
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
+  if (IsHttp(uri)) {
+    auto found = AwaitAnswer([place, uri] { return place.bucket->http->Find(uri); });
+    return found.ok() ? found : Failure(uri, "examine it", found.status());
+  }
   const auto info = AwaitAnswer([place] { return place.files().GetFileInfo(place.path); });
   if (!info.ok()) return Failure(uri, "examine it", info.status());
   if (!info->IsFile()) return std::nullopt;
@@ -168,6 +189,7 @@ Result<std::optional<FileIdentity>> Storage::Find(const std::string& uri) const 
 }
 
 Status Storage::Tag(FileIdentity& object) const {
+  if (IsHttp(object.path)) return Status::OK();  // Find() has done so.
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(object.path));
   const auto tagged = AwaitAnswer([place, object]() -> Result<FileIdentity> {
     ARROW_ASSIGN_OR_RAISE(const auto file, place.files().OpenInputFile(place.path));
@@ -191,6 +213,7 @@ Result<Listing> Storage::List(const std::string& folder, bool deep) const {
 }
 
 Result<Listing> Storage::ListOnce(const std::string& folder, bool deep) const {
+  if (IsHttp(folder)) return Failure(folder, "list it", OnlyFilesAreRead());
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(folder));
   fs::FileSelector selector;
   selector.base_dir = place.path;
@@ -216,8 +239,11 @@ Result<Listing> Storage::ListOnce(const std::string& folder, bool deep) const {
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> Storage::Open(
     const FileIdentity& object) const {
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(object.path));
-  if (const auto& public_gcs = place.bucket->public_gcs) {
-    return public_gcs->Open(place.path.substr(place.bucket->path.size() + 1), object.size);
+  if (const auto& http = place.bucket->http) {
+    if (IsHttp(object.path)) return http->Open(object.path, object.size);
+    const std::string key = place.path.substr(place.bucket->path.size() + 1);
+    return http->Open(place.bucket->public_objects + arrow::util::UriEscape(key) + "?alt=media",
+                      object.size);
   }
   // Given the size, Arrow does not spend a request on asking for it.
   fs::FileInfo info(place.path, fs::FileType::File);
@@ -253,6 +279,7 @@ Status Storage::Read(const FileIdentity& object,
 
 Status Storage::Write(const std::string& uri,
                       const std::shared_ptr<arrow::io::InputStream>& bytes) const {
+  if (IsHttp(uri)) return Failure(uri, "write it", OnlyFilesAreRead());
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
   const auto copy = [bytes](arrow::io::OutputStream& out) -> Status {
     constexpr int64_t kChunkBytes = 1 << 20;
@@ -293,6 +320,7 @@ Status Storage::Upload(const std::string& uri, const std::string& local_path) co
 }
 
 Status Storage::Remove(const std::string& uri) const {
+  if (IsHttp(uri)) return Failure(uri, "remove it", OnlyFilesAreRead());
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(uri));
   Status removed = AwaitRequest([place] { return place.files().DeleteFile(place.path); });
   if (removed.ok() || removed.IsCancelled()) return removed;
