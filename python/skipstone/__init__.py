@@ -29,6 +29,8 @@ from .gather import Gather, GatherReport
 from .graph import Graph, Nodes, Relationships
 from .graph_reports import GraphPlan, GraphProfile, GraphStep, GraphTableInfo
 from .lake import Lake
+from .loader import Loader
+from .matrices import to_numpy
 from .reports import (
     ExpireResult,
     ExplainLevel,
@@ -75,6 +77,7 @@ __all__ = [
     "IndexInfo",
     "Lake",
     "Lie",
+    "Loader",
     "MissingExtraError",
     "Nodes",
     "Progress",
@@ -103,4 +106,5 @@ __all__ = [
     "get_library_dir",
     "open",
     "sql",
+    "to_numpy",
 ]

@@ -24,6 +24,10 @@ class Formula:
     columns: Iterable[str] | None
     batch_size: int | None
 
+    def __post_init__(self) -> None:
+        if isinstance(self.columns, Iterator):  # They are asked for more than once.
+            object.__setattr__(self, "columns", list(self.columns))
+
     def field(self, type: pa.DataType | None) -> pa.Schema:
         """The new column, with the null type where the SQL is to decide."""
         return _rows.column_schema(

@@ -1,4 +1,4 @@
-"""The verbs that make and drop a lake's tables, and change their columns."""
+"""The verbs that make and drop a lake's tables, and change their columns and keys."""
 
 from typing import Annotated
 
@@ -8,12 +8,16 @@ from typer import Argument, Option
 from .. import _arguments, _arrow, _core
 from .._text import counted, printable
 from ..errors import ArgumentError
+from ..expressions import sql
 from .given_values import given_value
 from .lake import Address, TableName
 from .options import Connecting
+from .progress import ProgressBar
 from .write import Layout, LayoutName, PartitionBy, SortBy
 
 ColumnName = Annotated[str, Argument(metavar="COLUMN", help="The column's name.")]
+Keys = Annotated[list[str] | None, Argument(metavar="KEY...", help="As for create-table.")]
+NoKeys = Annotated[bool, Option("--none", help="No keys, in place of KEY.")]
 
 
 def _column(text: str) -> "pa.Field[pa.DataType]":
@@ -44,7 +48,7 @@ def create_table(
       bool, int8 to int64, uint8 to uint64, float32, float64, decimal(P,S)
       string, binary, uuid, json
       date, time, timestamp, timestamp[s], timestamp[ms], timestamp[ns], timestamptz
-      list<TYPE>, map<KEY,VALUE>, struct<NAME:TYPE,...>
+      list<TYPE>, map<KEY,VALUE>, struct<NAME:TYPE,...>, and vectors such as float32[768]
 
     \b
     Examples:
@@ -90,21 +94,28 @@ def add_column(
             "--default", metavar="VALUE", help="For the rows that lack the column. As for --set."
         ),
     ] = None,
+    value: Annotated[
+        str | None,
+        Option("--value", metavar="SQL", help="Compute it for the rows that the table has."),
+    ] = None,
     connecting: Connecting,
 ) -> None:
-    """Add a column to a table. No data file is touched.
+    """Add a column to a table. Only --value writes data files.
 
     \b
-    Example:
+    Examples:
       skipstone add-column ducklake:sqlite:lake.db events retries:int32 --default 0
+      skipstone add-column ducklake:sqlite:lake.db events size:int64 --value 'length(message)'
     """
     field = _column(added)
     with connecting.lake(address) as lake:
         table = lake.table(name)
-        value = None
+        given = None
         if default is not None:
-            value = given_value("--default=", default, field.type, table.schema.names, {})
-        result = table.add_column(field.name, field.type, default=value)
+            given = given_value("--default=", default, field.type, table.schema.names, {})
+        computed = None if value is None else sql(value)
+        with ProgressBar("adding"):
+            result = table.add_column(field.name, field.type, default=given, value=computed)
     _say(result.snapshot_id, f"added the column {field.name}")
 
 
@@ -139,3 +150,85 @@ def drop_column(
     with connecting.lake(address) as lake:
         result = lake.table(name).drop_column(dropped)
     _say(result.snapshot_id, f"dropped the column {dropped}")
+
+
+def widen_column(
+    *,
+    address: Address,
+    name: TableName,
+    widened: Annotated[str, Argument(metavar="NAME:TYPE", help="As for create-table.")],
+    connecting: Connecting,
+) -> None:
+    """Give a column a wider number type, or a struct more fields. No data file is touched.
+
+    \b
+    Examples:
+      skipstone widen-column ducklake:sqlite:lake.db events retries:int64
+      skipstone widen-column ducklake:sqlite:lake.db users 'address:struct<country:string>'
+    """
+    field = _column(widened)
+    with connecting.lake(address) as lake:
+        result = lake.table(name).widen_column(field.name, field.type)
+    _say(result.snapshot_id, f"widened the column {field.name}")
+
+
+def rename_table(
+    *,
+    address: Address,
+    name: TableName,
+    new: Annotated[str, Argument(metavar="NEW", help="Its new name, in the same schema.")],
+    connecting: Connecting,
+) -> None:
+    """Give a table another name.
+
+    \b
+    Example:
+      skipstone rename-table ducklake:sqlite:lake.db events old_events
+    """
+    with connecting.lake(address) as lake:
+        result = lake.table(name).rename(new)
+    _say(result.snapshot_id, f"renamed {name} to {new}")
+
+
+def _keys(keys: list[str] | None, none: bool) -> list[str]:
+    if none == bool(keys):
+        raise ArgumentError("give either keys, or --none")
+    return keys or []
+
+
+def set_partitioning(
+    *,
+    address: Address,
+    name: TableName,
+    keys: Keys = None,
+    none: NoKeys = False,
+    connecting: Connecting,
+) -> None:
+    """Partition a table's later writes by other keys. New buckets also rewrite its rows.
+
+    \b
+    Example:
+      skipstone set-partitioning ducklake:sqlite:lake.db events 'year(ts)' 'month(ts)'
+    """
+    with connecting.lake(address) as lake, ProgressBar("partitioning"):
+        result = lake.table(name).set_partitioning(_keys(keys, none))
+    _say(result.snapshot_id, f"{name} is partitioned by {', '.join(keys or ['nothing'])}")
+
+
+def set_sorting(
+    *,
+    address: Address,
+    name: TableName,
+    keys: Keys = None,
+    none: NoKeys = False,
+    connecting: Connecting,
+) -> None:
+    """Sort a table's later writes and compactions by other keys.
+
+    \b
+    Example:
+      skipstone set-sorting ducklake:sqlite:lake.db events level 'ts DESC'
+    """
+    with connecting.lake(address) as lake:
+        result = lake.table(name).set_sorting(_keys(keys, none))
+    _say(result.snapshot_id, f"{name} is sorted by {', '.join(keys or ['nothing'])}")

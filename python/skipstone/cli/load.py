@@ -1,5 +1,6 @@
 """The verb that adds the rows of files to a table."""
 
+import enum
 import os
 import sys
 from contextlib import ExitStack
@@ -15,6 +16,11 @@ from .loading.options import TextOptions
 from .options import Connecting
 from .progress import ProgressBar
 from .write import Layout, PartitionBy, SortBy, layout_of
+
+
+class NewColumns(enum.StrEnum):
+    REFUSE = "refuse"
+    ADD = "add"
 
 
 def load(
@@ -36,6 +42,10 @@ def load(
     register: Annotated[
         bool, Option("--register", help="Use Parquet files where they are, without copying.")
     ] = False,
+    new_columns: Annotated[
+        NewColumns,
+        Option("--new-columns", help="What to do with columns and fields that the table lacks."),
+    ] = NewColumns.REFUSE,
     partition_by: PartitionBy = None,
     sort_by: SortBy = None,
     layout: Layout = None,
@@ -54,6 +64,9 @@ def load(
 
     if register and merge_on:
         raise ss.ArgumentError("give --register or --merge-on, not both")
+    adds = new_columns is NewColumns.ADD
+    if register and adds:
+        raise ss.ArgumentError("--register adds no columns; add them first with add-column")
     if not files and os.path.isfile(name):
         raise ss.ArgumentError(f"{name} is a file; give the table's name before it")
     if not files and (sys.stdin is None or sys.stdin.isatty()):
@@ -68,7 +81,9 @@ def load(
         rows = None
         if not register:
             schema = table.schema if table else None
-            rows = read_files(files, text, schema, context, stack, same_columns=bool(merge_on))
+            rows = read_files(
+                files, text, schema, context, stack, same_columns=bool(merge_on), adds_columns=adds
+            )
         outcome: object
         if table is None:
             data = ss.open(files, union_by_name=True, context=context).schema if register else rows
@@ -89,7 +104,7 @@ def load(
         elif merge_on:
             outcome = table.merge(rows, on=merge_on)
         else:
-            outcome = table.append(rows, layout=layout_of(layout))
+            outcome = table.append(rows, layout=layout_of(layout), new_columns=new_columns.value)
     print(outcome)
 
 

@@ -7,7 +7,7 @@ import ray
 from .. import _core
 from ..context import StorageOptions
 from ..table import Table
-from ._workers import WorkerStorage, cluster_cpus, own_errors
+from ._workers import WorkerStorage, cluster_cpus, gather
 
 # Each share makes at least one segment, and every cold query opens them all.
 _SHARES_PER_CPU = 2
@@ -34,13 +34,7 @@ def build_index(
     state = ray.put(pinned._core.serialize())
     parts = [slice(files * i // shares, files * (i + 1) // shares) for i in range(shares)]
     calls = [_cover.remote(state, column, settings, part, storage) for part in parts]
-    try:
-        with own_errors():
-            covered = sum(ray.get(calls))
-    except BaseException:
-        for call in calls:
-            ray.cancel(call)
-        raise
+    covered = sum(gather(calls))
     # And this makes the handle look for the new segments.
     table.create_index(column, files=[], **settings)
     return int(covered)

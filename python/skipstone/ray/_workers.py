@@ -60,3 +60,14 @@ def own_errors() -> Iterator[None]:
         if isinstance(error.cause, Error):
             raise error.cause from None
         raise
+
+
+def gather(calls: list[Any]) -> list[Any]:
+    """The results of remote calls. If one fails, the others are cancelled."""
+    try:
+        with own_errors():
+            return list(ray.get(calls))
+    except BaseException:
+        for call in calls:
+            ray.cancel(call)
+        raise

@@ -65,6 +65,10 @@ class LanceState final : public table::TableState {
     ARROW_ASSIGN_OR_RAISE(const Versions versions, ListVersions(fragments_.folder(), operation));
     return Load(fragments_.folder(), index_dir_, versions, std::nullopt, operation);
   }
+  Result<Ptr> AtVersion(int64_t version, Operation& operation) const override {
+    ARROW_ASSIGN_OR_RAISE(const Versions versions, ListVersions(fragments_.folder(), operation));
+    return Load(fragments_.folder(), index_dir_, versions, version, operation);
+  }
 
   void Write(io::WireWriter& out) const override {
     out.String(fragments_.folder().root);

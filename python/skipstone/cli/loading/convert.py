@@ -89,6 +89,9 @@ class Converter:
                 for each in values
             ]
         _expect(values, list, kind)
+        size = getattr(kind, "list_size", None)
+        if size and (wrong := [each for each in values if each is not None and len(each) != size]):
+            raise Misfit(f"a vector has the length {len(wrong[0])}, and the table's have {size}")
         items = [item for each in values for item in each or ()]
         ends = itertools.accumulate((len(each or ()) for each in values), initial=0)
         offsets: Array = pa.array(ends, pa.int32())

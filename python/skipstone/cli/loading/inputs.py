@@ -128,6 +128,19 @@ def _joined(inputs: list[_Input], of_texts: pa.Schema) -> list["pa.Field[Any]"]:
     return list(fields.values())
 
 
+def _typed_if_new(field: Any, known: Any) -> Any:
+    """A new column or struct field without any value is text."""
+    kind = field.type
+    if known is None:
+        return with_leaves(field, lambda leaf: pa.string() if leaf == pa.null() else leaf)
+    if pa.types.is_struct(kind) and pa.types.is_struct(known):
+        types = {folded(each.name): each.type for each in known}
+        return field.with_type(pa.struct(_typed_if_new(f, types.get(folded(f.name))) for f in kind))
+    if pa.types.is_list(kind) and pa.types.is_list(known):
+        return field.with_type(pa.list_(_typed_if_new(kind.value_field, known.value_type)))
+    return field
+
+
 def read_files(
     paths: list[str],
     options: TextOptions,
@@ -136,11 +149,12 @@ def read_files(
     stack: ExitStack,
     *,
     same_columns: bool,
+    adds_columns: bool,
 ) -> pa.RecordBatchReader:
     """`table` has the columns that the rows are meant for, if there is a table yet."""
     if paths.count("-") > 1:
         raise ss.ArgumentError("standard input can be given only once")
-    texts = TextFiles(options, table)
+    texts = TextFiles(options, table, adds_columns)
     inputs = [_open(path, texts, context, stack) for given in paths for path in _expanded(given)]
     fields = _joined(inputs, texts.schema())
     for each in inputs if same_columns else ():
@@ -149,13 +163,14 @@ def read_files(
                 f"{each.name}: it lacks a column that another file has, which a merge would make "
                 "null; merge them one at a time"
             )
-    if table is None:
-        if all(field.type == pa.null() for field in fields):
-            raise ss.SchemaError(
-                f"{inputs[0].name}: it has no values that could give a new table its types; "
-                "make the table with 'skipstone create-table'"
-            )
-        fields = [with_leaves(f, lambda t: pa.string() if t == pa.null() else t) for f in fields]
+    if table is None and all(field.type == pa.null() for field in fields):
+        raise ss.SchemaError(
+            f"{inputs[0].name}: it has no values that could give a new table its types; "
+            "make the table with 'skipstone create-table'"
+        )
+    if table is None or adds_columns:
+        known = {folded(field.name): field.type for field in table or []}
+        fields = [_typed_if_new(field, known.get(folded(field.name))) for field in fields]
     schema = pa.schema(fields or table or [])
     batches = (batch for each in inputs for batch in each.read(schema))
     return pa.RecordBatchReader.from_batches(schema, batches)

@@ -144,6 +144,17 @@ class Survey:
         kind = self._type_of_texts()
         return JSON if kind == pa.string() and classes >= {bytes, str} else kind
 
+    def grown(self, kind: Any) -> Any:
+        """`kind`, with the struct fields that the values have and it lacks."""
+        if pa.types.is_struct(kind):
+            found = {folded(name): (name, survey) for name, survey in self._fields.items()}
+            known = [(field, found.pop(folded(field.name), None)) for field in kind]
+            fields = [f.with_type(seen[1].grown(f.type)) if seen else f for f, seen in known]
+            return pa.struct(fields + [pa.field(name, new.type()) for name, new in found.values()])
+        if self._element and (pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind)):
+            return pa.list_(self._element.grown(kind.value_type), getattr(kind, "list_size", -1))
+        return kind
+
     def _type_of_texts(self) -> pa.DataType:
         words, count = self._words, self._count
         numeric = self._numbers.count + words["not finite"]

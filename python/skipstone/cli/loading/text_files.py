@@ -33,8 +33,9 @@ def _has_dates(kind: pa.DataType) -> bool:
 class TextFiles:
     """Add every file, ask for the `schema`, and then read. `table` is the one to load into."""
 
-    def __init__(self, options: TextOptions, table: pa.Schema | None) -> None:
+    def __init__(self, options: TextOptions, table: pa.Schema | None, adds_fields: bool) -> None:
         self._options = options
+        self._adds_fields = adds_fields
         self._calendar = Calendar.given(options)
         # All keys are folded names.
         self._known = {folded(field.name): field.type for field in table or []}
@@ -78,7 +79,7 @@ class TextFiles:
         key = folded(name)
         self._names.setdefault(key, name)
         kind = self._given.get(key)
-        if kind is None or _has_dates(kind):
+        if kind is None or _has_dates(kind) or (self._adds_fields and pa.types.is_nested(kind)):
             if key not in self._surveys:
                 self._surveys[key] = Survey(name, self._options)
             self._surveys[key].add(cells, locate)
@@ -95,6 +96,8 @@ class TextFiles:
             key: self._given[key] if key in self._given else self._surveys[key].type()
             for key in self._names
         }
+        for key in self._surveys.keys() & self._known if self._adds_fields else ():
+            types[key] = self._surveys[key].grown(types[key])
         for checks in self._checks:
             checks.check(lambda name: is_number(types[folded(name)]))
         for key, kind in types.items():

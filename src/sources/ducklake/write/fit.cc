@@ -9,6 +9,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/bit_util.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/key_value_metadata.h>
 #include <arrow/util/string.h>
 #include <arrow/util/utf8.h>
 
@@ -24,6 +25,7 @@
 #include "sources/ducklake/write/fit_values.h"
 #include "types/cast.h"
 #include "types/cell_reader.h"
+#include "types/fixed_lists.h"
 #include "types/plain_bytes.h"
 #include "types/widen.h"
 
@@ -31,6 +33,16 @@ namespace skipstone::ducklake {
 namespace {
 
 using arrow::Type;
+
+// How a value may differ from what is stored.
+enum class Leeway : uint8_t {
+  kNone,
+  kRounding,  // A double rounds to a float, as a literal does.
+  kLiteral,
+};
+
+// Marks a column whose doubles come from a language that has no narrower float.
+constexpr std::string_view kUntypedFloats = "skipstone.untyped_floats";
 
 Status Named(std::string_view kind, const std::string& name, const Status& status) {
   if (status.ok() || status.IsOutOfMemory()) return status;
@@ -57,6 +69,9 @@ Result<TypePtr> NestedLakeType(const arrow::DataType& type) {
     field = arrow::field(field->name(), std::move(inner));
   }
   if (is_map) return arrow::map(fields[0]->type(), fields[1]->WithName("value"));
+  if (const int32_t size = types::FixedSizeOf(type); size > 0 && size <= kMostListSize) {
+    return arrow::fixed_size_list(fields[0]->WithName("element"), size);
+  }
   if (type.id() != Type::STRUCT) return arrow::list(fields[0]->WithName("element"));
   for (const auto& field : fields) ARROW_RETURN_NOT_OK(CheckColumnName(field->name()));
   ARROW_RETURN_NOT_OK(CheckDistinct(fields));
@@ -109,11 +124,11 @@ Result<TypePtr> LakeType(const TypePtr& type) {
   return Misfit("the type ", *type, " cannot be stored in a lake; cast it to another");
 }
 
-Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, types::CastPolicy policy);
+Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, Leeway leeway);
 
 // For a struct, or the entries of a map, whose fields go by position.
 Result<ArrayPtr> FitFields(const ArrayPtr& values, const table::Column& column, const TypePtr& type,
-                           types::CastPolicy policy) {
+                           Leeway leeway) {
   const arrow::FieldVector& given = values->type->fields();
   const bool by_name = column.field->type()->id() == Type::STRUCT;
   ARROW_RETURN_NOT_OK(CheckDistinct(given));
@@ -137,7 +152,7 @@ Result<ArrayPtr> FitFields(const ArrayPtr& values, const table::Column& column, 
       return Misfit("the table's struct has no field \"", given[i]->name(), "\"");
     }
     ARROW_ASSIGN_OR_RAISE(ArrayPtr field, types::StructField(values, i));
-    auto fitted = Fit(std::move(field), *child, policy);
+    auto fitted = Fit(std::move(field), *child, leeway);
     ARROW_RETURN_NOT_OK(Named("field", child->field->name(), fitted.status()));
     result->child_data[child - column.children.begin()] = *std::move(fitted);
   }
@@ -168,9 +183,10 @@ Status CheckKeys(const arrow::ArrayData& keys, std::span<const int32_t> offsets)
 }
 
 // Any kind of list, or a map.
-Result<ArrayPtr> FitList(ArrayPtr values, const table::Column& column, types::CastPolicy policy) {
+Result<ArrayPtr> FitList(ArrayPtr values, const table::Column& column, Leeway leeway) {
   const TypePtr& type = column.field->type();
   const bool is_map = type->id() == Type::MAP;
+  ARROW_RETURN_NOT_OK(types::CheckListSizes(*values, *type));
   if (is_map) values = types::WithType(values, arrow::list(values->type->field(0)));
   ARROW_ASSIGN_OR_RAISE(ArrayPtr elements, expr::CallArrow("list_flatten", values));
   if (elements->length > INT32_MAX) return Misfit("its lists are too long");
@@ -184,22 +200,23 @@ Result<ArrayPtr> FitList(ArrayPtr values, const table::Column& column, types::Ca
     offsets[row + 1] = offsets[row] + (is_null ? 0 : static_cast<int32_t>(cells.Key(row)));
   }
   ARROW_ASSIGN_OR_RAISE(elements, is_map
-                                      ? FitFields(elements, column, type->field(0)->type(), policy)
-                                      : Fit(elements, column.children[0], policy));
+                                      ? FitFields(elements, column, type->field(0)->type(), leeway)
+                                      : Fit(elements, column.children[0], leeway));
   if (is_map) ARROW_RETURN_NOT_OK(CheckKeys(*elements->child_data[0], offsets));
-  return arrow::ArrayData::Make(
-      type, values->length,
+  const auto lists = arrow::ArrayData::Make(
+      types::FixedSizeOf(*type) < 0 ? type : arrow::list(type->field(0)), values->length,
       {arrow::Buffer::FromVector(std::move(valid)), arrow::Buffer::FromVector(std::move(offsets))},
       {std::move(elements)});
+  return types::CastExactly(lists, type);
 }
 
-Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, types::CastPolicy policy) {
+Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, Leeway leeway) {
   const TypePtr& type = column.field->type();
   if (!column.children.empty())
     values = types::WithType(values, types::WithoutExtension(values->type));
   if (values->type->id() == Type::RUN_END_ENCODED) {
     ARROW_ASSIGN_OR_RAISE(values, expr::CallArrow("run_end_decode", values));
-    return Fit(std::move(values), column, policy);
+    return Fit(std::move(values), column, leeway);
   }
   if (values->type->id() == Type::DICTIONARY) {
     const auto& encoded = static_cast<const arrow::DictionaryType&>(*values->type);
@@ -207,29 +224,32 @@ Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, types::CastPo
     codes->dictionary = nullptr;
     ArrayPtr entries = values->dictionary;
     if (arrow::is_binary_view_like(entries->type->id())) {  // Arrow cannot take from views.
-      ARROW_ASSIGN_OR_RAISE(entries, Fit(entries, column, policy));
+      ARROW_ASSIGN_OR_RAISE(entries, Fit(entries, column, leeway));
     }
     ARROW_ASSIGN_OR_RAISE(const auto plain, arrow::compute::CallFunction("take", {entries, codes}));
-    return Fit(plain.array(), column, policy);
+    return Fit(plain.array(), column, leeway);
   }
   if (values->type->id() == Type::NA || values->GetNullCount() == values->length) {
     return types::MakeNulls(type, values->length);
   }
   if (column.children.empty()) {
-    ARROW_ASSIGN_OR_RAISE(values, types::Cast(values, type, policy));
+    const bool narrows = values->type->id() == Type::DOUBLE && type->id() == Type::FLOAT;
+    const bool assigns = leeway == Leeway::kLiteral || (leeway == Leeway::kRounding && narrows);
+    ARROW_ASSIGN_OR_RAISE(
+        values, types::Cast(values, type,
+                            assigns ? types::CastPolicy::kAssign : types::CastPolicy::kStore));
     ARROW_RETURN_NOT_OK(CheckJson(*values));
     return values;
   }
-  if (type->id() == Type::LIST ? !types::IsList(*values->type) : values->type->id() != type->id()) {
+  if (types::IsList(*type) ? !types::IsList(*values->type) : values->type->id() != type->id()) {
     return Misfit("it is ", *values->type, ", and the table has ", *type);
   }
-  return type->id() == Type::STRUCT ? FitFields(values, column, type, policy)
-                                    : FitList(std::move(values), column, policy);
+  return type->id() == Type::STRUCT ? FitFields(values, column, type, leeway)
+                                    : FitList(std::move(values), column, leeway);
 }
 
-Result<ArrayPtr> FitColumn(const ArrayPtr& values, const table::Column& column,
-                           types::CastPolicy policy) {
-  auto fitted = Fit(values, column, policy);
+Result<ArrayPtr> FitColumn(const ArrayPtr& values, const table::Column& column, Leeway leeway) {
+  auto fitted = Fit(values, column, leeway);
   ARROW_RETURN_NOT_OK(Named("column", column.field->name(), fitted.status()));
   return fitted;
 }
@@ -280,7 +300,7 @@ Result<ArrayPtr> FitLiteral(const std::shared_ptr<arrow::Array>& value,
 }
 
 Result<ArrayPtr> FitLiterals(const ArrayPtr& values, const table::Column& column) {
-  return FitColumn(values, column, types::CastPolicy::kAssign);
+  return FitColumn(values, column, Leeway::kLiteral);
 }
 
 Status CheckNulls(const arrow::ArrayData& values, const ColumnRule& rule) {
@@ -313,6 +333,11 @@ Result<BatchFitter> BatchFitter::Make(const TableDefinition& table, const arrow:
   for (size_t i = 0; i < table.columns.size(); ++i) {
     const auto& text = table.rules.at(table.columns[i].field_id).default_text;
     if (text && !fitter.supplies(i)) fitter.default_bytes_ += std::ssize(*text);
+    // A null that comes as a plain list, or not at all, grows to the size of a vector.
+    const int64_t given =
+        fitter.supplies(i) ? types::FixedListBytes(*input.field(fitter.sources_[i])->type()) : 0;
+    fitter.default_bytes_ +=
+        std::max<int64_t>(0, types::FixedListBytes(*table.columns[i].field->type()) - given);
   }
   fitter.started_ = MicrosNow();
   return fitter;
@@ -322,11 +347,11 @@ Status BatchFitter::Read(arrow::RecordBatchReader& input, Operation& operation,
                          const Sink& sink) const {
   constexpr int64_t kPieceRows = 64 << 10;
   const int64_t piece_bytes = std::min<int64_t>(16 << 20, operation.runtime().budget.limit() / 16);
+  const std::shared_ptr<arrow::Schema> schema = input.schema();
   for (;;) {
     ARROW_ASSIGN_OR_RAISE(const auto batch, input.Next());
     if (!batch) return Status::OK();
-    if (!batch->schema()->Equals(*input.schema()))
-      return Misfit("the data's columns change midway");
+    if (!batch->schema()->Equals(*schema)) return Misfit("the data's columns change midway");
     const int64_t rows = batch->num_rows();
     if (rows == 0) continue;
     int64_t step = kPieceRows;
@@ -341,9 +366,11 @@ Status BatchFitter::Read(arrow::RecordBatchReader& input, Operation& operation,
       for (size_t i = 0; i < columns.size(); ++i) {
         if (!supplies(i)) continue;
         const table::Column& column = table_->columns[i];
+        const auto& notes = schema->field(sources_[i])->metadata();
+        const bool rounds = notes && notes->Contains(kUntypedFloats);
         ARROW_ASSIGN_OR_RAISE(columns[i],
                               FitColumn(batch->column_data(sources_[i])->Slice(first, step), column,
-                                        types::CastPolicy::kStore));
+                                        rounds ? Leeway::kRounding : Leeway::kNone));
         ARROW_RETURN_NOT_OK(CheckNulls(*columns[i], table_->rules.at(column.field_id)));
       }
       ARROW_RETURN_NOT_OK(sink(columns));

@@ -47,7 +47,7 @@ class BatchFitter {
  private:
   const TableDefinition* table_ = nullptr;
   std::vector<int> sources_;   // For each of the table's columns: the input's, or -1.
-  int64_t default_bytes_ = 0;  // What Complete() adds to a row.
+  int64_t default_bytes_ = 0;  // What fitting and Complete() may add to a row.
   int64_t started_ = 0;        // The time that a default such as now() gives.
 };
 

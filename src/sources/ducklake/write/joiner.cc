@@ -124,6 +124,14 @@ Status JoinParts(TableWrite& write, const FileKind& kind,
     file.partition_id = kind.partition_id;
     file.partition_values = kind.partition_values;
     lost -= file.file.rows;
+    // DuckDB reads bounds as the column's present type, so a widened float needs all its digits.
+    for (auto& [field_id, leaf] : file.statistics) {
+      const auto now = write.table().rules.find(field_id);
+      if (leaf.type->id() == arrow::Type::FLOAT && now != write.table().rules.end() &&
+          now->second.type == "float64") {
+        leaf.type = arrow::float64();
+      }
+    }
   }
   if (lost == 0) return Status::OK();
   return Corrupt(parts[0].file.identity.path, ": compacting it would lose ", lost, " rows");

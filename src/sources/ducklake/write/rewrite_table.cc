@@ -14,7 +14,6 @@
 #include "sources/ducklake/write/removal.h"
 #include "table/live_rows.h"
 #include "table/opened_file.h"
-#include "types/fixed_lists.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -75,22 +74,24 @@ Status RewritePart(const LakeState& table, TableWrite& write, const ColumnFormul
   std::vector<bool> replaced(write.table().columns.size());
   replaced.back() = formula != nullptr;
   ColumnRewriter rewriter(files, replaced, write);
-  // A few bytes of text may each give a long vector.
-  const int64_t fit =
-      1 + (BatchBytes(operation) / (1 + types::FixedListBytes(*added.field->type())));
+  // A few bytes of text may each give a long vector, so what the formula has given sizes its
+  // batches.
+  constexpr int64_t kFirstRows = 64;
+  int64_t step = kFirstRows;
 
   int64_t file = 0;
   const auto visit = [&](const arrow::ArrayDataVector& read, const Rows& positions) -> Status {
     arrow::ArrayDataVector columns(replaced.size());
     if (formula == nullptr) return rewriter.Add(file, positions, columns);
     const auto batch = arrow::RecordBatch::Make(query->schema, positions.count, read);
-    const int64_t step = std::min(formula->batch_size.value_or(fit), positions.count);
-    for (int64_t first = 0; first < positions.count; first += step) {
+    for (int64_t first = 0; first < positions.count;) {
       ARROW_RETURN_NOT_OK(operation.Poll());
+      const int64_t rows = std::min(formula->batch_size.value_or(step), positions.count - first);
       ARROW_ASSIGN_OR_RAISE(columns.back(),
-                            ValuesOfFormula(*formula, batch->Slice(first, step), added));
-      ARROW_RETURN_NOT_OK(
-          rewriter.Add(file, positions.Slice(first, columns.back()->length), columns));
+                            ValuesOfFormula(*formula, batch->Slice(first, rows), added));
+      ARROW_RETURN_NOT_OK(rewriter.Add(file, positions.Slice(first, rows), columns));
+      step = 1 + (BatchBytes(operation) / (1 + (BytesOf({columns.back()}) / rows)));
+      first += rows;
     }
     return Status::OK();
   };
