@@ -14,6 +14,7 @@
 #include "expr/arrow/translate.h"
 #include "expr/bind_conditions.h"
 #include "expr/clock.h"
+#include "expr/functions/json.h"
 #include "expr/sql/lexer.h"
 #include "types/cell_reader.h"
 
@@ -83,8 +84,12 @@ void ForgetUnusedNow(const Expr& tree, Params& params) {
   if (!MayReadClock(tree)) params.erase(kNowParameter);
 }
 
-Binder::Binder(const arrow::Schema& schema, const Params& params, Resolver resolver)
-    : schema_(schema), params_(params), resolver_(std::move(resolver)) {}
+Binder::Binder(const arrow::Schema& schema, const Params& params, Resolver resolver,
+               IsVariant is_variant)
+    : schema_(schema),
+      params_(params),
+      resolver_(std::move(resolver)),
+      is_variant_(std::move(is_variant)) {}
 
 Result<BoundExprPtr> Binder::Bind(const Expr& expr) {
   if (expr.height() <= Expr::kMaxHeight) return BindNode(expr);
@@ -97,7 +102,7 @@ Result<BoundExprPtr> Binder::BindCondition(const Expr& expr) {
 }
 
 BoundExprPtr Binder::Use(const ColumnPath& path) {
-  BoundExprPtr& column = uses_[path.indices];
+  BoundExprPtr& column = uses_[path.id()];
   if (!column) {
     column = MakeColumn(static_cast<int>(columns_.size()), path.type);
     columns_.push_back(path);
@@ -200,6 +205,28 @@ std::optional<ColumnPath> Binder::FindField(const Expr& expr) const {
   return field;
 }
 
+std::optional<ColumnPath> Binder::FindInVariant(const Expr& expr, std::string_view arrow) const {
+  if (expr.kind() != Expr::Kind::kCall || expr.args().size() != 2 ||
+      !IsJsonOperator(expr.name(), arrow)) {
+    return std::nullopt;
+  }
+  const auto& steps = expr.args()[1].value();
+  if (!steps || steps->length() != 1 || !IsTextType(*steps->type()) || steps->IsNull(0)) {
+    return std::nullopt;
+  }
+  const auto keys = KeysOfJsonPath(types::CellReader(*steps->data()).Bytes(0));
+  std::optional<ColumnPath> path = FindField(expr.args()[0]);
+  if (path && !is_variant_(*path)) return std::nullopt;
+  if (!path) path = FindInVariant(expr.args()[0], "->");
+  if (!path || keys.empty()) return std::nullopt;
+  for (const std::string& key : keys) {
+    path->name += '.' + key;
+    path->keys.push_back(key);
+  }
+  path->type = arrow::utf8();
+  return path;
+}
+
 Result<BoundExprPtr> Binder::BindCall(const Expr& call) {
   const std::string& name = call.name();
   if (call.args().empty()) {
@@ -217,6 +244,7 @@ Result<BoundExprPtr> Binder::BindCall(const Expr& call) {
                    Concat(name, "() belongs in aggregate(), not in an expression on one row"));
   }
   if (const auto field = resolver_ ? std::nullopt : FindField(call)) return Use(*field);
+  if (const auto part = is_variant_ ? FindInVariant(call, "->>") : std::nullopt) return Use(*part);
 
   std::vector<Argument> args;
   args.reserve(call.args().size());

@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -33,7 +34,8 @@ class Binder {
   using Resolver = std::function<Result<BoundExprPtr>(const Expr&)>;
 
   // REQUIRES: both outlive the binder.
-  Binder(const arrow::Schema& schema, const Params& params, Resolver resolver = {});
+  Binder(const arrow::Schema& schema, const Params& params, Resolver resolver = {},
+         IsVariant is_variant = {});
 
   Result<BoundExprPtr> Bind(const Expr& expr);
   // Gives a boolean. A number is true unless it is zero.
@@ -53,12 +55,15 @@ class Binder {
   Result<BoundExprPtr> BindCall(const Expr& call);
   // The field that `s['x']` or `(s).x` names, so that the rest of the struct is not read.
   std::optional<ColumnPath> FindField(const Expr& expr) const;
+  // The same for what `v -> 'a' ->> 'b'` names in a variant. `arrow` is the last operator.
+  std::optional<ColumnPath> FindInVariant(const Expr& expr, std::string_view arrow) const;
 
   const arrow::Schema& schema_;
   const Params& params_;
   Resolver resolver_;
+  IsVariant is_variant_;
   std::vector<ColumnPath> columns_;
-  std::map<std::vector<int>, BoundExprPtr> uses_;  // By ColumnPath::indices.
+  std::map<ColumnPath::Id, BoundExprPtr> uses_;
   BoundExprPtr now_;
   bool in_arrow_ = false;  // Within the translation of an Arrow expression.
   int64_t repeats_left_ = int64_t{1} << 22;

@@ -108,6 +108,19 @@ std::vector<std::vector<Node>> GroupParts(Node root) {
   return groups;
 }
 
+std::optional<std::pair<types::Int128, types::Int128>> RequiredRange(const Node& node) {
+  const auto* const test = std::get_if<ValueTest>(&node.shape);
+  if (test == nullptr || test->column.type.domain != types::Domain::kInteger ||
+      test->on_null == Outcome::kTrue) {
+    return std::nullopt;
+  }
+  const auto& steps = std::get<IntegerSteps>(test->steps);
+  if (steps.cuts.empty()) return std::nullopt;
+  return std::pair(
+      steps.outcomes.front() == Outcome::kTrue ? -types::kHugeKey : steps.cuts.front(),
+      steps.outcomes.back() == Outcome::kTrue ? types::kHugeKey : steps.cuts.back() - 1);
+}
+
 void AddConjuncts(Node root, BoundFilter& filter) {
   for (std::vector<Node>& group : GroupParts(std::move(root))) {
     auto node = std::make_shared<Node>(AllOf(std::move(group)));
@@ -115,6 +128,7 @@ void AddConjuncts(Node root, BoundFilter& filter) {
     Conjunct& conjunct =
         filter.conjuncts.emplace_back(Conjunct{node, ColumnsOf(*node), CanFail(*node)});
     if (conjunct.columns.size() == 1) conjunct.needle = RequiredText(*node);
+    conjunct.range = RequiredRange(*node);
   }
   const auto is_safe = std::not_fn(&Conjunct::can_fail);
   if (!std::ranges::is_partitioned(filter.conjuncts, is_safe)) {
@@ -144,11 +158,12 @@ Result<Expr> TreeOf(const Filter& filter) {
   return parts.size() == 1 ? parts[0] : Expr::Call("and", std::move(parts));
 }
 
-Result<BoundFilter> Bind(const Filter& filter, const arrow::Schema& schema) {
+Result<BoundFilter> Bind(const Filter& filter, const arrow::Schema& schema,
+                         expr::IsVariant is_variant) {
   if (filter.empty()) return BoundFilter();
   return CatchExceptions([&]() -> Result<BoundFilter> {
     ARROW_ASSIGN_OR_RAISE(const Expr tree, TreeOf(filter));
-    expr::Binder binder(schema, filter.params);
+    expr::Binder binder(schema, filter.params, {}, std::move(is_variant));
     ARROW_ASSIGN_OR_RAISE(Node root, CompileTree(tree, binder));
     BoundFilter bound{RenumberColumns(root, binder.columns())};
     AddConjuncts(std::move(root), bound);

@@ -9,12 +9,14 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
 #include "base/needle.h"
 #include "expr/column_path.h"
 #include "skipstone/filter.h"
+#include "types/domain.h"
 
 namespace skipstone::filter {
 
@@ -32,6 +34,8 @@ struct Conjunct {
   bool can_fail = false;
   // If set, it reads one column, and is true only for strings that contain this.
   std::optional<Needle> needle;
+  // If set, it reads one column of Domain::kInteger, and is true only within these two bounds.
+  std::optional<std::pair<types::Int128, types::Int128>> range;
 };
 
 // Immutable, so threads may share it. A row matches when every conjunct is true for it.
@@ -43,7 +47,8 @@ struct BoundFilter {
 };
 
 // Errors are ErrorKind::kFilter, and point at the position in the text.
-Result<BoundFilter> Bind(const Filter& filter, const arrow::Schema& schema);
+Result<BoundFilter> Bind(const Filter& filter, const arrow::Schema& schema,
+                         expr::IsVariant is_variant = {});
 
 // `filter` AND `condition`, without binding the first again. Its columns keep their places.
 Result<BoundFilter> BindAlso(const BoundFilter& filter, const Expr& condition,

@@ -9,6 +9,7 @@
 #include "base/rows.h"
 #include "format/file_schema.h"
 #include "types/arrays.h"
+#include "types/domain.h"
 
 namespace skipstone {
 class Needle;
@@ -50,6 +51,13 @@ class ColumnReader {
                                           std::span<uint8_t> /*kept*/) {
     return Read(rows, Form::kEncoded);
   }
+  // The same for rows that are null or lie outside [low, high], for a format that can test integers
+  // as they are stored. REQUIRES: the field is of Domain::kInteger, and TestsRange(rows).
+  virtual Result<ArrayPtr> ReadBetween(const Rows& rows, types::Int128 /*low*/,
+                                       types::Int128 /*high*/, std::span<uint8_t> /*kept*/) {
+    return Read(rows, Form::kEncoded);
+  }
+  virtual bool TestsRange(const Rows& /*rows*/) { return false; }
   // If the file says that all of the column is codes into one dictionary: that one. Otherwise null.
   virtual Result<ArrayPtr> CompleteDictionary() { return nullptr; }
 };

@@ -143,8 +143,14 @@ Result<std::shared_ptr<arrow::Buffer>> InputFile::Read(ByteRange range) {
   return buffer;
 }
 
-// pread, not mmap: a mapped file that shrinks kills the process.
 Status InputFile::ReadInto(ByteRange range, uint8_t* out) {
+  if (!view_) return ReadStoredInto(range, out);
+  ARROW_RETURN_NOT_OK(CheckRange(range));
+  return view_->ReadInto(*this, range, out);
+}
+
+// pread, not mmap: a mapped file that shrinks kills the process.
+Status InputFile::ReadStoredInto(ByteRange range, uint8_t* out) {
   ARROW_RETURN_NOT_OK(CheckRange(range));
   if (remote_) {
     if (opened_) operation_.CountOnce(*opened_, identity_.path);

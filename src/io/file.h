@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/error.h"
 #include "runtime/operation.h"
@@ -61,6 +62,17 @@ inline constexpr int64_t kPadding = 64;
 
 Result<std::shared_ptr<arrow::Buffer>> AllocatePadded(int64_t size);
 
+class InputFile;
+
+// Shows other bytes instead of a file's own, as decryption does. Thread-safe.
+class FileView {
+ public:
+  virtual ~FileView() = default;
+
+  // REQUIRES: `range` lies inside `file`.
+  virtual Status ReadInto(InputFile& file, ByteRange range, uint8_t* out) = 0;
+};
+
 // One operation's use of one file. Opens it at the first read. Thread-safe, except for Close().
 class InputFile {
  public:
@@ -78,6 +90,10 @@ class InputFile {
   // Exactly the bytes of `range`, or an error that names the file.
   Result<std::shared_ptr<arrow::Buffer>> Read(ByteRange range);
   Status ReadInto(ByteRange range, uint8_t* out);
+  // From now on those two give what `view` shows. REQUIRES: no read is running.
+  void SetView(std::unique_ptr<FileView> view) { view_ = std::move(view); }
+  // For the view: the file's own bytes.
+  Status ReadStoredInto(ByteRange range, uint8_t* out);
   // An error unless `range` lies inside the file.
   Status CheckRange(ByteRange range) const;
   // An error if the file was written to since it was listed. Call it before trusting what was read.
@@ -95,6 +111,7 @@ class InputFile {
   std::optional<runtime::Counter> opened_;
   std::atomic<int> descriptor_ = -1;
   std::unique_ptr<RemoteFile> remote_;
+  std::unique_ptr<FileView> view_;
 };
 
 }  // namespace skipstone::io

@@ -69,6 +69,10 @@ struct Evidence {
 
   // Optional: a zone for every kZonesPerSummary of these. Where it decides, they are not judged.
   std::shared_ptr<const Evidence> summary;
+
+  // Optional, for text whose every value spells a number: the same zones, as those numbers.
+  std::shared_ptr<const Evidence> numbers;
+  std::shared_ptr<arrow::DataType> number_type;
 };
 
 // Restates evidence about values of type `from` as evidence about those values cast to `to`, where

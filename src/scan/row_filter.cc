@@ -129,15 +129,24 @@ Status RowFilter::Narrow(BatchRows& batch, std::span<ArrayPtr> held) {
   return Status::OK();
 }
 
-Status RowFilter::Search(const Step& step, BatchRows& batch, std::span<ArrayPtr> held) {
+Result<bool> RowFilter::Search(const Step& step, BatchRows& batch, std::span<ArrayPtr> held) {
+  const auto& range = step.conjunct->range;
+  if (!range && !step.conjunct->needle) return false;
+  // A search pays if it drops most rows. It also goes through the values between them.
+  const Rows rows = batch.rows();
+  if ((range ? 64 : 2) * step.passed > step.tested || rows.back() - rows[0] >= 8 * rows.count) {
+    return false;
+  }
   const int column = step.conjunct->columns[0];
   ARROW_ASSIGN_OR_RAISE(format::ColumnReader* const reader, columns_->Reader(column));
-  mask_.assign(batch.rows().count, 1);
+  if (range && !reader->TestsRange(rows)) return false;
+  mask_.assign(rows.count, 1);
   ARROW_ASSIGN_OR_RAISE(ArrayPtr found,
-                        reader->ReadContaining(batch.rows(), *step.conjunct->needle, mask_));
+                        range ? reader->ReadBetween(rows, range->first, range->second, mask_)
+                              : reader->ReadContaining(rows, *step.conjunct->needle, mask_));
   if (found->length < batch.rows().count) ARROW_RETURN_NOT_OK(Narrow(batch, held));
   if (found->length > 0) held[column] = std::move(found);
-  return Status::OK();
+  return true;
 }
 
 Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
@@ -149,14 +158,12 @@ Status RowFilter::Apply(BatchRows& batch, std::span<ArrayPtr> held) {
     unread = step.conjunct->columns;
     std::erase_if(unread, [&](int column) { return held[column] != nullptr; });
     ARROW_RETURN_NOT_OK(columns_->Expect(unread, batch.rows()));
-    // A search pays if it drops most rows. It also goes through the strings between them.
     const int64_t rows = batch.rows().count;
-    const bool searches = step.conjunct->needle && !unread.empty() &&
-                          2 * step.passed <= step.tested &&
-                          batch.rows().back() - batch.rows()[0] < 8 * rows;
-    ARROW_RETURN_NOT_OK(
-        searches ? Search(step, batch, held)
-                 : columns_->Read(unread, batch.rows(), format::Form::kEncoded, false, held));
+    ARROW_ASSIGN_OR_RAISE(const bool searched, unread.empty() ? false : Search(step, batch, held));
+    if (!searched) {
+      ARROW_RETURN_NOT_OK(
+          columns_->Read(unread, batch.rows(), format::Form::kEncoded, false, held));
+    }
     in_hand_.insert(in_hand_.end(), unread.begin(), unread.end());
     step.tested += rows;
     if (batch.rows().count == 0) break;

@@ -49,8 +49,8 @@ class RowFilter {
 
   void OrderSteps();
   // Reads the step's one column into `held`, and narrows `batch` to the rows that may hold its
-  // needle.
-  Status Search(const Step& step, BatchRows& batch, std::span<ArrayPtr> held);
+  // needle, or lie in its range. False if that would not pay, and nothing was read.
+  Result<bool> Search(const Step& step, BatchRows& batch, std::span<ArrayPtr> held);
   // Narrows `batch`, and the columns that are in hand, to the rows of `mask_`.
   Status Narrow(BatchRows& batch, std::span<ArrayPtr> held);
   Status Test(Step& step, std::span<ArrayPtr> held);

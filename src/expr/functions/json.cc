@@ -1,5 +1,7 @@
 // Functions of JSON, which may also be given as plain text.
 
+#include "expr/functions/json.h"
+
 #include <charconv>
 #include <optional>
 #include <string>
@@ -69,13 +71,8 @@ std::optional<types::JsonStep> TakeJsonStep(std::string_view& rest) {
   return position ? std::optional(types::JsonStep{.position = position}) : std::nullopt;
 }
 
-// A position, a path that starts with $, a pointer that starts with /, or else one key.
-Result<JsonPath> ReadJsonPath(const Vector& paths, int64_t row) {
-  const Cells cells(paths);
-  if (paths.type()->id() == arrow::Type::INT64) {
-    return JsonPath{{.position = static_cast<int64_t>(cells.Key(row))}};
-  }
-  const std::string_view text = cells.Bytes(row);
+// A path that starts with $, a pointer that starts with /, or else one key.
+Result<JsonPath> ParseJsonPath(std::string_view text) {
   if (text.empty() || text.starts_with('/')) return ReadJsonPointer(text);
   if (!text.starts_with('$')) return JsonPath{{.key = std::string(text)}};
   JsonPath path;
@@ -88,6 +85,13 @@ Result<JsonPath> ReadJsonPath(const Vector& paths, int64_t row) {
     path.push_back(*std::move(step));
   }
   return path;
+}
+
+// A position, or text.
+Result<JsonPath> ReadJsonPath(const Vector& paths, int64_t row) {
+  const Cells cells(paths);
+  if (paths.type()->id() != arrow::Type::INT64) return ParseJsonPath(cells.Bytes(row));
+  return JsonPath{{.position = static_cast<int64_t>(cells.Key(row))}};
 }
 
 // `write(json, row, out)` is called with the value at the path. Where there is none, it is null.
@@ -154,6 +158,20 @@ Result<Overload> ResolveJsonValid(const BoundExprs& args) {
 }
 
 }  // namespace
+
+bool IsJsonOperator(std::string_view name, std::string_view arrow) {
+  const Function* const function = FindFunction(name);
+  return function != nullptr && function == FindFunction(arrow);
+}
+
+std::vector<std::string> KeysOfJsonPath(std::string_view path) {
+  std::vector<std::string> keys;
+  for (types::JsonStep& step : ParseJsonPath(path).ValueOr(JsonPath())) {
+    if (step.position) return {};
+    keys.push_back(*std::move(step.key));
+  }
+  return keys;
+}
 
 std::span<const Function> JsonFunctions() {
   static constexpr Function kFunctions[] = {

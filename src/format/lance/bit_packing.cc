@@ -1,6 +1,8 @@
 #include "format/lance/bit_packing.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "base/bytes.h"
@@ -20,31 +22,99 @@ constexpr Word LowBits(int count) {
   return static_cast<Word>(~uint64_t{0} >> (64 - count));
 }
 
+// One row of a group, which is unpacked a vector at a time.
+template <typename Word>
+struct PackedRow {
+  static constexpr int kBits = 8 * sizeof(Word);
+  using Lanes [[gnu::vector_size(32)]] = Word;
+
+  // Clang 19 leaves out a constructor that only a vectorized function calls.
+  [[gnu::always_inline]] static PackedRow Of(const uint8_t* group, int packed_bits, int row) {
+    const int shift = row * packed_bits % kBits;
+    return {group + (row * packed_bits / kBits * kRowBytes), shift, shift + packed_bits > kBits,
+            LowBits<Word>(packed_bits)};
+  }
+
+  // The position of its first value. The others follow that one.
+  static int Start(int row) { return (kRowOrder[row / 8] * 16) + (row % 8 * 128); }
+
+  // `at` counts bytes.
+  [[gnu::always_inline]] void Unpack(int at, Lanes& values) const {
+    std::memcpy(&values, from + at, sizeof values);
+    values >>= shift;
+    if (straddles) {
+      Lanes rest;
+      std::memcpy(&rest, from + kRowBytes + at, sizeof rest);
+      values |= rest << (kBits - shift);
+    }
+    values &= mask;
+  }
+
+  const uint8_t* from;
+  int shift;
+  bool straddles;
+  Word mask;
+};
+
 template <typename Word>
 [[gnu::always_inline]] inline void UnpackRows(const uint8_t* __restrict group, int packed_bits,
                                               uint8_t* __restrict out) {
-  constexpr int kBits = 8 * sizeof(Word);
-  using Lanes [[gnu::vector_size(32)]] = Word;
-  const Word mask = LowBits<Word>(packed_bits);
-  for (int row = 0; row < kBits; ++row) {
-    const int shift = row * packed_bits % kBits;
-    const uint8_t* const from = group + (row * packed_bits / kBits * kRowBytes);
-    uint8_t* const to = out + (((kRowOrder[row / 8] * 16) + (row % 8 * 128)) * sizeof(Word));
-    const bool straddles = shift + packed_bits > kBits;
+  using Row = PackedRow<Word>;
+  for (int row = 0; row < Row::kBits; ++row) {
+    const Row packed = Row::Of(group, packed_bits, row);
+    uint8_t* const to = out + (Row::Start(row) * sizeof(Word));
+    typename Row::Lanes values;
 #pragma GCC unroll 4
-    for (int at = 0; at < kRowBytes; at += sizeof(Lanes)) {
-      Lanes values;
-      std::memcpy(&values, from + at, sizeof values);
-      values >>= shift;
-      if (straddles) {
-        Lanes rest;
-        std::memcpy(&rest, from + kRowBytes + at, sizeof rest);
-        values |= rest << (kBits - shift);
-      }
-      values &= mask;
+    for (int at = 0; at < kRowBytes; at += sizeof values) {
+      packed.Unpack(at, values);
       std::memcpy(to + at, &values, sizeof values);
     }
   }
+}
+
+// Gives how many there are, or one more than fit.
+template <typename Word>
+[[gnu::always_inline]] inline size_t FindInRows(const uint8_t* group, int packed_bits,
+                                                WordRange range, std::span<uint32_t> found) {
+  using Row = PackedRow<Word>;
+  const auto first = static_cast<Word>(range.first);
+  const auto span = static_cast<Word>(range.span);
+  size_t count = 0;
+  for (int row = 0; row < Row::kBits; ++row) {
+    const Row packed = Row::Of(group, packed_bits, row);
+    typename Row::Lanes values;
+    decltype(values <= span) hits{};
+#pragma GCC unroll 4
+    for (int at = 0; at < kRowBytes; at += sizeof values) {
+      packed.Unpack(at, values);
+      hits |= values - first <= span;
+    }
+    std::array<uint64_t, sizeof hits / 8> any;
+    std::memcpy(any.data(), &hits, sizeof hits);
+    if ((any[0] | any[1] | any[2] | any[3]) == 0) continue;
+    for (int at = 0; at < kRowBytes; at += sizeof values) {
+      packed.Unpack(at, values);
+      hits = values - first <= span;
+      std::memcpy(any.data(), &hits, sizeof hits);
+      for (size_t i = 0; i < any.size(); ++i) {
+        for (uint64_t left = any[i]; left != 0;) {
+          if (count == found.size()) return count + 1;
+          const int bit = std::countr_zero(left);
+          found[count++] = Row::Start(row) + ((at + (8 * i) + (bit / 8)) / sizeof(Word));
+          left ^= uint64_t{LowBits<Word>(Row::kBits)} << bit;
+        }
+      }
+    }
+  }
+  return count;
+}
+
+SKIPSTONE_VECTORIZED size_t FindInGroup(const uint8_t* group, int bits, int packed_bits,
+                                        WordRange range, std::span<uint32_t> found) {
+  if (bits == 64) return FindInRows<uint64_t>(group, packed_bits, range, found);
+  if (bits == 32) return FindInRows<uint32_t>(group, packed_bits, range, found);
+  if (bits == 16) return FindInRows<uint16_t>(group, packed_bits, range, found);
+  return FindInRows<uint8_t>(group, packed_bits, range, found);
 }
 
 SKIPSTONE_VECTORIZED void UnpackGroup(const uint8_t* group, int bits, int packed_bits,
@@ -96,6 +166,15 @@ void Unpack(const uint8_t* group, int bits, int packed_bits, const Rows& picks, 
   if (bits == 32) return UnpackPicks<uint32_t>(group, packed_bits, picks, out);
   if (bits == 16) return UnpackPicks<uint16_t>(group, packed_bits, picks, out);
   UnpackPicks<uint8_t>(group, packed_bits, picks, out);
+}
+
+std::optional<int64_t> FindPacked(const uint8_t* group, int bits, int packed_bits, WordRange range,
+                                  std::span<uint32_t> found) {
+  if (packed_bits == 0) return std::nullopt;
+  const size_t count = FindInGroup(group, bits, packed_bits, range, found);
+  if (count > found.size()) return std::nullopt;
+  std::ranges::sort(found.first(count));
+  return count;
 }
 
 }  // namespace skipstone::lance

@@ -279,6 +279,15 @@ Status Block::CopyCodes(const Rows& picks, uint32_t* out) {
   return Status::OK();
 }
 
+Rows Block::Sift(const Rows& picks, WordRange range) {
+  if (encoding_->kind != Encoding::Kind::kInlinePacked) return picks;
+  const auto count = FindPacked(data_.data(), encoding_->bits, packed_bits_, range, sifted_);
+  if (!count) return picks;
+  const Rows found{0, *count, sifted_.data()};
+  const int64_t before = found.CountBelow(picks.base);
+  return found.Slice(before, found.CountBelow(picks.base + picks.count) - before);
+}
+
 Status Block::AppendStrings(const Rows& picks, ValueBuffer& out) const {
   return encoding_->bits == 32 ? AppendPickedStrings<uint32_t>(index_.data(), data_, picks, out)
                                : AppendPickedStrings<uint64_t>(index_.data(), data_, picks, out);

@@ -1,10 +1,12 @@
 // Some encoded values in memory, from which any can be picked.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "format/lance/bit_packing.h"
 #include "format/lance/encoding.h"
 #include "format/lance/entries.h"
 
@@ -30,6 +32,9 @@ class Block {
   // These REQUIRE: encoding.CheckHoldsIntegers(). Copy() keeps the width.
   void Copy(const Rows& picks, uint8_t* out) const;
   Status CopyCodes(const Rows& picks, uint32_t* out);
+  // Those of the dense `picks` whose values lie in `range`, if the values are packed and those are
+  // few. Otherwise all. The result lasts until the next call.
+  Rows Sift(const Rows& picks, WordRange range);
 
  private:
   Status Check();
@@ -42,6 +47,7 @@ class Block {
   Bytes data_;
   Bytes index_;                  // The offsets of strings in `data_`, or the lengths of runs.
   std::vector<Bytes> validity_;  // For each fixed-size list.
+  std::array<uint32_t, 64> sifted_;
   Scratch decompressed_;
   Scratch narrow_;
   format::ValueBuffer coded_{format::ValueBuffer::kVariableWidth, 0};

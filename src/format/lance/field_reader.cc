@@ -3,6 +3,7 @@
 #include <arrow/array/data.h>
 #include <arrow/buffer.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/bitmap_ops.h>
 
 #include <algorithm>
@@ -106,11 +107,8 @@ class FieldReader final : public format::ColumnReader {
 
   Result<ArrayPtr> Read(const Rows& rows, format::Form form) override {
     if (!root_.stored()) return types::MakeNulls(root_.field->decoded_type, rows.count);
-    if (form == format::Form::kEncoded && !seen_ && root_.field->is_leaf() &&
-        SeenBounds::Suits(root_.column->leaf()) && !HoldsJsonb(root_)) {
-      seen_.emplace(root_.column->place(), root_.column->leaf(), group_);
-    }
-    const std::optional<Rows> wider = seen_ ? seen_->Widen(rows) : std::nullopt;
+    const std::optional<Rows> wider =
+        form == format::Form::kEncoded || seen_ ? RowsToLearnFrom(rows) : std::nullopt;
     Result<Built> built = Build(root_, wider.value_or(rows).From(-group_.first_row), form);
     ARROW_RETURN_NOT_OK(Named(built.status()));
     if (built->array->length != wider.value_or(rows).count) return Named(LengthsDiffer());
@@ -118,6 +116,30 @@ class FieldReader final : public format::ColumnReader {
     seen_->Add(built->array);
     if (wider->count == rows.count) return std::move(built->array);
     return types::TakeRows(built->array, rows.From(wider->base));
+  }
+
+  bool TestsRange(const Rows& rows) override {
+    if (!root_.column || !root_.field->is_leaf() || !rows.dense()) return false;
+    const Leaf& leaf = root_.column->leaf();
+    return leaf.item_bits >= 8 && leaf.item_bits <= 64 && !leaf.categorical &&
+           leaf.list_sizes.empty() && !RowsToLearnFrom(rows);
+  }
+
+  Result<ArrayPtr> ReadBetween(const Rows& rows, types::Int128 low, types::Int128 high,
+                               std::span<uint8_t> kept) override {
+    const Leaf& leaf = root_.column->leaf();
+    const bool is_signed = !arrow::is_unsigned_integer(*leaf.item_type);
+    const types::Int128 least = is_signed ? -(types::Int128{1} << (leaf.item_bits - 1)) : 0;
+    const types::Int128 greatest = least + (types::Int128{1} << leaf.item_bits) - 1;
+    low = std::clamp(low, least, greatest);
+    high = std::clamp(high, low, greatest);
+    const WordRange range = {static_cast<uint64_t>(low), static_cast<uint64_t>(high - low)};
+    Entries entries(leaf, 0);
+    ARROW_RETURN_NOT_OK(Named(
+        root_.column->Read(rows.From(-group_.first_row), entries, Sieve{range, kept.data()})));
+    auto values = entries.Finish(root_.field->decoded_type, format::Form::kEncoded);
+    ARROW_RETURN_NOT_OK(Named(values.status()));
+    return values;
   }
 
   Result<ArrayPtr> CompleteDictionary() override {
@@ -130,6 +152,15 @@ class FieldReader final : public format::ColumnReader {
   }
 
  private:
+  // As SeenBounds::Widen(), for a filter's column.
+  std::optional<Rows> RowsToLearnFrom(const Rows& rows) {
+    if (!seen_ && root_.field->is_leaf() && SeenBounds::Suits(root_.column->leaf()) &&
+        !HoldsJsonb(root_)) {
+      seen_.emplace(root_.column->place(), root_.column->leaf(), group_);
+    }
+    return seen_ ? seen_->Widen(rows) : std::nullopt;
+  }
+
   Status Named(const Status& status) const {
     if (status.ok() || status.IsCancelled()) return status;
     return status.WithMessage(status.message(), " (column ",

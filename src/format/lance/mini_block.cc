@@ -41,6 +41,48 @@ class MiniBlockPage final : public Page {
   }
 
   Status Read(const Rows& rows, Workspace& work, Entries& out) const override {
+    return ReadChunks(rows, nullptr, work, out);
+  }
+
+  Status Sift(const Rows& rows, const Sieve& sieve, Workspace& work, Entries& out) const override {
+    return ReadChunks(rows, dictionary ? nullptr : &sieve, work, out);
+  }
+
+  // A packed chunk has a header, a word with its width, and 128 bytes for each bit of that.
+  void VisitPackedBits(const Rows& rows,
+                       const std::function<void(int64_t, int)>& visit) const override {
+    if (values_.kind != Encoding::Kind::kInlinePacked || values_.codec != Codec::kNone ||
+        dictionary || rep_) {
+      return Page::VisitPackedBits(rows, visit);
+    }
+    for (auto chunk =
+             std::ranges::upper_bound(first_values_, rows.base) - first_values_.begin() - 1;
+         first_values_[chunk] <= rows.back(); ++chunk) {
+      const int64_t bits = (offsets_[chunk + 1] - offsets_[chunk] - 1) / PackedGroupBytes(1);
+      visit(std::max(first_values_[chunk], rows.base),
+            static_cast<int>(std::min<int64_t>(bits, kUnknownBits)));
+    }
+  }
+
+ private:
+  static constexpr int kMaxBuffers = 8;
+
+  struct Chunk {
+    int64_t num_levels = 0;  // Modulo 2^16.
+    Bytes repetitions;
+    Bytes definitions;
+  };
+
+  // `kept` has a byte for each of `picks`.
+  static Rows Sifted(const Rows& picks, WordRange range, uint8_t* kept, Workspace& work) {
+    const Rows left = work.values.Sift(picks, range);
+    if (left.count == picks.count) return picks;
+    std::fill_n(kept, picks.count, 0);
+    for (int64_t i = 0; i < left.count; ++i) kept[left[i] - picks.base] = 1;
+    return left;
+  }
+
+  Status ReadChunks(const Rows& rows, const Sieve* sieve, Workspace& work, Entries& out) const {
     const std::vector<int64_t>& first_rows = rep_ ? first_rows_ : first_values_;
     std::vector<int64_t> chunks;
     work.ranges.clear();
@@ -71,34 +113,12 @@ class MiniBlockPage final : public Page {
       if (rep_) return ReadLists(chunk, parts, rows, work, out);
       const Rows here = rest.Slice(0, rest.CountBelow(first_rows[chunk + 1]));
       rest = rest.Slice(here.count, rest.count - here.count);
-      return ReadValues(chunk, parts, here.From(first_rows[chunk]), work, out);
+      Rows picks = here.From(first_rows[chunk]);
+      if (sieve != nullptr)
+        picks = Sifted(picks, sieve->range, sieve->kept + (here.base - rows.base), work);
+      return picks.count > 0 ? ReadValues(chunk, parts, picks, work, out) : Status::OK();
     });
   }
-
-  // A packed chunk has a header, a word with its width, and 128 bytes for each bit of that.
-  void VisitPackedBits(const Rows& rows,
-                       const std::function<void(int64_t, int)>& visit) const override {
-    if (values_.kind != Encoding::Kind::kInlinePacked || values_.codec != Codec::kNone ||
-        dictionary || rep_) {
-      return Page::VisitPackedBits(rows, visit);
-    }
-    for (auto chunk =
-             std::ranges::upper_bound(first_values_, rows.base) - first_values_.begin() - 1;
-         first_values_[chunk] <= rows.back(); ++chunk) {
-      const int64_t bits = (offsets_[chunk + 1] - offsets_[chunk] - 1) / PackedGroupBytes(1);
-      visit(std::max(first_values_[chunk], rows.base),
-            static_cast<int>(std::min<int64_t>(bits, kUnknownBits)));
-    }
-  }
-
- private:
-  static constexpr int kMaxBuffers = 8;
-
-  struct Chunk {
-    int64_t num_levels = 0;  // Modulo 2^16.
-    Bytes repetitions;
-    Bytes definitions;
-  };
 
   Status ParseEncodings(const Message& layout, const Leaf& leaf) {
     ARROW_ASSIGN_OR_RAISE(values_, Encoding::Parse(layout.Child(3)));

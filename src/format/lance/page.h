@@ -29,6 +29,12 @@ struct PageInfo {
   std::string_view encoding;           // A PageLayout, or in version 2.0 an ArrayEncoding.
 };
 
+// Lets a page leave out rows whose values lie outside `range`.
+struct Sieve {
+  WordRange range;
+  uint8_t* kept = nullptr;  // A 1 for each of the rows that the page is asked for, to clear if so.
+};
+
 // The memory that one reader uses for page after page.
 struct Workspace {
   explicit Workspace(io::InputFile& file) : source(file) {}
@@ -53,6 +59,11 @@ class Page {
 
   // `rows` count from the start of the page. REQUIRES: there are some, and the page has them.
   virtual Status Read(const Rows& rows, Workspace& work, Entries& out) const = 0;
+  // The same for dense `rows` of integers outside lists.
+  virtual Status Sift(const Rows& rows, const Sieve& /*sieve*/, Workspace& work,
+                      Entries& out) const {
+    return Read(rows, work, out);
+  }
   // Cuts the dense `rows` into runs, and gives the first row of each and a number of bits that
   // all its values fit into. Reads nothing.
   virtual void VisitPackedBits(const Rows& rows,

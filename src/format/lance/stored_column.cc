@@ -46,21 +46,24 @@ Status StoredColumn::Seek(int64_t row) {
       .Value(&page_);
 }
 
-Status StoredColumn::ReadPages(const Rows& rows, Entries& out) {
+Status StoredColumn::ReadPages(const Rows& rows, Entries& out, std::optional<Sieve> sieve) {
   for (Rows rest = rows; rest.count > 0;) {
     ARROW_RETURN_NOT_OK(Seek(rest[0]));
     if (std::exchange(counted_, info_) != info_) {
       place_.file->Count(runtime::Counter::kPagesRead);
     }
     const int64_t here = rest.CountBelow(info_->end_row());
-    ARROW_RETURN_NOT_OK(page_->Read(rest.Slice(0, here).From(info_->first_row), work_, out));
+    const Rows own = rest.Slice(0, here).From(info_->first_row);
+    ARROW_RETURN_NOT_OK(sieve ? page_->Sift(own, *sieve, work_, out)
+                              : page_->Read(own, work_, out));
+    if (sieve) sieve->kept += here;
     rest = rest.Slice(here, rest.count - here);
   }
   return Status::OK();
 }
 
-Status StoredColumn::Read(const Rows& rows, Entries& out) {
-  return InFile(place_.file->identity().path, ReadPages(rows, out));
+Status StoredColumn::Read(const Rows& rows, Entries& out, std::optional<Sieve> sieve) {
+  return InFile(place_.file->identity().path, ReadPages(rows, out, sieve));
 }
 
 Result<int64_t> StoredColumn::MeasurePage() {

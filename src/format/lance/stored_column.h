@@ -27,7 +27,8 @@ class StoredColumn {
   const ColumnPlace& place() const { return place_; }
   const Leaf& leaf() const { return leaf_; }
 
-  Status Read(const Rows& rows, Entries& out);
+  // With a `sieve`, as Page::Sift().
+  Status Read(const Rows& rows, Entries& out, std::optional<Sieve> sieve = {});
   // About the most that a decoded row takes, in the pages that hold any of the dense `rows`.
   Result<int64_t> BytesPerRow(const Rows& rows);
   // If all the dense `rows` are codes into one dictionary, that one. Otherwise null.
@@ -37,7 +38,7 @@ class StoredColumn {
 
  private:
   Status Seek(int64_t row);
-  Status ReadPages(const Rows& rows, Entries& out);
+  Status ReadPages(const Rows& rows, Entries& out, std::optional<Sieve> sieve);
   Result<int64_t> MeasurePage();
 
   ColumnPlace place_;

@@ -106,6 +106,24 @@ def test_a_long_list_that_takes_little_room(tmp_path, item):
     assert_equal(cold(tmp_path / "t").scan().to_arrow(), table)
 
 
+@pytest.mark.parametrize("kind", ["int8", "uint16", "int32", "date32", "int64", "uint64"])
+def test_ranges_are_tested_on_packed_values(tmp_path, kind):
+    rows, chance = 9000, np.random.default_rng(0)
+    numbers = chance.integers(0, 100 if kind == "int8" else 60_000, rows)
+    if kind.startswith("int"):
+        numbers[2000:2003] = -2
+    nulls = np.isin(np.arange(rows), [4100, 7000])
+    values = pa.array(numbers, pa.int32(), mask=nulls).cast(kind)
+    table = pa.table({"id": pa.arange(0, rows), "k": values})
+    write_in_pages(tmp_path / "t", table, "2.1", 4000)
+    handle, k = cold(tmp_path / "t"), pc.field("k")
+    for _ in range(2):  # These learn the bounds, for which they unpack every value.
+        handle.scan(k != values[0]).count()
+    for value in (values[1], values[2000], values[4101], values[rows - 1], pc.min(values)):
+        for where in (k == value, k <= value, k > value, (k == value) | k.is_null()):
+            assert_equal(handle.scan(where, ordered=True).to_arrow(), table.filter(where))
+
+
 def test_fields_added_to_and_dropped_from_a_struct(tmp_path):
     points = pa.array([{"x": i, "y": -i} for i in range(50)])
     dataset = lance.write_dataset(

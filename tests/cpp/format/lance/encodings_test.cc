@@ -59,6 +59,30 @@ TEST(BitPacking, UnpacksEveryWidthWholeAndInPart) {
   }
 }
 
+TEST(BitPacking, FindsTheValuesOfARangeAtEveryWidth) {
+  std::mt19937_64 chance(2);
+  for (const int bits : {8, 16, 32, 64}) {
+    const uint64_t mask = ~uint64_t{0} >> (64 - bits);
+    for (int packed_bits = 1; packed_bits <= bits; ++packed_bits) {
+      std::vector<uint64_t> values(kPackedGroup);
+      for (uint64_t& value : values) value = chance() >> (64 - packed_bits);
+      const std::vector<uint8_t> packed = Pack(values, bits, packed_bits);
+      for (const WordRange range : {WordRange{values[7], 0}, {~uint64_t{2}, 5}, {1, mask / 3}}) {
+        std::vector<uint32_t> expected;
+        for (uint32_t i = 0; i < kPackedGroup; ++i) {
+          if (((values[i] - range.first) & mask) <= range.span) expected.push_back(i);
+        }
+        std::vector<uint32_t> found(expected.size());
+        ASSERT_EQ(FindPacked(packed.data(), bits, packed_bits, range, found), std::ssize(found));
+        ASSERT_EQ(found, expected) << packed_bits << " of " << bits << " bits";
+        if (found.empty()) continue;
+        EXPECT_FALSE(
+            FindPacked(packed.data(), bits, packed_bits, range, std::span(found).subspan(1)));
+      }
+    }
+  }
+}
+
 TEST(Block, RefusesMoreValuesThanItsSizeMakesLikely) {
   constexpr int64_t kClaimed = (1 << 28) - 1024;
   const Encoding no_bits{.kind = Encoding::Kind::kPacked, .bits = 16, .packed_bits = 0};
