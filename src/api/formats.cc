@@ -6,6 +6,7 @@
 #include "format/memory/memory.h"
 #include "format/parquet/parquet.h"
 #include "io/wire.h"
+#include "sources/ducklake/read/encryption_keys.h"
 
 namespace skipstone {
 
@@ -14,6 +15,7 @@ format::FormatPtr ReadAnyFormat(io::WireReader& in) {
   if (name == "parquet") return parquet::ReadFormat(in);
   if (name == "lance") return lance::ReadFormat(in);
   if (name == "memory") return memory::ReadFormat(in);
+  if (name == ducklake::kEncryptedFormatName) return ducklake::ReadEncryptedFormat(in);
   in.Fail(Status::Invalid("a file's format is unknown"));
   return nullptr;
 }

@@ -33,6 +33,7 @@ struct IndexPlace {
   std::string former;  // Among a directory's data, where other readers trip over segments.
   // Part of each segment's name if other tables may use the same folder, and otherwise 0.
   uint64_t owner = 0;
+  std::string refusal;  // If set, there are no folders, and this is why.
   // Which of the files under `root` the table was opened with, unless it is all of them.
   std::string selection;
 };

@@ -20,7 +20,8 @@ constexpr int64_t kTrailerBytes = 8;  // The footer's length, then the magic.
 
 Result<int64_t> FooterLength(const uint8_t* trailer, int64_t file_bytes) {
   const std::string_view magic(reinterpret_cast<const char*>(trailer) + 4, kMagicBytes);
-  if (magic == "PARE") return Corrupt("the file is encrypted, which Skipstone does not support");
+  if (magic == "PARE")
+    return Corrupt("the file is encrypted, and Skipstone reads such files only in a DuckLake");
   if (magic != "PAR1") {
     return Corrupt(
         "the file does not end in PAR1; it is truncated, still being written, or not "

@@ -3,11 +3,13 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "format/parquet/bloom_probe.h"
 #include "format/parquet/check_file.h"
 #include "format/parquet/column_encoder.h"
+#include "format/parquet/decryption.h"
 #include "format/parquet/page_body.h"
 #include "format/parquet/page_indexes.h"
 #include "format/parquet/read_column.h"
@@ -43,6 +45,7 @@ class ParquetReader final : public format::FileReader {
                 Operation& operation)
       : file_(file, operation, options.counter) {}
 
+  io::InputFile& file() { return file_; }
   Status Load(int64_t metadata_bytes) { return ReadFooter(file_, metadata_bytes).Value(&footer_); }
 
   Operation& operation() const override { return file_.operation(); }
@@ -165,12 +168,50 @@ class ParquetFormat final : public format::FileFormat {
   void Write(io::WireWriter& out) const override { out.String("parquet"); }
 };
 
+class EncryptedParquetFormat final : public format::FileFormat {
+ public:
+  explicit EncryptedParquetFormat(std::shared_ptr<const KeySource> key) : key_(std::move(key)) {}
+
+  Result<std::unique_ptr<format::FileReader>> Open(const io::FileIdentity& file,
+                                                   const format::OpenOptions& options,
+                                                   Operation& operation) const override {
+    return OpenDecrypting(file, options, operation);
+  }
+
+  Status Check(const io::FileIdentity& file, const format::OpenOptions& options,
+               Operation& operation) const override {
+    ARROW_ASSIGN_OR_RAISE(const auto reader, OpenDecrypting(file, options, operation));
+    return CheckParquetFile(reader->file());
+  }
+
+  void Write(io::WireWriter& out) const override { key_->Write(out); }
+
+ private:
+  Result<std::unique_ptr<ParquetReader>> OpenDecrypting(io::FileIdentity file,
+                                                        const format::OpenOptions& options,
+                                                        Operation& operation) const {
+    ARROW_ASSIGN_OR_RAISE(std::string key, InFile(file.path, key_->Key()));
+    // What one key has put into the cache must not be found with another.
+    file.scope ^= std::hash<std::string>()(key);
+    auto reader = std::make_unique<ParquetReader>(file, options, operation);
+    ARROW_RETURN_NOT_OK(Decrypt(reader->file(), std::move(key), options.metadata_bytes));
+    ARROW_RETURN_NOT_OK(reader->Load(options.metadata_bytes));
+    return reader;
+  }
+
+  std::shared_ptr<const KeySource> key_;
+};
+
 }  // namespace
 
 format::FormatPtr Format() {
   // Never destroyed, and owned by nobody, so that threads which copy the pointer share no count.
   static const auto* const kOnly = new ParquetFormat();
   return {format::FormatPtr(), kOnly};
+}
+
+format::FormatPtr EncryptedFormat(std::shared_ptr<const KeySource> key) {
+  return std::make_shared<EncryptedParquetFormat>(std::move(key));
 }
 
 format::FormatPtr ReadFormat(io::WireReader& /*in*/) { return Format(); }

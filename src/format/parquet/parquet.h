@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "format/file_reader.h"
@@ -13,6 +14,20 @@ namespace skipstone::parquet {
 
 format::FormatPtr Format();
 format::FormatPtr ReadFormat(io::WireReader& in);
+
+// Where the key of an encrypted file comes from. Thread-safe.
+class KeySource {
+ public:
+  virtual ~KeySource() = default;
+
+  // Of 16, 24 or 32 bytes. Asked whenever the file is opened.
+  virtual Result<std::string> Key() const = 0;
+  // As FileFormat::Write(). It must not write the key.
+  virtual void Write(io::WireWriter& out) const = 0;
+};
+
+// For one file that DuckDB has encrypted.
+format::FormatPtr EncryptedFormat(std::shared_ptr<const KeySource> key);
 
 struct FileSummary {
   std::shared_ptr<const format::FileSchema> schema;

@@ -61,6 +61,8 @@ class SegmentWriter {
 
  private:
   Status Publish() {
+    const std::string& refusal = index_.view->place().refusal;
+    if (!refusal.empty()) return Error(ErrorKind::kArgument, refusal);
     published_ = true;
     bytes_ = 0;
     Status status = PublishInPlace(index_, std::exchange(records_, {}), operation_);

@@ -14,14 +14,18 @@ import support
 META = ["rowid", "snapshot_id", "filename"]
 
 
+def _extension(name):
+    folder = importlib.resources.files(f"duckdb_extension_{name}") / "extensions"
+    return str(folder / f"v{duckdb.__version__}/{name}.duckdb_extension")
+
+
 @functools.cache
 def _checked_extensions():
     """Their files, once DuckDB has accepted their signatures. That takes it a second."""
     paths = []
     with support.connect() as connection:
         for name in ("ducklake", "sqlite_scanner", "postgres_scanner"):
-            folder = importlib.resources.files(f"duckdb_extension_{name}") / "extensions"
-            paths.append(str(folder / f"v{duckdb.__version__}/{name}.duckdb_extension"))
+            paths.append(_extension(name))
             connection.load_extension(paths[-1])
     return paths
 
@@ -56,6 +60,12 @@ class DuckLake:
             self.duckdb.execute("USE l")
             self._attached = True
         return self.duckdb.execute(statements).fetchall()
+
+    def encrypt(self):
+        """Makes the lake, as an encrypted one. DuckDB has its ciphers from httpfs."""
+        self.duckdb.load_extension(_extension("httpfs"))
+        options = f"DATA_PATH '{self.folder}/data/', ENCRYPTED"
+        self.duckdb.execute(f"ATTACH '{self.address}' AS l ({options}); DETACH l")
 
     def values(self, query):
         return [row[0] for row in self.sql(query)]

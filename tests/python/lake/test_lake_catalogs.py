@@ -66,7 +66,6 @@ def test_reading_never_writes(lake, duckdb_lake):
         ("UPDATE ducklake_metadata SET value = '0.3' WHERE key = 'version'", "AUTOMATIC_MIGRATION"),
         ("DROP TABLE ducklake_metadata", "not a DuckLake catalog"),
         ("DROP TABLE ducklake_inlined_data_1_1", "no such table"),
-        ("UPDATE ducklake_data_file SET encryption_key = 'a2V5'", "encryption is not supported"),
         ("UPDATE ducklake_data_file SET file_format = 'vortex'", "the format 'vortex'"),
         ("UPDATE ducklake_data_file SET record_count = NULL", "row count"),
         ("UPDATE ducklake_data_file SET record_count = 'many'", "record_count holds"),

@@ -33,8 +33,9 @@ Result<sql::SqlRows> LoadFileRows(sql::Transaction& transaction, const TableRows
       {"begin_snapshot"},
       {"end_snapshot"},
       {"partial_max"},
-      {Concat("CASE WHEN encryption_key IS NULL THEN nullif(", format,
-              ", 'parquet') ELSE 'encrypted' END"),
+      // A Puffin file is plain, though it has a key.
+      {Concat("coalesce(nullif(", format,
+              ", 'parquet'), CASE WHEN encryption_key IS NOT NULL THEN 'encrypted' END)"),
        SqlType::kText},
   };
   columns.insert(columns.end(), own.begin(), own.end());

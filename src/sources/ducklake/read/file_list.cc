@@ -5,6 +5,7 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "format/memory/memory.h"
@@ -55,13 +56,19 @@ Result<std::shared_ptr<arrow::RecordBatch>> ParseInlined(const InlinedTable& tab
                                   std::move(arrays));
 }
 
+bool IsEncrypted(const sql::SqlRows& files, int64_t row) {
+  return files.Text(row, FileRow::kFormat) == "encrypted";
+}
+
+bool AnyIsEncrypted(const sql::SqlRows& files) {
+  return std::ranges::any_of(std::views::iota(int64_t{0}, files.size()),
+                             [&](int64_t row) { return IsEncrypted(files, row); });
+}
+
 Status CheckFileRow(const sql::SqlRows& files, int64_t row, std::string_view other_format) {
   const std::string_view path = files.Text(row, FileRow::kPath);
   const std::string_view format = files.Text(row, FileRow::kFormat);
-  if (format == "encrypted") {
-    return Error(ErrorKind::kCatalog, "it is encrypted, and encryption is not supported");
-  }
-  if (!format.empty() && format != other_format) {
+  if (!format.empty() && !IsEncrypted(files, row) && format != other_format) {
     return Error(ErrorKind::kCatalog, path, " has the format '", format,
                  "', which is not supported");
   }
@@ -84,6 +91,9 @@ Result<FileList> FileList::Make(TableRows rows) {
   list.rows_ = std::move(rows);
   list.origins_ = FileOrigins(list.rows_, list.rows_.registrations);
   list.held_columns_ = HeldColumnsOf(list.rows_);
+  if (AnyIsEncrypted(list.rows_.files) || AnyIsEncrypted(list.rows_.delete_files)) {
+    list.keys_ = KeysOfTable(list.rows_.catalog, list.rows_.table.id);
+  }
   const Status status = [&]() -> Status {
     ARROW_ASSIGN_OR_RAISE(auto columns, list.history().At(list.snapshot()));
     ARROW_ASSIGN_OR_RAISE(list.mappings_, ReadNameMappings(list.rows_.mappings));
@@ -132,6 +142,12 @@ io::FileIdentity FileList::IdentityIn(const sql::SqlRows& files, int64_t row, in
   return identity;
 }
 
+format::FormatPtr FileList::ParquetIn(const sql::SqlRows& files, int64_t row, int id_column) const {
+  if (!IsEncrypted(files, row)) return parquet::Format();
+  return EncryptedFormat(keys_, /*is_data=*/id_column == FileRow::kDataFileId,
+                         files.Int(row, id_column), files.Text(row, FileRow::kPath));
+}
+
 io::FileIdentity FileList::identity(int64_t file) const {
   if (is_inlined(file)) return {.path = rows_.inlined[file - num_data_files()].name};
   return IdentityIn(rows_.files, file, FileRow::kDataFileId);
@@ -141,10 +157,10 @@ std::string FileList::path(int64_t file) const { return identity(file).path; }
 
 table::DeleteFile FileList::delete_file(int64_t row) const {
   using Encoding = table::DeleteFile::Encoding;
-  const bool is_parquet = rows_.delete_files.IsNull(row, FileRow::kFormat);
+  const bool is_parquet = rows_.delete_files.Text(row, FileRow::kFormat) != "puffin";
   return {IdentityIn(rows_.delete_files, row, FileRow::kDeleteFileId),
           is_parquet ? Encoding::kRows : Encoding::kPuffin, snapshot(),
-          is_parquet ? parquet::Format() : nullptr};
+          is_parquet ? ParquetIn(rows_.delete_files, row, FileRow::kDeleteFileId) : nullptr};
 }
 
 const NameMapping* FileList::mapping(int64_t file) const {
@@ -175,7 +191,7 @@ Result<table::DataFile> FileList::Stored(int64_t file) const {
     out.num_rows = out.live_rows = rows->num_rows();
     return out;
   }
-  out.format = parquet::Format();
+  out.format = ParquetIn(rows_.files, file, FileRow::kDataFileId);
   out.num_rows = out.live_rows = Int(file, FileRow::kRecords);
   out.first_row_id = std::max<int64_t>(-1, Int(file, FileRow::kRowIdStart));
   out.footer_size = std::max<int64_t>(0, Int(file, FileRow::kFooterBytes));

@@ -13,6 +13,7 @@
 #include "runtime/operation.h"
 #include "sources/ducklake/catalog/columns.h"
 #include "sources/ducklake/catalog/table_rows.h"
+#include "sources/ducklake/read/encryption_keys.h"
 #include "sources/ducklake/read/file_origins.h"
 #include "sources/ducklake/read/name_mapping.h"
 #include "table/data_file.h"
@@ -41,6 +42,7 @@ class FileList {
 
   int64_t size() const { return num_data_files() + std::ssize(inlined_); }
   int64_t num_data_files() const { return rows_.files.size(); }
+  bool has_encrypted_files() const { return keys_ != nullptr; }
   bool is_inlined(int64_t file) const { return file >= num_data_files(); }
   std::string path(int64_t file) const;
   io::FileIdentity identity(int64_t file) const;
@@ -81,9 +83,11 @@ class FileList {
  private:
   Status CheckFiles() const;
   io::FileIdentity IdentityIn(const sql::SqlRows& files, int64_t row, int id_column) const;
+  format::FormatPtr ParquetIn(const sql::SqlRows& files, int64_t row, int id_column) const;
 
   TableRows rows_;
   FileOrigins origins_;
+  std::shared_ptr<const TableKeys> keys_;
   std::shared_ptr<const table::TableSchema> schema_;
   std::shared_ptr<const table::HeldColumns> held_columns_;
   std::map<int64_t, NameMapping> mappings_;

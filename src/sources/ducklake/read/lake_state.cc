@@ -103,6 +103,10 @@ std::string LakeState::shared_history() const {
 }
 
 index::IndexPlace LakeState::index_place() const {
+  if (files_.list.has_encrypted_files()) {
+    return {.refusal = Concat("the table ", rows().table.name(),
+                              " is encrypted, and an index would hold its values in the clear")};
+  }
   const Catalog& catalog = rows().catalog;
   const std::string& index_dir = catalog.index_dir();
   return index::IndexPlace::OfLakeTable(

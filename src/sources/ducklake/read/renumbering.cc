@@ -4,8 +4,7 @@
 #include <map>
 #include <string>
 #include <vector>
-
-#include "format/parquet/parquet.h"
+#include "table/opened_file.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -105,11 +104,11 @@ Result<DuckDbFiles> FindDuckDbFiles(const FileList& list, const std::vector<int6
   DuckDbFiles found;
   for (const int64_t file : files) {
     ARROW_ASSIGN_OR_RAISE(const table::DataFile data, list.Stored(file));
-    io::InputFile input(data.identity, operation);
-    ARROW_ASSIGN_OR_RAISE(const auto summary, parquet::Summarize(input, data.footer_size));
-    if (summary.writer.find("DuckDB") == std::string::npos) continue;
+    ARROW_ASSIGN_OR_RAISE(const auto reader, table::OpenReader(data, operation));
+    ARROW_ASSIGN_OR_RAISE(const auto described, InFile(data.identity.path, reader->Describe()));
+    if (described->writer.find("DuckDB") == std::string::npos) continue;
     found.any = true;
-    if (summary.schema->FindId(table::kRowIdFieldId) < 0)
+    if (reader->schema()->FindId(table::kRowIdFieldId) < 0)
       found.counted.push_back(CountedIds(list, file));
   }
   return found;
