@@ -9,6 +9,9 @@ if(SKIPSTONE_ARROW_FROM_PYARROW)
   set(carry "${Python_EXECUTABLE}" "${carry_script}" $<$<BOOL:${SKBUILD}>:--strip>)
   set(carried_names "${PROJECT_BINARY_DIR}/carried-symbols.txt")
   set(carried ${SKIPSTONE_ARROW_FILES} ${SQLite3_LIBRARIES})
+  foreach(plugin gcs azure)  # See io/store_plugins.h.
+    list(APPEND carried "${SKIPSTONE_PYARROW_DIR}/libarrow_${plugin}.so.${SKIPSTONE_ARROW_MAJOR}00")
+  endforeach()
   add_custom_command(OUTPUT "${carried_names}" VERBATIM COMMAND_EXPAND_LISTS
     COMMAND ${carry} libraries "${SKIPSTONE_STAGE}/lib" "${carried_names}" ${carried}
     DEPENDS "${carry_script}" ${carried}

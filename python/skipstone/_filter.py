@@ -139,6 +139,9 @@ def _from_one_type(values: list[Any]) -> "pa.Array[Any]":
         return from_values([value.to_numpy() for value in values])
     if numpy and isinstance(first, numpy.datetime64 | numpy.ndarray):
         return _from_numpy(numpy.array(values))
+    if (uuid := sys.modules.get("uuid")) and isinstance(first, uuid.UUID):
+        # Older releases of pyarrow do not convert these.
+        return pa.uuid().wrap_array(pa.array([value.bytes for value in values], pa.binary(16)))
     if isinstance(first, datetime.time) and any(value.tzinfo for value in values):
         raise ValueError("a time of day cannot have a time zone")
     if isinstance(first, Decimal) and not all(value.is_finite() for value in values):

@@ -21,6 +21,7 @@
 #include "io/page_lister.h"
 #include "io/request.h"
 #include "io/s3.h"
+#include "io/store_plugins.h"
 #include "runtime/operation.h"
 
 namespace skipstone::io {
@@ -144,6 +145,7 @@ Result<Storage::Place> Storage::Locate(const std::string& uri) const {
                             }));
       return bucket;
     }
+    LoadStorePlugin(SchemeOf(uri));
     std::string address = root + "/";
     for (char mark = '?'; const auto& [key, value] : options_) {
       address += Concat(std::exchange(mark, '&'), arrow::util::UriEscape(key), '=',

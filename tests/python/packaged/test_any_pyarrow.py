@@ -10,6 +10,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import uuid
 from decimal import Decimal
 
 import pyarrow as pa
@@ -188,7 +189,9 @@ def test_the_command_line_loads_and_prints(tmp_path):
     (tmp_path / "in.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     lake = f"ducklake:sqlite:{tmp_path}/lake.db"
     python("-m", "skipstone", "load", lake, "t", tmp_path / "in.jsonl")
-    assert ss.Lake(lake).table("t").schema.field("any").type.extension_name == "arrow.json"
+    table = ss.Lake(lake).table("t")
+    assert table.schema.field("any").type.extension_name == "arrow.json"
+    assert table.scan("key = $k", params={"k": uuid.UUID(key)}).count() == 2
     printed = python("-m", "skipstone", "scan", lake, "t", "--format", "jsonl").stdout
     assert [(row["id"], row["key"]) for row in map(json.loads, printed.splitlines())] == [
         (1, key),
