@@ -29,15 +29,19 @@ struct Shards;
 // Sees one state of a table until Refresh(). Thread-safe, and usable in a forked child.
 class Table {
  public:
-  // Each source is a Parquet file, a directory or a glob. A Lance dataset must be the only one.
+  // Each source is a Parquet file, a directory or a glob. A Lance, Delta or Iceberg table, or the
+  // metadata file of an Iceberg table, must be the only one.
   static arrow::Result<std::shared_ptr<Table>> Open(const std::vector<std::string>& sources,
                                                     const OpenOptions& options = {});
 
-  // "parquet", "ducklake" or "lance".
+  // "parquet", "ducklake", "lance", "delta" or "iceberg".
   std::string_view format() const;
   // The real columns, without meta columns.
   std::shared_ptr<arrow::Schema> schema() const;
   // The paths of the data files, in row id order for a directory. These are `filename`'s values.
+  // Only an Iceberg table reads anything for this: the manifests that it has not needed yet.
+  arrow::Result<std::vector<std::string>> ListFiles() const;
+  // The same, for any other table. It is empty where ListFiles() fails.
   std::vector<std::string> files() const;
   // Stands for the files that a directory's row ids count over. A `rowid` column carries it in its
   // field's metadata, as "skipstone.listing_id". Unset in any other table.

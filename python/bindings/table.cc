@@ -97,7 +97,9 @@ void BindTable(nb::module_& module) {
   table.def_static("open", OpenPaths, any, optional, any, any, any, optional, optional)
       .def("format", [](Self self) { return std::string(self.table->format()); })
       .def("schema", [](Self self) { return ExportSchema(*self.table->schema()); })
-      .def("files", [](Self self) { return ListOf(self.table->files(), Path); })
+      .def(
+          "files",
+          [](Self self) { return ListOf(Blocking([&] { return self.table->ListFiles(); }), Path); })
       .def("pinned", [](Self self) { return TableHandle{self.table->Pinned()}; })
       .def("scan", MakeScan)
       .def("take", Take, any, optional, any, any, optional)

@@ -69,7 +69,7 @@ Result<std::shared_ptr<Run>> Loader::Read(const EpochOptions& options) const {
 LoaderState Loader::state() const {
   const scan::NumberedRows& rows = *impl_->rows;
   const LoaderOptions& options = impl_->options;
-  return {.snapshot_id = rows.table()->version(),
+  return {.snapshot_id = rows.table()->snapshot_id(),
           .rows = rows.size(),
           .fingerprint = rows.fingerprint(),
           .batch_size = options.batch_size,

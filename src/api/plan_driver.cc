@@ -50,6 +50,7 @@ class PlanDriver::Impl {
     planner_ = std::make_unique<plan::Planner>(table_, query_, operation_,
                                                plan::RecallForTasks(*table_, *query_));
     ARROW_RETURN_NOT_OK(planner_->Start());
+    ARROW_RETURN_NOT_OK(table_->LoadFiles(planner_->waiting(), operation_));
     files_at_start_ = std::ssize(planner_->waiting());
     ARROW_ASSIGN_OR_RAISE(task_bytes_, TaskBytes());
     packer_ = plan::Packer(task_bytes_, query_->options.ordered);

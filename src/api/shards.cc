@@ -32,6 +32,7 @@ Result<std::shared_ptr<arrow::Array>> KeysOf(const std::map<plan::ShardKey, Valu
 
 Result<Shards> FindShards(const table::TableState& table, const filter::ColumnPath& column,
                           Operation& operation) {
+  ARROW_RETURN_NOT_OK(table.LoadAllFiles(operation));
   std::vector<int64_t> files(table.num_files());
   std::iota(files.begin(), files.end(), 0);
   ARROW_ASSIGN_OR_RAISE(const plan::FileKeys keys,

@@ -56,14 +56,20 @@ std::string_view Table::format() const { return impl_->state.Get()->format(); }
 
 const std::shared_ptr<Context>& Table::context() const { return impl_->context; }
 
-std::optional<int64_t> Table::snapshot_id() const { return impl_->state.Get()->version(); }
+std::optional<int64_t> Table::snapshot_id() const { return impl_->state.Get()->snapshot_id(); }
 
 std::shared_ptr<arrow::Schema> Table::schema() const {
   return impl_->state.Get()->schema()->arrow_schema();
 }
 
 std::vector<std::string> Table::files() const {
+  return ListFiles().ValueOr(std::vector<std::string>());
+}
+
+Result<std::vector<std::string>> Table::ListFiles() const {
   const auto table = impl_->state.Get();
+  Operation operation(impl_->context);
+  ARROW_RETURN_NOT_OK(table->LoadAllFiles(operation));
   std::vector<std::string> paths;
   paths.reserve(table->num_files());
   for (int64_t i = 0; i < table->num_files(); ++i) paths.push_back(table->identity(i).path);

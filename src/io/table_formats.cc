@@ -36,6 +36,13 @@ bool IsIcebergMetadata(std::string_view name) {
   return name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz");
 }
 
+Status OpensByItself(std::string_view root, std::string_view format) {
+  return Error(
+      ErrorKind::kArgument, root.empty() ? "." : root, " is ", format,
+      " table. Taken as plain Parquet, its files would give deleted and replaced rows too; "
+      "it can only be opened as a table, by itself");
+}
+
 Status NeedsItsLog(std::string_view root, std::string_view format) {
   return Error(ErrorKind::kArgument, root.empty() ? "." : root, " is ", format,
                " table, which Skipstone cannot read. Taken as plain Parquet, its files would give "
@@ -72,14 +79,14 @@ Status RefuseTableRoot(const std::string& folder, std::span<const FileTree::Entr
                        FileTree& tree) {
   for (const FileTree::Entry& entry : entries) {
     if (!entry.is_folder) continue;
-    if (entry.name == "_delta_log") return NeedsItsLog(folder, "a Delta Lake");
+    if (entry.name == "_delta_log") return OpensByItself(folder, "a Delta Lake");
     if (entry.name == ".hoodie") return NeedsItsLog(folder, "a Hudi");
     const bool iceberg = entry.name == "metadata";
     if (!iceberg && entry.name != "_versions") continue;
     const auto inside = tree.Entries(JoinPath(folder, entry.name), /*deep=*/true);
     if (!inside.ok()) continue;
     for (const FileTree::Entry& file : *inside) {
-      if (iceberg && IsIcebergMetadata(file.name)) return NeedsItsLog(folder, "an Iceberg");
+      if (iceberg && IsIcebergMetadata(file.name)) return OpensByItself(folder, "an Iceberg");
       if (!iceberg && file.name.ends_with(".manifest")) {
         return Error(
             ErrorKind::kArgument, folder.empty() ? "." : folder,
@@ -127,9 +134,9 @@ Status RefuseTableAbove(const std::set<std::string>& folders, const std::set<std
     // A reader may have no rights above its own folder.
     const auto log = ListFolder(root + (iceberg ? "metadata/" : "_delta_log/"), operation);
     if (!log.ok() || log->empty()) return Status::OK();
-    if (!iceberg) return NeedsItsLog(root, "a Delta Lake");
+    if (!iceberg) return OpensByItself(root, "a Delta Lake");
     const bool found = std::ranges::any_of(*log, IsIcebergMetadata, &FileIdentity::path);
-    return found ? NeedsItsLog(root, "an Iceberg") : Status::OK();
+    return found ? OpensByItself(root, "an Iceberg") : Status::OK();
   });
 }
 

@@ -212,6 +212,7 @@ class Explainer {
 
 Result<Explanation> Explain(const std::shared_ptr<const table::TableState>& table,
                             const std::shared_ptr<const Query>& query, Operation& operation) {
+  ARROW_RETURN_NOT_OK(table->LoadAllFiles(operation));  // For their sizes.
   Planner planner(table, query, operation, Recall::kNo);
   Explainer explainer(*query, table->num_files(), operation);
   int64_t files_planned = 0;

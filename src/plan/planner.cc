@@ -43,6 +43,7 @@ Result<std::vector<int64_t>> Planner::PickFiles() {
   std::vector<int64_t> picked(waiting_.rbegin(), waiting_.rbegin() + count);
   waiting_.resize(waiting_.size() - count);
   wave_size_ = std::min(2 * wave_size_, kLargestWave);
+  ARROW_RETURN_NOT_OK(table_->LoadFiles(picked, operation_));
   if (picked.empty() || !query_->reads_row_ids()) return picked;
 
   ARROW_ASSIGN_OR_RAISE(const bool learned,

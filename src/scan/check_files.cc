@@ -72,6 +72,7 @@ Status ListDamage(const std::vector<std::vector<Status>>& by_file) {
 }  // namespace
 
 Status CheckFiles(const table::TableState& table, Operation& operation) {
+  ARROW_RETURN_NOT_OK(table.LoadAllFiles(operation));
   std::vector<std::vector<Status>> damage(table.num_files());
   ARROW_RETURN_NOT_OK(
       operation.ParallelFor(runtime::Pool::kIo, table.num_files(), 0, [&](int64_t index) {
@@ -85,6 +86,12 @@ Status CheckFiles(const table::TableState& table, Operation& operation) {
         ARROW_RETURN_NOT_OK(note(CheckDataFile(*table.schema(), file, operation)));
         for (const auto* deletes : table::MasksOf<table::DeleteFile>(file.masks)) {
           ARROW_RETURN_NOT_OK(note(CheckDeleteFile(*deletes, file.num_rows, operation)));
+        }
+        for (const auto* deletes : table::MasksOf<table::EqualityDeletes>(file.masks)) {
+          for (const io::FileIdentity& each : deletes->files) {
+            ARROW_RETURN_NOT_OK(note(deletes->format->Check(
+                each, {.counter = runtime::Counter::kDeleteFilesOpened}, operation)));
+          }
         }
         return Status::OK();
       }));

@@ -32,6 +32,7 @@ Result<GatherCost> GatherCost::Sample(const table::TableState& table, const plan
   cost.files_ = static_cast<double>(table.num_files());
   cost.columns_.resize(query.columns.size());
   if (table.num_files() == 0) return cost;
+  ARROW_RETURN_NOT_OK(table.LoadAllFiles(operation));
   double all_bytes = 0;
   std::pair<int64_t, int64_t> largest;  // Its size, and its index.
   for (int64_t i = 0; i < table.num_files(); ++i) {

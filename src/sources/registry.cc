@@ -7,8 +7,10 @@
 #include "io/address.h"
 #include "io/listing.h"
 #include "io/wire.h"
+#include "sources/delta/delta_table.h"
 #include "sources/directory/directory_table.h"
 #include "sources/ducklake/read/lake_state.h"
+#include "sources/iceberg/iceberg_table.h"
 #include "sources/lance/lance_table.h"
 
 namespace skipstone::sources {
@@ -21,31 +23,43 @@ struct Source {
   Result<table::TableState::Ptr> (*open)(const std::string& path, const std::string& base,
                                          const OpenOptions& options,
                                          Operation& operation) = nullptr;
-  std::string_view usual_suffix;  // Of such a folder's name, if any.
+  std::array<std::string_view, 2> usual_suffixes;  // Of the paths that it opens, if any.
 };
 
 constexpr std::array kSources = {
     Source{directory::kFormat, directory::ReadDirectory},
     Source{ducklake::LakeState::kFormat, ducklake::LakeState::Read},
-    Source{lance::kFormat, lance::ReadDataset, lance::OpenDataset, ".lance"},
+    Source{lance::kFormat, lance::ReadDataset, lance::OpenDataset, {".lance"}},
+    Source{delta::kFormat, delta::ReadDelta, delta::OpenDelta},
+    Source{iceberg::kFormat,
+           iceberg::ReadIceberg,
+           iceberg::OpenIceberg,
+           {".metadata.json", ".metadata.json.gz"}},
 };
+
+bool HasUsualSuffix(const Source& source, std::string_view path) {
+  if (path.ends_with('/')) path.remove_suffix(1);
+  return std::ranges::any_of(source.usual_suffixes, [&](std::string_view suffix) {
+    return !suffix.empty() && path.ends_with(suffix);
+  });
+}
 
 // Null if no source has a table there.
 Result<table::TableState::Ptr> OpenFolder(const std::string& path, const std::string& base,
                                           const OpenOptions& options, Operation& operation) {
-  for (const Source& source : kSources) {
-    if (source.open == nullptr) continue;
-    ARROW_ASSIGN_OR_RAISE(auto state, source.open(path, base, options, operation));
-    if (state) return state;
+  for (const bool is_likely : {true, false}) {
+    for (const Source& source : kSources) {
+      if (source.open == nullptr || HasUsualSuffix(source, path) != is_likely) continue;
+      ARROW_ASSIGN_OR_RAISE(auto state, source.open(path, base, options, operation));
+      if (state) return state;
+    }
   }
   return nullptr;
 }
 
 bool HasUsualSuffix(std::string_view path) {
-  if (path.ends_with('/')) path.remove_suffix(1);
-  return std::ranges::any_of(kSources, [&](const Source& source) {
-    return !source.usual_suffix.empty() && path.ends_with(source.usual_suffix);
-  });
+  return std::ranges::any_of(kSources,
+                             [&](const Source& source) { return HasUsualSuffix(source, path); });
 }
 
 }  // namespace
@@ -74,7 +88,7 @@ Result<table::TableState::Ptr> OpenTable(const std::vector<std::string>& paths,
   if (files.ok() && wants_history) {
     return Error(ErrorKind::kArgument,
                  "these are plain Parquet files, which have no versions; a version or tag is only "
-                 "for lakes and Lance datasets");
+                 "for lakes and for Lance, Delta and Iceberg tables");
   }
   if (files.ok() || looks_first || path.empty() || KindOf(files.status()) != ErrorKind::kArgument) {
     return files;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "types/domain.h"
@@ -18,11 +19,16 @@ struct Bucket {
   int32_t count = 0;  // 0: the file is in no bucket.
 };
 
+// The bucket of a value that is hashed as these bytes, as Iceberg defines it and DuckLake has too.
+int32_t HashBucket(std::string_view bytes, int32_t count);
+
 struct FileBuckets {
-  std::vector<Bucket> files;
   // The number of a value's bucket, or nothing for a type whose hash is not known.
-  std::optional<int32_t> (*bucket_of)(const types::ValueView& value, const arrow::DataType& type,
-                                      int32_t count) = nullptr;
+  using Function = std::optional<int32_t> (*)(const types::ValueView& value,
+                                              const arrow::DataType& type, int32_t count);
+
+  std::vector<Bucket> files;
+  Function bucket_of = nullptr;
   std::shared_ptr<arrow::DataType> type;
 
   // A source makes its buckets known by setting them as its Evidence::may_contain.

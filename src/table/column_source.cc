@@ -50,21 +50,26 @@ Result<ColumnSource> FindMeta(MetaColumn meta, const TableSchema& table, const D
                         .positions = &file.picked->positions};
   }
 
-  const int index = reader.schema()->FindId(row_ids ? kRowIdFieldId : kSnapshotIdFieldId);
-  if (table.rules().files_embed_ids && index >= 0) {
+  const TableRules& rules = table.rules();
+  const int index = rules.kept_ids_name.empty()
+                        ? reader.schema()->FindId(row_ids ? kRowIdFieldId : kSnapshotIdFieldId)
+                        : reader.schema()->FindName(rules.kept_ids_name);
+  const bool has_range =
+      file.first_row_id >= 0 && file.first_row_id <= INT64_MAX - reader.num_rows();
+  if (index >= 0 && (rules.files_embed_ids || (rules.files_keep_ids && has_range))) {
     static const Column kEmbedded = Column::FromField(arrow::field("id", arrow::int64()));
     const format::FileField& stored = reader.schema()->fields()[index];
     if (stored.field->type()->id() != arrow::Type::INT64) {
       return Corrupt("column \"", stored.field->name(), "\" is not a 64-bit integer");
     }
     return ColumnSource{.kind = Kind::kStored,
-                        .match = {.column = &kEmbedded, .stored = &stored, .identical = true}};
+                        .match = {.column = &kEmbedded, .stored = &stored, .identical = true},
+                        .first = file.first_row_id,
+                        .fills_nulls = rules.files_keep_ids};
   }
   if (!row_ids) return ColumnSource{.values = OneInteger(file.snapshot_id)};
   if (file.id_runs) return ColumnSource{.kind = Kind::kSequence, .runs = *file.id_runs};
-  if (file.first_row_id < 0 || file.first_row_id > INT64_MAX - reader.num_rows()) {
-    return Corrupt("it embeds no row ids, and the catalog gives it none");
-  }
+  if (!has_range) return Corrupt("it embeds no row ids, and the catalog gives it none");
   return ColumnSource{.kind = Kind::kSequence, .first = file.first_row_id};
 }
 
@@ -81,6 +86,11 @@ Result<const GivenColumn*> FindConstant(const TableSchema& table, int index, con
                                         const format::FileReader& reader) {
   const GivenColumn* const constant = FindGiven(file.constants, index);
   if (constant == nullptr || constant->if_stored == GivenColumn::IfStored::kIgnore) return constant;
+  if (table.rules().matching != ColumnMatching::kName) {
+    ARROW_ASSIGN_OR_RAISE(const FieldMatch match,
+                          MatchColumn(table, index, file, *reader.schema()));
+    return match.stored == nullptr ? constant : nullptr;
+  }
   const std::string& name = table.columns()[index].field->name();
   if (reader.schema()->FindName(name) < 0) return constant;
   if (constant->if_stored == GivenColumn::IfStored::kRead) return nullptr;
@@ -199,6 +209,32 @@ class UnstoredReader final : public format::ColumnReader {
   int64_t first_row_;
 };
 
+class FillingReader final : public format::ColumnReader {
+ public:
+  // `first` is the id of the row group's first row.
+  FillingReader(std::unique_ptr<format::ColumnReader> stored, int64_t first)
+      : stored_(std::move(stored)), first_(first) {}
+
+  Status Expect(const Rows& rows) override { return stored_->Expect(rows); }
+  Result<int64_t> BytesPerRow() override { return stored_->BytesPerRow(); }
+
+  Result<ArrayPtr> Read(const Rows& rows, format::Form /*form*/) override {
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr kept, stored_->Read(rows, format::Form::kPlain));
+    if (kept->GetNullCount() == 0) return kept;
+    ARROW_ASSIGN_OR_RAISE(const auto buffer,
+                          io::AllocatePadded(rows.count * int64_t{sizeof(int64_t)}));
+    auto* const ids = buffer->mutable_data_as<int64_t>();
+    const auto* const values = kept->GetValues<int64_t>(1);
+    for (int64_t i = 0; i < rows.count; ++i)
+      ids[i] = kept->IsNull(i) ? first_ + rows[i] : values[i];
+    return arrow::ArrayData::Make(arrow::int64(), rows.count, {nullptr, buffer}, 0);
+  }
+
+ private:
+  std::unique_ptr<format::ColumnReader> stored_;
+  int64_t first_;
+};
+
 class ConformingReader final : public format::ColumnReader {
  public:
   ConformingReader(const ColumnSource& source, const format::RowGroup& group,
@@ -278,6 +314,15 @@ Result<ColumnSource> ColumnSource::Find(const TableSchema& table, const filter::
 
 std::shared_ptr<const prune::Evidence> ColumnSource::Restate(
     std::shared_ptr<const prune::Evidence> evidence) const {
+  if (fills_nulls) {
+    const auto filled = std::make_shared<prune::Evidence>(*evidence);
+    for (uint8_t& facts : filled->facts) {
+      if ((facts & prune::Evidence::kNoNulls) == 0) facts = prune::Evidence::kNoNulls;
+    }
+    filled->may_contain = nullptr;
+    filled->summary = nullptr;
+    return filled;
+  }
   if (match.identical) return evidence;
   const TypePtr from = match.stored->to_timestamps != nullptr
                            ? arrow::timestamp(arrow::TimeUnit::NANO)
@@ -308,6 +353,8 @@ Result<std::unique_ptr<format::ColumnReader>> ColumnSource::MakeReader(
     const format::RowGroup& group, format::GroupInput& input) const {
   if (kind != Kind::kStored) return std::make_unique<UnstoredReader>(*this, group.first_row);
   ARROW_ASSIGN_OR_RAISE(auto stored, input.MakeReader(*match.stored));
+  if (fills_nulls)
+    return std::make_unique<FillingReader>(std::move(stored), first + group.first_row);
   if (match.identical && descend.empty()) return stored;
   return std::make_unique<ConformingReader>(*this, group, std::move(stored));
 }

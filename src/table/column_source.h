@@ -56,6 +56,7 @@ struct ColumnSource {
   const std::vector<int64_t>* positions = nullptr;
   int64_t first = 0;
   std::span<const IdRun> runs;
+  bool fills_nulls = false;  // With kStored: a null stands for `first` plus the position.
 };
 
 }  // namespace skipstone::table

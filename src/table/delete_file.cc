@@ -17,6 +17,7 @@
 #include "io/listing.h"
 #include "table/deletion_vector.h"
 #include "table/puffin.h"
+#include "table/shared_deletes.h"
 
 namespace skipstone::table {
 namespace {
@@ -73,11 +74,19 @@ Result<DeleteEntries> DecodeArrow(const std::shared_ptr<arrow::Buffer>& bytes, i
 Result<DeleteEntries> ReadEntries(const DeleteFile& file, int64_t data_rows, Operation& operation) {
   using Encoding = DeleteFile::Encoding;
   if (file.encoding == Encoding::kRows) return ReadDeletedRows(file, data_rows, operation);
+  if (file.encoding == Encoding::kRowsOfFiles) {
+    ARROW_ASSIGN_OR_RAISE(auto positions, PositionsForPath(file, operation));
+    return DeleteEntries{std::move(positions)};
+  }
+  const bool is_part = file.encoding == Encoding::kVector;
   io::InputFile input(file.identity, operation, runtime::Counter::kDeleteFilesOpened);
-  ARROW_ASSIGN_OR_RAISE(const auto bytes, input.Read({0, input.identity().size}));
+  ARROW_ASSIGN_OR_RAISE(const auto bytes,
+                        input.Read(is_part ? file.part : io::ByteRange{0, input.identity().size}));
   if (file.encoding == Encoding::kPuffin) return DecodePuffin(std::string_view(*bytes), data_rows);
   if (file.encoding == Encoding::kArrow) return DecodeArrow(bytes, data_rows);
-  ARROW_ASSIGN_OR_RAISE(auto positions, DecodeRoaring(std::string_view(*bytes), data_rows));
+  ARROW_ASSIGN_OR_RAISE(auto positions,
+                        is_part ? DecodeDeletionVector(std::string_view(*bytes), data_rows)
+                                : DecodeRoaring(std::string_view(*bytes), data_rows));
   return DeleteEntries{std::move(positions)};
 }
 
@@ -93,6 +102,10 @@ Result<DeleteEntries> ReadDeleteFileAnew(const DeleteFile& file, int64_t data_ro
   if (!positions.empty() && (positions.front() < 0 || positions.back() >= data_rows)) {
     return Corrupt(path, ": it deletes a row that its data file, of ", data_rows, " rows, lacks");
   }
+  if (file.count >= 0 && file.count != std::ssize(positions)) {
+    return Corrupt(path, ": it deletes ", positions.size(), " rows but the table records ",
+                   file.count);
+  }
   return read;
 }
 
@@ -100,7 +113,7 @@ Result<std::shared_ptr<const DeleteEntries>> ReadDeleteFile(const DeleteFile& fi
                                                             int64_t data_rows,
                                                             Operation& operation) {
   runtime::Cache& cache = operation.runtime().cache;
-  std::string key = file.identity.Key('X', data_rows);
+  std::string key = file.Key(data_rows);
   if (auto known = cache.Find<DeleteEntries>(key)) return known;
 
   ARROW_ASSIGN_OR_RAISE(DeleteEntries read, ReadDeleteFileAnew(file, data_rows, operation));

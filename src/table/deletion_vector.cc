@@ -120,7 +120,13 @@ Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_
   if (checksum != arrow::internal::crc32(0, blob.data(), blob.size())) {
     return Corrupt("the deletion vector fails its checksum");
   }
-  return VectorDecoder(blob.substr(kMagic.size()), data_rows).Decode();
+  return DecodeBareVector(blob, data_rows);
+}
+
+Result<std::vector<int64_t>> DecodeBareVector(std::string_view bytes, int64_t data_rows) {
+  if (!bytes.starts_with(kMagic))
+    return Corrupt("the deletion vector is not in the portable format");
+  return VectorDecoder(bytes.substr(kMagic.size()), data_rows).Decode();
 }
 
 Result<std::vector<int64_t>> DecodeRoaring(std::string_view bytes, int64_t end, int64_t most) {

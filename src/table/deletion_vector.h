@@ -13,6 +13,9 @@ namespace skipstone::table {
 // `data_rows`, the length of the data file, which also bounds the memory used.
 Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_t data_rows);
 
+// The same for a vector without the size before it and the checksum after it.
+Result<std::vector<int64_t>> DecodeBareVector(std::string_view bytes, int64_t data_rows);
+
 // The same for a bare 32-bit bitmap in the portable format, all of whose members are below `end`.
 // More than `most` members are a CapacityError.
 Result<std::vector<int64_t>> DecodeRoaring(std::string_view bytes, int64_t end,

@@ -44,6 +44,7 @@ Status AddFile(const OpenedFile& file, const LiveSet* live, Totals& totals) {
 }  // namespace
 
 Result<TableInfo> DescribeTable(const TableState& table, Operation& operation) {
+  ARROW_RETURN_NOT_OK(table.LoadAllFiles(operation));
   Totals totals;
   std::vector<std::string> extras(table.num_files());
   ARROW_RETURN_NOT_OK(

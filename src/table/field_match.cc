@@ -10,6 +10,7 @@
 #include <span>
 #include <utility>
 
+#include "base/text.h"
 #include "format/variant.h"
 #include "types/cast.h"
 #include "types/fixed_lists.h"
@@ -20,7 +21,15 @@ namespace {
 
 using Mapping = std::vector<MappedField>;
 
-enum class Rule : uint8_t { kName, kMapping, kFieldId, kPosition };
+enum class Rule : uint8_t {
+  kName,
+  kMapping,
+  kFieldId,
+  kPosition,
+  kStoredName,
+  kIdOrStoredName,
+  kIdOnly
+};
 enum class Shape : uint8_t { kLeaf, kStruct, kList, kMap };
 
 Shape ShapeOf(const arrow::Field& field) {
@@ -32,6 +41,9 @@ Shape ShapeOf(const arrow::Field& field) {
 
 Rule RuleFor(ColumnMatching matching, const DataFile& file, const format::FileSchema& schema) {
   if (matching == ColumnMatching::kName) return Rule::kName;
+  if (matching == ColumnMatching::kStoredName) return Rule::kStoredName;
+  if (matching == ColumnMatching::kFieldIdOrStoredName) return Rule::kIdOrStoredName;
+  if (matching == ColumnMatching::kFieldIdOnly) return Rule::kIdOnly;
   if (file.mapping) return Rule::kMapping;
   return schema.has_field_ids() ? Rule::kFieldId : Rule::kPosition;
 }
@@ -57,6 +69,8 @@ class Matcher {
       index = position < std::ssize(candidates) ? position : -1;
     } else if (rule_ == Rule::kFieldId) {
       index = FindId(candidates, column.field_id);
+    } else if (rule_ >= Rule::kStoredName) {
+      ARROW_ASSIGN_OR_RAISE(index, FindByIdOrStoredName(column, position, candidates));
     } else if (rule_ == Rule::kName || mapped != nullptr) {
       index = FindName(candidates, mapped ? mapped->source_name : column.field->name(), position);
     }
@@ -97,6 +111,25 @@ class Matcher {
     if (&candidates == &schema_.fields()) return schema_.FindId(id);
     const auto found = std::ranges::find(candidates, id, &format::FileField::field_id);
     return found == candidates.end() ? -1 : static_cast<int>(found - candidates.begin());
+  }
+
+  Result<int> FindByIdOrStoredName(const Column& column, int usual,
+                                   const std::vector<format::FileField>& candidates) const {
+    const auto has_id = [](const format::FileField& field) { return field.field_id >= 0; };
+    if (rule_ != Rule::kStoredName && std::ranges::any_of(candidates, has_id)) {
+      return FindId(candidates, column.field_id);
+    }
+    if (rule_ == Rule::kIdOnly) {
+      return Error(ErrorKind::kSchema, "it has no field ids, and the table, whose columns have ",
+                   "changed, has no name mapping to find \"", column.field->name(), "\" by");
+    }
+    for (const std::string& name : column.stored_names) {
+      if (const int index = FindName(candidates, name, usual); index >= 0) return index;
+    }
+    for (int index = 0; rule_ == Rule::kStoredName && index < std::ssize(candidates); ++index) {
+      if (SameIgnoringCase(candidates[index].field->name(), column.stored_names[0])) return index;
+    }
+    return -1;
   }
 
   // The usual place goes first, which also tells apart two columns of one name.

@@ -4,15 +4,17 @@
 #include <string>
 #include <utility>
 
+#include "io/wire.h"
 #include "runtime/cached.h"
 #include "table/delete_file.h"
 #include "table/embedded_ids.h"
+#include "table/shared_deletes.h"
 
 namespace skipstone::table {
 namespace {
 
 // Holds all that the answer depends on.
-std::string CacheKey(const DataFile& file) {
+Result<std::string> CacheKey(const DataFile& file) {
   std::string key = file.identity.Key('L');
   const auto add = [&](int64_t number) {
     key.append(reinterpret_cast<const char*>(&number), sizeof number);
@@ -25,7 +27,12 @@ std::string CacheKey(const DataFile& file) {
       std::ranges::for_each(listed->positions, add);
     } else if (const auto* deletes = std::get_if<DeleteFile>(&mask)) {
       add(deletes->last_snapshot);
-      key.append(deletes->identity.Key('\0')).push_back('\0');
+      key.append(deletes->Key(0));
+    } else if (std::holds_alternative<EqualityDeletes>(mask)) {
+      io::WireWriter out("mask");
+      WriteMask(mask, out);
+      ARROW_ASSIGN_OR_RAISE(const std::string written, out.Finish());
+      key.append(written);
     } else {
       add(std::get<SnapshotWindow>(mask).first);
       add(std::get<SnapshotWindow>(mask).last);
@@ -61,6 +68,12 @@ Result<LiveSet> FindLiveRows(const DataFile& file, Operation& operation) {
     ARROW_ASSIGN_OR_RAISE(auto entries, ReadDeleteFile(*each, file.num_rows, operation));
     deletes += std::ssize(entries->positions);
     stored.emplace_back(std::move(entries), each->last_snapshot);
+  }
+  for (const EqualityDeletes* each : MasksOf<EqualityDeletes>(file.masks)) {
+    const auto entries = std::make_shared<DeleteEntries>();
+    ARROW_ASSIGN_OR_RAISE(entries->positions, PositionsOfEqualRows(*each, file, operation));
+    deletes += std::ssize(entries->positions);
+    stored.emplace_back(entries, 0);
   }
   // In any order, and maybe more than once.
   const auto for_each_deleted = [&](const auto& visit) {
@@ -108,8 +121,9 @@ Result<std::shared_ptr<const LiveSet>> LiveRows(const DataFile& file, Operation&
   }
   if (file.masks.empty()) return nullptr;
 
+  ARROW_ASSIGN_OR_RAISE(std::string key, CacheKey(file));
   return runtime::Cached<LiveSet>(
-      operation, CacheKey(file), [&]() -> Result<std::shared_ptr<const LiveSet>> {
+      operation, std::move(key), [&]() -> Result<std::shared_ptr<const LiveSet>> {
         ARROW_ASSIGN_OR_RAISE(LiveSet found, FindLiveRows(file, operation));
         return std::make_shared<const LiveSet>(std::move(found));
       });

@@ -4,6 +4,14 @@
 
 namespace skipstone::table {
 
+std::string DeleteFile::Key(int64_t data_rows) const {
+  std::string key = identity.Key('X', data_rows) + '\0' + data_path + '\0';
+  for (const int64_t number : {part.offset, count}) {
+    key.append(reinterpret_cast<const char*>(&number), sizeof number);
+  }
+  return key;
+}
+
 void WriteMask(const RowMask& mask, io::WireWriter& out) {
   out.Int(static_cast<int64_t>(mask.index()));
   if (const auto* listed = std::get_if<DeletedPositions>(&mask)) {
@@ -13,7 +21,16 @@ void WriteMask(const RowMask& mask, io::WireWriter& out) {
     out.Identity(file->identity);
     out.Int(static_cast<int64_t>(file->encoding));
     out.Int(file->last_snapshot);
-    if (file->encoding == DeleteFile::Encoding::kRows) file->format->Write(out);
+    out.Int(file->format != nullptr);
+    if (file->format) file->format->Write(out);
+    for (const int64_t number : {file->part.offset, file->part.length, file->count})
+      out.Int(number);
+    out.String(file->data_path);
+  } else if (const auto* equal = std::get_if<EqualityDeletes>(&mask)) {
+    equal->keys->Write(out);
+    out.Int(std::ssize(equal->files));
+    for (const io::FileIdentity& each : equal->files) out.Identity(each);
+    equal->format->Write(out);
   } else {
     out.Int(std::get<SnapshotWindow>(mask).first);
     out.Int(std::get<SnapshotWindow>(mask).last);
@@ -24,8 +41,17 @@ RowMask ReadMask(io::WireReader& in, format::ReadFormat read_format) {
   const int64_t kind = in.Int();
   if (kind == 1) {
     DeleteFile file{in.Identity(), static_cast<DeleteFile::Encoding>(in.Int()), in.Int()};
-    if (file.encoding == DeleteFile::Encoding::kRows) file.format = read_format(in);
+    if (in.Int() != 0) file.format = read_format(in);
+    file.part = {in.Int(), in.Int()};
+    file.count = in.Int();
+    file.data_path = in.String();
     return file;
+  }
+  if (kind == 3) {
+    EqualityDeletes equal = {TableSchema::Read(in), std::vector<io::FileIdentity>(in.Count())};
+    for (io::FileIdentity& file : equal.files) file = in.Identity();
+    equal.format = read_format(in);
+    return equal;
   }
   if (kind == 2) return SnapshotWindow{in.Int(), in.Int()};
   DeletedPositions listed = {std::vector<int64_t>(in.Count())};

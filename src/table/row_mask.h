@@ -3,14 +3,21 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
 #include "format/file_reader.h"
 #include "io/file.h"
+#include "table/table_schema.h"
 
 namespace skipstone::table {
+
+// The field ids of the columns of a DeleteFile::Encoding::kRowsOfFiles.
+inline constexpr int32_t kDeletedPathFieldId = 2147483546;
+inline constexpr int32_t kDeletedPositionFieldId = 2147483545;
 
 // Hides positions that the source itself lists.
 struct DeletedPositions {
@@ -20,18 +27,34 @@ struct DeletedPositions {
 // Hides the positions that another file lists.
 struct DeleteFile {
   enum class Encoding : uint8_t {
-    kRows,     // A row for each, in `format`: the data file's path, the position, and maybe the
-               // snapshot.
-    kPuffin,   // A deletion vector, bare or in a Puffin container.
-    kArrow,    // An Arrow IPC file with one column of positions, in any order.
-    kRoaring,  // A portable 32-bit Roaring bitmap.
+    kRows,         // A row for each, in `format`: the data file's path, the position, and maybe the
+                   // snapshot.
+    kPuffin,       // A deletion vector, bare or in a Puffin container.
+    kArrow,        // An Arrow IPC file with one column of positions, in any order.
+    kRoaring,      // A portable 32-bit Roaring bitmap.
+    kVector,       // One deletion vector at `part`, among others.
+    kRowsOfFiles,  // A row for each, in `format` and in any order: a path and a position. Only the
+                   // rows with `data_path` count.
   };
+
+  // A cache key for what it says of a data file with so many rows.
+  std::string Key(int64_t data_rows) const;
 
   io::FileIdentity identity;
   Encoding encoding = Encoding::kRows;
   // An entry that carries a snapshot id counts only if that is at most this.
   int64_t last_snapshot = std::numeric_limits<int64_t>::max();
-  format::FormatPtr format;  // Set only for kRows.
+  format::FormatPtr format;  // Set only for the encodings with rows.
+  io::ByteRange part;
+  int64_t count = -1;  // How many rows it hides. -1: unknown.
+  std::string data_path;
+};
+
+// Hides the rows that equal a row of one of `files` in all the leaves of `keys`. Null equals null.
+struct EqualityDeletes {
+  std::shared_ptr<const TableSchema> keys;  // Serves the data file and the delete files alike.
+  std::vector<io::FileIdentity> files;
+  format::FormatPtr format;
 };
 
 // Hides the rows whose snapshot id lies outside it. Both ends are inside.
@@ -40,7 +63,7 @@ struct SnapshotWindow {
   int64_t last = 0;
 };
 
-using RowMask = std::variant<DeletedPositions, DeleteFile, SnapshotWindow>;
+using RowMask = std::variant<DeletedPositions, DeleteFile, SnapshotWindow, EqualityDeletes>;
 
 // Those of `masks` that are of one kind.
 template <typename Kind>

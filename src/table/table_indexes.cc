@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "index/index_evidence.h"
@@ -17,8 +18,9 @@ namespace {
 constexpr std::array kKinds = {IndexKind::kZoneMap, IndexKind::kBloom};
 
 std::string StepOf(const TableSchema& schema, const Column& column) {
-  return schema.rules().matching == ColumnMatching::kName ? column.field->name()
-                                                          : std::to_string(column.field_id);
+  return schema.rules().matching == ColumnMatching::kName || column.field_id < 0
+             ? column.field->name()
+             : std::to_string(column.field_id);
 }
 
 std::string_view Title(IndexKind kind) {
@@ -66,7 +68,11 @@ std::shared_ptr<const TableIndexes::Known> TableIndexes::known(Operation& operat
   if (auto held = known_.Get();
       held && held->generation >= generation && !held->view->is_outdated())
     return held;
-  const auto identity = [&](int64_t file) { return table_.identity(file); };
+  // Asked only if there are segments. A file that cannot be listed is covered by none.
+  const auto identity = [&, loaded = false](int64_t file) mutable {
+    if (!std::exchange(loaded, true)) std::ignore = table_.LoadAllFiles(operation);
+    return table_.identity(file);
+  };
   auto fresh = std::make_shared<const Known>(
       Known{.generation = generation,
             .view = index::IndexView::List(table_.index_place(), table_.num_stored_files(),

@@ -17,6 +17,8 @@ void WriteExtras(const Column& column, io::WireWriter& out) {
   out.Int(column.field_id);
   out.Array(column.initial_default);
   out.String(column.refusal);
+  out.Int(std::ssize(column.stored_names));
+  for (const std::string& name : column.stored_names) out.String(name);
   out.Int(std::ssize(column.children));
   for (const Column& child : column.children) WriteExtras(child, out);
 }
@@ -25,6 +27,8 @@ void ReadExtras(Column& column, io::WireReader& in) {
   column.field_id = static_cast<int32_t>(in.Int());
   column.initial_default = in.Array();
   column.refusal = in.String();
+  column.stored_names.resize(in.Count());
+  for (std::string& name : column.stored_names) name = in.String();
   const int64_t children = in.Count();
   if (children > std::ssize(column.children)) in.Fail(Status::Invalid("a column is malformed"));
   column.children.resize(std::min<size_t>(children, column.children.size()));
@@ -44,7 +48,7 @@ Column Column::FromField(std::shared_ptr<arrow::Field> field) {
 TableSchema::TableSchema(TableRules rules, std::vector<Column> columns,
                          std::shared_ptr<const arrow::KeyValueMetadata> metadata,
                          ListingFacts listing)
-    : rules_(rules), columns_(std::move(columns)), listing_(std::move(listing)) {
+    : rules_(std::move(rules)), columns_(std::move(columns)), listing_(std::move(listing)) {
   arrow::FieldVector fields;
   for (const Column& column : columns_) fields.push_back(column.field);
   arrow_schema_ = arrow::schema(fields, std::move(metadata));
@@ -63,7 +67,7 @@ TableSchema::TableSchema(TableRules rules, std::vector<Column> columns,
     }
   };
   add(MetaColumn::kRowId, "rowid", arrow::int64());
-  if (rules.has_snapshot_id) add(MetaColumn::kSnapshotId, "snapshot_id", arrow::int64());
+  if (rules_.has_snapshot_id) add(MetaColumn::kSnapshotId, "snapshot_id", arrow::int64());
   add(MetaColumn::kFilename, "filename", arrow::utf8());
   name_schema_ = arrow::schema(std::move(fields));
 }
@@ -80,6 +84,8 @@ void TableSchema::Write(io::WireWriter& out) const {
   out.Int(rules_.files_embed_ids);
   out.Int(rules_.shows_meta_columns);
   out.Int(rules_.unstored_columns);
+  out.Int(rules_.files_keep_ids);
+  out.String(rules_.kept_ids_name);
   out.Schema(arrow_schema_);
   for (const Column& column : columns_) WriteExtras(column, out);
   out.String(listing_.id);
@@ -92,7 +98,9 @@ std::shared_ptr<const TableSchema> TableSchema::Read(io::WireReader& in) {
                             in.Int() != 0,
                             in.Int() != 0,
                             in.Int() != 0,
-                            static_cast<int>(in.Int())};
+                            static_cast<int>(in.Int()),
+                            in.Int() != 0,
+                            in.String()};
   auto schema = in.Schema();
   if (!schema) schema = arrow::schema(arrow::FieldVector());
   std::vector<Column> columns;

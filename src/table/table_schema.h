@@ -25,6 +25,8 @@ struct Column {
   std::vector<Column> children;
   // If not empty, reading or filtering this column is an error with this message.
   std::string refusal;
+  // What files call it, under a matching by stored names.
+  std::vector<std::string> stored_names;
 
   // With children for all that `field` nests, and no ids or defaults.
   static Column FromField(std::shared_ptr<arrow::Field> field);
@@ -34,7 +36,10 @@ enum class MetaColumn : uint8_t { kRowId, kSnapshotId, kFilename };
 
 enum class ColumnMatching : uint8_t {
   kName,
-  kFieldId,  // By a file's name mapping if it has one, else by field id, else by position.
+  kFieldId,     // By a file's name mapping if it has one, else by field id, else by position.
+  kStoredName,  // By the one stored name, or failing that by the same in another case.
+  kFieldIdOrStoredName,  // By any stored name, among fields none of which has an id.
+  kFieldIdOnly,          // Such fields are an error.
 };
 
 // What becomes of a column that a file stores in another type than the table's.
@@ -52,6 +57,10 @@ struct TableRules {
   bool shows_meta_columns =
       false;                 // `snapshot_id` and `rowid` come first unless columns are named.
   int unstored_columns = 0;  // So many first columns have no position in any file.
+  // A file may have a column of the ids that its rows had before. Where that is null, or absent,
+  // the id follows from the position. It has this name, or if that is empty, kRowIdFieldId.
+  bool files_keep_ids = false;
+  std::string kept_ids_name;
 };
 
 // What is known of a table that is only a listing of files, and has no schema but theirs.

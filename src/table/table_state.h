@@ -84,6 +84,8 @@ class TableState {
   virtual std::string_view format() const = 0;
   // It grows with each change. Unset if the source keeps no history.
   virtual std::optional<int64_t> version() const { return std::nullopt; }
+  // What users call this version.
+  virtual std::optional<int64_t> snapshot_id() const { return version(); }
   // Names the history whose versions this table shares with others, as those of a lake do, if any.
   virtual std::string shared_history() const { return {}; }
 
@@ -91,6 +93,13 @@ class TableState {
   virtual int64_t num_files() const = 0;
   // Those that come first and are real files, not inlined rows.
   virtual int64_t num_stored_files() const { return num_files(); }
+  // For a source that reads its list of files only at need: reads what it takes for these, all at
+  // once.
+  virtual Status LoadFiles(std::span<const int64_t> /*files*/, Operation& /*operation*/) const {
+    return Status::OK();
+  }
+  virtual Status LoadAllFiles(Operation& /*operation*/) const { return Status::OK(); }
+  // Such a source gives an empty one until one of those, or File(), has covered the file.
   virtual io::FileIdentity identity(int64_t index) const = 0;
   // Asked only about files that survive pruning, from many threads, so it may read.
   virtual Result<DataFile> File(int64_t index, Operation& operation) const = 0;

@@ -32,8 +32,10 @@ def test_a_table_is_refused_however_it_is_reached(tmp_path, monkeypatch, name):
     (tmp_path / "plain/link").symlink_to(files[0].parent)
     table = ss.Lake(str(tmp_path / "lake.db"), create=True).create_table("t", {"id": [9]})
     monkeypatch.chdir(files[0].parent)
+    with pytest.raises(ss.ArgumentError, match=f"table/? is an? {name}"):
+        table.register_files(root)
     for source in [
-        root,
+        [root, root],
         root.parent,
         root / inner.split("/")[0],
         root / inner,

@@ -156,6 +156,7 @@ Result<int64_t> CreateIndex(const table::TableState& table, const filter::Column
   if (name.empty()) {
     name = Concat(column.name, "_", KindName(options.kind.value_or(IndexKind::kZoneMap)));
   }
+  ARROW_RETURN_NOT_OK(table.LoadAllFiles(operation));
   ARROW_ASSIGN_OR_RAISE(const std::vector<int64_t> files, ChosenFiles(table, options));
   if (!options.files) ARROW_RETURN_NOT_OK(LeaveFormerPlace(table, operation));
   // One share of a spread build should not have to read all the others' filters.
@@ -172,6 +173,7 @@ Result<int64_t> CreateIndex(const table::TableState& table, const filter::Column
 
 Result<int64_t> RefreshIndexes(const table::TableState& table, const IndexProgress& progress,
                                Operation& operation) {
+  ARROW_RETURN_NOT_OK(table.LoadAllFiles(operation));
   ARROW_RETURN_NOT_OK(LeaveFormerPlace(table, operation));
   const StoredIndexes stored = FindIndexes(table, /*check_all=*/true, operation);
   ARROW_RETURN_NOT_OK(RemoveSegments(stored.nameless, operation));

@@ -19,7 +19,7 @@
 #include "sources/directory/listing_id.h"
 #include "sources/directory/partition_column.h"
 #include "sources/directory/partitions.h"
-#include "sources/directory/row_numbering.h"
+#include "table/row_numbering.h"
 #include "table/table_indexes.h"
 
 namespace skipstone::directory {
@@ -93,7 +93,10 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
         files_(std::move(files)),
         schema_(std::move(schema)),
         partitions_(std::move(partitions)),
-        numbering_(files_, *schema_, indexes()) {}
+        numbering_(std::ssize(files_), *schema_,
+                   [this](int64_t first, std::span<int64_t> rows, Operation& operation) {
+                     return CountRows(first, rows, operation);
+                   }) {}
 
   std::string_view format() const override { return kFormat; }
   const std::shared_ptr<const table::TableSchema>& schema() const override { return schema_; }
@@ -209,6 +212,22 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
   }
 
  private:
+  // From zone maps, or else from footers.
+  Status CountRows(int64_t first, std::span<int64_t> rows, Operation& operation) const {
+    const index::IndexView::Ptr indexed = indexes().view(operation);
+    std::vector<int64_t> unknown;
+    for (int64_t i = 0; i < std::ssize(rows); ++i) {
+      rows[i] = indexed->RowsOf(first + i, operation).value_or(-1);
+      if (rows[i] < 0) unknown.push_back(i);
+    }
+    return operation.ParallelFor(runtime::Pool::kIo, std::ssize(unknown), 0, [&](int64_t i) {
+      io::InputFile input(files_[first + unknown[i]], operation);
+      ARROW_ASSIGN_OR_RAISE(const auto summary, parquet::Summarize(input));
+      rows[unknown[i]] = summary.num_rows;
+      return Status::OK();
+    });
+  }
+
   const PartitionColumn* PartitionOf(const filter::ColumnPath& column) const {
     const auto found = std::ranges::find(partitions_, column.indices[0], &PartitionColumn::column);
     return found == partitions_.end() ? nullptr : &*found;
@@ -231,7 +250,7 @@ class DirectoryState final : public table::TableState, public table::EvidenceSou
   std::vector<io::FileIdentity> files_;
   std::shared_ptr<const table::TableSchema> schema_;
   std::vector<PartitionColumn> partitions_;
-  RowNumbering numbering_;
+  table::RowNumbering numbering_;
   Memo<std::vector<int64_t>> partition_starts_;
   Memos<prune::Evidence> of_partitions_;  // Both by column.
   Memos<prune::Evidence> of_files_;

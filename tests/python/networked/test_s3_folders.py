@@ -26,7 +26,7 @@ def test_a_table_is_refused_however_it_is_reached(s3, tmp_path, name, marker, in
     root = f"{s3.new_bucket()}/house/t"
     s3.put(f"{root}/{marker}", b"{}")
     s3.put(f"{root}/{inner}/{NAME}", write(tmp_path / "a", {"id": [1]}).read_bytes())
-    for source in (root, root[:-2], f"{root}/{inner}", f"{root}/{inner}/*.parquet", f"{root}/**"):
+    for source in (root[:-2], f"{root}/{inner}", f"{root}/{inner}/*.parquet", f"{root}/**"):
         with pytest.raises(ss.ArgumentError, match=name):
             opened(s3, source)
 

@@ -12,10 +12,10 @@
 
 namespace skipstone::ducklake {
 
-inline constexpr table::TableRules kLakeRules = {.matching = table::ColumnMatching::kFieldId,
-                                                 .cast = table::CastRule::kPromote,
-                                                 .has_snapshot_id = true,
-                                                 .files_embed_ids = true};
+inline const table::TableRules kLakeRules = {.matching = table::ColumnMatching::kFieldId,
+                                             .cast = table::CastRule::kPromote,
+                                             .has_snapshot_id = true,
+                                             .files_embed_ids = true};
 
 // The type of a leaf whose `column_type` is `name`, in lower case. Null for one that we do not
 // read. Among those are int128 and uint128, which DuckDB rounds to doubles when it writes a file.

@@ -9,7 +9,7 @@
 
 #include "runtime/operation.h"
 #include "sources/ducklake/read/file_list.h"
-#include "sources/ducklake/read/interval_index.h"
+#include "table/interval_index.h"
 
 namespace skipstone::ducklake {
 

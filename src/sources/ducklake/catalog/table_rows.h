@@ -7,10 +7,13 @@
 #include <vector>
 
 #include "sources/ducklake/catalog/catalog.h"
-#include "sources/ducklake/read/interval_index.h"
 #include "sources/ducklake/sql/rows.h"
+#include "table/interval_index.h"
 
 namespace skipstone::ducklake {
+
+using table::Interval;
+using table::IntervalIndex;
 
 // The columns of TableRows::files and of TableRows::delete_files.
 struct FileRow {

@@ -22,17 +22,6 @@ struct RowsRead {
   mutable std::atomic<int64_t> count = 0;
 };
 
-void AddRuns(std::span<const int64_t> ids, int64_t first_position,
-             std::vector<IntervalIndex::Entry>& runs) {
-  for (size_t i = 0; i < ids.size(); ++i) {
-    if (i > 0 && ids[i] > ids[i - 1] && ids[i] - 1 == ids[i - 1]) {
-      runs.back().interval.last = ids[i];
-    } else {
-      runs.push_back({{ids[i], ids[i]}, first_position + static_cast<int64_t>(i)});
-    }
-  }
-}
-
 // Null if it is time to read all the ids.
 Result<std::shared_ptr<const IntervalIndex>> RunsInSomePages(
     const table::DataFile& file, std::span<const std::span<const int64_t>> wanted,
@@ -60,7 +49,7 @@ Result<std::shared_ptr<const IntervalIndex>> RunsInSomePages(
   std::vector<IntervalIndex::Entry> runs;
   std::span<const int64_t> rest = *ids;
   for (const prune::RowRange& range : rows->ranges()) {
-    AddRuns(rest.first(range.size()), range.begin, runs);
+    table::AddRuns(rest.first(range.size()), range.begin, runs);
     rest = rest.subspan(range.size());
   }
   return std::make_shared<const IntervalIndex>(std::move(runs));
@@ -70,7 +59,7 @@ Result<std::shared_ptr<const IntervalIndex>> RunsInSomePages(
 
 IntervalIndex IndexRuns(std::span<const int64_t> ids) {
   std::vector<IntervalIndex::Entry> runs;
-  AddRuns(ids, 0, runs);
+  table::AddRuns(ids, 0, runs);
   return IntervalIndex(std::move(runs));
 }
 
@@ -85,7 +74,7 @@ Result<std::shared_ptr<const IntervalIndex>> EmbeddedRuns(
   if (runs) return runs;
   ARROW_ASSIGN_OR_RAISE(const auto ids, ReadRowIds(file, operation));
   runs = std::make_shared<const IntervalIndex>(IndexRuns(ids));
-  cache.Insert(std::move(key), runs, runs->bytes());
+  cache.Insert(std::move(key), runs, runs->memory_bytes());
   return runs;
 }
 

@@ -6,10 +6,12 @@
 #include <span>
 
 #include "runtime/operation.h"
-#include "sources/ducklake/read/interval_index.h"
 #include "table/data_file.h"
+#include "table/interval_index.h"
 
 namespace skipstone::ducklake {
+
+using table::IntervalIndex;
 
 // Each run is tagged with its first position. ids[i] is at position i.
 IntervalIndex IndexRuns(std::span<const int64_t> ids);

@@ -8,7 +8,7 @@
 #include "check.h"
 #include "sources/ducklake/catalog/bucket.h"
 #include "sources/ducklake/catalog/row_id_record.h"
-#include "sources/ducklake/read/interval_index.h"
+#include "table/interval_index.h"
 
 namespace skipstone::ducklake {
 namespace {

@@ -1,11 +1,11 @@
-#include "sources/ducklake/read/interval_index.h"
+#include "table/interval_index.h"
 
 #include <algorithm>
 #include <limits>
 #include <numeric>
 #include <utility>
 
-namespace skipstone::ducklake {
+namespace skipstone::table {
 namespace {
 
 std::span<const int64_t> Within(std::span<const int64_t> ids, Interval interval) {
@@ -42,4 +42,15 @@ void IntervalIndex::Find(size_t begin, size_t end, std::span<const int64_t> ids,
   Find(root + 1, end, ids, visit);
 }
 
-}  // namespace skipstone::ducklake
+void AddRuns(std::span<const int64_t> ids, int64_t first_position,
+             std::vector<IntervalIndex::Entry>& runs) {
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (i > 0 && ids[i] > ids[i - 1] && ids[i] - 1 == ids[i - 1]) {
+      runs.back().interval.last = ids[i];
+    } else {
+      runs.push_back({{ids[i], ids[i]}, first_position + static_cast<int64_t>(i)});
+    }
+  }
+}
+
+}  // namespace skipstone::table

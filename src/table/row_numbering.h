@@ -1,7 +1,8 @@
-// A directory's row ids: a row's position over the files in path order.
+// Row ids for a table that stores none: a row's position over the files in their order.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,15 +11,17 @@
 #include "prune/row_selection.h"
 #include "table/table_state.h"
 
-namespace skipstone::directory {
+namespace skipstone::table {
 
-// Learns the files' row counts from zone maps or else footers, from the first file on and only as
+// Learns the files' row counts from the first file on and only as
 // far as is needed. Thread-safe.
-class RowNumbering final : public table::EvidenceSource, public table::RowLocator {
+class RowNumbering final : public EvidenceSource, public RowLocator {
  public:
-  // REQUIRES: all three outlive this.
-  RowNumbering(std::span<const io::FileIdentity> files, const table::TableSchema& schema,
-               const table::TableIndexes& indexes);
+  // Sets rows[i] to the length of the file first + i, deleted rows included.
+  using CountRows = std::function<Status(int64_t first, std::span<int64_t> rows, Operation&)>;
+
+  // REQUIRES: `schema` outlives this.
+  RowNumbering(int64_t files, const TableSchema& schema, CountRows count_rows);
 
   // The ids of a file's rows, if they are known yet.
   std::optional<prune::RowRange> RowsOf(int64_t file) const;
@@ -29,8 +32,8 @@ class RowNumbering final : public table::EvidenceSource, public table::RowLocato
   Result<std::shared_ptr<const prune::Evidence>> FileEvidence(const filter::ColumnPath& column,
                                                               std::span<const int64_t> undecided,
                                                               Operation& operation) const override;
-  Result<std::vector<table::RowAddress>> Locate(std::span<const int64_t> row_ids,
-                                                Operation& operation) const override;
+  Result<std::vector<RowAddress>> Locate(std::span<const int64_t> row_ids,
+                                         Operation& operation) const override;
 
  private:
   // The first id of each file whose count is known, and then that of the next file.
@@ -38,10 +41,10 @@ class RowNumbering final : public table::EvidenceSource, public table::RowLocato
 
   Starts starts() const;
 
-  std::span<const io::FileIdentity> files_;
-  const table::TableSchema& schema_;
-  const table::TableIndexes& indexes_;
+  int64_t files_;
+  const TableSchema& schema_;
+  CountRows count_rows_;
   mutable Starts starts_;  // Under a ShortLock.
 };
 
-}  // namespace skipstone::directory
+}  // namespace skipstone::table

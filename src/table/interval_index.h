@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace skipstone::ducklake {
+namespace skipstone::table {
 
 // Both ends are included.
 struct Interval {
@@ -34,7 +34,7 @@ class IntervalIndex {
   void Find(std::span<const int64_t> ids, const Visitor& visit) const {
     Find(0, entries_.size(), ids, visit);
   }
-  int64_t bytes() const { return entries_.size() * (sizeof(Entry) + sizeof(int64_t)); }
+  int64_t memory_bytes() const { return entries_.size() * (sizeof(Entry) + sizeof(int64_t)); }
 
  private:
   int64_t FillReach(size_t begin, size_t end);
@@ -45,4 +45,9 @@ class IntervalIndex {
   std::vector<int64_t> reach_;  // The greatest last value in the subtree under each entry.
 };
 
-}  // namespace skipstone::ducklake
+// Appends the runs of ids that count up by one, each tagged with its first position. ids[i] is at
+// first_position + i.
+void AddRuns(std::span<const int64_t> ids, int64_t first_position,
+             std::vector<IntervalIndex::Entry>& runs);
+
+}  // namespace skipstone::table

@@ -1,19 +1,16 @@
-#include "sources/directory/row_numbering.h"
+#include "table/row_numbering.h"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "base/short_lock.h"
-#include "format/parquet/parquet.h"
-#include "table/table_indexes.h"
 
-namespace skipstone::directory {
+namespace skipstone::table {
 
-RowNumbering::RowNumbering(std::span<const io::FileIdentity> files,
-                           const table::TableSchema& schema, const table::TableIndexes& indexes)
+RowNumbering::RowNumbering(int64_t files, const TableSchema& schema, CountRows count_rows)
     : files_(files),
       schema_(schema),
-      indexes_(indexes),
+      count_rows_(std::move(count_rows)),
       starts_(std::make_shared<std::vector<int64_t>>(1)) {}
 
 RowNumbering::Starts RowNumbering::starts() const {
@@ -34,21 +31,12 @@ Result<bool> RowNumbering::Learn(int64_t files, Operation& operation) const {
 
   const auto after = std::make_shared<std::vector<int64_t>>(*before);
   after->resize(files + 1);
-  const index::IndexView::Ptr indexed = indexes_.view(operation);
-  std::vector<int64_t> unknown;
+  ARROW_RETURN_NOT_OK(count_rows_(known, std::span(*after).subspan(known + 1), operation));
   for (int64_t file = known; file < files; ++file) {
-    const std::optional<int64_t> rows = indexed->RowsOf(file, operation);
-    (*after)[file + 1] = rows.value_or(0);
-    if (!rows) unknown.push_back(file);
+    if (__builtin_add_overflow((*after)[file], (*after)[file + 1], &(*after)[file + 1])) {
+      return Corrupt("the table's files claim more rows than row ids can number");
+    }
   }
-  ARROW_RETURN_NOT_OK(
-      operation.ParallelFor(runtime::Pool::kIo, std::ssize(unknown), 0, [&](int64_t i) {
-        io::InputFile input(files_[unknown[i]], operation);
-        ARROW_ASSIGN_OR_RAISE(const auto summary, parquet::Summarize(input));
-        (*after)[unknown[i] + 1] = summary.num_rows;
-        return Status::OK();
-      }));
-  std::partial_sum(after->begin() + known, after->end(), after->begin() + known);
 
   const ShortLock lock(&starts_);
   if (after->size() > starts_->size()) starts_ = after;
@@ -58,9 +46,9 @@ Result<bool> RowNumbering::Learn(int64_t files, Operation& operation) const {
 Result<std::shared_ptr<const prune::Evidence>> RowNumbering::FileEvidence(
     const filter::ColumnPath& column, std::span<const int64_t> undecided,
     Operation& /*operation*/) const {
-  if (schema_.meta_column(column.indices[0]) != table::MetaColumn::kRowId) return nullptr;
+  if (schema_.meta_column(column.indices[0]) != MetaColumn::kRowId) return nullptr;
   const Starts known = starts();
-  auto evidence = std::make_shared<prune::Evidence>(types::Domain::kInteger, std::ssize(files_));
+  auto evidence = std::make_shared<prune::Evidence>(types::Domain::kInteger, files_);
   for (const int64_t file : undecided) {
     evidence->facts[file] = prune::Evidence::kNoNulls;
     if (file + 1 >= std::ssize(*known)) {
@@ -74,19 +62,19 @@ Result<std::shared_ptr<const prune::Evidence>> RowNumbering::FileEvidence(
   return evidence;
 }
 
-Result<std::vector<table::RowAddress>> RowNumbering::Locate(std::span<const int64_t> row_ids,
-                                                            Operation& operation) const {
+Result<std::vector<RowAddress>> RowNumbering::Locate(std::span<const int64_t> row_ids,
+                                                     Operation& operation) const {
   Starts known = starts();
-  while (!row_ids.empty() && row_ids.back() >= known->back() && known->size() <= files_.size()) {
+  while (!row_ids.empty() && row_ids.back() >= known->back() && std::ssize(*known) <= files_) {
     // Expect the next files to be like those seen, but at most double the number read.
     const int64_t seen = std::ssize(*known) - 1;
     const int64_t typical = std::max<int64_t>(known->back() / std::max<int64_t>(seen, 1), 1);
     const int64_t more = std::min(seen, (row_ids.back() - known->back()) / typical) + 1;
-    ARROW_RETURN_NOT_OK(Learn(std::min(seen + more, std::ssize(files_)), operation));
+    ARROW_RETURN_NOT_OK(Learn(std::min(seen + more, files_), operation));
     known = starts();
   }
 
-  std::vector<table::RowAddress> addresses(row_ids.size());
+  std::vector<RowAddress> addresses(row_ids.size());
   auto next_start = known->begin();
   for (size_t i = 0; i < row_ids.size(); ++i) {
     const int64_t id = row_ids[i];
@@ -97,4 +85,4 @@ Result<std::vector<table::RowAddress>> RowNumbering::Locate(std::span<const int6
   return addresses;
 }
 
-}  // namespace skipstone::directory
+}  // namespace skipstone::table
