@@ -36,16 +36,16 @@ def _embeddings() -> pa.Table:
     )
 
 
-def _dataset(bench: Bench, table: str, fragments: int = 0, covered: int = 0) -> Path:
+def dataset(bench: Bench, table: str, fragments: int = 0, covered: int = 0) -> Path:
     """A zone map on `id` covers the first `covered` percent. 0 fragments: as pylance likes."""
 
     def write(folder: Path) -> None:
         rows = data.events() if table == "events" else _embeddings()
         options = {"max_rows_per_file": len(rows) // fragments} if fragments else {}
         first = len(rows) * covered // 100 or len(rows)
-        dataset = lance.write_dataset(rows[:first], folder / "t", **options)
+        written = lance.write_dataset(rows[:first], folder / "t", **options)
         if covered:
-            dataset.create_scalar_index("id", "ZONEMAP")
+            written.create_scalar_index("id", "ZONEMAP")
         if first < len(rows):
             lance.write_dataset(rows[first:], folder / "t", mode="append", **options)
 
@@ -89,7 +89,7 @@ def _takes(folder: Path, count: int) -> Draw:
 
 
 def _against_pylance(bench: Bench, table: str, rows: int) -> None:
-    plain, zoned = _dataset(bench, table), _dataset(bench, table, covered=100)
+    plain, zoned = dataset(bench, table), dataset(bench, table, covered=100)
     for name, folder, draw, target, rounds in [
         ("take of 1 row", plain, _takes(plain, 1), 5, 101),
         ("take of 1,000 rows", plain, _takes(plain, 1000), 3, 15),
@@ -117,7 +117,7 @@ def _against_pylance(bench: Bench, table: str, rows: int) -> None:
 
 
 def _partly_covered(bench: Bench) -> None:
-    half, draw = _dataset(bench, "events", 200, 50), _ids(data.ROWS)
+    half, draw = dataset(bench, "events", 200, 50), _ids(data.ROWS)
     bench.compare(
         "Lance `events`: id range, 200 fragments, half of them indexed, warm",
         {OURS: _ours(half), PEER: _pylance(half)},
@@ -127,7 +127,7 @@ def _partly_covered(bench: Bench) -> None:
         rounds=21,
         warm_ups=5,
     )
-    tenth, whole, none = (_dataset(bench, "events", 5000, covered) for covered in (10, 100, 0))
+    tenth, whole, none = (dataset(bench, "events", 5000, covered) for covered in (10, 100, 0))
     name = "Lance `events`: id range, 5,000 fragments, 10% covered"
     for folder in (tenth, whole, none):
         touch(folder)

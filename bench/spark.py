@@ -1,81 +1,162 @@
-"""The Spark data source beside Spark's own Parquet reader, on one started local session."""
+"""The connector beside Spark's own Parquet reader, on one started local session.
 
-import itertools
+SKIPSTONE_BENCH_SCALE=0.01 shrinks the bucketed tables, for a smoke run.
+"""
+
+import os
 import random
-import statistics
-import time
-from functools import partial
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 import local_spark  # It refuses to start Spark outside scripts/loopback-only.
+import skipstone as ss
 
-from . import data, indexes
-from .harness import OURS, THREADS, Bench
+from . import data, indexes, lance, tpch
+from .harness import OURS, THREADS, Bench, touch
 from .peers import between
 
+PEER = "spark.read.parquet"
+_BUCKETED_ROWS = int(data.ROWS * float(os.environ.get("SKIPSTONE_BENCH_SCALE", "1")))
 
-def _id_range(bench: Bench, spark: Any) -> None:
-    many = data.many(bench.data)
-    path = str(many)
+# Takes the round's argument and then the tables, and gives a DataFrame.
+Query = Callable[..., Any]
 
-    def id_range(chance: random.Random) -> str:
-        return between("id", chance.randrange(data.ROWS - 1000), 1000).sql
 
-    def ours(where: str) -> pa.Table:
-        return spark.read.load(path, "skipstone", pushdown=True).filter(where).toArrow()
+def _id_range(chance: random.Random) -> str:
+    """In the later half, which no stale index covers."""
+    return between("id", chance.randrange(data.ROWS // 2, data.ROWS - 1000), 1000).sql
 
-    # Spark's reader lists the files once, outside the clock. Ours does so for every query.
-    listed = spark.read.parquet(path)
-    bench.compare(
-        "1,000-row id range in `many`, in Spark",
-        {OURS: ours, "spark.read.parquet": lambda where: listed.filter(where).toArrow()},
-        target=3,
-        files=many,
-        draw=id_range,
-        rounds=5,
+
+def _write_few(folder: Path) -> None:
+    ids = random.Random(0).sample(range(data.ROWS), 1000)
+    pq.write_table(
+        pa.table({"id": ids, "kind": [n % 100 for n in range(1000)]}), folder / "a.parquet"
     )
 
 
-def _stale_row(bench: Bench, spark: Any, kind: str, files: int) -> None:
-    """A date from the later half, which no stale index covers, with each coverage in turn."""
-    opened = indexes.stale_tables(bench, files)[kind]
-    folder = indexes.fresh(bench.data / "days-indexes-spark")
-    for percent in indexes.PERCENTS:
-        table = opened(folder / str(percent))
-        table.create_index("day", files=table.files[: files * percent // 100])
-    load = partial(spark.read.load, str(bench.data / f"days-{files}"), "skipstone")
-    if kind == "lake":
-        address = f"ducklake:sqlite:{bench.data}/days-{files}-lake/lake.db"
-        load = partial(spark.read.load, address, "skipstone", table="days")
+def _write_bucketed(folder: Path) -> None:
+    lake = ss.Lake(f"ducklake:sqlite:{folder}/lake.db", create=True)
+    rows = data.events()[:_BUCKETED_ROWS]
+    for name, column in (("a", "bucket"), ("b", "user")):
+        lake.create_table(name, rows.select(["id", column]), partition_by="bucket(16, id)")
 
-    chance = random.Random(files)
-    seconds: dict[int, list[float]] = {percent: [] for percent in indexes.PERCENTS}
-    for _ in range(1 + (bench.rounds or 5)):
-        for percent in chance.sample(indexes.PERCENTS, len(seconds)):
-            number = chance.randrange(files // 2, files)
-            start = time.perf_counter()
-            frame = load(pushdown=True, index_dir=str(folder / str(percent)))
-            rows = frame.filter(f"day = DATE '{indexes.day(number)}'").toArrow()
-            seconds[percent].append(time.perf_counter() - start)
-            first = number * indexes.DAY_ROWS
-            if rows["id"].to_pylist() != list(range(first, first + indexes.DAY_ROWS)):
-                raise SystemExit(f"{kind}, {percent}%: the rows of day {number} are wrong")
-    medians = [statistics.median(times[1:]) for times in seconds.values()]
-    worst = max(medians) / medians[0]
-    times = " | ".join(f"{1000 * median:.0f}" for median in medians)
-    goal = "2x" if worst <= 2 else "2x, missed"
-    print(f"| {kind}, {files:,} files | {times} | {worst:.2f}x | {goal} |", flush=True)
+
+class _Suite:
+    """Both sides list their files before the clock starts."""
+
+    def __init__(self, bench: Bench, spark: Any) -> None:
+        self._bench = bench
+        self._spark = spark
+
+    def _load(self, source: object, **options: object) -> Any:
+        return self._spark.read.load(str(source), "skipstone", **options)
+
+    def _race(self, name: str, query: Query, sides: dict[str, list[Any]], **how: Any) -> None:
+        def contender(frames: list[Any]) -> Callable[[Any], pa.Table]:
+            return lambda argument: query(argument, *frames).toArrow()
+
+        contenders = {who: contender(frames) for who, frames in sides.items()}
+        self._bench.compare(name, contenders, **{"rounds": 5, "warm_ups": 2} | how)
+
+    def on_folders(
+        self, name: str, query: Query, *made: Callable[[Path], Path], **how: Any
+    ) -> None:
+        if not self._bench.wants(name):
+            return
+        folders = [make(self._bench.data) for make in made]
+        sides = {
+            OURS: [self._load(folder) for folder in folders],
+            PEER: [self._spark.read.parquet(str(folder)) for folder in folders],
+        }
+        self._race(name, query, sides, files=folders[0], **how)
+
+    def bucketed_join(self, name: str) -> None:
+        if not self._bench.wants(name):
+            return
+        folder = data.kept(self._bench.data / f"bucketed-{_BUCKETED_ROWS}", _write_bucketed)
+        address = f"ducklake:sqlite:{folder}/lake.db"
+        # The folder was renamed once it was whole.
+        place = {"data_path": str(folder / "lake.db.files")}
+        lake = ss.Lake(address, data_path=place["data_path"])
+        sides = {
+            OURS: [self._load(address, table=table, **place) for table in "ab"],
+            PEER: [self._spark.read.parquet(*lake.table(table).files) for table in "ab"],
+        }
+
+        def query(_: None, a: Any, b: Any) -> Any:
+            return a.hint("merge").join(b, "id").selectExpr("sum(bucket)", "max(`user`)")
+
+        self._race(name, query, sides, files=folder, target=1.5, rounds=3, warm_ups=1)
+
+    def _indexed_files(self, percent: int) -> Callable[[], Any]:
+        many = data.many(self._bench.data)
+        index_dir = indexes.fresh(self._bench.data / f"many-indexes-spark-{percent}")
+        table = ss.open(many, index_dir=index_dir)
+        table.create_index("id", files=table.files[: len(table.files) * percent // 100])
+        return lambda: self._load(many, index_dir=str(index_dir))
+
+    def _indexed_fragments(self, percent: int) -> Callable[[], Any]:
+        folder = lance.dataset(self._bench, "events", 5000, percent)
+        touch(folder)
+        return lambda: self._load(folder)
+
+    def stale(self) -> None:
+        """Here each query opens its table, as one of a catalog or a view does."""
+        kinds = {"files": self._indexed_files, "Lance fragments": self._indexed_fragments}
+        for kind, indexed in kinds.items():
+            name = f"id range in 5,000 {kind}, 10% indexed against all, in Spark"
+            if self._bench.wants(name):
+                self._race(
+                    name,
+                    lambda where, load: load().filter(where),
+                    {OURS: [indexed(10)], "Skipstone, all indexed": [indexed(100)]},
+                    files=data.many(self._bench.data),
+                    target=1 / 1.5,
+                    draw=_id_range,
+                    rounds=11,
+                )
 
 
 def run(bench: Bench) -> None:
     with local_spark.session(THREADS) as spark:
         print(f"Spark {spark.version}, local[{THREADS}]")
-        if bench.only != "stale":
-            _id_range(bench, spark)
-        if bench.wants("stale"):
-            print("\n| Through Spark, ms | 100% | 50% | 10% | 0% | Worst | At most |")
-            print("| --- | --- | --- | --- | --- | --- | --- |")
-            for files, kind in itertools.product((300, 5000), ("directory", "lake")):
-                _stale_row(bench, spark, kind, files)
+        suite = _Suite(bench, spark)
+        suite.on_folders(
+            "a sum over all of `big`, in Spark",
+            lambda _, table: table.selectExpr("bigint(sum(amount))"),
+            data.big,
+            target=1.2,
+            warm_ups=5,
+        )
+        suite.on_folders(
+            "TPC-H Q6, in Spark",
+            lambda q6, table: table.filter(q6.sql).selectExpr("sum(l_extendedprice * l_discount)"),
+            lambda root: tpch.generated(root, "lineitem"),
+            target=1.5,
+            draw=tpch.q6,
+        )
+        suite.on_folders(
+            "1,000-row id range in `many`, in Spark",
+            lambda where, table: table.filter(where),
+            data.many,
+            target=15,
+            draw=_id_range,
+            rounds=3,
+            warm_ups=1,
+        )
+        suite.on_folders(
+            "a small filtered table joined to `many` on `id`, in Spark",
+            lambda kind, many, few: many.join(few.filter(f"kind = {kind}"), "id"),
+            data.many,
+            lambda root: data.kept(root / "few", _write_few),
+            target=5,
+            draw=lambda chance: chance.randrange(100),
+            rounds=3,
+            warm_ups=1,
+        )
+        suite.bucketed_join("a join of two bucketed tables of 10M rows, in Spark")
+        suite.stale()

@@ -208,7 +208,7 @@ void skipstone_table_free(skipstone_table* table);
 skipstone_code skipstone_lake_open(const skipstone_context* context, skipstone_string address,
                                    const skipstone_option* options, size_t n_options,
                                    skipstone_lake** out, skipstone_error** error);
-// A JSON list of the names. Options: snapshot, or at_micros for a time since 1970 in UTC.
+// A JSON list of the names. Options: snapshot, tag, or at_micros for a time since 1970 in UTC.
 skipstone_code skipstone_lake_tables(const skipstone_lake* lake, const skipstone_option* options,
                                      size_t n_options, skipstone_buffer* out,
                                      skipstone_error** error);
@@ -311,6 +311,12 @@ void skipstone_task_free(skipstone_task* task);
 skipstone_code skipstone_append_begin(skipstone_table* table, const skipstone_option* options,
                                       size_t n_options, skipstone_append** out,
                                       skipstone_buffer* instructions, skipstone_error** error);
+// The same, but the commit also deletes the rows that match `where`, or all if that is NULL. The
+// writers refuse a row that does not match it.
+skipstone_code skipstone_overwrite_begin(skipstone_table* table, const skipstone_expr* where,
+                                         const skipstone_option* options, size_t n_options,
+                                         skipstone_append** out, skipstone_buffer* instructions,
+                                         skipstone_error** error);
 // Writes durable files with new names, and needs no catalog. After an error it leaves no file.
 skipstone_code skipstone_append_write(const skipstone_context* context,
                                       skipstone_string instructions, struct ArrowArrayStream* data,
@@ -352,7 +358,9 @@ void skipstone_graph_free(skipstone_graph* graph);
 #include "skipstone/hosts.h"
 #include "skipstone/index.h"
 #include "skipstone/lake.h"
+#include "skipstone/loader.h"
 #include "skipstone/pending_append.h"
+#include "skipstone/pending_column.h"
 #include "skipstone/plan_driver.h"
 #include "skipstone/report.h"
 #include "skipstone/scan.h"

@@ -41,8 +41,7 @@ void BindHosts(nb::module_& module) {
   nb::enum_<Host>(module, "Host")
       .value("duckdb_1", Host::kDuckDb1)
       .value("duckdb_2", Host::kDuckDb2)
-      .value("polars", Host::kPolars)
-      .value("spark", Host::kSpark);
+      .value("polars", Host::kPolars);
   module
       .def("host_schema",
            [](nb::handle schema, Host host) {
@@ -60,12 +59,7 @@ void BindHosts(nb::module_& module) {
              return nb::make_tuple(translated.condition, translated.exact);
            })
       .def("stream_for_duckdb", StreamForDuckDb, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
-           nb::arg().none(), nb::arg())
-      .def("cut_to_limit", [](const nb::list& given) {
-        std::vector<Task> tasks;
-        for (const nb::handle task : given) tasks.push_back(nb::cast<Task>(task));
-        return ListOf(Check(CutToLimit(std::move(tasks))), [](const Task& task) { return task; });
-      });
+           nb::arg().none(), nb::arg());
 }
 
 }  // namespace skipstone::python

@@ -9,6 +9,30 @@
 #include "c/options.h"
 #include "c/reports.h"
 
+namespace skipstone::c {
+namespace {
+
+// An append, unless it has rows that are `replaced`.
+Status BeginWrite(const skipstone_table& table, const std::optional<Filter>& replaced,
+                  Options given, skipstone_append** out, skipstone_buffer* instructions) {
+  const std::optional<Layout> layout = given.FileLayout();
+  const WriteOptions write{.commit_id = given.Text("commit_id").value_or(""),
+                           .message = given.Text("message").value_or("")};
+  ARROW_RETURN_NOT_OK(given.Check());
+  skipstone_append* begun = nullptr;
+  ARROW_RETURN_NOT_OK(
+      PutHandle(replaced ? PendingAppend::BeginOverwrite(table.value, *replaced, layout, write)
+                         : PendingAppend::Begin(table.value, layout, write),
+                table, &begun));
+  std::unique_ptr<skipstone_append> owned(begun);
+  ARROW_RETURN_NOT_OK(PutBuffer(owned->value.instructions(), instructions));
+  *out = owned.release();
+  return Status::OK();
+}
+
+}  // namespace
+}  // namespace skipstone::c
+
 using namespace skipstone;
 using namespace skipstone::c;
 
@@ -16,18 +40,18 @@ skipstone_code skipstone_append_begin(skipstone_table* table, const skipstone_op
                                       size_t n_options, skipstone_append** out,
                                       skipstone_buffer* instructions, skipstone_error** error) {
   return Call(table, {out, instructions}, error, [&] {
-    Options given(options, n_options);
-    const std::optional<Layout> layout = given.FileLayout();
-    const WriteOptions write{.commit_id = given.Text("commit_id").value_or(""),
-                             .message = given.Text("message").value_or("")};
-    ARROW_RETURN_NOT_OK(given.Check());
-    skipstone_append* begun = nullptr;
-    ARROW_RETURN_NOT_OK(
-        PutHandle(PendingAppend::Begin(table->value, layout, write), *table, &begun));
-    std::unique_ptr<skipstone_append> owned(begun);
-    ARROW_RETURN_NOT_OK(PutBuffer(owned->value.instructions(), instructions));
-    *out = owned.release();
-    return Status::OK();
+    return BeginWrite(*table, std::nullopt, {options, n_options}, out, instructions);
+  });
+}
+
+skipstone_code skipstone_overwrite_begin(skipstone_table* table, const skipstone_expr* where,
+                                         const skipstone_option* options, size_t n_options,
+                                         skipstone_append** out, skipstone_buffer* instructions,
+                                         skipstone_error** error) {
+  return Call(table, {out, instructions}, error, [&] {
+    Filter replaced;
+    if (where != nullptr) replaced.Require(where->value);
+    return BeginWrite(*table, replaced, {options, n_options}, out, instructions);
   });
 }
 

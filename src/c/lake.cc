@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "c/handles.h"
@@ -14,9 +15,13 @@ namespace {
 Result<std::optional<int64_t>> ChosenSnapshot(const Lake& lake, Options given) {
   const std::optional<int64_t> snapshot = given.Integer("snapshot");
   const std::optional<int64_t> micros = given.Integer("at_micros");
+  const std::optional<std::string> tag = given.Text("tag");
   ARROW_RETURN_NOT_OK(given.Check());
+  if ((snapshot && micros) || (tag && (snapshot || micros))) {
+    return Error(ErrorKind::kArgument, "give only one of snapshot, tag and at_micros");
+  }
+  if (tag) return lake.SnapshotOfTag(*tag);
   if (!micros) return snapshot;
-  if (snapshot) return Error(ErrorKind::kArgument, "give either snapshot or at_micros, not both");
   return lake.SnapshotAt(std::chrono::sys_seconds() + std::chrono::microseconds(*micros));
 }
 

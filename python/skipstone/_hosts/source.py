@@ -10,7 +10,7 @@ from ..errors import ArgumentError
 from ..scan import Scan
 from ..table import Table, _scan_options
 
-_NAMES = dict(zip(_core.Host, ["DuckDB", "DuckDB", "Polars", "Spark"], strict=True))
+_NAMES = dict(zip(_core.Host, ["DuckDB", "DuckDB", "Polars"], strict=True))
 
 
 def host_schema(schema: pa.Schema, host: _core.Host) -> pa.Schema:
@@ -55,10 +55,9 @@ class Source:
             )
         self.host_schema = host_schema(self.schema, host)
 
-    def view(self, host_schema: pa.Schema | None = None) -> tuple[Any, pa.Schema, pa.Schema]:
+    def view(self) -> tuple[Any, pa.Schema, pa.Schema]:
         """For the engine's translation of filters."""
-        seen = self.host_schema if host_schema is None else host_schema
-        return self.table._core, self.schema, seen
+        return self.table._core, self.schema, self.host_schema
 
     def columns(self, names: list[str]) -> list[str] | None:
         """For a scan. A host names all columns where its user named none.

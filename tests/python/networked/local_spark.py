@@ -7,9 +7,17 @@ import tempfile
 
 import loopback
 
+# The JVM's optimising compiler would take longer than a test's queries.
+FOR_TESTS = {
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+}
+
 
 @contextlib.contextmanager
-def session(cores, **settings):
+def session(cores, executors=0, **settings):
+    """With `executors`, tasks run in so many other processes."""
     if not loopback.is_confined():
         raise SystemExit(loopback.ADVICE)
     from pyspark import SparkContext
@@ -27,13 +35,13 @@ def session(cores, **settings):
             "spark.local.dir": scratch,
             "spark.sql.warehouse.dir": scratch,
             "spark.sql.shuffle.partitions": cores,
-            "spark.sql.python.filterPushdown.enabled": "true",
+            **skipstone.spark.config(),
             **settings,
         }
-        spark = SparkSession.builder.master(f"local[{cores}]").config(map=settings).getOrCreate()
+        master = f"local-cluster[{executors},{cores},1024]" if executors else f"local[{cores}]"
+        spark = SparkSession.builder.master(master).config(map=settings).getOrCreate()
         gateway = SparkContext._gateway
         try:
-            skipstone.spark.register(spark)
             yield spark
         finally:
             spark.stop()
