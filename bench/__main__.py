@@ -24,6 +24,7 @@ SUITES = [
     "lake",
     "lance",
     "write",
+    "training",
     "graph",
     "s3",
     "ray_data",

@@ -38,6 +38,10 @@ class PendingAppend {
   PendingAppend(PendingAppend&& other) noexcept;
   ~PendingAppend();
 
+  // With NewColumns::kAdd, has the commit add the columns and struct fields of `data` that the
+  // table lacks. REQUIRES: this is the first call.
+  arrow::Status AddNewColumns(const arrow::Schema& data);
+
   // Makes this a write that can be resumed. Its finished files outlast a failure, and a later one
   // with the same commit id and arguments takes them over. `key` is a column whose values tell the
   // rows apart. Returns those of the rows that have been taken over, which must not be written

@@ -34,6 +34,12 @@ AppendHandle BeginOverwrite(const TableHandle& self, const nb::tuple& where,
       Blocking([&] { return PendingAppend::BeginOverwrite(self.table, filter, layout, options); })};
 }
 
+void AddNewColumns(AppendHandle& self, nb::handle data) {
+  const auto schema = ImportSchema(data);
+  PendingAppend& append = self.get();
+  Blocking([&] { return append.AddNewColumns(*schema); });
+}
+
 // A table of the one column.
 nb::object Resume(AppendHandle& self, const nb::bytes& key) {
   const std::string name(View(key));
@@ -62,6 +68,7 @@ void BindPendingAppend(nb::module_& module) {
       .def_static("begin_overwrite", BeginOverwrite, nb::arg(), nb::arg(), nb::arg().none(),
                   nb::arg())
       .def_static("write_files", WriteFiles)
+      .def("add_new_columns", AddNewColumns)
       .def("resume", Resume)
       .def("instructions", [](AppendHandle& self) { return Bytes(self.get().instructions()); })
       .def("commit", Commit)

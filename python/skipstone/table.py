@@ -452,6 +452,7 @@ class Table:
         when_not_matched: Literal["insert", "ignore"] | None = None,
         condition: str | None = None,
         params: Mapping[str, Any] | None = None,
+        new_columns: _writing.NewColumns = "refuse",
         commit_id: str | None = None,
         message: str | None = None,
     ) -> WriteResult:
@@ -462,13 +463,14 @@ class Table:
 
         Args:
             data: As in `append()`. A repeated or null key is an error.
-            on: The key columns.
+            on: The key columns, or "rowid" to give values to the rows with those ids.
             when_matched: What happens to a row of the table whose key is in `data`.
             when_not_matched: What happens to the other rows of `data`. Default: "insert", or
                 "ignore" if matched rows are deleted.
             condition: A matched row stays as it is unless this is true, as in
                 "new.version > old.version".
             params: The value of each `$name` in `condition`.
+            new_columns: As in `append()`.
         """
         if when_not_matched is None:
             when_not_matched = "ignore" if when_matched == "delete" else "insert"
@@ -482,7 +484,7 @@ class Table:
                 _arguments.choice("when_matched", when_matched, _core.WhenMatched),
                 _arguments.choice("when_not_matched", when_not_matched, _core.WhenNotMatched),
                 _filter.encode(condition, params),
-                _writing.options(commit_id, message),
+                _writing.options(commit_id, message, new_columns),
             )
         return WriteResult(**fields)
 

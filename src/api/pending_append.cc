@@ -9,6 +9,7 @@
 
 #include "api/handles.h"
 #include "sources/ducklake/write/append_messages.h"
+#include "sources/ducklake/write/evolve.h"
 #include "sources/ducklake/write/kept_files.h"
 #include "sources/ducklake/write/key_matcher.h"
 #include "sources/ducklake/write/once.h"
@@ -125,6 +126,13 @@ Result<PendingAppend> PendingAppend::BeginOverwrite(std::shared_ptr<Table> table
                                                     std::optional<Layout> layout,
                                                     const WriteOptions& options) {
   return Start(std::move(table), &where, layout, options);
+}
+
+Status PendingAppend::AddNewColumns(const arrow::Schema& data) {
+  if (!open_) return Error(ErrorKind::kArgument, "this append has ended");
+  ARROW_RETURN_NOT_OK(CatchExceptions(
+      [&] { return ducklake::PlanNewColumns(open_->write, open_->job.table, data); }));
+  return open_->job.Encode().Value(&instructions_);
 }
 
 Result<std::shared_ptr<arrow::ChunkedArray>> PendingAppend::Resume(const std::string& key) {

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from .. import _arguments, _writing
 from .._extras import require
+from .._formula import Formula, Value
 from .._group_join import How
 from .._join_keys import Names
 from ..context import StorageOptions
@@ -20,12 +21,14 @@ from ..task import Task
 from .footers import FooterPool, FooterReader
 
 if TYPE_CHECKING:
+    from pyarrow import DataType
     from pyarrow.compute import Expression
     from ray.data import Dataset
 
 __all__ = [
     "FooterPool",
     "FooterReader",
+    "add_column",
     "changes",
     "create_index",
     "join",
@@ -45,6 +48,7 @@ def read(
     limit: int | None = None,
     task_bytes: int | str | None = None,
     footers: FooterPool | None = None,
+    tensors: bool = True,
     storage_options: StorageOptions | None = None,
 ) -> "Dataset":
     """A Ray Dataset of the rows that `table` sees now. It opens no file until it is executed.
@@ -57,6 +61,7 @@ def read(
         task_bytes: One read task for each task of `Scan.plan()` with this size. Default: enough
             for every CPU, and none much above Ray's block size.
         footers: How the footers are read.
+        tensors: Fixed-size lists of numbers come as tensors, so NumPy batches have a matrix.
     """
     require("ray.data", "ray")
     from ._source import read_table
@@ -70,6 +75,7 @@ def read(
         None if limit is None else _arguments.integer("limit", limit, least=0),
         _size(task_bytes),
         _pool(footers),
+        _arguments.flag("tensors", tensors),
         storage_options,
     )
 
@@ -121,6 +127,7 @@ def write(
     *,
     layout: _writing.Layout | None = None,
     min_rows_per_task: int | None = None,
+    new_columns: _writing.NewColumns = "refuse",
     commit_id: str | None = None,
     message: str | None = None,
     resume_by: str | None = None,
@@ -137,6 +144,7 @@ def write(
         table: It moves on to the new snapshot.
         layout: As in `Table.append()`.
         min_rows_per_task: Gathers small blocks, since each task writes files of its own.
+        new_columns: "add" gives the table those of the first row, which is computed in advance.
         commit_id: If a write with this id has landed, the Dataset is not executed.
         message: The snapshot's commit message.
         resume_by: A column with another value in every row. After a failure the finished files
@@ -148,7 +156,16 @@ def write(
     from ._sink import Job, write_dataset
 
     _check("table", table, Table)
-    job = Job(layout, min_rows_per_task, commit_id, message, resume_by, transform, storage_options)
+    job = Job(
+        layout,
+        min_rows_per_task,
+        new_columns,
+        commit_id,
+        message,
+        resume_by,
+        transform,
+        storage_options,
+    )
     return write_dataset(dataset, table, None, job)
 
 
@@ -160,6 +177,7 @@ def overwrite(
     params: Mapping[str, Any] | None = None,
     layout: _writing.Layout | None = None,
     min_rows_per_task: int | None = None,
+    new_columns: _writing.NewColumns = "refuse",
     commit_id: str | None = None,
     message: str | None = None,
     resume_by: str | None = None,
@@ -171,8 +189,55 @@ def overwrite(
     from ._sink import Job, write_dataset
 
     _check("table", table, Table)
-    job = Job(layout, min_rows_per_task, commit_id, message, resume_by, transform, storage_options)
+    job = Job(
+        layout,
+        min_rows_per_task,
+        new_columns,
+        commit_id,
+        message,
+        resume_by,
+        transform,
+        storage_options,
+    )
     return write_dataset(dataset, table, _writing.replaced(where, params), job)
+
+
+def add_column(
+    table: Table,
+    name: str,
+    type: "DataType | None" = None,
+    *,
+    value: Value,
+    params: Mapping[str, Any] | None = None,
+    columns: Iterable[str] | None = None,
+    batch_size: int | None = None,
+    tasks: int | None = None,
+    remote_args: Mapping[str, Any] | None = None,
+    commit_id: str | None = None,
+    message: str | None = None,
+    storage_options: StorageOptions | None = None,
+) -> WriteResult:
+    """As `Table.add_column()` with a `value`, which the workers compute. It is one snapshot.
+
+    Args:
+        tasks: How many share the table's row groups. Default: two for each CPU.
+        remote_args: Ray's options for each of them, such as {"num_gpus": 1}.
+    """
+    require("ray", "ray")
+    from ._column import compute_column
+
+    _check("table", table, Table)
+    if commit_id and table.find_commit(commit_id) is not None:
+        return table.add_column(name, type, value=value, commit_id=commit_id)  # Does nothing.
+    return compute_column(
+        table,
+        type,
+        Formula(name, value, params, columns, batch_size),
+        None if tasks is None else _arguments.integer("tasks", tasks, least=1),
+        remote_args or {},
+        _writing.options(commit_id, message),
+        storage_options,
+    )
 
 
 def create_index(

@@ -5,7 +5,7 @@ import itertools
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 from ray.data import Dataset, Datasink
@@ -56,6 +56,7 @@ class Job:
 
     layout: _writing.Layout | None
     min_rows_per_task: int | None
+    new_columns: _writing.NewColumns
     commit_id: str | None
     message: str | None
     resume_by: str | None
@@ -77,7 +78,7 @@ def write_dataset(
     if min_rows is not None:
         min_rows = _arguments.integer("min_rows_per_task", min_rows, least=1)
     storage = WorkerStorage(job.storage_options)
-    how = _writing.layout(job.layout), _writing.options(job.commit_id, job.message)
+    how = _writing.layout(job.layout), _writing.options(job.commit_id, job.message, job.new_columns)
     if replaced is None:
         begun = _core.PendingAppend.begin(table._core, *how)
     else:
@@ -85,6 +86,10 @@ def write_dataset(
     with contextlib.closing(begun) as append, own_errors():
         if job.commit_id is not None and table.find_commit(job.commit_id) is not None:
             return WriteResult(**append.commit([]))
+        if job.new_columns == "add":
+            whole = dataset if job.transform is None else job.transform(dataset)
+            for first in whole.limit(1).iter_batches(batch_format="pyarrow"):
+                append.add_new_columns(cast(pa.Table, first).schema)
         if job.resume_by is not None:
             kept = append.resume(_arguments.text("resume_by", job.resume_by))
             dataset = without_kept(dataset, job.resume_by, kept.column(0))

@@ -23,6 +23,7 @@ from ..table import Table
 from . import _predicate, _tasks
 from ._actors import ActorReaders
 from ._tasks import PackedTask
+from ._tensors import as_tensors
 from ._workers import WorkerStorage, cluster_cpus
 from .footers import FooterPool, plan_scan
 
@@ -68,6 +69,7 @@ class _Query:
     spellings: dict[str, str]  # How each of the caller's columns was asked for.
     limit: int | None
     names: list[str] | None  # Those that Ray wants. None: all of the table's.
+    tensors: bool
     residual: Expr | None = None  # Ray evaluates this on the rows that are read.
 
     def scan(self, table: Table, *, ordered: bool = False) -> Scan:
@@ -78,6 +80,10 @@ class _Query:
         columns = None if names is None else [self.spellings[name] for name in names]
         where = self.sql, self.params, self.condition
         return scan_with(table, where, columns, self.limit, ordered)
+
+    def shown(self, schema: pa.Schema) -> pa.Schema:
+        """The columns as Ray sees them."""
+        return as_tensors(schema.empty_table()).schema if self.tensors else schema
 
     def narrowed(self, condition: _core.Expr) -> Self:
         both = condition if self.condition is None else _expr.call("and", self.condition, condition)
@@ -171,8 +177,9 @@ class SkipstoneDatasource(Datasource):
             for task in self.get_read_tasks(1, data_context=DataContext.get_current()):
                 yield from task()
 
-        first = _tasks.read_task(everything, self._schema, num_rows=rows)
-        return [first] + [_tasks.read_task(tuple, self._schema, num_rows=0)] * (parallelism - 1)
+        schema = self._query.shown(self._schema)
+        first = _tasks.read_task(everything, schema, num_rows=rows)
+        return [first] + [_tasks.read_task(tuple, schema, num_rows=0)] * (parallelism - 1)
 
     def _plan(self, query: _Query, data_context: DataContext) -> list[list[PackedTask]]:
         ordered = bool(data_context.execution_options.preserve_order)
@@ -194,12 +201,14 @@ class SkipstoneDatasource(Datasource):
     ) -> ReadTask:
         # The function must not hold `self`, and with it the table's list of files.
         storage, residual, names = self._pinned.storage, self._query.residual, self._query.names
-        block_bytes = _tasks.block_bytes(data_context)
+        block_bytes, tensors = _tasks.block_bytes(data_context), self._query.tensors
 
         def read() -> Iterator[pa.Table]:
             for block in _tasks.tables(tasks, storage.context(), block_bytes):
                 if residual is not None:
                     block = _accessor(block).filter(residual)
+                if tensors:
+                    block = as_tensors(block)
                 # Ray's own selection keeps the length of a block without columns.
                 yield block if names is None else _accessor(block).select(names)
 
@@ -207,7 +216,7 @@ class SkipstoneDatasource(Datasource):
         exact = residual is None and len(counts) == len(tasks)
         return _tasks.read_task(
             read,
-            self._schema,
+            self._query.shown(self._schema),
             num_rows=sum(counts) if exact else None,
             size_bytes=sum(task.size for task in tasks),
             row_limit=row_limit,
@@ -222,6 +231,7 @@ def read_table(
     limit: int | None,
     task_bytes: int | None,
     footers: FooterPool,
+    tensors: bool,
     storage_options: StorageOptions | None,
 ) -> Dataset:
     sql, values, arrow = _filter.encode(where, params)
@@ -238,6 +248,7 @@ def read_table(
         dict(zip(names, asked or names, strict=True)),
         limit,
         None if asked is None else names,
+        tensors,
     )
     pinned = _Pinned(table, WorkerStorage(storage_options))
     source = SkipstoneDatasource(pinned, query, task_bytes, footers)

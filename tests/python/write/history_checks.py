@@ -99,7 +99,7 @@ class Checks:
                 whole, start = [], None
                 continue
             before = past[snapshot - 1]
-            if snapshot in self.history.restores:
+            if snapshot in self.history.upheavals:
                 self._restore_replays(table, snapshot, before, state)
                 whole, start = [], None
                 continue

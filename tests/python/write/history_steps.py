@@ -3,6 +3,7 @@
 import dataclasses
 import datetime as dt
 import random
+import re
 
 import pyarrow as pa
 from history_model import KINDS, Column, State, printed, quoted
@@ -34,9 +35,13 @@ STEPS = {
     "add_column": (2, 2),
     "drop_column": (1, 1),
     "rename_column": (1, 1),
-    "widen": (0, 3),
+    "computed_column": (2, 0),
+    "merge_by_row_id": (2, 0),
+    "new_columns": (1, 0),
+    "widen": (2, 3),
     "set_default": (0, 1),
-    "partition": (0, 1),
+    "partition": (1, 1),
+    "sort": (1, 0),
     "set_option": (0, 1),
     "other_table": (1, 1),
     "flush": (0, 2),
@@ -72,7 +77,7 @@ class History:
         self.log.append(f"create_table {self.state.columns} {self.shape}")
         self.table = self.lake.create_table("t", schema, **self.shape)
         self.past = {self.table.snapshot_id: self.state}
-        self.restores = set()  # Their snapshots.
+        self.upheavals = set()  # The snapshots that may change both the columns and the rows.
 
     def step(self, number):
         self.chance = random.Random(f"step {number} of {self.seed}")
@@ -242,7 +247,7 @@ class History:
             return
         before = max(self.past)
         if (made := self._skipstone(self.table.restore, snapshot).snapshot_id) > before:
-            self.restores.add(made)
+            self.upheavals.add(made)
         self.state = then
 
     def tag(self, _):
@@ -278,6 +283,41 @@ class History:
             self._duckdb(f"ALTER TABLE t ADD COLUMN {column.sql} {column.type} {default}")
         self.state = self.state.with_column(column)
 
+    def computed_column(self, _):
+        if not (name := self._free_name()):
+            return
+        source = self.chance.choice(self.state.columns)
+        by_sql, by_function = ss.sql(source.sql), lambda batch: batch[source.name]
+        value = self.chance.choice([by_sql, by_function])
+        self._skipstone(self.table.add_column, name, source.kind.arrow, value=value)
+        copies = [{"k": k, name: row[source.name]} for k, row in self.state.rows.items()]
+        self.state = self.state.with_column(Column(name, source.type)).with_rows(copies)
+        self.upheavals.add(self.table.snapshot_id)
+
+    def merge_by_row_id(self, _):
+        column, (_, keys) = self.chance.choice(self.state.columns[1:]), self._target(True)
+        found = self.table.scan(columns=["k", "rowid"]).to_arrow().to_pydict()
+        ids = dict(zip(*found.values(), strict=True))
+        rows = self._rows(self.chance.choice([keys, list(ids)]), [column])
+        if not rows:
+            return
+        data = self._arrow(rows, [self.state.columns[0], column])
+        data = data.append_column("rowid", pa.array([ids[row["k"]] for row in rows], pa.int64()))
+        self._skipstone(self.table.merge, data, on="rowid")
+        old = self.state.rows
+        self.state = self.state.with_rows(
+            r for r in rows if printed([r[column.name]]) != printed([old[r["k"]][column.name]])
+        )
+
+    def new_columns(self, _):
+        if not (name := self._free_name()):
+            return
+        state = self.state.with_column(Column(name, self.chance.choice(list(KINDS))))
+        rows = self._rows(self._new_keys(), state.columns)
+        self._skipstone(self.table.append, self._arrow(rows, state.columns), new_columns="add")
+        self.state = state.with_rows(rows)
+        self.upheavals.add(self.table.snapshot_id)
+
     def drop_column(self, by_us):
         if not (column := self._loose_column()):
             return
@@ -298,7 +338,7 @@ class History:
             self._duckdb(f"ALTER TABLE t RENAME COLUMN {old.sql} TO {new.sql}")
         self.state = self.state.with_column_changed(old, new)
 
-    def widen(self, _):
+    def widen(self, by_us):
         # A default is kept as text, and that of a FLOAT is another number as a DOUBLE.
         old = self._loose_column(lambda c: c.kind.wider and (c.type != "FLOAT" or not c.default))
         if not old:
@@ -306,7 +346,12 @@ class History:
         kind = old.kind
         default = None if old.default is None else kind.widen(old.default)
         new = Column(old.name, kind.wider, default, widened=True)
-        self._duckdb("ALTER TABLE t " + kind.widen_by.format(name=old.sql, wider=kind.wider))
+        if by_us and old.type != "DATE":
+            self._skipstone(self.table.widen_column, old.name, new.kind.arrow)
+        elif "DuckDB" in self.writers:
+            self._duckdb("ALTER TABLE t " + kind.widen_by.format(name=old.sql, wider=kind.wider))
+        else:
+            return
         self.state = self.state.with_column_changed(old, new, kind.widen)
 
     def set_default(self, _):
@@ -317,7 +362,7 @@ class History:
 
     # The table and the lake
 
-    def partition(self, _):
+    def partition(self, by_us):
         keys = {"p": "p", "bucket(3, k)": "k", "": "k"}
         for column in self.state.columns[2:]:
             if not column.kind.nested and column.type not in ("VARCHAR", "BLOB"):
@@ -327,12 +372,21 @@ class History:
             if column.type in ("INTEGER", "VARCHAR", "BLOB", "DATE", "DECIMAL(6,1)", "UUID"):
                 keys[f"bucket(2, {column.sql})"] = column.name
         key = self.chance.choice(list(keys))
-        self._duckdb(
-            f"ALTER TABLE t {f'SET PARTITIONED BY ({key})' if key else 'RESET PARTITIONED BY'}"
-        )
+        if by_us:
+            parts = re.split(r"(?<=\)), ", key) if key else []
+            if self._skipstone(self.table.set_partitioning, parts).rows_updated:
+                self.state = self.state.with_rows(self.state.rows.values())
+        else:
+            change = f"SET PARTITIONED BY ({key})" if key else "RESET PARTITIONED BY"
+            self._duckdb(f"ALTER TABLE t {change}")
         self.partitioned = bool(key)
-        self.rebucketed |= "bucket" in key
+        self.rebucketed |= "bucket" in key and not by_us
         self.fixed.add(keys[key])
+
+    def sort(self, _):
+        # DuckDB's own flush and merge lose a sorted table's row ids, unless it is protected.
+        if self.shape.get("protect_row_ids", True):
+            self._skipstone(self.table.set_sorting, self.chance.choice([[], "p", ["p DESC", "k"]]))
 
     def set_option(self, _):
         # Not 0: DuckDB 1.5.5 cannot inline again after a column is added while inlining is off.

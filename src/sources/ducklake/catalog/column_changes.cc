@@ -11,8 +11,9 @@
 #include "sources/ducklake/catalog/columns.h"
 #include "sources/ducklake/catalog/inlined_tables.h"
 #include "sources/ducklake/catalog/schema_changes.h"
-#include "sources/ducklake/text/value_text.h"
+#include "sources/ducklake/text/text_value.h"
 #include "types/fixed_lists.h"
+#include "types/value_text.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -61,6 +62,25 @@ Status Restate(sql::Transaction& transaction, const NewSnapshot& snapshot,
       params);
 }
 
+// The double that a float32's text stands for. Null if it is none.
+SqlValue FloatAsDouble(std::string_view text) {
+  std::string scratch;
+  const auto value = ParseValue(text, *arrow::float32(), BlobText::kHex, scratch);
+  if (!value) return {};
+  return types::FormatValue(*value, *arrow::float64(), BlobText::kHex);
+}
+
+// For the rows that are older than the field, which has just been widened.
+Status RespellFloatDefault(sql::Transaction& transaction, int64_t table_id, int64_t field_id) {
+  const std::string where = " WHERE table_id = $1 AND column_id = $2 AND end_snapshot IS NULL";
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows row,
+                        transaction.Select({{"initial_default", SqlType::kText}},
+                                           "ducklake_column" + where, {table_id, field_id}));
+  if (row.size() == 0 || row.IsNull(0, 0)) return Status::OK();
+  return transaction.Execute("UPDATE ducklake_column SET initial_default = $3" + where,
+                             {table_id, field_id, FloatAsDouble(row.Text(0, 0))});
+}
+
 // DuckDB reads bounds as the column's present type, and the float32 written 0.1 is above the double
 // 0.1. So they get all the digits of a double, which also serve a reader of the past.
 Status RespellFloatBounds(sql::Transaction& transaction, int64_t table_id, int64_t field_id) {
@@ -78,17 +98,12 @@ Status RespellFloatBounds(sql::Transaction& transaction, int64_t table_id, int64
   ARROW_ASSIGN_OR_RAISE(const sql::SqlRows rows,
                         transaction.Select(columns, Concat(name, kWhere), params));
   std::vector<SqlValue> values;
-  std::string scratch;
   for (int64_t row = 0; row < rows.size(); ++row) {
     for (int column = 0; column < std::ssize(columns); ++column) {
       SqlValue& value = values.emplace_back();
       if (rows.IsNull(row, column)) continue;
-      if (column >= kBounds) {
-        value = rows.Int(row, column);
-      } else if (const auto bound = ParseValue(rows.Text(row, column), *arrow::float32(),
-                                               BlobText::kHex, scratch)) {
-        value = FormatMin(*bound, *arrow::float64());
-      }
+      value = column < kBounds ? FloatAsDouble(rows.Text(row, column))
+                               : SqlValue(rows.Int(row, column));
     }
   }
   for (const char* each : {name.c_str(), "ducklake_table_column_stats"}) {
@@ -179,6 +194,7 @@ Status RedefineColumns(sql::Transaction& transaction, NewSnapshot& snapshot,
     ARROW_RETURN_NOT_OK(Restate(transaction, snapshot, after, field_id));
     if (!SameIgnoringCase(rule.type, "float32")) continue;
     ARROW_RETURN_NOT_OK(RespellFloatBounds(transaction, after.entry.id, field_id));
+    ARROW_RETURN_NOT_OK(RespellFloatDefault(transaction, after.entry.id, field_id));
     ++snapshot.next_file_id;  // DuckDB caches a table's statistics by it.
   }
   ARROW_RETURN_NOT_OK(InsertColumns(transaction, after, before.rules, snapshot.id));

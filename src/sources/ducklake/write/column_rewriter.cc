@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "sources/ducklake/write/fit.h"
 #include "types/fixed_lists.h"
 
@@ -25,22 +26,31 @@ ColumnRewriter::ColumnRewriter(const FileList& files, std::vector<bool> replaced
   kept_.push_back(true);
 }
 
-bool ColumnRewriter::KeepsPartition(int64_t file) const {
-  if (form_.partition_keys.empty()) return true;
+// Whether the file's rows stay in their partition, and in their order.
+bool ColumnRewriter::StaysArranged(int64_t file) const {
   for (size_t i = 0; i < kept_.size(); ++i) {
-    const int32_t id = form_.columns[i].field_id;
-    if (!kept_[i] && std::ranges::count(form_.partition_keys, id, &PartitionKey::field_id) > 0) {
+    const table::Column& column = form_.columns[i];
+    const auto sorts_by_it = [&](const SortKey& key) {
+      return SameIgnoringCase(key.column().value_or(""), column.field->name());
+    };
+    if (!kept_[i] &&
+        (std::ranges::count(form_.partition_keys, column.field_id, &PartitionKey::field_id) > 0 ||
+         std::ranges::any_of(form_.sort_keys, sorts_by_it))) {
       return false;
     }
   }
-  return form_.partition_id >= 0 && files_.Int(file, FileRow::kPartitionId) == form_.partition_id;
+  return form_.partition_keys.empty() ||
+         (form_.partition_id >= 0 && files_.Int(file, FileRow::kPartitionId) == form_.partition_id);
 }
 
 Status ColumnRewriter::Open(int64_t file) {
   ARROW_RETURN_NOT_OK(CloseFile());
   file_ = file;
   ARROW_ASSIGN_OR_RAISE(data_, files_.Stored(file));
-  if (files_.is_inlined(file) || data_.mapping || !KeepsPartition(file)) return Status::OK();
+  // With no other column than the row ids, there is nothing to copy.
+  if (std::ranges::count(kept_, true) == 1 || files_.is_inlined(file) || data_.mapping ||
+      !StaysArranged(file))
+    return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto schema, decoded_.EncodedSchema());
   return parquet::PageSource::Open(data_.identity, data_.footer_size, schema, write_.operation())
       .Value(&source_);
@@ -76,9 +86,11 @@ Status ColumnRewriter::Add(int64_t file, const Rows& positions,
     }
     ARROW_RETURN_NOT_OK(Hold(rows, columns, done));
     done += rows.count;
-    if (index >= 0 && held_rows_.ranges()[0].size() == group.num_rows) {
+    const std::vector<prune::RowRange>& held = held_rows_.ranges();
+    const bool may_copy = index >= 0 && held.size() == 1 && held[0].begin == group.first_row;
+    if (may_copy && held[0].size() == group.num_rows) {
       ARROW_RETURN_NOT_OK(CopyGroup(index));
-    } else if (held_bytes_.bytes() > most_held_bytes_) {
+    } else if (held_bytes_.bytes() > most_held_bytes_ / (may_copy ? 1 : 4)) {
       ARROW_RETURN_NOT_OK(DecodeHeld());
     }
   }
@@ -174,6 +186,7 @@ Status ColumnRewriter::CopyGroup(int group) {
 
 Status ColumnRewriter::DecodeHeld() {
   if (held_rows_.empty()) return Status::OK();
+  held_bytes_ = {};  // The writer charges them as it takes them.
   const auto first_replaced = std::ranges::find(kept_, false);
   const arrow::ArrayDataVector* const pieces =
       first_replaced == kept_.end() ? nullptr : &held_[first_replaced - kept_.begin()];
@@ -199,7 +212,6 @@ Status ColumnRewriter::DecodeHeld() {
   ARROW_RETURN_NOT_OK(Read(kept_, held_rows_, join));
   held_rows_ = {};
   held_.assign(kept_.size(), {});
-  held_bytes_ = {};
   return Status::OK();
 }
 

@@ -32,7 +32,7 @@ class ColumnRewriter {
  private:
   Status Open(int64_t file);
   Status CloseFile();
-  bool KeepsPartition(int64_t file) const;
+  bool StaysArranged(int64_t file) const;
   Status Hold(const Rows& positions, const arrow::ArrayDataVector& columns, int64_t first);
   Status CopyGroup(int group);
   Status DecodeHeld();

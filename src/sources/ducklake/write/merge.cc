@@ -10,7 +10,9 @@
 #include <span>
 #include <utility>
 
-#include "sources/ducklake/write/data_writer.h"
+#include "base/text.h"
+#include "sources/ducklake/write/column_rewriter.h"
+#include "sources/ducklake/write/evolve.h"
 #include "sources/ducklake/write/key_matcher.h"
 #include "sources/ducklake/write/operations.h"
 #include "sources/ducklake/write/passing_rows.h"
@@ -52,19 +54,39 @@ Result<arrow::ArrayDataVector> TakeFromEach(arrow::ArrayDataVector columns,
   return columns;
 }
 
+// The name by which `keys` mean the row id, or else nothing.
+std::string RowIdKey(const table::TableSchema& schema, const std::vector<std::string>& keys) {
+  const arrow::Schema& names = schema.name_schema();
+  for (int i = 0; keys.size() == 1 && i < names.num_fields(); ++i) {
+    if (schema.meta_column(i) == table::MetaColumn::kRowId &&
+        SameIgnoringCase(names.field(i)->name(), keys[0])) {
+      return names.field(i)->name();
+    }
+  }
+  return {};
+}
+
+std::vector<bool> SuppliedColumns(const TableDefinition& table, const BatchFitter& fitter) {
+  std::vector<bool> supplied(table.columns.size());
+  for (size_t i = 0; i < supplied.size(); ++i) supplied[i] = fitter.supplies(i);
+  return supplied;
+}
+
 class Merger {
  public:
+  // `form` is the fitter's: write.table(), and then the row ids if those are the key.
   // REQUIRES: the arguments outlive this.
-  Merger(const LakeState& table, TableWrite& write, Removal& removal, const BatchFitter& fitter,
-         KeyMatcher& matcher, const MergeOptions& options)
+  Merger(const LakeState& table, const TableDefinition& form, TableWrite& write, Removal& removal,
+         const BatchFitter& fitter, KeyMatcher& matcher, const MergeOptions& options)
       : table_(table),
-        form_(write.table()),
+        form_(form),
+        by_row_id_(form.columns.size() > write.table().columns.size()),
         operation_(write.operation()),
         removal_(removal),
         fitter_(fitter),
         matcher_(matcher),
         options_(options),
-        updates_(write, WithRowIds(write.table())),
+        updates_(table.files().list, SuppliedColumns(write.table(), fitter), write),
         inserts_(write, write.table()) {
     updates_.HalveRuns();
     inserts_.HalveRuns();
@@ -119,7 +141,7 @@ class Merger {
     return Status::OK();
   }
 
-  // A matched row's key is the data's, so it is not read again.
+  // A matched row's key is the data's, so it is not read again. Nor are the columns that stay.
   Status PlanReading() {
     if (!updates() && options_.condition.empty()) return Status::OK();
     const table::TableSchema& schema = *table_.schema();
@@ -128,14 +150,15 @@ class Merger {
       const auto is_it = [&](const filter::ColumnPath& path) {
         return path.indices[0] == kOld && path.indices[1] == i;
       };
-      if (matcher_.IsKey(i) || !(updates() || std::ranges::any_of(condition_.columns, is_it))) {
+      const bool is_compared = updates() && fitter_.supplies(i);
+      if (matcher_.IsKey(i) || !(is_compared || std::ranges::any_of(condition_.columns, is_it))) {
         continue;
       }
       names.push_back(schema.columns()[i].field->name());
       read_places_.push_back(i);
     }
-    names.push_back(MetaName(schema, table::MetaColumn::kRowId));
-    read_places_.push_back(form_.columns.size());
+    // It takes some output to learn positions.
+    if (names.empty()) names.push_back(MetaName(schema, table::MetaColumn::kSnapshotId));
     return plan::Query::Make(table_.schema(), {.columns = names}).Value(&old_values_);
   }
 
@@ -212,11 +235,11 @@ class Merger {
           if (matched_[row]) copied_bytes += types::PlainBytes(given_, row, 1);
           matched_[row] = true;
         }
-        arrow::ArrayDataVector old(form_.columns.size() + 1);
-        for (size_t i = 0; i < read.size(); ++i) {
+        arrow::ArrayDataVector old(form_.columns.size());
+        for (size_t i = 0; i < read_places_.size(); ++i) {
           old[read_places_[i]] = read[i]->Slice(first, end - first);
         }
-        ARROW_RETURN_NOT_OK(Decide(matches.subspan(first, end - first), std::move(old)));
+        ARROW_RETURN_NOT_OK(Decide(matches.subspan(first, end - first), old));
       }
       matches = matches.subspan(rows.count);
       return Status::OK();
@@ -224,11 +247,11 @@ class Merger {
     return ReadPositions(*old_values_, file, positions, operation_, visit);
   }
 
-  // `old` has the columns that were read, and then the row ids.
-  Status Decide(std::span<const KeyMatch> matches, arrow::ArrayDataVector old) {
+  // `old` has the columns that were read. The matches are of one row group.
+  Status Decide(std::span<const KeyMatch> matches, const arrow::ArrayDataVector& old) {
     std::vector<int64_t> rows;
     for (const KeyMatch& match : matches) rows.push_back(match.data_row);
-    ARROW_ASSIGN_OR_RAISE(const auto fresh, TakeFromEach(round_, std::move(rows)));
+    ARROW_ASSIGN_OR_RAISE(auto fresh, TakeFromEach(round_, std::move(rows)));
     const auto column = [&](std::span<const int> path) {
       if (path[0] == kNew) return fresh[supplied_[path[1]]];
       return matcher_.IsKey(path[1]) ? fresh[path[1]] : old[path[1]];
@@ -238,7 +261,11 @@ class Merger {
     std::vector<uint8_t> same = updates() ? chosen : std::vector<uint8_t>(chosen.size());
     for (const size_t place : supplied_) {
       if (matcher_.IsKey(place) || std::ranges::count(same, 0) == std::ssize(same)) continue;
-      ARROW_RETURN_NOT_OK(KeepSame(old[place], fresh[place], same));
+      if (old[place] && old[place]->type->Equals(fresh[place]->type)) {
+        ARROW_RETURN_NOT_OK(KeepSame(old[place], fresh[place], same));
+      } else {
+        std::ranges::fill(same, 0);  // The column is new, or has new fields.
+      }
     }
     std::vector<int64_t> changed;
     for (int64_t i = 0; i < std::ssize(matches); ++i) {
@@ -247,11 +274,14 @@ class Merger {
       if (changes) changed.push_back(i);
     }
     if (!updates() || changed.empty()) return Status::OK();
-    for (const size_t place : supplied_) old[place] = fresh[place];
+    std::vector<uint32_t> offsets;
+    offsets.reserve(changed.size());
+    for (const int64_t i : changed) offsets.push_back(matches[i].position - matches[0].position);
     if (changed.size() < matches.size()) {
-      ARROW_ASSIGN_OR_RAISE(old, TakeFromEach(std::move(old), std::move(changed)));
+      ARROW_ASSIGN_OR_RAISE(fresh, TakeFromEach(std::move(fresh), std::move(changed)));
     }
-    return updates_.Add(old);
+    return updates_.Add(matches[0].file, {matches[0].position, std::ssize(offsets), offsets.data()},
+                        fresh);
   }
 
   void Note(const KeyMatch& match, bool leaves) {
@@ -270,6 +300,11 @@ class Merger {
         if (!matched_[row]) rows.push_back(row);
       }
       if (rows.empty()) break;
+      if (by_row_id_) {
+        return Error(ErrorKind::kRowId, "the table has no row with id ",
+                     round_.back()->GetValues<int64_t>(1)[rows[0]],
+                     "; to leave such ids out, set when_not_matched to \"ignore\"");
+      }
       ARROW_ASSIGN_OR_RAISE(auto columns, TakeFromEach(round_, std::move(rows)));
       ARROW_RETURN_NOT_OK(fitter_.Complete(columns));
       ARROW_RETURN_NOT_OK(inserts_.Add(columns));
@@ -279,12 +314,13 @@ class Merger {
 
   const LakeState& table_;
   const TableDefinition& form_;
+  bool by_row_id_;
   Operation& operation_;
   Removal& removal_;
   const BatchFitter& fitter_;
   KeyMatcher& matcher_;
   const MergeOptions& options_;
-  DataWriter updates_;
+  ColumnRewriter updates_;
   DataWriter inserts_;
   std::vector<size_t> supplied_;  // The places of the data's columns in the table.
   filter::BoundFilter condition_;
@@ -307,12 +343,25 @@ Result<Written> Merge(const LakeState& table, arrow::RecordBatchReader& data,
     return Error(ErrorKind::kArgument, "a merge that ignores both kinds of rows does nothing");
   }
   KeyMatcher matcher(operation);
+  const std::string row_id = RowIdKey(*table.schema(), keys);
   RowEdit edit;
+  edit.redefine = [&](TableWrite& write, TableDefinition& definition) {
+    arrow::FieldVector fields = data.schema()->fields();
+    std::erase_if(fields, [&](const auto& field) {
+      return !row_id.empty() && SameIgnoringCase(field->name(), row_id);
+    });
+    return PlanNewColumns(write, definition, arrow::Schema(std::move(fields)));
+  };
   edit.prepare = [&](const LakeState& seen, TableWrite& write, Removal& removal,
                      RowChanges& changes) -> Status {
-    ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(write.table(), *data.schema()));
-    ARROW_RETURN_NOT_OK(matcher.SetKeys(write.table(), fitter, keys));
-    return Merger(seen, write, removal, fitter, matcher, options).Run(data, changes);
+    TableDefinition form = write.table();
+    if (!row_id.empty()) {
+      form.columns.push_back({arrow::field(row_id, arrow::int64()), table::kRowIdFieldId});
+      form.rules[table::kRowIdFieldId] = {row_id, "int64"};
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto fitter, BatchFitter::Make(form, *data.schema()));
+    ARROW_RETURN_NOT_OK(matcher.SetKeys(form, fitter, keys));
+    return Merger(seen, form, write, removal, fitter, matcher, options).Run(data, changes);
   };
   edit.check_later = [&](const LakeState& then, const LakeState& now) {
     return matcher.Match(now, then.files().list.snapshot(),

@@ -223,7 +223,7 @@ Result<Written> EditRows(const LakeState& table, const RowEdit& edit, const Writ
 
 Result<Written> EditRows(const LakeState& table, const RowEdit& edit, TableWrite& write) {
   ARROW_ASSIGN_OR_RAISE(const WriteResult result,
-                        Editor(table, write.table(), edit, write).Run(/*is_stale=*/true));
+                        Editor(table, write.before(), edit, write).Run(/*is_stale=*/true));
   return Conclude(table, result, write.operation());
 }
 

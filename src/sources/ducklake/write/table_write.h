@@ -80,6 +80,8 @@ class TableWrite {
     alter_ = std::move(alter);
   }
   bool alters() const { return alter_ != nullptr; }
+  // The table as the catalog has it.
+  const TableDefinition& before() const { return before_ ? *before_ : table_; }
   // Has Commit() run `body` in its transaction, after the changes.
   void AfterChanges(Committer::Body body) { after_changes_ = std::move(body); }
 

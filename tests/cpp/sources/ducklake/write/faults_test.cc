@@ -24,6 +24,7 @@
 #include "sources/ducklake/catalog/tags.h"
 #include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/operations.h"
+#include "sources/ducklake/write/rewrite_table.h"
 
 namespace {
 
@@ -336,6 +337,40 @@ TEST_F(Faults, Restore) {
 TEST_F(Faults, TagIfKilled) {
   ExpectWholeAfterKills(
       [&](const LakeState&, Operation&) { return CreateTag(catalog_, "a", {}).status(); });
+}
+TEST_F(Faults, ComputedColumn) {
+  ExpectAtomicIfKilled([](const LakeState& t, Operation& in) {
+    return ComputeColumn(t, arrow::Field("w", arrow::null()), {"[k, v]::FLOAT[2]"}, {}, in)
+        .status();
+  });
+}
+TEST_F(Faults, MergeOnRowIdWithANewColumn) {
+  ExpectAtomicIfKilled([](const LakeState& t, Operation& in) {
+    const auto schema = arrow::schema({{"rowid", arrow::int64()}, {"w", arrow::int64()}});
+    const auto batch =
+        arrow::RecordBatch::Make(schema, 3, {Numbers({3, 4, 5}), Numbers({7, 8, 9})});
+    const MergeOptions options = {.write = {.new_columns = NewColumns::kAdd}};
+    return Merge(t, *Must(arrow::RecordBatchReader::Make({batch})), {"rowid"}, options, in)
+        .status();
+  });
+}
+TEST_F(Faults, Widen) {
+  ExpectAtomicIfKilled([](const LakeState& t, Operation& in) {
+    return WidenColumn(t, arrow::Field("v", arrow::decimal128(30, 1)), {}, in).status();
+  });
+}
+TEST_F(Faults, Rename) {
+  ExpectAtomicIfKilled(
+      [](const LakeState& t, Operation& in) { return RenameTable(t, "other", {}, in).status(); });
+}
+TEST_F(Faults, NewBuckets) {
+  ExpectAtomicIfKilled([](const LakeState& t, Operation& in) {
+    return SetPartitioning(t, {"bucket(1, k)"}, {}, in).status();
+  });
+}
+TEST_F(Faults, NewOrder) {
+  ExpectAtomicIfKilled(
+      [](const LakeState& t, Operation& in) { return SetSorting(t, {"v"}, {}, in).status(); });
 }
 TEST_F(Faults, Compact) {
   ExpectAtomic([](const LakeState& t, Operation& in) { return Compact(t, {}, in).status(); });
