@@ -1,5 +1,6 @@
 # Everything that these targets install or build stays in .venv/ and build/, but for the built
-# files of the package, which are copied into python/skipstone/. See docs/contributing.md.
+# files of the package, which are copied into python/skipstone/, and what Maven keeps in ~/.m2.
+# See docs/contributing.md.
 
 PYTHON ?= python3
 VENV ?= $(CURDIR)/.venv
@@ -20,6 +21,8 @@ CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -DPython_EXECUTABLE='$(VENV
 	-DSKIPSTONE_ARROW_FROM_PYARROW=ON -DSKIPSTONE_TOOLS='$(VENV)/tools' -DSKIPSTONE_UNITY=$(UNITY)
 CPP_FILES = $(shell find $(wildcard include src python tests examples bench) \
 	-path python/skipstone -prune -o \( -name '*.c' -o -name '*.cc' -o -name '*.h' \) -print)
+JNI_FILES = $(wildcard jvm/src/main/cpp/*.cc)
+MAVEN := mvn --batch-mode --quiet --file jvm/pom.xml
 # Set it to some files for a quick look: make lint TIDY=src/io/file.cc
 TIDY ?= $(filter %.cc,$(CPP_FILES))
 
@@ -62,7 +65,7 @@ test-duckdb2: build needs-test needs-duckdb2
 		tests/python/engines/test_duckdb*.py $(ARGS)
 
 # Where no namespace can be made, the tests run outside one and skip.
-test-networked: build needs-test needs-engines tools-test
+test-networked: tools-test build needs-test needs-engines
 	$$(scripts/loopback-only true && echo scripts/loopback-only) \
 		build/bin/python -m pytest tests/python/networked $(ARGS)
 
@@ -73,13 +76,15 @@ lint: tools-build tools-test needs-test needs-engines needs-lint
 	ruff check
 	ruff format --check
 	mypy
-	@echo clang-format; clang-format --dry-run --Werror $(CPP_FILES)
+	@echo clang-format; clang-format --dry-run --Werror $(CPP_FILES) $(JNI_FILES)
+	$(MAVEN) -Dmaven.compiler.failOnWarning spotless:check compile
 	@echo clang-tidy; echo $(TIDY) | xargs -r -n 1 -P $(JOBS) clang-tidy --quiet -p build/lint
 
-format: needs-lint
+format: tools-test needs-lint
 	ruff check --fix-only
 	ruff format
-	@echo clang-format; clang-format -i $(CPP_FILES)
+	@echo clang-format; clang-format -i $(CPP_FILES) $(JNI_FILES)
+	$(MAVEN) spotless:apply
 
 build-sanitized: tools-build tools-test
 	@scripts/check-system sanitizers '$(SANITIZE_CXX)'
@@ -104,7 +109,7 @@ tsan: tools-build tools-test
 fuzz: build-sanitized
 	scripts/fuzz build/sanitize -max_total_time=$(FUZZ_SECONDS) $(ARGS)
 
-bench: build needs-test needs-engines needs-duckdb2 needs-bench tools-test
+bench: tools-test build needs-test needs-engines needs-duckdb2 needs-bench
 	scripts/loopback-only build/bin/python -m bench $(ARGS)
 
 # The compiler cache goes by the compiler's name, and scikit-build-core would say g++ for c++.

@@ -16,6 +16,8 @@ if(Java_Development_FOUND)
 endif()
 if(NOT JNI_FOUND OR NOT SKIPSTONE_MAVEN)
   message(WARNING "The Spark connector is left out: it needs a JDK (17 or later) and Maven.")
+  # Look again once `make` has fetched more tools.
+  file(GLOB tools CONFIGURE_DEPENDS "${SKIPSTONE_TOOLS}/*")
   return()
 endif()
 

@@ -46,11 +46,11 @@ def has_postgres() -> bool:
     return bool(shutil.which("initdb") or list(Path("/usr/lib/postgresql").glob("*/bin/initdb")))
 
 
-def has_java() -> bool:
-    if not shutil.which("java"):
+def has_jdk() -> bool:
+    if not shutil.which("javac"):
         return False
-    report = subprocess.run(["java", "-version"], text=True, capture_output=True).stderr
-    release = re.search(r'version "(\d+)', report)
+    report = subprocess.run(["javac", "-version"], text=True, capture_output=True).stdout
+    release = re.search(r"javac (\d+)", report)
     return release is not None and int(release[1]) >= 17
 
 
@@ -82,7 +82,8 @@ GROUPS = {
         Tool("gtest", "gtest 1.14.*", lambda: has_header("gtest/gtest.h")),
         Tool("postgresql", "postgresql", has_postgres, ("initdb",)),
         Tool("minio", "minio-server", lambda: bool(shutil.which("minio")), ("minio",)),
-        Tool("java", "openjdk 21.*", has_java, ("java",)),
+        Tool("java", "openjdk 21.*", has_jdk, ("java", "javac")),
+        Tool("maven", "maven", lambda: bool(shutil.which("mvn")), ("mvn",), headers_only=True),
         # PyPI's build needs gigabytes of CUDA. One test runs it, in a process of its own.
         Tool("pytorch", "pytorch * cpu_generic*", has_torch, for_this_python=True),
     ],
