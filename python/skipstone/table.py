@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pyarrow as pa
 
-from . import _arguments, _arrow, _core, _extras, _filter, _row_ids, _saved_ids, _text, _writing
+from . import (
+    _arguments,
+    _arrow,
+    _core,
+    _extras,
+    _filter,
+    _iceberg,
+    _row_ids,
+    _saved_ids,
+    _text,
+    _writing,
+)
 from ._formula import Formula, Value
 from ._rows import column_schema
 from .context import Context, StorageOptions, default_context, or_default
@@ -30,7 +41,7 @@ _Decoder: TypeAlias = Literal["tuned", "libparquet"]
 
 
 class Table:
-    """One listing of Parquet files or version of a Lance dataset, or one snapshot in a lake.
+    """One listing of Parquet files, or one version of a DuckLake, Lance, Delta or Iceberg table.
 
     It moves on only by its own writes and by `refresh()`. Each write is one snapshot, or changes
     nothing. Safe to share between threads and to use in a forked child. It pickles with its list of
@@ -43,10 +54,12 @@ class Table:
     def __init__(self, core: _core.Table, context: Context) -> None:
         self._core = core
         self._context = context
+        # Set where only a catalog that the engine does not know can tell what is current.
+        self._reopen: Callable[[], Table] | None = None
 
     @property
     def format(self) -> str:
-        """What holds the table: "parquet", "ducklake" or "lance"."""
+        """What holds the table: "parquet", "ducklake", "lance", "delta" or "iceberg"."""
         return self._core.format()
 
     @property
@@ -61,7 +74,7 @@ class Table:
 
     @property
     def snapshot_id(self) -> int | None:
-        """The snapshot or Lance version that this handle sees, or None for Parquet files."""
+        """The snapshot or version that this handle sees, or None for Parquet files."""
         return self._core.snapshot_id()
 
     @property
@@ -623,7 +636,10 @@ class Table:
 
     def refresh(self) -> None:
         """Moves on to the present files and keeps the caches. Scans made earlier do not move."""
-        self._core.refresh()
+        if self._reopen is None:
+            self._core.refresh()
+        else:
+            self._core = self._reopen()._core
 
     def _pinned(self) -> "Table":
         """A handle on the same state, which this one's refreshes and writes do not move."""
@@ -684,7 +700,7 @@ def _unpickle(data: bytes) -> Table:
 
 
 def open(
-    source: _Path | Iterable[_Path],
+    source: _Path | Iterable[_Path] | _iceberg.CatalogTable,
     *,
     version: int | None = None,
     tag: str | None = None,
@@ -694,13 +710,16 @@ def open(
     storage_options: StorageOptions | None = None,
     context: Context | None = None,
 ) -> Table:
-    """Opens Parquet files or a Lance dataset. Directories named `key=value` become columns.
+    """Opens Parquet files, or a Lance, Delta or Iceberg table.
+
+    Among Parquet files, directories named `key=value` become columns.
 
     Args:
         source: A file, a directory, a glob, or a list of those. Each may start with `~`, or be
-            an s3:// or file:// URI. Files of Delta, Iceberg and DuckLake are refused.
-        version: Which version of a Lance dataset. Default: the newest.
-        tag: The same, by its name.
+            an s3:// or file:// URI. Or else one table's folder, an Iceberg metadata file, or a
+            pyiceberg table. The data files of such a table, or of a DuckLake, are refused.
+        version: Which version of a table, or id of an Iceberg snapshot. Default: the current one.
+        tag: The same, by the name of a tag or of an Iceberg branch.
         schema: The table's columns. Default: the first file's, and the partition columns.
         union_by_name: Read every footer, and join the columns of all the files.
         index_dir: The folder of this table's indexes. Default: `_skipstone/NAME` beside its folder.
@@ -709,11 +728,21 @@ def open(
     """
     if schema is not None and not hasattr(schema, "__arrow_c_schema__"):
         raise _arguments.refuse("schema", "a pyarrow.Schema", schema)
+    if _iceberg.is_table(source) and context is None and storage_options is None:
+        storage_options = _iceberg.storage_options(source)
     context = or_default(context, storage_options)
     union = _arguments.flag("union_by_name", union_by_name)
     folder = b"" if index_dir is None else _arguments.path("index_dir", index_dir)
     number = None if version is None else _arguments.integer("version", version, least=0)
     name = None if tag is None else _arguments.text("tag", tag)
-    paths = _arguments.paths(source)
+    paths = _arguments.paths(
+        _iceberg.metadata_file(source) if _iceberg.is_table(source) else source
+    )
     core = _core.Table.open(paths, schema, union, folder, context._core, number, name)
-    return Table(core, context)
+    table = Table(core, context)
+    if _iceberg.is_table(source):
+        branch = tag if tag is not None and _iceberg.is_branch(source, tag) else None
+        table._reopen = lambda: open(
+            _iceberg.refreshed(source), tag=branch, index_dir=index_dir, context=context
+        )
+    return table

@@ -86,7 +86,7 @@ Status Deletes::AddEqualityMasks(EntryAddress address, std::span<const Found> de
   const auto statistics = manifests_.CachedStatistics(address.manifest, operation);
   std::map<std::vector<int32_t>, std::vector<io::FileIdentity>> by_columns;
   for (const Found& each : deletes) {
-    io::FileIdentity identity = manifests_.IdentityOf(*each.manifest, each.index);
+    const io::FileIdentity identity = manifests_.IdentityOf(*each.manifest, each.index);
     bool may_apply = true;
     for (const int32_t id : each.details().equality_ids) {
       ARROW_ASSIGN_OR_RAISE(const auto column, InFile(identity.path, KeyColumn(id)));
@@ -103,7 +103,8 @@ Status Deletes::AddEqualityMasks(EntryAddress address, std::span<const Found> de
     }
     if (!may_apply) continue;
     ARROW_RETURN_NOT_OK(CheckStorage(each.entry().storage, Storage::kParquet, identity.path));
-    by_columns[each.details().equality_ids].push_back(std::move(identity));
+    by_columns[each.details().equality_ids].push_back(
+        manifests_.ReadableIdentity(*each.manifest, each.index, operation));
   }
   for (auto& [ids, files] : by_columns) {
     std::vector<table::Column> columns;
@@ -142,7 +143,8 @@ Status Deletes::Apply(EntryAddress address, table::DataFile& file, Operation& op
     }
     // A vector holds all that was deleted by position before it.
     if (vectors > 0 && !is_vector(each)) continue;
-    table::DeleteFile mask = {.identity = manifests_.IdentityOf(*each.manifest, each.index)};
+    table::DeleteFile mask = {
+        .identity = manifests_.ReadableIdentity(*each.manifest, each.index, operation)};
     if (is_vector(each)) {
       mask.encoding = Encoding::kVector;
       mask.part = each.details().vector;

@@ -170,11 +170,12 @@ class IcebergState final : public logged::LoggedTable {
     const EntryAddress address = AddressOf(index);
     ARROW_ASSIGN_OR_RAISE(const auto manifest, manifests_->Load(address.manifest, operation));
     const Entry& entry = manifest->entries[address.entry];
-    table::DataFile file = {.identity = manifests_->IdentityOf(*manifest, address.entry),
-                            .format = parquet::Format(),
-                            .num_rows = entry.rows,
-                            .first_row_id = entry.first_row_id,
-                            .live_rows = entry.rows};
+    table::DataFile file = {
+        .identity = manifests_->ReadableIdentity(*manifest, address.entry, operation),
+        .format = parquet::Format(),
+        .num_rows = entry.rows,
+        .first_row_id = entry.first_row_id,
+        .live_rows = entry.rows};
     ARROW_RETURN_NOT_OK(CheckStorage(entry.storage, Storage::kParquet, file.identity.path));
     const PartitionSpec& spec = manifests_->SpecOf(address.manifest);
     const std::vector<table::Column>& columns = schema()->columns();

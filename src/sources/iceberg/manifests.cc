@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "io/listing.h"
 #include "io/whole_file.h"
 
 namespace skipstone::iceberg {
@@ -124,8 +125,10 @@ Result<std::pair<Manifests::Ptr, std::shared_ptr<const StoredStatistics>>> Manif
   // For the next handle on the table, as a catalog gives after each commit.
   runtime.cache.Insert(KeyOf(listed), manifest, manifest->memory_bytes());
   runtime.cache.Insert("statistics of " + KeyOf(listed), statistics, statistics->memory_bytes());
-  if (!Loaded(index)) loaded_[index].Set(manifest);
-  return std::pair(manifest, std::shared_ptr<const StoredStatistics>(std::move(statistics)));
+  // The first stays, since others may be pointing into it.
+  ARROW_ASSIGN_OR_RAISE(const Ptr kept,
+                        loaded_[index].GetOrMake([&] { return Result<Ptr>(manifest); }));
+  return std::pair(kept, std::shared_ptr<const StoredStatistics>(std::move(statistics)));
 }
 
 Result<Manifests::Ptr> Manifests::Load(int64_t index, Operation& operation) const {
@@ -167,6 +170,16 @@ io::FileIdentity Manifests::IdentityOf(const Manifest& manifest, size_t entry) c
       .path = paths_.Resolve(manifest.Path(entry)),
       .size = manifest.entries[entry].bytes,
       .catalog_id = logged::VersionOfFile(metadata_.identity, manifest.entries[entry].sequence)};
+}
+
+io::FileIdentity Manifests::ReadableIdentity(const Manifest& manifest, size_t entry,
+                                             Operation& operation) const {
+  io::FileIdentity file = IdentityOf(manifest, entry);
+  if (io::FileIdentity stored = {.path = file.path};
+      !io::IsRemote(file.path) && io::Identify(stored, operation).ok()) {
+    file.size = stored.size;
+  }
+  return file;
 }
 
 }  // namespace skipstone::iceberg

@@ -47,6 +47,11 @@ class Manifests {
       int64_t index, Operation& operation) const;
 
   io::FileIdentity IdentityOf(const Manifest& manifest, size_t entry) const;
+  // The same, for reading the file. Tools that edit a table's files leave their recorded sizes
+  // behind, and other readers do not mind. So on a disk, where it costs no request, the size is the
+  // file's own.
+  io::FileIdentity ReadableIdentity(const Manifest& manifest, size_t entry,
+                                    Operation& operation) const;
 
  private:
   std::string KeyOf(const ListedManifest& listed) const;

@@ -17,10 +17,16 @@ using logged::Json;
 
 constexpr int64_t kNewestFormatVersion = 3;
 
-// Some numbers are written as strings.
+// Some numbers are written as strings, and some ids as unsigned numbers.
 int64_t NumberIn(const Json& json, int64_t otherwise) {
   const std::string text = json.Text();
-  return Json::Parse(text).ValueOr(Json()).Int().value_or(otherwise);
+  const char* const end = text.data() + text.size();
+  uint64_t number = 0;
+  if (const auto read = std::from_chars(text.data(), end, number);
+      read.ec == std::errc() && read.ptr == end) {
+    return static_cast<int64_t>(number);
+  }
+  return json.Int().value_or(otherwise);
 }
 
 PartitionField PartitionFieldOf(Json::Object field, int64_t usual_id) {
