@@ -1,4 +1,4 @@
-"""Writes Delta tables action by action, for what deltalake cannot write or would write too slowly."""
+"""Writes Delta tables action by action, where deltalake cannot or would be too slow."""
 
 import json
 import struct
@@ -42,7 +42,7 @@ _OTHERS = {
         "partitionColumns": pa.list_(pa.string()),
         "configuration": _TEXTS,
     },
-    "sidecar": {"path": pa.string(), "sizeInBytes": pa.int64()},
+    "sidecar": {"path": pa.string(), "sizeInBytes": pa.int64(), "modificationTime": pa.int64()},
 }
 
 

@@ -1,4 +1,4 @@
-"""Writes Iceberg tables entry by entry, for what pyiceberg cannot write or would write too slowly."""
+"""Writes Iceberg tables entry by entry, where pyiceberg cannot or would be too slow."""
 
 import json
 import struct

@@ -1,4 +1,4 @@
-"""Writers cut and round the statistics in a Delta log. No row is lost, and files are still skipped."""
+"""Writers cut and round the statistics in a Delta log. No row is lost, yet files are skipped."""
 
 import json
 from datetime import UTC, date, datetime

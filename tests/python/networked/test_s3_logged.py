@@ -55,5 +55,5 @@ def test_an_iceberg_table_that_was_copied_there(s3, tmp_path):
     assert (
         ss.open(StaticTable.from_metadata(metadata, properties)).take([20])["id"][0].as_py() == 20
     )
-    with pytest.raises(ss.FileError, match="v9.metadata.json"):
+    with pytest.raises(ss.FileError, match=r"v9\.metadata\.json"):
         ss.open(f"{root}/metadata/v9.metadata.json", storage_options=s3.options)
