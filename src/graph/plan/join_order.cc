@@ -11,6 +11,7 @@ namespace {
 
 // Degrees are skewed, so from known nodes they are measured on a sample that follows the hops.
 constexpr size_t kSampleSize = 16;
+constexpr size_t kMostLookedAt = 16 << 10;
 // Rows of a larger table miss the cache unless they come in order.
 constexpr double kCachedRows = 100'000;
 // Averages hide the busy nodes that a sample finds, so a plan made from them looks too cheap.
@@ -195,11 +196,27 @@ class OrderBuilder {
     return best;
   }
 
+  static int64_t TotalDegree(const Step& step, std::span<const ElementId> nodes) {
+    int64_t total = 0;
+    for (const Way& way : step.ways) total += way.adjacency->TotalDegree(nodes, way.from);
+    return total;
+  }
+
+  // Where few nodes have any neighbour, a sample says little, and so all are looked at if they can.
+  const std::vector<ElementId>& SampleFor(const Step& step) {
+    const std::vector<ElementId>& sample = order_.samples[step.from];
+    const std::vector<ElementId>* const all = plan_.elements[step.from].candidates();
+    if (all == nullptr || all->size() > kMostLookedAt) return sample;
+    const auto has_neighbours = [&](const ElementId& node) {
+      return TotalDegree(step, {&node, 1}) > 0;
+    };
+    return 4 * std::ranges::count_if(sample, has_neighbours) < std::ssize(sample) ? *all : sample;
+  }
+
   Move Consider(const Heading& heading) {
     const Step& step = heading.step;
-    const std::vector<ElementId>& sample = order_.samples[step.from];
-    int64_t sampled = 0;
-    for (const Way& way : step.ways) sampled += way.adjacency->TotalDegree(sample, way.from);
+    const std::vector<ElementId>& sample = SampleFor(step);
+    const int64_t sampled = TotalDegree(step, sample);
     // A sample that is not all of the nodes may well have missed the busy ones.
     const std::vector<ElementId>* const all = plan_.elements[step.from].candidates();
     const bool is_whole = all != nullptr && all->size() == sample.size();
@@ -256,10 +273,8 @@ class OrderBuilder {
       reached = SampleOf(*candidates);
       return;
     }
-    const std::vector<ElementId>& from = order_.samples[step.from];
-    int64_t total = 0;
-    for (const Way& way : step.ways) total += way.adjacency->TotalDegree(from, way.from);
-    const int64_t stride = (total / int64_t{kSampleSize}) + 1;
+    const std::vector<ElementId>& from = SampleFor(step);
+    const int64_t stride = (TotalDegree(step, from) / int64_t{kSampleSize}) + 1;
     int64_t next = stride / 2;
     for (const Way& way : step.ways) {
       // The first hop of a path need not reach a table of its end.

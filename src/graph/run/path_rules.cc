@@ -43,6 +43,16 @@ Status PathRules::AllowWhereTrue(const StagePlan& plan, std::vector<ElementId> e
   return plan.operation().Poll();
 }
 
+void PathRules::Prefetch(std::span<const ElementId> nodes) const {
+  for (const Way& way : step_->ways) {
+    way.adjacency->Visit([&](const auto& lists) {
+      for (const ElementId node : nodes) {
+        if (TableOf(node) == way.from) lists.PrefetchList(NumberOf(node));
+      }
+    });
+  }
+}
+
 double PathRules::CountFrom(const Chunk& in) const {
   int64_t first_hops = 0;
   for (const Way& way : step_->ways) {

@@ -25,6 +25,9 @@ class PathRules {
   // For Producer::Reach().
   double CountFrom(const Chunk& in) const;
 
+  // Fetches the first hops of these into the cache, all at once.
+  void Prefetch(std::span<const ElementId> nodes) const;
+
   // Calls visit(relationship, node) for each hop from `node`, or if `backward` to it.
   template <typename Visit>
   void ForEachHop(ElementId node, bool backward, const Visit& visit) const {

@@ -12,6 +12,7 @@ namespace skipstone::graph {
 namespace {
 
 constexpr int64_t kVisitsPerPoll = 1 << 16;
+constexpr int64_t kStartsAtOnce = 32;
 
 // A path that tells whether it has a relationship.
 class Trail {
@@ -21,7 +22,8 @@ class Trail {
 
   void StartAt(ElementId node) {
     CutTo(0);
-    ids_ = {node};
+    ids_.resize(1);
+    ids_[0] = node;
   }
   void CutTo(int64_t hops) {
     for (; length() > hops; ids_.resize(ids_.size() - 2)) {
@@ -55,8 +57,8 @@ class WalkProducer final : public Producer {
     return step_.kind == Step::Kind::kClose ? static_cast<double>(in.size) : rules_.CountFrom(in);
   }
 
-  Status Produce(const Chunk& in, int64_t begin, int64_t end, const Flow& flow,
-                 const ChunkSink& sink) const override {
+  [[gnu::flatten]] Status Produce(const Chunk& in, int64_t begin, int64_t end, const Flow& flow,
+                                  const ChunkSink& sink) const override {
     struct Turning {
       ElementId edge;
       ElementId node;
@@ -74,6 +76,10 @@ class WalkProducer final : public Producer {
     std::vector<ElementId> ends;
     int64_t visits = 0;
     for (int64_t row = begin; row < end; ++row) {
+      if ((row - begin) % kStartsAtOnce == 0) {
+        rules_.Prefetch(
+            std::span(in.ids[step_.from]).subspan(row, std::min(kStartsAtOnce, end - row)));
+      }
       if (!rules_.MayStartAt(in.ids[step_.from][row])) continue;
       for (trail.StartAt(in.ids[step_.from][row]);; turnings.pop_back()) {
         const ElementId node = trail.ids().back();

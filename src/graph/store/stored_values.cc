@@ -18,9 +18,10 @@ namespace skipstone::graph {
 namespace {
 
 // Calls read(i, the reader of the chunk, the row within it) for each slot that is not null.
+// With no calls in the loop, its misses of the cache overlap.
 template <typename Read>
-void ReadSlots(const types::CellReader* readers, std::span<const scan::Slot> slots,
-               types::NullMask& nulls, const Read& read) {
+[[gnu::flatten]] void ReadSlots(const types::CellReader* readers, std::span<const scan::Slot> slots,
+                                types::NullMask& nulls, const Read& read) {
   for (int64_t i = 0; i < std::ssize(slots); ++i) {
     const types::CellReader& reader = readers[scan::RowStore::ChunkOf(slots[i])];
     const uint32_t row = scan::RowStore::RowOf(slots[i]);
@@ -132,13 +133,21 @@ Result<ArrayPtr> StoredValues(const scan::RowStore& store, int column,
 Result<expr::Vector> StoredVector(const scan::RowStore& store, int column,
                                   std::span<const scan::Slot> slots) {
   ArrayPtr texts = store.whole(column);
-  if (!texts && store.num_chunks() == 1 &&
-      arrow::is_binary_like(store.array(column, 0)->type->id())) {
-    texts = store.array(column, 0);
+  scan::Slot first = 0;
+  if (!texts && !slots.empty() &&
+      arrow::is_binary_like(store.schema()->field(column)->type()->id())) {
+    const uint64_t chunk = scan::RowStore::ChunkOf(slots[0]);
+    const auto is_there = [=](scan::Slot slot) { return scan::RowStore::ChunkOf(slot) == chunk; };
+    if (std::ranges::all_of(slots, is_there)) {
+      texts = store.array(column, static_cast<int64_t>(chunk));
+      first = slots[0] - scan::RowStore::RowOf(slots[0]);
+    }
   }
   if (!texts) return StoredValues(store, column, slots).Map(expr::Vector::Flat);
+  std::vector<int32_t> rows(slots.size());
+  for (size_t i = 0; i < slots.size(); ++i) rows[i] = static_cast<int32_t>(slots[i] - first);
   ARROW_ASSIGN_OR_RAISE(const expr::Vector all, expr::Vector::Of(std::move(texts)));
-  return all.Select(ArrayOf(arrow::int32(), std::vector<int32_t>(slots.begin(), slots.end())));
+  return all.Select(ArrayOf(arrow::int32(), std::move(rows)));
 }
 
 Result<ArrayPtr> StoredNulls(const scan::RowStore& store, int column,
