@@ -26,6 +26,7 @@ SUITES = [
     "write",
     "training",
     "graph",
+    "interactive",
     "s3",
     "ray_data",
     "spark",

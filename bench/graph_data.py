@@ -26,6 +26,14 @@ def tables() -> list[dict[str, Any]]:
     return graph["nodes"] + graph["relationships"]
 
 
+def queries(file: str) -> dict[str, list[dict[str, Any]]]:
+    """By the start of their names, such as "ic01", which the variants of a query share."""
+    found: dict[str, list[dict[str, Any]]] = {}
+    for query in json.loads((LDBC / file).read_text()):
+        found.setdefault(query["name"].split("_")[0], []).append(query)
+    return found
+
+
 def quoted(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
