@@ -10,8 +10,8 @@
 
 #include "base/text.h"
 #include "io/folder.h"
-#include "io/listing.h"
 #include "io/storage.h"
+#include "io/whole_file.h"
 #include "types/json_text.h"
 
 namespace skipstone::lance {
@@ -28,22 +28,6 @@ std::optional<int64_t> VersionNamed(std::string_view name) {
   if (error != std::errc() || name.substr(digits) != ".manifest") return std::nullopt;
   if (digits == kDigitsOfInvertedName) number = ~number;
   return number <= INT64_MAX ? std::optional<int64_t>(number) : std::nullopt;
-}
-
-// `file` is as ListFolder() gave it.
-Result<std::string> ReadListedFile(io::FileIdentity file, int64_t most_bytes,
-                                   Operation& operation) {
-  if (!io::IsRemote(file.path)) ARROW_RETURN_NOT_OK(io::Identify(file, operation));
-  if (file.size > most_bytes) {
-    return Corrupt(file.path, ": it has ", file.size, " bytes, and at most ", most_bytes, " fit");
-  }
-  // Nothing is cached under its identity, so there is no need to wait until that is final.
-  file = {.path = std::move(file.path), .size = file.size, .catalog_id = 0};
-  std::string bytes(file.size, '\0');
-  io::InputFile input(std::move(file), operation, std::nullopt);
-  ARROW_RETURN_NOT_OK(
-      input.ReadInto({0, std::ssize(bytes)}, reinterpret_cast<uint8_t*>(bytes.data())));
-  return bytes;
 }
 
 Result<Tag> ParseTag(const DatasetFolder& folder, const std::string& text) {
@@ -94,9 +78,7 @@ Result<std::shared_ptr<const Manifest>> LoadManifest(const DatasetFolder& folder
                  ListOfVersions(versions));
   }
   const std::string& path = found->second.path;
-  ARROW_ASSIGN_OR_RAISE(
-      std::string bytes,
-      ReadListedFile(found->second, operation.runtime().budget.limit(), operation));
+  ARROW_ASSIGN_OR_RAISE(std::string bytes, io::ReadListedFile(found->second, operation));
   ARROW_ASSIGN_OR_RAISE(auto manifest, InFile(path, Manifest::Parse(std::move(bytes))));
   if (manifest->version == found->first) return manifest;
   return Corrupt(path, ": it holds version ", manifest->version, ", not ", found->first);
@@ -104,7 +86,6 @@ Result<std::shared_ptr<const Manifest>> LoadManifest(const DatasetFolder& folder
 
 Result<Tag> ReadTag(const DatasetFolder& folder, const std::string& name, Operation& operation) {
   constexpr std::string_view kSuffix = ".json";
-  constexpr int64_t kLargestTag = 1 << 20;
   ARROW_ASSIGN_OR_RAISE(const std::vector<io::FileIdentity> files,
                         io::ListFolder(folder.absolute() + "_refs/tags/", operation));
   constexpr int kMostListed = 20;
@@ -114,7 +95,7 @@ Result<Tag> ReadTag(const DatasetFolder& folder, const std::string& name, Operat
     if (!tag.ends_with(kSuffix)) continue;
     tag.remove_suffix(kSuffix.size());
     if (tag == name) {
-      ARROW_ASSIGN_OR_RAISE(const std::string json, ReadListedFile(file, kLargestTag, operation));
+      ARROW_ASSIGN_OR_RAISE(const std::string json, io::ReadListedFile(file, operation));
       return InFile(file.path, ParseTag(folder, json));
     }
     if (++listed <= kMostListed) others += (listed > 1 ? ", " : "") + QuoteExcerpt(tag, '"');
