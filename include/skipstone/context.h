@@ -15,7 +15,7 @@ namespace skipstone {
 // How to reach an object store, such as {"region", "eu-west-1"}. docs/s3.md lists the keys.
 using StorageOptions = std::map<std::string, std::string>;
 
-// What was read. Whatever came from a cache is not counted.
+// What was read and written. Whatever came from a cache is not counted.
 struct Stats {
   int64_t data_files_opened = 0;  // Each file counts once per run or call.
   int64_t delete_files_opened = 0;
@@ -25,6 +25,7 @@ struct Stats {
   int64_t bytes_read = 0;
   // Column chunks, and single pages, that libparquet decoded in place of the tuned decoder.
   int64_t fallback_decodes = 0;
+  int64_t bytes_written = 0;  // To data files, delete files and indexes, but not to a catalog.
 };
 
 struct ContextOptions {

@@ -20,6 +20,7 @@
 #include "skipstone/report.h"
 #include "skipstone/scan.h"
 #include "skipstone/table_options.h"
+#include "skipstone/upkeep_options.h"
 #include "skipstone/write.h"
 
 namespace skipstone {
@@ -137,6 +138,12 @@ class Table {
                                         const WriteOptions& options = {});
   // The snapshot in which a write with this commit id landed, if one has. It may have expired.
   arrow::Result<std::optional<int64_t>> FindCommit(const std::string& commit_id) const;
+
+  // Erases from every snapshot of a table in a lake the rows that match, deleted or not, and their
+  // earlier versions. Then removes their values from its files, its indexes and the catalog.
+  arrow::Result<PurgeResult> Purge(const Filter& where, const PurgeOptions& options = {});
+  // What upkeep the table needs. Looks for each of its files.
+  arrow::Result<TableHealth> Health() const;
 
   // The handle with its state, for another process of the same version. Not a storage format.
   arrow::Result<std::string> Serialize() const;

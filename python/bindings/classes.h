@@ -56,6 +56,7 @@ void BindEvolve(nb::module_& module);
 void BindGraph(nb::module_& module);
 void BindLake(nb::module_& module);
 void BindWrite(nb::module_& module);
+void BindUpkeep(nb::module_& module);
 
 // Makes catalogs in DuckDB files work.
 void OfferDuckDb();

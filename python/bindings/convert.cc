@@ -82,6 +82,7 @@ nb::dict StatsFields(const Stats& stats) {
   fields["read_calls"] = stats.read_calls;
   fields["bytes_read"] = stats.bytes_read;
   fields["fallback_decodes"] = stats.fallback_decodes;
+  fields["bytes_written"] = stats.bytes_written;
   return fields;
 }
 

@@ -25,6 +25,7 @@ NB_MODULE(_core, module) {
   BindGraph(module);
   BindLake(module);
   BindWrite(module);
+  BindUpkeep(module);
   BindPlanDriver(module);
   BindPendingAppend(module);
   OfferDuckDb();

@@ -47,7 +47,8 @@ struct Report {
 
 Stats ToStats(Report r) {
   return {r.Int("data_files_opened"), r.Int("delete_files_opened"), r.Int("footers_read"),
-          r.Int("pages_read"),        r.Int("read_calls"),          r.Int("bytes_read")};
+          r.Int("pages_read"),        r.Int("read_calls"),          r.Int("bytes_read"),
+          r.Int("fallback_decodes"),  r.Int("bytes_written")};
 }
 
 IndexCoverage ToCoverage(Report r) {

@@ -51,6 +51,7 @@ from .scan import Scan
 from .shards import Shard, Shards, TaskGroup, align
 from .table import Table, open
 from .task import Task
+from .upkeep_reports import HealthFinding, PurgeResult, TableHealth
 
 __version__ = "0.1.0"
 
@@ -73,6 +74,7 @@ __all__ = [
     "GraphProfile",
     "GraphStep",
     "GraphTableInfo",
+    "HealthFinding",
     "IndexCoverage",
     "IndexInfo",
     "Lake",
@@ -81,6 +83,7 @@ __all__ = [
     "MissingExtraError",
     "Nodes",
     "Progress",
+    "PurgeResult",
     "QueryError",
     "Relationships",
     "RowIdError",
@@ -94,6 +97,7 @@ __all__ = [
     "Stats",
     "StripRun",
     "Table",
+    "TableHealth",
     "TableInfo",
     "Task",
     "TaskGroup",

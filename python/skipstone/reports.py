@@ -8,7 +8,7 @@ from . import _core, _picture
 
 @dataclass(frozen=True)
 class Stats:
-    """What was read. Whatever came from a cache is not counted. Subtract to get a difference."""
+    """What was read and written, apart from what a cache gave. Subtract to get a difference."""
 
     data_files_opened: int
     delete_files_opened: int
@@ -18,6 +18,8 @@ class Stats:
     bytes_read: int
     fallback_decodes: int = 0
     """Column chunks, and single pages, that libparquet decoded in place of the tuned decoder."""
+    bytes_written: int = 0
+    """To data files, delete files and indexes, but not to a catalog."""
 
     def __sub__(self, earlier: "Stats") -> "Stats":
         return Stats(*(a - b for a, b in zip(astuple(self), astuple(earlier), strict=True)))

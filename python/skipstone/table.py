@@ -29,6 +29,7 @@ from .loader import Loader
 from .reports import IndexCoverage, IndexInfo, TableInfo, WriteResult
 from .scan import Scan
 from .shards import Shards
+from .upkeep_reports import PurgeResult, TableHealth
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -283,6 +284,10 @@ class Table:
         fields["coverage"] = [IndexCoverage(**item) for item in fields["coverage"]]
         return TableInfo(**fields)
 
+    def health(self) -> TableHealth:
+        """Small files, deleted and inlined rows, index coverage and missing files, with cures."""
+        return TableHealth._of(_core.health(self._core))
+
     def create_index(
         self,
         column: str,
@@ -500,6 +505,25 @@ class Table:
                 _writing.options(commit_id, message, new_columns),
             )
         return WriteResult(**fields)
+
+    def purge(
+        self,
+        where: "str | Expression",
+        *,
+        params: Mapping[str, Any] | None = None,
+        delete_external: bool = False,
+        commit_id: str | None = None,
+        message: str | None = None,
+    ) -> PurgeResult:
+        """Erases the matching rows for good: from every snapshot, file and index, and the catalog.
+
+        Deleted rows count too, and so do the earlier versions of a row that matches. Look at the
+        result's `unreached`. `delete_external` also deletes registered files outside the data path.
+        """
+        external = _arguments.flag("delete_external", delete_external)
+        write = _writing.options(commit_id, message)
+        fields = _core.purge(self._core, _required_filter(where, params), external, write)
+        return PurgeResult(**fields)
 
     def compact(
         self,

@@ -35,7 +35,8 @@ std::string ToString(const Stats& stats) {
   }
   return Concat("opened ", files, "; read ", Counted(stats.footers_read, "footer"), " and ",
                 Counted(stats.pages_read, "page"), ", ", SizeText(stats.bytes_read), " in ",
-                Counted(stats.read_calls, "call"));
+                Counted(stats.read_calls, "call"),
+                stats.bytes_written > 0 ? "; wrote " + SizeText(stats.bytes_written) : "");
 }
 
 std::string ToString(const IndexCoverage& coverage) {

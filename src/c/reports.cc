@@ -51,6 +51,7 @@ class JsonReport {
     Field("read_calls", stats.read_calls);
     Field("bytes_read", stats.bytes_read);
     Field("fallback_decodes", stats.fallback_decodes);
+    Field("bytes_written", stats.bytes_written);
   }
 
   void Fields(const Context& context) {

@@ -21,12 +21,13 @@ namespace {
 constexpr std::string_view kTemporary = ".tmp";
 
 Status WriteAndRename(int descriptor, const std::function<Status(const AppendBytes&)>& fill,
-                      const std::string& temporary, const std::string& path) {
+                      const std::string& temporary, const std::string& path, Operation& operation) {
   // The lock ends with this process, which is how IsAbandoned() knows. Where the file system has no
   // locks, no file counts as abandoned.
   flock(descriptor, LOCK_EX);
   ARROW_RETURN_NOT_OK(CatchExceptions([&] {
     return fill([&](std::string_view bytes) {
+      operation.Count(runtime::Counter::kBytesWritten, std::ssize(bytes));
       while (!bytes.empty()) {
         const ssize_t written = write(descriptor, bytes.data(), bytes.size());
         if (written < 0 && errno != EINTR) return SystemError(path, "write it");
@@ -93,7 +94,10 @@ Result<std::optional<FileIdentity>> FindFile(const std::string& path, Operation&
 }
 
 Status PublishFile(const std::string& path, std::string_view bytes, Operation& operation) {
-  if (IsRemote(path)) return StorageFor(operation).Put(path, bytes);
+  if (IsRemote(path)) {
+    operation.Count(runtime::Counter::kBytesWritten, std::ssize(bytes));
+    return StorageFor(operation).Put(path, bytes);
+  }
   return PublishFile(path, [bytes](const AppendBytes& append) { return append(bytes); }, operation);
 }
 
@@ -115,7 +119,7 @@ Status PublishFile(const std::string& path, const std::function<Status(const App
   const std::string temporary = Concat(path, '.', std::random_device()(), kTemporary);
   const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) return SystemError(folder.string(), "write there");
-  Status status = WriteAndRename(descriptor, write, temporary, path);
+  Status status = WriteAndRename(descriptor, write, temporary, path, operation);
   if (!status.ok()) unlink(temporary.c_str());
   close(descriptor);
   return status;

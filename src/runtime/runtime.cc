@@ -24,7 +24,8 @@ Stats Counters::Snapshot() const {
           .pages_read = get(Counter::kPagesRead),
           .read_calls = get(Counter::kReadCalls),
           .bytes_read = get(Counter::kBytesRead),
-          .fallback_decodes = get(Counter::kFallbackDecodes)};
+          .fallback_decodes = get(Counter::kFallbackDecodes),
+          .bytes_written = get(Counter::kBytesWritten)};
 }
 
 Result<ThreadPool> ThreadPool::Make(int threads) {

@@ -31,6 +31,7 @@ enum class Counter : uint8_t {
   kReadCalls,
   kBytesRead,
   kFallbackDecodes,
+  kBytesWritten,
 };
 
 class Counters {
@@ -41,7 +42,7 @@ class Counters {
   Stats Snapshot() const;
 
  private:
-  std::array<std::atomic<int64_t>, 7> values_{};
+  std::array<std::atomic<int64_t>, 8> values_{};
 };
 
 // Starts threads as work arrives, and anew in a forked child.

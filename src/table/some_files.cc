@@ -14,17 +14,15 @@ namespace {
 
 class SomeFilesState final : public TableState, public EvidenceSource {
  public:
-  SomeFilesState(Ptr whole, std::vector<int64_t> files)
-      : whole_(std::move(whole)), files_(std::move(files)) {}
+  SomeFilesState(std::shared_ptr<const TableSchema> schema, std::vector<DataFile> files)
+      : schema_(std::move(schema)), files_(std::move(files)) {}
 
-  std::string_view format() const override { return whole_->format(); }
-  const std::shared_ptr<const TableSchema>& schema() const override { return whole_->schema(); }
+  std::string_view format() const override { return "files"; }
+  const std::shared_ptr<const TableSchema>& schema() const override { return schema_; }
   int64_t num_files() const override { return std::ssize(files_); }
-  io::FileIdentity identity(int64_t index) const override {
-    return whole_->identity(files_[index]);
-  }
-  Result<DataFile> File(int64_t index, Operation& operation) const override {
-    return whole_->File(files_[index], operation);
+  io::FileIdentity identity(int64_t index) const override { return files_[index].identity; }
+  Result<DataFile> File(int64_t index, Operation& /*operation*/) const override {
+    return files_[index];
   }
   std::vector<const EvidenceSource*> own_evidence() const override { return {this}; }
   void Describe(TableInfo& /*info*/) const override {}
@@ -41,8 +39,8 @@ class SomeFilesState final : public TableState, public EvidenceSource {
  private:
   static Status Unsupported() { return Status::Invalid("part of a table can only be scanned"); }
 
-  Ptr whole_;
-  std::vector<int64_t> files_;
+  std::shared_ptr<const TableSchema> schema_;
+  std::vector<DataFile> files_;
 };
 
 // Leaves out what a file's description gains or loses while its rows stay the same.
@@ -71,6 +69,7 @@ Result<std::vector<index::DescribedFile>> DescribeFiles(const TableState& table,
                                                         Operation& operation) {
   const index::IndexPlace place = table.index_place();
   const bool is_listed = table.schema()->is_listing();
+  if (!is_listed) ARROW_RETURN_NOT_OK(table.LearnRowIds(table.num_files(), operation));
   std::vector<index::DescribedFile> described;
   for (int64_t i = 0; i < table.num_files(); ++i) {
     ARROW_RETURN_NOT_OK(operation.Poll());
@@ -87,10 +86,19 @@ Result<std::vector<index::DescribedFile>> DescribeFiles(const TableState& table,
   return described;
 }
 
-Result<TableState::Ptr> SomeFiles(TableState::Ptr table, std::vector<int64_t> files,
+TableState::Ptr TableOfFiles(std::shared_ptr<const TableSchema> schema,
+                             std::vector<DataFile> files) {
+  return std::make_shared<SomeFilesState>(std::move(schema), std::move(files));
+}
+
+Result<TableState::Ptr> SomeFiles(const TableState& table, std::span<const int64_t> files,
                                   Operation& operation) {
-  ARROW_RETURN_NOT_OK(table->LearnRowIds(table->num_files(), operation));
-  return std::make_shared<SomeFilesState>(std::move(table), std::move(files));
+  ARROW_RETURN_NOT_OK(table.LearnRowIds(table.num_files(), operation));
+  std::vector<DataFile> chosen;
+  for (const int64_t file : files) {
+    ARROW_ASSIGN_OR_RAISE(chosen.emplace_back(), table.File(file, operation));
+  }
+  return TableOfFiles(table.schema(), std::move(chosen));
 }
 
 }  // namespace skipstone::table

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "index/section_file.h"
@@ -18,8 +20,10 @@ Result<uint64_t> DigestOf(io::WireWriter& written);
 Result<std::vector<index::DescribedFile>> DescribeFiles(const TableState& table, bool with_spelling,
                                                         Operation& operation);
 
-// A table of only these files, for scanning.
-Result<TableState::Ptr> SomeFiles(TableState::Ptr table, std::vector<int64_t> files,
+// These two give tables that can only be scanned.
+TableState::Ptr TableOfFiles(std::shared_ptr<const TableSchema> schema,
+                             std::vector<DataFile> files);
+Result<TableState::Ptr> SomeFiles(const TableState& table, std::span<const int64_t> files,
                                   Operation& operation);
 
 }  // namespace skipstone::table

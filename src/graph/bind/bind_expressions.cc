@@ -133,6 +133,7 @@ Result<Value> ScopeBinder::BindParameter(const Expr& parameter) const {
   if (param.is_list) array = Expr::List(arrow::MakeArray(array)).value()->data();
   Value value = ValueBuilder::Constant(array);
   LetTakeZone(value.type);
+  value.type.is_untyped = value.type.is_string() && options_.untyped.contains(parameter.name());
   return value;
 }
 

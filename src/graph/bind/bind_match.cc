@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "graph/bind/binder.h"
 #include "graph/bind/pattern_tables.h"
+#include "graph/bind/untyped.h"
 #include "graph/values/arrays.h"
 
 namespace skipstone::graph {
@@ -299,7 +300,8 @@ class ScopeBinder::Patterns {
       ARROW_ASSIGN_OR_RAISE(
           const Value property,
           binder_.Placed(position, values_.Property(values_.Read(element.variable), name)));
-      ARROW_ASSIGN_OR_RAISE(const Value value, binder_.BindValue(entries[i + 1]));
+      ARROW_ASSIGN_OR_RAISE(Value value, binder_.BindValue(entries[i + 1]));
+      ARROW_ASSIGN_OR_RAISE(value, binder_.Placed(position, TypedLike(value, property.type)));
       const bool is_on_each = element.hop >= 0 && match_.hops[element.hop].count.varies;
       if (is_on_each && !query_.Needs(value).empty()) {
         return binder_.Fail(

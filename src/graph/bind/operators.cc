@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "graph/bind/untyped.h"
 #include "graph/bind/value_builder.h"
 #include "graph/values/arrays.h"
 
@@ -60,6 +61,10 @@ Result<Value> ValueBuilder::Arithmetic(std::string_view name, Values args) {
         std::ranges::any_of(args, [](const Value& arg) { return arg.type.takes_zone; });
     return moved;
   }
+  for (size_t i = 0; args.size() == 2 && i < 2; ++i) {
+    if (!args[1 - i].type.is_number()) continue;
+    ARROW_ASSIGN_OR_RAISE(args[i], TypedLike(args[i], args[1 - i].type));
+  }
   const bool joins = name == "cypher_add" && any(&CypherType::is_string);
   for (Value& arg : args) {
     if (!arg.type.is_number() && !(joins && arg.type.is_string())) {
@@ -84,8 +89,9 @@ Status ValueBuilder::CheckComparable(const CypherType& type) {
 
 Result<Value> ValueBuilder::Compare(std::string_view relation, const Result<Value>& left,
                                     const Result<Value>& right) {
-  ARROW_ASSIGN_OR_RAISE(const Value a, left);
-  ARROW_ASSIGN_OR_RAISE(const Value b, right);
+  ARROW_RETURN_NOT_OK(left.status() & right.status());
+  ARROW_ASSIGN_OR_RAISE(const Value a, TypedLike(*left, right->type));
+  ARROW_ASSIGN_OR_RAISE(const Value b, TypedLike(*right, left->type));
   const auto unknown = [] { return Null(CypherType::Of(arrow::boolean())); };
   if (a.type.is_null() || b.type.is_null()) return unknown();
   if (AreOrdered(a.type, b.type)) return Call(relation, Values{a, b});

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "expr/evaluator.h"
+#include "graph/bind/untyped.h"
 #include "graph/values/arrays.h"
 
 namespace skipstone::graph {
@@ -182,7 +183,8 @@ Result<Value> ValueBuilder::AsBoolean(const Value& value) {
   return value.type.is_null() ? Convert(value, arrow::boolean()) : value;
 }
 
-Result<Value> ValueBuilder::AsInteger(const Value& value) {
+Result<Value> ValueBuilder::AsInteger(const Value& given) {
+  ARROW_ASSIGN_OR_RAISE(const Value value, TypedLike(given, CypherType::Of(arrow::int64())));
   ARROW_RETURN_NOT_OK(Expect(value, &CypherType::is_integer, "an integer"));
   return Convert(value, arrow::int64());
 }

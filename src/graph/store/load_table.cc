@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/util/byte_size.h>
 
 #include <algorithm>
 #include <atomic>
@@ -51,13 +52,13 @@ class Loader {
   }
 
   Result<std::shared_ptr<const LoadedTable>> LoadFrom(std::shared_ptr<index::SectionFile> file) {
-    ARROW_ASSIGN_OR_RAISE(std::vector<int64_t> since, FilesSince(*file, table_, operation_));
+    ARROW_ASSIGN_OR_RAISE(const std::vector<int64_t> since, FilesSince(*file, table_, operation_));
     ARROW_RETURN_NOT_OK(HoldMore(file->memory_bytes()));
     ARROW_RETURN_NOT_OK(AdoptSaved(std::move(file), *loaded_, operation_));
     loaded_->is_all_saved = since.empty();
     if (!since.empty()) {
       ARROW_ASSIGN_OR_RAISE(const auto rest,
-                            table::SomeFiles(table_.source.state, std::move(since), operation_));
+                            table::SomeFiles(*table_.source.state, since, operation_));
       ARROW_RETURN_NOT_OK(Extend(rest));
     }
     if (loaded_->saved->is_damaged()) return Corrupt("it is damaged");
@@ -113,11 +114,10 @@ class Loader {
     ARROW_ASSIGN_OR_RAISE(const auto batches, scan::ScanWithin(source.state, source.query,
                                                                FreeBytes(), charge, operation_));
     if (!batches) return ops::OverBudget(table_.Describe() + " in memory mode", budget_);
-    const int64_t bytes = charge.bytes();
+    ARROW_ASSIGN_OR_RAISE(auto rows, arrow::Table::FromRecordBatches(source.schema(), *batches));
+    ARROW_ASSIGN_OR_RAISE(rows, WithDictionaries(rows, operation_));
     charge = runtime::Reservation();
-    ARROW_RETURN_NOT_OK(HoldMore(bytes));
-    ARROW_ASSIGN_OR_RAISE(const auto rows,
-                          arrow::Table::FromRecordBatches(source.schema(), *batches));
+    ARROW_RETURN_NOT_OK(HoldMore(arrow::util::TotalBufferSize(*rows)));
     return Adopt(*rows);
   }
 

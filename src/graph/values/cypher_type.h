@@ -59,6 +59,7 @@ struct CypherType {
   bool is_padded = false;
   // A parameter's datetime without a zone, which means UTC where it meets one with a zone.
   bool takes_zone = false;
+  bool is_untyped = false;  // A string that is one of CypherOptions::untyped.
 };
 
 // Whether the two are scalars of one kind. Cypher finds others unequal, and neither less.

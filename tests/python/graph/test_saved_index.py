@@ -6,6 +6,7 @@ import random
 import shutil
 import warnings
 
+import deltalake
 import lance
 import pyarrow as pa
 import pytest
@@ -58,6 +59,14 @@ class Datasets(Folders):
         lance.dataset(self.root / name).delete(f"w = {w}")
 
 
+class DeltaTables(Folders):
+    def append(self, name, rows):
+        deltalake.write_deltalake(self.root / name, rows, mode="append")
+
+    def delete(self, name, w):
+        deltalake.DeltaTable(self.root / name).delete(f"w = {w}")
+
+
 class Lake(Folders):
     def connect(self, context=None):
         address = f"ducklake:sqlite:{self.root}/lake.db"
@@ -75,7 +84,7 @@ class Lake(Folders):
         self.open(name, None).delete(f"w = {w}")
 
 
-@pytest.fixture(params=[Folders, Datasets, Lake])
+@pytest.fixture(params=[Folders, Datasets, DeltaTables, Lake])
 def tables(request, tmp_path):
     return request.param(tmp_path)
 

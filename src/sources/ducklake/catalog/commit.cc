@@ -19,6 +19,7 @@ namespace {
 
 // Each may wait 10 seconds for the lock.
 constexpr int kAttempts = 5;
+constexpr std::chrono::milliseconds kNotableWait(100);
 // PostgreSQL indexes no key much longer.
 constexpr size_t kMostKeyBytes = 1024;
 
@@ -111,8 +112,13 @@ Result<sql::Transaction> BeginExclusive(const Catalog& catalog) {
   return transaction;
 }
 
-Status Committer::Attempt(const Catalog& catalog, const Body& body) {
+Status Committer::Attempt(const Catalog& catalog, Operation& operation, const Body& body) {
+  const auto asked = std::chrono::steady_clock::now();
   ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, BeginExclusive(catalog));
+  if (const auto waited = std::chrono::steady_clock::now() - asked; waited >= kNotableWait) {
+    operation.Log(Concat("waited ", waited / std::chrono::milliseconds(1),
+                         " ms for the catalog's lock, to write to ", table_.name()));
+  }
   if (sent_) {
     ARROW_ASSIGN_OR_RAISE(const bool committed, WasCommitted(transaction, *sent_));
     if (committed) return Status::OK();
@@ -137,9 +143,16 @@ Result<int64_t> Committer::Commit(const Catalog& catalog, Operation& operation, 
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     if (!sent_) ARROW_RETURN_NOT_OK(operation.Poll());
     if (attempt > 1) std::this_thread::sleep_for(std::chrono::milliseconds(5 << (2 * attempt - 4)));
-    status = CatchExceptions([&] { return Attempt(catalog, body); });
-    if (status.ok()) return sent_->id;
-    if (KindOf(status) != ErrorKind::kCatalog) break;
+    status = CatchExceptions([&] { return Attempt(catalog, operation, body); });
+    if (status.ok()) {
+      operation.Log(Concat("committed snapshot ", sent_->id, " to ", table_.name(),
+                           options_.commit_id.empty() ? "" : ", with the commit id ",
+                           options_.commit_id));
+      return sent_->id;
+    }
+    if (KindOf(status) != ErrorKind::kCatalog || attempt + 1 == kAttempts) break;
+    operation.Log(Concat("committing to ", table_.name(), " again after try ", attempt + 1, ": ",
+                         status.message()));
   }
   if (!sent_) return status;
   return status.WithMessage(status.message(), "; the write may have become snapshot ", sent_->id,

@@ -66,7 +66,7 @@ class Committer {
   bool may_have_committed() const { return sent_.has_value(); }
 
  private:
-  Status Attempt(const Catalog& catalog, const Body& body);
+  Status Attempt(const Catalog& catalog, Operation& operation, const Body& body);
 
   const TableEntry& table_;
   WriteOptions options_;

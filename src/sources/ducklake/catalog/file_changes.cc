@@ -1,5 +1,7 @@
 #include "sources/ducklake/catalog/file_changes.h"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -106,7 +108,11 @@ class NewRows {
                        {UnlessNegative(file.ids.embeds_row_ids ? -1 : first_row_id),
                         UnlessNegative(partition_id), MappingId(file.mapping)});
     for (const auto& [field_id, leaf] : file.statistics) {
-      StatisticsText text = TextOf(leaf);
+      // DuckDB reads bounds as the column's present type, so a widened float needs all its digits.
+      const auto now = table_.rules.find(field_id);
+      const bool is_widened = leaf.type->id() == arrow::Type::FLOAT && now != table_.rules.end() &&
+                              now->second.type == "float64";
+      StatisticsText text = is_widened ? TextOf({arrow::float64(), leaf.summary}) : TextOf(leaf);
       if (table_.unbounded_fields.contains(field_id)) text.min = text.max = SqlValue();
       statistics_.insert(statistics_.end(), {id, id_, int64_t{field_id}, leaf.summary.values,
                                              leaf.summary.nulls, text.min, text.max, text.has_nan});

@@ -66,9 +66,11 @@ Result<std::unique_ptr<DuckDbEngine>> StartEngineFor(const DuckDbLibrary& librar
                                                      const std::string& path) {
   ARROW_ASSIGN_OR_RAISE(auto engine, DuckDbEngine::Start(library));
   // A catalog is untrusted, and a view in it could read any file.
-  std::string allowed = QuoteForDuckDb(path);
-  for (const char* suffix : {".wal", ".wal.checkpoint", ".wal.recovery"}) {
-    allowed += ", " + QuoteForDuckDb(path + suffix);
+  std::string allowed;
+  for (const std::string& file : {path, path + std::string(kCopySuffix)}) {
+    for (const char* suffix : {"", ".wal", ".wal.checkpoint", ".wal.recovery"}) {
+      allowed += (allowed.empty() ? "" : ", ") + QuoteForDuckDb(file + suffix);
+    }
   }
   ARROW_RETURN_NOT_OK(DuckDbSession(*engine).Execute(
       Concat("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; ",
@@ -105,7 +107,8 @@ class DuckDbConnection final : public SqlConnection {
     // What was committed is in DuckDB's log, and anything else was to be rolled back.
     const Status closed = Await(/*interruptible=*/false, [&] {
       session_.reset();
-      return DuckDbSession(*kept_.engine).Execute("DETACH DATABASE IF EXISTS lake_catalog");
+      return DuckDbSession(*kept_.engine)
+          .Execute("DETACH DATABASE IF EXISTS lake_catalog; DETACH DATABASE IF EXISTS lake_copy");
     });
     if (closed.ok()) return;
     // The engine refers to descriptors that end with the thread, so it must never run again.

@@ -9,6 +9,7 @@
 #include "format/parquet/column_encoder.h"
 #include "format/parquet/parquet.h"
 #include "plan/prune_files.h"
+#include "sources/ducklake/catalog/partition_values.h"
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/flush.h"
 #include "sources/ducklake/write/joiner.h"
@@ -49,21 +50,6 @@ Result<std::optional<Source>> Consider(const FileList& files, int64_t file,
   // Nothing says which snapshots see the rows of an added file that brings snapshot ids along.
   if (data.mapping && source.ids.embeds_snapshot_ids) return std::nullopt;
   return source;
-}
-
-Result<std::map<int64_t, PartitionValueList>> LoadPartitionValues(sql::Transaction& transaction,
-                                                                  int64_t table_id) {
-  ARROW_ASSIGN_OR_RAISE(
-      const sql::SqlRows rows,
-      transaction.Select(
-          {{"data_file_id"}, {"partition_value", SqlType::kText}},
-          "ducklake_file_partition_value WHERE table_id = $1 ORDER BY partition_key_index",
-          {table_id}));
-  std::map<int64_t, PartitionValueList> values;
-  for (int64_t row = 0; row < rows.size(); ++row) {
-    values[rows.Int(row, 0)].emplace_back(rows.TextOrNull(row, 1));
-  }
-  return values;
 }
 
 // What is joined into the files of one kind.

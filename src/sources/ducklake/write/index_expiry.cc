@@ -228,6 +228,26 @@ Status RenewEntries(const Catalog& catalog, int64_t table_id, Operation& operati
 
 }  // namespace
 
+Status PurgeIndexes(const Catalog& catalog, const TableEntry& table,
+                    const std::unordered_set<std::string>& known_files, Operation& operation) {
+  ARROW_ASSIGN_OR_RAISE(const auto indexed,
+                        FindIndexedTables(catalog, {{table.id, table}}, operation));
+  for (const IndexedTable& each : indexed) {
+    if (each.id != table.id || !each.is_known) continue;
+    ARROW_RETURN_NOT_OK(ExpireSegments(catalog, each, known_files, operation));
+    ARROW_ASSIGN_OR_RAISE(auto paths,
+                          index::SweepSectionFiles(each.place, each.place.folder, operation));
+    const index::IndexView::Ptr view = index::IndexView::List(each.place, 0, {}, operation);
+    for (int64_t name = 0; name < std::ssize(view->names()); ++name) {
+      const index::LoadedSegment& loaded = view->Load(name, operation);
+      if (KindOf(loaded.failure) == ErrorKind::kCancelled) return loaded.failure;
+      if (!loaded.segment) paths.push_back(view->path(name));
+    }
+    for (const std::string& path : paths) ARROW_RETURN_NOT_OK(io::RemoveFile(path, operation));
+  }
+  return Status::OK();
+}
+
 Status ExpireIndexes(const Catalog& catalog, const std::map<int64_t, TableEntry>& tables,
                      const std::unordered_set<std::string>& known_files, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(const auto indexed, FindIndexedTables(catalog, tables, operation));

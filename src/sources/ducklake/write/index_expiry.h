@@ -17,4 +17,9 @@ namespace skipstone::ducklake {
 Status ExpireIndexes(const Catalog& catalog, const std::map<int64_t, TableEntry>& tables,
                      const std::unordered_set<std::string>& known_files, Operation& operation);
 
+// The same for one table, and it also removes what it cannot look into: saved adjacency, and
+// segments that are damaged or of a later version.
+Status PurgeIndexes(const Catalog& catalog, const TableEntry& table,
+                    const std::unordered_set<std::string>& known_files, Operation& operation);
+
 }  // namespace skipstone::ducklake

@@ -44,7 +44,6 @@ class Joiner {
     return Status::OK();
   }
 
-  // Such a file ends with its last row, and a delete file dates the deaths of the others.
   Status WriteDead(std::vector<NewDataFile>& out) {
     const size_t first = out.size();
     ARROW_RETURN_NOT_OK(Copy(&JoinPart::dead,
@@ -58,15 +57,11 @@ class Joiner {
       ARROW_RETURN_NOT_OK(write_.operation().Poll());
       const auto deaths = rest.first(file.file.rows);
       rest = rest.subspan(file.file.rows);
-      file.end_snapshot = std::ranges::max(deaths);
-      ChangeEvents earlier;
+      ChangeEvents events;
       for (int64_t position = 0; position < file.file.rows; ++position) {
-        if (deaths[position] < *file.end_snapshot) earlier.Add(position, deaths[position]);
+        events.Add(position, deaths[position]);
       }
-      if (earlier.positions.empty()) continue;
-      ARROW_ASSIGN_OR_RAISE(file.deletes,
-                            WriteDeleteFile(write_, write_.table().entry.directory + file.file.path,
-                                            earlier.positions, earlier.snapshots));
+      ARROW_RETURN_NOT_OK(DateDeaths(write_, events, file));
     }
     return Status::OK();
   }
@@ -124,14 +119,6 @@ Status JoinParts(TableWrite& write, const FileKind& kind,
     file.partition_id = kind.partition_id;
     file.partition_values = kind.partition_values;
     lost -= file.file.rows;
-    // DuckDB reads bounds as the column's present type, so a widened float needs all its digits.
-    for (auto& [field_id, leaf] : file.statistics) {
-      const auto now = write.table().rules.find(field_id);
-      if (leaf.type->id() == arrow::Type::FLOAT && now != write.table().rules.end() &&
-          now->second.type == "float64") {
-        leaf.type = arrow::float64();
-      }
-    }
   }
   if (lost == 0) return Status::OK();
   return Corrupt(parts[0].file.identity.path, ": compacting it would lose ", lost, " rows");

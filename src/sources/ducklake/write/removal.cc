@@ -10,6 +10,7 @@
 
 #include "sources/ducklake/catalog/conflicts.h"
 #include "sources/ducklake/write/data_writer.h"
+#include "sources/ducklake/write/read_rows.h"
 #include "table/delete_file.h"
 
 namespace skipstone::ducklake {
@@ -38,7 +39,9 @@ ArrayPtr Viewing(std::span<const int64_t> values) {
 Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data_path,
                                       std::span<const int64_t> positions,
                                       std::span<const int64_t> snapshots) {
-  constexpr size_t kBatchRows = 8 << 10;
+  // Each row repeats the path.
+  const size_t batch_rows =
+      std::clamp<size_t>(BatchBytes(write.operation()) / (data_path.size() + 20), 1, 8 << 10);
   TableDefinition form = {.layout = Layout::kCompact, .target_file_bytes = INT64_MAX};
   form.columns = {{arrow::field("file_path", arrow::utf8()), kDataPathFieldId},
                   {arrow::field("pos", arrow::int64()), kPositionFieldId}};
@@ -46,10 +49,10 @@ Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data
   DataWriter writer(write, std::move(form), "", "-delete");
   ARROW_ASSIGN_OR_RAISE(const auto paths,
                         arrow::MakeArrayFromScalar(arrow::StringScalar(data_path),
-                                                   std::min(positions.size(), kBatchRows)));
-  for (size_t first = 0; first < positions.size(); first += kBatchRows) {
+                                                   std::min(positions.size(), batch_rows)));
+  for (size_t first = 0; first < positions.size(); first += batch_rows) {
     ARROW_RETURN_NOT_OK(write.operation().Poll());
-    const size_t rows = std::min(kBatchRows, positions.size() - first);
+    const size_t rows = std::min(batch_rows, positions.size() - first);
     arrow::ArrayDataVector columns(snapshots.empty() ? 2 : 3);
     columns[0] = paths->data()->Slice(0, rows);
     columns[1] = Viewing(positions.subspan(first, rows));
@@ -61,6 +64,20 @@ Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data
   NewDeleteFile file = {std::move(written[0].file)};
   if (!snapshots.empty()) file.snapshots = written[0].snapshots;
   return file;
+}
+
+Status DateDeaths(TableWrite& write, const ChangeEvents& deaths, NewDataFile& file) {
+  if (std::ssize(deaths) == file.file.rows) file.end_snapshot = std::ranges::max(deaths.snapshots);
+  ChangeEvents earlier;
+  for (size_t i = 0; i < deaths.size(); ++i) {
+    if (deaths.snapshots[i] != file.end_snapshot)
+      earlier.Add(deaths.positions[i], deaths.snapshots[i]);
+  }
+  if (earlier.positions.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(file.deletes,
+                        WriteDeleteFile(write, write.table().entry.directory + file.file.path,
+                                        earlier.positions, earlier.snapshots));
+  return Status::OK();
 }
 
 Result<FileList> LoadPast(sql::Transaction& transaction, const FileList& files) {

@@ -18,6 +18,10 @@ Result<NewDeleteFile> WriteDeleteFile(TableWrite& write, const std::string& data
                                       std::span<const int64_t> positions,
                                       std::span<const int64_t> snapshots = {});
 
+// Gives a new file of the past the `deaths` of its rows. It ends with its last row, and a delete
+// file dates the deaths before that.
+Status DateDeaths(TableWrite& write, const ChangeEvents& deaths, NewDataFile& file);
+
 // Every data file, inlined row and delete of the table, up to the snapshot of `files`.
 Result<FileList> LoadPast(sql::Transaction& transaction, const FileList& files);
 // When each deleted row of `file` was deleted. `past` is LoadPast() of `files`.

@@ -120,6 +120,7 @@ std::string TableWrite::LocalPath(const std::string& stored_path) const {
 }
 
 Status TableWrite::FinishFile(const StoredFile& file) {
+  operation_.Count(runtime::Counter::kBytesWritten, file.bytes);
   const std::string path = Absolute(file.path);
   return io::IsRemote(path) ? staging_.Finish(path, file.bytes, operation_) : Status::OK();
 }

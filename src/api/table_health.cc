@@ -1,0 +1,215 @@
+// Table::Health(): what upkeep a table needs.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "api/handles.h"
+#include "base/display.h"
+#include "io/folder.h"
+#include "skipstone/text.h"
+#include "sources/ducklake/catalog/partition_values.h"
+#include "sources/ducklake/write/table_write.h"
+#include "table/live_rows.h"
+#include "table/opened_file.h"
+#include "table/table_indexes.h"
+
+namespace skipstone {
+namespace {
+
+// Where no table says how large its files should be.
+constexpr int64_t kSmallFileBytes = 16 << 20;
+
+struct FileHealth {
+  int64_t rows = 0;
+  int64_t live_rows = 0;
+  std::vector<std::string> missing;
+  bool lacks_deletes = false;
+};
+
+Result<bool> IsMissing(const io::FileIdentity& file, Operation& operation) {
+  const std::string path = file.base + file.path;
+  if (!io::IsRemote(path)) return !io::MayExist(path, operation);
+  ARROW_ASSIGN_OR_RAISE(const auto found, io::FindFile(path, operation));
+  return !found;
+}
+
+Result<FileHealth> ExamineHealth(const table::TableState& table, int64_t index,
+                                 Operation& operation) {
+  FileHealth health;
+  const auto check = [&](const io::FileIdentity& file) -> Status {
+    ARROW_ASSIGN_OR_RAISE(const bool is_missing, IsMissing(file, operation));
+    if (is_missing) health.missing.push_back(file.path);
+    return Status::OK();
+  };
+  if (index < table.num_stored_files()) ARROW_RETURN_NOT_OK(check(table.identity(index)));
+  if (!health.missing.empty()) return health;
+  ARROW_ASSIGN_OR_RAISE(const table::DataFile file, table.File(index, operation));
+  for (const table::DeleteFile* deletes : table::MasksOf<table::DeleteFile>(file.masks)) {
+    ARROW_RETURN_NOT_OK(check(deletes->identity));
+  }
+  for (const auto* deletes : table::MasksOf<table::EqualityDeletes>(file.masks)) {
+    for (const io::FileIdentity& each : deletes->files) ARROW_RETURN_NOT_OK(check(each));
+  }
+  health.lacks_deletes = !health.missing.empty();
+  if (health.lacks_deletes) return health;
+  health.rows = file.num_rows;
+  if (health.rows < 0) {
+    ARROW_ASSIGN_OR_RAISE(const auto reader, table::OpenReader(file, operation));
+    health.rows = 0;
+    for (const format::RowGroup& group : reader->groups()) health.rows += group.num_rows;
+  }
+  health.live_rows = file.live_rows;
+  if (health.live_rows < 0) {
+    ARROW_ASSIGN_OR_RAISE(const auto live, table::LiveRows(file, operation));
+    health.live_rows = table::LiveRowsIn(live.get(), {0, health.rows}, false).num_rows();
+  }
+  return health;
+}
+
+template <typename Kind>
+int64_t CountJoinable(const std::map<Kind, int64_t>& small_by_kind) {
+  int64_t count = 0;
+  for (const auto& [kind, files] : small_by_kind) count += files > 1 ? files : 0;
+  return count;
+}
+
+// Those that a compaction would join: they share their columns and their partition.
+Result<int64_t> SmallFilesOf(const ducklake::LakeState& lake) {
+  using ducklake::FileRow;
+  const ducklake::FileList& files = lake.files().list;
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, lake.rows().catalog.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(auto values,
+                        ducklake::LoadPartitionValues(transaction, lake.rows().table.id));
+  // A table that we must not write to has no compaction either.
+  const int64_t target =
+      ducklake::TableDefinition::Load(transaction, lake.rows().table, files.snapshot())
+          .ValueOr(ducklake::TableDefinition())
+          .target_file_bytes;
+  const std::vector<int64_t> alterations = files.history().Changes();
+  const auto columns_at = [&](int64_t snapshot) {
+    return std::ranges::upper_bound(alterations, snapshot) - alterations.begin();
+  };
+  std::map<std::tuple<int64_t, int64_t, ducklake::PartitionValueList>, int64_t> small;
+  for (int64_t file = 0; file < files.num_data_files(); ++file) {
+    const auto [first, last] = files.snapshots(file);
+    if (files.Int(file, FileRow::kBytes) >= target / 4 || columns_at(first) != columns_at(last))
+      continue;
+    ++small[{columns_at(first), files.Int(file, FileRow::kPartitionId),
+             values[files.Int(file, FileRow::kDataFileId)]}];
+  }
+  return CountJoinable(small);
+}
+
+int64_t SmallFilesInFolders(const table::TableState& table) {
+  std::map<std::string, int64_t> small;
+  for (int64_t file = 0; file < table.num_stored_files(); ++file) {
+    const io::FileIdentity identity = table.identity(file);
+    if (identity.size < kSmallFileBytes)
+      ++small[identity.path.substr(0, identity.path.rfind('/') + 1)];
+  }
+  return CountJoinable(small);
+}
+
+void AddFindings(const table::TableState& table, bool is_lake, bool lacks_deletes,
+                 Operation& operation, TableHealth& health) {
+  const auto add = [&](const char* kind, std::string problem, std::string cure) {
+    health.findings.push_back({kind, std::move(problem), std::move(cure)});
+  };
+  const std::string compact =
+      is_lake ? "compact()" : "compact the table with the program that writes it";
+  if (!health.missing_files.empty()) {
+    const char* cure = "put them back from a backup";
+    if (table.schema()->is_listing()) cure = "refresh()";
+    if (is_lake && !lacks_deletes) {
+      cure =
+          R"(put them back, or give up their rows: delete("filename IN $paths", params={"paths": health.missing_files}))";
+    }
+    add("missing_files",
+        Concat(Counted(std::ssize(health.missing_files), "file"), " missing, such as ",
+               health.missing_files[0]),
+        cure);
+  }
+  if (health.small_files > 0) {
+    add("small_files", Counted(health.small_files, "small file") + " could be joined", compact);
+  }
+  if (health.files_heavily_deleted > 0) {
+    add("deleted_rows",
+        Concat("at least ", std::lround(100 * CompactOptions().deleted_share),
+               "% of the rows are deleted in ", Counted(health.files_heavily_deleted, "file")),
+        compact);
+  }
+  if (health.inlined_rows + health.inlined_deletes > 0) {
+    add("inlined_rows",
+        Concat("the catalog holds ", Counted(health.inlined_rows, "row"), " and ",
+               Counted(health.inlined_deletes, "delete")),
+        compact);
+  }
+  const auto& own = table.indexes().view(operation)->names();
+  for (const IndexCoverage& index : health.coverage) {
+    if (index.files_covered == index.files_total) continue;
+    const bool is_ours = std::ranges::count(own, index.kind, &index::SegmentName::kind) > 0;
+    add("index_coverage", ToString(index),
+        is_ours ? "refresh_indexes()" : "update the index with the program that made it");
+  }
+}
+
+Result<TableHealth> HealthOf(const table::TableState& table, Operation& operation) {
+  std::vector<FileHealth> files(table.num_files());
+  ARROW_RETURN_NOT_OK(operation.ParallelFor(
+      runtime::Pool::kIo, table.num_files(), 0,
+      [&](int64_t i) { return ExamineHealth(table, i, operation).Value(&files[i]); }));
+  TableHealth health = {.files = table.num_stored_files()};
+  int64_t stored_rows = 0;
+  for (int64_t i = 0; i < table.num_files(); ++i) {
+    const FileHealth& file = files[i];
+    health.rows += file.live_rows;
+    if (i >= health.files) {
+      health.inlined_rows += file.live_rows;
+      continue;
+    }
+    const int64_t deleted = file.rows - file.live_rows;
+    stored_rows += file.rows;
+    health.bytes += table.identity(i).size;
+    health.deleted_rows += deleted;
+    health.files_heavily_deleted +=
+        deleted > 0 && deleted >= CompactOptions().deleted_share * file.rows;
+    health.missing_files.insert(health.missing_files.end(), file.missing.begin(),
+                                file.missing.end());
+  }
+  if (!health.missing_files.empty()) {
+    // Maintenance may only have moved the rows.
+    const auto moved = table.Relocate(operation);
+    if (moved.ok() && *moved) return HealthOf(**moved, operation);
+  }
+  std::ranges::sort(health.missing_files);  // Files may share a delete file.
+  health.missing_files.erase(std::ranges::unique(health.missing_files).begin(),
+                             health.missing_files.end());
+  health.deleted_share =
+      static_cast<double>(health.deleted_rows) / std::max<int64_t>(stored_rows, 1);
+  health.coverage = table.indexes().CoverageOfAll(operation);
+  const auto* const lake = dynamic_cast<const ducklake::LakeState*>(&table);
+  if (lake != nullptr) {
+    ARROW_ASSIGN_OR_RAISE(health.small_files, SmallFilesOf(*lake));
+    for (int64_t file = 0; file < health.files; ++file) {
+      const int64_t id = lake->files().list.Int(file, ducklake::FileRow::kDataFileId);
+      health.inlined_deletes += std::ssize(ducklake::RowsWithKey(lake->rows().inlined_deletes, id));
+    }
+  } else {
+    health.small_files = SmallFilesInFolders(table);
+  }
+  AddFindings(table, lake != nullptr, std::ranges::any_of(files, &FileHealth::lacks_deletes),
+              operation, health);
+  return health;
+}
+
+}  // namespace
+
+Result<TableHealth> Table::Health() const {
+  Operation operation(impl_->context);
+  return CatchExceptions([&] { return HealthOf(*impl_->state.Get(), operation); });
+}
+
+}  // namespace skipstone

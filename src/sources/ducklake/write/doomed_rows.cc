@@ -1,0 +1,143 @@
+#include "sources/ducklake/write/doomed_rows.h"
+
+#include <arrow/array/builder_primitive.h>
+
+#include <algorithm>
+#include <functional>
+#include <mutex>
+#include <utility>
+
+#include "ops/allowance.h"
+#include "sources/ducklake/read/change_events.h"
+#include "sources/ducklake/write/read_rows.h"
+#include "table/some_files.h"
+
+namespace skipstone::ducklake {
+namespace {
+
+struct RowVersion {
+  int64_t id = 0;
+  int64_t birth = 0;
+  int64_t position = 0;
+};
+
+class DoomedRowFinder {
+ public:
+  DoomedRowFinder(const FileList& past, Operation& operation)
+      : past_(past),
+        operation_(operation),
+        allowance_(operation.runtime().budget, "the rows to be purged"),
+        doomed_{std::vector<std::vector<int64_t>>(past.size())} {}
+
+  Result<DoomedRows> Find(const Filter& where) && {
+    std::vector<table::DataFile> files(past_.size());
+    for (int64_t file = 0; file < past_.size(); ++file) {
+      ARROW_ASSIGN_OR_RAISE(files[file], past_.Stored(file));
+    }
+    stored_ = table::TableOfFiles(past_.schema(), std::move(files));
+    ARROW_RETURN_NOT_OK(FindMatches(where));
+    if (!last_matches_.empty()) ARROW_RETURN_NOT_OK(FindEarlierVersions());
+    doomed_.rows = std::ssize(last_matches_);
+    return std::move(doomed_);
+  }
+
+ private:
+  using Found = std::function<Status(int64_t file, const std::vector<RowVersion>&)>;
+
+  // Calls `found` on any thread, for each file that has such versions.
+  Status Search(Filter where, bool only_with_dead_rows, const Found& found) {
+    const table::TableSchema& schema = *past_.schema();
+    ARROW_ASSIGN_OR_RAISE(
+        const auto query,
+        plan::Query::Make(past_.schema(), {.where = std::move(where),
+                                           .columns = std::vector{
+                                               MetaName(schema, table::MetaColumn::kRowId),
+                                               MetaName(schema, table::MetaColumn::kSnapshotId)}}));
+    const auto search = [&](int64_t file) -> Status {
+      if (only_with_dead_rows && !EventSnapshots(past_, file, Change::kDeletion, all(), {})) {
+        return Status::OK();
+      }
+      std::vector<RowVersion> versions;
+      const auto add = [&](const arrow::ArrayDataVector& columns, const Rows& positions) -> Status {
+        if (columns[0]->GetNullCount() > 0) return Corrupt(past_.path(file), ": rows lack ids");
+        ARROW_RETURN_NOT_OK(Charge(positions.count));
+        for (int64_t i = 0; i < positions.count; ++i) {
+          versions.push_back({columns[0]->GetValues<int64_t>(1)[i],
+                              columns[1]->GetValues<int64_t>(1)[i], positions[i]});
+        }
+        return Status::OK();
+      };
+      ARROW_RETURN_NOT_OK(
+          ReadMatches(*stored_, *query, file, prune::Verdict::kSome, operation_, add));
+      return versions.empty() ? Status::OK() : found(file, versions);
+    };
+    return operation_.ParallelFor(runtime::Pool::kCpu, past_.size(), 0, search);
+  }
+
+  Interval all() const { return {0, past_.snapshot()}; }
+
+  Status Charge(int64_t versions) {
+    const std::scoped_lock lock(mutex_);
+    return allowance_.Hold(allowance_.bytes() + (versions * int64_t{sizeof(RowVersion)}));
+  }
+
+  Status FindMatches(const Filter& where) {
+    ARROW_RETURN_NOT_OK(Search(where, false, [&](int64_t file, const auto& versions) {
+      const std::scoped_lock lock(mutex_);
+      for (const RowVersion& version : versions) {
+        doomed_.positions[file].push_back(version.position);
+        last_matches_.emplace_back(version.id, version.birth);
+      }
+      return Status::OK();
+    }));
+    std::ranges::sort(last_matches_, std::greater());
+    const auto repeats = std::ranges::unique(last_matches_, {}, &Match::first);
+    last_matches_.erase(repeats.begin(), repeats.end());
+    return Status::OK();
+  }
+
+  // Only a dead row can be taken for one, so a live row never goes unless it matches.
+  Status FindEarlierVersions() {
+    arrow::Int64Builder ids;
+    for (const Match& match : last_matches_) ARROW_RETURN_NOT_OK(ids.Append(match.first));
+    Filter same_rows = {sql::QuoteIdentifier(MetaName(*past_.schema(), table::MetaColumn::kRowId)) +
+                        " IN $ids"};
+    same_rows.params["ids"].is_list = true;
+    ARROW_ASSIGN_OR_RAISE(same_rows.params["ids"].values, ids.Finish());
+    return Search(std::move(same_rows), true, [&](int64_t file, const auto& versions) -> Status {
+      std::vector<int64_t>& positions = doomed_.positions[file];
+      ARROW_ASSIGN_OR_RAISE(const ChangeEvents deaths,
+                            FindEvents(past_, file, Change::kDeletion, all(), {}, operation_));
+      for (const RowVersion& version : versions) {
+        const auto dead = std::ranges::lower_bound(deaths.positions, version.position);
+        if (dead == deaths.positions.end() || *dead != version.position) continue;
+        const auto match =
+            std::ranges::lower_bound(last_matches_, version.id, std::greater(), &Match::first);
+        if (deaths.snapshots[dead - deaths.positions.begin()] <= match->second) {
+          positions.push_back(version.position);
+        }
+      }
+      std::ranges::sort(positions);
+      positions.erase(std::ranges::unique(positions).begin(), positions.end());
+      return Status::OK();
+    });
+  }
+
+  using Match = std::pair<int64_t, int64_t>;  // A row's id, and the birth of its version.
+
+  const FileList& past_;
+  Operation& operation_;
+  std::mutex mutex_;
+  ops::Allowance allowance_;
+  table::TableState::Ptr stored_;
+  std::vector<Match> last_matches_;  // Descending.
+  DoomedRows doomed_;
+};
+
+}  // namespace
+
+Result<DoomedRows> FindDoomedRows(const FileList& past, const Filter& where, Operation& operation) {
+  return DoomedRowFinder(past, operation).Find(where);
+}
+
+}  // namespace skipstone::ducklake
