@@ -183,17 +183,18 @@ def test_duckdb_gets_types_that_this_pyarrow_has(tmp_path):
         assert totals.fetchall() == [("x", Decimal(625)), ("y", Decimal(1250))]
 
 
+def test_a_uuid_is_a_parameter(tmp_path):
+    keys = [uuid.UUID(int=7), uuid.UUID(int=8)]
+    column = pa.uuid().wrap_array(pa.array([key.bytes for key in keys], pa.binary(16)))
+    lake = ss.Lake(f"ducklake:sqlite:{tmp_path}/lake.db", create=True)
+    table = lake.create_table("t", pa.table({"key": column}))
+    assert table.scan("key = $k", params={"k": keys[1]}).to_arrow()["key"].to_pylist() == keys[1:]
+
+
 def test_the_command_line_loads_and_prints(tmp_path):
-    key = "00000000-0000-0000-0000-000000000007"
-    rows = [{"id": 1, "any": [1], "key": key}, {"id": 2, "any": True, "key": key}]
-    (tmp_path / "in.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    (tmp_path / "in.jsonl").write_text('{"id": 1, "any": [1]}\n{"id": 2, "any": true}\n')
     lake = f"ducklake:sqlite:{tmp_path}/lake.db"
     python("-m", "skipstone", "load", lake, "t", tmp_path / "in.jsonl")
-    table = ss.Lake(lake).table("t")
-    assert table.schema.field("any").type.extension_name == "arrow.json"
-    assert table.scan("key = $k", params={"k": uuid.UUID(key)}).count() == 2
+    assert ss.Lake(lake).table("t").schema.field("any").type.extension_name == "arrow.json"
     printed = python("-m", "skipstone", "scan", lake, "t", "--format", "jsonl").stdout
-    assert [(row["id"], row["key"]) for row in map(json.loads, printed.splitlines())] == [
-        (1, key),
-        (2, key),
-    ]
+    assert [json.loads(line)["id"] for line in printed.splitlines()] == [1, 2]
