@@ -30,7 +30,9 @@ TIDY ?= $(filter %.cc,$(CPP_FILES))
 	tsan fuzz soak bench wheel clean build-sanitized
 .NOTPARALLEL:
 
+# Without the Spark connector, CMake looks again for a JDK, which may have come since.
 build: module
+	@test -f build/release/stage/lib/skipstone-spark.jar || $(CONFIGURE) -B build/release
 	cmake --build build/release --target stage
 	@scripts/link-checkout build/release '$(VENV)'
 
