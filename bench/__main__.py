@@ -23,6 +23,7 @@ SUITES = [
     "indexes",
     "lake",
     "lance",
+    "logged",
     "write",
     "training",
     "graph",

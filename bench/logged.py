@@ -46,7 +46,9 @@ PEERS = {
     "iceberg": {
         "pyiceberg": Fresh(engines.pyiceberg),
         "DuckDB": Fresh(partial(engines.duckdb, "avro", "iceberg")),
-        "Polars": Fresh(partial(engines.polars, "pyiceberg.table", "pyiceberg.io.pyarrow")),
+        "Polars": Fresh(
+            partial(engines.polars, "polars_iceberg", "pyiceberg.table", "pyiceberg.io.pyarrow")
+        ),
     },
 }
 
