@@ -9,9 +9,10 @@ from .. import _arguments, _arrow, _core
 from .._text import counted, printable
 from ..errors import ArgumentError
 from ..expressions import sql
+from ..reports import WriteResult
 from .given_values import given_value
 from .lake import Address, TableName
-from .options import Connecting
+from .options import Committing, Connecting
 from .progress import ProgressBar
 from .write import Layout, LayoutName, PartitionBy, SortBy
 
@@ -28,6 +29,13 @@ def _say(snapshot: int | None, done: str) -> None:
     print(f"snapshot {snapshot}: {printable(done)}")
 
 
+def _report(result: WriteResult, done: str) -> None:
+    if result.already_committed:
+        print(result)
+    else:
+        _say(result.snapshot_id, done)
+
+
 def create_table(
     *,
     address: Address,
@@ -39,6 +47,7 @@ def create_table(
     partition_by: PartitionBy = None,
     sort_by: SortBy = None,
     layout: Layout = None,
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Make an empty table, and the lake if need be.
@@ -62,17 +71,23 @@ def create_table(
         raise ArgumentError(f"--not-null names {min(unknown)!r}, which is none of the columns")
     schema = pa.schema(field.with_nullable(field.name.lower() not in required) for field in fields)
     with connecting.context() as context, connecting.for_new_table(address, name, context) as lake:
+        if name in lake.tables() and (landed := committing.landed(lake.table(name))):
+            print(landed)
+            return
         table = lake.create_table(
             name,
             schema,
             partition_by=partition_by,
             sort_by=sort_by,
             layout=(layout or LayoutName.LOOKUP).value,
+            **committing.options(),
         )
     _say(table.snapshot_id, f"created {name} with {counted(len(fields), 'column')}")
 
 
-def drop_table(*, address: Address, name: TableName, connecting: Connecting) -> None:
+def drop_table(
+    *, address: Address, name: TableName, committing: Committing, connecting: Connecting
+) -> None:
     """Drop a table. Earlier snapshots still have it, until they expire.
 
     \b
@@ -80,7 +95,7 @@ def drop_table(*, address: Address, name: TableName, connecting: Connecting) -> 
       skipstone drop-table ducklake:sqlite:lake.db events
     """
     with connecting.lake(address) as lake:
-        _say(lake.drop_table(name), f"dropped {name}")
+        _say(lake.drop_table(name, **committing.options()), f"dropped {name}")
 
 
 def add_column(
@@ -98,6 +113,7 @@ def add_column(
         str | None,
         Option("--value", metavar="SQL", help="Compute it for the rows that the table has."),
     ] = None,
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Add a column to a table. Only --value writes data files.
@@ -115,8 +131,10 @@ def add_column(
             given = given_value("--default=", default, field.type, table.schema.names, {})
         computed = None if value is None else sql(value)
         with ProgressBar("adding"):
-            result = table.add_column(field.name, field.type, default=given, value=computed)
-    _say(result.snapshot_id, f"added the column {field.name}")
+            result = table.add_column(
+                field.name, field.type, default=given, value=computed, **committing.options()
+            )
+    _report(result, f"added the column {field.name}")
 
 
 def rename_column(
@@ -125,6 +143,7 @@ def rename_column(
     name: TableName,
     old: ColumnName,
     new: Annotated[str, Argument(metavar="NEW", help="Its new name.")],
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Give a column another name.
@@ -134,12 +153,17 @@ def rename_column(
       skipstone rename-column ducklake:sqlite:lake.db events retries attempts
     """
     with connecting.lake(address) as lake:
-        result = lake.table(name).rename_column(old, new)
-    _say(result.snapshot_id, f"renamed the column {old} to {new}")
+        result = lake.table(name).rename_column(old, new, **committing.options())
+    _report(result, f"renamed the column {old} to {new}")
 
 
 def drop_column(
-    *, address: Address, name: TableName, dropped: ColumnName, connecting: Connecting
+    *,
+    address: Address,
+    name: TableName,
+    dropped: ColumnName,
+    committing: Committing,
+    connecting: Connecting,
 ) -> None:
     """Drop a column. Earlier snapshots still have it, until they expire.
 
@@ -148,8 +172,8 @@ def drop_column(
       skipstone drop-column ducklake:sqlite:lake.db events attempts
     """
     with connecting.lake(address) as lake:
-        result = lake.table(name).drop_column(dropped)
-    _say(result.snapshot_id, f"dropped the column {dropped}")
+        result = lake.table(name).drop_column(dropped, **committing.options())
+    _report(result, f"dropped the column {dropped}")
 
 
 def widen_column(
@@ -157,6 +181,7 @@ def widen_column(
     address: Address,
     name: TableName,
     widened: Annotated[str, Argument(metavar="NAME:TYPE", help="As for create-table.")],
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Give a column a wider number type, or a struct more fields. No data file is touched.
@@ -168,8 +193,8 @@ def widen_column(
     """
     field = _column(widened)
     with connecting.lake(address) as lake:
-        result = lake.table(name).widen_column(field.name, field.type)
-    _say(result.snapshot_id, f"widened the column {field.name}")
+        result = lake.table(name).widen_column(field.name, field.type, **committing.options())
+    _report(result, f"widened the column {field.name}")
 
 
 def rename_table(
@@ -177,6 +202,7 @@ def rename_table(
     address: Address,
     name: TableName,
     new: Annotated[str, Argument(metavar="NEW", help="Its new name, in the same schema.")],
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Give a table another name.
@@ -186,8 +212,8 @@ def rename_table(
       skipstone rename-table ducklake:sqlite:lake.db events old_events
     """
     with connecting.lake(address) as lake:
-        result = lake.table(name).rename(new)
-    _say(result.snapshot_id, f"renamed {name} to {new}")
+        result = lake.table(name).rename(new, **committing.options())
+    _report(result, f"renamed {name} to {new}")
 
 
 def _keys(keys: list[str] | None, none: bool) -> list[str]:
@@ -202,6 +228,7 @@ def set_partitioning(
     name: TableName,
     keys: Keys = None,
     none: NoKeys = False,
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Partition a table's later writes by other keys. New buckets also rewrite its rows.
@@ -211,8 +238,8 @@ def set_partitioning(
       skipstone set-partitioning ducklake:sqlite:lake.db events 'year(ts)' 'month(ts)'
     """
     with connecting.lake(address) as lake, ProgressBar("partitioning"):
-        result = lake.table(name).set_partitioning(_keys(keys, none))
-    _say(result.snapshot_id, f"{name} is partitioned by {', '.join(keys or ['nothing'])}")
+        result = lake.table(name).set_partitioning(_keys(keys, none), **committing.options())
+    _report(result, f"{name} is partitioned by {', '.join(keys or ['nothing'])}")
 
 
 def set_sorting(
@@ -221,6 +248,7 @@ def set_sorting(
     name: TableName,
     keys: Keys = None,
     none: NoKeys = False,
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Sort a table's later writes and compactions by other keys.
@@ -230,5 +258,5 @@ def set_sorting(
       skipstone set-sorting ducklake:sqlite:lake.db events level 'ts DESC'
     """
     with connecting.lake(address) as lake:
-        result = lake.table(name).set_sorting(_keys(keys, none))
-    _say(result.snapshot_id, f"{name} is sorted by {', '.join(keys or ['nothing'])}")
+        result = lake.table(name).set_sorting(_keys(keys, none), **committing.options())
+    _report(result, f"{name} is sorted by {', '.join(keys or ['nothing'])}")

@@ -1,10 +1,13 @@
-"""The verbs that only lakes have: snapshots and changes."""
+"""The verbs that only lakes have: snapshots, tags and changes."""
 
 import functools
+from datetime import datetime
 from typing import Annotated
 
+import pyarrow as pa
 from typer import Argument, Option
 
+from .._text import printable
 from .options import (
     Columns,
     Compute,
@@ -13,6 +16,7 @@ from .options import (
     Limit,
     NoSkip,
     catalog_files,
+    moment,
     selection,
 )
 from .output import Output
@@ -22,6 +26,15 @@ Address = Annotated[
     Argument(metavar="LAKE", help="ducklake:sqlite:FILE, ducklake:postgres:DSN or ducklake:FILE."),
 ]
 TableName = Annotated[str, Argument(metavar="TABLE", help="TABLE or SCHEMA.TABLE.")]
+
+
+TagName = Annotated[str, Argument(metavar="NAME", help="The tag's name.")]
+
+
+def snapshot_or_time(option: str, text: str | None) -> int | datetime | None:
+    if text is None:
+        return None
+    return int(text) if text.isascii() and text.isdigit() else moment(option, text)
 
 
 def snapshots(*, address: Address, out: Output, connecting: Connecting) -> None:
@@ -36,13 +49,59 @@ def snapshots(*, address: Address, out: Output, connecting: Connecting) -> None:
         out.write(rows.schema, rows.to_batches(), inputs=catalog_files(address))
 
 
+def tags(*, address: Address, out: Output, connecting: Connecting) -> None:
+    """List a lake's tags.
+
+    \b
+    Example:
+      skipstone tags ducklake:sqlite:lake.db
+    """
+    with connecting.lake(address) as lake:
+        found = lake.tags()
+        schema = pa.schema({"tag": pa.string(), "snapshot_id": pa.int64()})
+        rows = pa.table({"tag": list(found), "snapshot_id": list(found.values())}, schema=schema)
+        out.write(schema, rows.to_batches(), inputs=catalog_files(address))
+
+
+def create_tag(
+    *,
+    address: Address,
+    name: TagName,
+    snapshot: Annotated[
+        str | None, Argument(metavar="[SNAPSHOT]", help="Its id, or a time. Default: the newest.")
+    ] = None,
+    connecting: Connecting,
+) -> None:
+    """Name a snapshot, which expire then keeps.
+
+    \b
+    Example:
+      skipstone create-tag ducklake:sqlite:lake.db before-backfill
+    """
+    with connecting.lake(address) as lake:
+        tagged = lake.create_tag(name, snapshot_or_time("SNAPSHOT", snapshot))
+    print(f"snapshot {tagged} has the tag {printable(name)}")
+
+
+def drop_tag(*, address: Address, name: TagName, connecting: Connecting) -> None:
+    """Forget a tag, so that its snapshot can expire.
+
+    \b
+    Example:
+      skipstone drop-tag ducklake:sqlite:lake.db before-backfill
+    """
+    with connecting.lake(address) as lake:
+        lake.drop_tag(name)
+    print(f"dropped the tag {printable(name)}")
+
+
 def changes(
     *,
     address: Address,
     name: TableName,
-    start: Annotated[int, Argument(metavar="START", help="The first snapshot.")],
+    start: Annotated[str, Argument(metavar="START", help="The first snapshot, or a time.")],
     end: Annotated[
-        int | None, Argument(metavar="[END]", help="The last snapshot. Default: the newest.")
+        str | None, Argument(metavar="[END]", help="The last one, or a time. Default: the newest.")
     ] = None,
     filtering: Filtering,
     columns: Columns = None,
@@ -63,10 +122,10 @@ def changes(
       skipstone changes ducklake:sqlite:lake.db events 12 20 -w "change_type = 'delete'" -c rowid
     """
     with connecting.lake(address) as lake:
-        table = lake.table(name, snapshot=end)
+        table = lake.table(name, snapshot=snapshot_or_time("END", end))
         chosen = selection(columns, compute, table)
         query = filtering.apply(
-            functools.partial(table.changes, start, end),
+            functools.partial(table.changes, snapshot_or_time("START", start) or 0, None),
             columns=chosen,
             limit=limit,
             include_moved=not no_moved,

@@ -4,7 +4,8 @@ import enum
 import os
 import sys
 from contextlib import ExitStack
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,14 +14,55 @@ import skipstone as ss
 from .._text import counted, printable
 from .lake import Address, TableName
 from .loading.options import TextOptions
-from .options import Connecting
+from .options import Committing, Connecting, Filtering, parameters
 from .progress import ProgressBar
-from .write import Layout, PartitionBy, SortBy, layout_of
+from .write import AllRows, Layout, PartitionBy, SortBy, chosen_rows, layout_of
 
 
 class NewColumns(enum.StrEnum):
     REFUSE = "refuse"
     ADD = "add"
+
+
+class WhenMatched(enum.StrEnum):
+    UPDATE = "update"
+    DELETE = "delete"
+    IGNORE = "ignore"
+
+
+class WhenNotMatched(enum.StrEnum):
+    INSERT = "insert"
+    IGNORE = "ignore"
+
+
+@dataclass
+class Merging:
+    """How rows meet those of the table that have their keys."""
+
+    merge_on: Annotated[
+        list[str] | None,
+        Option("--merge-on", metavar="COLUMN", help="Update the rows that have the same key."),
+    ] = None
+    when_matched: Annotated[
+        WhenMatched | None, Option("--when-matched", help="What happens to those rows instead.")
+    ] = None
+    when_not_matched: Annotated[
+        WhenNotMatched | None,
+        Option("--when-not-matched", help="Default: insert, unless matched rows are deleted."),
+    ] = None
+    condition: Annotated[
+        str | None,
+        Option("--condition", metavar="SQL", help="As in 'new.version > old.version'."),
+    ] = None
+
+    def options(self) -> dict[str, Any]:
+        """Those that were given, but for the key."""
+        return {k: str(v) for k, v in vars(self).items() if v is not None and k != "merge_on"}
+
+    def inserts(self) -> bool:
+        return self.when_not_matched == "insert" or not (
+            self.when_not_matched or self.when_matched == "delete"
+        )
 
 
 def load(
@@ -35,10 +77,12 @@ def load(
             "standard input.",
         ),
     ] = None,
-    merge_on: Annotated[
-        list[str] | None,
-        Option("--merge-on", metavar="COLUMN", help="Update the rows that have the same key."),
-    ] = None,
+    merging: Merging,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace the rows that match --where, or --all.")
+    ] = False,
+    filtering: Filtering,
+    all_rows: AllRows = False,
     register: Annotated[
         bool, Option("--register", help="Use Parquet files where they are, without copying.")
     ] = False,
@@ -50,6 +94,7 @@ def load(
     sort_by: SortBy = None,
     layout: Layout = None,
     text: TextOptions,
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Add the rows of files to a table, in one snapshot. Makes the lake and the table if need be.
@@ -58,12 +103,18 @@ def load(
     Examples:
       skipstone load ducklake:sqlite:lake.db events 2026-*.csv --sort-by ts
       skipstone load ducklake:sqlite:lake.db users changed.parquet --merge-on id
+      skipstone load ducklake:sqlite:lake.db events day.csv --overwrite -w "day = '2026-01-31'"
       gunzip -c visits.jsonl.gz | skipstone load ducklake:sqlite:lake.db visits
     """
     from .loading.inputs import read_files  # Slow to import.
 
-    if register and merge_on:
-        raise ss.ArgumentError("give --register or --merge-on, not both")
+    merge_on, commit = merging.merge_on, committing.options()
+    if register + bool(merge_on) + overwrite > 1:
+        raise ss.ArgumentError("give --register, --merge-on or --overwrite, but only one")
+    if merging.options() and not merge_on:
+        raise ss.ArgumentError("--when-matched, --when-not-matched and --condition need --merge-on")
+    if overwrite != bool(filtering.where or all_rows):
+        raise ss.ArgumentError("--overwrite goes with --where, or with --all to mean every row")
     adds = new_columns is NewColumns.ADD
     if register and adds:
         raise ss.ArgumentError("--register adds no columns; add them first with add-column")
@@ -76,6 +127,11 @@ def load(
         raise ss.ArgumentError("--register needs Parquet files that stay, not standard input")
     with connecting.context() as context, ProgressBar("loading"), ExitStack() as stack:
         table = _existing(connecting, address, name, context)
+        if table is not None and (landed := committing.landed(table)):
+            print(landed)
+            return
+        if table is None and (filtering.where or not merging.inserts()):
+            raise ss.ArgumentError(f"there is no table {name} whose rows could be changed")
         if table is not None and (partition_by or sort_by):
             raise ss.ArgumentError(f"--partition-by and --sort-by are for a new table, not {name}")
         rows = None
@@ -96,15 +152,31 @@ def load(
                     layout=layout_of(layout) or "lookup",
                     unique_by=merge_on,
                     files=files if register else None,
+                    **commit,
                 )
             count = counted(table.scan().count(), "row")
             outcome = f"snapshot {table.snapshot_id}: created {printable(name)} with {count}"
         elif register:
-            outcome = table.register_files(files)
+            outcome = table.register_files(files, **commit)
         elif merge_on:
-            outcome = table.merge(rows, on=merge_on)
+            params = parameters(filtering.param, filtering.param_json)
+            outcome = table.merge(
+                rows,
+                on=merge_on,
+                params=params,
+                new_columns=new_columns.value,
+                **merging.options(),
+                **commit,
+            )
+        elif overwrite:
+            old = chosen_rows(table, filtering, all_rows)
+            outcome = table.overwrite(
+                rows, **old, layout=layout_of(layout), new_columns=new_columns.value, **commit
+            )
         else:
-            outcome = table.append(rows, layout=layout_of(layout), new_columns=new_columns.value)
+            outcome = table.append(
+                rows, layout=layout_of(layout), new_columns=new_columns.value, **commit
+            )
     print(outcome)
 
 

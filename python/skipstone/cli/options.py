@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -163,6 +163,34 @@ class Connecting(Running):
             raise
 
 
+@dataclass
+class Committing:
+    """What a write's snapshot is known by."""
+
+    commit_id: Annotated[
+        str | None,
+        Option("--commit-id", metavar="ID", help="Do nothing if a write with this id has landed."),
+    ] = None
+    message: Annotated[
+        str | None, Option("--message", "-m", metavar="TEXT", help="The snapshot's commit message.")
+    ] = None
+
+    def options(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def landed(self, table: ss.Table) -> ss.WriteResult | None:
+        """What a write would give without doing anything, if its id has landed."""
+        snapshot = None if self.commit_id is None else table.find_commit(self.commit_id)
+        return None if snapshot is None else ss.WriteResult(snapshot, 0, 0, 0, 0, 0, 0, True)
+
+
+def moment(option: str, text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise refuse(option, "a time such as '2026-01-31 12:00:00+01:00'", text) from None
+
+
 def _may_be_table(source: str) -> bool:
     return bool(re.fullmatch(r"[\w.]+", source)) and not os.path.lexists(source)
 
@@ -183,7 +211,8 @@ class Opening(Connecting):
         Option("--snapshot", metavar="ID", help="Read this snapshot or version."),
     ] = None
     tag: Annotated[
-        str | None, Option("--tag", metavar="NAME", help="Read this tag of a Lance dataset.")
+        str | None,
+        Option("--tag", metavar="NAME", help="Read the snapshot that has this tag."),
     ] = None
     at: Annotated[
         str | None,
@@ -197,17 +226,18 @@ class Opening(Connecting):
         bool, Option("--union-by-name", help="Join the columns of all files, not just the first.")
     ] = False
 
-    def wanted_snapshot(self) -> int | datetime | None:
+    def wanted_snapshot(self, lake: ss.Lake) -> int | datetime | None:
         if self.tag is not None:
-            raise ss.ArgumentError("--tag is only for Lance datasets")
+            if self.at is not None or self.snapshot is not None:
+                raise ss.ArgumentError("give --tag, --snapshot or --at, but only one")
+            if self.tag not in (tags := lake.tags()):
+                raise ss.ArgumentError(f"the lake has no tag {self.tag!r}")
+            return tags[self.tag]
         if self.at is None:
             return self.snapshot
         if self.snapshot is not None:
             raise ss.ArgumentError("give --snapshot or --at, not both")
-        try:
-            return datetime.fromisoformat(self.at)
-        except ValueError:
-            raise refuse("--at", "a time such as '2026-01-31 12:00:00+01:00'", self.at) from None
+        return moment("--at", self.at)
 
     def table(
         self, sources: list[str], *, every_column: bool = False
@@ -230,7 +260,7 @@ class Opening(Connecting):
             )
         with self.lake(address) as lake:
             with ProgressBar("opening"):
-                table = lake.table(names[0], snapshot=self.wanted_snapshot())
+                table = lake.table(names[0], snapshot=self.wanted_snapshot(lake))
             yield table
 
     @contextmanager

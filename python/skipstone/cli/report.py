@@ -64,7 +64,7 @@ def explain(
 
 def _list_tables(address: str, as_json: bool, opening: Opening) -> None:
     with opening.lake(address) as lake:
-        names = lake.tables(snapshot=opening.wanted_snapshot())
+        names = lake.tables(snapshot=opening.wanted_snapshot(lake))
         if as_json:
             print(json.dumps({"lake": lake.address, "data_path": lake.data_path, "tables": names}))
             return

@@ -1,4 +1,4 @@
-"""The verbs that write: delete, update, compact and expire."""
+"""The verbs that write: delete, update, restore, compact and expire."""
 
 import datetime
 import enum
@@ -6,15 +6,15 @@ import re
 from typing import Annotated, Any
 
 import pyarrow as pa
-from typer import Option
+from typer import Argument, Option
 
 import skipstone as ss
 
 from .._arguments import refuse
 from .._text import counted, printable, size
 from .given_values import given_value
-from .lake import Address, TableName
-from .options import Connecting, Filtering, assignment, parameters
+from .lake import Address, TableName, snapshot_or_time
+from .options import Committing, Connecting, Filtering, assignment, parameters
 from .progress import ProgressBar
 
 
@@ -36,13 +36,14 @@ SortBy = Annotated[
     Option("--sort-by", metavar="KEY", help="For a new table: COLUMN or 'COLUMN DESC'."),
 ]
 AllRows = Annotated[bool, Option("--all", help="Every row, in place of --where.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Only say what would be done.")]
 
 
 def layout_of(name: LayoutName | None) -> Any:
     return name and name.value
 
 
-def _chosen_rows(table: ss.Table, filtering: Filtering, all_rows: bool) -> Any:
+def chosen_rows(table: ss.Table, filtering: Filtering, all_rows: bool) -> Any:
     """The arguments `where` and `params`."""
     if all_rows == bool(filtering.where):
         raise ss.ArgumentError("give either --where, or --all to mean every row")
@@ -56,6 +57,7 @@ def delete(
     name: TableName,
     filtering: Filtering,
     all_rows: AllRows = False,
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Delete the rows that match.
@@ -67,7 +69,7 @@ def delete(
     with connecting.lake(address) as lake:
         table = lake.table(name)
         with ProgressBar("deleting"):
-            result = table.delete(**_chosen_rows(table, filtering, all_rows))
+            result = table.delete(**chosen_rows(table, filtering, all_rows), **committing.options())
         print(result)
 
 
@@ -88,6 +90,7 @@ def update(
     ] = None,
     filtering: Filtering,
     all_rows: AllRows = False,
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Give new values to the rows that match. They keep their row ids.
@@ -114,8 +117,38 @@ def update(
             kind = types.get(column.lower(), pa.null())
             changes[column] = given_value(f"{given}=", text, kind, names, params, table)
         with ProgressBar("updating"):
-            result = table.update(changes, **_chosen_rows(table, filtering, all_rows))
+            result = table.update(
+                changes, **chosen_rows(table, filtering, all_rows), **committing.options()
+            )
         print(result)
+
+
+def restore(
+    *,
+    address: Address,
+    name: TableName,
+    snapshot: Annotated[
+        str | None, Argument(metavar="[SNAPSHOT]", help="Its id, or a time as for --at.")
+    ] = None,
+    tag: Annotated[
+        str | None, Option("--tag", metavar="NAME", help="The snapshot's tag, in its place.")
+    ] = None,
+    committing: Committing,
+    connecting: Connecting,
+) -> None:
+    """Give a table the rows and columns that it had at a snapshot, in a new one.
+
+    \b
+    Examples:
+      skipstone restore ducklake:sqlite:lake.db events 12
+      skipstone restore ducklake:sqlite:lake.db events --tag before-backfill
+    """
+    if (snapshot is None) == (tag is None):
+        raise ss.ArgumentError("give either a SNAPSHOT or --tag")
+    with connecting.lake(address) as lake, ProgressBar("restoring"):
+        then = lake.table(name, snapshot=snapshot_or_time("SNAPSHOT", snapshot), tag=tag)
+        result = lake.table(name).restore(then.snapshot_id or 0, **committing.options())
+    print(result)
 
 
 def compact(
@@ -130,18 +163,30 @@ def compact(
         Option("--deleted-share", metavar="0..1", help="Rewrite a file once so much is deleted."),
     ] = 0.2,
     layout: Layout = None,
+    filtering: Filtering,
+    dry_run: DryRun = False,
+    committing: Committing,
     connecting: Connecting,
 ) -> None:
     """Join small files and rewrite heavily deleted ones. Rows keep their ids.
 
     \b
-    Example:
+    Examples:
       skipstone compact ducklake:sqlite:lake.db events --rewrite
+      skipstone compact ducklake:sqlite:lake.db events --where "day = '2026-01-31'" --dry-run
     """
     with connecting.lake(address) as lake:
+        table = lake.table(name)
+        where, params = filtering.joined(table.scan)
         with ProgressBar("compacting"):
-            result = lake.table(name).compact(
-                rewrite=rewrite, deleted_share=deleted_share, layout=layout_of(layout)
+            result = table.compact(
+                where=where,
+                params=params,
+                dry_run=dry_run,
+                rewrite=rewrite,
+                deleted_share=deleted_share,
+                layout=layout_of(layout),
+                **committing.options(),
             )
         print(result)
 
@@ -175,7 +220,7 @@ def expire(
             help="Keep unneeded files for this long. Default: the lake's own option, or 1d.",
         ),
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be done.")] = False,
+    dry_run: DryRun = False,
     delete_external: Annotated[
         bool, Option("--delete-external", help="Also delete registered files outside the lake.")
     ] = False,

@@ -165,7 +165,12 @@ Status StoreRecords(sql::Transaction& transaction, int64_t table_id,
   for (size_t i = 1; i < columns.size(); ++i) {
     replace += Concat(i == 1 ? "" : ", ", columns[i], " = excluded.", columns[i]);
   }
-  ARROW_RETURN_NOT_OK(transaction.Insert(kRowIdTable, columns, values, replace));
+  return transaction.Insert(kRowIdTable, columns, values, replace);
+}
+
+Status RemoveStrayRecords(sql::Transaction& transaction) {
+  ARROW_ASSIGN_OR_RAISE(const bool may_use, transaction.MayUseTable(kRowIdTable));
+  if (!may_use) return Status::OK();
   return transaction.Execute(Concat(
       "DELETE FROM ", kRowIdTable,
       " WHERE NOT EXISTS (SELECT 1 FROM ducklake_data_file f WHERE f.data_file_id = ", kRowIdTable,

@@ -48,9 +48,11 @@ struct RecordedFile {
   const RowIdRecord* record = nullptr;
 };
 
-// Also removes the records of files that are gone. It makes no snapshot and does not commit.
+// It makes no snapshot and does not commit.
 // Does nothing if the catalog's role lacks the rights, since records only save reads.
 Status StoreRecords(sql::Transaction& transaction, int64_t table_id,
                     std::span<const RecordedFile> files);
+// Removes the records of files that DuckDB has taken out of the catalog. It looks at all records.
+Status RemoveStrayRecords(sql::Transaction& transaction);
 
 }  // namespace skipstone::ducklake

@@ -353,6 +353,7 @@ Result<int64_t> RowIds::Record(Operation& operation) const {
       return Error(ErrorKind::kCatalog, "the role may not create or change the table ", kRowIdTable,
                    "; index rowid once as the catalog's owner");
     }
+    ARROW_RETURN_NOT_OK(RemoveStrayRecords(transaction));
     ARROW_RETURN_NOT_OK(transaction.Commit());
   }
   std::vector<RowIdRecord> records = known->records;

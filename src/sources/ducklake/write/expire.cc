@@ -5,6 +5,7 @@
 
 #include "sources/ducklake/catalog/expiry.h"
 #include "sources/ducklake/catalog/retention.h"
+#include "sources/ducklake/catalog/row_id_record.h"
 #include "sources/ducklake/catalog/tags.h"
 #include "sources/ducklake/write/index_expiry.h"
 #include "sources/ducklake/write/operations.h"
@@ -62,6 +63,7 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
     for (const auto& [name, snapshot] : tags) std::erase(result.snapshots, snapshot);
     if (!options.dry_run) {
       ARROW_RETURN_NOT_OK(RemoveSnapshots(transaction, catalog, result.snapshots));
+      ARROW_RETURN_NOT_OK(RemoveStrayRecords(transaction));
     }
     ARROW_ASSIGN_OR_RAISE(auto listed, ListedFiles(transaction, catalog));
     ARROW_ASSIGN_OR_RAISE(auto scheduled, ScheduledFiles(transaction, catalog));

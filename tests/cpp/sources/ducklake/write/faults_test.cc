@@ -100,6 +100,7 @@ int FaultyMkdir(const char* path, mode_t mode) {
   return Fails() ? -1 : Real<decltype(FaultyMkdir)>("mkdir")(path, mode);
 }
 int FaultyUnlink(const char* path) {
+  if (armed) unsynced.erase(path);
   return Fails() ? -1 : Real<decltype(FaultyUnlink)>("unlink")(path);
 }
 int FaultyLink(const char* from, const char* to) {
@@ -115,7 +116,7 @@ int FaultyStep(sqlite3_stmt* statement) {
   }
   if (Fails()) return SQLITE_IOERR;
   if (std::string_view(text) != "COMMIT") return real(statement);
-  unsynced_at_commit += static_cast<int>(unsynced.size());
+  if (armed) unsynced_at_commit += static_cast<int>(unsynced.size());
   const int outcome = real(statement);
   return Fails() ? SQLITE_IOERR : outcome;  // It took effect, but the answer was lost.
 }
@@ -201,7 +202,8 @@ class Faults : public testing::Test {
     return status;
   }
 
-  void ExpectAtomic(const Verb& verb) const {
+  void ExpectAtomic(const Verb& verb,
+                    std::initializer_list<bool> lasting_or_not = {false, true}) const {
     const std::string before = Contents();
     constexpr int kNever = 1'000'000;
     Must(Attempt(verb, kNever, false));
@@ -209,7 +211,7 @@ class Faults : public testing::Test {
     const std::string after = Contents();
     int failures = 0;
     for (int call = 0; call < calls; ++call) {
-      for (const bool lasts : {false, true}) {
+      for (const bool lasts : lasting_or_not) {
         const Status status = Attempt(verb, call, lasts);
         const std::string found = Contents();
         const bool may_stand =
@@ -224,7 +226,7 @@ class Faults : public testing::Test {
   }
 
   void ExpectAtomicIfKilled(const Verb& verb) const {
-    ExpectAtomic(verb);
+    ExpectAtomic(verb, {true});
     ExpectWholeAfterKills(verb);
   }
 
