@@ -97,7 +97,7 @@ std::optional<std::vector<uint32_t>> SearchStrings(const arrow::ArrayData& strin
     if (hit == end) break;
     while (starts[row + 1] <= hit - bytes) ++row;
     rows.push_back(static_cast<uint32_t>(row));
-    if (2 * std::ssize(rows) > std::max(row, kSample)) return std::nullopt;
+    if (3 * std::ssize(rows) > std::max(row, kSample)) return std::nullopt;
   }
   return rows;
 }

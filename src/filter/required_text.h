@@ -18,7 +18,7 @@ struct Node;
 // REQUIRES: `node` reads one column.
 std::optional<Needle> RequiredText(const Node& node);
 
-// The rows of `strings` that may contain `needle`. Unset if that is most of them, or the strings do
+// The rows of `strings` that may contain `needle`. Unset if that is many of them, or the strings do
 // not lie side by side.
 std::optional<std::vector<uint32_t>> RowsContaining(const arrow::ArrayData& strings,
                                                     const Needle& needle);

@@ -25,7 +25,7 @@ class ListsByRow {
         allowance_(operation.runtime().budget, "the lists of this query") {}
 
   Status Add(const expr::Vector& values, std::span<const ElementId> rows) {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr flat, values.Flatten());
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr flat, FlattenWithin(values, operation_));
     pieces_.push_back(expr::Vector::Flat(flat));
     rows_.insert(rows_.end(), rows.begin(), rows.end());
     ARROW_RETURN_NOT_OK(CheckRoom(std::ssize(rows_), 0, operation_));
@@ -69,6 +69,7 @@ Status KeepUnseen(const StagePlan& plan, const Variable& subquery, ops::KeyTable
   std::vector<expr::Vector> keys = {VectorOfIds(chunk.ids[subquery.branch.origin])};
   for (const Value& item : subquery.operands) {
     ARROW_ASSIGN_OR_RAISE(keys.emplace_back(), evaluator.Evaluate(item));
+    ARROW_RETURN_NOT_OK(CheckRoom(0, BytesToFlatten(keys.back()), plan.operation()));
   }
   return evaluator.Keep(seen.InsertNew(keys));
 }

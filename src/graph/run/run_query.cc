@@ -13,6 +13,7 @@
 #include "graph/bind/binder.h"
 #include "graph/run/evaluator.h"
 #include "graph/run/report.h"
+#include "graph/values/arrays.h"
 #include "ops/allowance.h"
 
 namespace skipstone::graph {
@@ -111,7 +112,8 @@ class QueryRun {
           arrow::ArrayDataVector columns;
           for (const Assignment& item : items) {
             ARROW_ASSIGN_OR_RAISE(const expr::Vector values, evaluator.Evaluate(item.value));
-            ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), values.Flatten());
+            ARROW_ASSIGN_OR_RAISE(columns.emplace_back(),
+                                  FlattenWithin(values, sources_.operation));
           }
           batches[i] = arrow::RecordBatch::Make(schema, chunk.size, std::move(columns));
           const std::scoped_lock lock(mutex);

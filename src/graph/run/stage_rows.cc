@@ -1,11 +1,35 @@
 #include "graph/run/stage_rows.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "graph/run/evaluator.h"
+#include "graph/values/arrays.h"
 
 namespace skipstone::graph {
+namespace {
+
+// A sink copies each row's values before it counts them, so long shared ones go a few at a time.
+Status ConsumeInSlices(ops::Sink& sink, std::span<const expr::Vector> columns, int64_t rows,
+                       Operation& operation) {
+  constexpr int64_t kSliceBytes = 1 << 20;
+  int64_t bytes = 0;
+  for (const expr::Vector& column : columns) bytes += BytesToFlatten(column);
+  if (bytes <= kSliceBytes) return sink.Consume(columns, rows);
+  const int64_t step = std::max<int64_t>(1, rows / (bytes / kSliceBytes));
+  for (int64_t begin = 0; begin < rows; begin += step) {
+    ARROW_RETURN_NOT_OK(operation.Poll());
+    const int64_t count = std::min(step, rows - begin);
+    std::vector<expr::Vector> slices;
+    slices.reserve(columns.size());
+    for (const expr::Vector& column : columns) slices.push_back(column.Slice(begin, count));
+    ARROW_RETURN_NOT_OK(sink.Consume(slices, count));
+  }
+  return Status::OK();
+}
+
+}  // namespace
 
 StageSink::StageSink(const StagePlan& plan)
     : query_(plan.query),
@@ -61,7 +85,7 @@ Result<bool> StageSink::Add(const StagePlan& plan, int worker, Chunk& chunk) {
   for (const int variable : plan.carried) {
     ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), evaluator.Read(variable));
   }
-  ARROW_RETURN_NOT_OK(sink->Consume(columns, chunk.size));
+  ARROW_RETURN_NOT_OK(ConsumeInSlices(*sink, columns, chunk.size, operation_));
   return !sink->is_full();
 }
 

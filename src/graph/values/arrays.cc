@@ -1,5 +1,7 @@
 #include "graph/values/arrays.h"
 
+#include <arrow/util/byte_size.h>
+
 #include <algorithm>
 
 #include "ops/allowance.h"
@@ -77,6 +79,25 @@ Status CheckRoom(int64_t items, int64_t bytes, Operation& operation) {
   runtime::MemoryBudget& budget = operation.runtime().budget;
   if (!budget.Fits(bytes)) return ops::OverBudget("the lists of this query", budget);
   return items > INT32_MAX ? TooManyItems() : operation.Poll();
+}
+
+int64_t BytesToFlatten(const expr::Vector& vector) {
+  if (vector.is_flat() || vector.type()->bit_width() > 0) return 0;
+  const auto for_each = [](const arrow::ArrayData& array) {
+    return arrow::util::TotalBufferSize(array) / std::max<int64_t>(array.length, 1);
+  };
+  if (vector.type()->id() != arrow::Type::LIST) return vector.size() * for_each(*vector.values());
+  const ListColumn lists(vector);
+  int64_t items = 0;
+  for (int64_t row = 0; row < vector.size(); ++row) items += lists[row].size();
+  return items * for_each(*vector.values()->child_data[0]);
+}
+
+Result<ArrayPtr> FlattenWithin(const expr::Vector& vector, Operation& operation) {
+  if (const int64_t bytes = BytesToFlatten(vector); bytes > 0) {
+    ARROW_RETURN_NOT_OK(CheckRoom(0, bytes, operation));
+  }
+  return vector.Flatten();
 }
 
 Result<expr::Vector> ListColumn::Items() const {

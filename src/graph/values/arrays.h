@@ -57,6 +57,12 @@ Result<expr::Vector> Join(std::span<const expr::Vector> pieces);
 // budget.
 Status CheckRoom(int64_t items, int64_t bytes, Operation& operation);
 
+// About how many bytes a copy for each row takes, of values that rows share. A long list can be
+// shared by very many. Zero if the vector is flat, or its values are of a fixed width.
+int64_t BytesToFlatten(const expr::Vector& vector);
+// Vector::Flatten(), or an error if the budget has no room for that.
+Result<ArrayPtr> FlattenWithin(const expr::Vector& vector, Operation& operation);
+
 // Reads a vector of lists in any of its forms.
 class ListColumn {
  public:

@@ -52,7 +52,8 @@ class PickedLists {
 
   Result<Vector> Finish(const Vector& items) {
     ARROW_ASSIGN_OR_RAISE(const Vector picked, PickOrNull(items, std::move(positions_)));
-    return lists_.Finish(picked);
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr flat, FlattenWithin(picked, operation_));
+    return lists_.Finish(Vector::Flat(std::move(flat)));
   }
 
  private:
@@ -90,6 +91,9 @@ Result<Vector> MakeLists(const KernelCall& call) {
     ARROW_RETURN_NOT_OK(lists.Add(row, std::ssize(call.args), call.rows));
     lists.Close(false);
   }
+  int64_t bytes = 0;
+  for (const Vector& arg : call.args) bytes += BytesToFlatten(arg);
+  ARROW_RETURN_NOT_OK(CheckRoom(0, bytes, call.operation));
   ARROW_ASSIGN_OR_RAISE(const Vector items, Join(call.args));
   return lists.Finish(items);
 }
@@ -268,7 +272,7 @@ Result<Vector> DeviationsOfLists(const KernelCall& call) {
 Result<Vector> MakeMaps(const KernelCall& call) {
   ArrayPtr maps = arrow::ArrayData::Make(call.type, call.rows, {nullptr}, 0);
   for (const Vector& values : call.args) {
-    ARROW_ASSIGN_OR_RAISE(maps->child_data.emplace_back(), values.Flatten());
+    ARROW_ASSIGN_OR_RAISE(maps->child_data.emplace_back(), FlattenWithin(values, call.operation));
   }
   return Vector::Flat(std::move(maps));
 }
