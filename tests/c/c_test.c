@@ -204,6 +204,43 @@ static void reads_tasks(void) {
   skipstone_plan_free(plan);
 }
 
+static void gives_each_tasks_shard_key(void) {
+  struct ArrowSchema schema = id_schema();
+  skipstone_table* parts;
+  skipstone_append* append;
+  skipstone_buffer instructions;
+  OK(skipstone_lake_create_table(lake, skipstone_text("parts"), &schema,
+                                 OPTIONS(PAIR("partition_by", "id")), &parts, &error));
+  OK(skipstone_append_begin(parts, NULL, 0, &append, &instructions, &error));
+  skipstone_buffer receipt = write_ids(instructions, 5, 8);
+  OK(skipstone_append_commit(append, ARRAY(skipstone_string, view(receipt)), NULL, &error));
+
+  skipstone_scan* scan;
+  skipstone_plan* plan;
+  struct ArrowArray keys;
+  OK(skipstone_scan_create(parts, NULL, NULL, 0, NULL, 0, &scan, &error));
+  OK(skipstone_scan_plan(scan, OPTIONS(PAIR("shard_by", "id")), &plan, &error));
+  OK(skipstone_plan_keys(plan, NULL, 0, &schema, &keys, &error));
+  CHECK(skipstone_plan_size(plan) == 3 && keys.length == 3 && keys.n_children == 1);
+  for (size_t i = 0; i < 3; ++i) {
+    const int64_t* key = (const int64_t*)keys.children[0]->buffers[1] + keys.children[0]->offset;
+    skipstone_task* task;
+    struct ArrowArrayStream rows;
+    OK(skipstone_plan_task(plan, i, &task, &error));
+    OK(skipstone_task_stream(task, NULL, 0, &rows, NULL, &error));
+    CHECK(gives(&rows, key + i, 1));
+    skipstone_task_free(task);
+  }
+  keys.release(&keys);
+  schema.release(&schema);
+  skipstone_plan_free(plan);
+  skipstone_scan_free(scan);
+  skipstone_buffer_free(&receipt);
+  skipstone_buffer_free(&instructions);
+  skipstone_append_free(append);
+  skipstone_table_free(parts);
+}
+
 static void a_cancelled_stream_never_seems_to_end(void) {
   struct ArrowArrayStream rows;
   struct ArrowArray batch;
@@ -221,11 +258,14 @@ static void a_cancelled_stream_never_seems_to_end(void) {
   CHECK(count_of(scan) == 3000);
 }
 
+static pthread_mutex_t going_on = PTHREAD_MUTEX_INITIALIZER;
+
 static void* keep_cancelling(void* context) {
-  for (;;) {
+  while (pthread_mutex_trylock(&going_on) != 0) {
     skipstone_context_cancel(context);
     nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
   }
+  pthread_mutex_unlock(&going_on);
   return NULL;
 }
 
@@ -238,12 +278,14 @@ static void a_context_cancels_only_its_own_calls(void) {
   OK(skipstone_graph_load(context, path("", example, "graph.json"), NULL, 0, &graph, &error));
 
   pthread_t thread;
+  pthread_mutex_lock(&going_on);
   CHECK(pthread_create(&thread, NULL, keep_cancelling, context) == 0);
   const skipstone_string endless = skipstone_text(
       "UNWIND range(1, 99999) AS a UNWIND range(1, 99999) AS b WITH a, b WHERE a = -b RETURN a");
   FAILS(CANCELLED, "", skipstone_graph_query(graph, endless, NULL, 0, NULL, 0, &rows, &error));
   CHECK(count_of(scan_with(NULL, 0)) == 3000);
-  CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, NULL) == 0);
+  pthread_mutex_unlock(&going_on);
+  CHECK(pthread_join(thread, NULL) == 0);
 
   OK(skipstone_graph_query(graph, skipstone_text("RETURN 1"), NULL, 0, NULL, 0, &rows, &error));
   CHECK(gives(&rows, VALUES(1)));
@@ -328,6 +370,7 @@ int main(int argc, char** argv) {
   filters_by_trees_and_parameters();
   aggregates_and_takes();
   reads_tasks();
+  gives_each_tasks_shard_key();
   a_cancelled_stream_never_seems_to_end();
   a_context_cancels_only_its_own_calls();
   queries_a_graph();
