@@ -60,7 +60,7 @@ def _skipstone(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Scans and row lookups on Parquet, DuckLake and Lance that read only what they need.
+    """Scans and row lookups on Parquet, Lance and lakehouse tables that read only what they need.
 
     \b
     Examples:

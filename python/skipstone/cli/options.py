@@ -26,7 +26,8 @@ Sources = Annotated[
     list[str],
     Argument(
         metavar="SOURCE",
-        help="Parquet files, directories or quoted globs; a Lance dataset; or a lake, such as "
+        help="Parquet files, directories or quoted globs; a Lance, Delta or Iceberg table; or "
+        "a lake, such as "
         "ducklake:sqlite:lake.db, and then a table.",
     ),
 ]
