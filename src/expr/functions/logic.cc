@@ -78,10 +78,18 @@ class Patchwork {
   // A later patch covers an earlier one.
   void Add(const Vector& values, const RowList& rows) {
     if (values.size() == std::ssize(positions_) && pieces_.empty()) whole_ = values;
-    const int64_t mask = RowMaskOf(values);
-    for (int64_t i = 0; i < std::ssize(rows); ++i) positions_[rows[i]] = size_ + (i & mask);
-    size_ += values.is_constant() ? 1 : values.size();
-    pieces_.push_back(values.is_constant() ? Vector::Flat(values.values()) : values);
+    // Values that the rows share, which may be long lists, are not copied for each.
+    const bool are_shared =
+        values.is_constant() || (values.is_selected() && values.values()->length < values.size() &&
+                                 values.indices()->GetNullCount() == 0);
+    if (are_shared) {
+      for (int64_t i = 0; i < std::ssize(rows); ++i) {
+        positions_[rows[i]] = size_ + values.Position(i);
+      }
+    } else {
+      for (int64_t i = 0; i < std::ssize(rows); ++i) positions_[rows[i]] = size_ + i;
+    }
+    size_ += pieces_.emplace_back(are_shared ? Vector::Flat(values.values()) : values).size();
   }
 
   // REQUIRES: every row has been covered.

@@ -93,3 +93,12 @@ def test_a_naive_parameter_means_utc_wherever_it_goes():
         assert len(graph.query(f"MATCH (n) WHERE {test} RETURN n.id", params=params)) == 1
     with pytest.warns(ss.SkipstoneWarning, match="durations have no order"):
         assert rows(graph.query("RETURN duration('P1D') < duration('P2D')")) == [(None,)]
+
+
+def test_case_does_not_copy_a_list_for_each_row_that_shares_it(graph):
+    """The copies would be more items than one array can hold."""
+    found = graph.query(
+        "UNWIND [2, 3] AS n WITH range(1, 1000000 * n) AS l UNWIND range(1, 1000) AS i "
+        "RETURN sum(size(CASE WHEN i > 1 THEN l ELSE [1] END))"
+    )
+    assert rows(found) == [(999 * 5_000_000 + 2,)]
