@@ -11,7 +11,6 @@
 #include "io/address.h"
 #include "io/listing.h"
 #include "io/whole_file.h"
-#include "runtime/cached.h"
 #include "types/value_type.h"
 
 namespace skipstone::delta {
@@ -81,7 +80,7 @@ class LogReader {
   Result<Pieces> Read(std::span<const io::FileIdentity> files, int64_t checkpoints) const {
     std::vector<Pieces> by_file(files.size());
     ARROW_RETURN_NOT_OK(
-        operation_.ParallelFor(runtime::Pool::kIo, std::ssize(files), 0, [&](int64_t i) {
+        operation_.ParallelFor(runtime::Pool::kCpu, std::ssize(files), 0, [&](int64_t i) {
           return ReadFile(files[i], /*is_commit=*/i >= checkpoints).Value(&by_file[i]);
         }));
     Pieces all;
@@ -215,15 +214,16 @@ Result<LogSegment> ReadLog(const std::string& root, std::span<const io::FileIden
 
 Result<std::shared_ptr<const logged::StoredStatistics>> StatisticsOf(const Actions& actions,
                                                                      Operation& operation) {
-  using logged::StoredStatistics;
-  return runtime::Cached<StoredStatistics>(
-      operation, actions.cache_key, [&]() -> Result<std::shared_ptr<const StoredStatistics>> {
-        Actions again = {.piece = actions.piece};
-        auto statistics = std::make_shared<StoredStatistics>();
-        ARROW_RETURN_NOT_OK(ReadActions(again, *statistics, operation));
-        if (again.adds.HasSameKeys(actions.adds)) return statistics;
-        return Corrupt(actions.piece.file.path, ": it has changed since the table was opened");
-      });
+  runtime::Cache& cache = operation.runtime().cache;
+  if (auto known = cache.Find<logged::StoredStatistics>(actions.cache_key)) return known;
+  Actions again = {.piece = actions.piece};
+  auto statistics = std::make_shared<logged::StoredStatistics>();
+  ARROW_RETURN_NOT_OK(ReadActions(again, *statistics, operation));
+  if (!again.adds.HasSameKeys(actions.adds)) {
+    return Corrupt(actions.piece.file.path, ": it has changed since the table was opened");
+  }
+  cache.Insert(actions.cache_key, statistics, statistics->memory_bytes());
+  return statistics;
 }
 
 std::vector<std::vector<uint32_t>> LiveFiles(const LogSegment& segment) {
