@@ -21,7 +21,8 @@ struct OpenOptions {
   bool union_by_name = false;             // Read every footer and join the files' columns.
   std::string index_dir;                  // Where the table's indexes are. Empty: beside its files.
   std::shared_ptr<Context> context;
-  // For a Lance dataset, at most one of these. Unset: the newest version.
+  // For a Lance, Delta or Iceberg table, at most one of these. Unset: the current version.
+  // Iceberg's versions are snapshot ids, and its branches count as tags.
   std::optional<int64_t> version;
   std::optional<std::string> tag;
 };
