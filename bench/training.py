@@ -4,6 +4,7 @@ SKIPSTONE_BENCH_SCALE=0.01 runs it on a hundredth of the rows.
 """
 
 import datetime
+import importlib
 import os
 import random
 import shutil
@@ -73,8 +74,8 @@ def _data(bench: Bench, kind: str, full_count: int) -> Path:
 
 
 def _checked(batches: Iterable[Any]) -> int:
-    """Adds up each batch's ids, and the sizes of its values."""
-    return sum(int(np.sum(batch["id"])) + len(batch["x"]) for batch in batches)
+    """Adds up the ids, and counts the values."""
+    return sum(int(np.asarray(batch["id"]).sum()) + len(batch["x"]) for batch in batches)
 
 
 def _our_epoch(folder: Path) -> Contender:
@@ -82,7 +83,7 @@ def _our_epoch(folder: Path) -> Contender:
 
 
 def _lance_epoch(folder: Path, threads: int) -> Contender:
-    _lance(folder)
+    importlib.import_module("lance")
 
     def epoch(seed: int) -> int:
         table = _lance(folder)
@@ -96,9 +97,13 @@ def _lance_epoch(folder: Path, threads: int) -> Contender:
     return epoch
 
 
+def _wants_either(bench: Bench, name: str) -> bool:
+    return bench.wants(f"{name}, first") or bench.wants(f"{name}, warm")
+
+
 def _epoch(bench: Bench, what: str, kind: str, count: int, target: float) -> None:
     name = f"a shuffled epoch of {count:,} {what}"
-    if not bench.wants(name):
+    if not _wants_either(bench, name):
         return
     folder = _data(bench, kind, count)
     makers: dict[str, Callable[[], Contender]] = {
@@ -119,7 +124,7 @@ def _our_nearest(folder: Path) -> Contender:
 
 
 def _lance_nearest(folder: Path) -> Contender:
-    _lance(folder)
+    importlib.import_module("lance")
 
     def nearest(q: Any) -> pa.Table:
         search = {"column": "x", "q": q, "k": 10, "metric": "cosine", "use_index": False}
@@ -137,7 +142,7 @@ def _duckdb_nearest(folder: Path) -> Contender:
 
 def _nearest(bench: Bench) -> None:
     name = f"the nearest 10 of 1,000,000 vectors of {_FLOATS} floats"
-    if not bench.wants(name):
+    if not _wants_either(bench, name):
         return
     folder = _data(bench, "vectors", 1_000_000)
     makers: dict[str, Callable[[], Contender]] = {

@@ -188,6 +188,30 @@ def test_a_state_pins_a_lance_version(tmp_path):
     assert keys(resumed) == keys(loader)
 
 
+def delta_writer(folder):
+    deltalake = pytest.importorskip("deltalake")
+    return lambda rows: deltalake.write_deltalake(folder, rows, mode="append") or folder
+
+
+def iceberg_writer(folder):
+    sql = pytest.importorskip("pyiceberg.catalog.sql")
+    catalog = sql.SqlCatalog("c", uri=f"sqlite:///{folder}/c.db", warehouse=f"file://{folder}")
+    catalog.create_namespace("n")
+    table = catalog.create_table("n.t", pa.schema({"k": pa.int64()}))
+    return lambda rows: table.append(rows) or table.metadata_location
+
+
+@pytest.mark.parametrize("writer", [delta_writer, iceberg_writer])
+def test_tables_without_row_ids_and_their_versions(tmp_path, writer):
+    append = writer(tmp_path)
+    append(pa.table({"k": range(100)}))
+    loader = ss.open(append(pa.table({"k": range(100, 300)}))).loader(where="k != 7", batch_size=50)
+    assert sorted(flat(loader)) == [k for k in range(300) if k != 7]
+    resumed = ss.open(append(pa.table({"k": [-1]}))).loader(where="k != 7", batch_size=50)
+    resumed.load_state_dict(loader.state_dict(batches_done=2))
+    assert keys(pickle.loads(pickle.dumps(resumed))) == keys(resumed) == keys(loader)[2:]
+
+
 def test_a_state_is_refused_once_files_have_changed(tmp_path):
     state = make_directory(tmp_path).loader().state_dict()
     pq.write_table(data(5000, 250), tmp_path / "0250.parquet", row_group_size=100)

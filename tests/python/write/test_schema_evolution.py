@@ -97,6 +97,16 @@ def test_widening(lake, ours, narrow, wide, old, new):
     assert rows(lake.assert_reads(), "x") == [(old,)] * 3 + [(new,)] * 2
 
 
+def test_widening_keeps_the_value_of_a_default(any_lake):
+    any_lake.sql("CREATE TABLE t AS FROM range(20)")
+    table = any_lake.table()
+    table.add_column("x", pa.float32(), default=0.1)
+    table.append({"range": [20]})
+    before = rows(table)
+    table.widen_column("x", pa.float64())
+    assert rows(any_lake.assert_reads()) == before
+
+
 def test_widening_inside_nested_columns(any_lake):
     any_lake.sql("CREATE TABLE t (s STRUCT(a INT, b FLOAT[]), m MAP(VARCHAR, STRUCT(a TINYINT)))")
     any_lake.sql("INSERT INTO t SELECT {a: 1, b: [0.5]}, MAP {'k': {a: 1}} FROM range(20)")
