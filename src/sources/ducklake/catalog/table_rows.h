@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <ranges>
 #include <string>
 #include <vector>
@@ -74,6 +75,10 @@ struct TableRows {
 
   static Result<TableRows> Load(const Catalog& catalog, sql::Transaction& transaction,
                                 TableEntry table, Interval window);
+  // The rows at a later snapshot, by fetching only the new data files. Nothing unless the log
+  // proves that the table has had only appends since these were loaded.
+  Result<std::optional<TableRows>> AfterAppends(sql::Transaction& transaction,
+                                                int64_t snapshot) const;
   void Write(io::WireWriter& out) const;
   static TableRows Read(io::WireReader& in);
 };

@@ -14,11 +14,16 @@
 namespace skipstone::ducklake {
 namespace {
 
-// `table` is a name or an id.
+// `table` is a name or an id. `earlier` may be null.
 template <typename Key>
-Result<TableRows> LoadAt(const Catalog& catalog, Key table, std::optional<int64_t> wanted) {
+Result<TableRows> LoadAt(const Catalog& catalog, Key table, std::optional<int64_t> wanted,
+                         const TableRows* earlier = nullptr) {
   ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
   ARROW_ASSIGN_OR_RAISE(const int64_t snapshot, ResolveSnapshot(transaction, wanted));
+  if (earlier != nullptr) {
+    ARROW_ASSIGN_OR_RAISE(auto appended, earlier->AfterAppends(transaction, snapshot));
+    if (appended) return *std::move(appended);
+  }
   ARROW_ASSIGN_OR_RAISE(TableEntry entry, catalog.FindTable(transaction, table, snapshot));
   return TableRows::Load(catalog, transaction, std::move(entry), {snapshot, snapshot});
 }
@@ -74,7 +79,8 @@ Result<std::shared_ptr<const table::TableState>> LakeState::Refresh(
 
 Result<LakeState::Ptr> LakeState::Follow(std::optional<int64_t> snapshot,
                                          Operation& operation) const {
-  ARROW_ASSIGN_OR_RAISE(TableRows loaded, LoadAt(rows().catalog, rows().table.id, snapshot));
+  ARROW_ASSIGN_OR_RAISE(TableRows loaded,
+                        LoadAt(rows().catalog, rows().table.id, snapshot, &rows()));
   ARROW_ASSIGN_OR_RAISE(auto now, Make(std::move(loaded), this));
   bool renumbered = !files_.row_ids.CheckKept().ok();
   if (!renumbered) {
