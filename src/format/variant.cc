@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -16,39 +15,12 @@
 #include <vector>
 
 #include "base/text.h"
+#include "format/variant_encoding.h"
 #include "types/cell_reader.h"
 #include "types/domain.h"
 
 namespace skipstone::format {
 namespace {
-
-// The encoding's numbers: the two low bits of a value's first byte, and those of the primitives.
-enum class VariantKind : uint8_t { kPrimitive, kShortString, kObject, kArray };
-enum class VariantPrimitive : uint8_t {
-  kNull,
-  kTrue,
-  kFalse,
-  kInt8,
-  kInt16,
-  kInt32,
-  kInt64,
-  kDouble,
-  kDecimal4,
-  kDecimal8,
-  kDecimal16,
-  kDate,
-  kInstantMicros,
-  kTimestampMicros,
-  kFloat,
-  kBinary,
-  kString,
-  kTimeMicros,
-  kInstantNanos,
-  kTimestampNanos,
-  kUuid,
-};
-
-Status MalformedVariant() { return Corrupt("a variant is malformed"); }
 
 void PutVariantHeader(VariantKind kind, int rest, std::string& out) {
   out += static_cast<char>((rest << 2) | static_cast<int>(kind));
@@ -61,15 +33,6 @@ void PutUnsigned(size_t value, int bytes, std::string& out) {
 }
 int BytesToHold(size_t value) {
   return std::max(1, (static_cast<int>(std::bit_width(value)) + 7) / 8);
-}
-
-// The `index`-th of the numbers of `width` bytes from `start`. Too large for any size if it is cut.
-size_t UnsignedAt(std::string_view bytes, size_t start, size_t width, size_t index = 0) {
-  const size_t at = start + (index * width);
-  if (at + width > bytes.size()) return size_t{1} << 32;
-  size_t value = 0;
-  std::memcpy(&value, &bytes[at], width);
-  return value;
 }
 
 // Unset for a type that needs more than a header before its bytes, or cannot be shredded into.
@@ -175,23 +138,15 @@ struct Shredding {
 class VariantAssembler {
  public:
   Status UseMetadata(std::string_view metadata) {
-    if (metadata.empty() || (metadata[0] & 15) != 1) return MalformedVariant();
-    if (metadata == metadata_) return Status::OK();
+    if (!metadata.empty() && metadata == metadata_) return Status::OK();
+    ARROW_RETURN_NOT_OK(ReadVariantNames(metadata, names_));
     metadata_ = metadata;
-    names_.clear();
     ids_.clear();
-    const size_t width = (static_cast<uint8_t>(metadata[0]) >> 6) + 1;
-    const size_t count = UnsignedAt(metadata, 1, width);
-    const size_t start = 1 + ((count + 2) * width);
-    if (start > metadata.size()) return MalformedVariant();
-    for (size_t id = 0; id < count; ++id) {
-      const size_t begin = start + UnsignedAt(metadata, 1, width, id + 1);
-      const size_t end = start + UnsignedAt(metadata, 1, width, id + 2);
-      if (begin > end || end > metadata.size()) return MalformedVariant();
-      ids_.emplace(names_.emplace_back(metadata.substr(begin, end - begin)), id);
-    }
+    for (size_t id = 0; id < names_.size(); ++id) ids_.emplace(names_[id], id);
     return Status::OK();
   }
+
+  std::span<const std::string_view> names() const { return names_; }
 
   Status Put(const Shredding& node, int64_t row, std::string& out) const {
     if (!node.HasTyped(row)) {
@@ -233,23 +188,10 @@ class VariantAssembler {
 
   // The fields that were not shredded. Their values may lie in any order, so they stay as they are.
   Status ReadRest(std::string_view object, std::vector<Member>& members, std::string& data) const {
-    if (object.empty() || static_cast<VariantKind>(object[0] & 3) != VariantKind::kObject) {
-      return MalformedVariant();
-    }
-    const size_t offset_width = ((object[0] >> 2) & 3) + 1;
-    const size_t id_width = ((object[0] >> 4) & 3) + 1;
-    const size_t ids = (object[0] & 64) != 0 ? 5 : 2;
-    const size_t count = UnsignedAt(object, 1, ids - 1);
-    const size_t offsets = ids + (count * id_width);
-    const size_t start = offsets + ((count + 1) * offset_width);
-    const size_t size = UnsignedAt(object, offsets, offset_width, count);
-    if (start + size > object.size()) return MalformedVariant();
-    for (size_t i = 0; i < count; ++i) {
-      const Member& member = members.emplace_back(Member{
-          UnsignedAt(object, ids, id_width, i), UnsignedAt(object, offsets, offset_width, i)});
-      if (member.id >= names_.size() || member.offset >= size) return MalformedVariant();
-    }
-    data = object.substr(start, size);
+    ARROW_ASSIGN_OR_RAISE(const auto fields, VariantContainer::Parse(object, names_.size()));
+    if (KindOfVariant(object) != VariantKind::kObject) return MalformedVariant();
+    for (size_t i = 0; i < fields.size(); ++i) members.push_back({fields.id(i), fields.offset(i)});
+    data = fields.data();
     return Status::OK();
   }
 
@@ -288,6 +230,10 @@ class VariantAssembler {
   std::vector<std::string_view> names_;  // By id.
   std::unordered_map<std::string_view, size_t> ids_;
 };
+
+arrow::StructArray Unwrapped(const ArrayPtr& parts) {
+  return arrow::StructArray(types::WithType(parts, types::WithoutExtension(parts->type)));
+}
 
 bool ShredAlike(const arrow::DataType& wrapped_left, const arrow::DataType& wrapped_right) {
   const arrow::DataType& left = types::StorageOf(wrapped_left);
@@ -330,27 +276,54 @@ TypePtr WholeVariantType() {
                          arrow::field("value", arrow::binary())});
 }
 
-Result<ArrayPtr> Unshred(const ArrayPtr& shredded) {
-  const arrow::StructArray variants(
-      types::WithType(shredded, types::WithoutExtension(shredded->type)));
+ArrayPtr MetadataOf(const ArrayPtr& variants) {
+  return Unwrapped(variants).GetFieldByName("metadata")->data();
+}
+
+bool NeedsMetadata(const ArrayPtr& parts) {
+  const Result<Shredding> root = Shredding::Of(Unwrapped(parts));
+  if (!root.ok() || !root->children.empty()) return true;
+  if (!root->value || root->value->null_count() == parts->length) return false;
+  for (int64_t row = 0; row < parts->length; ++row) {
+    const std::string_view value = root->HasValue(row) ? root->Value(row) : "";
+    if (!value.empty() && KindOfVariant(value) >= VariantKind::kObject) return true;
+  }
+  return false;
+}
+
+Status ForEachVariant(const ArrayPtr& metadata, const ArrayPtr& parts,
+                      const VariantVisitor& visit) {
+  const arrow::StructArray variants = Unwrapped(parts);
   ARROW_ASSIGN_OR_RAISE(const Shredding root, Shredding::Of(variants));
-  const ArrayPtr stored_metadata = variants.GetFieldByName("metadata")->data();
-  const types::CellReader metadata(*stored_metadata);
-  arrow::BinaryBuilder all_metadata;
-  arrow::BinaryBuilder values;
+  std::optional<types::CellReader> cells;
+  if (metadata) cells.emplace(*metadata);
   VariantAssembler assembler;
   std::string value;
   for (int64_t row = 0; row < variants.length(); ++row) {
-    const std::string_view own = metadata.IsNull(row) ? "" : metadata.Bytes(row);
-    ARROW_RETURN_NOT_OK(all_metadata.Append(own));
+    const std::string_view own = !cells || cells->IsNull(row) ? "" : cells->Bytes(row);
     value.clear();
     // Under a null struct a required variant looks valid, and has nothing.
     if (variants.IsValid(row) && (!own.empty() || root.HasValue(row) || root.HasTyped(row))) {
-      ARROW_RETURN_NOT_OK(assembler.UseMetadata(own));
+      if (cells) ARROW_RETURN_NOT_OK(assembler.UseMetadata(own));
       ARROW_RETURN_NOT_OK(assembler.Put(root, row, value));
+      if (value.empty()) return MalformedVariant();
     }
-    ARROW_RETURN_NOT_OK(values.Append(value));
+    ARROW_RETURN_NOT_OK(visit(row, assembler.names(), value));
   }
+  return Status::OK();
+}
+
+Result<ArrayPtr> Unshred(const ArrayPtr& shredded) {
+  const arrow::StructArray variants = Unwrapped(shredded);
+  const ArrayPtr stored_metadata = MetadataOf(shredded);
+  const types::CellReader metadata(*stored_metadata);
+  arrow::BinaryBuilder all_metadata;
+  arrow::BinaryBuilder values;
+  ARROW_RETURN_NOT_OK(
+      ForEachVariant(stored_metadata, shredded, [&](int64_t row, auto, std::string_view value) {
+        return all_metadata.Append(metadata.IsNull(row) ? "" : metadata.Bytes(row)) &
+               values.Append(value);
+      }));
   ARROW_ASSIGN_OR_RAISE(const auto first, all_metadata.Finish());
   ARROW_ASSIGN_OR_RAISE(const auto second, values.Finish());
   std::shared_ptr<arrow::Buffer> validity;

@@ -4,6 +4,11 @@
 
 #include <arrow/type_fwd.h>
 
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string_view>
+
 #include "types/arrays.h"
 
 namespace skipstone::format {
@@ -13,6 +18,17 @@ bool IsVariant(const arrow::DataType& type);
 bool IsShreddedVariant(const arrow::DataType& type);
 // Whether both are variants, and they would store a value in different parts or types.
 bool DifferInShredding(const arrow::DataType& left, const arrow::DataType& right);
+
+// REQUIRES: IsVariant(*variants->type)
+ArrayPtr MetadataOf(const ArrayPtr& variants);
+
+// `parts` is a struct with a `value`, a `typed_value` or both: a variant, or a shredded field of
+// one. Puts each row together, and gives it with the names of its metadata. A missing one is empty.
+// `metadata` may be null unless NeedsMetadata(parts).
+using VariantVisitor = std::function<Status(int64_t row, std::span<const std::string_view> names,
+                                            std::string_view value)>;
+Status ForEachVariant(const ArrayPtr& metadata, const ArrayPtr& parts, const VariantVisitor& visit);
+bool NeedsMetadata(const ArrayPtr& parts);
 
 // struct<metadata, value>
 TypePtr WholeVariantType();

@@ -99,8 +99,10 @@ class AggregationBinder {
   explicit AggregationBinder(const Query& scan)
       : scan_(scan),
         params_(scan.options.where.params),
-        rows_(scan.table->name_schema(), params_,
-              [this](const Expr& value) { return ResolveComputed(value); }),
+        rows_(
+            scan.table->name_schema(), params_,
+            [this](const Expr& value) { return ResolveComputed(value); },
+            [this](const expr::ColumnPath& column) { return IsStoredVariant(column); }),
         groups_(scan.table->name_schema(), params_,
                 [this](const Expr& value) { return Resolve(value); }) {
     expr::FixNow(params_);
@@ -169,6 +171,13 @@ class AggregationBinder {
     Result<BoundExprPtr> bound = rows_.Bind(*computed);
     in_computed_ = false;
     return bound;
+  }
+
+  // A computed column of the same name hides it.
+  bool IsStoredVariant(const expr::ColumnPath& column) const {
+    const table::TableSchema& table = *scan_.table;
+    return table.IsVariant(column.indices) &&
+           (in_computed_ || !scan_.ExprOf(table.name_schema().field(column.indices[0])->name()));
   }
 
   // What a part of an aggregate's expression is among the grouper's columns, if anything.

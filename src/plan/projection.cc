@@ -1,8 +1,10 @@
 #include "plan/projection.h"
 
 #include <arrow/type.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "table/column_source.h"
@@ -40,6 +42,10 @@ Result<arrow::ArrayDataVector> Projection::Apply(const arrow::ArrayDataVector& r
   return arrays;
 }
 
+expr::IsVariant VariantsOf(const table::TableSchema& table) {
+  return [&table](const expr::ColumnPath& column) { return table.IsVariant(column.indices); };
+}
+
 void ProjectionBuilder::Add(const expr::ColumnPath& column) {
   projection_.values.push_back(binder_.Use(column));
   projection_.fields.push_back(FieldOf(table_, column));
@@ -64,9 +70,15 @@ Projection ProjectionBuilder::Finish() && {
 
 std::shared_ptr<arrow::Field> FieldOf(const table::TableSchema& table,
                                       const expr::ColumnPath& column) {
-  const bool top_level = column.indices.size() == 1 && column.indices[0] != table::kPositionIndex;
-  return top_level ? table.name_schema().field(column.indices[0])
-                   : arrow::field(column.name, column.type);
+  if (column.indices[0] == table::kPositionIndex || !column.keys.empty()) {
+    return arrow::field(column.name, column.type);
+  }
+  std::shared_ptr<arrow::Field> field = table.name_schema().field(column.indices[0]);
+  if (column.indices.size() == 1) return field;
+  for (const int index : std::span(column.indices).subspan(1)) field = field->type()->field(index);
+  // A geometry is known by its field's metadata.
+  const bool is_named = field->HasMetadata() && field->metadata()->Contains("ARROW:extension:name");
+  return arrow::field(column.name, column.type, is_named ? field->metadata() : nullptr);
 }
 
 }  // namespace skipstone::plan

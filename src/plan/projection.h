@@ -29,12 +29,15 @@ struct Projection {
   arrow::FieldVector fields;
 };
 
+// For a Binder whose columns will be read from the table. REQUIRES: `table` outlives the result.
+expr::IsVariant VariantsOf(const table::TableSchema& table);
+
 // Collects a projection's fields in order.
 class ProjectionBuilder {
  public:
   // REQUIRES: both outlive this.
   ProjectionBuilder(const table::TableSchema& table, const expr::Params& params)
-      : table_(table), binder_(table.name_schema(), params) {}
+      : table_(table), binder_(table.name_schema(), params, {}, VariantsOf(table)) {}
 
   void Add(const expr::ColumnPath& column);
   Status Add(const std::string& name, const Expr& value);

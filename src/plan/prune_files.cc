@@ -65,6 +65,7 @@ Result<FileVerdicts> JudgeFiles(const table::TableState& table, const Query& que
       continue;
     }
     for (size_t column = 0; column < evidence.size(); ++column) {
+      if (!filter.columns[column].keys.empty()) continue;
       ARROW_ASSIGN_OR_RAISE(
           auto known, sources[source]->FileEvidence(filter.columns[column], undecided, operation));
       if (!known) continue;

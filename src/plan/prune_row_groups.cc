@@ -159,7 +159,7 @@ std::vector<const format::FileField*> StoredFields(const table::OpenedFile& file
   using Field = const format::FileField*;
   std::vector<Field> fields;
   for (const table::ColumnSource& source : file.sources()) {
-    const Field field = source.match.stored;
+    const Field field = source.read_field();
     if (field != nullptr && field->first_leaf < field->end_leaf) fields.push_back(field);
   }
   std::ranges::sort(fields, {},

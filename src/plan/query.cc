@@ -64,13 +64,12 @@ Result<std::vector<filter::ColumnPath>> OutputColumns(const table::TableSchema& 
 // REQUIRES: the query has its table and its filter.
 void SetOutput(std::vector<filter::ColumnPath> wanted, Query& query) {
   query.columns = query.filter.columns;
-  std::map<std::vector<int>, int> known;
-  for (const filter::ColumnPath& column : query.columns)
-    known.emplace(column.indices, known.size());
+  std::map<filter::ColumnPath::Id, int> known;
+  for (const filter::ColumnPath& column : query.columns) known.emplace(column.id(), known.size());
   arrow::FieldVector fields;
   for (filter::ColumnPath& path : wanted) {
     fields.push_back(FieldOf(*query.table, path));
-    const auto [entry, is_new] = known.emplace(path.indices, known.size());
+    const auto [entry, is_new] = known.emplace(path.id(), known.size());
     query.output.push_back(entry->second);
     if (is_new) query.columns.push_back(std::move(path));
   }
@@ -155,7 +154,8 @@ Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const table::Ta
   if (!options.where.empty() || !options.computed.empty() || !options.order_by.empty()) {
     expr::FixNow(options.where.params);
   }
-  ARROW_ASSIGN_OR_RAISE(query->filter, filter::Bind(options.where, table->name_schema()));
+  ARROW_ASSIGN_OR_RAISE(query->filter,
+                        filter::Bind(options.where, table->name_schema(), VariantsOf(*table)));
   ARROW_ASSIGN_OR_RAISE(std::vector<filter::ColumnPath> wanted, OutputColumns(*table, options));
   query->table = std::move(table);
   query->wants_all_columns = !options.columns;

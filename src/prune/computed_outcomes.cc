@@ -1,13 +1,18 @@
 // A computed value is known in a zone where each column that it reads has only one value, as a
 // partition column has.
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
+
 #include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "expr/bound_expr.h"
 #include "filter/run_node.h"
 #include "prune/leaf_outcomes.h"
 #include "types/keys.h"
+#include "types/widen.h"
 
 namespace skipstone::prune {
 namespace {
@@ -74,6 +79,33 @@ filter::OutcomeSet OutcomesOfValues(const filter::ExprTest& test,
   return open == 0 ? of(false) : of(false) | of(true);
 }
 
+// Judges a test of `CAST(text AS number)`, if evidence has the numbers that the text spells.
+bool JudgeAsNumbers(const filter::ExprTest& test, const ZoneBatch& batch,
+                    std::span<filter::OutcomeSet> out) {
+  const auto* const of_number = std::get_if<filter::ValueTest>(&test.on_operands->shape);
+  if (of_number == nullptr || test.inputs.size() != 1) return false;
+  const auto sources = batch.SourcesOf(test.inputs[0].column);
+  const auto source = std::ranges::find_if(
+      sources, [](const ZoneSource& each) { return each.evidence->numbers != nullptr; });
+  const expr::BoundExpr& cast = *test.operands[0];
+  if (source == sources.end() || (!cast.is_call("cast") && !cast.is_call("try_cast")) ||
+      !cast.args[0]->is_column()) {
+    return false;
+  }
+  // The cast must keep every value, but may fail on some, since skipping may remove an error.
+  const arrow::DataType& from = *source->evidence->number_type;
+  const arrow::DataType& to = *cast.type;
+  const bool is_exact = arrow::is_integer(to) || arrow::is_decimal(to);
+  const bool keeps =
+      to.id() == arrow::Type::DOUBLE ||
+      (arrow::is_integer(from) && is_exact && (cast.is_call("cast") || types::CanWiden(from, to)));
+  if (!keeps) return false;
+  const Evidence numbers = CastEvidence(*source->evidence->numbers, from, to);
+  const std::vector<ZoneSource> only = {{&numbers, source->own_zones}};
+  LeafOutcomes(*of_number, {{&only, 1}, batch.first_zone}, out);
+  return true;
+}
+
 }  // namespace
 
 void LeafOutcomes(const filter::ExprTest& test, const ZoneBatch& batch,
@@ -81,6 +113,7 @@ void LeafOutcomes(const filter::ExprTest& test, const ZoneBatch& batch,
   if (!test.preimage.empty()) {
     return LeafOutcomes(std::get<filter::ValueTest>(test.preimage[0].shape), batch, out);
   }
+  if (JudgeAsNumbers(test, batch, out)) return;
   std::vector<FewValues> values;
   std::optional<std::vector<FewValues>> last_values;  // Neighbours often share a partition.
   filter::OutcomeSet last_outcomes = 0;

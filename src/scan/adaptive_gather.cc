@@ -62,7 +62,7 @@ AdaptiveGather::Side AdaptiveGather::MakeSide(std::vector<filter::ColumnPath> pa
   Side side{plan::Query::Unfiltered(*scan_query_, std::move(paths))};
   const std::vector<filter::ColumnPath>& scanned = scan_query_->columns;
   for (const filter::ColumnPath& path : side.query->columns) {
-    const auto found = std::ranges::find(scanned, path.indices, &filter::ColumnPath::indices);
+    const auto found = std::ranges::find(scanned, path.id(), &filter::ColumnPath::id);
     if (found != scanned.end()) side.columns.push_back(static_cast<int>(found - scanned.begin()));
   }
   return side;

@@ -54,7 +54,7 @@ Result<GatherCost> GatherCost::Sample(const table::TableState& table, const plan
 
   for (size_t i = 0; i < cost.columns_.size(); ++i) {
     Column& column = cost.columns_[i];
-    const format::FileField* const field = file->sources()[i].match.stored;
+    const format::FileField* const field = file->sources()[i].read_field();
     if (field == nullptr) continue;
     column.per_value = query.columns[i].type->bit_width() > 0 ? kPerFixedValue : kPerOtherValue;
     for (int group = 0; group < std::ssize(groups); ++group) {

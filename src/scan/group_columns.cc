@@ -24,7 +24,7 @@ Result<format::ColumnReader*> GroupColumns::Reader(int column) {
 }
 
 Result<int64_t> GroupColumns::StoredBytes(int column) const {
-  const format::FileField* const field = file_.sources()[column].match.stored;
+  const format::FileField* const field = file_.sources()[column].read_field();
   if (field == nullptr) return 0;
   ARROW_ASSIGN_OR_RAISE(const format::ColumnCost cost, file_.reader().Cost(*field, group_));
   return cost.bytes;

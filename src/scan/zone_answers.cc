@@ -177,7 +177,7 @@ Status ZoneAnswers::TakeFiles(const table::TableState& table, std::span<prune::V
       for (const Zone& zone : zones) {
         if (zone.proofs.size() == i) files.push_back(zone.index);
       }
-      if (files.empty()) break;
+      if (files.empty() || !input(i).keys.empty()) break;
       ARROW_ASSIGN_OR_RAISE(const auto evidence, source->FileEvidence(input(i), files, operation_));
       for (Zone& zone : zones) {
         if (zone.proofs.size() == i) Prove(evidence, zone);

@@ -141,6 +141,18 @@ Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> pat
   return source;
 }
 
+// Makes the source of a variant that of the text under `keys`.
+Status EnterVariant(const std::vector<std::string>& keys, ColumnSource& source) {
+  if (source.kind != Kind::kStored) return TextInJson(source.values, keys).Value(&source.values);
+  if (!source.match.spells_json || !source.descend.empty()) {
+    source.keys = keys;
+  } else if (source.part.emplace(*source.match.stored, keys).stored() == nullptr) {
+    source = {};
+    ARROW_ASSIGN_OR_RAISE(source.values, types::MakeNulls(arrow::utf8(), 1));
+  }
+  return Status::OK();
+}
+
 // The index of the run that has `position`.
 size_t RunAt(std::span<const IdRun> runs, int64_t position) {
   return std::ranges::upper_bound(runs, position, {}, &IdRun::position) - runs.begin() - 1;
@@ -250,8 +262,14 @@ class ConformingReader final : public format::ColumnReader {
   Result<ArrayPtr> Read(const Rows& rows, format::Form /*form*/) override {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr stored, stored_->Read(rows, format::Form::kPlain));
     auto conformed = Conform(stored, source_.match, source_.table->rules().cast);
-    if (conformed.ok()) return Descend(*std::move(conformed), source_.descend);
-    if (conformed.status().IsOutOfMemory()) return conformed;
+    if (conformed.ok()) {
+      ARROW_ASSIGN_OR_RAISE(ArrayPtr values, Descend(*std::move(conformed), source_.descend));
+      return source_.keys.empty() ? values : TextInJson(values, source_.keys);
+    }
+    if (conformed.status().IsOutOfMemory() ||
+        (KindOf(conformed.status()) == ErrorKind::kFile && !source_.table->is_listing())) {
+      return conformed;
+    }
     const arrow::Field& field = *source_.match.column->field;
     return Error(ErrorKind::kSchema, "column \"", field.name(), "\" does not fit the table's ",
                  *field.type(), ": ", conformed.status().message(),
@@ -305,6 +323,7 @@ Result<ColumnSource> ColumnSource::Find(const TableSchema& table, const filter::
   const std::optional<MetaColumn> meta = table.meta_column(column.indices[0]);
   ARROW_ASSIGN_OR_RAISE(ColumnSource source, meta ? FindMeta(*meta, table, file, reader)
                                                   : FindReal(table, column.indices, file, reader));
+  if (!column.keys.empty()) ARROW_RETURN_NOT_OK(EnterVariant(column.keys, source));
   source.table = &table;
   source.file = &file;
   source.reader = &reader;
@@ -352,10 +371,11 @@ std::shared_ptr<const prune::Evidence> ColumnSource::UnstoredEvidence(
 Result<std::unique_ptr<format::ColumnReader>> ColumnSource::MakeReader(
     const format::RowGroup& group, format::GroupInput& input) const {
   if (kind != Kind::kStored) return std::make_unique<UnstoredReader>(*this, group.first_row);
+  if (part) return part->MakeReader(input);
   ARROW_ASSIGN_OR_RAISE(auto stored, input.MakeReader(*match.stored));
   if (fills_nulls)
     return std::make_unique<FillingReader>(std::move(stored), first + group.first_row);
-  if (match.identical && descend.empty()) return stored;
+  if (match.identical && descend.empty() && keys.empty()) return stored;
   return std::make_unique<ConformingReader>(*this, group, std::move(stored));
 }
 

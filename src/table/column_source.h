@@ -3,12 +3,15 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "filter/bound_filter.h"
 #include "format/file_reader.h"
 #include "prune/evidence.h"
 #include "table/field_match.h"
+#include "table/variant_part.h"
 
 namespace skipstone::table {
 
@@ -31,8 +34,10 @@ struct ColumnSource {
   // The file's field, if the column's values are that field's, at most cast. Then the field's
   // statistics describe the column.
   const format::FileField* described_field() const {
-    return descend.empty() ? match.stored : nullptr;
+    return descend.empty() && !match.spells_json && keys.empty() ? match.stored : nullptr;
   }
+  // The field that is read for it, if any.
+  const format::FileField* read_field() const { return part ? part->stored() : match.stored; }
   // Restates evidence about described_field() for the column's type.
   std::shared_ptr<const prune::Evidence> Restate(
       std::shared_ptr<const prune::Evidence> evidence) const;
@@ -52,6 +57,10 @@ struct ColumnSource {
   TypePtr type;
   FieldMatch match;
   std::vector<int> descend;  // From the struct that `match` reads, to the field that is wanted.
+  // For ColumnPath::keys: they are looked up in the stored variant, or else in the JSON that is
+  // read.
+  std::optional<VariantPart> part;
+  std::vector<std::string> keys;
   ArrayPtr values;
   const std::vector<int64_t>* positions = nullptr;
   int64_t first = 0;

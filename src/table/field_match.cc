@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "format/variant.h"
+#include "format/variant_json.h"
 #include "types/cast.h"
 #include "types/fixed_lists.h"
 #include "types/widen.h"
@@ -150,6 +151,12 @@ class Matcher {
     const TypePtr& to = column.field->type();
     match.identical = stored.to_timestamps == nullptr && (from == to || from->Equals(*to));
     if (from->id() == arrow::Type::NA) return match;
+    if (column.variant != Variant::kNo) {
+      match.spells_json = format::IsVariant(*from);
+      if (match.spells_json) return match;
+      return Error(ErrorKind::kSchema, "column \"", column.field->name(), "\" is ", *from,
+                   " here, and the table has a variant");
+    }
     // Whether such a timestamp fits a unit depends on its value.
     if (stored.to_timestamps != nullptr && to->id() == arrow::Type::TIMESTAMP) return match;
     if (cast_ == CastRule::kLossless && !match.identical && format::DifferInShredding(*from, *to)) {
@@ -269,6 +276,9 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, CastRu
   if (match.stored->to_timestamps != nullptr) {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr timestamps, ToTimestamps(*stored, match));
     return timestamps->type == type ? timestamps : CastLeaf(timestamps, type, rule);
+  }
+  if (match.spells_json) {
+    return format::VariantsAsJson(stored, type, match.column->variant == Variant::kNullIsMissing);
   }
   if (match.unshreds) {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr whole, format::Unshred(stored));

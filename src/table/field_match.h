@@ -16,7 +16,8 @@ struct FieldMatch {
   int stored_index = -1;                      // Among its siblings in the file.
   std::vector<FieldMatch> children;           // Parallel to column->children, or else empty.
   bool identical = false;                     // What is read needs no conversion.
-  bool unshreds = false;  // It is a variant to put together, and has no `children`.
+  bool unshreds = false;     // It is a variant to put together, and has no `children`.
+  bool spells_json = false;  // It is a variant to make JSON of, and has none either.
 };
 
 // Matches the top-level column at `index`, by the table's rules. A stored type that does

@@ -41,6 +41,7 @@ std::string FooterMemory::KeyOf(const filter::ColumnPath& column) const {
 
 void FooterMemory::Note(const filter::ColumnPath& column, int64_t file,
                         const prune::Evidence& groups, Operation& operation) const {
+  if (!column.keys.empty()) return;
   runtime::Runtime& runtime = operation.runtime();
   const std::string key = KeyOf(column);
   auto entry = runtime.cache.Find<CacheEntry>(key);

@@ -56,6 +56,8 @@ Result<std::shared_ptr<const prune::Evidence>> OpenedFile::GroupEvidence(size_t 
                                                                          int first_group,
                                                                          int num_groups) const {
   const ColumnSource& source = sources_[column];
+  if (source.part)
+    return InFile(path(), source.part->GroupEvidence(*reader_, first_group, num_groups));
   const format::FileField* const field = source.described_field();
   if (field == nullptr)
     return source.UnstoredEvidence(row_groups().subspan(first_group, num_groups));

@@ -85,7 +85,7 @@ std::shared_ptr<const TableIndexes::Covered> TableIndexes::Cover(IndexKind kind,
                                                                  const filter::ColumnPath& column,
                                                                  Operation& operation) const {
   const TableSchema& schema = *table_.schema();
-  if (schema.meta_column(column.indices[0])) return nullptr;
+  if (schema.meta_column(column.indices[0]) || !column.keys.empty()) return nullptr;
   // A segment that has vanished was most likely merged into one that a new listing shows.
   for (int listings_left = 2;; --listings_left) {
     const auto now = known(operation);

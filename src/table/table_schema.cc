@@ -3,6 +3,8 @@
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/string.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 
 #include <algorithm>
 #include <utility>
@@ -17,6 +19,7 @@ void WriteExtras(const Column& column, io::WireWriter& out) {
   out.Int(column.field_id);
   out.Array(column.initial_default);
   out.String(column.refusal);
+  out.Int(static_cast<int64_t>(column.variant));
   out.Int(std::ssize(column.stored_names));
   for (const std::string& name : column.stored_names) out.String(name);
   out.Int(std::ssize(column.children));
@@ -27,6 +30,7 @@ void ReadExtras(Column& column, io::WireReader& in) {
   column.field_id = static_cast<int32_t>(in.Int());
   column.initial_default = in.Array();
   column.refusal = in.String();
+  column.variant = static_cast<Variant>(in.Int());
   column.stored_names.resize(in.Count());
   for (std::string& name : column.stored_names) name = in.String();
   const int64_t children = in.Count();
@@ -43,6 +47,23 @@ Column Column::FromField(std::shared_ptr<arrow::Field> field) {
   if (type->id() == arrow::Type::MAP) type = type->field(0)->type();
   for (const auto& child : type->fields()) column.children.push_back(FromField(child));
   return column;
+}
+
+std::shared_ptr<arrow::Field> GeometryField(std::string name, std::string_view crs,
+                                            std::string_view edges) {
+  rapidjson::StringBuffer json;
+  rapidjson::Writer writer(json);
+  writer.StartObject();
+  for (const auto& [key, value] : {std::pair("crs", crs), std::pair("edges", edges)}) {
+    if (value.empty()) continue;
+    writer.Key(key);
+    writer.String(value.data(), static_cast<rapidjson::SizeType>(value.size()));
+  }
+  writer.EndObject();
+  return arrow::field(
+      std::move(name), arrow::binary(),
+      arrow::key_value_metadata({"ARROW:extension:name", "ARROW:extension:metadata"},
+                                {"geoarrow.wkb", json.GetString()}));
 }
 
 TableSchema::TableSchema(TableRules rules, std::vector<Column> columns,
@@ -75,6 +96,13 @@ TableSchema::TableSchema(TableRules rules, std::vector<Column> columns,
 std::optional<MetaColumn> TableSchema::meta_column(int index) const {
   if (index < std::ssize(columns_)) return std::nullopt;
   return meta_columns_[index - columns_.size()];
+}
+
+bool TableSchema::IsVariant(std::span<const int> path) const {
+  if (meta_column(path[0])) return false;
+  const Column* column = &columns_[path[0]];
+  for (const int index : path.subspan(1)) column = &column->children[index];
+  return column->variant != Variant::kNo;
 }
 
 void TableSchema::Write(io::WireWriter& out) const {

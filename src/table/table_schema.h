@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace skipstone::io {
@@ -15,6 +17,9 @@ class WireWriter;
 }  // namespace skipstone::io
 
 namespace skipstone::table {
+
+// Whether a column of JSON is stored as variants, and what becomes of one that is just a null.
+enum class Variant : uint8_t { kNo, kKeepsNull, kNullIsMissing };
 
 struct Column {
   std::shared_ptr<arrow::Field> field;
@@ -25,12 +30,18 @@ struct Column {
   std::vector<Column> children;
   // If not empty, reading or filtering this column is an error with this message.
   std::string refusal;
+  Variant variant = Variant::kNo;
   // What files call it, under a matching by stored names.
   std::vector<std::string> stored_names;
 
   // With children for all that `field` nests, and no ids or defaults.
   static Column FromField(std::shared_ptr<arrow::Field> field);
 };
+
+// WKB, with the metadata by which GeoArrow's readers know it. An empty `crs` is unknown, and empty
+// `edges` are straight.
+std::shared_ptr<arrow::Field> GeometryField(std::string name, std::string_view crs = {},
+                                            std::string_view edges = {});
 
 enum class MetaColumn : uint8_t { kRowId, kSnapshotId, kFilename };
 
@@ -88,6 +99,8 @@ class TableSchema {
   const arrow::Schema& name_schema() const { return *name_schema_; }
   // Which meta column the field at `index` of name_schema() is, if any.
   std::optional<MetaColumn> meta_column(int index) const;
+  // Whether the column or struct field at these indices of name_schema() is stored as variants.
+  bool IsVariant(std::span<const int> path) const;
 
   void Write(io::WireWriter& out) const;
   static std::shared_ptr<const TableSchema> Read(io::WireReader& in);

@@ -36,8 +36,8 @@ class EvidenceSource {
   // What Explain and Verify call this evidence, such as "path".
   virtual std::string evidence_name() const = 0;
   // One zone per file of the table, or null if nothing is known about the column.
-  // `column` is a path into TableSchema::name_schema(). Only the files in `undecided` matter, so a
-  // source that pays per file may leave the others unknown.
+  // `column` is a path into TableSchema::name_schema(), without `keys`. Only the files in
+  // `undecided` matter, so a source that pays per file may leave the others unknown.
   virtual Result<std::shared_ptr<const prune::Evidence>> FileEvidence(
       const filter::ColumnPath& column, std::span<const int64_t> undecided,
       Operation& operation) const = 0;

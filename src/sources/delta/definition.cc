@@ -110,7 +110,7 @@ class SchemaParser {
     if (!type.is_object()) {
       const TypePtr primitive = PrimitiveNamed(type.Text());
       return primitive ? logged::LeafColumn(name, primitive)
-                       : logged::RefusedColumn(name, type.Text());
+                       : logged::ColumnOfOtherType(name, type.Text());
     }
     Json::Object parts = type.members();
     const std::string kind = parts["type"].Text();

@@ -132,7 +132,7 @@ Result<table::Column> TypedColumn(const std::string& name, const Json& type) {
   if (!type.is_object()) {
     const TypePtr primitive = PrimitiveType(type.Text());
     return primitive ? logged::LeafColumn(name, primitive)
-                     : logged::RefusedColumn(name, type.Text());
+                     : logged::ColumnOfOtherType(name, type.Text());
   }
   Json::Object parts = type.members();
   const auto inner = [&](const std::string& part) {

@@ -2,7 +2,9 @@
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
+#include <arrow/extension/json.h>
 #include <arrow/type.h>
+#include <arrow/util/string.h>
 
 #include <charconv>
 #include <utility>
@@ -60,6 +62,28 @@ table::Column MapColumn(std::string name, table::Column key, table::Column value
   map.children.push_back(std::move(key));
   map.children.push_back(std::move(value));
   return map;
+}
+
+table::Column ColumnOfOtherType(std::string name, std::string_view type) {
+  if (type == "variant") {
+    return {.field = arrow::field(std::move(name), arrow::extension::json()),
+            .variant = table::Variant::kKeepsNull};
+  }
+  // Such as geometry, geometry(CRS) or geography(CRS, EDGES).
+  const std::string_view kind = type.substr(0, type.find('('));
+  const bool is_curved = kind == "geography";
+  if ((!is_curved && kind != "geometry") || (kind != type && !type.ends_with(')'))) {
+    return RefusedColumn(std::move(name), type);
+  }
+  std::string_view crs =
+      kind == type ? "" : type.substr(kind.size() + 1, type.size() - kind.size() - 2);
+  std::string edges = is_curved ? "spherical" : "";
+  if (const size_t comma = crs.rfind(','); is_curved && comma != crs.npos) {
+    edges = arrow::internal::AsciiToLower(TrimSpaces(crs.substr(comma + 1)));
+    crs = crs.substr(0, comma);
+  }
+  crs = TrimSpaces(crs);
+  return {.field = table::GeometryField(std::move(name), crs.empty() ? "OGC:CRS84" : crs, edges)};
 }
 
 table::Column RefusedColumn(std::string name, std::string_view type) {

@@ -19,6 +19,8 @@ table::Column LeafColumn(std::string name, TypePtr type);
 table::Column StructColumn(std::string name, std::vector<table::Column> fields);
 table::Column ListColumn(std::string name, table::Column element);
 table::Column MapColumn(std::string name, table::Column key, table::Column value);
+// A variant, a geometry or a geography, which both formats name alike, or else a RefusedColumn().
+table::Column ColumnOfOtherType(std::string name, std::string_view type);
 // One of a type that we cannot read. The table's other columns can be.
 table::Column RefusedColumn(std::string name, std::string_view type);
 

@@ -6,6 +6,8 @@
 #include <system_error>
 #include <utility>
 
+#include <arrow/type.h>
+#include <arrow/util/key_value_metadata.h>
 #include "format/parquet/parquet.h"
 #include "index/index_place.h"
 #include "index/zones.h"
@@ -106,9 +108,12 @@ const table::Column* LoggedTable::LeafAt(const filter::ColumnPath& path) const {
   const table::Column* column = nullptr;
   for (const int index : path.indices) {
     column = &(column == nullptr ? schema_->columns() : column->children)[index];
-    if (!column->refusal.empty()) return nullptr;
+    if (!column->refusal.empty() || column->variant != table::Variant::kNo) return nullptr;
   }
-  return column->children.empty() ? column : nullptr;
+  // The bounds of a geometry are corners, not values.
+  const auto& metadata = column->field->metadata();
+  const bool is_geometry = metadata && metadata->Contains("ARROW:extension:name");
+  return column->children.empty() && !is_geometry ? column : nullptr;
 }
 
 std::string LoggedTable::RowIdNote() const {
@@ -207,7 +212,7 @@ Result<std::shared_ptr<const prune::Evidence>> LoggedTable::Source::FileEvidence
     if (more->buckets.bucket_of != nullptr) more->buckets.files.resize(table_.num_files());
   }
   ARROW_RETURN_NOT_OK(operation.ParallelFor(
-      runtime::Pool::kIo, std::ssize(parts), operation.runtime().cpu.size() - 1, [&](int64_t i) {
+      runtime::Pool::kCpu, std::ssize(parts), operation.runtime().cpu.size() - 1, [&](int64_t i) {
         return of_names ? LearnNames(parts[i], *more, operation)
                         : table_.Learn(facts_, column, parts[i], *more, operation);
       }));

@@ -214,13 +214,12 @@ def test_a_file_without_field_ids_matches_by_position(lake):
     assert table.changes(1, columns=["c", "b"]).to_arrow().to_pylist() == [{"c": 1, "b": "x"}]
 
 
-@pytest.mark.parametrize(
-    ("column", "name"),
-    [("HUGEINT", "int128"), ("VARIANT", "variant"), ("STRUCT(h UHUGEINT)[]", "uint128")],
-)
-def test_an_unsupported_type_is_refused_by_name(lake, column, name):
+@pytest.mark.parametrize("column", ["HUGEINT", "STRUCT(h HUGEINT)[]"])
+def test_an_unsupported_type_is_refused_by_name(lake, column):
+    name = "int512"
     lake.sql(f"CREATE TABLE t(id INT, odd {column}); INSERT INTO t(id) VALUES (1)")
     lake.sql("INSERT INTO t(id) FROM range(2, 30)")
+    lake.edit("UPDATE ducklake_column SET column_type = ? WHERE column_type = 'int128'", name)
     table = lake.table()
     for read in (
         lambda: table.scan().to_arrow(),

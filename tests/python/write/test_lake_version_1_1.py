@@ -225,7 +225,8 @@ def test_inlined_variants_cost_only_their_readers(lake):
     table = lake.table()
     table.add_column("n", pa.int8())
     assert rows(table, "k", "s.a") == [(1, 7)]
-    with pytest.raises(ss.SchemaError, match="variant"):
+    assert rows(table, "v") == [("-1",)]
+    with pytest.raises(ss.SchemaError, match=r"s\.v .*variant"):
         table.scan().to_arrow()
     kinds = lake.edit(
         "SELECT type FROM pragma_table_info(?) WHERE name = 'v'", inlined_tables(lake)[-1]

@@ -11,6 +11,9 @@ def test_reads_and_deletes(lake, kind):
     lake.sql(f"""CREATE TABLE t AS
         SELECT range AS k, range::{kind} AS v, {{'a': range, 'v': range::HUGEINT}} AS s
         FROM range(20); INSERT INTO t VALUES (20, 1, (20, 1))""")
+    lake.edit(
+        "UPDATE ducklake_column SET column_type = 'new' WHERE column_type IN ('variant', 'int128')"
+    )
     table = lake.table()
     assert table.scan().count() == 21
     assert table.scan("s.a >= 19").count() == 2

@@ -78,6 +78,13 @@ const std::map<std::string_view, TypePtr>& NamedTypes() {
   return kTypes;
 }
 
+// Null unless `name` is a type that we read and do not write.
+TypePtr ReadOnlyType(std::string_view name) {
+  if (name == "int128" || name == "uint128") return arrow::decimal128(38, 0);
+  if (name == "geometry") return arrow::binary();
+  return name == "variant" ? arrow::extension::json() : nullptr;
+}
+
 TypePtr NestedType(const std::string& name, const std::vector<table::Column>& children,
                    int32_t list_size) {
   arrow::FieldVector fields;
@@ -93,7 +100,8 @@ TypePtr NestedType(const std::string& name, const std::vector<table::Column>& ch
 // Builds the tree of the rows that are visible at one snapshot.
 class TreeBuilder {
  public:
-  explicit TreeBuilder(const sql::SqlRows& rows) : rows_(rows) {}
+  TreeBuilder(const sql::SqlRows& rows, bool for_reading)
+      : rows_(rows), for_reading_(for_reading) {}
 
   void Add(int64_t row) { rows_under_[rows_.Int(row, kParent, kAtTop)].push_back(row); }
 
@@ -129,17 +137,24 @@ class TreeBuilder {
     if (end != size_text.end() || size > kMostListSize) size = -1;
     TypePtr type =
         column.children.empty() ? CatalogType(name) : NestedType(name, column.children, size);
+    if (!type && for_reading_ && column.children.empty()) type = ReadOnlyType(name);
     const bool is_known = type != nullptr;
     if (!is_known) type = arrow::extension::opaque(arrow::binary(), name, "DuckLake");
     column.field = arrow::field(std::string(rows_.Text(row, kName)), std::move(type));
+    if (is_known && name == "geometry") column.field = table::GeometryField(column.field->name());
+    // DuckDB stores a NULL as a variant's own null, and reads that as a NULL.
+    if (is_known && name == "variant") column.variant = table::Variant::kNullIsMissing;
+    const bool has_no_casts = name == "variant" || name == "geometry";
     if (!is_known) {
       column.children.clear();
       column.refusal = Concat("the type ", name, " is not supported");
-    } else if (size <= 0 && !rows_.IsNull(row, kListSize)) {
+    } else if (const auto former = name == "json" || has_no_casts
+                                       ? FormerType(column.field_id, name)
+                                       : std::nullopt) {
       column.refusal =
-          Concat("the catalog gives its lists the size ", QuoteExcerpt(size_text, '\''));
-    } else if (const auto former = name == "json" ? FormerNonText(column.field_id) : std::nullopt) {
-      column.refusal = Concat("the change of type from ", *former, " to json is not supported");
+          Concat("the change of type from ", *former, " to ", name, " is not supported");
+    } else if (has_no_casts && !rows_.IsNull(row, kDefault)) {
+      column.refusal = Concat("a default of the type ", name, " is not supported");
     } else if (!rows_.IsNull(row, kDefault)) {
       const Status parsed =
           ParseDefault(rows_.Text(row, kDefault), column).Value(&column.initial_default);
@@ -147,17 +162,19 @@ class TreeBuilder {
     }
   }
 
-  // DuckDB lets any type become json, and spells such values in ways of its own.
-  std::optional<std::string> FormerNonText(int32_t field_id) const {
+  // DuckDB lets any type become json, and spells such values in ways of its own. Gives a type
+  // that the field has had, if its values are not those of `now` as they are.
+  std::optional<std::string> FormerType(int32_t field_id, std::string_view now) const {
     for (int64_t row = 0; row < rows_.size(); ++row) {
       if (rows_.Int(row, kColumnId) != field_id) continue;
       std::string name = arrow::internal::AsciiToLower(rows_.Text(row, kType));
-      if (name != "json" && name != "varchar" && name != "null") return name;
+      if (name != now && name != "null" && (name != "varchar" || now != "json")) return name;
     }
     return std::nullopt;
   }
 
   const sql::SqlRows& rows_;
+  bool for_reading_;
   std::map<int64_t, std::vector<int64_t>> rows_under_;
   std::set<int64_t> seen_;
 };
@@ -217,7 +234,23 @@ Result<sql::SqlRows> ColumnHistory::WithoutListSizes(const sql::SqlRows& rows) {
 }
 
 Result<std::vector<table::Column>> ColumnHistory::At(int64_t snapshot) const {
-  TreeBuilder builder(rows_);
+  return Build(snapshot, /*for_reading=*/false);
+}
+
+Result<std::vector<table::Column>> ColumnHistory::ReadableAt(int64_t snapshot) const {
+  return Build(snapshot, /*for_reading=*/true);
+}
+
+bool ColumnHistory::WasEverReadOnly(int32_t field_id) const {
+  for (int64_t row = 0; row < rows_.size(); ++row) {
+    if (rows_.Int(row, kColumnId) != field_id) continue;
+    if (ReadOnlyType(arrow::internal::AsciiToLower(rows_.Text(row, kType)))) return true;
+  }
+  return false;
+}
+
+Result<std::vector<table::Column>> ColumnHistory::Build(int64_t snapshot, bool for_reading) const {
+  TreeBuilder builder(rows_, for_reading);
   for (int64_t row = 0; row < rows_.size(); ++row) {
     if (rows_.Int(row, kBegin) <= snapshot &&
         (rows_.IsNull(row, kEnd) || snapshot < rows_.Int(row, kEnd))) {

@@ -18,7 +18,7 @@ inline const table::TableRules kLakeRules = {.matching = table::ColumnMatching::
                                              .files_embed_ids = true};
 
 // The type of a leaf whose `column_type` is `name`, in lower case. Null for one that we do not
-// read. Among those are int128 and uint128, which DuckDB rounds to doubles when it writes a file.
+// write, such as int128, which DuckDB rounds to a double when it writes a file.
 std::shared_ptr<arrow::DataType> CatalogType(const std::string& name);
 // The `column_type` of a column that is read as `type`. Empty if there is none.
 std::string CatalogTypeName(const arrow::DataType& type);
@@ -42,8 +42,13 @@ class ColumnHistory {
   // REQUIRES: `rows` came from Load(), and outlive this.
   explicit ColumnHistory(const sql::SqlRows& rows) : rows_(rows) {}
 
-  // A column or field of a type that we do not read has a refusal, and an opaque type in its place.
+  // A column or field of a type that we do not write has a refusal, and an opaque type in its
+  // place.
   Result<std::vector<table::Column>> At(int64_t snapshot) const;
+  // The same for a reader, to whom variants, geometries and 128-bit integers are not refused.
+  Result<std::vector<table::Column>> ReadableAt(int64_t snapshot) const;
+  // Whether the field has had one of those types, whose statistics do not describe what we read.
+  bool WasEverReadOnly(int32_t field_id) const;
   // If so, the text that the catalog holds about a file may be of another type than the column's.
   bool TypeEverChanged(int32_t field_id) const;
   // The snapshot that added the field, or without one, the first of the table's fields.
@@ -52,6 +57,8 @@ class ColumnHistory {
   std::vector<int64_t> Changes() const;
 
  private:
+  Result<std::vector<table::Column>> Build(int64_t snapshot, bool for_reading) const;
+
   const sql::SqlRows& rows_;
 };
 

@@ -120,11 +120,14 @@ Result<std::vector<InlinedTable>> LoadInlined(sql::Transaction& transaction,
     InlinedTable table = {std::string(entries.Text(i, 0)), columns_at(entries.Int(i, 1)),
                           !is_native};
     if (table.columns_at > rows.window.last) continue;
-    ARROW_ASSIGN_OR_RAISE(const auto stored, ColumnHistory(rows.columns).At(table.columns_at));
+    ARROW_ASSIGN_OR_RAISE(const auto stored,
+                          ColumnHistory(rows.columns).ReadableAt(table.columns_at));
     std::vector<sql::SqlColumn> columns = {{own.row_id}, {own.begin}, {own.end}};
     for (const table::Column& column : stored) {
       std::string value = sql::QuoteIdentifier(column.field->name());
-      if (is_native && column.field->type()->id() != arrow::Type::BINARY) {
+      if (is_native && column.variant != table::Variant::kNo) {
+        value = Concat("CAST(CAST(", value, " AS JSON) AS VARCHAR)");
+      } else if (is_native && column.field->type()->id() != arrow::Type::BINARY) {
         value = Concat("CAST(", value, " AS VARCHAR)");
       }
       columns.push_back({std::move(value), SqlType::kText});

@@ -84,7 +84,10 @@ Result<std::shared_ptr<const prune::Evidence>> ColumnEvidence::FileEvidence(
   for (size_t i = 1; i < path.indices.size(); ++i) column = &column->children[path.indices[i]];
   if (!column->children.empty()) return nullptr;
   return by_field_id_[column->field_id].GetOrMake(
-      [&] { return Load(*column, path.indices.size() == 1, operation); });
+      [&]() -> Result<std::shared_ptr<const prune::Evidence>> {
+        if (files_.history().WasEverReadOnly(column->field_id)) return nullptr;
+        return Load(*column, path.indices.size() == 1, operation);
+      });
 }
 
 Result<std::shared_ptr<const prune::Evidence>> CatalogStatistics::Load(const table::Column& column,

@@ -10,22 +10,56 @@
 
 #include "format/memory/memory.h"
 #include "format/parquet/parquet.h"
+#include "format/variant_json.h"
 #include "sources/ducklake/read/held_columns.h"
 #include "sources/ducklake/text/nested_text.h"
+#include "types/array_writer.h"
 
 namespace skipstone::ducklake {
 namespace {
 
+// DuckDB's own catalog has given them as JSON. The others hold their bytes.
+Result<std::shared_ptr<arrow::Array>> InlinedVariants(const InlinedTable& table, int column,
+                                                      const table::Column& wanted) {
+  ARROW_ASSIGN_OR_RAISE(auto out, types::BytesWriter::Make(arrow::utf8(), table.rows.size()));
+  for (int64_t row = 0; row < table.rows.size(); ++row) {
+    std::string json(table.rows.IsNull(row, column) ? "null" : table.rows.Text(row, column));
+    if (table.structs_as_sql && !table.rows.IsNull(row, column)) {
+      ARROW_ASSIGN_OR_RAISE(json, format::VariantAsJson(table.rows.Text(row, column)));
+    }
+    json == "null" ? out.SetNull(row) : out.Append(json);
+    ARROW_RETURN_NOT_OK(out.EndRow());
+  }
+  ARROW_ASSIGN_OR_RAISE(const ArrayPtr text, out.Finish());
+  return arrow::MakeArray(types::WithType(text, wanted.field->type()));
+}
+
+// The text of an inlined value does not give back a variant or a geometry in it.
+void RefuseUnspelled(table::Column& column, const std::string& prefix) {
+  const std::string path = prefix + column.field->name();
+  for (table::Column& child : column.children) RefuseUnspelled(child, path + ".");
+  const bool is_variant = column.variant != table::Variant::kNo;
+  if (!is_variant && !column.field->Equals(table::GeometryField(column.field->name()),
+                                           /*check_metadata=*/true)) {
+    return;
+  }
+  column.refusal = Concat("the column ", path, " cannot be read: an inlined ",
+                          is_variant ? "variant in a nested value" : "geometry",
+                          " is not supported; have DuckDB flush the table's inlined rows");
+}
+
 Result<std::shared_ptr<arrow::Array>> InlinedColumn(const InlinedTable& table,
                                                     const std::vector<table::Column>& stored,
-                                                    const table::Column& wanted) {
+                                                    table::Column& wanted) {
   const int64_t rows = table.rows.size();
   if (!wanted.refusal.empty()) return arrow::MakeArrayOfNull(wanted.field->type(), rows);
   const auto found = std::ranges::find(stored, wanted.field_id, &table::Column::field_id);
   if (found == stored.end()) return DefaultValues(wanted, rows);
-  return ParseColumn(table.rows, InlinedRow::kFirstValue + static_cast<int>(found - stored.begin()),
-                     table.structs_as_sql ? Spelling::kSql : Spelling::kDisplay, *found, wanted,
-                     InlinedRow::kRowId);
+  const int column = InlinedRow::kFirstValue + static_cast<int>(found - stored.begin());
+  if (wanted.variant != table::Variant::kNo) return InlinedVariants(table, column, wanted);
+  if (table.rows.batch()->column(column)->null_count() < rows) RefuseUnspelled(wanted, "");
+  return ParseColumn(table.rows, column, table.structs_as_sql ? Spelling::kSql : Spelling::kDisplay,
+                     *found, wanted, InlinedRow::kRowId);
 }
 
 // In the form that InlinedFormat() takes. A column whose text makes no sense is refused.
@@ -95,7 +129,7 @@ Result<FileList> FileList::Make(TableRows rows) {
     list.keys_ = KeysOfTable(list.rows_.catalog, list.rows_.table.id);
   }
   const Status status = [&]() -> Status {
-    ARROW_ASSIGN_OR_RAISE(auto columns, list.history().At(list.snapshot()));
+    ARROW_ASSIGN_OR_RAISE(auto columns, list.history().ReadableAt(list.snapshot()));
     ARROW_ASSIGN_OR_RAISE(list.mappings_, ReadNameMappings(list.rows_.mappings));
     ARROW_RETURN_NOT_OK(list.CheckFiles());
     for (const InlinedTable& table : list.rows_.inlined) {

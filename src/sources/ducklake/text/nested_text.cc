@@ -216,7 +216,7 @@ Result<std::shared_ptr<arrow::Array>> Assemble(const Parts& parts, const table::
     return arrow::MakeArrayOfNull(type, parts.size());
   }
   if (parts.is_leaf() && wanted.children.empty()) {
-    // A type that we do not read, such as int128, may have been promoted to one that we do.
+    // A type that we do not write, such as int128, is parsed as whatever it is read as.
     const auto& stored = parts.column.refusal.empty() ? parts.column.field->type() : type;
     ARROW_ASSIGN_OR_RAISE(const auto values, ParseLeaves(parts.texts, stored, blobs));
     return types::Cast(*values, type, types::CastPolicy::kPromote);
