@@ -1,4 +1,4 @@
-"""The join of one aligned group, which Spark and Ray run, against DuckDB's."""
+"""The join of one aligned group, which Ray runs, against DuckDB's."""
 
 import math
 import pickle
