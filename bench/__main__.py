@@ -25,6 +25,7 @@ SUITES = [
     "lance",
     "logged",
     "write",
+    "pipelines",
     "training",
     "graph",
     "interactive",

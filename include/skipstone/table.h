@@ -89,7 +89,7 @@ class Table {
 
   // Each of these makes one snapshot of a table in a lake and moves the handle to it, or changes
   // nothing. Columns match by name, and data that does not fit them is refused whole.
-  // The first four work on the newest snapshot.
+  // Append(), RegisterFiles(), Compact() and Restore() work on the newest snapshot.
   arrow::Result<WriteResult> Append(arrow::RecordBatchReader& data,
                                     std::optional<Layout> layout = {},
                                     const WriteOptions& options = {});
@@ -102,8 +102,8 @@ class Table {
                                            const WriteOptions& options = {});
   // Joins small files and rewrites heavily deleted ones. Rows keep their ids and snapshot ids.
   arrow::Result<WriteResult> Compact(const CompactOptions& options = {});
-  // The rest work on what the handle sees, and fail with ErrorKind::kConflict if another writer may
-  // have changed the rows that they depend on. Updated rows keep their ids.
+  // The others work on what the handle sees, and fail with ErrorKind::kConflict if another writer
+  // has changed the rows that they depend on. Updated rows keep their ids.
   arrow::Result<WriteResult> Delete(const Filter& where, const WriteOptions& options = {});
   // One that has only SQL for values runs again on the newest snapshot in place of a conflict.
   arrow::Result<WriteResult> Update(const std::vector<Assignment>& values, const Filter& where,
