@@ -44,6 +44,22 @@ bool HasOnlyGained(const TableDefinition& then, const TableDefinition& now) {
          std::ranges::none_of(now.columns, hides_meta_column);
 }
 
+// A dropped column that a restore has brought back has values, which rows that were copied without
+// it would lose.
+Result<bool> HasRegainedColumn(sql::Transaction& transaction, const TableDefinition& then,
+                               const TableDefinition& now) {
+  ARROW_ASSIGN_OR_RAISE(
+      const sql::SqlRows ended,
+      transaction.Select({{"column_id"}},
+                         "ducklake_column WHERE table_id = $1 AND end_snapshot <= $2",
+                         {then.entry.id, then.snapshot}));
+  for (int64_t row = 0; row < ended.size(); ++row) {
+    const auto id = static_cast<int32_t>(ended.Int(row, 0));
+    if (now.rules.contains(id) && !then.rules.contains(id)) return true;
+  }
+  return false;
+}
+
 bool SameInlinedRows(const InlinedTable& a, const InlinedTable& b) {
   return a.name == b.name && a.rows.batch()->Equals(*b.rows.batch());
 }
@@ -108,9 +124,12 @@ Result<TableEntry> CheckDefinition(sql::Transaction& transaction, const Catalog&
                                    ColumnChanges allowed) {
   ARROW_ASSIGN_OR_RAISE(TableEntry entry, FindAgain(catalog, transaction, table.entry, newest));
   ARROW_ASSIGN_OR_RAISE(const auto now, TableDefinition::Load(transaction, entry, newest));
-  const bool fits = now.rules == table.rules ||
-                    (allowed == ColumnChanges::kAdditions && HasOnlyGained(table, now)) ||
-                    (allowed == ColumnChanges::kAnyThatFit && StillFits(table, now));
+  bool fits =
+      now.rules == table.rules || (allowed == ColumnChanges::kAnyThatFit && StillFits(table, now));
+  if (!fits && allowed == ColumnChanges::kAdditions && HasOnlyGained(table, now)) {
+    ARROW_ASSIGN_OR_RAISE(const bool regained, HasRegainedColumn(transaction, table, now));
+    fits = !regained;
+  }
   if (fits && now.partition_id == table.partition_id) return entry;
   return Conflict(table.entry, Concat("has been altered since snapshot ", table.snapshot));
 }

@@ -2,6 +2,7 @@
 // where they are, a file that has left comes back under a second name, and only the rest is copied.
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <tuple>
@@ -167,6 +168,7 @@ Result<Written> Restore(const LakeState& table, int64_t snapshot, const WriteOpt
   ARROW_ASSIGN_OR_RAISE(const TableDefinition wanted, LoadDefinition(table, snapshot));
   ARROW_ASSIGN_OR_RAISE(const LakeState::Ptr newest, table.Follow(std::nullopt, operation));
   int64_t returned = 0;
+  LakeState::Ptr source;
   RowEdit edit = {.reruns = true};
   edit.redefine = [&](TableWrite& write, TableDefinition& definition) {
     if (definition.rules == wanted.rules) return Status::OK();
@@ -180,13 +182,22 @@ Result<Written> Restore(const LakeState& table, int64_t snapshot, const WriteOpt
   };
   edit.prepare = [&](const LakeState& now, TableWrite& write, Removal& removal,
                      RowChanges& changes) -> Status {
-    ARROW_ASSIGN_OR_RAISE(const LakeState::Ptr then, now.Reload(snapshot));
-    return Restorer(then->files(), now.files().list, write, removal, changes)
+    ARROW_ASSIGN_OR_RAISE(source, now.Reload(snapshot));
+    return Restorer(source->files(), now.files().list, write, removal, changes)
         .Run()
         .Value(&returned);
   };
-  edit.check_later = [](const LakeState& then, const LakeState& now) {
-    return HaveSameRows(then.files().list, now.files().list) ? Status::OK() : LaterRowsMatch(then);
+  edit.check_later = [&](const LakeState& then, const LakeState& now) -> Status {
+    if (!HaveSameRows(then.files().list, now.files().list)) return LaterRowsMatch(then);
+    // A purge may have erased rows that only the past had, and a copy must not bring them back.
+    ARROW_ASSIGN_OR_RAISE(const LakeState::Ptr again, now.Reload(snapshot));
+    const auto inlined_rows = [](const InlinedTable& each) { return each.rows.size(); };
+    if (source->files().SameFiles(again->files()) &&
+        std::ranges::equal(source->rows().inlined, again->rows().inlined, {}, inlined_rows,
+                           inlined_rows)) {
+      return Status::OK();
+    }
+    return Conflict(now.rows().table, Concat("has had snapshot ", snapshot, " rewritten"));
   };
   ARROW_ASSIGN_OR_RAISE(Written written, EditRows(*newest, edit, options, operation));
   WriteResult& result = written.result;
