@@ -96,7 +96,7 @@ Result<std::shared_ptr<arrow::Table>> Lake::Snapshots() const {
 Result<int64_t> Lake::SnapshotAt(std::chrono::sys_time<std::chrono::microseconds> time) const {
   return ReadCurrent(impl_->catalog, [&](const ducklake::Catalog& catalog) -> Result<int64_t> {
     ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
-    return ducklake::SnapshotAtTime(transaction, time.time_since_epoch().count());
+    return ducklake::SnapshotCurrentAt(catalog, transaction, time.time_since_epoch().count());
   });
 }
 

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "api/handles.h"
+#include "sources/ducklake/catalog/tags.h"
 #include "sources/ducklake/read/change_feed.h"
 #include "sources/ducklake/read/lake_state.h"
 
@@ -19,7 +20,10 @@ Result<ducklake::Interval> SnapshotsBetween(const ducklake::Catalog& catalog,
     ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
     return find(transaction, std::get<1>(when).time_since_epoch().count());
   };
-  ARROW_ASSIGN_OR_RAISE(const int64_t last, resolve(end, ducklake::SnapshotAtTime));
+  const auto current_at = [&](sql::Transaction& transaction, int64_t micros) {
+    return ducklake::SnapshotCurrentAt(catalog, transaction, micros);
+  };
+  ARROW_ASSIGN_OR_RAISE(const int64_t last, resolve(end, current_at));
   ARROW_ASSIGN_OR_RAISE(const int64_t first, resolve(start, ducklake::SnapshotSinceTime));
   const bool is_past_end = !std::holds_alternative<int64_t>(start) && first > last;
   return ducklake::Interval{is_past_end ? last + 1 : first, last};

@@ -1,5 +1,7 @@
 #include "sources/ducklake/catalog/tags.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "sources/ducklake/catalog/commit.h"
 #include "sources/ducklake/catalog/own_table.h"
@@ -58,6 +60,18 @@ Status DropTag(const Catalog& catalog, const std::string& name) {
       Concat("DELETE FROM ", kTagTable.name, " WHERE lake_uuid = $1 AND tag_name = $2"),
       {catalog.identity(), name}));
   return transaction.Commit();
+}
+
+Result<int64_t> SnapshotCurrentAt(const Catalog& catalog, sql::Transaction& transaction,
+                                  int64_t micros) {
+  ARROW_ASSIGN_OR_RAISE(const int64_t id, SnapshotAtTime(transaction, micros));
+  const Status next = SnapshotSinceTime(transaction, micros).status();
+  if (next.ok()) return id;
+  if (KindOf(next) != ErrorKind::kSnapshotExpired) return next;
+  ARROW_ASSIGN_OR_RAISE(const auto tags, LoadTags(catalog, transaction));
+  if (std::ranges::none_of(tags, [&](const auto& tag) { return tag.second == id; })) return id;
+  return Error(ErrorKind::kSnapshotExpired, "the snapshots around the time asked for have ",
+               "expired; the last one before it that remains is ", id, ", which has a tag");
 }
 
 }  // namespace skipstone::ducklake

@@ -21,4 +21,8 @@ Result<int64_t> CreateTag(const Catalog& catalog, const std::string& name,
                           std::optional<int64_t> snapshot);
 Status DropTag(const Catalog& catalog, const std::string& name);
 
+// SnapshotAtTime(), unless that has only outlived the snapshot of that time by having a tag.
+Result<int64_t> SnapshotCurrentAt(const Catalog& catalog, sql::Transaction& transaction,
+                                  int64_t micros);
+
 }  // namespace skipstone::ducklake

@@ -96,6 +96,11 @@ class DoomedRowFinder {
     return Status::OK();
   }
 
+  Result<sql::SqlRows> RemainingSnapshots() const {
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, past_.rows().catalog.BeginRead());
+    return transaction.Select({{"snapshot_id"}}, "ducklake_snapshot ORDER BY 1");
+  }
+
   // Only a dead row can be taken for one, so a live row never goes unless it matches.
   Status FindEarlierVersions() {
     arrow::Int64Builder ids;
@@ -104,6 +109,7 @@ class DoomedRowFinder {
                         " IN $ids"};
     same_rows.params["ids"].is_list = true;
     ARROW_ASSIGN_OR_RAISE(same_rows.params["ids"].values, ids.Finish());
+    ARROW_ASSIGN_OR_RAISE(const sql::SqlRows snapshots, RemainingSnapshots());
     return Search(std::move(same_rows), true, [&](int64_t file, const auto& versions) -> Status {
       std::vector<int64_t>& positions = doomed_.positions[file];
       ARROW_ASSIGN_OR_RAISE(const ChangeEvents deaths,
@@ -113,7 +119,12 @@ class DoomedRowFinder {
         if (dead == deaths.positions.end() || *dead != version.position) continue;
         const auto match =
             std::ranges::lower_bound(last_matches_, version.id, std::greater(), &Match::first);
-        if (deaths.snapshots[dead - deaths.positions.begin()] <= match->second) {
+        // Expiry removes the delete file that dated a death, which then seems later. So it is
+        // enough that no remaining snapshot sees both versions.
+        const int64_t death = deaths.snapshots[dead - deaths.positions.begin()];
+        const int64_t first_seen = *RowsWithKey(snapshots, match->second).begin();
+        if (version.birth <= match->second &&
+            (first_seen == snapshots.size() || death <= snapshots.Int(first_seen, 0))) {
           positions.push_back(version.position);
         }
       }

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "sources/ducklake/catalog/columns.h"
 #include "sources/ducklake/catalog/conflicts.h"
 #include "sources/ducklake/catalog/inlined_tables.h"
 #include "sources/ducklake/catalog/partition_values.h"
@@ -99,6 +100,7 @@ class Erasure {
     TableRows rows = past_.rows();
     rows.window = {snapshot, snapshot};
     rows.inlined.clear();
+    ARROW_ASSIGN_OR_RAISE(rows.columns, ColumnHistory::WithoutListSizes(rows.columns));
     ARROW_ASSIGN_OR_RAISE(list, FileList::Make(std::move(rows)));
     return &list;
   }
