@@ -269,9 +269,11 @@ class IcebergFiles:
         path = self.root / f"metadata/snap-{number}-{uuid.uuid4()}.avro"
         path.write_bytes(avro(_LISTED, self.manifests, **self.avro_options))
         of_data = [each for each in self.manifests if each["content"] == 0]
+        of_deletes = [each for each in self.manifests if each["content"] == 1]
         summary = {
             "operation": "overwrite",
             "total-data-files": str(sum(each["added_files_count"] for each in of_data)),
+            "total-delete-files": str(sum(each["added_files_count"] for each in of_deletes)),
             "total-records": str(sum(each["added_rows_count"] for each in of_data)),
         }
         self.metadata["snapshots"].append(

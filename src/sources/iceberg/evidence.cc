@@ -103,7 +103,9 @@ ValueRange RangeOfPeriods(Transform transform, Int128 first, Int128 last,
   // Writers up to 0.10 stored one too many for what lies before 1970.
   if (first <= 0) --first;
   const Int128 begin = StartOfPeriod(transform, static_cast<int64_t>(first));
-  const Int128 end = StartOfPeriod(transform, static_cast<int64_t>(last) + 1);
+  Int128 end = StartOfPeriod(transform, static_cast<int64_t>(last) + 1);
+  // Before 1970, Java puts the last tick of a period's first second in the period before.
+  if (end < 0 && type.kind != ValueKind::kDate) end += types::kNanosPerSecond;
   return {types::FloorQuotient(begin, type.tick_nanos),
           types::FloorQuotient(end - 1, type.tick_nanos)};
 }

@@ -121,7 +121,12 @@ std::string PathResolver::Resolve(std::string_view written) const {
   for (const std::string_view folder : {"/metadata/", "/data/"}) {
     if (const size_t at = path.rfind(folder); at != path.npos) return root_ + path.substr(at + 1);
   }
-  return root_ + path;
+  // A file beside the table is found if the folders below the one that they share kept their names.
+  const std::string_view alike(path.begin(), std::ranges::mismatch(path, location_).in1);
+  const size_t shared = alike.rfind('/') + 1;
+  const std::string below = location_.substr(shared);
+  if (!root_.ends_with('/' + below)) return root_ + path;
+  return root_.substr(0, root_.size() - below.size()) + path.substr(shared);
 }
 
 }  // namespace skipstone::iceberg

@@ -14,6 +14,12 @@ using logged::StoredStatistics;
 // A list that is cut between two blocks is a sound Avro file, and only the snapshot's summary
 // tells. Writers have got single totals wrong, so both must be higher.
 Status CheckTotals(std::span<const ListedManifest> manifests, const Snapshot& snapshot) {
+  // DuckDB has counted deletes as data, and then left out their own total.
+  if (snapshot.delete_files < 0 && !manifests.empty()) return Status::OK();
+  if (snapshot.delete_files > 0 && std::ranges::none_of(manifests, &ListedManifest::has_deletes)) {
+    return Corrupt("it lists no delete files but the snapshot records ", snapshot.delete_files,
+                   "; it is corrupt or cut short");
+  }
   types::Int128 files = 0;
   types::Int128 rows = 0;
   for (const ListedManifest& listed : manifests) {

@@ -120,6 +120,7 @@ Result<Snapshot> SnapshotOf(Json::Object snapshot) {
   Snapshot made = {.id = NumberIn(snapshot["snapshot-id"], -1),
                    .manifest_list = snapshot["manifest-list"].Text(),
                    .data_files = NumberIn(snapshot["summary"]["total-data-files"], -1),
+                   .delete_files = NumberIn(snapshot["summary"]["total-delete-files"], -1),
                    .rows = NumberIn(snapshot["summary"]["total-records"], -1)};
   if (made.manifest_list.empty() && !snapshot["manifests"].is_array()) {
     return Corrupt("its snapshot ", made.id, " has no manifest list");

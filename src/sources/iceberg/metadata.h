@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "table/table_schema.h"
 
 namespace skipstone::iceberg {
@@ -45,6 +46,7 @@ struct Snapshot {
   std::vector<std::string> manifests;  // In version 1, in place of the list.
   // As its summary has them, or -1.
   int64_t data_files = -1;
+  int64_t delete_files = -1;
   int64_t rows = -1;
 };
 

@@ -52,6 +52,14 @@ def test_a_table_that_has_moved_keeps_its_deletes(files, tmp_path, monkeypatch):
         assert ids(cold(source).scan()) == [0, 2]
 
 
+def test_a_relative_path_to_a_file_beside_the_table(files, tmp_path):
+    entry = files.ids(0, 2)
+    Path(entry["file_path"]).rename(tmp_path / "added.parquet")
+    files.metadata["location"] = "old/warehouse/t"
+    files.commit([entry | {"file_path": "old/warehouse/added.parquet"}])
+    assert ids(cold(files.root).scan()) == [0, 1]
+
+
 def test_a_metadata_file_that_lies_elsewhere(files, tmp_path):
     files.commit([files.ids(0, 1)])
     files.metadata["properties"]["write.metadata.path"] = f"file:{tmp_path}/metadata"
@@ -119,6 +127,26 @@ def test_a_manifest_or_list_that_is_cut_anywhere_is_named(tmp_path, codec):
         path.write_bytes(whole)
 
 
+def test_a_list_that_is_cut_before_its_deletes_is_named(tmp_path):
+    files = IcebergFiles(tmp_path / "t", {"id": "long"}, per_block=1)
+    files.commit([data := files.ids(0, 2)])
+    files.commit([files.position_deletes([(data, [0])])])
+    path = Path(files.metadata["snapshots"][1]["manifest-list"])
+    whole = path.read_bytes()
+    path.write_bytes(whole[: whole.rindex(whole[-16:], 0, -16) + 16])
+    with pytest.raises(ss.FileError, match=f"{path.name}: it lists no delete files"):
+        ss.open(files.root)
+
+
+def test_a_summary_may_count_deletes_as_data(files):
+    files.commit([data := files.ids(0, 2)])
+    files.commit([files.position_deletes([(data, [0])])])
+    summary = {"operation": "delete", "total-data-files": "2", "total-records": "3"}
+    files.metadata["snapshots"][1]["summary"] = summary
+    files.save()
+    assert ids(cold(files.root).scan()) == [1]
+
+
 def test_sizes_and_ids_that_a_hand_has_edited(files):
     files.commit([data := files.ids(0, 2, file_size_in_bytes=7)])
     files.commit([files.position_deletes([(data, [0])]) | {"file_size_in_bytes": 7}])
@@ -167,6 +195,13 @@ def test_times_before_1970_may_be_in_the_next_partition(tmp_path):
     rows = {"day": [datetime.date(1969, 12, 5)]}
     files.commit([files.file(rows, -1)], [files.file(rows, 0)], [files.file(rows, 1)])
     assert cold(files.root).scan("day = '1969-12-05'").count() == 2
+
+
+def test_a_time_before_1970_may_be_in_the_partition_before(tmp_path):
+    files = IcebergFiles(tmp_path / "t", {"ts": "timestamp"}, partition_by=[(1, "day", "int")])
+    files.commit([files.file({"ts": [datetime.datetime(1969, 12, 31, 0, 0, 0, 999_999)]}, -2)])
+    assert cold(files.root).scan("ts >= '1969-12-31 00:00:00'").count() == 1
+    assert cold(files.root).scan("ts < '1969-12-31 00:00:00'").count() == 0
 
 
 @pytest.mark.parametrize("transform", ["void", "zorder", "bucket[0]", "truncate"])
