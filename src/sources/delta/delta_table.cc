@@ -56,7 +56,17 @@ class DeltaState final : public logged::LoggedTable {
     info.notes.push_back(RowIdNote());
   }
 
-  Result<Ptr> Refresh(Operation& operation) const override { return At(std::nullopt, operation); }
+  Result<Ptr> Refresh(Operation& operation) const override {
+    ARROW_ASSIGN_OR_RAISE(Ptr fresh, At(std::nullopt, operation));
+    const auto& now = static_cast<const DeltaState&>(*fresh);
+    // Only a table that was made again can have gone back.
+    if (now.segment_.version < segment_.version &&
+        now.definition_.identity == definition_.identity) {
+      return Corrupt(place().root, kLogFolder, ": commit ", segment_.version,
+                     " has vanished, and the log ends at version ", now.segment_.version);
+    }
+    return fresh;
+  }
   Result<Ptr> AtVersion(int64_t version, Operation& operation) const override {
     return At(version, operation);
   }

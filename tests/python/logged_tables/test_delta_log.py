@@ -257,6 +257,16 @@ def test_refresh_reads_only_new_commits(log):
     assert (table.snapshot_id, ids(table.scan())) == (6, list(range(6)))
 
 
+def test_refresh_names_a_newest_commit_that_has_vanished(log):
+    log.commit(log.ids(0, 1))
+    log.commit(log.ids(1, 1))
+    table = cold(log.root)
+    log.path_of(2).unlink()
+    with pytest.raises(ss.FileError, match="commit 2 has vanished"):
+        table.refresh()
+    assert ids(table.scan()) == [0, 1]
+
+
 def test_a_table_that_is_made_again_shares_nothing_with_the_old_one(tmp_path):
     table = None
     for value in 1, 2:
