@@ -10,7 +10,7 @@ import typer
 
 from .. import __version__
 from ..errors import ArgumentError
-from . import aggregate, define, demo, graph, index, lake, load, read, report, write
+from . import aggregate, define, demo, graph, index, lake, load, read, report, upkeep, write
 
 _VERBS: list[Callable[..., None]] = [
     demo.demo,
@@ -28,6 +28,8 @@ _VERBS: list[Callable[..., None]] = [
     write.restore,
     write.compact,
     write.expire,
+    upkeep.health,
+    upkeep.purge,
     define.create_table,
     define.drop_table,
     define.add_column,

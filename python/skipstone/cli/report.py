@@ -26,7 +26,7 @@ from .sink import destination
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 
-def _show(report: Any, as_json: bool, **more: Any) -> None:
+def show(report: Any, as_json: bool, **more: Any) -> None:
     print(json.dumps(dataclasses.asdict(report) | more) if as_json else report)
 
 
@@ -59,7 +59,7 @@ def explain(
             title = "; ".join(filtering.where or ["Every row"])
             with destination(svg, [*table.files, *catalog_files(sources[0])]) as file:
                 file.write(explanation.to_svg(title=title).encode())
-        _show(explanation, as_json)
+        show(explanation, as_json)
 
 
 def _list_tables(address: str, as_json: bool, opening: Opening) -> None:
@@ -88,7 +88,7 @@ def info(*, sources: Sources, as_json: AsJson = False, opening: Opening) -> None
         with ProgressBar("reading footers"):
             found = table.info()
         schema = table.schema
-        _show(found, as_json, columns=[{"name": f.name, "type": str(f.type)} for f in schema])
+        show(found, as_json, columns=[{"name": f.name, "type": str(f.type)} for f in schema])
         if not as_json:
             rows = [["column", "type"], *map(list, column_types(schema))]
             print("", *aligned(rows, text_columns=2), sep="\n")
@@ -115,6 +115,6 @@ def verify(
             lines = f"error: {error}".split("\n")  # One for each file.
             print(*map(printable, lines), sep="\n", file=sys.stderr)
             raise typer.Exit(3) from None
-        _show(verification, as_json)
+        show(verification, as_json)
     if not verification.ok:
         raise typer.Exit(1)

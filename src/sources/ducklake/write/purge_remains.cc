@@ -115,7 +115,7 @@ class Remains {
     for (int64_t row = 0; row < inlined.size(); ++row) {
       scrubbed_tables_.emplace_back(inlined.Text(row, 0));
     }
-    return StoreRecords(transaction, table_id_, {});
+    return RemoveStrayRecords(transaction);
   }
 
   // Removes the folders of partitions that have no rows, whose names hold their values, and reports
@@ -129,10 +129,11 @@ class Remains {
       for (const std::string& path : files) listed.insert(spell_(path));
     }
     const bool is_remote = io::IsRemote(folder_);
-    ARROW_ASSIGN_OR_RAISE(
-        const bool is_quiet,
-        io::FolderLock::IsFree(is_remote ? folder_ : catalog_.Absolute(catalog_.data_path()),
-                               operation_));
+    bool is_quiet = true;
+    if (!is_remote && !paths.empty()) {
+      ARROW_ASSIGN_OR_RAISE(
+          is_quiet, io::FolderLock::IsFree(catalog_.Absolute(catalog_.data_path()), operation_));
+    }
     std::ranges::sort(paths, std::greater());  // What is in a folder comes before it.
     for (const std::string& path : paths) {
       if (path.find("/_skipstone", folder_.size() - 1) != std::string::npos) continue;

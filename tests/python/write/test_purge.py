@@ -1,0 +1,226 @@
+"""A purge leaves no byte of its rows under the lake, and changes nothing else."""
+
+import contextlib
+import json
+import multiprocessing
+import resource
+import shutil
+import sqlite3
+import uuid
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from our_lake import NOW, made_by_us, rows, stored
+
+import skipstone as ss
+import support
+
+# The greatest and the least of their columns, so that every bound is one of them.
+NAME, EARLIER, NUMBER = "zzsecretname", "aasecretpast", 987_654_321_987
+TRACES = [b"zzsecret", b"aasecret", str(NUMBER).encode(), NUMBER.to_bytes(8, "little")]
+WHERE = f"name = '{NAME}'"
+
+
+def people(*keys):
+    return {
+        "k": [NUMBER if k == 0 else k for k in keys],
+        "name": [NAME if k == 0 else f"name {k}" for k in keys],
+    }
+
+
+def traces(folder):
+    """The paths that hold a value: in their names, their bytes, or what those decode to."""
+    found = []
+    for path in folder.rglob("*"):
+        content = bytes(path) + (path.read_bytes() if path.is_file() else b"")
+        if path.suffix == ".parquet":
+            with contextlib.suppress(pa.ArrowInvalid):
+                content += repr(pq.ParquetFile(path).read().to_pydict()).encode()
+        if any(trace in content for trace in TRACES):
+            found.append(path)
+    return found
+
+
+def every_snapshot(duck, first):
+    lake = duck.open()
+    snapshots = [s for s in lake.snapshots()["snapshot_id"].to_pylist() if s >= first]
+    return {
+        s: rows(table := lake.table("t", snapshot=s), "rowid", "snapshot_id", *table.schema.names)
+        for s in snapshots
+    }
+
+
+def test_every_place_that_a_value_can_rest(any_lake):
+    duck = any_lake
+    duck.sql("CREATE TABLE t (k BIGINT, name VARCHAR)")
+    first = duck.newest()
+    duck.sql(f"INSERT INTO t VALUES (1, 'name 1'), ({NUMBER}, '{EARLIER}')")
+    duck.sql(f"UPDATE t SET name = '{NAME}' WHERE k = {NUMBER}")
+    duck.release()
+    table = duck.table()
+    table.append(people(2, 0, 3, 4))
+    table.append(people(0, 5))
+    table.delete("k = 3")
+    table.create_index("name")
+    table.create_index("k", kind="bloom")
+    table.compact()
+    table.append(people(6, 0, *range(7, 30)))
+    table.append(people(0))
+    table.delete(f"k = {NUMBER} AND rowid > 30")
+    duck.sql(f"DELETE FROM t WHERE k = 8; INSERT INTO t VALUES ({NUMBER}, '{NAME}'), (30, 'b')")
+    duck.sql("ALTER TABLE t ADD COLUMN later INTEGER DEFAULT 7")
+    table = duck.table()
+    ss.Graph([ss.Nodes("N", table, key="name", distinct="name")]).save_index()
+    before = every_snapshot(duck, first)
+    assert {path.suffix for path in traces(duck.folder)} >= {".parquet", ".seg", ".adj"}
+
+    result = table.purge(WHERE)
+
+    assert (result.rows_purged, result.snapshot_id) == (6, table.snapshot_id)
+    assert traces(duck.folder) == []
+    kept = {s: [row for row in found if row[2] != NUMBER] for s, found in before.items()}
+    assert every_snapshot(duck, first) == kept | {result.snapshot_id: kept[max(kept)]}
+    assert table.take([0])["k"].to_pylist() == [1]
+    assert len(table.changes(result.snapshot_id).to_arrow()) == 0
+    assert all(index.files_covered == index.files_total for index in table.indexes())
+    if "postgres" in duck.address:
+        [beyond] = result.unreached
+        assert "write-ahead log" in beyond
+    else:
+        assert result.unreached == []
+    for snapshot, found in kept.items():
+        counted = duck.values(f"SELECT count(*) FROM t AT (VERSION => {snapshot})")
+        assert counted == [len(found)]
+    duck.sql("INSERT INTO t SELECT range, 'new', 1 FROM range(100, 150); DELETE FROM t WHERE k = 9")
+    assert duck.sql("SELECT min(k), max(k) FROM t WHERE k < 120") == [(1, 119)]
+    duck.assert_reads()
+
+
+def test_the_files_of_postgres_tables(postgres_lake):
+    duck = postgres_lake
+    table = made_by_us(duck).create_table("t", people(1, 0))
+    duck.sql(f"INSERT INTO t VALUES ({NUMBER}, '{NAME}')")
+
+    def holding():
+        ask = "FROM postgres_query('__ducklake_metadata_l', '{}')".format
+        duck.sql("CALL postgres_execute('__ducklake_metadata_l', 'CHECKPOINT')")
+        return duck.values(
+            ask(
+                "SELECT relname::text FROM pg_class WHERE relname NOT LIKE ''pg\\_%'' AND "
+                "pg_relation_filepath(oid) IS NOT NULL AND position(''zzsecret''::bytea IN "
+                "pg_read_binary_file(pg_relation_filepath(oid))) > 0"
+            )
+        )
+
+    assert len(holding()) == 3
+    table.purge(WHERE)
+    assert holding() == []
+
+
+def test_a_catalog_with_a_write_ahead_log(lake, ours):
+    table = ours.create_table("t", people(1))
+    with contextlib.closing(sqlite3.connect(lake.folder / "lake.db")) as other:
+        other.execute("PRAGMA journal_mode = WAL").fetchall()
+        other.execute("SELECT * FROM ducklake_table").fetchall()
+        table.append(people(2, 0))
+        assert table.purge(WHERE).unreached == []
+        found = support.run_python(  # Closing the file here would drop the connection's locks.
+            """
+            import pathlib, sys
+            print([p for p in pathlib.Path(sys.argv[1]).glob("*.db*") if b"zzs" in p.read_bytes()])
+            """,
+            lake.folder,
+        )
+    assert "[]" in str(found)
+
+
+def test_partitions_orphans_and_rows_that_expired_before(lake, ours):
+    table = ours.create_table("t", people(1, 0), partition_by="name")
+    [secret] = [path for path in stored(lake) if NAME in str(path)]
+    shutil.copy(secret, secret.with_name(secret.name.replace("-7", "-6", 1)))
+    table.delete(WHERE)
+    ours.expire(older_than=NOW["older_than"])
+    result = table.purge(WHERE)
+    assert (result.rows_purged, len(result.files_deleted), result.unreached) == (0, 2, [])
+    assert traces(lake.folder) == []
+    assert rows(lake.assert_reads(), "k") == [(1,)]
+
+
+def test_a_later_version_that_does_not_match_stays(lake, ours):
+    table = ours.create_table("t", people(1, 0))
+    table.update({"k": 2, "name": "anonymous"}, WHERE)
+    assert table.purge(WHERE).rows_purged == 1
+    assert rows(lake.assert_reads()) == [(0, 1, "name 1"), (1, 2, "anonymous")]
+    assert traces(lake.folder) == []
+
+
+def test_what_it_cannot_reach_is_reported(lake, ours, tmp_path_factory):
+    outside = support.write(tmp_path_factory.mktemp("outside") / "a.parquet", people(1, 0))
+    ours.create_table("t", people(0))
+    ours.drop_table("t")
+    table = ours.create_table("t", people(2))
+    table.register_files(outside)
+    stray = support.write(lake.folder / "data/main/t/export.parquet", people(0))
+    unfinished = stray.with_name(f"ducklake-{uuid.uuid4()}.parquet")  # DuckDB may be writing it.
+    unfinished.write_bytes(b"PAR1")
+    unreached = "\n".join(table.purge(WHERE).unreached)
+    for place in (outside, stray, unfinished, "another table has had"):
+        assert str(place) in unreached
+    assert rows(lake.assert_reads(), "k") == [(1,), (2,)]
+
+    table.register_files(other := support.write(outside.with_name("b.parquet"), people(0)))
+    table.purge(WHERE, delete_external=True)
+    assert (outside.exists(), other.exists()) == (True, False)
+
+
+def test_other_handles_cannot_bring_the_rows_back(lake, ours):
+    table = ours.create_table("t", people(1, 0, 2))
+    reader, writer = ours.table("t"), ours.table("t")
+    assert len(rows(reader)) == 3
+    table.purge(WHERE)
+    assert rows(reader, "k") == [(1,), (2,)]
+    with contextlib.suppress(ss.ConflictError):
+        writer.update({"k": 9}, WHERE)
+    assert traces(lake.folder) == []
+
+
+def test_a_lake_that_has_no_files_yet(ours):
+    table = ours.create_table("t", pa.table(people(1)).schema)
+    assert table.purge(WHERE).unreached == []
+
+
+def test_a_commit_id_and_refusals(ours, tmp_path):
+    table = ours.create_table("t", people(1, 0))
+    first = table.purge(WHERE, commit_id="erase-1", message="asked for")
+    table.append(people(0))
+    again = table.purge(WHERE, commit_id="erase-1")
+    assert (again.already_committed, again.snapshot_id) == (True, first.snapshot_id)
+    assert len(rows(table)) == 2
+    with pytest.raises(ss.ArgumentError):
+        table.purge("")
+    with pytest.raises(ss.ArgumentError, match="only a table in a lake can be purged"):
+        ss.open(support.write(tmp_path / "plain/a.parquet", people(0))).purge(WHERE)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_no_room_for_the_new_file(lake, ours):
+    table = ours.create_table("t", people(*range(30_000)))
+    before = stored(lake)
+
+    def overfill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        with pytest.raises(ss.FileError, match="cannot write it"):
+            table.purge(WHERE)
+
+    process = multiprocessing.get_context("fork").Process(target=overfill)
+    process.start()
+    process.join(support.PATIENCE_SECONDS)
+    assert (process.exitcode, stored(lake), lake.table().scan(WHERE).count()) == (0, before, 1)
+
+
+def test_the_command(cli, lake, ours):
+    ours.create_table("t", people(1, 0))
+    assert "give either --where" in cli("purge", lake.address, "t").err
+    assert "purged 1 row" in cli("purge", lake.address, "t", "-w", WHERE).out
+    assert json.loads(cli("purge", lake.address, "t", "--all", "--json").out)["rows_purged"] == 1
