@@ -30,6 +30,7 @@ STEPS = {
     "overwrite": (2, 0),
     "restore": (2, 0),
     "tag": (1, 0),
+    "purge": (2, 0),
     "late_delete": (2, 0),
     "transaction": (0, 1),
     "add_column": (2, 2),
@@ -249,6 +250,12 @@ class History:
         if (made := self._skipstone(self.table.restore, snapshot).snapshot_id) > before:
             self.upheavals.add(made)
         self.state = then
+
+    def purge(self, _):
+        keys = self.chance.sample(range(self.next_key + 1), min(self.next_key + 1, 12))
+        self._skipstone(self.table.purge, f"k IN ({', '.join(map(str, keys))})")
+        self.state = self.state.without_rows(keys)
+        self.past = {snapshot: state.without_rows(keys) for snapshot, state in self.past.items()}
 
     def tag(self, _):
         self._skipstone(self.lake.create_tag, f"tag {len(self.log)}")
