@@ -57,8 +57,10 @@ if(SKBUILD)
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "${Python_EXECUTABLE}"
     "${PROJECT_SOURCE_DIR}/scripts/install_tools.py" pip "${PROJECT_BINARY_DIR}" "${SKIPSTONE_TOOLS}")
 endif()
-file(GLOB prefixes "${SKIPSTONE_TOOLS}/*" "${PROJECT_BINARY_DIR}/tools/*")
-list(APPEND CMAKE_PREFIX_PATH ${prefixes})
+# By name, since the other tools bring a SQLite and a C++ library that must not replace the system's.
+foreach(tool sqlite rapidjson libpq gtest)
+  list(APPEND CMAKE_PREFIX_PATH "${SKIPSTONE_TOOLS}/${tool}" "${PROJECT_BINARY_DIR}/tools/${tool}")
+endforeach()
 if(EXISTS "${SKIPSTONE_TOOLS}/libpq/lib")
   list(APPEND CMAKE_BUILD_RPATH "${SKIPSTONE_TOOLS}/libpq/lib")
 endif()

@@ -5,6 +5,7 @@ if(NOT SKIPSTONE_JVM)
   return()
 endif()
 
+list(APPEND CMAKE_PROGRAM_PATH "${SKIPSTONE_TOOLS}/java/bin" "${SKIPSTONE_TOOLS}/maven/bin")
 find_package(Java 17 QUIET COMPONENTS Development)
 find_program(SKIPSTONE_MAVEN mvn)
 if(Java_Development_FOUND)
