@@ -6,6 +6,7 @@ spark = SparkSession.builder.config(map=skipstone.spark.config()).getOrCreate()
 spark.read.format("skipstone").load("/data/events").filter("level = 'error'")
 """
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,6 +20,7 @@ __all__ = ["config"]
 
 _FOLDER = Path(get_library_dir()).absolute()
 _CATALOG = "skipstone.spark.SkipstoneCatalog"
+_PASSWORD = re.compile(r"password\s*=|://[^/@:]*:.*@", re.IGNORECASE)
 
 
 def config(*, lakes: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -46,6 +48,12 @@ def config(*, lakes: Mapping[str, str] | None = None) -> dict[str, str]:
     for name, address in (lakes or {}).items():
         if name == "skipstone" or not name.isidentifier():
             raise ArgumentError(f"{name!r} cannot be the name of a lake's catalog")
+        # Spark logs its settings as it starts, long before the connector can refuse one.
+        if _PASSWORD.search(address):
+            raise ArgumentError(
+                f"Spark would log the password in the address of {name}; give it to the driver by "
+                "PGPASSWORD or ~/.pgpass"
+            )
         settings[f"spark.sql.catalog.{name}"] = _CATALOG
         settings[f"spark.sql.catalog.{name}.path"] = address
     return settings

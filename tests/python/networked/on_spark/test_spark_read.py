@@ -230,6 +230,7 @@ def test_s3_with_credentials_only_in_the_jvms_variables(spark, s3, events):
         ({"path": "ducklake:sqlite:a.db", "table": "t", "version": "1"}, "not for lakes"),
         ({"storage.aws_secret_access_key": "hunter2"}, "would log"),
         ({"storage.token": "hunter2"}, "would log"),
+        ({"path": "http://127.0.0.1:1/a.parquet?X-Amz-Signature=hunter2"}, "would log"),
         ({"path": "ducklake:postgres:host=127.0.0.1 password = hunter2"}, "PGPASSWORD"),
         ({"path": "ducklake:postgres:postgresql://me:hunter2@127.0.0.1/db"}, "PGPASSWORD"),
     ],
@@ -237,6 +238,15 @@ def test_s3_with_credentials_only_in_the_jvms_variables(spark, s3, events):
 def test_refusals(spark, events, options, message):
     with fails(message) as caught:
         spark.read.format("skipstone").options(**{"path": str(events)} | options).load()
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("address", ["password=hunter2", "postgresql://me:hunter2@127.0.0.1/db"])
+def test_the_settings_take_no_password(address):
+    import skipstone.spark
+
+    with pytest.raises(ss.ArgumentError, match="PGPASSWORD") as caught:
+        skipstone.spark.config(lakes={"shop": f"ducklake:postgres:{address}"})
     assert "hunter2" not in str(caught.value)
 
 

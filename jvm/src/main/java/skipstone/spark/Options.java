@@ -35,6 +35,9 @@ record Options(Map<String, String> texts) {
               + " connect_timeout request_timeout");
   private static final Pattern PASSWORD =
       Pattern.compile("password\\s*=|://[^/@:]*:.*@", Pattern.CASE_INSENSITIVE);
+  private static final List<String> OF_URLS = words("path paths data_path index_dir");
+  private static final Pattern SIGNED =
+      Pattern.compile("(^|\")https?://[^\"]*\\?", Pattern.CASE_INSENSITIVE);
 
   Options {
     Map<String, String> lower = new TreeMap<>();
@@ -67,6 +70,12 @@ record Options(Map<String, String> texts) {
           "Spark would log the password in the option "
               + name
               + "; give a catalog's to the driver by PGPASSWORD or ~/.pgpass");
+    }
+    if (OF_URLS.contains(name) && SIGNED.matcher(text).find()) {
+      throw new IllegalArgumentException(
+          "Spark would log the query of the URL in the option "
+              + name
+              + ", which may be a signature; use s3:// and the AWS variables");
     }
     if (text.isBlank() && !name.equals("message")) {
       throw new IllegalArgumentException("the option " + name + " is empty; leave it out instead");
