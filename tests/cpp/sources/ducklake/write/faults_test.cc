@@ -24,6 +24,7 @@
 #include "sources/ducklake/catalog/tags.h"
 #include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/operations.h"
+#include "sources/ducklake/write/purge.h"
 #include "sources/ducklake/write/rewrite_table.h"
 
 namespace {
@@ -214,8 +215,9 @@ class Faults : public testing::Test {
       for (const bool lasts : lasting_or_not) {
         const Status status = Attempt(verb, call, lasts);
         const std::string found = Contents();
-        const bool may_stand =
-            FailsWith(status, "may have become") || FailsWith(status, "was created");
+        const bool may_stand = FailsWith(status, "may have become") ||
+                               FailsWith(status, "was created") ||
+                               FailsWith(status, "no snapshot has the rows");
         failures += !status.ok();
         if (may_stand && found == after) continue;
         ASSERT_EQ(found, status.ok() ? after : before) << "call " << call << ": " << status;
@@ -373,6 +375,11 @@ TEST_F(Faults, NewBuckets) {
 TEST_F(Faults, NewOrder) {
   ExpectAtomicIfKilled(
       [](const LakeState& t, Operation& in) { return SetSorting(t, {"v"}, {}, in).status(); });
+}
+TEST_F(Faults, Purge) {
+  ExpectAtomicIfKilled([](const LakeState& t, Operation& in) {
+    return Purge(t, {"k IN (2, 5)"}, {}, in, [](const LakeState::Ptr&) {}).status();
+  });
 }
 TEST_F(Faults, Compact) {
   ExpectAtomic([](const LakeState& t, Operation& in) { return Compact(t, {}, in).status(); });
