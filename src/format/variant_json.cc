@@ -16,6 +16,7 @@
 #include "format/variant.h"
 #include "format/variant_encoding.h"
 #include "types/array_writer.h"
+#include "types/json_number.h"
 #include "types/json_text.h"
 #include "types/value_text.h"
 
@@ -135,9 +136,12 @@ class VariantJsonWriter {
         out_.Int64(static_cast<int64_t>(SignedOf(bytes)));
         break;
       case kFloat:
-      case kDouble:
-        out_.Double(primitive == kFloat ? Load<float>(bytes.data()) : Load<double>(bytes.data()));
+      case kDouble: {
+        const std::string text = types::JsonOfDouble(
+            primitive == kFloat ? Load<float>(bytes.data()) : Load<double>(bytes.data()));
+        out_.RawValue(text.data(), text.size(), rapidjson::kNumberType);
         break;
+      }
       case kDecimal4:
       case kDecimal8:
       case kDecimal16:
@@ -173,9 +177,7 @@ class VariantJsonWriter {
   VariantNames names_;
   int64_t bytes_left_ = 0;
   rapidjson::StringBuffer text_;
-  rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::UTF8<>,
-                    rapidjson::CrtAllocator, rapidjson::kWriteNanAndInfFlag>
-      out_;
+  rapidjson::Writer<rapidjson::StringBuffer> out_;
 };
 
 // Empty if there is none.

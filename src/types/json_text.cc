@@ -9,6 +9,8 @@
 #include <charconv>
 #include <vector>
 
+#include "types/json_number.h"
+
 namespace skipstone::types {
 namespace {
 
@@ -65,7 +67,8 @@ void WriteJsonNumber(std::string_view text, JsonWriter& out) {
   double value = 0;
   if (text.find_first_of(".eE") != std::string_view::npos &&
       std::from_chars(text.begin(), text.end(), value).ec == std::errc()) {
-    out.Double(value);
+    const std::string spelled = JsonOfDouble(value);
+    out.RawValue(spelled.data(), spelled.size(), rapidjson::kNumberType);
   } else {
     if (text == "-0") text = "0";
     out.RawValue(text.data(), text.size(), rapidjson::kNumberType);
