@@ -148,6 +148,9 @@ class TreeBuilder {
     if (!is_known) {
       column.children.clear();
       column.refusal = Concat("the type ", name, " is not supported");
+    } else if (size <= 0 && !rows_.IsNull(row, kListSize)) {
+      column.refusal =
+          Concat("the catalog gives its lists the size ", QuoteExcerpt(size_text, '\''));
     } else if (const auto former = name == "json" || has_no_casts
                                        ? FormerType(column.field_id, name)
                                        : std::nullopt) {
