@@ -72,6 +72,16 @@ def test_sql_creates_fills_and_drops(spark, lake, shop):
     assert lake.tables() == ["u"]
 
 
+def test_a_table_is_not_dropped_to_replace_it(spark, lake, shop):
+    spark.sql(f"CREATE OR REPLACE TABLE {shop}.t AS SELECT 1 AS id")
+    with pytest.raises(Exception, match="INSERT OVERWRITE"):
+        spark.sql(f"CREATE OR REPLACE TABLE {shop}.t AS SELECT 2 AS id")
+    with pytest.raises(Exception, match="on purpose"):
+        spark.sql(f"CREATE TABLE {shop}.u AS SELECT int(raise_error('on purpose')) AS id")
+    assert lake.tables() == ["t"]
+    assert lake.table("t").scan().to_arrow().to_pylist() == [{"id": 1}]
+
+
 def test_tasks_write_and_the_driver_commits_once(spark, lake):
     frame = spark.range(0, 140_000, numPartitions=2).selectExpr(
         "id", "named_struct('a', array(string(id), NULL)) AS s", "timestamp_micros(id) AS at"

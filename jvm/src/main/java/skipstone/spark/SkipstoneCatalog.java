@@ -11,8 +11,9 @@ import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
 import org.apache.spark.sql.connector.catalog.FunctionCatalog;
 import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.connector.catalog.StagedTable;
+import org.apache.spark.sql.connector.catalog.StagingTableCatalog;
 import org.apache.spark.sql.connector.catalog.Table;
-import org.apache.spark.sql.connector.catalog.TableCatalog;
 import org.apache.spark.sql.connector.catalog.TableChange;
 import org.apache.spark.sql.connector.catalog.TableInfo;
 import org.apache.spark.sql.connector.catalog.TableWritePrivilege;
@@ -23,7 +24,7 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
  * With the option {@code path}, the tables of that lake. Without it, any table: its name is its
  * path, and its namespace has its other options, each as NAME=VALUE.
  */
-public final class SkipstoneCatalog implements TableCatalog, FunctionCatalog {
+public final class SkipstoneCatalog implements StagingTableCatalog, FunctionCatalog {
   private String name;
   private Source lake; // Null if tables are named by their paths.
 
@@ -131,7 +132,8 @@ public final class SkipstoneCatalog implements TableCatalog, FunctionCatalog {
   }
 
   @Override
-  public Table createTable(Identifier table, TableInfo info) throws TableAlreadyExistsException {
+  public SkipstoneTable createTable(Identifier table, TableInfo info)
+      throws TableAlreadyExistsException {
     Source source;
     try {
       source = sourceOf(table);
@@ -143,6 +145,28 @@ public final class SkipstoneCatalog implements TableCatalog, FunctionCatalog {
     }
     source.create(info.schema(), settingsOf(source, info)).close();
     return SkipstoneTable.open(source, lake != null);
+  }
+
+  @Override
+  public StagedTable stageCreate(Identifier table, TableInfo info)
+      throws TableAlreadyExistsException {
+    return new NewTable(createTable(table, info));
+  }
+
+  /** Left to itself, Spark would drop the old table before a job that may yet fail. */
+  @Override
+  public StagedTable stageReplace(Identifier table, TableInfo info) {
+    throw new UnsupportedOperationException(
+        "Skipstone does not replace a table: use INSERT OVERWRITE, or drop the table first");
+  }
+
+  @Override
+  public StagedTable stageCreateOrReplace(Identifier table, TableInfo info) {
+    try {
+      return stageCreate(table, info);
+    } catch (TableAlreadyExistsException e) {
+      return stageReplace(table, info);
+    }
   }
 
   private static Options settingsOf(Source source, TableInfo info) {
