@@ -180,12 +180,16 @@ Status WriteSaved(const LoadedTable& loaded, std::span<const index::DescribedFil
       ARROW_ASSIGN_OR_RAISE(facts.emplace_back(), nodes.keys.Digest(nodes.size, operation));
     }
   }
+  for (const LoadedTable* read : {&loaded, loaded.ends[0], loaded.ends[1]}) {
+    if (read != nullptr && read->saved) read->saved->CheckUnchanged();
+  }
   if (!loaded.is_sound()) return Corrupt("a saved index was changed while it was being extended");
   return out.Finish(files, facts);
 }
 
 Status Save(const GraphTable& table, const LoadedTable& loaded, Operation& operation) {
   const index::IndexPlace place = table.source.state->index_place();
+  if (!place.refusal.empty()) return Error(ErrorKind::kArgument, place.refusal);
   ARROW_ASSIGN_OR_RAISE(const std::string name, SavedName(table, place));
   ARROW_ASSIGN_OR_RAISE(const auto files, DescribeSource(table, operation));
   const auto publish = [&](const std::string& folder) -> Status {

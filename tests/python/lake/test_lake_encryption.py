@@ -130,3 +130,13 @@ def test_nothing_is_stored_in_the_clear(lake):
         with pytest.raises(ss.ArgumentError, match="encrypted"):
             write()
     assert set((lake.folder / "data").rglob("*")) == before
+
+
+@pytest.mark.parametrize("rows", [2, 100], ids=["inlined", "in a file"])
+def test_a_graph_saves_no_keys_in_the_clear(lake, rows):
+    lake.encrypt()
+    lake.sql(f"CREATE TABLE t(id TEXT); INSERT INTO t SELECT 'key ' || range FROM range({rows})")
+    graph = ss.Graph([ss.Nodes("N", lake.table())], [])
+    with pytest.raises(ss.ArgumentError, match="encrypted"):
+        graph.save_index()
+    assert not list(lake.folder.rglob("*.adj"))

@@ -183,6 +183,10 @@ Result<TableRows> TableRows::Load(const Catalog& catalog, sql::Transaction& tran
   ARROW_ASSIGN_OR_RAISE(rows.partition_keys,
                         LoadPartitionKeys(transaction, rows.table.id, window.last));
   ARROW_ASSIGN_OR_RAISE(rows.inlined, LoadInlined(transaction, rows));
+  if (!rows.inlined.empty()) {
+    ARROW_ASSIGN_OR_RAISE(const std::string encrypted, GlobalOption(transaction, "encrypted"));
+    rows.inlines_secrets = encrypted == "true";
+  }
   return rows;
 }
 
@@ -196,6 +200,7 @@ void TableRows::Write(io::WireWriter& out) const {
     out.String(*text);
   }
   out.Int(row_ids_protected ? 1 : 0);
+  out.Int(inlines_secrets ? 1 : 0);
   for (const sql::SqlRows* set : RowSets(*this)) out.Batch(set->batch());
   out.Int(std::ssize(inlined));
   for (const InlinedTable& entry : inlined) {
@@ -215,6 +220,7 @@ TableRows TableRows::Read(io::WireReader& in) {
   }
   for (auto* text : {&table.schema_name, &table.table_name, &table.directory}) *text = in.String();
   rows.row_ids_protected = in.Int() != 0;
+  rows.inlines_secrets = in.Int() != 0;
   for (sql::SqlRows* set : RowSets(rows)) *set = sql::SqlRows(in.Batch());
   rows.inlined.resize(in.Count());
   for (InlinedTable& entry : rows.inlined) {

@@ -62,6 +62,7 @@ struct TableRows {
   Interval window;
   int64_t newest_snapshot = 0;
   bool row_ids_protected = false;
+  bool inlines_secrets = false;  // It has inlined rows, and its lake is encrypted.
 
   sql::SqlRows columns;  // For ColumnHistory.
   // These four are sorted by their first column.

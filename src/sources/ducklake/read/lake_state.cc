@@ -109,7 +109,7 @@ std::string LakeState::shared_history() const {
 }
 
 index::IndexPlace LakeState::index_place() const {
-  if (files_.list.has_encrypted_files()) {
+  if (files_.list.has_encrypted_files() || rows().inlines_secrets) {
     return {.refusal = Concat("the table ", rows().table.name(),
                               " is encrypted, and an index would hold its values in the clear")};
   }
