@@ -6,7 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cerrno>
+#include <csignal>
+#include <string_view>
 #include <utility>
 
 #include "io/folder.h"
@@ -15,15 +19,82 @@
 namespace skipstone::io {
 namespace {
 
+// Where a mapping lies. The signal handler walks their list, so they are used again, never freed.
+struct MappedRange {
+  std::atomic<size_t> size = 0;  // 0 if it is free.
+  std::atomic<char*> start = nullptr;
+  MappedRange* next = nullptr;
+};
+
+std::atomic<MappedRange*> mapped_ranges = nullptr;
+struct sigaction earlier_bus_action;
+
+// Reading a page that was cut off, or that the disk cannot give, would end the process. The whole
+// mapping turns to zeros instead, which WasWrittenTo() then sees.
+void OnBusError(int number, siginfo_t* info, void* context) {
+  const bool is_fault = info->si_code > 0;
+  for (MappedRange* range = mapped_ranges; is_fault && range != nullptr; range = range->next) {
+    char* const start = range->start;
+    const size_t size = range->size;
+    const uintptr_t offset =
+        reinterpret_cast<uintptr_t>(info->si_addr) - reinterpret_cast<uintptr_t>(start);
+    if (start != nullptr && start == range->start && offset < size &&
+        mmap(start, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == start) {
+      return;
+    }
+  }
+  if (earlier_bus_action.sa_handler == SIG_DFL || earlier_bus_action.sa_handler == SIG_IGN) {
+    sigaction(number, &earlier_bus_action, nullptr);
+    raise(number);
+  } else if ((earlier_bus_action.sa_flags & SA_SIGINFO) != 0) {
+    earlier_bus_action.sa_sigaction(number, info, context);
+  } else {
+    earlier_bus_action.sa_handler(number);
+  }
+}
+
+MappedRange& GuardRange(void* start, size_t size) {
+  [[maybe_unused]] static const int installed = [] {
+    struct sigaction action{};
+    action.sa_sigaction = OnBusError;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    return sigaction(SIGBUS, &action, &earlier_bus_action);
+  }();
+  MappedRange* range = mapped_ranges;
+  for (; range != nullptr; range = range->next) {
+    if (size_t unused = 0; range->size.compare_exchange_strong(unused, size)) break;
+  }
+  if (range == nullptr) {
+    range = new MappedRange{.size = size};
+    while (!mapped_ranges.compare_exchange_weak(range->next, range)) {
+    }
+  }
+  range->start = static_cast<char*>(start);
+  return *range;
+}
+
 // Arrow's own mapping keeps a descriptor, and a graph may have thousands of files.
 class Mapping final : public arrow::Buffer {
  public:
   Mapping(void* start, int64_t size)
-      : arrow::Buffer(static_cast<const uint8_t*>(start), size), start_(start) {}
-  ~Mapping() override { munmap(start_, size()); }
+      : arrow::Buffer(static_cast<const uint8_t*>(start), size),
+        range_(GuardRange(start, size)),
+        first_tail_(tail()) {}
+  ~Mapping() override {
+    munmap(range_.start.exchange(nullptr), size());
+    range_.size = 0;
+  }
+
+  // Our files end in a checksum, so this tells of a cut even when the path names another file.
+  bool HasAnotherTail() const { return tail() != first_tail_; }
 
  private:
-  void* start_;
+  std::string_view tail() const {
+    return std::string_view(*this).substr(std::max<int64_t>(size() - 16, 0));
+  }
+
+  MappedRange& range_;
+  std::string first_tail_;
 };
 
 FileIdentity ModifiedAs(const std::string& path, const struct stat& status) {
@@ -64,9 +135,11 @@ Result<std::optional<MappedFile>> MappedFile::Open(const std::string& path, Oper
 }
 
 bool MappedFile::WasWrittenTo() const {
+  if (IsRemote(identity.path)) return false;
   struct stat now{};
-  return !IsRemote(identity.path) && stat(identity.path.c_str(), &now) == 0 &&
-         now.st_ino == identity.inode && ModifiedAs(identity.path, now) != identity;
+  return (stat(identity.path.c_str(), &now) == 0 && now.st_ino == identity.inode &&
+          ModifiedAs(identity.path, now) != identity) ||
+         static_cast<const Mapping&>(*bytes).HasAnotherTail();
 }
 
 }  // namespace skipstone::io

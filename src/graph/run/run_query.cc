@@ -144,6 +144,10 @@ Result<GraphProfile> BindAndRun(Purpose purpose, const GraphState& graph, std::s
   QuerySources sources{graph.tables(), {}, options.lookup, operation};
   ARROW_ASSIGN_OR_RAISE(sources.loaded, graph.Load(query.tables, operation));
   Result<GraphProfile> profile = QueryRun(query, sources, purpose).Run();
+  // What is checked once may have changed while it was in use.
+  for (const LoadedTable* table : sources.loaded) {
+    if (table != nullptr && table->saved) table->saved->CheckUnchanged();
+  }
   if (profile.ok() || testing == Testing::kLast || !query.tests_early) return profile;
   const ErrorKind kind = KindOf(profile.status());
   if (kind != ErrorKind::kFilter && kind != ErrorKind::kQuery) return profile;

@@ -195,6 +195,11 @@ Status GraphState::SaveIndex(Operation& operation) const {
   if (std::ranges::all_of(tables_, [](const GraphTable& table) { return !table.source.state; })) {
     return Error(ErrorKind::kArgument, "no table of this graph is in files, so it has no index");
   }
+  // Once a file has been replaced, its time no longer tells that it was written to.
+  for (int i = 0; i < std::ssize(tables_); ++i) {
+    const LoadedTable* const in_use = Loaded(i);
+    if (in_use != nullptr && in_use->saved) in_use->saved->CheckUnchanged();
+  }
   std::vector<std::shared_ptr<const LoadedTable>> nodes(tables_.size());
   for (size_t i = 0; i < tables_.size(); ++i) {
     const GraphTable& table = tables_[i];

@@ -283,6 +283,20 @@ def test_a_file_that_is_cut_while_it_is_mapped(tmp_path):
         assert answers(graph, [COUNT]) == expected
 
 
+def test_a_file_that_is_cut_and_then_replaced_while_it_is_mapped(tmp_path):
+    tables = Folders(tmp_path)
+    files = filled(tables, 2000)
+    graph = graph_of(tables)
+    expected = answers(graph, [COUNT])
+    sound = files[0].read_bytes()
+    files[0].write_bytes(b"")
+    spare = files[0].with_name("spare")
+    spare.write_bytes(sound)
+    spare.replace(files[0])
+    with pytest.warns(ss.SkipstoneWarning, match="it is damaged"):
+        assert answers(graph, [COUNT]) == expected
+
+
 def test_a_graph_larger_than_the_budget(tmp_path):
     tables = Folders(tmp_path)
     numbers = pa.arange(0, 600_000)
