@@ -1,6 +1,7 @@
 #include "plan/explain.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -95,11 +96,9 @@ class Explainer {
       result_.levels.push_back(std::move(level));
     }
     result_.levels.push_back(statistics_);
-    if (indexed_.total > 0) {
-      result_.levels.push_back(indexed_);
-      pages_.evidence += Concat(", ", kIndexEvidence);
-    }
+    if (indexed_.total > 0) result_.levels.push_back(indexed_);
     if (bloom_.total > 0) result_.levels.push_back(bloom_);
+    pages_.evidence = PagesEvidence();
     result_.levels.push_back(pages_);
     for (int64_t file = 0; file < table.num_files(); ++file) {
       result_.bytes_in_files += table.identity(file).size;
@@ -128,6 +127,12 @@ class Explainer {
   }
 
  private:
+  std::string PagesEvidence() const {
+    if (indexed_.total == 0) return std::string(has_page_index_ ? kPageEvidence : "none");
+    return has_page_index_ ? Concat(kPageEvidence, ", ", kIndexEvidence)
+                           : std::string(kIndexEvidence);
+  }
+
   void AddVerdicts(const FilePlan& plan, const GroupPlan& group) {
     const std::scoped_lock lock(mutex_);
     if (!plan.opened) {
@@ -154,6 +159,8 @@ class Explainer {
     for (const format::FileField* field : StoredFields(file)) {
       ARROW_ASSIGN_OR_RAISE(const auto pages, file.reader().Pages(*field, index));
       AddPages(pages, rows);
+      ARROW_ASSIGN_OR_RAISE(const auto fine, file.reader().FineEvidenceOf(*field, index));
+      if (fine.pages) has_page_index_ = true;
     }
     kept.rows = file.reader().num_rows();
     for (const auto& [begin, end, matched] : rows.ranges()) {
@@ -191,6 +198,7 @@ class Explainer {
           prune::Evidence::kHasMin | prune::Evidence::kHasMax | prune::Evidence::kNoOrdinary;
       without_bounds_[column] += (evidence[column].front()->facts[0] & kBounded) == 0;
     }
+    if (any_indexed) has_page_index_ = true;
     without_page_index_ += any_stored && !any_indexed;
     return Status::OK();
   }
@@ -202,9 +210,10 @@ class Explainer {
   ExplainLevel statistics_{"row groups", std::string(kStatisticsEvidence)};
   ExplainLevel indexed_{"row groups", std::string(kIndexEvidence)};
   ExplainLevel bloom_{"row groups", std::string(kBloomEvidence)};
-  ExplainLevel pages_{"pages", std::string(kPageEvidence)};
-  std::vector<KeptRows> kept_;           // For each file.
-  std::vector<int64_t> without_bounds_;  // Row groups, for each filter column.
+  ExplainLevel pages_{"pages", ""};
+  std::atomic<bool> has_page_index_ = false;  // Any column that is read does.
+  std::vector<KeptRows> kept_;                // For each file.
+  std::vector<int64_t> without_bounds_;       // Row groups, for each filter column.
   int64_t without_page_index_ = 0;
 };
 

@@ -38,25 +38,41 @@ Status CheckColumn(const table::TableSchema& table, const filter::ColumnPath& pa
   return refused == nullptr ? Status::OK() : Error(ErrorKind::kSchema, refused->refusal);
 }
 
+// A column that is really called "*" wins, as one called "rowid" does.
+bool IsStar(const table::TableSchema& table, const std::string& name) {
+  return name == "*" && table.arrow_schema()->GetAllFieldIndices(name).empty();
+}
+
+Status AddDefaultColumns(const table::TableSchema& table, std::vector<filter::ColumnPath>& paths) {
+  if (table.rules().shows_meta_columns) {
+    for (const std::string_view name : {"snapshot_id", "rowid"}) {
+      ARROW_ASSIGN_OR_RAISE(filter::ColumnPath path, filter::FindColumn(table.name_schema(), name));
+      if (!table.meta_column(path.indices[0])) {
+        ARROW_ASSIGN_OR_RAISE(path, filter::FindColumn(table.name_schema(), Concat("_", name)));
+      }
+      if (table.meta_column(path.indices[0])) paths.push_back(std::move(path));
+    }
+  }
+  for (int i = 0; i < std::ssize(table.columns()); ++i) {
+    const arrow::Field& field = *table.columns()[i].field;
+    paths.push_back({{i}, field.name(), field.type()});
+  }
+  return Status::OK();
+}
+
 Result<std::vector<filter::ColumnPath>> OutputColumns(const table::TableSchema& table,
                                                       const ScanOptions& options) {
   std::vector<filter::ColumnPath> paths;
-  std::vector<std::string> names;
-  if (options.columns) {
-    names = *options.columns;
-  } else if (table.rules().shows_meta_columns) {
-    names = {"snapshot_id", "rowid"};
+  if (!options.columns) {
+    ARROW_RETURN_NOT_OK(AddDefaultColumns(table, paths));
+    return paths;
   }
-  for (const std::string& name : names) {
-    ARROW_ASSIGN_OR_RAISE(filter::ColumnPath path, filter::FindColumn(table.name_schema(), name));
-    if (!options.columns && !table.meta_column(path.indices[0])) {
-      ARROW_ASSIGN_OR_RAISE(path, filter::FindColumn(table.name_schema(), Concat("_", name)));
+  for (const std::string& name : *options.columns) {
+    if (IsStar(table, name)) {
+      ARROW_RETURN_NOT_OK(AddDefaultColumns(table, paths));
+    } else {
+      ARROW_ASSIGN_OR_RAISE(paths.emplace_back(), filter::FindColumn(table.name_schema(), name));
     }
-    if (options.columns || table.meta_column(path.indices[0])) paths.push_back(std::move(path));
-  }
-  for (int i = 0; !options.columns && i < std::ssize(table.columns()); ++i) {
-    const arrow::Field& field = *table.columns()[i].field;
-    paths.push_back({{i}, field.name(), field.type()});
   }
   return paths;
 }
@@ -158,7 +174,8 @@ Result<std::shared_ptr<const Query>> Query::Make(std::shared_ptr<const table::Ta
                         filter::Bind(options.where, table->name_schema(), VariantsOf(*table)));
   ARROW_ASSIGN_OR_RAISE(std::vector<filter::ColumnPath> wanted, OutputColumns(*table, options));
   query->table = std::move(table);
-  query->wants_all_columns = !options.columns;
+  const auto is_star = [&](const std::string& name) { return IsStar(*query->table, name); };
+  query->wants_all_columns = !options.columns || std::ranges::any_of(*options.columns, is_star);
   const std::shared_ptr<arrow::Schema>& whole = query->table->arrow_schema();
   if (!options.computed.empty()) {
     ARROW_ASSIGN_OR_RAISE(Projection projection, Project(*query->table, wanted, options));

@@ -241,6 +241,9 @@ def read_table(
     names = table.scan(columns=asked).schema.names
     if not names or len(set(names)) < len(names):
         raise ArgumentError("a Dataset needs one or more columns, each with a name of its own")
+    if asked is not None and "*" in asked:
+        star = table.scan(columns=["*"]).schema.names
+        asked = [name for each in asked for name in (star if each == "*" else [each])]
     query = _Query(
         sql,
         values,
