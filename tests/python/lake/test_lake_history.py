@@ -253,8 +253,9 @@ def test_the_feed_refuses_a_range_with_lost_changes(lake):
             table.changes(start)
     assert ids(table.changes(3, 3)) == list(range(100, 200))
     assert ids(table.changes(6)) == [-1]
+    assert ids(table.changes(6, 5)) == []  # As a reader who is up to date asks.
     with pytest.raises(ss.ArgumentError, match="after their end"):
-        table.changes(6, 5)
+        table.changes(6, 3)
 
 
 def test_real_columns_keep_the_names_of_meta_columns(lake):

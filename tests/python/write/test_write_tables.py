@@ -283,7 +283,7 @@ def test_commits_extend_indexes(ours, tmp_path):
     ("write", "uncovered", "found"),
     [
         (lambda t: t.append({"k": range(30_000, 60_000)}), 1, [(5, 5), (40_005, 40_005)]),
-        (lambda t: t.merge({"k": range(10, 60_000)}, on="k"), 2, [(5, 5), (40_005, 40_005)]),
+        (lambda t: t.merge({"k": range(10, 60_000)}, on="k"), 1, [(5, 5), (40_005, 40_005)]),
         (lambda t: t.compact(layout="compact", rewrite=True), 1, [(5, 5)]),
     ],
 )
@@ -399,13 +399,11 @@ def test_expiry_spares_a_write_under_way(lake):
 @pytest.mark.parametrize(
     "other",
     [
-        "DELETE FROM t WHERE k = 1",
-        "DELETE FROM t WHERE k BETWEEN 20 AND 39",
+        "DELETE FROM t WHERE k = 0",
+        "DELETE FROM t WHERE k BETWEEN 0 AND 39",
         "INSERT INTO t VALUES (0, 'inlined')",
         "INSERT INTO t FROM t",
-        "UPDATE t SET v = 'x' WHERE k = 150",
-        "CALL ducklake_merge_adjacent_files('l', 't')",
-        "ALTER TABLE t ADD COLUMN n INTEGER",
+        "UPDATE t SET v = 'x' WHERE k = 0",
     ],
 )
 def test_conflicts(lake, ours, other):
@@ -414,8 +412,7 @@ def test_conflicts(lake, ours, other):
     lake.sql(other)
     lake.release()
     files = stored(lake)
-    # A handle that is opened after a merge sees the merged file, and is in no conflict with it.
-    for stale in [table] if "merge" in other else [table, ours.table("t", snapshot=seen)]:
+    for stale in [table, ours.table("t", snapshot=seen)]:
         with pytest.raises(ss.ConflictError, match="nothing was written"):
             stale.update({"v": "lost"}, "k = 0")
     assert stored(lake) == files
@@ -423,8 +420,30 @@ def test_conflicts(lake, ours, other):
     ours.expire(older_than=dt.timedelta(0))
     with pytest.raises(ss.ConflictError, match="nothing was written"):
         table.delete("k = 0")
-    table.append(numbers(200, 201))
+    table.append(numbers(0, 1))
     assert table.delete("k = 0").rows_deleted >= 1
+    lake.assert_reads()
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "DELETE FROM t WHERE k = 1",
+        "DELETE FROM t WHERE k BETWEEN 20 AND 39",
+        "UPDATE t SET v = 'x' WHERE k = 150",
+        "CALL ducklake_merge_adjacent_files('l', 't')",
+        "ALTER TABLE t ADD COLUMN n INTEGER",
+    ],
+)
+def test_a_commit_that_left_the_rows_alone_is_no_conflict(lake, ours, other):
+    table = ours.create_table("t", numbers(0, 100), protect_row_ids=False)
+    table.append(numbers(100, 200))
+    lake.sql(other)
+    others = lake.sql("FROM t WHERE k > 0 ORDER BY k")
+    lake.release()
+    assert table.update({"v": "kept"}, "k = 0").rows_updated == 1
+    assert lake.sql("SELECT v FROM t WHERE k = 0") == [("kept",)]
+    assert lake.sql("FROM t WHERE k > 0 ORDER BY k") == others
     lake.assert_reads()
 
 
