@@ -97,6 +97,14 @@ def test_widening(lake, ours, narrow, wide, old, new):
     assert rows(lake.assert_reads(), "x") == [(old,)] * 3 + [(new,)] * 2
 
 
+def test_an_update_makes_duckdb_filter_a_widened_column_exactly(lake, ours):
+    table = ours.create_table("t", {"x": pa.array([1, 2, 3], pa.int32())})
+    table.widen_column("x", pa.float64())
+    assert table.scan("x > 1.6").count() == 2
+    table.update({"x": ss.sql("x")}, "true")
+    assert lake.values("SELECT x FROM t WHERE x > 1.6 ORDER BY x") == [2, 3]
+
+
 def test_widening_keeps_the_value_of_a_default(any_lake):
     any_lake.sql("CREATE TABLE t AS FROM range(20)")
     table = any_lake.table()

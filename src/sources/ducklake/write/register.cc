@@ -227,6 +227,10 @@ struct Registration {
 // Reads the files, and has the commit record them.
 Result<Registration> PrepareRegistration(TableWrite& write,
                                          const std::vector<std::string>& sources) {
+  if (write.options().new_columns == NewColumns::kAdd) {
+    return Error(ErrorKind::kArgument,
+                 "new_columns does not apply to registering files; add the columns first");
+  }
   Operation& operation = write.operation();
   TableDefinition definition = write.table();
   ARROW_RETURN_NOT_OK(CheckWritable(definition));

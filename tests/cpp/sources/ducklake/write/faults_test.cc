@@ -298,6 +298,12 @@ TEST_F(Faults, Register) {
     return RegisterFiles(t, {root_ / "outside.parquet"}, {}, in).status();
   });
 }
+TEST_F(Faults, RegisterRefusesToAddColumns) {
+  Operation operation(context_);
+  const auto written = RegisterFiles(*table_, {root_ / "outside.parquet"},
+                                     {.new_columns = NewColumns::kAdd}, operation);
+  EXPECT_TRUE(written.status().message().starts_with("new_columns does not apply"));
+}
 TEST_F(Faults, Delete) {
   ExpectAtomic(
       [](const LakeState& t, Operation& in) { return Delete(t, {"k < 5"}, {}, in).status(); });
