@@ -71,6 +71,8 @@ nb::object FromErrorsModule(const char* name) {
 }
 
 void IssueWarnings() {
+  if (pending_logs.empty() && pending_warnings.empty()) return;
+  const ExitHold hold;
   for (const std::string& message : std::exchange(pending_logs, {})) {
     FromErrorsModule("log")(Text(message));
   }

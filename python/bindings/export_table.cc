@@ -124,6 +124,7 @@ nb::object PyarrowBatch(ArrowArray array, nb::handle schema) {
 void ImportPyarrow() { pyarrow = new Pyarrow; }
 
 nb::object ExportTable(const std::shared_ptr<arrow::Table>& table) {
+  const ExitHold hold;  // pyarrow lets go of the GIL, and a thread must not be ended in here.
   const nb::object schema = PyarrowSchema(table->schema());
   nb::list batches;
   if (std::ranges::all_of(table->columns(), IsPlain)) {
