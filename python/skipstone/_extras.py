@@ -10,13 +10,17 @@ from .errors import MissingExtraError
 # What each extra of pyproject.toml installs.
 _PACKAGES = {
     "duckdb": "duckdb",
+    "pandas": "pandas",
     "polars": "polars",
     "ray": "'ray[data]'",
     "spark": "pyspark pandas",
+    "xlsx": "xlsxwriter",
 }
 
 
-def require(module: str, extra: Literal["duckdb", "polars", "ray", "spark"]) -> ModuleType:
+def require(
+    module: str, extra: Literal["duckdb", "pandas", "polars", "ray", "spark", "xlsx"]
+) -> ModuleType:
     """Imports `module`, or raises an error that gives the command which installs it."""
     try:
         return importlib.import_module(module)

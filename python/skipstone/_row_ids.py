@@ -23,8 +23,10 @@ def pack(row_ids: Any) -> bytes:
         return _pack_list(row_ids.tolist() if row_ids.dtype.kind in "ufb" else list(row_ids))
     if is_column(row_ids):
         return _pack_arrow(as_array(row_ids))
+    if hasattr(row_ids, "__index__") and not hasattr(row_ids, "__iter__"):
+        return _pack_list([row_ids])
     if isinstance(row_ids, str | bytes | bytearray) or not hasattr(row_ids, "__iter__"):
-        raise refuse("row_ids", "a list or an array of integers", row_ids)
+        raise refuse("row_ids", "an integer, or a list or an array of integers", row_ids)
     return _pack_list(list(row_ids))
 
 

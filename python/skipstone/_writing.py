@@ -1,6 +1,7 @@
 """Turns the data and values that a write is given into what the extension takes."""
 
 import datetime
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
@@ -15,6 +16,7 @@ Layout: TypeAlias = Literal["lookup", "compact"]
 NewColumns: TypeAlias = Literal["refuse", "add"]
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def layout(value: Layout | None) -> _core.Layout | None:
@@ -59,10 +61,17 @@ def names(option: str, value: str | Iterable[str] | None) -> list[bytes]:
     return [_arguments.text(option, each) for each in many]
 
 
+def duration(option: str, value: object) -> datetime.timedelta:
+    if isinstance(value, datetime.timedelta):
+        return value
+    match = re.fullmatch(r"([0-9]{1,8})([smhdw])|0", value) if isinstance(value, str) else None
+    if not match:
+        raise _arguments.refuse(option, "a length of time such as 30s, 15m, 12h, 7d or 2w", value)
+    return datetime.timedelta(seconds=int(match[1] or 0) * _SECONDS[match[2] or "s"])
+
+
 def micros(option: str, value: object) -> int:
-    if not isinstance(value, datetime.timedelta):
-        raise _arguments.refuse(option, "a datetime.timedelta", value)
-    return max(-1, min(value // datetime.timedelta(microseconds=1), 2**62))
+    return max(-1, min(duration(option, value) // datetime.timedelta(microseconds=1), 2**62))
 
 
 def literal(column: str, value: Any) -> "pa.Array[Any]":

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from . import _core
+from . import _core, _html
+from ._text import counted
 from .reports import Stats
 
 
@@ -30,6 +31,11 @@ class GraphPlan:
     def __str__(self) -> str:
         return _core.plan_text(self)
 
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return _html.graph_plan(self, "Plan", f"of {counted(len(self.steps), 'step')}", [])
+
 
 @dataclass(frozen=True)
 class GraphProfile(GraphPlan):
@@ -40,6 +46,12 @@ class GraphProfile(GraphPlan):
 
     def __str__(self) -> str:
         return f"{super().__str__()}\n{self.stats}"
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        rows = f"with {counted(self.result.num_rows, 'row')} in its result"
+        return _html.graph_plan(self, "Profile", rows, str(self.stats).splitlines())
 
 
 @dataclass(frozen=True)

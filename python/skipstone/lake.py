@@ -3,18 +3,18 @@
 import datetime
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Never
 
 import pyarrow as pa
 
-from . import _arguments, _core, _text, _writing
+from . import _arguments, _core, _html, _other_words, _text, _writing
 from .context import Context, StorageOptions, default_context, or_default
-from .errors import ArgumentError
+from .errors import ArgumentError, Error
 from .reports import ExpireResult
 from .table import Table
 
 
-class Lake:
+class Lake(_other_words.Advising):
     """A DuckLake catalog. Each method asks it anew, and no connection stays open.
 
     Wherever a `snapshot` is optional, the default is the newest. It is an id, or a datetime for the
@@ -36,6 +36,10 @@ class Lake:
         storage_options: How to reach an object store, in place of the context's options.
         context: The threads, memory budget and caches to use. Default: the shared ones.
     """
+
+    _ADVICE = _other_words.LAKE
+    # Python would otherwise iterate by asking for the tables 0, 1 and so on.
+    __iter__ = None
 
     def __init__(
         self,
@@ -80,15 +84,24 @@ class Lake:
         return self._core.tables(self._snapshot_id(snapshot))
 
     def table(
-        self, name: str, *, snapshot: int | datetime.datetime | None = None, tag: str | None = None
+        self,
+        name: str,
+        *,
+        snapshot: int | datetime.datetime | None = None,
+        tag: str | None = None,
+        **unknown: Never,
     ) -> Table:
         """A handle on the table as it is at `snapshot`, or at the one that `tag` names."""
+        _other_words.refuse_options("table", unknown)
         if tag is not None:
             if snapshot is not None:
                 raise ArgumentError("give a snapshot or a tag, not both")
             snapshot = self._core.snapshot_of_tag(_arguments.text("tag", tag))
         core = self._core.table(_arguments.text("name", name), self._snapshot_id(snapshot))
         return Table(core, self._context)
+
+    def __getitem__(self, name: str) -> Table:
+        return self.table(name)
 
     def create_tag(self, name: str, snapshot: int | datetime.datetime | None = None) -> int:
         """Names a snapshot, which `expire()` then keeps, and returns its id."""
@@ -165,13 +178,15 @@ class Lake:
     def expire(
         self,
         *,
-        older_than: datetime.timedelta | None = None,
-        grace: datetime.timedelta | None = None,
+        older_than: datetime.timedelta | str | None = None,
+        grace: datetime.timedelta | str | None = None,
         dry_run: bool = False,
         delete_external: bool = False,
         delete_orphans: bool = False,
     ) -> ExpireResult:
         """Removes old snapshots of all tables, and deletes the files that nothing needs any more.
+
+        A period is a timedelta, or text such as "30d", in s, m (minutes), h, d or w.
 
         Args:
             older_than: Keep what is needed to read the lake as it was at any time in this period.
@@ -212,3 +227,9 @@ class Lake:
 
     def __repr__(self) -> str:
         return f"<skipstone.Lake {_text.printable(self.address)}>"
+
+    def _repr_html_(self) -> str:
+        try:
+            return _html.lake(self.address, self.tables(), 'lake["name"] opens a table.')
+        except Error as error:
+            return _html.lake(self.address, [], str(error))

@@ -1,9 +1,9 @@
 """What scans and tables report about themselves. str() of each is safe to print on a terminal."""
 
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass
 from typing import Literal
 
-from . import _core, _picture
+from . import _core, _html, _picture
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Explanation:
     bytes_in_files: int
     notes: list[str]
     coverage: list[IndexCoverage]
-    strip: list[StripRun] = field(repr=False)
+    strip: list[StripRun]
 
     def to_svg(self, *, title: str = "What the scan reads") -> str:
         """A picture of the strip and of the funnel of files, row groups, pages and bytes."""
@@ -120,6 +120,11 @@ class Explanation:
 
     def __str__(self) -> str:
         return _core.explanation_text(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return _html.explanation(self)
 
 
 @dataclass(frozen=True)
@@ -172,6 +177,11 @@ class TableInfo:
 
     def __str__(self) -> str:
         return _core.info_text(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return _html.info(self)
 
 
 @dataclass(frozen=True)

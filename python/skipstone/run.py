@@ -1,10 +1,13 @@
 """One execution of a scan."""
 
+from collections import deque
+from contextlib import suppress
 from typing import Any, Self
 
 import pyarrow as pa
 
 from . import _arrow, _core
+from .errors import SchemaError
 from .reports import Progress, Stats
 
 
@@ -64,3 +67,49 @@ class Run:
     def __repr__(self) -> str:
         at = self.progress
         return f"<skipstone.Run: {at.rows:,} rows from {at.files_done:,}/{at.files_total:,} files>"
+
+
+class SizedRun(Run):
+    """A run in which every batch but the last has the same number of rows."""
+
+    def __init__(self, core: _core.Run, batch_size: int) -> None:
+        super().__init__(core)
+        self._batch_size = batch_size
+        self._held: deque[pa.RecordBatch] = deque()
+        self._held_rows = 0
+
+    def read_all(self) -> pa.Table:
+        rest = super().read_all()
+        held = self._take(self._held_rows)
+        return pa.Table.from_batches([*held, *rest.to_batches()], rest.schema)
+
+    def close(self) -> None:
+        self._take(self._held_rows)
+        super().close()
+
+    def __next__(self) -> pa.RecordBatch:
+        with suppress(StopIteration):
+            while self._held_rows < self._batch_size:
+                self._held.append(super().__next__())
+                self._held_rows += self._held[-1].num_rows
+        if not self._held_rows:
+            raise StopIteration
+        batch, *more = _arrow.as_one_batch(self._take(min(self._batch_size, self._held_rows)))
+        if more:
+            self.close()
+            raise SchemaError(
+                f"{self._batch_size:,} of these rows hold more text or dictionary entries than "
+                "one batch can; give a smaller batch_size, or none"
+            )
+        return batch
+
+    def _take(self, rows: int) -> list[pa.RecordBatch]:
+        self._held_rows -= rows
+        parts = []
+        while rows:
+            batch = self._held.popleft()
+            if batch.num_rows > rows:
+                self._held.appendleft(batch.slice(rows))
+            parts.append(batch.slice(0, min(rows, batch.num_rows)))
+            rows -= parts[-1].num_rows
+        return parts

@@ -1,23 +1,31 @@
 """A filtered read of a table."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from . import _arguments, _arrow, _core, _text
+from . import _arguments, _arrow, _core, _extras, _html, _other_words, _text
+from ._progress import ProgressBar
 from .context import Context
 from .expressions import encode_columns
 from .reports import ExplainLevel, Explanation, IndexCoverage, Lie, StripRun, Verification
-from .run import Run
+from .run import Run, SizedRun
 from .task import Task
 
+if TYPE_CHECKING:
+    import polars
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-class Scan:
+
+class Scan(_other_words.Advising):
     """A checked query, from `Table.scan()`. Each method runs it anew, and threads may share it.
 
     It is also an Arrow stream, so `pyarrow.table(scan)`, DuckDB and Polars read it directly.
+    Iterating over it gives record batches. `progress=True` shows a bar while a call is slow.
     """
+
+    _ADVICE = _other_words.SCAN
 
     def __init__(self, core: _core.Scan, context: Context) -> None:
         self._core = core
@@ -28,17 +36,53 @@ class Scan:
         """The columns of the result."""
         return _arrow.import_schema(self._core.schema())
 
-    def to_arrow(self) -> pa.Table:
+    def to_arrow(self, *, progress: bool = False) -> pa.Table:
         """All matching rows. The memory budget does not limit the result."""
-        return self._core.to_arrow()
+        if not _arguments.flag("progress", progress):
+            return self._core.to_arrow()
+        with self.to_batches() as run, ProgressBar("reading", run):
+            return run.read_all()
 
-    def to_batches(self) -> Run:
-        """A run that streams the matching rows. It reads nothing until a batch is asked for."""
-        return Run(self._core.to_batches())
+    def to_pandas(self, *, progress: bool = False) -> Any:
+        """All matching rows as a pandas DataFrame. Integers with nulls get a nullable dtype."""
+        _extras.require("pandas", "pandas")
+        from ._hosts.pandas import data_frame
 
-    def count(self) -> int:
+        return data_frame(self.to_arrow(progress=progress))
+
+    def to_polars(self, *, progress: bool = False) -> "polars.DataFrame":
+        """All matching rows as a Polars DataFrame. `Table.to_polars()` is the lazy one."""
+        _extras.require("polars", "polars")
+        from ._hosts.polars import data_frame
+
+        return data_frame(self.to_arrow(progress=progress))
+
+    def to_duckdb(self, connection: "DuckDBPyConnection | None" = None) -> "DuckDBPyRelation":
+        """A lazy relation, each query of which runs the whole scan.
+
+        `Table.to_duckdb()` also pushes DuckDB's filters down. `connection` is as there.
+        """
+        _extras.require("duckdb", "duckdb")
+        from ._hosts.duckdb import or_default
+
+        return or_default(connection).from_arrow(self)
+
+    def to_batches(self, *, batch_size: int | None = None) -> Run:
+        """A run that streams the matching rows. It reads nothing until a batch is asked for.
+
+        With `batch_size`, every batch but the last has that many rows.
+        """
+        if batch_size is None:
+            return Run(self._core.to_batches())
+        rows = _arguments.integer("batch_size", batch_size, least=1)
+        return SizedRun(self._core.to_batches(), rows)
+
+    def count(self, *, progress: bool = False) -> int:
         """How many rows match. Reads no data page of a zone that is proven to match fully."""
-        return self._core.count()
+        if not _arguments.flag("progress", progress):
+            return self._core.count()
+        with self.to_counts() as run, ProgressBar("counting", run):
+            return sum(batch.num_rows for batch in run)
 
     def to_counts(self) -> Run:
         """The run behind `count()`: batches without columns, whose lengths add up to the count."""
@@ -93,6 +137,9 @@ class Scan:
         target = None if task_bytes is None else _arguments.byte_count("task_bytes", task_bytes)
         return [Task(task, self._context) for task in self._core.plan(target)]
 
+    def __iter__(self) -> Run:
+        return self.to_batches()
+
     def __arrow_c_schema__(self) -> Any:
         return self._core.schema()
 
@@ -105,3 +152,9 @@ class Scan:
 
     def __repr__(self) -> str:
         return f"<skipstone.Scan: {_text.column_list(self.schema)}>"
+
+    def _repr_html_(self) -> str:
+        hint = "to_arrow() or to_pandas() runs it, and explain() shows what it would skip."
+        return _html.columns(
+            "Scan", f"of {_text.counted(len(self.schema), 'column')}", self.schema, hint
+        )

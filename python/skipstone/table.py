@@ -3,7 +3,7 @@
 import datetime
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Never, SupportsIndex, TypeAlias
 
 import pyarrow as pa
 
@@ -13,13 +13,16 @@ from . import (
     _core,
     _extras,
     _filter,
+    _html,
     _iceberg,
+    _other_words,
     _row_ids,
     _saved_ids,
     _text,
     _writing,
 )
 from ._formula import Formula, Value
+from ._progress import FileProgress, following_files
 from ._rows import column_schema
 from .context import Context, StorageOptions, default_context, or_default
 from .errors import ArgumentError
@@ -37,11 +40,10 @@ if TYPE_CHECKING:
     from pyarrow.compute import Expression
 
 _Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
-_Progress: TypeAlias = Callable[[int, int], object]
 _Decoder: TypeAlias = Literal["tuned", "libparquet"]
 
 
-class Table:
+class Table(_other_words.Advising):
     """One listing of Parquet files, or one version of a DuckLake, Lance, Delta or Iceberg table.
 
     It moves on only by its own writes and by `refresh()`. Each write is one snapshot, or changes
@@ -51,6 +53,8 @@ class Table:
     Every write takes a `message` for its snapshot, and a `commit_id`: if a write with that id has
     landed in the table before, it does nothing, and its result is `already_committed`.
     """
+
+    _ADVICE = _other_words.TABLE
 
     def __init__(self, core: _core.Table, context: Context) -> None:
         self._core = core
@@ -67,6 +71,11 @@ class Table:
     def schema(self) -> pa.Schema:
         """The real columns, without `rowid`, `snapshot_id` and `filename`."""
         return _arrow.import_schema(self._core.schema())
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the real columns."""
+        return self.schema.names
 
     @property
     def files(self) -> list[str]:
@@ -102,6 +111,7 @@ class Table:
         ordered: bool = False,
         skip: bool = True,
         decoder: _Decoder = "tuned",
+        **unknown: Never,
     ) -> Scan:
         """Checks a query against the schema, and reads nothing yet.
 
@@ -110,16 +120,48 @@ class Table:
             params: The value of each `$name` in the SQL of this scan. A list, set or array serves
                 after IN, and as a vector.
             columns: Columns, struct fields such as "s.x", `rowid`, `filename` or a lake's
-                `snapshot_id`. Default: every real column. A dict computes each column by SQL,
-                as in {"id": "id", "total": "price * quantity"}.
+                `snapshot_id`. Default: every real column, as "*" among them stands for. A dict
+                computes each column by SQL, as in {"id": "id", "total": "price * quantity"}.
             limit: Return any `limit` matching rows, or the first ones if there is an order.
             order_by: Such as "ts DESC, lower(name)". Nulls come last unless NULLS FIRST is given.
             ordered: Return rows in file order. Otherwise the order is unspecified.
             skip: False ignores all evidence, and reads and tests every row.
             decoder: "libparquet" decodes with Arrow's slower reference reader.
         """
+        _other_words.refuse_options("scan", unknown)
         options = _scan_options(where, params, columns, limit, ordered, skip, decoder, order_by)
         return Scan(self._core.scan(options), self._context)
+
+    def head(self, n: int = 5, *, columns: Columns = None) -> pa.Table:
+        """The first `n` rows in file order. `columns` is as in `scan()`."""
+        limit = _arguments.integer("n", n, least=0)
+        return self.scan(columns=columns, limit=limit, ordered=True).to_arrow()
+
+    def count(
+        self,
+        where: "str | Expression | None" = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+        progress: bool = False,
+        **unknown: Never,
+    ) -> int:
+        """Short for `scan(where).count()`. `len(table)` counts all rows."""
+        _other_words.refuse_options("count", unknown)
+        return self.scan(where, params=params).count(progress=progress)
+
+    def to_arrow(
+        self, *, columns: Columns = None, progress: bool = False, **unknown: Never
+    ) -> pa.Table:
+        """Every row, in file order. The memory budget does not limit the result."""
+        _other_words.refuse_options("to_arrow", unknown)
+        return self.scan(columns=columns, ordered=True).to_arrow(progress=progress)
+
+    def to_pandas(
+        self, *, columns: Columns = None, progress: bool = False, **unknown: Never
+    ) -> Any:
+        """Every row, in file order, as `Scan.to_pandas()` gives them."""
+        _other_words.refuse_options("to_pandas", unknown)
+        return self.scan(columns=columns, ordered=True).to_pandas(progress=progress)
 
     def changes(
         self,
@@ -153,12 +195,13 @@ class Table:
 
     def take(
         self,
-        row_ids: Iterable[Any] | pa.Table | pa.RecordBatch,
+        row_ids: SupportsIndex | Iterable[Any] | pa.Table | pa.RecordBatch,
         *,
         columns: Iterable[str] | None = None,
         missing: Literal["error", "skip", "null"] = "error",
         listing_id: str | None = None,
         decoder: _Decoder = "tuned",
+        **unknown: Never,
     ) -> pa.Table:
         """The rows with these ids, in the order asked and as often as asked.
 
@@ -166,13 +209,14 @@ class Table:
         as long as the listing does. In a lake it stays with its row; see `protect_row_ids()`.
 
         Args:
-            row_ids: Integers, in a list or in a numpy, Arrow, pandas or Polars array; or an Arrow
-                table with a `rowid` column, which brings its `listing_id` with it.
+            row_ids: One id; or integers, in a list or in a numpy, Arrow, pandas or Polars array; or
+                an Arrow table with a `rowid` column, which brings its `listing_id` with it.
             columns: As in `scan()`.
             missing: For an id that names no row: raise RowIdError, leave it out, or give nulls.
             listing_id: The one that the ids were saved under. RowIdError if they no longer hold.
             decoder: As in `scan()`.
         """
+        _other_words.refuse_options("take", unknown)
         ids, carried = _saved_ids.unwrap(row_ids)
         listing = carried if listing_id is None else listing_id
         return self._core.take(
@@ -297,7 +341,7 @@ class Table:
         zone_rows: int | None = None,
         false_positive_rate: float | None = None,
         files: Iterable[_Path] | None = None,
-        progress: _Progress | None = None,
+        progress: bool | FileProgress | None = None,
     ) -> int:
         """Makes an index, or extends it. Reads the files that it lacks, and returns how many.
 
@@ -310,30 +354,32 @@ class Table:
             zone_rows: The rows in a zone. Default: 8,192.
             false_positive_rate: Of a Bloom index, for each zone and key. Default: 0.001.
             files: Cover only these of `Table.files`. Processes may each cover some, at once.
-            progress: Called now and then with the number of files done, and the number to do.
+            progress: True for a bar, or a function that gets the files done and their total.
         """
         rate = false_positive_rate
         if isinstance(files, str | bytes | os.PathLike):
             raise _arguments.refuse("files", "a list of paths", files)
         if isinstance(rate, bool) or not isinstance(rate, int | float | None):
             raise _arguments.refuse("false_positive_rate", "a number", rate)
-        return self._core.create_index(
-            _arguments.text("column", column),
-            None if kind is None else _arguments.choice("kind", kind, _core.IndexKind),
-            b"" if name is None else _arguments.text("name", name),
-            None if zone_rows is None else _arguments.integer("zone_rows", zone_rows, least=1),
-            rate,
-            None if files is None else [_arguments.path("a file", each) for each in files],
-            progress,
-        )
+        with following_files("indexing", progress) as report:
+            return self._core.create_index(
+                _arguments.text("column", column),
+                None if kind is None else _arguments.choice("kind", kind, _core.IndexKind),
+                b"" if name is None else _arguments.text("name", name),
+                None if zone_rows is None else _arguments.integer("zone_rows", zone_rows, least=1),
+                rate,
+                None if files is None else [_arguments.path("a file", each) for each in files],
+                report,
+            )
 
-    def refresh_indexes(self, *, progress: _Progress | None = None) -> int:
+    def refresh_indexes(self, *, progress: bool | FileProgress | None = None) -> int:
         """Makes every zone map and Bloom index cover the files that this handle sees.
 
         It reads only what they lack, and returns how many files that took, once for each index.
         It also merges small segments, and removes dead and damaged ones.
         """
-        return self._core.refresh_indexes(progress)
+        with following_files("indexing", progress) as report:
+            return self._core.refresh_indexes(report)
 
     def indexes(self) -> list[IndexInfo]:
         """The zone maps and Bloom indexes, by name, with how many files each covers."""
@@ -672,10 +718,23 @@ class Table:
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
         return _unpickle, (self._core.serialize(),)
 
-    def __repr__(self) -> str:
-        files = _text.counted(len(self.files), "file")
+    def __len__(self) -> int:
+        return self.count()
+
+    def __bool__(self) -> bool:
+        """A handle is true even without rows, so `if table:` reads nothing."""
+        return True
+
+    def _extent(self) -> str:
         at = "" if self.snapshot_id is None else f" at snapshot {self.snapshot_id}"
-        return f"<skipstone.Table of {files}{at}: {_text.column_list(self.schema)}>"
+        return f"of {_text.counted(len(self.files), 'file')}{at}"
+
+    def __repr__(self) -> str:
+        return f"<skipstone.Table {self._extent()}: {_text.column_list(self.schema)}>"
+
+    def _repr_html_(self) -> str:
+        hint = "head() gives its first rows, len() their number, and info() its layout."
+        return _html.columns("Table", f"{self._extent()} ({self.format})", self.schema, hint)
 
 
 def _new_value(column: str, value: Any) -> "bytes | pa.Array[Any]":

@@ -139,7 +139,7 @@ def test_row_ids_in_any_container(table, row_ids):
 @pytest.mark.parametrize(
     "row_ids",
     [
-        7,
+        7.5,
         "7",
         b"7",
         [1.0],

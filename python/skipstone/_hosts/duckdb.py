@@ -20,13 +20,18 @@ _HOST = _core.Host.duckdb_1 if _DUCKDB_1 else _core.Host.duckdb_2
 _Restore = Callable[[duckdb.Expression], duckdb.Expression]
 
 
+def or_default(connection: duckdb.DuckDBPyConnection | None) -> duckdb.DuckDBPyConnection:
+    if connection is None:
+        return duckdb.default_connection()
+    if not isinstance(connection, duckdb.DuckDBPyConnection):
+        raise _arguments.refuse("connection", "a DuckDB connection", connection)
+    return connection
+
+
 def relation(
     table: "Table", connection: duckdb.DuckDBPyConnection | None, columns: Iterable[str] | None
 ) -> duckdb.DuckDBPyRelation:
-    if connection is None:
-        connection = duckdb.default_connection()
-    if not isinstance(connection, duckdb.DuckDBPyConnection):
-        raise _arguments.refuse("connection", "a DuckDB connection", connection)
+    connection = or_default(connection)
     source = Source(table, columns, _HOST)
     restores: dict[int, _Restore] = {}
     for index, field in enumerate(source.host_schema):

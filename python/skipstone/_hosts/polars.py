@@ -1,4 +1,4 @@
-"""A table as a Polars LazyFrame."""
+"""A table as a Polars LazyFrame, and rows as a DataFrame."""
 
 import functools
 from collections.abc import Iterable, Iterator
@@ -11,13 +11,19 @@ from polars.io.plugins import register_io_source
 from .. import _core
 from .._arrow import as_one_batch
 from .polars_filter import translate
-from .source import Source
+from .source import Source, conform, host_schema
 
 if TYPE_CHECKING:
     from ..table import Table
 
 _JOINED_BYTES = 256 << 10
 _JOINED_BATCHES = 256
+
+
+def data_frame(rows: pa.Table) -> pl.DataFrame:
+    schema = host_schema(rows.schema, _core.Host.polars)
+    batches = [conform(batch, schema) for batch in rows.to_batches()]
+    return pl.DataFrame(pa.Table.from_batches(batches, schema))
 
 
 def lazy_frame(table: "Table", columns: Iterable[str] | None) -> pl.LazyFrame:

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
+from .._progress import ProgressBar
 from ..errors import ArgumentError
 from .options import Filtering, NoSkip, Opening, Sources, catalog_files
 from .output import Output
-from .progress import ProgressBar
 
 
 def aggregate(

@@ -14,6 +14,8 @@ from . import aggregate, define, demo, graph, index, lake, load, read, report, u
 
 _VERBS: list[Callable[..., None]] = [
     demo.demo,
+    read.head,
+    report.schema,
     read.scan,
     read.count,
     aggregate.aggregate,

@@ -6,6 +6,7 @@ import pyarrow as pa
 from typer import Argument, Option
 
 from .. import _arguments, _arrow, _core
+from .._progress import ProgressBar
 from .._text import counted, printable
 from ..errors import ArgumentError
 from ..expressions import sql
@@ -13,7 +14,6 @@ from ..reports import WriteResult
 from .given_values import given_value
 from .lake import Address, TableName
 from .options import Committing, Connecting
-from .progress import ProgressBar
 from .write import Layout, LayoutName, PartitionBy, SortBy
 
 ColumnName = Annotated[str, Argument(metavar="COLUMN", help="The column's name.")]

@@ -11,9 +11,9 @@ from typing import Annotated, Any
 import pyarrow as pa
 import typer
 
+from .._progress import ProgressBar
 from .._text import printable
 from ..errors import ArgumentError
-from .progress import ProgressBar
 
 _DAYS = 20
 _ROWS_PER_DAY = 50_000

@@ -2,8 +2,8 @@
 
 import enum
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -14,13 +14,12 @@ from .._text import printable
 from ..errors import ArgumentError
 from . import values
 from .sink import Sink
+from .table_text import write_table
 from .type_tree import decoded, with_leaves
+from .xlsx import write_xlsx
 
 Batches = Iterable[pa.RecordBatch]
 
-_TEXT_CELLS = 100_000  # Converted to text at a time.
-_MEASURED_ROWS = 1000  # These set the widths of a table's columns.
-_WIDEST_CELL = 60  # On a terminal.
 _ROW_GROUP_ROWS = 1 << 20
 _ROW_GROUP_BYTES = 64 << 20
 
@@ -28,84 +27,59 @@ _ROW_GROUP_BYTES = 64 << 20
 class Format(enum.StrEnum):
     TABLE = "table"
     CSV = "csv"
+    TSV = "tsv"
+    JSON = "json"
     JSONL = "jsonl"
+    XLSX = "xlsx"
     PARQUET = "parquet"
     ARROW = "arrow"
     ARROWS = "arrows"
 
     @property
     def is_binary(self) -> bool:
-        return self in (Format.PARQUET, Format.ARROW, Format.ARROWS)
+        return self in (Format.XLSX, Format.PARQUET, Format.ARROW, Format.ARROWS)
+
+    @property
+    def has_header(self) -> bool:
+        return self in (Format.TABLE, Format.CSV, Format.TSV, Format.XLSX)
 
     def write(self, schema: pa.Schema, batches: Batches, sink: Sink) -> None:
-        if len(set(schema.names)) < len(schema) and self not in (Format.TABLE, Format.CSV):
+        if len(set(schema.names)) < len(schema) and not self.has_header:
             repeated = max(schema.names, key=schema.names.count)
             raise ArgumentError(f'{self} cannot hold the column "{repeated}" twice')
         _WRITERS[self](schema, batches, sink)
 
 
-def _small(batches: Batches) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        step = max(1, _TEXT_CELLS // max(1, batch.num_columns))
-        for start in range(0, batch.num_rows, step):
-            yield batch.slice(start, step)
-
-
-def _write_lines(lines: Iterable[str], sink: Sink) -> None:
-    sink.write("".join(f"{line}\n" for line in lines).encode())
-
-
-def _write_table(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
-    from rich.cells import cell_len, set_cell_size
-
-    def cell(text: str | None) -> str:
-        shown = "NULL" if text is None else printable(text)
-        if sink.is_terminal and cell_len(shown) > _WIDEST_CELL:
-            return set_cell_size(shown, _WIDEST_CELL - 1) + "…"
-        return shown
-
-    rows = chain.from_iterable(
-        zip(*(map(cell, values.texts(column).to_pylist()) for column in batch.columns), strict=True)
-        for batch in _small(batches)
-    )
-    header = tuple(map(cell, schema.names))
-    chunk = list(islice(rows, _MEASURED_ROWS))
-    widths = [max(map(cell_len, column)) for column in zip(header, *chunk, strict=True)]
-    to_right = [values.is_number(field.type) for field in schema]
-
-    def line(row: Iterable[str]) -> str:
-        cells = []
-        for text, width, right in zip(row, widths, to_right, strict=True):
-            padding = " " * (width - cell_len(text))
-            cells.append(padding + text if right else text + padding)
-        return "  ".join(cells).rstrip(" ")
-
-    _write_lines([line(header), line("-" * width for width in widths)], sink)
-    while chunk:
-        _write_lines(map(line, chunk), sink)
-        chunk = list(islice(rows, _MEASURED_ROWS))
-
-
-def _write_csv(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
+def _write_separated(separator: str, schema: pa.Schema, batches: Batches, sink: Sink) -> None:
     def lines(columns: Iterable[Any]) -> bytes:
         if sink.is_terminal:
             columns = (values.each(cells, printable) for cells in columns)
-        return values.lines(values.csv_rows(list(columns)))
+        return values.lines(values.csv_rows(list(columns), separator))
 
     if not schema.names:
         deque(batches, maxlen=0)  # There is nothing to write, but the files may still be at fault.
         return
     # The header goes out with the first rows, so that the progress bar lives until then.
-    header = lines(values.texts(from_common_value(name)) for name in schema.names)
-    for batch in _small(batches):
+    names = (values.texts(from_common_value(name)) for name in schema.names)
+    header = lines(names) if sink.wants_header else b""
+    for batch in values.small(batches):
         sink.write(header + lines(map(values.texts, batch.columns)))
         header = b""
     sink.write(header)
 
 
+def _write_json(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
+    before = b"[\n"
+    for batch in values.small(batches):
+        lines = values.lines(values.joined(values.json_rows(batch), ","))
+        sink.write(before + lines.removesuffix(b",\n"))
+        before = b",\n"
+    sink.write(b"\n]\n" if before == b",\n" else b"[]\n")
+
+
 def _write_jsonl(schema: pa.Schema, batches: Batches, sink: Sink) -> None:
-    for batch in _small(batches):
-        sink.write(values.lines(values.json_objects(schema.names, batch.columns, batch.num_rows)))
+    for batch in values.small(batches):
+        sink.write(values.lines(values.json_rows(batch)))
 
 
 class _TailHolder:
@@ -176,9 +150,12 @@ def _for_parquet(field: Any) -> Any:
 
 
 _WRITERS: dict[Format, Callable[[pa.Schema, Batches, Sink], None]] = {
-    Format.TABLE: _write_table,
-    Format.CSV: _write_csv,
+    Format.TABLE: write_table,
+    Format.CSV: partial(_write_separated, ","),
+    Format.TSV: partial(_write_separated, "\t"),
+    Format.JSON: _write_json,
     Format.JSONL: _write_jsonl,
+    Format.XLSX: write_xlsx,
     Format.PARQUET: _write_parquet,
     Format.ARROW: _write_arrow_file,
     Format.ARROWS: _write_arrow_stream,

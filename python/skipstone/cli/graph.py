@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from .._local_path import local_path
+from .._progress import ProgressBar
 from ..errors import ArgumentError
 from ..gather import Lookup
 from ..graph import Graph, _Untyped
 from ..graph_reports import GraphProfile
 from .options import Running, assignment, catalog_files, parameters
 from .output import Output
-from .progress import ProgressBar
 
 
 def graph(

@@ -9,9 +9,9 @@ from typer import Argument, Option
 import skipstone as ss
 
 from .._arguments import is_lake
+from .._progress import ProgressBar
 from .._text import aligned, counted, printable, size
 from .options import Opening, Source
-from .progress import ProgressBar
 from .report import AsJson
 
 

@@ -11,11 +11,11 @@ from typer import Argument, Option
 
 import skipstone as ss
 
+from .._progress import ProgressBar
 from .._text import counted, printable
 from .lake import Address, TableName
 from .loading.options import TextOptions
 from .options import Committing, Connecting, Filtering, parameters
-from .progress import ProgressBar
 from .write import AllRows, Layout, PartitionBy, SortBy, chosen_rows, layout_of
 
 

@@ -18,9 +18,9 @@ import skipstone as ss
 
 from .._arguments import is_lake, refuse
 from .._local_path import local_path
+from .._progress import ProgressBar
 from ..expressions import Selection
 from .new_folders import removed_on_error
-from .progress import ProgressBar
 
 Sources = Annotated[
     list[str],
@@ -40,6 +40,10 @@ Limit = Annotated[
     int | None, Option("--limit", "-n", metavar="N", help="Stop at this many matching rows.")
 ]
 
+OrderBy = Annotated[
+    str | None, Option("--order-by", metavar="ORDER", help='Sort the rows, as in "ts DESC, id".')
+]
+
 NoSkip = Annotated[
     bool, Option("--no-skip", help="Ignore all evidence, and read and test every row.")
 ]
@@ -50,7 +54,7 @@ Columns = Annotated[
         "--columns",
         "-c",
         metavar="A,B",
-        help="Columns, struct fields, rowid or filename. Default: every real column.",
+        help="Columns, struct fields, rowid or filename. Default: '*', every real column.",
     ),
 ]
 

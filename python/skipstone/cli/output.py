@@ -1,7 +1,8 @@
 """The options of the verbs that print rows."""
 
+import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Annotated
@@ -9,22 +10,26 @@ from typing import Annotated
 import pyarrow as pa
 from typer import Option
 
+from .._progress import ProgressBar
 from ..errors import ArgumentError
 from ..run import Run
 from .formats import Batches, Format
-from .progress import ProgressBar
 from .sink import Sink, destination
 
 _EXTENSIONS = {
     ".txt": Format.TABLE,
     ".csv": Format.CSV,
+    ".tsv": Format.TSV,
+    ".json": Format.JSON,
     ".jsonl": Format.JSONL,
     ".ndjson": Format.JSONL,
+    ".xlsx": Format.XLSX,
     ".parquet": Format.PARQUET,
     ".arrow": Format.ARROW,
     ".feather": Format.ARROW,
     ".arrows": Format.ARROWS,
 }
+_SPARE_LINES = 6  # Of a screen: for the command, the header, two notes and the next prompt.
 
 
 @dataclass
@@ -44,35 +49,69 @@ class Output:
         str | None,
         Option("--output", "-o", metavar="FILE", help="Write here. It appears only when complete."),
     ] = None
+    no_header: Annotated[
+        bool, Option("--no-header", help="Leave out the line of column names.")
+    ] = False
+    gzip: Annotated[
+        bool, Option("--gzip", help="Compress a text format, as an --output that ends in .gz does.")
+    ] = False
 
     def __post_init__(self) -> None:
         self._path = None if self.output == "-" else self.output
+        self._gzip = self.gzip or (self._path or "").lower().endswith(".gz")
         self._format = self.format or self._default_format()
+        if self._gzip and self._format.is_binary:
+            raise ArgumentError(f"gzip is for the text formats, and {self._format} is none")
+        if self.no_header and not self._format.has_header:
+            raise ArgumentError(f"--no-header does not go with {self._format}, which has none")
 
     @property
     def is_file(self) -> bool:
         return self._path is not None
 
+    @property
+    def screenful(self) -> int | None:
+        """How many rows fit, if they go to a terminal as a table."""
+        if self.is_file or self._format != Format.TABLE or not sys.stdout.isatty():
+            return None
+        return max(1, shutil.get_terminal_size().lines - _SPARE_LINES)
+
     def _default_format(self) -> Format:
         if self._path is None:
             return Format.TABLE if sys.stdout.isatty() else Format.CSV
         try:
-            return _EXTENSIONS[PurePath(self._path).suffix.lower()]
+            return _EXTENSIONS[PurePath(self._path.lower().removesuffix(".gz")).suffix]
         except KeyError:
             raise ArgumentError(
                 f"cannot tell the format of {self._path!r}: give --format, "
                 f"or end the name in one of {', '.join(_EXTENSIONS)}"
             ) from None
 
-    def write(self, schema: pa.Schema, batches: Batches, *, inputs: Iterable[str]) -> None:
-        """Streams `batches` out. `inputs` are the files that the output must not replace."""
+    def write(
+        self, schema: pa.Schema, batches: Batches, *, inputs: Iterable[str], most: int | None = None
+    ) -> bool:
+        """Streams `batches` out, and returns whether there were more rows than the `most` to write.
+
+        `inputs` are the files that the output must not replace.
+        """
+        seen = 0
+
+        def wanted() -> Iterator[pa.RecordBatch]:
+            nonlocal seen
+            for batch in batches:
+                yield batch if most is None else batch.slice(0, max(0, most - seen))
+                seen += batch.num_rows
+
         bar = (
             ProgressBar("reading", batches) if isinstance(batches, Run) else ProgressBar("writing")
         )
         with destination(self._path, inputs) as file, bar:
-            sink = Sink(file, before_showing=bar.stop)
-            if sink.is_terminal and self._format.is_binary:
+            sink = Sink(file, bar.stop, header=not self.no_header, gzip=self._gzip)
+            if sink.is_terminal and (self._gzip or self._format.is_binary):
+                name = "gzip" if self._gzip else self._format
                 raise ArgumentError(
-                    f"{self._format} is a binary format: give --output, or redirect the output"
+                    f"{name} is a binary format: give --output, or redirect the output"
                 )
-            self._format.write(schema, batches, sink)
+            self._format.write(schema, wanted(), sink)
+            sink.finish()
+        return most is not None and seen > most

@@ -1,4 +1,4 @@
-"""The verbs that read rows: scan, count and take."""
+"""The verbs that read rows: scan, head, count and take."""
 
 import sys
 from pathlib import Path
@@ -8,6 +8,8 @@ from typer import Argument, Option
 
 from .._arguments import is_lake
 from .._local_path import local_path
+from .._progress import ProgressBar
+from .._text import counted
 from ..errors import ArgumentError, warn
 from . import ids
 from .options import (
@@ -17,6 +19,7 @@ from .options import (
     Limit,
     NoSkip,
     Opening,
+    OrderBy,
     Source,
     Sources,
     catalog_files,
@@ -24,7 +27,6 @@ from .options import (
     selection,
 )
 from .output import Output
-from .progress import ProgressBar
 
 
 def scan(
@@ -34,10 +36,10 @@ def scan(
     columns: Columns = None,
     compute: Compute = None,
     limit: Limit = None,
-    order_by: Annotated[
-        str | None,
-        Option("--order-by", metavar="ORDER", help='Sort the rows, as in "ts DESC, id".'),
-    ] = None,
+    all_rows: Annotated[
+        bool, Option("--all", help="On a terminal, do not stop after a screenful.")
+    ] = False,
+    order_by: OrderBy = None,
     ordered: Annotated[
         bool, Option("--ordered", help="Give rows in file order, and with --limit the first ones.")
     ] = False,
@@ -58,16 +60,47 @@ def scan(
     """
     with opening.table(sources, every_column=out.is_file and not columns) as table:
         chosen = selection(columns, compute, table)
+        most = out.screenful if limit is None and not all_rows else None
         query = filtering.apply(
             table.scan,
             columns=chosen,
-            limit=limit,
+            limit=limit if most is None else most + 1,
             order_by=order_by,
             ordered=ordered,
             skip=not no_skip,
         )
         with query.to_batches() as run:
-            out.write(run.schema, run, inputs=[*table.files, *catalog_files(sources[0])])
+            inputs = [*table.files, *catalog_files(sources[0])]
+            if out.write(run.schema, run, inputs=inputs, most=most):
+                shown = counted(most or 0, "row")
+                print(f"Stopped after {shown}. For more, give -n N, --all or -o FILE.")
+
+
+def head(
+    *,
+    sources: Sources,
+    filtering: Filtering,
+    columns: Columns = None,
+    limit: Annotated[int, Option("--limit", "-n", metavar="N", help="How many rows.")] = 10,
+    out: Output,
+    opening: Opening,
+) -> None:
+    """Print a table's first rows.
+
+    \b
+    Examples:
+      skipstone head events/
+      skipstone head ducklake:sqlite:lake.db events -n 3 -c id,message
+    """
+    scan(
+        sources=sources,
+        filtering=filtering,
+        columns=columns,
+        limit=limit,
+        ordered=True,
+        out=out,
+        opening=opening,
+    )
 
 
 def count(
@@ -87,9 +120,7 @@ def count(
     """
     with opening.table(sources) as table:
         query = filtering.apply(table.scan, limit=limit, skip=not no_skip)
-        with query.to_counts() as run, ProgressBar("counting", run):
-            total = sum(batch.num_rows for batch in run)
-        print(total)
+        print(query.count(progress=True))
 
 
 def take(

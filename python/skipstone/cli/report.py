@@ -1,26 +1,29 @@
-"""The verbs that report on a table or a filter: explain, info and verify."""
+"""The verbs that report on a table or a filter: explain, schema, info and verify."""
 
 import dataclasses
 import json
 import sys
 from typing import Annotated, Any
 
+import pyarrow as pa
 import typer
 
 from .._arguments import is_lake
+from .._progress import ProgressBar
 from .._text import aligned, column_types, printable
 from ..errors import FileError
 from .options import (
     Columns,
     Compute,
     Filtering,
+    Limit,
     NoSkip,
     Opening,
+    OrderBy,
     Sources,
     catalog_files,
     selection,
 )
-from .progress import ProgressBar
 from .sink import destination
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
@@ -36,6 +39,8 @@ def explain(
     filtering: Filtering,
     columns: Columns = None,
     compute: Compute = None,
+    limit: Limit = None,
+    order_by: OrderBy = None,
     no_skip: NoSkip = False,
     svg: Annotated[
         str | None, typer.Option("--svg", metavar="FILE", help="Also draw it as a picture.")
@@ -51,7 +56,11 @@ def explain(
     """
     with opening.table(sources) as table:
         query = filtering.apply(
-            table.scan, columns=selection(columns, compute, table), skip=not no_skip
+            table.scan,
+            columns=selection(columns, compute, table),
+            limit=limit,
+            order_by=order_by,
+            skip=not no_skip,
         )
         with ProgressBar("reading the evidence"):
             explanation = query.explain()
@@ -60,6 +69,28 @@ def explain(
             with destination(svg, [*table.files, *catalog_files(sources[0])]) as file:
                 file.write(explanation.to_svg(title=title).encode())
         show(explanation, as_json)
+
+
+def _columns(schema: pa.Schema) -> list[dict[str, str]]:
+    return [{"name": field.name, "type": str(field.type)} for field in schema]
+
+
+def _columns_text(schema: pa.Schema) -> str:
+    rows = [["column", "type"], *map(list, column_types(schema))]
+    return "\n".join(aligned(rows, text_columns=2))
+
+
+def schema(*, sources: Sources, as_json: AsJson = False, opening: Opening) -> None:
+    """Show a table's columns and their types.
+
+    \b
+    Examples:
+      skipstone schema events/
+      skipstone schema ducklake:sqlite:lake.db events --json
+    """
+    with opening.table(sources) as table:
+        found = table.schema
+        print(json.dumps({"columns": _columns(found)}) if as_json else _columns_text(found))
 
 
 def _list_tables(address: str, as_json: bool, opening: Opening) -> None:
@@ -87,11 +118,9 @@ def info(*, sources: Sources, as_json: AsJson = False, opening: Opening) -> None
     with opening.table(sources) as table:
         with ProgressBar("reading footers"):
             found = table.info()
-        schema = table.schema
-        show(found, as_json, columns=[{"name": f.name, "type": str(f.type)} for f in schema])
+        show(found, as_json, columns=_columns(table.schema))
         if not as_json:
-            rows = [["column", "type"], *map(list, column_types(schema))]
-            print("", *aligned(rows, text_columns=2), sep="\n")
+            print(f"\n{_columns_text(table.schema)}")
 
 
 def verify(

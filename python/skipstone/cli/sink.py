@@ -4,6 +4,7 @@ import os
 import secrets
 import stat
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -17,7 +18,11 @@ class Sink:
 
     closed = False
 
-    def __init__(self, file: BinaryIO, before_showing: Callable[[], None]) -> None:
+    def __init__(
+        self, file: BinaryIO, before_showing: Callable[[], None], *, header: bool, gzip: bool
+    ) -> None:
+        self.wants_header = header
+        self._gzip = zlib.compressobj(wbits=16 + zlib.MAX_WBITS) if gzip else None
         self._file = file
         self._before_showing = before_showing
         self._abandoned = False
@@ -26,12 +31,20 @@ class Sink:
         self._may_show = not _is_regular(file)
 
     def write(self, data: bytes) -> int:
+        self._send(self._gzip.compress(data) if self._gzip else data)
+        return len(data)
+
+    def finish(self) -> None:
+        """Only after success: gzip's trailer says that the output is whole."""
+        if self._gzip:
+            self._send(self._gzip.flush())
+
+    def _send(self, data: bytes) -> None:
         if data and not self._abandoned:
             if self._may_show:
                 self._before_showing()
             self._file.write(data)
             self._file.flush()
-        return len(data)
 
     @contextmanager
     def abandoned_on_error(self) -> Iterator[None]:

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from .._progress import ProgressBar
 from .lake import Address, TableName
 from .options import Committing, Connecting, Filtering, Opening, Sources
-from .progress import ProgressBar
 from .report import AsJson, show
 from .write import AllRows, chosen_rows
 

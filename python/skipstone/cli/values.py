@@ -2,23 +2,33 @@
 
 import datetime
 import json
+import re
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from .._arrow import is_json_type
 from .._filter import from_common_value
 from .._text import UNSAFE
 
 # These functions branch on the type at run time, which pyarrow's annotations cannot follow.
 _Array: TypeAlias = Any
 
+_TEXT_CELLS = 100_000  # Converted to text at a time.
 _TEXT = pa.large_string()
 _BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _PLAIN_ASCII = bytes(set(range(0x20, 0x7F)) - set(b'"\\'))
 _quote = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def small(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        step = max(1, _TEXT_CELLS // max(1, batch.num_columns))
+        for start in range(0, batch.num_rows, step):
+            yield batch.slice(start, step)
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -31,34 +41,56 @@ def texts(array: _Array) -> _Array:
     return _nested_texts(array) if pa.types.is_nested(array.type) else _leaf_texts(array)
 
 
-def csv_rows(columns: list[_Array]) -> _Array:
+def csv_rows(columns: list[_Array], separator: str) -> _Array:
     """A row of nulls ends in CR LF, which tells `load` that it is no spreadsheet's empty row."""
-    rows = joined(*map(_csv_fields, columns), separator=",")
+    rows = joined(*(_csv_fields(cells, separator) for cells in columns), separator=separator)
     if len(columns) < 2 or not all(cells.null_count for cells in columns):
         return rows
-    pc, commas = _compute(), "," * (len(columns) - 1)
-    return pc.if_else(pc.equal(rows, _scalar(commas)), _scalar(commas + "\r"), rows)
+    pc, empty = _compute(), separator * (len(columns) - 1)
+    return pc.if_else(pc.equal(rows, _scalar(empty)), _scalar(empty + "\r"), rows)
 
 
-def _csv_fields(cells: _Array) -> _Array:
+def _csv_fields(cells: _Array, separator: str) -> _Array:
     """Quotes also tell the empty string from null."""
     pc, data = _compute(), _bytes(cells)
     lengths = pc.binary_length(cells)
     needs_quotes = pc.invert(lengths.cast(pa.bool_()))
-    if any(mark in data for mark in b',"\n\r'):
-        needs_quotes = pc.match_substring_regex(cells, '^$|[,"\n\r]')
+    marks = separator + '"\n\r'
+    if any(mark in data for mark in marks.encode()):
+        needs_quotes = pc.match_substring_regex(cells, f"^$|[{marks}]")
     if needs_quotes.true_count:
         quoted = joined('"', pc.replace_substring(cells, '"', '""'), '"')
         cells = pc.if_else(needs_quotes, quoted, cells)
     return cells.fill_null(_scalar(""))
 
 
-def json_objects(names: list[str], columns: list[_Array], length: int) -> _Array:
+def json_rows(batch: pa.RecordBatch) -> _Array:
+    """An object for each row. A `json` column gives its documents, not strings that hold them."""
+    members = [
+        each(texts(column), _document).fill_null(_scalar("null"))
+        if is_json_type(column.type)
+        else _json_texts(column)
+        for column in batch.columns
+    ]
+    return _json_objects(batch.schema.names, members, batch.num_rows)
+
+
+def _document(text: str) -> str:
+    """On one line. Nothing has checked that a file's `json` values are JSON."""
+    from .loading.json_file import is_json
+
+    if not is_json(text):
+        return _json_string(text)
+    # In valid JSON, these three stand only between tokens, and what else is unsafe only in strings.
+    return _escaped(re.sub("[\t\n\r]", " ", text))
+
+
+def _json_objects(names: list[str], columns: list[_Array], length: int) -> _Array:
     if not columns:
         return pa.repeat(_scalar("{}"), length)
     parts: list[Any] = []
     for name, column in zip(names, columns, strict=True):
-        parts += [f"{', ' if parts else '{'}{_json_string(name)}: ", _json_texts(column)]
+        parts += [f"{', ' if parts else '{'}{_json_string(name)}: ", column]
     return joined(*parts, "}")
 
 
@@ -113,7 +145,11 @@ def _json_texts(array: _Array) -> _Array:
 
 
 def _json_string(text: str) -> str:
-    return UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", _quote(text))
+    return _escaped(_quote(text))
+
+
+def _escaped(document: str) -> str:
+    return UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", document)
 
 
 def _plain(array: _Array) -> _Array:
@@ -128,7 +164,8 @@ def _plain(array: _Array) -> _Array:
 def _nested_texts(array: _Array) -> _Array:
     pc, kind = _compute(), array.type
     if pa.types.is_struct(kind):
-        found = json_objects([field.name for field in kind], array.flatten(), len(array))
+        members = list(map(_json_texts, array.flatten()))
+        found = _json_objects([field.name for field in kind], members, len(array))
     else:
         if pa.types.is_map(kind):
             # Keys may repeat and need not be strings, so a map is a list of pairs.

@@ -1,8 +1,6 @@
 """The verbs that write: delete, update, restore, compact and expire."""
 
-import datetime
 import enum
-import re
 from typing import Annotated, Any
 
 import pyarrow as pa
@@ -10,12 +8,12 @@ from typer import Argument, Option
 
 import skipstone as ss
 
-from .._arguments import refuse
+from .._progress import ProgressBar
 from .._text import counted, printable, size
+from .._writing import duration
 from .given_values import given_value
 from .lake import Address, TableName, snapshot_or_time
 from .options import Committing, Connecting, Filtering, assignment, parameters
-from .progress import ProgressBar
 
 
 class LayoutName(enum.StrEnum):
@@ -51,12 +49,21 @@ def chosen_rows(table: ss.Table, filtering: Filtering, all_rows: bool) -> Any:
     return {"where": where or "true", "params": params}
 
 
+def _forecast(verb: str, table: ss.Table, rows: Any, committing: Committing) -> object:
+    """What a dry run prints, for the `chosen_rows`."""
+    if landed := committing.landed(table):
+        return landed
+    count = counted(table.count(**rows, progress=True), "row")
+    return f"dry run at snapshot {table.snapshot_id}: would {verb} {count}"
+
+
 def delete(
     *,
     address: Address,
     name: TableName,
     filtering: Filtering,
     all_rows: AllRows = False,
+    dry_run: DryRun = False,
     committing: Committing,
     connecting: Connecting,
 ) -> None:
@@ -68,8 +75,12 @@ def delete(
     """
     with connecting.lake(address) as lake:
         table = lake.table(name)
+        rows = chosen_rows(table, filtering, all_rows)
+        if dry_run:
+            print(_forecast("delete", table, rows, committing))
+            return
         with ProgressBar("deleting"):
-            result = table.delete(**chosen_rows(table, filtering, all_rows), **committing.options())
+            result = table.delete(**rows, **committing.options())
         print(result)
 
 
@@ -90,6 +101,7 @@ def update(
     ] = None,
     filtering: Filtering,
     all_rows: AllRows = False,
+    dry_run: DryRun = False,
     committing: Committing,
     connecting: Connecting,
 ) -> None:
@@ -116,10 +128,14 @@ def update(
             column = given if given.lower() in types else given.strip('"').replace('""', '"')
             kind = types.get(column.lower(), pa.null())
             changes[column] = given_value(f"{given}=", text, kind, names, params, table)
+        rows = chosen_rows(table, filtering, all_rows)
+        if dry_run:
+            # It checks the columns and values, and an update of no rows commits nothing.
+            table.update(changes, "false", params=rows["params"])
+            print(_forecast("update", table, rows, committing))
+            return
         with ProgressBar("updating"):
-            result = table.update(
-                changes, **chosen_rows(table, filtering, all_rows), **committing.options()
-            )
+            result = table.update(changes, **rows, **committing.options())
         print(result)
 
 
@@ -191,16 +207,6 @@ def compact(
         print(result)
 
 
-def _duration(option: str, text: str | None) -> datetime.timedelta | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"([0-9]{1,8})([smhd])|0", text)
-    if not match:
-        raise refuse(option, "a length of time such as 30s, 15m, 12h or 7d", text)
-    unit = {"m": 60, "h": 3600, "d": 86400}.get(match[2], 1)
-    return datetime.timedelta(seconds=int(match[1] or 0) * unit)
-
-
 def expire(
     *,
     address: Address,
@@ -237,8 +243,8 @@ def expire(
     """
     with connecting.lake(address) as lake:
         result = lake.expire(
-            older_than=_duration("--older-than", older_than),
-            grace=_duration("--grace", grace),
+            older_than=None if older_than is None else duration("--older-than", older_than),
+            grace=None if grace is None else duration("--grace", grace),
             dry_run=dry_run,
             delete_external=delete_external,
             delete_orphans=delete_orphans,

@@ -51,13 +51,19 @@ def every_type():
     return pa.table(columns)
 
 
-@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "arrow", "arrows"])
+@pytest.mark.parametrize("suffix", ["csv", "tsv.gz", "json", "jsonl", "parquet", "arrow", "arrows"])
 def test_every_type_at_every_depth(cli, address, tmp_path, suffix):
     lake = ss.Lake(address, create=True)
     source = lake.create_table("a", every_type())
     lake.create_table("b", source.schema)
     assert cli("scan", address, "a", "--ordered", "-o", tmp_path / f"out.{suffix}").err == ""
     assert cli("load", address, "b", tmp_path / f"out.{suffix}").err == ""
+    if "json" in suffix:
+        # A document is written as itself, so its spacing is lost, and JSON has only one null.
+        documents = lake.table("b").head(4)["plain 11"].to_pylist()
+        assert documents == ['{"a":1.10}', '"x"', None, "12"]
+        for name in "ab":
+            lake.table(name).drop_column("plain 11")
     # As Arrow's bytes, since Python has no such years, and NaN is not equal to itself.
     a, b = (cli("scan", address, name, "--ordered", "-f", "arrows").data for name in "ab")
     assert a == b
