@@ -106,7 +106,7 @@ tsan: tools-build tools-test
 	cmake --build build/tsan
 	ARROW_DEFAULT_MEMORY_POOL=system TSAN_OPTIONS='suppressions="$(CURDIR)/tests/tsan/suppressions.txt"' \
 		ctest --test-dir build/tsan --parallel $(JOBS) \
-		--exclude-regex '^(filter|sources/ducklake/write)$$' --output-on-failure --no-tests=error
+		--exclude-regex '^(filter|sources/ducklake/write.*)$$' --output-on-failure --no-tests=error
 
 fuzz: build-sanitized
 	scripts/fuzz build/sanitize -max_total_time=$(FUZZ_SECONDS) $(ARGS)

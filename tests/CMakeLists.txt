@@ -16,6 +16,12 @@ foreach(layer IN LISTS SKIPSTONE_LAYERS)
     add_test(NAME ${layer} COMMAND ${test})
   endif()
 endforeach()
+# The writer's faults take longer than all other tests together, so two processes share them.
+add_test(NAME sources/ducklake/write:2 COMMAND sources_ducklake_write_test)
+set_tests_properties(sources/ducklake/write PROPERTIES
+  ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=0")
+set_tests_properties(sources/ducklake/write:2 PROPERTIES
+  ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=1")
 target_include_directories(sources_ducklake_write_test SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
 set_target_properties(api_test PROPERTIES UNITY_BUILD OFF)  # Its files use the same private names.
 

@@ -58,7 +58,7 @@ def tags(*, address: Address, out: Output, connecting: Connecting) -> None:
     """
     with connecting.lake(address) as lake:
         found = lake.tags()
-        schema = pa.schema({"tag": pa.string(), "snapshot_id": pa.int64()})
+        schema = pa.schema([pa.field("tag", pa.string()), pa.field("snapshot_id", pa.int64())])
         rows = pa.table({"tag": list(found), "snapshot_id": list(found.values())}, schema=schema)
         out.write(schema, rows.to_batches(), inputs=catalog_files(address))
 
