@@ -1,6 +1,7 @@
 #include "format/parquet/page_source.h"
 
 #include <arrow/buffer.h>
+#include <arrow/type.h>
 #include <parquet/schema.h>
 
 #include <algorithm>
