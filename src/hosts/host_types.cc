@@ -3,6 +3,7 @@
 #include <arrow/array/data.h>
 #include <arrow/extension_type.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <array>
 #include <cstdint>

@@ -117,7 +117,7 @@ Result<std::shared_ptr<const Evidence>> VariantPart::GroupEvidence(const format:
     return std::make_shared<Evidence>(std::move(known));
   }
 
-  const auto text = std::make_shared<Evidence>(types::Domain::kBytes, num_groups);
+  auto text = std::make_shared<Evidence>(types::Domain::kBytes, num_groups);
   for (int zone = 0; zone < num_groups; ++zone) {
     // A NaN is text like any other.
     const uint8_t facts = known.facts[zone];

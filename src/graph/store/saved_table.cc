@@ -121,10 +121,11 @@ Result<std::shared_ptr<index::SectionFile>> FindSaved(const GraphTable& table,
     if (folder.empty()) continue;
     auto mapped = io::MappedFile::Open(folder + *name, operation);
     if (mapped.ok() && !*mapped) continue;
-    auto file = mapped.ok() ? index::SectionFile::Of(**std::move(mapped)) : mapped.status();
+    const bool opened = mapped.ok();
+    auto file = opened ? index::SectionFile::Of(**std::move(mapped)) : mapped.status();
     if (file.ok() || KindOf(file.status()) == ErrorKind::kCancelled) return file;
     // One who may read a table need have no rights outside it.
-    if (mapped.ok() || !index::IsForbidden(folder, file.status())) {
+    if (opened || !index::IsForbidden(folder, file.status())) {
       WarnOfDamage(InFile(folder + *name, file.status()).message(), operation);
     }
   }

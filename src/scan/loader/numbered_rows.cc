@@ -111,8 +111,9 @@ class NumberedRows::Finder {
           found.push_back({ids[row], 1, {group.file, positions[row]}});
         }
       }
+      const int64_t stretches = stretches_ += std::ssize(found) - before;
       // They are held twice while they are put in order.
-      if ((stretches_ += std::ssize(found) - before) * 2 * kStretchBytes > budget.limit()) {
+      if (stretches * 2 * kStretchBytes > budget.limit()) {
         return ops::OverBudget("the places of a loader's rows", budget);
       }
     }

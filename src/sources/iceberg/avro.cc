@@ -114,6 +114,7 @@ std::optional<types::Int128> DecodeUnscaled(std::string_view bytes) {
 
 const AvroType& AvroCursor::Branch(const AvroType& type) {
   static const AvroType kNothing;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): types live in their schema.
   if (type.kind != Kind::kUnion) return type;
   const auto index = static_cast<uint64_t>(Long());
   if (index < type.parts.size()) return *type.parts[index].type;

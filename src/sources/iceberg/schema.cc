@@ -218,7 +218,9 @@ std::optional<table::Column> IsolateField(const std::vector<table::Column>& colu
 }
 
 const table::Column& InnermostField(const table::Column& isolated) {
-  return isolated.children.empty() ? isolated : InnermostField(isolated.children[0]);
+  const table::Column* field = &isolated;
+  while (!field->children.empty()) field = field->children.data();
+  return *field;
 }
 
 }  // namespace skipstone::iceberg

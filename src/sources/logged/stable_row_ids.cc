@@ -1,5 +1,6 @@
 #include "sources/logged/stable_row_ids.h"
 
+#include <arrow/array/data.h>
 #include <arrow/type.h>
 
 #include <algorithm>

@@ -92,6 +92,7 @@ Status RespellFloatBounds(sql::Transaction& transaction, int64_t table_id, int64
                                     "null_count", "column_size_bytes", "contains_nan"};
   constexpr int kBounds = 2;
   std::vector<sql::SqlColumn> columns;
+  columns.reserve(names.size());
   for (const std::string& each : names) {
     columns.push_back({each, std::ssize(columns) < kBounds ? SqlType::kText : SqlType::kInteger});
   }

@@ -1,5 +1,6 @@
 #include "sources/ducklake/write/spool.h"
 
+#include <arrow/array/data.h>
 #include <arrow/buffer.h>
 #include <arrow/io/file.h>
 #include <arrow/io/memory.h>
