@@ -271,11 +271,16 @@ Result<std::shared_ptr<fs::FileSystem>> ConnectToS3(const std::string& bucket,
   s3.background_writes = false;  // They would hold all of a file in memory on a slow link.
   ARROW_RETURN_NOT_OK(SetCredentials(settings, s3));
   ARROW_RETURN_NOT_OK(SetAddress(settings, bucket, s3));
-  return fs::S3FileSystem::Make(s3, io);
+  auto store = fs::S3FileSystem::Make(s3, io);
+  // The first client makes more of Arrow's statics, which stopping the SDK needs alive.
+  static std::atomic<bool> has_connected = false;
+  if (!has_connected) std::ignore = std::atexit(Shutdown);
+  if (store.ok()) has_connected = true;
+  return store;
 }
 
 void StopS3() {
-  if (in_use) std::ignore = fs::EnsureS3Finalized();
+  if (in_use.exchange(false)) std::ignore = fs::EnsureS3Finalized();
 }
 
 #else
