@@ -15,7 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (!manifest.ok()) return 0;
 
   // No file is touched, since a manifest can name any.
-  const FragmentList fragments({"dataset/"}, *manifest);
+  const FragmentList fragments({"dataset/"}, *manifest, {});
   for (int64_t index = 0; index < fragments.size(); ++index) {
     const FragmentEntry& fragment = (*manifest)->fragments[index];
     if (fragments.identity(index).path.empty()) std::abort();
