@@ -22,6 +22,9 @@ set_tests_properties(sources/ducklake/write PROPERTIES
   ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=0")
 set_tests_properties(sources/ducklake/write:2 PROPERTIES
   ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=1")
+# The release build kills a verb at each of its calls. Under the sanitizers that would take too long.
+target_compile_definitions(sources_ducklake_write_test PRIVATE
+  SKIPSTONE_FAULT_STEP=$<IF:$<BOOL:${SKIPSTONE_SANITIZE}>,7,1>)
 target_include_directories(sources_ducklake_write_test SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
 set_target_properties(api_test PROPERTIES UNITY_BUILD OFF)  # Its files use the same private names.
 

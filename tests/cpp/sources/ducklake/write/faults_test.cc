@@ -203,15 +203,15 @@ class Faults : public testing::Test {
     return status;
   }
 
-  void ExpectAtomic(const Verb& verb,
-                    std::initializer_list<bool> lasting_or_not = {false, true}) const {
+  void ExpectAtomic(const Verb& verb, std::initializer_list<bool> lasting_or_not = {false, true},
+                    int step = 1) const {
     const std::string before = Contents();
     constexpr int kNever = 1'000'000;
     Must(Attempt(verb, kNever, false));
     const int calls = kNever - calls_left;
     const std::string after = Contents();
     int failures = 0;
-    for (int call = 0; call < calls; ++call) {
+    for (int call = 0; call < calls; call += step) {
       for (const bool lasts : lasting_or_not) {
         const Status status = Attempt(verb, call, lasts);
         const std::string found = Contents();
@@ -223,13 +223,21 @@ class Faults : public testing::Test {
         ASSERT_EQ(found, status.ok() ? after : before) << "call " << call << ": " << status;
       }
     }
-    EXPECT_GT(failures, 10);
+    EXPECT_GT(failures, 10 / step);
     EXPECT_EQ(unsynced_at_commit, 0);
   }
 
   void ExpectAtomicIfKilled(const Verb& verb) const {
-    ExpectAtomic(verb, {true});
+    ExpectAtomic(verb, {true}, SKIPSTONE_FAULT_STEP);
     ExpectWholeAfterKills(verb);
+  }
+
+  // The last is one past the verb's own, so that it ends unharmed.
+  static std::vector<int> CallsToKill(int calls) {
+    std::vector<int> chosen;
+    for (int call = 0; call < calls; call += SKIPSTONE_FAULT_STEP) chosen.push_back(call);
+    chosen.push_back(calls);
+    return chosen;
   }
 
   void ExpectWholeAfterKills(const Verb& verb) const {
@@ -240,7 +248,7 @@ class Faults : public testing::Test {
     const int calls = kNever - calls_left;
     const std::string after = Contents();
     std::set<std::string> outcomes;
-    for (int call = 0; call <= calls; ++call) {
+    for (const int call : CallsToKill(calls)) {
       const pid_t child = fork();
       if (child == 0) {
         deadly = true;
