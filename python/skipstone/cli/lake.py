@@ -58,9 +58,10 @@ def tags(*, address: Address, out: Output, connecting: Connecting) -> None:
     """
     with connecting.lake(address) as lake:
         found = lake.tags()
-        schema = pa.schema([pa.field("tag", pa.string()), pa.field("snapshot_id", pa.int64())])
-        rows = pa.table({"tag": list(found), "snapshot_id": list(found.values())}, schema=schema)
-        out.write(schema, rows.to_batches(), inputs=catalog_files(address))
+        tags = pa.array(list(found), pa.string())
+        snapshots = pa.array(list(found.values()), pa.int64())
+        rows = pa.table({"tag": tags, "snapshot_id": snapshots})
+        out.write(rows.schema, rows.to_batches(), inputs=catalog_files(address))
 
 
 def create_tag(
