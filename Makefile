@@ -1,6 +1,6 @@
 # Everything that these targets install or build stays in .venv/ and build/, but for the built
 # files of the package, which are copied into python/skipstone/, and what Maven keeps in ~/.m2.
-# See docs/contributing.md.
+# See docs/internals/contributing.md.
 
 PYTHON ?= python3
 VENV ?= $(CURDIR)/.venv
@@ -74,7 +74,7 @@ test-networked: tools-test build needs-test needs-engines
 # clang-tidy sees each file by itself, so it also finds an include that a batch would supply.
 lint: tools-build tools-test needs-test needs-engines needs-lint
 	@$(CONFIGURE) -B build/lint -DSKIPSTONE_PYTHON=ON -DSKIPSTONE_TESTS=ON -DSKIPSTONE_UNITY=OFF
-	@echo conflict markers; ! grep -nE '^(<{7}|>{7}) ' *.md docs/*.md
+	@echo conflict markers; ! grep -nE '^(<{7}|>{7}) ' *.md docs/*.md docs/*/*.md
 	ruff check
 	ruff format --check
 	mypy

@@ -1,4 +1,4 @@
-# The layers, and the dependency graph between them. docs/architecture.md gives each one's job.
+# The layers and their dependencies. docs/internals/architecture.md gives the job of each.
 #
 # A layer is a folder of src/, with the folders in it that are not layers themselves. It may include
 # what it names here and whatever those may. Each is listed after its dependencies.

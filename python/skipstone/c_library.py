@@ -1,4 +1,4 @@
-"""Where the package keeps the C interface. See docs/c.md."""
+"""Where the package keeps the C interface. See docs/reference/c.md."""
 
 import os
 

@@ -138,7 +138,7 @@ class Graph:
         wide_ids: bool = False,
         context: Context | None = None,
     ) -> "Graph":
-        """The graph that a JSON file declares. docs/graphs.md describes the file."""
+        """The graph that a JSON file declares. docs/reference/graphs.md describes the file."""
         return Graph._load(path, mode, wide_ids, or_default(context))[0]
 
     @staticmethod

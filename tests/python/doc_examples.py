@@ -14,9 +14,12 @@ import sys
 import skipstone as ss
 from support import CHECKOUT, ENVIRONMENT, PATIENCE_SECONDS
 
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (CHECKOUT / "docs").glob("*.md"))]
+PAGES = [
+    "README.md",
+    *sorted(str(path.relative_to(CHECKOUT)) for path in (CHECKOUT / "docs").rglob("*.md")),
+]
 # Their examples run from tests/python/networked.
-NETWORKED = ["docs/ray.md", "docs/s3.md", "docs/spark.md"]
+NETWORKED = ["docs/reference/ray.md", "docs/reference/s3.md", "docs/reference/spark.md"]
 
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 _SET_UP = re.compile(r"(\w+=\S+ +)*(make|\S*cmake|pip|sudo|git|\S*scripts/\S+|\.ci/run)\b")

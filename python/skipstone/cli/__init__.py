@@ -21,7 +21,7 @@ from ..errors import (
     SnapshotExpired,
 )
 
-# The first class that fits gives the code. app.py and docs/cli.md list them for users.
+# The first class that fits gives the code. app.py and docs/reference/cli.md list them for users.
 _EXIT_CODES: list[tuple[type[Exception], int]] = [
     (ArgumentError, 2),
     (FilterError, 2),

@@ -1,4 +1,4 @@
-"""Reading, writing, indexing and joining tables on a Ray cluster. See docs/ray.md.
+"""Reading, writing, indexing and joining tables on a Ray cluster. See docs/reference/ray.md.
 
 Every function takes `storage_options`, which tell the workers how to reach an object store. By
 default they use their own AWS variables. The driver uses the table's options.

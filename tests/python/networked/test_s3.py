@@ -376,5 +376,5 @@ def test_the_examples_of_the_docs(s3, tmp_path, monkeypatch):
     s3.upload(tmp_path / "events", "s3://demo/events")
     for name, value in s3.variables.items():
         monkeypatch.setenv(name, value)
-    doc_examples.run_page("docs/s3.md", tmp_path)
+    doc_examples.run_page("docs/reference/s3.md", tmp_path)
     assert ss.Lake(f"ducklake:sqlite:{tmp_path}/in-s3.db").table("events").scan().count() == 1000

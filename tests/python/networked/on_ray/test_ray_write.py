@@ -174,4 +174,4 @@ def test_a_lake_on_s3_with_the_workers_own_credentials_wrong(events, s3, tmp_pat
 
 
 def test_the_examples_of_the_docs(tmp_path):
-    assert doc_examples.run_page("docs/ray.md", tmp_path)["orders"].scan().count() == 4
+    assert doc_examples.run_page("docs/reference/ray.md", tmp_path)["orders"].scan().count() == 4

@@ -305,5 +305,5 @@ def test_a_thousand_queries_leave_no_native_memory(spark, events):
 
 
 def test_the_examples_of_the_docs(spark, tmp_path, capsys):
-    doc_examples.run_page("docs/spark.md", doc_examples.make_sample(tmp_path))
+    doc_examples.run_page("docs/reference/spark.md", doc_examples.make_sample(tmp_path))
     assert "order 612344 placed" in capsys.readouterr().out
