@@ -5,11 +5,12 @@ import operator
 import os
 import reprlib
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from . import _core
 from .errors import ArgumentError
 
+AnyPath: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 
 

@@ -45,6 +45,13 @@ def replaced(where: Any, params: Mapping[str, Any] | None) -> "_core._Filter":
     return _filter.encode(where, params)
 
 
+def required_filter(where: Any, params: Mapping[str, Any] | None) -> "_core._Filter":
+    """An empty variable must not come to mean every row."""
+    if where is None or (isinstance(where, str) and not where.strip()):
+        raise _arguments.refuse("where", 'a condition, or "true" for every row', where)
+    return _filter.encode(where, params)
+
+
 def moment(option: str, value: int | datetime.datetime) -> tuple[int, bool]:
     """A snapshot's id and False, or microseconds since 1970 and True."""
     if not isinstance(value, datetime.datetime):

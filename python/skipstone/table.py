@@ -1,7 +1,6 @@
 """A handle on a table: the way in to scans and row lookups."""
 
 import datetime
-import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Never, SupportsIndex, TypeAlias
 
@@ -21,29 +20,29 @@ from . import (
     _text,
     _writing,
 )
-from ._formula import Formula, Value
-from ._progress import FileProgress, following_files
-from ._rows import column_schema
+from ._arguments import AnyPath
+from ._table.alterations import Alterations
+from ._table.indexes import Indexes
+from ._table.upkeep import Upkeep
+from ._table.writes import Writes
 from .context import Context, StorageOptions, default_context, or_default
 from .errors import ArgumentError
-from .expressions import Columns, Sql, encode_columns
+from .expressions import Columns, encode_columns
 from .gather import Gather, Lookup
 from .loader import Loader
-from .reports import IndexCoverage, IndexInfo, TableInfo, WriteResult
+from .reports import IndexCoverage, TableInfo
 from .scan import Scan
 from .shards import Shards
-from .upkeep_reports import PurgeResult, TableHealth
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
     from polars import LazyFrame
     from pyarrow.compute import Expression
 
-_Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 _Decoder: TypeAlias = Literal["tuned", "libparquet"]
 
 
-class Table(_other_words.Advising):
+class Table(Indexes, Writes, Alterations, Upkeep, _other_words.Advising):
     """One listing of Parquet files, or one version of a DuckLake, Lance, Delta or Iceberg table.
 
     It moves on only by its own writes and by `refresh()`. Each write is one snapshot, or changes
@@ -57,7 +56,7 @@ class Table(_other_words.Advising):
     _ADVICE = _other_words.TABLE
 
     def __init__(self, core: _core.Table, context: Context) -> None:
-        self._core = core
+        super().__init__(core)
         self._context = context
         # Set where only a catalog that the engine does not know can tell what is current.
         self._reopen: Callable[[], Table] | None = None
@@ -328,382 +327,6 @@ class Table(_other_words.Advising):
         fields["coverage"] = [IndexCoverage(**item) for item in fields["coverage"]]
         return TableInfo(**fields)
 
-    def health(self) -> TableHealth:
-        """Small files, deleted and inlined rows, index coverage and missing files, with cures."""
-        return TableHealth._of(_core.health(self._core))
-
-    def create_index(
-        self,
-        column: str,
-        *,
-        kind: Literal["zonemap", "bloom", "rowid"] | None = None,
-        name: str | None = None,
-        zone_rows: int | None = None,
-        false_positive_rate: float | None = None,
-        files: Iterable[_Path] | None = None,
-        progress: bool | FileProgress | None = None,
-    ) -> int:
-        """Makes an index, or extends it. Reads the files that it lacks, and returns how many.
-
-        `create_index("rowid")` records in a lake's catalog which row ids each file holds.
-
-        Args:
-            column: A column or a struct's field.
-            kind: "zonemap", the default, or "bloom" for = and IN on keys that are in no order.
-            name: Default: "COLUMN_zonemap" or "COLUMN_bloom".
-            zone_rows: The rows in a zone. Default: 8,192.
-            false_positive_rate: Of a Bloom index, for each zone and key. Default: 0.001.
-            files: Cover only these of `Table.files`. Processes may each cover some, at once.
-            progress: True for a bar, or a function that gets the files done and their total.
-        """
-        rate = false_positive_rate
-        if isinstance(files, str | bytes | os.PathLike):
-            raise _arguments.refuse("files", "a list of paths", files)
-        if isinstance(rate, bool) or not isinstance(rate, int | float | None):
-            raise _arguments.refuse("false_positive_rate", "a number", rate)
-        with following_files("indexing", progress) as report:
-            return self._core.create_index(
-                _arguments.text("column", column),
-                None if kind is None else _arguments.choice("kind", kind, _core.IndexKind),
-                b"" if name is None else _arguments.text("name", name),
-                None if zone_rows is None else _arguments.integer("zone_rows", zone_rows, least=1),
-                rate,
-                None if files is None else [_arguments.path("a file", each) for each in files],
-                report,
-            )
-
-    def refresh_indexes(self, *, progress: bool | FileProgress | None = None) -> int:
-        """Makes every zone map and Bloom index cover the files that this handle sees.
-
-        It reads only what they lack, and returns how many files that took, once for each index.
-        It also merges small segments, and removes dead and damaged ones.
-        """
-        with following_files("indexing", progress) as report:
-            return self._core.refresh_indexes(report)
-
-    def indexes(self) -> list[IndexInfo]:
-        """The zone maps and Bloom indexes, by name, with how many files each covers."""
-        return [IndexInfo(**fields) for fields in self._core.indexes()]
-
-    def drop_index(self, name: str) -> None:
-        """Removes the index that `indexes()` lists under this name."""
-        self._core.drop_index(_arguments.text("name", name))
-
-    def protect_row_ids(self) -> None:
-        """Keeps DuckDB's automatic compaction, which can renumber rows, away from a lake's table.
-
-        It sets the table's option `auto_compact` to false. A DuckDB that has the lake attached
-        already must attach it again to see that.
-        """
-        self._core.protect_row_ids()
-
-    def append(
-        self,
-        data: Any,
-        *,
-        layout: _writing.Layout | None = None,
-        new_columns: _writing.NewColumns = "refuse",
-        commit_id: str | None = None,
-        message: str | None = None,
-    ) -> WriteResult:
-        """Adds rows to the newest snapshot of a lake's table, within the memory budget.
-
-        Args:
-            data: An Arrow table, batch or stream, a pandas or Polars frame, a dict of columns or a
-                list of dicts. Columns match by name, and a missing one takes its default. If any
-                value would change as the table's type, all the data is refused.
-            layout: "lookup" or "compact". Default: the table's.
-            new_columns: "add" gives the table the columns and struct fields that it lacks.
-        """
-        write = _writing.options(commit_id, message, new_columns)
-        with _writing.stream(data) as rows:
-            return WriteResult(**_core.append(self._core, rows, _writing.layout(layout), write))
-
-    def overwrite(
-        self,
-        data: Any,
-        where: "str | Expression | None" = None,
-        *,
-        params: Mapping[str, Any] | None = None,
-        layout: _writing.Layout | None = None,
-        new_columns: _writing.NewColumns = "refuse",
-        commit_id: str | None = None,
-        message: str | None = None,
-    ) -> WriteResult:
-        """Replaces the rows that match `where`, by default all, by `data`, in one snapshot.
-
-        A row of `data` that does not match `where` is refused, so a repeat gives the same table.
-        The new rows get new ids. Conflicts are as in `delete()`, and the rest as in `append()`.
-        """
-        old = _writing.replaced(where, params)
-        write = _writing.options(commit_id, message, new_columns)
-        with _writing.stream(data) as rows:
-            fields = _core.overwrite(self._core, rows, old, _writing.layout(layout), write)
-        return WriteResult(**fields)
-
-    def restore(
-        self, snapshot: int, *, commit_id: str | None = None, message: str | None = None
-    ) -> WriteResult:
-        """Makes a snapshot in which the table has the rows, row ids and columns of an earlier one.
-
-        It undoes all that was committed since, whether this handle has seen it or not. A row whose
-        old values come back counts as deleted and as inserted.
-        """
-        number = _arguments.integer("snapshot", snapshot, least=0)
-        write = _writing.options(commit_id, message)
-        return WriteResult(**_core.restore(self._core, number, write))
-
-    def register_files(
-        self,
-        source: _Path | Iterable[_Path],
-        *,
-        commit_id: str | None = None,
-        message: str | None = None,
-    ) -> WriteResult:
-        """Adds Parquet files where they are, after reading each once. They must never change.
-
-        A file is refused while any of its rows are in the table, also after `compact()`.
-        """
-        write = _writing.options(commit_id, message)
-        return WriteResult(**_core.register_files(self._core, _arguments.paths(source), write))
-
-    def delete(
-        self,
-        where: "str | Expression",
-        *,
-        params: Mapping[str, Any] | None = None,
-        commit_id: str | None = None,
-        message: str | None = None,
-    ) -> WriteResult:
-        """Deletes the matching rows that this handle sees. For all of them, say "true".
-
-        Raises ConflictError if another writer has since changed those rows, or written some that
-        may match.
-        """
-        write = _writing.options(commit_id, message)
-        return WriteResult(**_core.delete(self._core, _required_filter(where, params), write))
-
-    def update(
-        self,
-        values: Mapping[str, Any],
-        where: "str | Expression",
-        *,
-        params: Mapping[str, Any] | None = None,
-        commit_id: str | None = None,
-        message: str | None = None,
-    ) -> WriteResult:
-        """Gives new values to the matching rows, which keep their ids. Otherwise as `delete()`.
-
-        A value is stored as it is, and a string is read as its column's type. `ss.sql("n + 1")`
-        is computed from each row's old values, and may use `params`. An update that has only such
-        values runs again on the newest snapshot in place of a conflict.
-        """
-        if not isinstance(values, Mapping):
-            raise _arguments.refuse("values", "a dict of columns and values", values)
-        assignments = [
-            (_arguments.text("a column name", column), _new_value(column, value))
-            for column, value in values.items()
-        ]
-        rows, write = _required_filter(where, params), _writing.options(commit_id, message)
-        return WriteResult(**_core.update(self._core, assignments, rows, write))
-
-    def merge(
-        self,
-        data: Any,
-        *,
-        on: str | Iterable[str],
-        when_matched: Literal["update", "delete", "ignore"] = "update",
-        when_not_matched: Literal["insert", "ignore"] | None = None,
-        condition: str | None = None,
-        params: Mapping[str, Any] | None = None,
-        new_columns: _writing.NewColumns = "refuse",
-        commit_id: str | None = None,
-        message: str | None = None,
-    ) -> WriteResult:
-        """Updates the rows whose key is in `data`, and inserts its other rows, within the budget.
-
-        Updated rows keep their ids, and their values in the columns that `data` lacks. A row that
-        has the new values already is left alone. Conflicts are as in `delete()`.
-
-        Args:
-            data: As in `append()`. A repeated or null key is an error.
-            on: The key columns, or "rowid" to give values to the rows with those ids.
-            when_matched: What happens to a row of the table whose key is in `data`.
-            when_not_matched: What happens to the other rows of `data`. Default: "insert", or
-                "ignore" if matched rows are deleted.
-            condition: A matched row stays as it is unless this is true, as in
-                "new.version > old.version".
-            params: The value of each `$name` in `condition`.
-            new_columns: As in `append()`.
-        """
-        if when_not_matched is None:
-            when_not_matched = "ignore" if when_matched == "delete" else "insert"
-        if condition is not None and not (isinstance(condition, str) and condition.strip()):
-            raise _arguments.refuse("condition", "a SQL condition, or None", condition)
-        with _writing.stream(data) as rows:
-            fields = _core.merge(
-                self._core,
-                rows,
-                _writing.names("on", on),
-                _arguments.choice("when_matched", when_matched, _core.WhenMatched),
-                _arguments.choice("when_not_matched", when_not_matched, _core.WhenNotMatched),
-                _filter.encode(condition, params),
-                _writing.options(commit_id, message, new_columns),
-            )
-        return WriteResult(**fields)
-
-    def purge(
-        self,
-        where: "str | Expression",
-        *,
-        params: Mapping[str, Any] | None = None,
-        delete_external: bool = False,
-        commit_id: str | None = None,
-        message: str | None = None,
-    ) -> PurgeResult:
-        """Erases the matching rows for good: from every snapshot, file and index, and the catalog.
-
-        Deleted rows count too, and so do the earlier versions of a row that matches. Look at the
-        result's `unreached`. `delete_external` also deletes registered files outside the data path.
-        """
-        external = _arguments.flag("delete_external", delete_external)
-        write = _writing.options(commit_id, message)
-        fields = _core.purge(self._core, _required_filter(where, params), external, write)
-        return PurgeResult(**fields)
-
-    def compact(
-        self,
-        *,
-        where: "str | Expression | None" = None,
-        params: Mapping[str, Any] | None = None,
-        dry_run: bool = False,
-        rewrite: bool = False,
-        deleted_share: float = 0.2,
-        layout: _writing.Layout | None = None,
-        commit_id: str | None = None,
-        message: str | None = None,
-    ) -> WriteResult:
-        """Joins small files and rewrites heavily deleted ones, keeping `rowid` and `snapshot_id`.
-
-        It also moves the rows and deletes that DuckDB has inlined out of the catalog.
-
-        Args:
-            where: Only the files that may hold a matching row take part, each as a whole.
-            params: As in `scan()`.
-            dry_run: Change nothing, and report how many files would go and come.
-            rewrite: Also rewrite every file that is not in `layout`, such as DuckDB's.
-            deleted_share: Rewrite a file once this share of its rows is deleted.
-            layout: As in `append()`.
-        """
-        if not isinstance(deleted_share, int | float):
-            raise _arguments.refuse("deleted_share", "a number from 0 to 1", deleted_share)
-        fields = _core.compact(
-            self._core,
-            float(deleted_share),
-            _arguments.flag("rewrite", rewrite),
-            _writing.layout(layout),
-            _filter.encode(where, params),
-            _arguments.flag("dry_run", dry_run),
-            _writing.options(commit_id, message),
-        )
-        return WriteResult(**fields)
-
-    def add_column(
-        self,
-        name: str,
-        type: pa.DataType | None = None,
-        *,
-        default: Any = None,
-        value: Value | None = None,
-        params: Mapping[str, Any] | None = None,
-        columns: Iterable[str] | None = None,
-        batch_size: int | None = None,
-        commit_id: str | None = None,
-        message: str | None = None,
-    ) -> WriteResult:
-        """Adds a column. With a `value` it writes new files, and copies the other columns' pages.
-
-        Args:
-            name: It must be free.
-            type: Default: that of the SQL in `value`.
-            default: What existing rows, and new ones that lack the column, read as.
-            value: For the existing rows, in place of a default: `ss.sql("price * quantity")`, or a
-                function that takes a record batch and returns an array with a value for each row.
-            params: The value of each `$name` in that SQL.
-            columns: Those that the function gets. Default: every real column.
-            batch_size: The most rows that the function gets at once.
-        """
-        write = _writing.options(commit_id, message)
-        if value is None:
-            if params or columns is not None or batch_size is not None:
-                raise ArgumentError("params=, columns= and batch_size= need a value=")
-            column, given = column_schema(name, type), _writing.literal(name, default)
-            return WriteResult(**_core.add_column(self._core, column, given, write))
-        if default is not None:
-            raise ArgumentError("give default= or value=, not both")
-        formula = Formula(name, value, params, columns, batch_size)
-        with formula.encoded() as encoded:
-            fields = _core.compute_column(self._core, formula.field(type), encoded, write)
-        return WriteResult(**fields)
-
-    def widen_column(
-        self,
-        name: str,
-        type: pa.DataType,
-        *,
-        commit_id: str | None = None,
-        message: str | None = None,
-    ) -> WriteResult:
-        """Gives a column numbers that hold more, or more struct fields. It touches no data file.
-
-        Fields that `type` leaves out stay, and existing rows have nulls in new ones.
-        """
-        write = _writing.options(commit_id, message)
-        return WriteResult(**_core.widen_column(self._core, column_schema(name, type), write))
-
-    def rename_column(
-        self, name: str, new_name: str, *, commit_id: str | None = None, message: str | None = None
-    ) -> WriteResult:
-        """Renames a column, which keeps its values and its indexes."""
-        names = _arguments.text("name", name), _arguments.text("new_name", new_name)
-        write = _writing.options(commit_id, message)
-        return WriteResult(**_core.rename_column(self._core, *names, write))
-
-    def drop_column(
-        self, name: str, *, commit_id: str | None = None, message: str | None = None
-    ) -> WriteResult:
-        """Drops a column. Earlier snapshots still have it."""
-        write = _writing.options(commit_id, message)
-        return WriteResult(**_core.drop_column(self._core, _arguments.text("name", name), write))
-
-    def rename(
-        self, new_name: str, *, commit_id: str | None = None, message: str | None = None
-    ) -> WriteResult:
-        """Renames the table within its schema. Earlier snapshots know it by its old name."""
-        name, write = _arguments.text("new_name", new_name), _writing.options(commit_id, message)
-        return WriteResult(**_core.rename_table(self._core, name, write))
-
-    def set_partitioning(
-        self, keys: str | Iterable[str], *, commit_id: str | None = None, message: str | None = None
-    ) -> WriteResult:
-        """Partitions later writes by `keys`, as `partition_by` does, or by nothing if it is [].
-
-        Existing files stay as they are, unless a key is a bucket: then every row is written anew.
-        """
-        names, write = _writing.names("keys", keys), _writing.options(commit_id, message)
-        return WriteResult(**_core.set_partitioning(self._core, names, write))
-
-    def set_sorting(
-        self, keys: str | Iterable[str], *, commit_id: str | None = None, message: str | None = None
-    ) -> WriteResult:
-        """Sorts later writes and compactions by `keys`, as `sort_by` does, or not if it is []."""
-        names, write = _writing.names("keys", keys), _writing.options(commit_id, message)
-        return WriteResult(**_core.set_sorting(self._core, names, write))
-
-    def find_commit(self, commit_id: str) -> int | None:
-        """The snapshot in which a write with this id landed, if one has. It may have expired."""
-        return _core.find_commit(self._core, _arguments.text("commit_id", commit_id))
-
     def refresh(self) -> None:
         """Moves on to the present files and keeps the caches. Scans made earlier do not move."""
         if self._reopen is None:
@@ -735,19 +358,6 @@ class Table(_other_words.Advising):
     def _repr_html_(self) -> str:
         hint = "head() gives its first rows, len() their number, and info() its layout."
         return _html.columns("Table", f"{self._extent()} ({self.format})", self.schema, hint)
-
-
-def _new_value(column: str, value: Any) -> "bytes | pa.Array[Any]":
-    if isinstance(value, Sql):
-        return _arguments.text("the SQL", value.text)
-    return _writing.literal(column, value)
-
-
-def _required_filter(where: Any, params: Mapping[str, Any] | None) -> "_core._Filter":
-    """An empty variable must not come to mean every row."""
-    if where is None or (isinstance(where, str) and not where.strip()):
-        raise _arguments.refuse("where", 'a condition, or "true" for every row', where)
-    return _filter.encode(where, params)
 
 
 def _scan_options(
@@ -783,13 +393,13 @@ def _unpickle(data: bytes) -> Table:
 
 
 def open(
-    source: _Path | Iterable[_Path] | _iceberg.CatalogTable,
+    source: AnyPath | Iterable[AnyPath] | _iceberg.CatalogTable,
     *,
     version: int | None = None,
     tag: str | None = None,
     schema: pa.Schema | None = None,
     union_by_name: bool = False,
-    index_dir: _Path | None = None,
+    index_dir: AnyPath | None = None,
     storage_options: StorageOptions | None = None,
     context: Context | None = None,
 ) -> Table:

@@ -17,7 +17,7 @@ VERBS = [verb.__name__.replace("_", "-") for verb in app._VERBS]
 
 
 def _members(cls):
-    for name, member in vars(cls).items():
+    for name, member in inspect.getmembers_static(cls):
         function = getattr(member, "fget", getattr(member, "__func__", member))
         if inspect.isfunction(function) and not name.startswith("_"):
             yield f"{cls.__name__}.{name}", function

@@ -1,0 +1,1 @@
+"""The methods of `Table` that change something, in one base class for each job."""
