@@ -7,7 +7,9 @@ from typer import Option
 
 from .._progress import ProgressBar
 from ..errors import ArgumentError
-from .options import Filtering, NoSkip, Opening, Sources, catalog_files
+from .filtering import Filtering
+from .opening import Opening, catalog_files
+from .options import NoSkip, Sources
 from .output import Output
 
 

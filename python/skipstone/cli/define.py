@@ -13,7 +13,8 @@ from ..expressions import sql
 from ..reports import WriteResult
 from .given_values import given_value
 from .lake import Address, TableName
-from .options import Committing, Connecting
+from .opening import Connecting
+from .options import Committing
 from .write import Layout, LayoutName, PartitionBy, SortBy
 
 ColumnName = Annotated[str, Argument(metavar="COLUMN", help="The column's name.")]

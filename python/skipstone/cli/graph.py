@@ -11,7 +11,9 @@ from ..errors import ArgumentError
 from ..gather import Lookup
 from ..graph import Graph, _Untyped
 from ..graph_reports import GraphProfile
-from .options import Running, assignment, catalog_files, parameters
+from .filtering import parameters
+from .opening import Running, catalog_files
+from .options import assignment
 from .output import Output
 
 

@@ -11,7 +11,8 @@ import skipstone as ss
 from .._arguments import is_lake
 from .._progress import ProgressBar
 from .._text import aligned, counted, printable, size
-from .options import Opening, Source
+from .opening import Opening
+from .options import Source
 from .report import AsJson
 
 

@@ -8,17 +8,9 @@ import pyarrow as pa
 from typer import Argument, Option
 
 from .._text import printable
-from .options import (
-    Columns,
-    Compute,
-    Connecting,
-    Filtering,
-    Limit,
-    NoSkip,
-    catalog_files,
-    moment,
-    selection,
-)
+from .filtering import Filtering
+from .opening import Connecting, catalog_files, moment
+from .options import Columns, Compute, Limit, NoSkip, selection
 from .output import Output
 
 Address = Annotated[

@@ -13,9 +13,11 @@ import skipstone as ss
 
 from .._progress import ProgressBar
 from .._text import counted, printable
+from .filtering import Filtering, parameters
 from .lake import Address, TableName
 from .loading.options import TextOptions
-from .options import Committing, Connecting, Filtering, parameters
+from .opening import Connecting
+from .options import Committing
 from .write import AllRows, Layout, PartitionBy, SortBy, chosen_rows, layout_of
 
 

@@ -12,17 +12,16 @@ from .._progress import ProgressBar
 from .._text import counted
 from ..errors import ArgumentError, warn
 from . import ids
+from .filtering import Filtering
+from .opening import Opening, catalog_files
 from .options import (
     Columns,
     Compute,
-    Filtering,
     Limit,
     NoSkip,
-    Opening,
     OrderBy,
     Source,
     Sources,
-    catalog_files,
     column_names,
     selection,
 )

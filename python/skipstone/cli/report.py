@@ -12,18 +12,9 @@ from .._arguments import is_lake
 from .._progress import ProgressBar
 from .._text import aligned, column_types, printable
 from ..errors import FileError
-from .options import (
-    Columns,
-    Compute,
-    Filtering,
-    Limit,
-    NoSkip,
-    Opening,
-    OrderBy,
-    Sources,
-    catalog_files,
-    selection,
-)
+from .filtering import Filtering
+from .opening import Opening, catalog_files
+from .options import Columns, Compute, Limit, NoSkip, OrderBy, Sources, selection
 from .sink import destination
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]

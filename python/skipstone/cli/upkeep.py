@@ -5,8 +5,10 @@ from typing import Annotated
 import typer
 
 from .._progress import ProgressBar
+from .filtering import Filtering
 from .lake import Address, TableName
-from .options import Committing, Connecting, Filtering, Opening, Sources
+from .opening import Connecting, Opening
+from .options import Committing, Sources
 from .report import AsJson, show
 from .write import AllRows, chosen_rows
 

@@ -11,9 +11,11 @@ import skipstone as ss
 from .._progress import ProgressBar
 from .._text import counted, printable, size
 from .._writing import duration
+from .filtering import Filtering, parameters
 from .given_values import given_value
 from .lake import Address, TableName, snapshot_or_time
-from .options import Committing, Connecting, Filtering, assignment, parameters
+from .opening import Connecting
+from .options import Committing, assignment
 
 
 class LayoutName(enum.StrEnum):
