@@ -5,7 +5,6 @@ import importlib
 import logging
 import os
 import random
-import re
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -21,6 +20,7 @@ import skipstone.ray as sr
 
 from . import data
 from .harness import OURS, THREADS, Bench, Contender
+from .memory import status_mib
 
 if not loopback.is_confined():
     raise SystemExit(loopback.ADVICE)
@@ -102,18 +102,15 @@ def _write_million(folder: Path) -> None:
             first.with_name(f"part-{copy:03d}.parquet").hardlink_to(first)
 
 
-def _mib(key: str) -> float:
-    return int(re.findall(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-
-
 @contextlib.contextmanager
 def _measured(step: str) -> Iterator[None]:
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before, start = _mib("VmRSS"), time.process_time()
+    before, start = status_mib("VmRSS"), time.process_time()
     yield
     print(
         f"  {step}: the driver took {time.process_time() - start:.1f} s of CPU; its memory went "
-        f"from {before:.0f} to {_mib('VmRSS'):.0f} MiB, with a peak of {_mib('VmHWM'):.0f}",
+        f"from {before:.0f} to {status_mib('VmRSS'):.0f} MiB, "
+        f"with a peak of {status_mib('VmHWM'):.0f}",
         flush=True,
     )
 

@@ -1,4 +1,4 @@
-"""Skipstone reads only what a query needs from Parquet and Lance, and never loses a row.
+"""Skipstone reads only what a query needs from your tables, and never loses a row.
 
 import skipstone as ss
 

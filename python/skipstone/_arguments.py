@@ -43,6 +43,10 @@ def byte_count(name: str, value: int | str) -> int:
     return integer(name, value, least=1)
 
 
+def task_bytes(value: int | str | None) -> int | None:
+    return None if value is None else byte_count("task_bytes", value)
+
+
 def choice(name: str, value: str, choices: type[_Choice]) -> _Choice:
     try:
         return choices[value]

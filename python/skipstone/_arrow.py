@@ -5,6 +5,9 @@ from typing import Any, cast
 
 import pyarrow as pa
 
+# What pyarrow raises for Python objects that it cannot convert.
+CONVERSION_ERRORS = (pa.ArrowException, ValueError, TypeError, OverflowError)
+
 
 def _importer(cls: type) -> Any:
     # The public constructors reach the same function after slower checks of their argument.

@@ -25,13 +25,3 @@ def list_of(values: "pa.Array[Any]") -> Expr:
 
 def call(function: str, *args: Expr) -> Expr:
     return Expr.call(function.encode(), list(args))
-
-
-def cast(value: Expr, to: Any) -> Expr:
-    """`to` is an Arrow type."""
-    return call("cast", value, Expr.literal(pa.nulls(1, to)))
-
-
-def opaque(expression: Any) -> Expr:
-    """A pyarrow.compute.Expression, which keeps Arrow's meaning."""
-    return Expr.opaque(_filter.serialize(expression))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from . import _arguments
-from ._arrow import as_array, is_column
+from ._arrow import CONVERSION_ERRORS, as_array, is_column
 from ._core import Expr
 from .errors import ArgumentError, FilterError
 
@@ -52,7 +52,7 @@ def _param(name: str, value: Any, maps: bool) -> "tuple[pa.Array[Any], bool]":
             return common, False
         values = None if maps and isinstance(value, Mapping) else _as_list(value)
         return (from_values([value]), False) if values is None else (values, True)
-    except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
+    except CONVERSION_ERRORS as error:
         raise ArgumentError(f"cannot use the value of parameter ${name}: {error}") from None
 
 

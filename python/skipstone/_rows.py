@@ -8,10 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from . import _arguments, _objects
-from ._arrow import as_array, is_column
+from ._arrow import CONVERSION_ERRORS, as_array, is_column
 from .errors import SchemaError
 
-_CONVERSION_ERRORS = (pa.ArrowException, ValueError, TypeError, OverflowError)
 # Tells the engine that a column's doubles were Python's floats, which have no narrower type.
 _UNTYPED_FLOATS = {b"skipstone.untyped_floats": b"true"}
 
@@ -44,7 +43,7 @@ def column(name: str, given: Any) -> "pa.Array[Any]":
         if isinstance(values, str | bytes | Mapping):
             raise TypeError(f"a {type(values).__name__} is not a column")
         return as_array(values if is_column(values) else _objects.to_array(values))
-    except _CONVERSION_ERRORS as error:
+    except CONVERSION_ERRORS as error:
         raise SchemaError(f'column "{name}": cannot use these values: {error}') from None
 
 
@@ -59,7 +58,7 @@ def _with_objects_mended(table: pa.Table, columns: Iterable[Any]) -> pa.Table:
         name = table.field(index).name
         try:
             exact = _objects.corrected(table.column(index), given)
-        except _CONVERSION_ERRORS as error:
+        except CONVERSION_ERRORS as error:
             raise SchemaError(f'column "{name}": {error}') from None
         first = next((value for value in given if value is not None), None)
         is_typed = hasattr(first, "dtype") or isinstance(first, pa.Scalar | pa.Array)
@@ -104,7 +103,7 @@ def _as_reader(data: Any) -> pa.RecordBatchReader:
             return pa.RecordBatchReader.from_stream(data)
     except SchemaError:
         raise
-    except _CONVERSION_ERRORS as error:
+    except CONVERSION_ERRORS as error:
         raise SchemaError(f"cannot make Arrow data of this: {error}") from None
     wanted = "Arrow data, a data frame, a dict of columns or a list of dicts"
     raise _arguments.refuse("data", wanted, data)

@@ -1,4 +1,4 @@
-"""Turns the data and values that a write is given into what the extension takes."""
+"""Turns the options and values that a write is given into what the extension takes."""
 
 import datetime
 import re
@@ -8,8 +8,7 @@ from typing import Any, Literal, TypeAlias
 import pyarrow as pa
 
 from . import _arguments, _core, _filter, _objects
-from ._arrow import as_array, is_column
-from ._rows import stream as stream
+from ._arrow import CONVERSION_ERRORS, as_array, is_column
 from .errors import SchemaError
 
 Layout: TypeAlias = Literal["lookup", "compact"]
@@ -89,5 +88,5 @@ def literal(column: str, value: Any) -> "pa.Array[Any]":
         if isinstance(value, list | tuple | Mapping):
             return as_array(_objects.to_array([value]))
         return _filter.from_values([value])
-    except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
+    except CONVERSION_ERRORS as error:
         raise SchemaError(f'column "{column}": cannot use this value: {error}') from None

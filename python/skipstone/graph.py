@@ -165,7 +165,7 @@ class Graph:
         """Runs a read-only openCypher query.
 
         Args:
-            cypher: MATCH, WHERE, RETURN, ORDER BY, SKIP and LIMIT.
+            cypher: Its text, in which no clause may write.
             params: The value of each `$name`; after IN, a list, set or array of values.
             lookup: How hops read properties from files: "take" them, "scan" each table once, or
                 whichever is cheaper.

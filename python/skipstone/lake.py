@@ -7,7 +7,7 @@ from typing import Any, Never
 
 import pyarrow as pa
 
-from . import _arguments, _core, _html, _other_words, _text, _writing
+from . import _arguments, _core, _html, _other_words, _rows, _text, _writing
 from .context import Context, StorageOptions, default_context, or_default
 from .errors import ArgumentError, Error
 from .reports import ExpireResult
@@ -153,7 +153,7 @@ class Lake(_other_words.Advising):
             raise ArgumentError("files goes with a schema, and not with data or unique_by")
         if isinstance(data, pa.Schema):
             data = pa.RecordBatchReader.from_batches(data, [])
-        with _writing.stream(data) as rows:
+        with _rows.stream(data) as rows:
             core = _core.create_table(
                 self._core,
                 _arguments.text("name", name),

@@ -134,7 +134,7 @@ class Scan(_other_words.Advising):
         Under a limit each task returns at most that many rows. Unless every task's `num_rows` is
         known, the caller must cut the total.
         """
-        target = None if task_bytes is None else _arguments.byte_count("task_bytes", task_bytes)
+        target = _arguments.task_bytes(task_bytes)
         return [Task(task, self._context) for task in self._core.plan(target)]
 
     def __iter__(self) -> Run:

@@ -85,7 +85,7 @@ def align(
     for name, scan in (("left", left), ("right", right)):
         if not isinstance(scan, Scan):
             raise _arguments.refuse(name, "a Scan", scan)
-    size = None if task_bytes is None else _arguments.byte_count("task_bytes", task_bytes)
+    size = _arguments.task_bytes(task_bytes)
     reasons = []
     for names in zip(*_join_keys.resolve(left.schema, right.schema, on, right_on), strict=True):
         try:

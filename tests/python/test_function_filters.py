@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 import pytest
 
 import skipstone as ss
-from skipstone import _expr
+from skipstone import _expr, _filter
+from skipstone._hosts.tree import null
 from support import cold, connect, ids, measured, write
 
 ROWS = 4000
@@ -170,8 +171,8 @@ def test_a_tree_is_a_filter_and_travels(folder):
         call(
             "in", call("+", column("s", "x"), _expr.literal(1)), _expr.list_of(pa.array([4, 5, 9]))
         ),
-        call("ieee_less", _expr.cast(column("price"), pa.float32()), _expr.literal(2.0)),
-        _expr.opaque(pc.bit_wise_and(pc.field("id"), 1) == 1),
+        call("ieee_less", call("cast", column("price"), null(pa.float32())), _expr.literal(2.0)),
+        _expr.Expr.opaque(_filter.serialize(pc.bit_wise_and(pc.field("id"), 1) == 1)),
     )
     [task] = ss.open(folder).scan(pickle.loads(pickle.dumps(tree))).plan()
     assert pickle.loads(pickle.dumps(task)).read()["id"].to_pylist() == [3]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
-from .. import _arguments, _core, _filter, _writing
+from .. import _arguments, _core, _filter, _rows, _writing
 from .._arguments import AnyPath
 from ..expressions import Sql
 from ..reports import WriteResult
@@ -35,7 +35,7 @@ class Writes(Handle):
             new_columns: "add" gives the table the columns and struct fields that it lacks.
         """
         write = _writing.options(commit_id, message, new_columns)
-        with _writing.stream(data) as rows:
+        with _rows.stream(data) as rows:
             return WriteResult(**_core.append(self._core, rows, _writing.layout(layout), write))
 
     def overwrite(
@@ -56,7 +56,7 @@ class Writes(Handle):
         """
         old = _writing.replaced(where, params)
         write = _writing.options(commit_id, message, new_columns)
-        with _writing.stream(data) as rows:
+        with _rows.stream(data) as rows:
             fields = _core.overwrite(self._core, rows, old, _writing.layout(layout), write)
         return WriteResult(**fields)
 
@@ -161,7 +161,7 @@ class Writes(Handle):
             when_not_matched = "ignore" if when_matched == "delete" else "insert"
         if condition is not None and not (isinstance(condition, str) and condition.strip()):
             raise _arguments.refuse("condition", "a SQL condition, or None", condition)
-        with _writing.stream(data) as rows:
+        with _rows.stream(data) as rows:
             fields = _core.merge(
                 self._core,
                 rows,

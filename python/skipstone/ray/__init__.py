@@ -73,7 +73,7 @@ def read(
         params,
         columns,
         None if limit is None else _arguments.integer("limit", limit, least=0),
-        _size(task_bytes),
+        _arguments.task_bytes(task_bytes),
         _pool(footers),
         _arguments.flag("tensors", tensors),
         storage_options,
@@ -95,7 +95,7 @@ def plan(
 
     _check("scan", scan, Scan)
     readers = ActorReaders(_pool(footers), WorkerStorage(storage_options))
-    return plan_scan(scan, readers, lambda task: task, task_bytes=_size(task_bytes))
+    return plan_scan(scan, readers, lambda task: task, task_bytes=_arguments.task_bytes(task_bytes))
 
 
 def changes(
@@ -118,7 +118,7 @@ def changes(
     feed = table.changes(
         start, end, where, params=params, columns=columns, include_moved=include_moved
     )
-    return read_changes(feed, _size(task_bytes), storage_options)
+    return read_changes(feed, _arguments.task_bytes(task_bytes), storage_options)
 
 
 def write(
@@ -302,10 +302,6 @@ def _scan(name: str, side: Table | Scan) -> Scan:
     if not isinstance(side, Table | Scan):
         raise _arguments.refuse(name, "a Table or a Scan", side)
     return side.scan() if isinstance(side, Table) else side
-
-
-def _size(task_bytes: int | str | None) -> int | None:
-    return None if task_bytes is None else _arguments.byte_count("task_bytes", task_bytes)
 
 
 def _pool(footers: FooterPool | None) -> FooterPool:

@@ -22,6 +22,7 @@ from ray.data.expressions import (
 )
 
 from .. import _core
+from .._arrow import CONVERSION_ERRORS
 from .._expr import call, column, list_of, literal
 from .._hosts.tree import UNKNOWN, null, try_cast, type_at
 
@@ -202,7 +203,7 @@ def _is_in(subject: _Typed, given: Any) -> _core.Expr:
 def _array(values: Any) -> Any:
     try:
         array = pa.array(values)
-    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+    except CONVERSION_ERRORS:
         return None  # Ray has the last word, be it an answer or an error.
     return array if isinstance(array, pa.Array) else None
 

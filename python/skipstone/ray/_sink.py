@@ -11,7 +11,7 @@ import pyarrow as pa
 from ray.data import Dataset, Datasink
 from ray.data.block import Block, BlockAccessor
 
-from .. import _arguments, _core, _writing
+from .. import _arguments, _core, _rows, _writing
 from ..context import StorageOptions
 from ..errors import ArgumentError
 from ..reports import WriteResult
@@ -41,7 +41,7 @@ class SkipstoneDatasink(Datasink[tuple[int, list[bytes]]]):
         # Ray infers each block's types from its own values.
         for schema, alike in itertools.groupby(tables, operator.attrgetter("schema")):
             batches = (batch for table in alike for batch in table.to_batches())
-            with _writing.stream(pa.RecordBatchReader.from_batches(schema, batches)) as rows:
+            with _rows.stream(pa.RecordBatchReader.from_batches(schema, batches)) as rows:
                 receipt = _core.PendingAppend.write_files(self._instructions, rows, context._core)
             receipts.append(receipt)
         return ctx.task_idx, receipts
