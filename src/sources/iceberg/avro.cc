@@ -166,10 +166,8 @@ void AvroCursor::SkipValue(const AvroType& type) {
     case Kind::kArray:
     case Kind::kMap:
       Blocks([&] {
-        const size_t before = in_.left();
         if (type.kind == Kind::kMap) Bytes();
         if (in_.ok()) SkipValue(*type.parts[0].type);
-        if (in_.left() == before) in_.Fail();
       });
       break;
     case Kind::kUnion:

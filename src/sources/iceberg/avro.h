@@ -82,7 +82,12 @@ class AvroCursor {
   template <typename Visit>
   void Blocks(const Visit& visit) {
     while (int64_t count = BlockCount()) {
-      for (; count > 0; --count) visit();
+      for (; count > 0 && in_.ok(); --count) {
+        const size_t before = in_.left();
+        visit();
+        // Items of no bytes would let a few bytes stand for any number of them.
+        if (in_.left() == before) in_.Fail();
+      }
     }
   }
 

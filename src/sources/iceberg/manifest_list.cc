@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "sources/iceberg/avro.h"
 
@@ -27,6 +28,9 @@ enum ListFieldId : uint16_t {
   kListKeyMetadata = 519,
   kListFirstRowId = 520,
 };
+
+// More than a spec can have fields, so summaries that are cut off here fit none, and prove nothing.
+constexpr size_t kMostSummaries = 4096;
 
 const AvroFile::Ids& ListFieldIds() {
   static const AvroFile::Ids kIds = {
@@ -59,8 +63,11 @@ Result<ListedManifest> DecodeListed(AvroCursor& in, const AvroType& record) {
     } else if (id == kListKeyMetadata) {
       is_encrypted = !in.Text(type).value_or("").empty();
     } else if (id == kPartitions) {
-      in.Items(type,
-               [&](const AvroType& item) { listed.partitions.push_back(DecodeSummary(in, item)); });
+      in.Items(type, [&](const AvroType& item) {
+        PartitionSummary summary = DecodeSummary(in, item);
+        if (listed.partitions.size() < kMostSummaries)
+          listed.partitions.push_back(std::move(summary));
+      });
     } else if (const int64_t number = in.Int(type); number >= 0) {
       numbers[id] = number;
     }

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 import skipstone as ss
-from iceberg_files import IcebergFiles, bound, column
+from iceberg_files import IcebergFiles, avro, bound, column, long
 from support import cold, ids, measured
 
 NAN = float("nan")
@@ -334,6 +334,19 @@ def test_a_file_that_we_cannot_read_is_refused_when_it_is_needed(files, entry, n
     assert ids(cold(files.root).scan("id = 0")) == [0]
     with pytest.raises(ss.FileError, match=named):
         cold(files.root).scan().to_arrow()
+
+
+def test_an_array_whose_items_take_no_bytes_is_refused(files):
+    """Each block of such an array could claim as many items as the whole file has bytes."""
+    files.commit([files.ids(0, 1)])
+    nulls = {"name": "partitions", "field-id": 507, "type": {"type": "array", "items": "null"}}
+    path = {"name": "manifest_path", "field-id": 500, "type": "string"}
+    header = avro({"type": "record", "name": "m", "fields": [nulls, path]}, [], codec="null")
+    record = long(50) * 50 + long(0) + long(50) + b"x" * 50
+    listing = Path(files.metadata["snapshots"][0]["manifest-list"])
+    listing.write_bytes(header + long(1) + long(len(record)) + record + header[-16:])
+    with pytest.raises(ss.FileError, match="no Avro file, or is corrupt"):
+        ss.open(files.root)
 
 
 def test_what_we_lack_is_named(files):
