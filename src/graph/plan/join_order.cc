@@ -284,7 +284,7 @@ class OrderBuilder {
           if (TableOf(node) != way.from) continue;
           const auto list = lists.Of(NumberOf(node));
           for (; next < std::ssize(list); next += stride)
-            reached.push_back(way.first_node + list[next].node);
+            reached.push_back(way.first_node + list[next].AtMost(lists.greatest()).node);
           next -= std::ssize(list);
         }
       });

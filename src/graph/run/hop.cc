@@ -99,6 +99,7 @@ class HopProducer final : public Producer {
     // The ids of other tables, and null, become numbers that are too large.
     const ElementId first_from = FirstOf(way.from);
     const auto count = static_cast<uint64_t>(lists.num_nodes());
+    const auto greatest = lists.greatest();
     NeighbourSketch sketch;
     for (int64_t row = begin; row < end; ++row) {
       const uint64_t node = from[row] - first_from;
@@ -120,14 +121,16 @@ class HopProducer final : public Producer {
       }
       // Nothing to test, and room for all: the usual case.
       if (!kCloses && !may_repeat && !way.skips_loops && size + std::ssize(list) < capacity) {
-        for (const auto next : list) {
+        for (const auto stored : list) {
+          const auto next = stored.AtMost(greatest);
           parents[size] = row;
           nodes[size] = way.first_node + next.node;
           edges[size++] = way.first_edge + next.edge;
         }
         continue;
       }
-      for (const auto next : list) {
+      for (const auto stored : list) {
+        const auto next = stored.AtMost(greatest);
         const ElementId edge = way.first_edge + next.edge;
         parents[size] = row;
         nodes[size] = way.first_node + next.node;

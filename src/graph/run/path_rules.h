@@ -37,7 +37,9 @@ class PathRules {
           usable_.empty() ? nullptr : &usable_.at(TableOf(way.first_edge));
       const uint64_t loop = way.skips_loops ? NumberOf(node) : kNoElement;
       way.adjacency->Visit([&](const auto& lists) {
-        for (const auto next : lists.Of(NumberOf(node))) {
+        const auto greatest = lists.greatest();
+        for (const auto stored : lists.Of(NumberOf(node))) {
+          const auto next = stored.AtMost(greatest);
           if (next.node == loop || (usable != nullptr && !(*usable)[next.edge])) continue;
           visit(way.first_edge + next.edge, way.first_node + next.node);
         }

@@ -102,6 +102,8 @@ Result<NeighbourLists<Id>> NeighbourLists<Id>::Adopt(const index::Section& offse
   NeighbourLists adopted;
   adopted.num_nodes_ = nodes;
   adopted.num_edges_ = static_cast<int64_t>(neighbours.size<Neighbour>());
+  adopted.greatest_ = {static_cast<Id>(std::max<uint64_t>(ends[1], 1) - 1),
+                       static_cast<Id>(std::max<uint64_t>(rows, 1) - 1)};
   adopted.saved_ = std::make_shared<Saved>(Saved{offsets, neighbours, {}});
   return adopted;
 }
@@ -128,7 +130,10 @@ Status NeighbourLists<Id>::Extend(std::span<const Id> from, std::span<const Id> 
     return node == kNone ? kNone : static_cast<Id>(extended.Rank(node));
   });
   ARROW_ASSIGN_OR_RAISE(NeighbourLists added, Build(extended.size(), lists, to, operation));
-  for (Neighbour& next : added.neighbours_) next.edge += first;
+  for (Neighbour& next : added.neighbours_) {
+    next.edge += first;
+    greatest_ = {std::max(greatest_.node, next.node), std::max(greatest_.edge, next.edge)};
+  }
 
   int64_t edges = added.num_edges();
   for (const int64_t node : nodes) {

@@ -1,6 +1,7 @@
 // The relationships of one table in one direction, in compressed sparse rows.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -25,6 +26,10 @@ class NeighbourLists {
   struct Neighbour {
     Id node = 0;
     Id edge = 0;
+
+    Neighbour AtMost(Neighbour most) const {
+      return {std::min(Id{node}, most.node), std::min(Id{edge}, most.edge)};
+    }
   };
   static constexpr auto kNone = static_cast<Id>(kNoElement);
 
@@ -49,6 +54,10 @@ class NeighbourLists {
 
   int64_t num_nodes() const { return num_nodes_; }
   int64_t num_edges() const { return num_edges_; }
+
+  // A mapped file can be overwritten after its check. The query's result is then thrown away, but
+  // until that is noticed, a neighbour is safe to use only as AtMost() this.
+  Neighbour greatest() const { return greatest_; }
 
   // Ascending by node.
   std::span<const Neighbour> Of(ElementId node) const {
@@ -88,6 +97,7 @@ class NeighbourLists {
 
   int64_t num_nodes_ = 0;
   int64_t num_edges_ = 0;
+  Neighbour greatest_{kNone, kNone};
   std::shared_ptr<Saved> saved_;
   // A list for each node, or for each whose saved list has been extended.
   std::vector<Id> offsets_;

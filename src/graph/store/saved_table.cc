@@ -166,14 +166,16 @@ Status WriteSaved(const LoadedTable& loaded, std::span<const index::DescribedFil
   index::SectionWriter out(
       [&](std::string_view bytes) { return operation.Poll() & append(bytes); });
   loaded.row_ids.Write(out);
-  std::vector facts = {static_cast<uint64_t>(loaded.size)};
+  std::vector<uint64_t> facts;
+  facts.reserve(kSavedFacts);
+  facts.push_back(loaded.size);
   if (loaded.ends[0] == nullptr) {
     ARROW_RETURN_NOT_OK(loaded.keys.Write(out, loaded.allowance.Another(), operation));
     ARROW_ASSIGN_OR_RAISE(facts.emplace_back(), loaded.keys.Digest(loaded.size, operation));
   } else {
-    facts.insert(facts.end(),
-                 {loaded.from_end[0].id_bytes(), static_cast<uint64_t>(loaded.null_ends),
-                  static_cast<uint64_t>(loaded.dangling_ends)});
+    facts.push_back(loaded.from_end[0].id_bytes());
+    facts.push_back(loaded.null_ends);
+    facts.push_back(loaded.dangling_ends);
     for (const int end : {0, 1}) {
       loaded.from_end[end].Visit([&](const auto& lists) { lists.Write(out); });
       const LoadedTable& nodes = *loaded.ends[end];

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 import random
 import shutil
 import warnings
@@ -295,6 +296,28 @@ def test_a_file_that_is_cut_and_then_replaced_while_it_is_mapped(tmp_path):
     spare.replace(files[0])
     with pytest.warns(ss.SkipstoneWarning, match="it is damaged"):
         assert answers(graph, [COUNT]) == expected
+
+
+def test_a_file_that_is_overwritten_after_its_blocks_were_checked(tmp_path):
+    tables = Folders(tmp_path)
+    file = filled(tables, 300)[-1]
+    graph = graph_of(tables)
+    queries = [
+        *QUERIES,
+        "MATCH ()-[r*2]->(c) WHERE all(e IN r WHERE e.w > 5) RETURN c",
+    ]
+    expected = answers(graph, queries)
+    # After the header and the one row id come 301 offsets, and then the neighbours that they index.
+    before = file.stat()
+    with file.open("r+b") as out:
+        out.seek(2048)
+        out.write(b"\x7f" * 4096)
+    # With the old time, queries see what one sees that is running when the bytes change.
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert answers(graph, queries) != expected
+    os.utime(file)
+    with pytest.warns(ss.SkipstoneWarning, match="it is damaged"):
+        assert answers(graph, queries) == expected
 
 
 def test_a_graph_larger_than_the_budget(tmp_path):
