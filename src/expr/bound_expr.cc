@@ -6,9 +6,11 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/nearest_name.h"
 #include "base/text.h"
@@ -26,9 +28,26 @@ namespace {
 constexpr int kMostExprDepth = 1'000;
 
 Status UnknownFunction(std::string_view name) {
-  const auto nearest = NearestName(name, FunctionNames());
-  return Error(ErrorKind::kFilter, "there is no function ", QuoteExcerpt(name, '"'),
-               nearest ? Concat("; did you mean \"", *nearest, "\"?") : "");
+  const auto starts = [&](std::string_view start) {
+    return SameIgnoringCase(name.substr(0, start.size()), start);
+  };
+  constexpr std::string_view kOtherAggregates[] = {
+      "approx_", "arg_m", "corr", "median", "quantile", "stddev", "string_agg", "var_", "variance"};
+  std::string advice;
+  if (std::ranges::any_of(kOtherAggregates, starts)) {
+    advice = "; for aggregates other than count, sum, avg, min and max, use to_duckdb()";
+  } else if (SameIgnoringCase(name, "count_if")) {
+    advice = "; write count(CASE WHEN condition THEN 1 END)";
+  } else {
+    // Among hundreds of names, some other is always fairly near.
+    std::vector<std::string_view> alike = FunctionNames();
+    std::erase_if(alike, [&](std::string_view known) {
+      return !starts(known.substr(0, 1)) || std::abs(std::ssize(known) - std::ssize(name)) > 1;
+    });
+    if (const auto nearest = NearestName(name, alike))
+      advice = Concat("; did you mean \"", *nearest, "\"?");
+  }
+  return Error(ErrorKind::kFilter, "there is no function ", QuoteExcerpt(name, '"'), advice);
 }
 
 Status CheckArgumentCount(const Function& function, std::string_view name, int64_t count) {

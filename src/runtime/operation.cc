@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/short_lock.h"
+#include "runtime/thread_budget.h"
 
 namespace skipstone::runtime {
 namespace {
@@ -174,6 +175,10 @@ Status PollThisThread() {
   const auto hook = process_interrupt_hook.load();
   const bool interrupted = hook != nullptr && !OnPoolThread() && hook();
   return interrupted ? Error(ErrorKind::kCancelled, "interrupted") : Status::OK();
+}
+
+const MemoryBudget* BudgetOfThisThread() {
+  return working_for == nullptr ? nullptr : &working_for->runtime().budget;
 }
 
 void SetProcessInterruptHook(bool (*interrupted)()) { process_interrupt_hook = interrupted; }

@@ -142,6 +142,38 @@ def test_a_short_text_cannot_ask_for_gigabytes(pair, sql):
         pair.table.scan(columns={"x": sql}).to_arrow()
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "replace(s, 'a', repeat('b', 100000))",
+        "regexp_replace(s, 'a', repeat('b', 100000), 'g')",
+        r"regexp_replace(repeat(s, 1000), '.*', repeat('\0', 1000))",
+        "repeat(s, 10000)",
+    ],
+)
+def test_text_grows_only_within_the_budget(tmp_path, sql):
+    path = write(tmp_path / "t.parquet", {"s": ["a" * 1000 + str(n) for n in range(10)]})
+    table = ss.open(path, context=ss.Context(memory=16 << 20))
+    with pytest.raises(ss.Error, match="memory budget"):
+        table.scan(columns={"x": sql}).to_arrow()
+    rare = "length(regexp_replace(s, '7', repeat('b', 100000), 'g'))"
+    assert table.scan(columns={"x": rare}).to_arrow()["x"].to_pylist()[6:8] == [1001, 101_000]
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("median(id) > 1", "use to_duckdb"),
+        ("hash(id) > 1", r'no function "hash" \(at'),
+        ("WHERE id = 1", "give only the condition"),
+        ("select * from t", "give only the condition"),
+    ],
+)
+def test_advice_on_what_duckdb_would_take(pair, sql, message):
+    with pytest.raises(ss.FilterError, match=message):
+        pair.table.scan(sql)
+
+
 def test_infinite_and_distant_dates(tmp_path):
     days = [2**31 - 1, 1 - 2**31, -800_000, 3_000_000, None]
     pair = Pair(tmp_path, pa.table({"id": range(5), "d": pa.array(days, pa.date32())}))

@@ -14,6 +14,7 @@
 #include "expr/functions/kernel.h"
 #include "expr/functions/kinds.h"
 #include "expr/functions/signature.h"
+#include "expr/functions/text_room.h"
 
 namespace skipstone::expr {
 namespace {
@@ -122,25 +123,30 @@ Result<ArrayPtr> ReplaceFirstMatch(const ArrayPtr& texts, const std::string& pat
                                    std::string_view replacement) {
   ARROW_ASSIGN_OR_RAISE(const RegexMatches matches, RegexMatches::Find(texts, pattern));
   const Vector strict[] = {Vector::Flat(texts)};
+  TextRoom room;
   return MapText(strict, texts->length, [&](int64_t row, BytesWriter& out) {
     const std::string_view text = matches.Text(row);
     const std::string_view match = matches.Group(row, 0);
+    const auto add = [&](std::string_view piece) {
+      if (room.Take(std::ssize(piece))) out.Append(piece);
+    };
+    room.Take(-std::ssize(match));
     out.Append({text.begin(), match.begin()});
     for (size_t i = 0; i < replacement.size() && matches.found(row); ++i) {
       const bool escapes = replacement[i] == '\\';
       if (escapes) ++i;
       if (!escapes || replacement.substr(i).starts_with('\\')) {
-        out.Append(replacement.substr(i, 1));
+        add(replacement.substr(i, 1));
       } else if (i < replacement.size() && IsAsciiDigit(replacement[i]) &&
                  replacement[i] - '0' < matches.groups()) {
-        out.Append(matches.Group(row, replacement[i] - '0'));
+        add(matches.Group(row, replacement[i] - '0'));
       } else {
         return BadValue(
             "in a replacement, a backslash must come before another, or a group's number");
       }
     }
     out.Append({match.end(), text.end()});
-    return Status::OK();
+    return room.status();
   });
 }
 
@@ -222,8 +228,26 @@ Result<Overload> ResolveRegexExtract(const BoundExprs& args) {
   return WithRegex(args, arrow::utf8(), options, 1, step);
 }
 
+// Arrow cannot be stopped halfway, so this goes by the most that the replacements could add.
+Status CheckRoomToReplace(const ArrayPtr& texts, const std::string& pattern,
+                          std::string_view replacement) {
+  if (texts->length == 0) return Status::OK();
+  const auto* const offsets = texts->GetValues<int32_t>(1);
+  const double bytes = offsets[texts->length] - offsets[0];
+  const auto groups = static_cast<double>(std::ranges::count(replacement, '\\'));
+  const auto fits = [&, room = TextRoom()](double matches) {
+    return room.Fits((matches * static_cast<double>(replacement.size())) + (groups * bytes));
+  };
+  if (fits(bytes + static_cast<double>(texts->length))) return Status::OK();
+  const arrow::compute::ReplaceSubstringOptions mark(pattern, R"(\0.)");
+  ARROW_ASSIGN_OR_RAISE(const ArrayPtr marked, CallArrow("replace_substring_regex", texts, &mark));
+  const auto* const ends = marked->GetValues<int32_t>(1);
+  return fits(ends[texts->length] - ends[0] - bytes) ? Status::OK() : TextRoom::Exceeded();
+}
+
 Result<ArrayPtr> ReplaceEveryMatch(const ArrayPtr& texts, const std::string& pattern,
                                    std::string_view replacement) {
+  ARROW_RETURN_NOT_OK(CheckRoomToReplace(texts, pattern, replacement));
   const arrow::compute::ReplaceSubstringOptions options(pattern, std::string(replacement));
   return CallArrow("replace_substring_regex", texts, &options);
 }

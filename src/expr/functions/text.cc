@@ -11,6 +11,7 @@
 #include "expr/functions/kernel.h"
 #include "expr/functions/kinds.h"
 #include "expr/functions/signature.h"
+#include "expr/functions/text_room.h"
 #include "types/widen.h"
 
 namespace skipstone::expr {
@@ -22,8 +23,10 @@ constexpr int64_t kFarPosition = int64_t{1} << 40;
 // The arguments of a function of text, in one row.
 class TextRow {
  public:
-  TextRow(std::span<const Cells> cells, int64_t row) : cells_(cells), row_(row) {}
+  TextRow(std::span<const Cells> cells, int64_t row, TextRoom& room)
+      : cells_(cells), row_(row), room_(&room) {}
 
+  TextRoom& room() const { return *room_; }
   bool has(size_t arg) const { return arg < cells_.size(); }
   bool IsNull(size_t arg) const { return cells_[arg].IsNull(row_); }
   std::string_view Text(size_t arg) const { return cells_[arg].Bytes(row_); }
@@ -35,14 +38,17 @@ class TextRow {
  private:
   std::span<const Cells> cells_;
   int64_t row_;
+  TextRoom* room_;
 };
 
 // `kWrite(row, out)` appends a row's result. The first `kStrict` arguments make it null.
 template <auto kWrite, size_t kStrict = SIZE_MAX>
 Result<ArrayPtr> WriteTexts(Args args, int64_t rows) {
   const std::vector<Cells> cells(args.begin(), args.end());
-  return MapText(args.first(std::min(kStrict, args.size())), rows,
-                 [&](int64_t row, BytesWriter& out) { return kWrite(TextRow(cells, row), out); });
+  TextRoom room;
+  return MapText(
+      args.first(std::min(kStrict, args.size())), rows,
+      [&](int64_t row, BytesWriter& out) { return kWrite(TextRow(cells, row, room), out); });
 }
 
 // The parameters are given as letters: `s` for text, and `n` for an integer.
@@ -116,16 +122,26 @@ void ForEachPiece(std::string_view text, std::string_view separator, const Use& 
 
 // Cypher finds an empty string around each character, and SQL nowhere.
 template <bool kFindsEmpty>
-void WriteReplaced(const TextRow& in, BytesWriter& out) {
+Status WriteReplaced(const TextRow& in, BytesWriter& out) {
   const bool is_empty = in.Text(1).empty();
-  if (is_empty && !kFindsEmpty) return out.Append(in.Text(0));
+  if (is_empty && !kFindsEmpty) {
+    out.Append(in.Text(0));
+    return Status::OK();
+  }
+  const int64_t growth = std::ssize(in.Text(2)) - std::ssize(in.Text(1));
+  const auto replace = [&] {
+    const bool fits = in.room().Take(growth);
+    if (fits) out.Append(in.Text(2));
+    return fits;
+  };
   bool is_first = !is_empty;
   ForEachPiece(in.Text(0), in.Text(1), [&](std::string_view piece) {
-    if (!std::exchange(is_first, false)) out.Append(in.Text(2));
+    if (!std::exchange(is_first, false) && !replace()) return false;
     out.Append(piece);
     return true;
   });
-  if (is_empty && !in.Text(0).empty()) out.Append(in.Text(2));
+  if (is_empty && !in.Text(0).empty()) replace();
+  return in.room().status();
 }
 
 void WritePart(const TextRow& in, BytesWriter& out) {
@@ -144,19 +160,20 @@ void WritePart(const TextRow& in, BytesWriter& out) {
 }
 
 // The limit keeps a few characters of a query from taking gigabytes for one value.
-Status AppendCopies(std::string_view text, int64_t copies, BytesWriter& out) {
+Status AppendCopies(std::string_view text, int64_t copies, TextRoom& room, BytesWriter& out) {
   constexpr int64_t kMostBytes = 16 << 20;
   if (text.empty() || copies <= 0) return Status::OK();
   if (copies > kMostBytes / std::ssize(text)) {
     return BadValue("repeating or padding a text would make more than 16 MiB");
   }
+  if (!room.Take(std::ssize(text) * copies)) return room.status();
   if (!out.Reserve(text.size() * copies)) return Status::OK();  // EndRow() reports it.
   for (; copies > 0; --copies) out.Append(text);
   return Status::OK();
 }
 
 Status WriteRepeated(const TextRow& in, BytesWriter& out) {
-  return AppendCopies(in.Text(0), in.Number(1), out);
+  return AppendCopies(in.Text(0), in.Number(1), in.room(), out);
 }
 
 Result<Overload> ResolveRepeat(const BoundExprs& args) {
@@ -172,7 +189,7 @@ Status WritePadded(const TextRow& in, BytesWriter& out) {
   if (missing > 0) {
     const int64_t size = CountCharacters(in.Text(2));
     if (size == 0) return BadValue("text cannot be padded with an empty string");
-    ARROW_RETURN_NOT_OK(AppendCopies(in.Text(2), missing / size, out));
+    ARROW_RETURN_NOT_OK(AppendCopies(in.Text(2), missing / size, in.room(), out));
     out.Append(CharactersBetween(in.Text(2), 0, missing % size));
   }
   if (kLeft) out.Append(text);

@@ -26,9 +26,12 @@ Result<Expr> ParseSql(std::string_view sql, std::string_view noun, ErrorKind kin
     return tokens.Fail(
         0, Concat("the ", noun, " is blank", is_filter ? "; leave it out to match every row" : ""));
   }
+  const bool is_clause = is_filter && tokens.Peek().IsAnyOf({"SELECT", "WHERE"});
   SqlGrammar grammar(tokens);
-  ARROW_ASSIGN_OR_RAISE(Expr root, grammar.Expression());
-  if (tokens.Peek().kind == Token::Kind::kEnd) return root;
+  Result<Expr> root = grammar.Expression();
+  if (root.ok() && tokens.Peek().kind == Token::Kind::kEnd) return root;
+  if (is_clause) return tokens.Fail(0, "give only the condition, without SELECT or WHERE");
+  ARROW_RETURN_NOT_OK(root.status());
   return grammar.Unexpected(Concat(is_filter ? "AND, OR or " : "", "the end of the ", noun));
 }
 

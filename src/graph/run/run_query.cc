@@ -157,6 +157,7 @@ Result<GraphProfile> BindAndRun(Purpose purpose, const GraphState& graph, std::s
 Result<GraphProfile> RunFor(Purpose purpose, const GraphState& graph, std::string_view text,
                             const CypherOptions& options) {
   Operation operation(graph.context());
+  const Operation::Scope scope(operation);
   Result<GraphProfile> profile = CatchExceptions(
       [&] { return BindAndRun(purpose, graph, text, options, Testing::kEarly, operation); });
   if (profile.ok()) profile->stats = operation.stats();
