@@ -1,6 +1,7 @@
 #include "skipstone/scan.h"
 
 #include <utility>
+#include <vector>
 
 #include "api/handles.h"
 #include "plan/explain.h"
@@ -38,10 +39,15 @@ Result<std::shared_ptr<Run>> Scan::ToCounts() const {
 }
 
 Result<Explanation> Scan::Explain() const {
-  // What a sorted scan's limit skips depends on rows, and explaining reads none.
-  const bool top_rows = !impl_->query->order.empty() && impl_->query->options.limit;
-  const auto query = std::make_shared<plan::Query>(*impl_->query);
-  if (top_rows) query->options.limit.reset();
+  std::shared_ptr<const plan::Query> query = impl_->query;
+  const bool top_rows = !query->order.empty() && query->options.limit;
+  if (!query->order.empty()) {
+    ARROW_ASSIGN_OR_RAISE(plan::Projection keys, query->SortKeys());
+    std::erase_if(keys.inputs,
+                  [](const auto& key) { return key.indices[0] == table::kPositionIndex; });
+    // This also drops the limit: what that skips depends on rows, and explaining reads none.
+    query = query->WithMoreOutput(keys.inputs);
+  }
   Operation operation(impl_->context);
   auto result = table::Relocating(impl_->table, operation, [&](const auto& table) {
     return plan::Explain(table, query, operation);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "io/folder.h"
@@ -34,6 +35,21 @@ bool StartsWithUuid(std::string_view text) {
 
 bool IsIcebergMetadata(std::string_view name) {
   return name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz");
+}
+
+// FILEID_N-N-N_INSTANT.parquet, where the id starts with a UUID and the instant is 14 or 17 digits.
+bool IsHudiFile(std::string_view name) {
+  constexpr std::string_view kSuffix = ".parquet";
+  if (!StartsWithUuid(name) || !name.ends_with(kSuffix)) return false;
+  name.remove_suffix(kSuffix.size());
+  const auto take_number = [&](char before) -> size_t {
+    const size_t at = name.find_last_not_of("0123456789");
+    if (at == name.npos || name[at] != before) return 0;
+    return std::exchange(name, name.substr(0, at)).size() - at - 1;
+  };
+  const size_t instant = take_number('_');
+  return (instant == 14 || instant == 17) && take_number('-') > 0 && take_number('-') > 0 &&
+         take_number('_') > 0;
 }
 
 Status OpensByItself(std::string_view root, std::string_view format) {
@@ -105,6 +121,7 @@ Status RefuseTableFile(const std::string& path) {
                  " already belongs to a DuckLake table, and only the catalog knows which files and "
                  "rows are live; open it with Lake(address).table(name)");
   }
+  if (IsHudiFile(name)) return NeedsItsLog(path, "part of a Hudi");
   if (!name.ends_with(".lance")) return Status::OK();
   return Error(ErrorKind::kArgument, path,
                " is part of a Lance dataset; open the folder that holds its _versions");

@@ -290,6 +290,14 @@ bool Query::filters_row_ids() const { return HasRowId(*table, filter.columns); }
 
 Status Query::CheckNothingLeftOut(const format::FileReader& file) const {
   if (!table->listing().from_first_file || file.num_rows() == 0) return Status::OK();
+  for (const filter::ColumnPath& column : columns) {
+    if (column.indices[0] == table::kPositionIndex || table->meta_column(column.indices[0]))
+      continue;
+    const std::string other = table::FindOtherCase(*table, column.indices, *file.schema());
+    if (other.empty()) continue;
+    return Error(ErrorKind::kSchema, "it has \"", other, "\" where the first file has \"",
+                 column.name, "\"; open the table with union_by_name to get them as two columns");
+  }
   std::string extra = wants_all_columns ? table::FindExtraColumn(*table, *file.schema()) : "";
   for (size_t i = 0; !wants_all_columns && extra.empty() && i < output.size(); ++i) {
     const std::vector<int>& path = columns[output[i]].indices;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/text.h"
 #include "format/variant.h"
 
 namespace skipstone::table {
@@ -68,6 +69,30 @@ std::string FindExtraField(const TableSchema& table, std::span<const int> path,
   }
   const std::string inner = FindExtraBelow(*column, *stored);
   return inner.empty() ? inner : Concat(name, ".", inner);
+}
+
+std::string FindOtherCase(const TableSchema& table, std::span<const int> path,
+                          const format::FileSchema& file) {
+  if (path.size() == 1 && file.FindName(table.columns()[path[0]].field->name()) >= 0) return "";
+  const auto name_of = [](const auto& each) -> const std::string& { return each.field->name(); };
+  const std::vector<Column>* ours = &table.columns();
+  const std::vector<format::FileField>* stored = &file.fields();
+  std::string above;
+  for (const int step : path) {
+    const Column& column = (*ours)[step];
+    const auto found = std::ranges::find(*stored, name_of(column), name_of);
+    if (found == stored->end()) {
+      const auto other = std::ranges::find_if(*stored, [&](const format::FileField& each) {
+        return SameIgnoringCase(name_of(each), name_of(column)) &&
+               std::ranges::find(*ours, name_of(each), name_of) == ours->end();
+      });
+      return other == stored->end() ? "" : above + name_of(*other);
+    }
+    above += name_of(column) + ".";
+    ours = &column.children;
+    stored = &found->children;
+  }
+  return "";
 }
 
 bool HoldsNoValues(const format::FileReader& file, std::string_view name) {

@@ -16,6 +16,11 @@ std::string FindExtraColumn(const TableSchema& table, const format::FileSchema& 
 std::string FindExtraField(const TableSchema& table, std::span<const int> path,
                            const format::FileSchema& file);
 
+// The file's name for the column or struct field at `path`, if that differs from the table's only
+// by case and is not another of the table's. Otherwise empty.
+std::string FindOtherCase(const TableSchema& table, std::span<const int> path,
+                          const format::FileSchema& file);
+
 // Whether statistics prove that the top-level column `name` has nothing but nulls, or no rows. Its
 // type is then the writer's guess: pandas takes such a column for floats.
 bool HoldsNoValues(const format::FileReader& file, std::string_view name);

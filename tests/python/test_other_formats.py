@@ -65,6 +65,18 @@ def test_other_roots_are_refused(tmp_path, name, marker):
         ss.open(tmp_path)
 
 
+def test_a_partition_of_hudi_is_refused(tmp_path):
+    write(tmp_path / f"plain/{UUID}0-0_20260131120000123.parquet", {"id": [1]})
+    assert ids(ss.open(tmp_path / "plain").scan()) == [1]
+    folder = tmp_path / "table/americas/brazil"
+    for instant in ("20260131120000", "20260201120000123"):
+        file = write(folder / f"{UUID}0-0_1-23-456_{instant}.parquet", {"id": [1]})
+        for source in (folder, f"{folder}/*{instant}.parquet"):
+            with pytest.raises(ss.ArgumentError, match="Hudi"):
+                ss.open(source)
+    assert ids(ss.open(file).scan()) == [1]
+
+
 def test_the_data_folder_of_lance_is_refused(tmp_path):
     (tmp_path / "0.lance").write_bytes(bytes(40) + b"LANC")
     with pytest.raises(ss.ArgumentError, match="Lance"):

@@ -24,6 +24,12 @@ def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     return _arrow.import_batch(*_core.cast_for_host(batch, schema))
 
 
+def spelled(columns: Iterable[str] | None) -> list[str] | None:
+    """The names, checked and in a list."""
+    encoded = _arguments.column_names(columns)
+    return None if encoded is None else [name.decode(errors="surrogateescape") for name in encoded]
+
+
 def scan_with(
     table: Table,
     where: "_core._Filter",
@@ -41,10 +47,10 @@ class Source:
 
     def __init__(self, table: Table, columns: Iterable[str] | None, host: _core.Host) -> None:
         self.table = table._pinned()
-        self._chosen = columns is not None
         if isinstance(columns, Mapping):
             raise _arguments.refuse("columns", "a list of names", columns)
-        self.schema = self.table.scan(columns=columns).schema
+        self._asked = spelled(columns)
+        self.schema = self.table.scan(columns=self._asked).schema
         names = self.schema.names
         if not names:
             raise ArgumentError(f"{_NAMES[host]} needs at least one column")
@@ -60,11 +66,12 @@ class Source:
         return self.table._core, self.schema, self.host_schema
 
     def columns(self, names: list[str]) -> list[str] | None:
-        """For a scan. A host names all columns where its user named none.
+        """For a scan. A host names all columns where its user named none, or said "*".
 
-        Only a scan that names none refuses a file whose further columns it would leave out.
+        Only a scan that does the same refuses a file whose further columns it would leave out.
         """
-        return None if not self._chosen and names == self.schema.names else names
+        wants_all = self._asked is None or "*" in self._asked
+        return self._asked if wants_all and names == self.schema.names else names
 
     def batches(self, scan: Scan) -> Iterator[pa.RecordBatch]:
         schema = pa.schema([self.host_schema.field(name) for name in scan.schema.names])

@@ -27,7 +27,9 @@ def read_changes(feed: Scan, task_bytes: int | None, options: StorageOptions | N
         runs = [[task] for task in packed] or [[]]
 
     def task(run: list[PackedTask]) -> ReadTask:
-        return _tasks.read_task(lambda: _tasks.tables(run, storage.context(), block_bytes), schema)
+        return _tasks.read_task(
+            lambda: _tasks.tables(run, storage.reading_context(), block_bytes), schema
+        )
 
     source = SkipstoneChangesDatasource(list(map(task, runs)))
     dataset: Dataset = ray.data.read_datasource(source, override_num_blocks=len(runs))

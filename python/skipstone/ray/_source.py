@@ -14,8 +14,8 @@ from ray.data import DataContext, Dataset, Datasource, ReadTask
 from ray.data.block import BlockAccessor
 from ray.data.expressions import Expr
 
-from .. import _arguments, _core, _expr, _filter
-from .._hosts.source import scan_with
+from .. import _core, _expr, _filter
+from .._hosts.source import scan_with, spelled
 from ..context import StorageOptions, default_context
 from ..errors import ArgumentError, SchemaError
 from ..scan import Scan
@@ -70,6 +70,7 @@ class _Query:
     limit: int | None
     names: list[str] | None  # Those that Ray wants. None: all of the table's.
     tensors: bool
+    starred: list[str] | None  # The caller's columns, if "*" is among them.
     residual: Expr | None = None  # Ray evaluates this on the rows that are read.
 
     def scan(self, table: Table, *, ordered: bool = False) -> Scan:
@@ -78,6 +79,8 @@ class _Query:
             needed = _predicate.columns_of(self.residual) or set()
             names = names + sorted(needed - set(names))
         columns = None if names is None else [self.spellings[name] for name in names]
+        if self.starred and names == list(self.spellings):
+            columns = self.starred  # So that a file with further columns is refused.
         where = self.sql, self.params, self.condition
         return scan_with(table, where, columns, self.limit, ordered)
 
@@ -204,7 +207,7 @@ class SkipstoneDatasource(Datasource):
         block_bytes, tensors = _tasks.block_bytes(data_context), self._query.tensors
 
         def read() -> Iterator[pa.Table]:
-            for block in _tasks.tables(tasks, storage.context(), block_bytes):
+            for block in _tasks.tables(tasks, storage.reading_context(), block_bytes):
                 if residual is not None:
                     block = _accessor(block).filter(residual)
                 if tensors:
@@ -235,15 +238,15 @@ def read_table(
     storage_options: StorageOptions | None,
 ) -> Dataset:
     sql, values, arrow = _filter.encode(where, params)
-    encoded = _arguments.column_names(columns)
-    asked = None if encoded is None else [name.decode(errors="surrogateescape") for name in encoded]
+    asked = spelled(columns)
     table = table._pinned()
     names = table.scan(columns=asked).schema.names
     if not names or len(set(names)) < len(names):
         raise ArgumentError("a Dataset needs one or more columns, each with a name of its own")
-    if asked is not None and "*" in asked:
+    starred = asked if asked is not None and "*" in asked else None
+    if starred:
         star = table.scan(columns=["*"]).schema.names
-        asked = [name for each in asked for name in (star if each == "*" else [each])]
+        asked = [name for each in starred for name in (star if each == "*" else [each])]
     query = _Query(
         sql,
         values,
@@ -252,6 +255,7 @@ def read_table(
         limit,
         None if asked is None else names,
         tensors,
+        starred,
     )
     pinned = _Pinned(table, WorkerStorage(storage_options))
     source = SkipstoneDatasource(pinned, query, task_bytes, footers)

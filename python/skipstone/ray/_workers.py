@@ -13,6 +13,7 @@ from ..context import Context, StorageOptions, default_context
 from ..errors import Error
 
 _LEAST_MEMORY = 64 << 20
+_READING_MEMORY_PER_CPU = 256 << 20
 
 
 class WorkerStorage:
@@ -33,16 +34,29 @@ class WorkerStorage:
 
     def context(self) -> Context:
         """For the running task: as many threads as it has CPUs, and their share of the memory."""
-        runtime: Any = ray.get_runtime_context()
-        cpus = runtime.get_assigned_resources().get("CPU", 1)
-        return _sized_context(max(1, math.ceil(cpus))).with_storage(self.options() or None)
+        whole, threads = default_context(), _task_cpus()
+        memory = max(whole.memory * min(threads, whole.threads) // whole.threads, _LEAST_MEMORY)
+        return _sized_context(threads, memory).with_storage(self.options() or None)
+
+    def reading_context(self) -> Context:
+        """The same on every node, since the budget decides where batches and blocks end.
+
+        Ray keeps the first blocks of a failed task, and takes only the others from its retry.
+        """
+        threads = _task_cpus()
+        context = _sized_context(threads, threads * _READING_MEMORY_PER_CPU)
+        return context.with_storage(self.options() or None)
+
+
+def _task_cpus() -> int:
+    runtime: Any = ray.get_runtime_context()
+    cpus: float = runtime.get_assigned_resources().get("CPU", 1)
+    return max(1, math.ceil(cpus))
 
 
 @functools.cache
-def _sized_context(threads: int) -> Context:
-    whole = default_context()
-    memory = whole.memory * min(threads, whole.threads) // whole.threads
-    return Context(threads=threads, memory=max(memory, _LEAST_MEMORY))
+def _sized_context(threads: int, memory: int) -> Context:
+    return Context(threads=threads, memory=memory)
 
 
 def cluster_cpus() -> int:

@@ -34,7 +34,9 @@ def here(monkeypatch):
 
     def run(source):
         context = ss.Context(threads=1)
-        monkeypatch.setattr("skipstone.ray._workers.WorkerStorage.context", lambda _: context)
+        monkeypatch.setattr(
+            "skipstone.ray._workers.WorkerStorage.reading_context", lambda _: context
+        )
         return pa.concat_tables(b for task in tasks_of(source) for b in task()), context.stats
 
     return run
@@ -86,6 +88,28 @@ def test_rays_filter_and_projection_are_pushed_down(events):
         "words": [f"event {i}" for i in wanted],
         "bucket": [i % 100 for i in wanted],
     }
+
+
+def test_a_star_leaves_out_no_column_of_a_later_file(tmp_path, here):
+    write(tmp_path / "0.parquet", {"a": [1]})
+    write(tmp_path / "1.parquet", {"a": [2], "late": [3]})
+    source = source_of(sr.read(ss.open(tmp_path), columns=["*", "rowid"]))
+    with pytest.raises(ss.SchemaError, match="late"):
+        here(source)
+    assert sorted(here(source.apply_projection({"a": "a"}))[0]["a"].to_pylist()) == [1, 2]
+
+
+def test_a_retry_on_a_smaller_node_cuts_the_same_blocks(tmp_path, monkeypatch):
+    path = write(tmp_path / "t.parquet", {"s": [f"{n:01000}" for n in range(20_000)]})
+    (task,) = tasks_of(source_of(sr.read(ss.open(path), task_bytes=1 << 30)))
+    monkeypatch.setattr("skipstone.ray._workers._task_cpus", lambda: 1)
+
+    def chunks(memory):
+        node = ss.Context(threads=1, memory=memory)
+        monkeypatch.setattr("skipstone.ray._workers.default_context", lambda: node)
+        return [[len(chunk) for chunk in block["s"].chunks] for block in task()]
+
+    assert chunks(64 << 20) == chunks(4 << 30)
 
 
 def test_pushdown_saves_reading(events, here):

@@ -207,6 +207,8 @@ def test_a_later_files_column_is_not_left_out_unasked(spark, tmp_path):
     write(tmp_path / "b.parquet", {"id": [2], "late": [3]})
     with fails("union_by_name"):
         load(spark, tmp_path).collect()
+    with fails("union_by_name"):
+        load(spark, tmp_path, columns="rowid,*").collect()
     assert ids(load(spark, tmp_path, columns="id")) == [1, 2]
 
 

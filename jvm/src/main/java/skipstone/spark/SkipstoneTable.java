@@ -90,9 +90,10 @@ record SkipstoneTable(
 
   /** The filter may be null. */
   Handle scan(StructType columns, Handle filter, List<String> more) {
-    // Only a scan that names no columns refuses a file whose further ones it would leave out.
-    boolean isAll = !source.options().has("columns") && columns.equals(columnTypes);
-    List<String> pairs = columnOptions(isAll ? List.of() : List.of(columns.fieldNames()));
+    // Only a scan of no names, or with "*", refuses a file whose further columns it leaves out.
+    List<String> chosen = source.options().list("columns");
+    boolean isAll = (chosen.isEmpty() || chosen.contains("*")) && columns.equals(columnTypes);
+    List<String> pairs = columnOptions(isAll ? chosen : List.of(columns.fieldNames()));
     if (columns.isEmpty()) {
       pairs.addAll(List.of("no_columns", "true"));
     }
