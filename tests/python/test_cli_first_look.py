@@ -81,6 +81,14 @@ def test_a_json_column_stays_json(cli, tmp_path):
     ]
 
 
+def test_so_does_a_json_field_and_a_null_document_is_told_of(cli, tmp_path):
+    documents = pa.array(['{"a": 1}', '"12"', "null"], pa.json_())
+    path = write(tmp_path / "t.parquet", {"j": pa.ListArray.from_arrays([0, 3], documents)})
+    result = cli("scan", path, "-f", "jsonl")
+    assert result.out == '{"j": [{"a": 1}, "12", null]}\n'
+    assert "the JSON document null" in result.err
+
+
 def test_a_workbook_computes_nothing_and_rounds_no_integer(cli, tmp_path):
     day, noon = datetime.date(2026, 1, 31), datetime.datetime(2026, 1, 31, 12)
     cases = [
@@ -90,6 +98,8 @@ def test_a_workbook_computes_nothing_and_rounds_no_integer(cli, tmp_path):
         (Decimal("1.50"), 1.5),
         (Decimal("0.1234567890123456789"), "0.1234567890123456789"),
         (0.25, 0.25),
+        (0.1 + 0.2, 0.30000000000000004),
+        (1e-300, 1e-300),
         (float("nan"), "NaN"),
         (False, False),
         (day, datetime.datetime(2026, 1, 31)),

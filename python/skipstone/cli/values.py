@@ -13,6 +13,7 @@ import pyarrow as pa
 from .._arrow import is_json_type
 from .._filter import from_common_value
 from .._text import UNSAFE
+from ..errors import warn
 
 # These functions branch on the type at run time, which pyarrow's annotations cannot follow.
 _Array: TypeAlias = Any
@@ -65,13 +66,8 @@ def _csv_fields(cells: _Array, separator: str) -> _Array:
 
 
 def json_rows(batch: pa.RecordBatch) -> _Array:
-    """An object for each row. A `json` column gives its documents, not strings that hold them."""
-    members = [
-        each(texts(column), _document).fill_null(_scalar("null"))
-        if is_json_type(column.type)
-        else _json_texts(column)
-        for column in batch.columns
-    ]
+    """An object for each row."""
+    members = list(map(_json_texts, batch.columns))
     return _json_objects(batch.schema.names, members, batch.num_rows)
 
 
@@ -81,6 +77,8 @@ def _document(text: str) -> str:
 
     if not is_json(text):
         return _json_string(text)
+    if text.strip() == "null":
+        warn("the JSON document null is written as a missing value is; parquet keeps them apart")
     # In valid JSON, these three stand only between tokens, and what else is unsafe only in strings.
     return _escaped(re.sub("[\t\n\r]", " ", text))
 
@@ -131,7 +129,9 @@ def _bytes(cells: _Array) -> bytes:
 
 
 def _json_texts(array: _Array) -> _Array:
-    """NaN and infinity, which JSON lacks, are strings."""
+    """NaN and infinity, which JSON lacks, are strings. A `json` value is its document."""
+    if is_json_type(array.type):
+        return each(texts(array), _document).fill_null(_scalar("null"))
     array = _plain(array)
     kind, found = array.type, texts(array)
     if pa.types.is_floating(kind):

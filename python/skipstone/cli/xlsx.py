@@ -27,6 +27,13 @@ def _too_much(what: str) -> ArgumentError:
     return ArgumentError(f"xlsx holds at most {what}; write less, or choose csv or parquet")
 
 
+class _ExactFloat(float):
+    """XlsxWriter formats a number with 16 digits, and some floats need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(float(self)).upper().removesuffix(".0")
+
+
 class _Sheet:
     """Each of its writers takes a value as `values.texts()` gives it."""
 
@@ -59,7 +66,7 @@ class _Sheet:
     def _float(self, row: int, column: int, text: str) -> None:
         # Rounding to a cell's digits must not make it infinite either.
         if math.isfinite(float(f"{float(text):.{_DIGITS}g}")):
-            self._sheet.write_number(row, column, float(text))
+            self._sheet.write_number(row, column, _ExactFloat(text))
         else:
             self.text(row, column, text)
 

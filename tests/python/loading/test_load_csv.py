@@ -217,6 +217,7 @@ def test_a_frames_row_numbers_do_not_keep_it_out_of_a_table(load, column):
     assert (load("a\nx\n").err, load(",a\n4,y\n").err) == ("", "")
     assert column("a") == pa.array(["x", "y"])
     assert "column0" in load(",a\nkey,z\n").err
+    assert "'key', which is no row number" in load(",a\n" + "1,y\n" * 5000 + "key,z\n").err
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,8 @@ def test_a_new_column_gets_a_type_that_holds_every_value(load, column, given, ki
         ("struct<x:float32,y:int8>", ['{"X": 0.1}'], [{"x": 0.10000000149011612, "y": None}]),
         ("map<int8,bool>", ['{"1": true}', "{}"], [[(1, True)], []]),
         ("string", ["1.10", "true", '{"a": [1e2]}'], ["1.10", "true", '{"a":[1e2]}']),
+        ("json", ['"12"', '"null"', '"[1]"'], ['"12"', '"null"', '"[1]"']),
+        ("list<json>", ['["12", 12]'], [['"12"', "12"]]),
         ("json", ['{"a": 1.10}', '"12"', '"word"'], ['{"a":1.10}', '"12"', '"word"']),
     ],
 )

@@ -25,7 +25,7 @@ LEAVES = [
     pa.array(TEXTS),
     pa.array([b"", b"\x00\xff", b"0x61"]),
     pa.array([uuid.UUID(int=7).bytes], pa.uuid()),
-    pa.array(['{"a":  1.10}', '"x"', "null", "12"], pa.json_()),
+    pa.array(['{"a":1.10}', '"x"', '"12"', "12", '""'], pa.json_()),
     pa.array([0, -800_000, 3_000_000, 20_000_000, 2**31 - 1, 1 - 2**31], pa.date32()),
     pa.array([0, 86_399_999_999], pa.time64("us")),
     pa.array([0, 253402300799, -(10**11)], pa.timestamp("s")),
@@ -58,15 +58,20 @@ def test_every_type_at_every_depth(cli, address, tmp_path, suffix):
     lake.create_table("b", source.schema)
     assert cli("scan", address, "a", "--ordered", "-o", tmp_path / f"out.{suffix}").err == ""
     assert cli("load", address, "b", tmp_path / f"out.{suffix}").err == ""
-    if "json" in suffix:
-        # A document is written as itself, so its spacing is lost, and JSON has only one null.
-        documents = lake.table("b").head(4)["plain 11"].to_pylist()
-        assert documents == ['{"a":1.10}', '"x"', None, "12"]
-        for name in "ab":
-            lake.table(name).drop_column("plain 11")
     # As Arrow's bytes, since Python has no such years, and NaN is not equal to itself.
     a, b = (cli("scan", address, name, "--ordered", "-f", "arrows").data for name in "ab")
     assert a == b
+
+
+@pytest.mark.parametrize("name", ["csv", "parquet", "jsonl"])
+def test_the_spacing_of_a_document_and_its_null(cli, address, column, name):
+    documents = ['{"a":  1.10}', "null", None]
+    ss.Lake(address, create=True).create_table("t", {"j": pa.array(documents, pa.json_())})
+    rows = cli("scan", address, "t", "--ordered", "-f", name).data
+    assert cli("load", address, "t", stdin=rows).code == 0
+    # In JSON a document is written as itself, and there is only one null.
+    loaded = ['{"a":1.10}', None, None] if name == "jsonl" else documents
+    assert column("j").to_pylist() == documents + loaded
 
 
 @pytest.mark.parametrize("name", ["csv", "jsonl"])

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..._arrow import is_json_type
 from . import numbers, times
 from .columns import Array, Misfit, each_distinct, pc, shown, trimmed
-from .json_file import DECODER, is_json, json_text
+from .json_file import DECODER, json_text
 from .options import TextOptions
 from .source import Cells, folded
 
@@ -28,8 +28,6 @@ class Converter:
 
     options: TextOptions
     calendar: times.Calendar
-    # For the type json: a string that holds JSON stands for that, as in the output of `scan`.
-    strings_hold_json: bool = True
 
     def column(self, cells: Cells, kind: Any) -> Array:
         if pa.types.is_null(kind):
@@ -54,16 +52,12 @@ class Converter:
             return self._lists(values, kind)
         classes = set(map(type, values))
         if is_json_type(kind):
-            values = [None if each is None else self._document(each) for each in values]
+            values = [None if each is None else json_text(each) for each in values]
         elif pa.types.is_boolean(kind) and classes <= {bool, type(None)}:
             return pa.array(values, kind)
         elif classes & {bool, list, dict}:
             values = [json_text(v) if isinstance(v, bool | list | dict) else v for v in values]
         return self._from_texts(pa.array(values, pa.string()), kind, has_marks=bytes not in classes)
-
-    def _document(self, value: Any) -> str:
-        is_text = self.strings_hold_json and isinstance(value, str) and is_json(value)
-        return str(value) if is_text else json_text(value)
 
     def _structs(self, values: list[Any], kind: Any) -> Array:
         _expect(values, dict, kind)

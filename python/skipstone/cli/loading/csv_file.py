@@ -159,6 +159,10 @@ class CsvFile:
         columns = dict(zip(self._names, map(self._texts, cells), strict=True))
         if self._drops_index:
             del columns[self._names[0]]
+            for row, line in zip(rows, lines, strict=True):
+                if row[0] and not row[0].isdigit():
+                    problem = f"the column without a name holds {row[0]!r}, which is no row number"
+                    raise self.source.refuse(line, f"{problem}; give it a name, or remove it")
         for name in self._unnamed.intersection(columns):
             if not pc.max(pc.binary_length(columns[name])).as_py():
                 del columns[name]

@@ -8,14 +8,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..._arrow import is_json_type
 from ...errors import ArgumentError, warn
 from ..values import is_number
 from .columns import Array, Misfit
 from .convert import Converter
 from .csv_checks import CsvChecks
 from .csv_file import CsvFile
-from .json_file import JsonFile, is_json, json_text
+from .json_file import JsonFile, json_text
 from .options import TextOptions
 from .source import Block, Cells, Source, folded
 from .survey import Survey
@@ -42,7 +41,6 @@ class TextFiles:
         self._given = {folded(name): pa.string() for name in options.text or []} | self._known
         self._names: dict[str, str] = {}
         self._surveys: dict[str, Survey] = {}
-        self._has_json_values: set[str] = set()
         self._checks: list[CsvChecks] = []
 
     def add(self, source: Source) -> tuple[CsvFile | JsonFile, list[str]]:
@@ -83,10 +81,6 @@ class TextFiles:
             if key not in self._surveys:
                 self._surveys[key] = Survey(name, self._options)
             self._surveys[key].add(cells, locate)
-        elif is_json_type(kind) and isinstance(cells, list):
-            present = (each for each in cells if each is not None)
-            if not all(isinstance(each, str) and is_json(each) for each in present):
-                self._has_json_values.add(key)
 
     def schema(self) -> pa.Schema:
         """The columns of all the files. One without any value has the null type."""
@@ -108,8 +102,7 @@ class TextFiles:
         calendar = self._calendar
         if _has_dates(kind) and key in self._surveys:
             calendar = self._surveys[key].calendar()
-        holds_json = key in self._known and key not in self._has_json_values
-        return Converter(self._options, calendar, holds_json)
+        return Converter(self._options, calendar)
 
     def batches(self, file: CsvFile | JsonFile, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         for block in file.blocks():
