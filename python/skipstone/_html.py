@@ -2,6 +2,7 @@
 
 import base64
 import html
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -15,21 +16,24 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 40
 _LONGEST_CELL = 200
+_LONGEST_WORD = 40  # A longer cell may break anywhere, so that it pushes no column out of sight.
 
 _Row = Sequence[str | int]
 
 
 def _escaped(text: str) -> str:
-    # Jupyter would typeset whatever stands between two dollar signs, if both are in one element.
-    return html.escape(printable(text)).replace("$", "<span>$</span>")
+    # Jupyter would typeset $x$, \(x\) and the like, if the whole of one is in one element.
+    return re.sub(r"[$\\]", r"<span>\g<0></span>", html.escape(printable(text)))
 
 
 def _cell(tag: str, value: str | int, *, is_number: bool) -> str:
     text = value if isinstance(value, str) else f"{value:,}"
     if len(text) > _LONGEST_CELL:
         text = text[: _LONGEST_CELL - 1] + "…"
-    side = "right" if is_number else "left"
-    return f'<{tag} style="text-align:{side};padding:2px 10px">{_escaped(text)}</{tag}>'
+    style = "text-align:right" if is_number else "text-align:left;white-space:pre-wrap"
+    if len(text) > _LONGEST_WORD:
+        style += ";overflow-wrap:anywhere;min-width:12em;max-width:40em"
+    return f'<{tag} style="{style};vertical-align:top;padding:2px 10px">{_escaped(text)}</{tag}>'
 
 
 def _grid(header: Sequence[str], rows: Sequence[_Row]) -> str:
@@ -44,7 +48,8 @@ def _grid(header: Sequence[str], rows: Sequence[_Row]) -> str:
     head = f"<thead>{line('th', header)}</thead>" if header else ""
     body = "".join(line("td", row) for row in rows[:_MOST_ROWS])
     more = [f"and {len(rows) - _MOST_ROWS:,} more"] if len(rows) > _MOST_ROWS else []
-    return f'<table style="margin:4px 0">{head}<tbody>{body}</tbody></table>{_notes(more)}'
+    table = f'<table style="margin:4px 0">{head}<tbody>{body}</tbody></table>'
+    return f'<div style="max-height:26em;overflow:auto">{table}</div>{_notes(more)}'
 
 
 def _notes(notes: Iterable[str]) -> str:
@@ -57,11 +62,13 @@ def _card(title: str, subtitle: str, *parts: str) -> str:
 
 
 def columns(title: str, subtitle: str, schema: pa.Schema, hint: str) -> str:
-    rows = [(field.name, str(field.type)) for field in schema]
+    rows = [(field.name or '""', str(field.type)) for field in schema]
     return _card(title, subtitle, _grid(["column", "type"], rows), _notes([hint]))
 
 
-def lake(address: str, tables: list[str], note: str) -> str:
+def lake(address: str, tables: list[str], problem: str = "") -> str:
+    hint = 'lake["name"] opens a table.' if tables else "No tables. create_table() makes one."
+    note = problem or hint
     return _card("Lake", address, _grid(["table"], [[name] for name in tables]), _notes([note]))
 
 
@@ -76,7 +83,7 @@ def info(found: "TableInfo") -> str:
     }
     rows = [row for row in facts.items() if row[1]]
     rows += [("index", str(each)) for each in found.coverage]
-    extent = f"in {counted(found.files, 'file')} of {size(found.bytes)}"
+    extent = f"in {counted(found.files, 'file')}, {size(found.bytes)} in all"
     return _card(counted(found.rows, "row"), extent, _grid([], rows), _notes(found.notes))
 
 
@@ -88,7 +95,8 @@ def explanation(found: "Explanation") -> str:
     ]
     # As an image, since a notebook that is not trusted drops inline SVG.
     source = "data:image/svg+xml;base64," + base64.b64encode(found.to_svg().encode()).decode()
-    picture = f'<img alt="What the scan reads" style="max-width:100%" src="{source}">'
+    style = "max-width:100%;border-radius:6px"
+    picture = f'<img alt="What the scan reads" style="{style}" src="{source}">'
     return f"<div>{picture}{_grid(header, rows)}</div>"
 
 

@@ -1,6 +1,7 @@
 """Drawing an explanation as an SVG picture."""
 
 import html
+import math
 import re
 import textwrap
 from collections.abc import Iterator
@@ -31,10 +32,30 @@ def _box(x: float, y: float, width: float, height: float, colour: str) -> str:
     return f'<rect x="{x:g}" y="{y:g}" width="{width:g}" height="{height:g}" fill="{colour}"/>'
 
 
+def _cells(strip: "list[StripRun]", count: int) -> list[str]:
+    """A lone row still gets a cell, but scattered rows colour only as many cells as they fill."""
+    filled, start = [0.0] * count, 0.0
+    for run in strip:
+        end = start + run.share * count
+        if run.kind != "skipped":
+            for cell in range(int(start), min(math.ceil(end), count)):
+                filled[cell] += min(end, cell + 1) - max(start, cell)
+        start = end
+    kinds, ahead = list(_core.strip_cells(strip, count)), 0.0
+    for cell, kind in enumerate(kinds):
+        if kind == "skipped":
+            ahead = 0
+        elif ahead > filled[cell]:
+            kinds[cell], ahead = "skipped", ahead - filled[cell]
+        else:
+            ahead += 1 - filled[cell]
+    return kinds
+
+
 def _strip(strip: "list[StripRun]", top: int) -> Iterator[str]:
     yield _text(_MARGIN, top, "The table, in file order", f'fill="{_FAINT}"')
     yield _box(_MARGIN, top + 8, _INNER, 36, _COLOURS["skipped"])
-    kinds = _core.strip_cells(strip, _INNER // _CELL)
+    kinds = _cells(strip, _INNER // _CELL)
     first = 0
     for cell, kind in enumerate([*kinds[1:], None], start=1):
         if kind != kinds[first]:

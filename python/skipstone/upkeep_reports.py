@@ -75,3 +75,5 @@ class TableHealth:
         if not self.findings:
             rows.append(["problems", "none"])
         return "\n".join(aligned(rows, text_columns=2))
+
+    __repr__ = __str__

@@ -1,6 +1,7 @@
 """What tables, scans, lakes and reports show, in a real notebook and as text."""
 
 import base64
+import dataclasses
 import re
 
 import nbformat
@@ -104,3 +105,21 @@ def test_reports_are_readable_at_a_prompt(events):
     query = "MATCH (a:N) RETURN a.id"
     for each in (table.info(), table.scan().explain(), graph.explain(query), graph.profile(query)):
         assert repr(each) == str(each)
+
+
+def test_names_are_never_typeset(tmp_path):
+    table = ss.open(write(tmp_path / "t.parquet", {r"$a$ \(b\) \begin{c}": [1]}))
+    assert not re.search(r"[$\\][^<]", table._repr_html_())
+
+
+def test_the_picture_colours_as_much_as_is_read(events):
+    explanation = ss.open(events).scan().explain()
+
+    def coloured(*runs):
+        strip = [ss.StripRun(*run) for run in runs]
+        picture = dataclasses.replace(explanation, strip=strip).to_svg()
+        return sum(map(float, re.findall(r'width="(\d+)" height="36" fill="#e8871a"', picture)))
+
+    whole = coloured(("read", 1))
+    assert 0.09 < coloured(*[("read", 0.0001), ("skipped", 0.0009)] * 1000) / whole < 0.11
+    assert coloured(("skipped", 0.501), ("read", 1e-9), ("skipped", 0.499)) > 0
