@@ -156,6 +156,69 @@ static void filters_by_trees_and_parameters(void) {
   for (size_t i = 0; i < 6; ++i) skipstone_expr_free(all[i]);
 }
 
+// Frees `filter`.
+static int64_t count_where(skipstone_expr* filter) {
+  skipstone_scan* scan;
+  OK(skipstone_scan_create(table, filter, NULL, 0, NULL, 0, &scan, &error));
+  skipstone_expr_free(filter);
+  return count_of(scan);
+}
+
+static void builds_plain_values_and_casts(void) {
+  skipstone_expr *filter, *id, *fraction, *number;
+  OK(skipstone_expr_boolean(2, &filter, &error));
+  CHECK(count_where(filter) == 3000);
+  OK(skipstone_expr_boolean(0, &filter, &error));
+  CHECK(count_where(filter) == 0);
+
+  const skipstone_string name = skipstone_text("id"), less = skipstone_text("less");
+  OK(skipstone_expr_column(&name, 1, &id, &error));
+  OK(skipstone_expr_integer(7, &number, &error));
+  OK(skipstone_expr_call(less, ARRAY(const skipstone_expr*, id, number), &filter, &error));
+  CHECK(count_where(filter) == 7);
+  skipstone_expr_free(number);
+
+  OK(skipstone_expr_null(&number, &error));
+  OK(skipstone_expr_call(skipstone_text("is_distinct_from"),
+                         ARRAY(const skipstone_expr*, id, number), &filter, &error));
+  CHECK(count_where(filter) == 3000);
+  skipstone_expr_free(number);
+
+  struct ArrowSchema type = id_type();
+  OK(skipstone_expr_double(11.7, &fraction, &error));
+  OK(skipstone_expr_cast(fraction, &type, &number, &error));
+  CHECK(type.release == NULL);
+  OK(skipstone_expr_call(skipstone_text("equal"), ARRAY(const skipstone_expr*, id, number), &filter,
+                         &error));
+  CHECK(count_where(filter) == 1);
+  skipstone_expr_free(number);
+  skipstone_expr_free(fraction);
+  skipstone_expr_free(id);
+}
+
+static void refreshes_a_table(void) {
+  skipstone_table* old;
+  struct ArrowSchema schema;
+  OK(skipstone_lake_table(lake, skipstone_text("t"), OPTIONS(PAIR("snapshot", "1")), &old, &error));
+  OK(skipstone_table_schema(old, &schema, &error));
+  CHECK(schema.n_children == 1 && strcmp(schema.children[0]->name, "id") == 0);
+  schema.release(&schema);
+  OK(skipstone_table_refresh(old, &error));
+  CHECK(skipstone_table_snapshot(old) >= skipstone_table_snapshot(table));
+  skipstone_table_free(old);
+}
+
+static void looks_for_duckdb_where_it_is_told(void) {
+  FAILS(ARGUMENT, "empty", skipstone_set_duckdb_library(skipstone_text(""), &error));
+  OK(skipstone_set_duckdb_library(path("", folder, "no-duckdb.so"), &error));
+  FILE* file = fopen(path("", folder, "duck.db").data, "wb");
+  fputs("checksumDUCK, and no more of such a file", file);
+  fclose(file);
+  skipstone_lake* other;
+  FAILS(CATALOG, "no-duckdb.so",
+        skipstone_lake_open(NULL, path("ducklake:", folder, "duck.db"), NULL, 0, &other, &error));
+}
+
 static void aggregates_and_takes(void) {
   struct ArrowArrayStream rows;
   skipstone_scan* scan = scan_with(OPTIONS(PAIR("where", "id >= 500")));
@@ -368,6 +431,9 @@ int main(int argc, char** argv) {
   sees_a_lakes_history();
   scans();
   filters_by_trees_and_parameters();
+  builds_plain_values_and_casts();
+  refreshes_a_table();
+  looks_for_duckdb_where_it_is_told();
   aggregates_and_takes();
   reads_tasks();
   gives_each_tasks_shard_key();
