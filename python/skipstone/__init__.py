@@ -7,6 +7,9 @@ table.scan(where="level = 'error'", columns=["rowid", "message"]).to_arrow()
 table.take([7, 3, 7])
 """
 
+import typing as _typing
+
+from . import _other_words
 from .c_library import get_include, get_library_dir
 from .context import Context, default_context
 from .errors import (
@@ -112,3 +115,11 @@ __all__ = [
     "sql",
     "to_numpy",
 ]
+
+# A type checker that saw this would accept every name.
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        ours = _other_words.MODULE.get(name)
+        advice = f"; use {ours}" if ours else ""
+        raise AttributeError(f"module 'skipstone' has no attribute {name!r}{advice}")

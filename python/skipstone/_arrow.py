@@ -42,6 +42,19 @@ def as_array(column: Any) -> "pa.Array[Any]":
     return cast("pa.Array[Any]", array)
 
 
+def as_table(data: Any) -> pa.Table | pa.RecordBatch | None:
+    """The rows of Arrow data, a data frame, a table or a scan. None for anything else."""
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return data
+    # Asks the class, since the labels of a pandas series are attributes too.
+    kind = type(data)
+    if not (hasattr(kind, "schema") or hasattr(kind, "columns")):
+        return None
+    if hasattr(kind, "to_arrow"):
+        return cast(pa.Table, data.to_arrow())
+    return pa.table(data) if is_column(data) else None
+
+
 def as_one_batch(batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
     """The batches joined, unless their dictionaries together outgrow the type of the indices."""
     if len(batches) <= 1:

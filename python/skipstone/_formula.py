@@ -30,9 +30,15 @@ class Formula:
 
     def field(self, type: pa.DataType | None) -> pa.Schema:
         """The new column, with the null type where the SQL is to decide."""
-        return _rows.column_schema(
-            self.name, pa.null() if type is None and isinstance(self.value, Sql) else type
-        )
+        if type is None and not isinstance(self.value, Sql):
+            self._check_function()
+            raise ArgumentError("a function's column needs a type=, such as pa.float32()")
+        return _rows.column_schema(self.name, pa.null() if type is None else type)
+
+    def _check_function(self) -> None:
+        if not callable(self.value):
+            wanted = "ss.sql(...) or a function of a record batch"
+            raise _arguments.refuse("value", wanted, self.value)
 
     @contextlib.contextmanager
     def encoded(self) -> Iterator["_core._Formula"]:
@@ -43,8 +49,7 @@ class Formula:
                 raise ArgumentError("columns= and batch_size= are for a function, and not for SQL")
             yield _filter.encode(value.text, self.params), None, None, None
             return
-        if not callable(value):
-            raise _arguments.refuse("value", "ss.sql(...) or a function of a record batch", value)
+        self._check_function()
         if self.params:
             raise ArgumentError("params= is for SQL, and not for a function")
         size = self.batch_size

@@ -22,6 +22,11 @@ _OF_QUERIES = {
     "df fetchdf to_df toPandas": "to_pandas()",
     "pl lazy": "to_polars()",
     "dtypes": "schema",
+    "to_numpy": "ss.to_numpy(scan)",
+    "to_pylist to_dicts": "to_arrow().to_pylist()",
+    "tail": 'table.scan(order_by="... DESC", limit=n)',
+    "sample": "next(iter(table.loader(batch_size=n)))",
+    "search": 'table.scan(order_by="array_distance(column, $q)", limit=k)',
 }
 TABLE = _by_word(
     _OF_QUERIES
@@ -51,6 +56,7 @@ SCAN = _by_word(
         "head show first": "table.scan(limit=n).to_arrow()",
         "iter_batches to_reader fetch_record_batch": "to_batches()",
         "explain_plan": "explain()",
+        "loader": "table.loader(columns, where)",
     }
 )
 LAKE = _by_word(
@@ -60,6 +66,16 @@ LAKE = _by_word(
         "sql execute query": "table(name).scan(...), or table(name).to_duckdb() for joins",
         "history versions": "snapshots()",
         "vacuum": "expire()",
+    }
+)
+GRAPH = _by_word({"execute run cypher sql": "query()"})
+MODULE = _by_word(
+    {
+        "read_parquet scan_parquet read_table dataset scan_delta scan_iceberg": "ss.open(path)",
+        "connect attach": "ss.Lake(address)",
+        "write_dataset write_table": "ss.Lake(address, create=True).create_table(name, data)",
+        "read_csv scan_csv read_json": "the command `skipstone load`, which makes a table of it",
+        "col": "SQL text, as in table.scan(\"level = 'error'\")",
     }
 )
 
@@ -78,6 +94,25 @@ _OPTIONS = _by_word(
         ),
     }
 )
+# Where a call has an answer of its own.
+_OPTIONS_OF = {
+    "aggregate": {
+        "order_by": "sorted=True to sort by the keys, or the result's sort_by()",
+        "by": "group_by=",
+        "params": "scan(params=...)",
+    },
+    "append": {"mode": "overwrite() to replace rows, or merge() to upsert"},
+    "create_index": {"index_type": 'kind="zonemap" or kind="bloom"'},
+    "create_table": {
+        "mode": "overwrite() or append() on a table that exists",
+        **_by_word({"exist_ok if_not_exists": "`name in lake`, or a commit_id="}),
+    },
+    "loader": {
+        "filter": "where=",
+        "drop_last": "the loader without it, since all ranks get equally many batches",
+        "num_workers": "torch's DataLoader(loader, batch_size=None, num_workers=n)",
+    },
+}
 
 
 class _UnknownOption(ArgumentError, TypeError):
@@ -87,7 +122,8 @@ class _UnknownOption(ArgumentError, TypeError):
 def refuse_options(call: str, unknown: Mapping[str, object]) -> None:
     """For the `**unknown` of a function, which a type checker keeps empty by the type Never."""
     for word in unknown:
-        advice = f"; use {_OPTIONS[word]}" if word in _OPTIONS else ""
+        ours = _OPTIONS_OF.get(call, {}).get(word) or _OPTIONS.get(word)
+        advice = f"; use {ours}" if ours else ""
         raise _UnknownOption(f"{call}() got an unexpected keyword argument {word!r}{advice}")
 
 

@@ -1,18 +1,21 @@
 """Turns the rows that a write is given, in any of the forms that it takes, into Arrow data."""
 
 import contextlib
+import itertools
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
-from . import _arguments, _objects
-from ._arrow import CONVERSION_ERRORS, as_array, is_column
+from . import _arguments, _core, _objects
+from ._arrow import CONVERSION_ERRORS, as_array, import_schema, is_column
+from ._table.handle import Handle
 from .errors import SchemaError
 
 # Tells the engine that a column's doubles were Python's floats, which have no narrower type.
 _UNTYPED_FLOATS = {b"skipstone.untyped_floats": b"true"}
+_END = object()
 
 
 def column_schema(name: str, type: pa.DataType | None) -> pa.Schema:
@@ -69,8 +72,6 @@ def _with_objects_mended(table: pa.Table, columns: Iterable[Any]) -> pa.Table:
 
 def _columns_of(rows: Any) -> dict[str, list[Any]]:
     """pyarrow's own way would leave out the keys that the first row lacks."""
-    if not rows or not all(isinstance(row, Mapping) for row in rows):
-        raise _arguments.refuse("a list as data", "one or more dicts, each a row", rows)
     names = dict.fromkeys(name for row in rows for name in row)
     return {name: [row.get(name) for row in rows] for name in names}
 
@@ -81,10 +82,57 @@ def _lazy_reader(frame: Any) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_batches(schema, batches)
 
 
-def _as_reader(data: Any) -> pa.RecordBatchReader:
+def _part_reader(part: Any) -> pa.RecordBatchReader:
+    # A dict could be a row or columns.
+    if not hasattr(part, "__arrow_c_stream__"):
+        wanted = "Arrow data or a data frame, unless the data is a list of dicts"
+        raise _arguments.refuse("each part of the data", wanted, part)
+    return _as_reader(part)
+
+
+def _like_the_first(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """Converts no value, since only the engine knows which conversions keep it."""
+    if sorted(batch.schema.names) != sorted(schema.names):
+        raise SchemaError(
+            f"a part of the data has the columns {batch.schema.names}, and the first {schema.names}"
+        )
+    if batch.schema.names != schema.names:
+        batch = batch.select(schema.names)
+    columns = []
+    for values, field in zip(batch.columns, schema, strict=True):
+        if values.type != field.type and values.null_count < len(values):
+            raise SchemaError(
+                f'column "{field.name}" is {values.type} in a part of the data, and {field.type} '
+                "in the first; give all parts the same types"
+            )
+        columns.append(values if values.type == field.type else pa.nulls(len(values), field.type))
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _parts_reader(parts: Iterator[Any], table: _core.Table | None) -> pa.RecordBatchReader:
+    """Holds one part at a time. With no part at all, only `table` can tell the columns."""
+    first = next(parts, _END)
+    if first is _END:
+        if table is None:
+            raise SchemaError("the data is empty, so it has no columns; give an empty Arrow table")
+        return pa.RecordBatchReader.from_batches(import_schema(table.schema()), [])
+    head = _part_reader(first)
+    # What the first part says of its nulls and its floats need not hold for the others.
+    schema = pa.schema([(field.name, field.type) for field in head.schema])
+    readers = itertools.chain([head], map(_part_reader, parts))
+    batches = (_like_the_first(batch, schema) for reader in readers for batch in reader)
+    return pa.RecordBatchReader.from_batches(schema, batches)
+
+
+def _as_reader(data: Any, table: _core.Table | None = None) -> pa.RecordBatchReader:
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
-    if isinstance(data, list | tuple):
+    is_list = isinstance(data, list | tuple)
+    if is_list and data and all(isinstance(row, Mapping) for row in data):
         data = _columns_of(data)
+    elif is_list or (isinstance(data, Iterator) and not is_column(data)):
+        return _parts_reader(iter(data), table)
+    elif isinstance(data, Handle):
+        data = cast(Any, data).scan(ordered=True)
     elif polars and isinstance(data, polars.LazyFrame):
         return _lazy_reader(data)
     try:
@@ -92,8 +140,8 @@ def _as_reader(data: Any) -> pa.RecordBatchReader:
             # An index without a name only numbers the rows.
             named = any(name is not None for name in data.index.names)
             frame = data.reset_index() if named else data
-            table = pa.Table.from_pandas(frame, preserve_index=False)
-            data = _with_objects_mended(table, (column for _, column in frame.items()))
+            inferred = pa.Table.from_pandas(frame, preserve_index=False)
+            data = _with_objects_mended(inferred, (column for _, column in frame.items()))
         elif isinstance(data, Mapping):
             columns = {name: _as_vectors(given) for name, given in data.items()}
             data = _with_objects_mended(pa.table(columns), columns.values())
@@ -105,7 +153,7 @@ def _as_reader(data: Any) -> pa.RecordBatchReader:
         raise
     except CONVERSION_ERRORS as error:
         raise SchemaError(f"cannot make Arrow data of this: {error}") from None
-    wanted = "Arrow data, a data frame, a dict of columns or a list of dicts"
+    wanted = "Arrow data, a data frame, an iterator of those, a dict of columns or a list of dicts"
     raise _arguments.refuse("data", wanted, data)
 
 
@@ -132,9 +180,9 @@ def reraising() -> Iterator[Raised]:
 
 
 @contextlib.contextmanager
-def stream(data: Any) -> Iterator[pa.RecordBatchReader]:
-    """Raises what the data's source raised."""
-    reader = _as_reader(data)
+def stream(data: Any, table: _core.Table | None = None) -> Iterator[pa.RecordBatchReader]:
+    """Raises what the data's source raised. With a `table`, an empty list is no rows of it."""
+    reader = _as_reader(data, table)
     with reraising() as raised:
 
         def batches() -> Iterator[pa.RecordBatch]:

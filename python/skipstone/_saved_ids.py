@@ -4,6 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from ._arrow import as_table
 from .errors import ArgumentError
 
 LISTING_KEY = b"skipstone.listing_id"
@@ -17,10 +18,11 @@ def listing_of(field: "pa.Field[Any]") -> str | None:
 
 def unwrap(row_ids: Any) -> tuple[Any, str | None]:
     """The ids themselves, and their listing's id if they carry it."""
-    if not isinstance(row_ids, pa.Table | pa.RecordBatch):
+    table = as_table(row_ids)
+    if table is None:
         return row_ids, None
-    position = _id_column(row_ids.schema)
-    return row_ids.column(position), listing_of(row_ids.schema.field(position))
+    position = _id_column(table.schema)
+    return table.column(position), listing_of(table.schema.field(position))
 
 
 def _id_column(schema: pa.Schema) -> int:

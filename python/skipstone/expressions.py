@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 from . import _arguments
 
@@ -29,15 +29,18 @@ class Selection:
     computed: Mapping[str, str | Sql]
 
 
-Columns: TypeAlias = Iterable[str] | Mapping[str, str | Sql] | Selection | None
+_Computed: TypeAlias = Mapping[str, str | Sql]
+Columns: TypeAlias = Iterable[str | _Computed] | _Computed | Selection | None
 
 
 def encode_columns(columns: Columns) -> tuple[list[bytes] | None, list[list[bytes]]]:
     """The names of plain columns, and the name and the SQL of each computed one."""
     if isinstance(columns, Mapping):
         columns = Selection([], columns)
+    elif isinstance(columns, list | tuple) and columns and isinstance(columns[-1], Mapping):
+        columns = Selection(columns[:-1], columns[-1])
     if not isinstance(columns, Selection):
-        return _arguments.column_names(columns), []
+        return _arguments.column_names(cast(Any, columns)), []
     computed = [
         [
             _arguments.text("a column name", name),

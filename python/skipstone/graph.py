@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Never, TypeAlias
 
 import pyarrow as pa
 
-from . import _arguments, _core, _filter, _text
+from . import _arguments, _core, _filter, _other_words, _text
 from .context import Context, or_default
 from .gather import Lookup
 from .graph_reports import GraphPlan, GraphProfile, GraphStep, GraphTableInfo
@@ -90,7 +90,7 @@ def _request(
     return encoded, _arguments.choice("lookup", lookup, _core.Lookup), names
 
 
-class Graph:
+class Graph(_other_words.Advising):
     """Nodes and relationships, pinned as their tables are now. Making it reads nothing.
 
     Each table is loaded when a query first needs it, and then counts against the memory budget for
@@ -104,6 +104,8 @@ class Graph:
         wide_ids: Store ids in 64 bits even where 32 would do. It changes no answer.
         context: The threads, budget and caches to use. Default: those of the first table or scan.
     """
+
+    _ADVICE = _other_words.GRAPH
 
     def __init__(
         self,
@@ -161,7 +163,9 @@ class Graph:
         """The threads, memory budget and caches that its queries use."""
         return self._context
 
-    def query(self, cypher: str, *, params: _Params = None, lookup: Lookup = "auto") -> pa.Table:
+    def query(
+        self, cypher: str, *, params: _Params = None, lookup: Lookup = "auto", **unknown: Never
+    ) -> pa.Table:
         """Runs a read-only openCypher query.
 
         Args:
@@ -170,6 +174,7 @@ class Graph:
             lookup: How hops read properties from files: "take" them, "scan" each table once, or
                 whichever is cheaper.
         """
+        _other_words.refuse_options("query", unknown)
         return self._core.query(*_request(cypher, params, lookup))
 
     def profile(

@@ -103,6 +103,12 @@ class Lake(_other_words.Advising):
     def __getitem__(self, name: str) -> Table:
         return self.table(name)
 
+    def __contains__(self, name: str) -> bool:
+        """Names ignore ASCII case, and may start with the schema `main`, as in `table()`."""
+        known = {each.encode(errors="surrogateescape").lower() for each in self.tables()}
+        wanted = _arguments.text("name", name).lower()
+        return wanted in known or wanted.removeprefix(b"main.") in known
+
     def create_tag(self, name: str, snapshot: int | datetime.datetime | None = None) -> int:
         """Names a snapshot, which `expire()` then keeps, and returns its id."""
         return self._core.create_tag(_arguments.text("name", name), self._snapshot_id(snapshot))
@@ -132,6 +138,7 @@ class Lake(_other_words.Advising):
         files: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
         commit_id: str | None = None,
         message: str | None = None,
+        **unknown: Never,
     ) -> Table:
         """Makes a table, in one snapshot together with any rows.
 
@@ -148,6 +155,7 @@ class Lake(_other_words.Advising):
             commit_id: If a call with this id has made the table, that table is returned.
             message: The snapshot's commit message.
         """
+        _other_words.refuse_options("create_table", unknown)
         data = schema_or_data
         if files is not None and (unique_by is not None or not isinstance(data, pa.Schema)):
             raise ArgumentError("files goes with a schema, and not with data or unique_by")

@@ -1,7 +1,7 @@
 """A filtered read of a table."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Never
 
 import pyarrow as pa
 
@@ -92,8 +92,9 @@ class Scan(_other_words.Advising):
         self,
         aggregates: Mapping[str, str],
         *,
-        group_by: str | Iterable[str] | Mapping[str, str] | None = None,
+        group_by: str | Iterable[str | Mapping[str, str]] | Mapping[str, str] | None = None,
         sorted: bool = False,
+        **unknown: Never,
     ) -> pa.Table:
         """The keys and then the aggregates, for each group of the scan's rows.
 
@@ -105,12 +106,13 @@ class Scan(_other_words.Advising):
             group_by: Columns, or names with SQL. Without any, the result has one row.
             sorted: Sort the groups by their keys. Otherwise their order is unspecified.
         """
+        _other_words.refuse_options("aggregate", unknown)
         if not isinstance(aggregates, Mapping):
             raise _arguments.refuse("aggregates", 'a dict such as {"n": "count(*)"}', aggregates)
         names, keys = encode_columns([group_by] if isinstance(group_by, str) else group_by)
         if not all(sql for _, sql in keys):
             raise _arguments.refuse("group_by", "columns, or names with SQL", group_by)
-        keys += [[name, b""] for name in names or []]
+        keys = [[name, b""] for name in names or []] + keys
         _, values = encode_columns(aggregates)
         return self._core.aggregate(values, keys, _arguments.flag("sorted", sorted))
 

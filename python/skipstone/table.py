@@ -106,7 +106,7 @@ class Table(Indexes, Writes, Alterations, Upkeep, _other_words.Advising):
         params: Mapping[str, Any] | None = None,
         columns: Columns = None,
         limit: int | None = None,
-        order_by: str | None = None,
+        order_by: str | list[str] | None = None,
         ordered: bool = False,
         skip: bool = True,
         decoder: _Decoder = "tuned",
@@ -120,9 +120,11 @@ class Table(Indexes, Writes, Alterations, Upkeep, _other_words.Advising):
                 after IN, and as a vector.
             columns: Columns, struct fields such as "s.x", `rowid`, `filename` or a lake's
                 `snapshot_id`. Default: every real column, as "*" among them stands for. A dict
-                computes each column by SQL, as in {"id": "id", "total": "price * quantity"}.
+                computes each column by SQL, as in {"id": "id", "total": "price * quantity"}. It
+                may also end a list, as in ["*", {"total": "price * quantity"}].
             limit: Return any `limit` matching rows, or the first ones if there is an order.
-            order_by: Such as "ts DESC, lower(name)". Nulls come last unless NULLS FIRST is given.
+            order_by: Such as "ts DESC, lower(name)", or a list of such keys. Nulls come last unless
+                NULLS FIRST is given.
             ordered: Return rows in file order. Otherwise the order is unspecified.
             skip: False ignores all evidence, and reads and tests every row.
             decoder: "libparquet" decodes with Arrow's slower reference reader.
@@ -194,7 +196,7 @@ class Table(Indexes, Writes, Alterations, Upkeep, _other_words.Advising):
 
     def take(
         self,
-        row_ids: SupportsIndex | Iterable[Any] | pa.Table | pa.RecordBatch,
+        row_ids: SupportsIndex | Iterable[Any] | pa.Table | pa.RecordBatch | Scan,
         *,
         columns: Iterable[str] | None = None,
         missing: Literal["error", "skip", "null"] = "error",
@@ -209,7 +211,8 @@ class Table(Indexes, Writes, Alterations, Upkeep, _other_words.Advising):
 
         Args:
             row_ids: One id; or integers, in a list or in a numpy, Arrow, pandas or Polars array; or
-                an Arrow table with a `rowid` column, which brings its `listing_id` with it.
+                a scan, an Arrow table or a data frame with a `rowid` column. The first two bring
+                their `listing_id` with them.
             columns: As in `scan()`.
             missing: For an id that names no row: raise RowIdError, leave it out, or give nulls.
             listing_id: The one that the ids were saved under. RowIdError if they no longer hold.
@@ -300,6 +303,7 @@ class Table(Indexes, Writes, Alterations, Upkeep, _other_words.Advising):
         seed: int = 0,
         rank: int = 0,
         world_size: int = 1,
+        **unknown: Never,
     ) -> Loader:
         """Record batches for training: in an epoch, each matching row is in one batch of one rank.
 
@@ -311,6 +315,7 @@ class Table(Indexes, Writes, Alterations, Upkeep, _other_words.Advising):
             shuffle: Draw each batch from the whole table. `seed` and the epoch fix the order.
             rank: Which of `world_size` processes this is. All get equally many batches.
         """
+        _other_words.refuse_options("loader", unknown)
         core = _core.Loader.make(
             self.scan(where, params=params, columns=columns)._core,
             _arguments.integer("batch_size", batch_size, least=1),
@@ -368,8 +373,12 @@ def _scan_options(
     ordered: bool,
     skip: bool,
     decoder: _Decoder,
-    order_by: str | None = None,
+    order_by: str | list[str] | None = None,
 ) -> "_core._ScanOptions":
+    if isinstance(order_by, list | tuple):
+        if not all(isinstance(key, str) for key in order_by):
+            raise _arguments.refuse("order_by", 'SQL, such as ["ts DESC", "id"]', order_by)
+        order_by = "\n, ".join(order_by)  # A key may end in a comment.
     if order_by == "":
         raise _arguments.refuse("order_by", "one or more columns", order_by)
     names, computed = encode_columns(columns)

@@ -48,6 +48,56 @@ def test_a_lake_is_indexed_by_name(lake):
         list(lake)
 
 
+@pytest.mark.parametrize("name", ["t", "T", "main.t", "MAIN.T", "é", "É", "u", "other.t"])
+def test_a_lake_contains_the_names_that_it_opens(lake, name):
+    lake.create_table("t", {"a": [1]})
+    lake.create_table("é", {"a": [1]})
+    if name in lake:
+        assert len(lake[name]) == 1
+    else:
+        with pytest.raises(ss.CatalogError, match="no table"):
+            lake[name]
+
+
+def test_row_ids_come_from_a_scan_or_a_frame(tmp_path):
+    write(tmp_path / "b.parquet", {"a": [1, 2, 3]})
+    table = ss.open(tmp_path)
+    found = table.scan("a > 1", columns=["a", "rowid"], ordered=True)
+    for ids in (found, found.to_pandas(), found.to_polars(), found.to_pandas()["rowid"]):
+        assert table.take(ids)["a"].to_pylist() == [2, 3]
+    write(tmp_path / "a.parquet", {"a": [7, 8, 9]})
+    with pytest.raises(ss.RowIdError):
+        ss.open(tmp_path).take(found)
+
+
+def test_an_order_as_a_list(events):
+    table = ss.open(events)
+    scan = table.scan("id < 300", order_by=["bucket DESC -- first", "id DESC"], limit=5)
+    assert scan.to_arrow() == table.scan("id < 300", order_by="bucket DESC, id DESC").to_arrow()[:5]
+    for wrong in ([], [("id", "descending")]):
+        with pytest.raises(ss.ArgumentError, match="order_by"):
+            table.scan(order_by=wrong)
+
+
+def test_computed_columns_end_a_list_of_names(lake):
+    table = lake.create_table("t", {"a": [1, 2], "b": [5, 5]})
+    scan = table.scan(columns=["rowid", "*", {"c": "a + $n"}], params={"n": 10}, order_by="c DESC")
+    assert scan.to_arrow().to_pydict() == {"rowid": [1, 0], "a": [2, 1], "b": [5, 5], "c": [12, 11]}
+    groups = table.scan().aggregate({"n": "count(*)"}, group_by=["b", {"small": "a < 9"}])
+    assert list(groups.to_pydict().items()) == [("b", [5]), ("small", [True]), ("n", [2])]
+
+
+def test_numpy_gets_no_rounded_integer(lake):
+    big = 2**62 + 1
+    assert ss.to_numpy(lake.create_table("t", {"a": [big]}))["a"].tolist() == [big]
+    np.testing.assert_array_equal(ss.to_numpy(pa.table({"a": [7, None]}))["a"], [7, np.nan])
+    for values in ([big, None], [[big, None]], [{"x": big}, {"x": None}]):
+        with pytest.raises(ss.SchemaError, match="too large for a float"):
+            ss.to_numpy(pa.table({"a": values}))
+    with pytest.raises(ss.ArgumentError, match="a record batch"):
+        ss.to_numpy(pa.chunked_array([[1]]))
+
+
 def test_one_row_id(events):
     table = ss.open(events)
     for row_id in (5, np.int32(5), pa.scalar(5)):
@@ -120,6 +170,8 @@ def test_a_word_of_another_library_gets_ours(events, lake):
         (table.scan(), "filter", "where="),
         (table.scan(), "collect", "to_arrow"),
         (lake, "table_names", "tables"),
+        (ss, "read_parquet", "ss.open"),
+        (ss.Graph([ss.Nodes("A", table)]), "execute", "query"),
     ]:
         assert not hasattr(owner, word)
         with pytest.raises(AttributeError, match=ours):
@@ -131,6 +183,21 @@ def test_a_word_of_another_library_gets_ours(events, lake):
         lake.table("t", version=1)
     with pytest.raises(TypeError, match="nonsense"):
         table.take([1], nonsense=1)
+    with pytest.raises(TypeError, match="use where="):
+        table.loader(filter="id = 1")
+    with pytest.raises(TypeError, match="sorted=True"):
+        table.scan().aggregate({"n": "count(*)"}, order_by="n")
+    with pytest.raises(TypeError, match="kind="):
+        table.create_index("id", index_type="BTREE")
+    with pytest.raises(TypeError, match="name in lake"):
+        lake.create_table("t", {"a": [1]}, exist_ok=True)
+    written = lake.create_table("t", {"a": [1]})
+    with pytest.raises(TypeError, match="overwrite"):
+        written.append({"a": [1]}, mode="overwrite")
+    with pytest.raises(ss.ArgumentError, match="needs a type="):
+        written.add_column("b", value=len)
+    with pytest.raises(ss.ArgumentError, match=r"ss\.sql"):
+        written.add_column("b", value="a + 1")
 
 
 def test_handles_still_pickle_and_copy(lake):

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, Never
 
-from .. import _arguments, _core
+from .. import _arguments, _core, _other_words
 from .._arguments import AnyPath
 from .._progress import FileProgress, following_files
 from ..reports import IndexInfo
@@ -22,6 +22,7 @@ class Indexes(Handle):
         false_positive_rate: float | None = None,
         files: Iterable[AnyPath] | None = None,
         progress: bool | FileProgress | None = None,
+        **unknown: Never,
     ) -> int:
         """Makes an index, or extends it. Reads the files that it lacks, and returns how many.
 
@@ -36,6 +37,7 @@ class Indexes(Handle):
             files: Cover only these of `Table.files`. Processes may each cover some, at once.
             progress: True for a bar, or a function that gets the files done and their total.
         """
+        _other_words.refuse_options("create_index", unknown)
         rate = false_positive_rate
         if isinstance(files, str | bytes | os.PathLike):
             raise _arguments.refuse("files", "a list of paths", files)

@@ -1,11 +1,11 @@
 """Writes that change the rows of a lake's table."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Never
 
 import pyarrow as pa
 
-from .. import _arguments, _core, _filter, _rows, _writing
+from .. import _arguments, _core, _filter, _other_words, _rows, _writing
 from .._arguments import AnyPath
 from ..expressions import Sql
 from ..reports import WriteResult
@@ -24,18 +24,21 @@ class Writes(Handle):
         new_columns: _writing.NewColumns = "refuse",
         commit_id: str | None = None,
         message: str | None = None,
+        **unknown: Never,
     ) -> WriteResult:
         """Adds rows to the newest snapshot of a lake's table, within the memory budget.
 
         Args:
-            data: An Arrow table, batch or stream, a pandas or Polars frame, a dict of columns or a
-                list of dicts. Columns match by name, and a missing one takes its default. If any
-                value would change as the table's type, all the data is refused.
+            data: An Arrow table, batch or stream, a pandas or Polars frame, or a list or generator
+                of those; a table or a scan; a dict of columns; or a list of dicts. Columns match by
+                name, and a missing one takes its default. If any value would change as the table's
+                type, all the data is refused.
             layout: "lookup" or "compact". Default: the table's.
             new_columns: "add" gives the table the columns and struct fields that it lacks.
         """
+        _other_words.refuse_options("append", unknown)
         write = _writing.options(commit_id, message, new_columns)
-        with _rows.stream(data) as rows:
+        with _rows.stream(data, self._core) as rows:
             return WriteResult(**_core.append(self._core, rows, _writing.layout(layout), write))
 
     def overwrite(
@@ -161,7 +164,7 @@ class Writes(Handle):
             when_not_matched = "ignore" if when_matched == "delete" else "insert"
         if condition is not None and not (isinstance(condition, str) and condition.strip()):
             raise _arguments.refuse("condition", "a SQL condition, or None", condition)
-        with _rows.stream(data) as rows:
+        with _rows.stream(data, self._core) as rows:
             fields = _core.merge(
                 self._core,
                 rows,

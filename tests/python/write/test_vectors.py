@@ -175,7 +175,7 @@ def test_forms_of_data(lake):
     table.append(table.to_polars().filter(pl.col("k") > 1).with_columns(pl.col("k") + 2))
     assert table.append(table.to_polars().filter(pl.col("k") < 0)).rows_inserted == 0
     assert [v for _, v in rows(table, "k", "v")[2:]] == [[0, 1, 2], [6, 7, 8]] * 2
-    for data in [], [1], MATRIX:
+    for data in [1], MATRIX:
         with pytest.raises(ss.ArgumentError):
             table.append(data)
 
