@@ -37,6 +37,8 @@ def test_examples_run(page, sample):
         "```python\nss.open('evens')\n```",
         "```sh\nskipstone cont | cat\n```",
         "```\n$ echo a\nb\n```",
+        "```python\nprint(1, 2)\n```\n```output\n... 3\n```",
+        "```sh\necho a\n```\n```output\nb\n```",
     ],
 )
 def test_a_wrong_example_fails(tmp_path, example):

@@ -175,3 +175,8 @@ def test_a_lake_on_s3_with_the_workers_own_credentials_wrong(events, s3, tmp_pat
 
 def test_the_examples_of_the_docs(tmp_path):
     assert doc_examples.run_page("docs/reference/ray.md", tmp_path)["orders"].scan().count() == 4
+
+
+def test_the_examples_of_the_guide(tmp_path):
+    left = doc_examples.run_page("docs/guides/clusters.md", tmp_path, without="Spark")
+    assert left["orders"].count("large") == 100
