@@ -6,11 +6,13 @@
 #include <arrow/type_traits.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <functional>
 #include <string>
 
+#include "base/bytes.h"
 #include "filter/range_kernel.h"
 #include "types/cell_reader.h"
 #include "types/exact_number.h"
@@ -24,15 +26,35 @@ constexpr size_t kMaxUnhashedPoints = 4;
 // Neighbouring integers of a list form one step. Up to this many still count as lone keys.
 constexpr int kMaxPointsPerStep = 8;
 constexpr uint64_t kLowHalf = 0xFFFF'FFFF;
+constexpr uint64_t kOdd = 0x9E37'79B9'7F4A'7C15;
 
 uint64_t HashOf(std::string_view key) { return std::hash<std::string_view>()(key); }
 
 uint64_t HashOf(types::Int128 key) {
-  constexpr uint64_t kOdd = 0x9E37'79B9'7F4A'7C15;
   uint64_t hash = static_cast<uint64_t>(key) + static_cast<uint64_t>(key >> 64) * kOdd;
   hash = (hash ^ (hash >> 32)) * kOdd;
   hash = (hash ^ (hash >> 32)) * kOdd;
   return hash ^ (hash >> 32);
+}
+
+uint64_t SieveBit(int64_t key, int shift) { return (static_cast<uint64_t>(key) * kOdd) >> shift; }
+
+// Calls visit(row, key) for the keys whose bit is set. Listing those first takes no branch.
+template <typename T, typename Visit>
+void Sift(std::span<const T> keys, const uint64_t* sieve, int shift, const Visit& visit) {
+  std::array<uint32_t, 1024> passed;  // NOLINT: written before it is read.
+  for (size_t first = 0; first < keys.size(); first += passed.size()) {
+    const auto block = keys.subspan(first, std::min(passed.size(), keys.size() - first));
+    size_t count = 0;
+    for (uint32_t i = 0; i < block.size(); ++i) {
+      const uint64_t bit = SieveBit(Load<T>(block.data() + i), shift);
+      passed[count] = i;
+      count += (sieve[bit / 64] >> (bit % 64)) & 1;
+    }
+    for (const uint32_t i : std::span(passed).first(count)) {
+      visit(first + i, Load<T>(block.data() + i));
+    }
+  }
 }
 
 // Each adds the keys of [begin, end) if they are few, and returns whether they were.
@@ -142,6 +164,8 @@ StepLookup::StepLookup(const ValueTest& test)
     : type_(test.column.type), on_null_(test.on_null), keys_(MakeKeys(test)) {
   if (const auto* steps = std::get_if<IntegerSteps>(&test.steps)) {
     FindRanges(*steps);
+    const auto& integers = std::get<KeyLookup<types::Int128>>(keys_);
+    if (!few_ranges_ && integers.has_only_many_points()) FillSieve(integers.points());
   } else if (const auto& bytes = std::get<ByteSteps>(test.steps); bytes.cuts.empty()) {
     few_ranges_ = true;
     background_ = bytes.outcomes[0];
@@ -176,6 +200,35 @@ bool StepLookup::RunRanges(const arrow::ArrayData& array, const OutcomeCodes& co
   return true;
 }
 
+void StepLookup::FillSieve(std::span<const types::Int128> points) {
+  constexpr size_t kBitsPerPoint = 32;
+  const size_t bits = std::bit_ceil(points.size() * kBitsPerPoint);
+  sieve_.resize(bits / 64);
+  sieve_shift_ = 64 - std::countr_zero(bits);
+  for (const types::Int128 point : points) {
+    const uint64_t bit = SieveBit(static_cast<int64_t>(point), sieve_shift_);
+    sieve_[bit / 64] |= uint64_t{1} << (bit % 64);
+  }
+}
+
+bool StepLookup::RunSieve(const arrow::ArrayData& array, const OutcomeCodes& codes,
+                          std::span<uint8_t> out) const {
+  if (sieve_.empty() || array.dictionary) return false;
+  const arrow::Type::type layout = types::LayoutOf(types::StorageOf(*array.type));
+  if (layout != arrow::Type::INT32 && layout != arrow::Type::INT64) return false;
+  const auto& integers = std::get<KeyLookup<types::Int128>>(keys_);
+  std::ranges::fill(out, codes[integers.first_outcome()]);
+  const auto look_up = [&](size_t row, int64_t key) { out[row] = codes[integers.At(key)]; };
+  if (layout == arrow::Type::INT32) {
+    Sift(std::span(array.GetValues<int32_t>(1), out.size()), sieve_.data(), sieve_shift_, look_up);
+  } else {
+    Sift(std::span(array.GetValues<int64_t>(1), out.size()), sieve_.data(), sieve_shift_, look_up);
+  }
+  if (array.MayHaveNulls())
+    MarkBits(array.buffers[0]->data(), array.offset, false, codes[on_null_], out);
+  return true;
+}
+
 bool StepLookup::RunTexts(const arrow::ArrayData& array, const OutcomeCodes& codes,
                           std::span<uint8_t> out) const {
   const auto* const texts = std::get_if<KeyLookup<std::string_view>>(&keys_);
@@ -194,7 +247,9 @@ bool StepLookup::RunTexts(const arrow::ArrayData& array, const OutcomeCodes& cod
 
 void StepLookup::Run(const arrow::ArrayData& array, const OutcomeCodes& codes,
                      std::span<uint8_t> out) const {
-  if (RunRanges(array, codes, out) || RunTexts(array, codes, out)) return;
+  if (RunRanges(array, codes, out) || RunSieve(array, codes, out) || RunTexts(array, codes, out)) {
+    return;
+  }
   const types::CellReader reader(array);
   const auto each_row = [&](const auto& outcome_of) {
     for (int64_t row = 0; row < std::ssize(out); ++row) {

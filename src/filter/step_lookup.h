@@ -24,6 +24,7 @@ class KeyLookup {
   [[gnu::always_inline]] inline Outcome At(View key) const;
   // Whether all keys but a few lone ones have one outcome.
   bool has_only_few_points() const { return cuts_.empty() && slots_.empty(); }
+  bool has_only_many_points() const { return cuts_.empty() && !slots_.empty(); }
   Outcome first_outcome() const { return outcomes_[0]; }
   std::span<const View> points() const { return points_; }
 
@@ -57,6 +58,9 @@ class StepLookup {
   void FindRanges(const IntegerSteps& steps);
   bool RunRanges(const arrow::ArrayData& array, const OutcomeCodes& codes,
                  std::span<uint8_t> out) const;
+  void FillSieve(std::span<const types::Int128> points);
+  bool RunSieve(const arrow::ArrayData& array, const OutcomeCodes& codes,
+                std::span<uint8_t> out) const;
   bool RunTexts(const arrow::ArrayData& array, const OutcomeCodes& codes,
                 std::span<uint8_t> out) const;
 
@@ -67,6 +71,9 @@ class StepLookup {
   bool few_ranges_ = false;
   Outcome background_ = Outcome::kFalse;
   std::vector<Range> ranges_;
+  // For a long list of integers: a bit for each hash, which is 0 if no listed key has it.
+  std::vector<uint64_t> sieve_;
+  int sieve_shift_ = 0;
 };
 
 }  // namespace skipstone::filter

@@ -94,6 +94,24 @@ def test_comparisons_between_columns(tmp_path, type, values):
                     assert ids(table.scan(where, columns=["id"])) == expected, where
 
 
+@pytest.mark.parametrize(
+    ("type", "bits"), [(pa.int64(), 64), (pa.int32(), 32), (pa.int16(), 16), (pa.date32(), 18)]
+)
+@pytest.mark.parametrize("null_share", [0, 0.2])
+def test_a_long_list_of_integers(tmp_path, type, bits, null_share):
+    chance = random.Random(bits)
+    half = 2 ** (bits - 1)
+    values = [-half, half - 1, -1, 0, 1] + [chance.randrange(-half, half) for _ in range(2000)]
+    rows = pa.table({"id": range(ROWS), "v": column(chance, values, type, null_share)})
+    table = cold(write(tmp_path / "t.parquet", rows, use_dictionary=False))
+    listed = pa.array(values[:300], type)
+    found = pc.is_in(rows["v"], listed)
+    others = pc.and_(pc.invert(found), rows["v"].is_valid())
+    for test, mask in ("IN", found), ("NOT IN", others):
+        scan = table.scan(f"v {test} $listed", params={"listed": listed})
+        assert ids(scan) == rows["id"].filter(mask).to_pylist()
+
+
 def test_branches_that_share_tests(tmp_path):
     chance = random.Random(4)
     columns = {name: column(chance, range(4), pa.int64(), 0.2) for name in "abcd"}
