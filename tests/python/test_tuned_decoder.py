@@ -169,6 +169,36 @@ def test_encodings(tmp_path, encoding, types, nulls):
     check_reads(path, rows, rng)
 
 
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("indexed", [False, True])
+def test_pages_of_lists_that_are_alike_or_nearly(tmp_path, version, indexed):
+    rng = random.Random(0)
+    # The levels of the first two pack into the same bytes, and the next two have as many entries.
+    shapes = [[3, 1], [3, 1, 1], [20, 20], [19, 21], [20, 20], [0, 20]]
+    pages = [rng.choice(shapes) for _ in range(40)]
+    batches = [
+        pa.table({"v": [[rng.random() for _ in range(size)] for size in page]})
+        for page in pages
+        for _ in range(rng.choice([1, 3]))
+    ]
+    rows = pa.concat_tables(batches)
+    rows = rows.add_column(0, "id", pa.array(range(len(rows))))
+    options = {"data_page_version": version, "write_page_index": indexed, "use_dictionary": False}
+    check_reads(write(tmp_path / "f.parquet", rows, data_page_size=1, **options), rows, rng)
+
+
+def test_a_walk_through_small_pages_reads_many_at_once(tmp_path):
+    rng = random.Random(0)
+    rows = pa.table({"v": [rng.randbytes(3000) for _ in range(1000)]})
+    options = {"max_rows_per_page": 1, "use_dictionary": False, "write_statistics": False}
+    path = write(tmp_path / "f.parquet", rows, **options)
+    context = ss.Context()
+    assert_same(ss.open(path, context=context).scan(ordered=True).to_arrow(), rows)
+    assert context.stats.pages_read == 1000
+    assert context.stats.read_calls < 60
+    assert context.stats.bytes_read < 1.1 * path.stat().st_size
+
+
 def test_a_take_stops_a_large_zstandard_page_early(tmp_path):
     rng = random.Random(0)
     rows = pa.table({"id": range(10_000), "text": [rng.randbytes(40).hex() for _ in range(10_000)]})

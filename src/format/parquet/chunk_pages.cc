@@ -16,6 +16,8 @@ namespace {
 // What to read when only a header is needed, and what to read beyond a page that is.
 constexpr int64_t kHeaderAhead = 2 << 10;
 constexpr int64_t kPageAhead = 16 << 10;
+// A walk that wants one small page after another reads further ahead, as far as stays in the cache.
+constexpr int64_t kMostAhead = 64 << 10;
 
 // Without an index, a chunk this small is read whole, together with its neighbours. From an object
 // store that is worth it for much larger ones.
@@ -25,11 +27,14 @@ int64_t SmallChunk(const io::InputFile& file) {
   return std::clamp<int64_t>(file.operation().runtime().budget.limit() / 64, kOnDisk, 16 << 20);
 }
 
-Result<StoredPage> Verified(const PageHeader& header, std::shared_ptr<arrow::Buffer> bytes) {
-  if (header.checksum && *header.checksum != PageChecksum(bytes->span_as<uint8_t>())) {
+// The page's body is at `offset` in `owner`.
+Result<StoredPage> Verified(const PageHeader& header, std::shared_ptr<arrow::Buffer> owner,
+                            int64_t offset) {
+  const auto bytes = owner->span_as<uint8_t>().subspan(offset, header.stored_bytes);
+  if (header.checksum && *header.checksum != PageChecksum(bytes)) {
     return Corrupt("a page does not match its checksum");
   }
-  return StoredPage{header, std::move(bytes)};
+  return StoredPage{header, bytes, std::move(owner)};
 }
 
 }  // namespace
@@ -105,13 +110,13 @@ Result<StoredPage> ChunkPages::ReadWhole(io::ByteRange range) {
   if (range.length > kMaxPageBytes + kMaxPageHeaderBytes) {
     return Corrupt("a page claims ", range.length, " bytes, and the limit is ", kMaxPageBytes);
   }
-  ARROW_ASSIGN_OR_RAISE(const auto bytes, ranges_.Read(range));
+  ARROW_ASSIGN_OR_RAISE(auto bytes, ranges_.Read(range));
   ARROW_ASSIGN_OR_RAISE(const auto header, ParsePageHeader(std::string_view(*bytes)));
   if (!header || header->header_bytes + header->stored_bytes > range.length) {
     return Corrupt("the page header at offset ", range.offset, " is corrupt");
   }
   ARROW_RETURN_NOT_OK(CheckHeader(*header));
-  return Verified(*header, arrow::SliceBuffer(bytes, header->header_bytes, header->stored_bytes));
+  return Verified(*header, std::move(bytes), header->header_bytes);
 }
 
 Result<PageHeader> ChunkPages::NextHeader() {
@@ -145,9 +150,12 @@ Result<PageHeader> ChunkPages::HeaderAt(int64_t offset) {
 
 Result<StoredPage> ChunkPages::BodyAt(int64_t offset, const PageHeader& header) {
   const io::ByteRange body{offset + header.header_bytes, header.stored_bytes};
-  ARROW_RETURN_NOT_OK(Cover(body, kPageAhead));
-  return Verified(header,
-                  arrow::SliceBuffer(window_, body.offset - window_range_.offset, body.length));
+  if (offset != streak_.end()) streak_ = {offset, 0};
+  // The part of a page that was read ahead is copied, which would cost a large one too much.
+  const int64_t ahead = body.length > kPageAhead ? 0 : std::min(streak_.length, kMostAhead);
+  streak_.length = body.end() - streak_.offset;
+  ARROW_RETURN_NOT_OK(Cover(body, std::max(ahead, kPageAhead)));
+  return Verified(header, window_, body.offset - window_range_.offset);
 }
 
 Status ChunkPages::Cover(io::ByteRange range, int64_t ahead) {

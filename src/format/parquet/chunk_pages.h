@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "base/rows.h"
@@ -16,7 +17,9 @@ namespace skipstone::parquet {
 
 struct StoredPage {
   PageHeader header;
-  std::shared_ptr<arrow::Buffer> bytes;  // After the header, padded, and matching its checksum.
+  std::span<const uint8_t> bytes;  // After the header, padded, and matching its checksum.
+  // Holds those. A slice of its own would have all threads count references to Arrow's one device.
+  std::shared_ptr<arrow::Buffer> owner;
 };
 
 // With an offset index it goes straight to a page. Without one it walks from header to header.
@@ -68,6 +71,7 @@ class ChunkPages {
   PageHeader current_;
   std::shared_ptr<arrow::Buffer> window_;
   io::ByteRange window_range_;
+  io::ByteRange streak_;  // The last pages that were fetched with none left out between them.
 };
 
 }  // namespace skipstone::parquet

@@ -51,22 +51,23 @@ DataPage::DataPage(const ::parquet::ColumnDescriptor& column, int codec, bool al
 
 Status DataPage::Open(StoredPage page, bool stops_early) {
   const PageHeader& header = page.header;
-  stored_ = std::move(page.bytes);
+  stored_ = page.bytes;
   const int64_t level_bytes =
       header.type == kDataPageV2 ? header.repetition_bytes + header.definition_bytes : 0;
   const bool compressed = header.type != kDataPageV2 || header.compressed || always_compressed_;
-  body_.Reset(compressed ? codec_ : kUncompressed, stored_, level_bytes,
-              header.uncompressed_bytes - level_bytes, stops_early);
+  body_.Reset(compressed ? codec_ : kUncompressed, stored_.subspan(level_bytes),
+              std::move(page.owner), header.uncompressed_bytes - level_bytes, stops_early);
   values_start_ = 0;
   num_entries_ = header.num_values;
   counted_entries_ = counted_values_ = 0;
   num_definitions_ = 0;
-  row_starts_.clear();
 
   if (column_.max_repetition_level() > 0) {
-    ARROW_RETURN_NOT_OK(ReadLevels(header, true, repetitions_));
-    FindZeros(repetitions_.data(), num_entries_, row_starts_);
-    row_starts_.push_back(static_cast<int32_t>(num_entries_));
+    ARROW_ASSIGN_OR_RAISE(const size_t decoded, ReadLevels(header, true, repetitions_));
+    if (std::cmp_equal(decoded, num_entries_)) {
+      FindZeros(repetitions_.data(), num_entries_, row_starts_);
+      row_starts_.push_back(static_cast<int32_t>(num_entries_));
+    }
   }
 
   int64_t num_values = num_entries_;
@@ -110,9 +111,8 @@ Result<size_t> DataPage::ReadLevels(const PageHeader& header, bool repetitions,
 
   std::span<const uint8_t> input;
   if (header.type == kDataPageV2) {
-    input = stored_->span_as<uint8_t>().subspan(
-        repetitions ? 0 : header.repetition_bytes,
-        repetitions ? header.repetition_bytes : header.definition_bytes);
+    input = stored_.subspan(repetitions ? 0 : header.repetition_bytes,
+                            repetitions ? header.repetition_bytes : header.definition_bytes);
   } else {
     int64_t bytes = ((num_entries_ * bit_width) + 7) / 8;
     if (encoding == kRle) {
@@ -130,6 +130,13 @@ Result<size_t> DataPage::ReadLevels(const PageHeader& header, bool repetitions,
   const bool hybrid = header.type == kDataPageV2 || encoding == kRle;
   HybridReader reader(input, bit_width);
   if (hybrid && !repetitions && reader.StartsWithRun(max_level, num_entries_)) return 0;
+  if (repetitions) {
+    if (hybrid && !stored_repetitions_.empty() && row_starts_.back() == num_entries_ &&
+        std::ranges::equal(input, stored_repetitions_)) {
+      return 0;
+    }
+    stored_repetitions_.clear();
+  }
   out.resize(std::max<size_t>(out.size(), num_entries_ + 8));
   if (!hybrid) {
     ARROW_RETURN_NOT_OK(UnpackOldLevels(input, max_level, num_entries_, out.data()));
@@ -138,6 +145,10 @@ Result<size_t> DataPage::ReadLevels(const PageHeader& header, bool repetitions,
   }
   if (CountAtLeast(out.data(), num_entries_, max_level + 1) > 0) {
     return Corrupt("a page has a level above the column's greatest");
+  }
+  constexpr size_t kMostRemembered = 1 << 10;
+  if (repetitions && hybrid && input.size() <= kMostRemembered) {
+    stored_repetitions_.assign(input.begin(), input.end());
   }
   return num_entries_;
 }

@@ -36,8 +36,9 @@ class DataPage {
   PageValues& values() { return values_; }
 
  private:
-  // Decodes levels into `out`, unless they are definitions that are quickly seen to be all values.
-  // Returns how many it decoded.
+  // Decodes levels into `out`, unless they are definitions that are quickly seen to be all values,
+  // or the repetitions of the page before, as with vectors of one size. Returns how many it
+  // decoded.
   Result<size_t> ReadLevels(const PageHeader& header, bool repetitions, std::vector<uint8_t>& out);
   Status CheckHasNoLevels(const PageHeader& header);
 
@@ -45,7 +46,7 @@ class DataPage {
   int max_definition_;
   int codec_;
   bool always_compressed_;
-  std::shared_ptr<arrow::Buffer> stored_;
+  std::span<const uint8_t> stored_;  // `body_` keeps it alive.
   PageBody body_;
   PageValues values_;
   int64_t values_start_ = 0;
@@ -54,6 +55,7 @@ class DataPage {
   std::vector<uint8_t> definitions_;
   size_t num_definitions_ = 0;
   std::vector<uint8_t> repetitions_;
+  std::vector<uint8_t> stored_repetitions_;  // What those were decoded from, if that was short.
   std::vector<int32_t> row_starts_;
   int64_t counted_entries_ = 0;
   int64_t counted_values_ = 0;

@@ -1,6 +1,7 @@
 #include "format/parquet/delta.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <type_traits>
 
@@ -77,7 +78,9 @@ bool DeltaReader::Advance(int64_t position, Out out) {
     const auto from = [packed](int64_t bit) {
       return Load<uint64_t>(packed + (bit >> 3)) >> (bit & 7);
     };
-    if (width == 0) {
+    if (width == 0 && !kWrites) {
+      value += least * static_cast<uint64_t>(count);
+    } else if (width == 0) {
       add_each([](int64_t) { return uint64_t{0}; });
     } else if (const uint64_t mask = ~uint64_t{0} >> (64 - width); width <= kOneLoadBits) {
       add_each([&](int64_t bit) { return from(bit) & mask; });
@@ -94,11 +97,34 @@ bool DeltaReader::Advance(int64_t position, Out out) {
 
 template <typename T>
 bool DeltaReader::ReadAs(const Rows& positions, T* out) {
-  for (int64_t i = 0; i < (positions.dense() ? 1 : positions.count); ++i) {
-    if (!Advance(positions[i], nullptr)) return false;
-    *out++ = static_cast<T>(value_);
+  const auto read_all = [this](int64_t first, int64_t last, T* to) {
+    if (!Advance(first, nullptr)) return false;
+    *to = static_cast<T>(value_);
+    return Advance(last, to + 1);
+  };
+  if (positions.dense()) return read_all(positions[0], positions.back(), out);
+  // Stopping at a value costs as much as writing many.
+  constexpr int64_t kWorthWriting = 8;
+  if (positions.back() - positions[0] >= kWorthWriting * positions.count) {
+    for (int64_t i = 0; i < positions.count; ++i) {
+      if (!Advance(positions[i], nullptr)) return false;
+      out[i] = static_cast<T>(value_);
+    }
+    return true;
   }
-  return Advance(positions.back(), out);
+  constexpr int64_t kStretch = 1024;
+  std::array<T, kStretch> stretch;  // NOLINT: written before it is read.
+  for (Rows rest = positions; rest.count > 0;) {
+    const int64_t count =
+        rest.Slice(0, std::min(rest.count, kStretch)).CountBelow(rest[0] + kStretch);
+    if (!read_all(rest[0], rest[count - 1], stretch.data())) return false;
+    const size_t first = rest.offsets[0];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; ++i) out[i] = stretch[rest.offsets[i] - first];
+    out += count;
+    rest = rest.Slice(count, rest.count - count);
+  }
+  return true;
 }
 
 bool DeltaReader::Read(const Rows& positions, uint32_t* out) { return ReadAs(positions, out); }

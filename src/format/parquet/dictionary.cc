@@ -73,7 +73,7 @@ Result<std::shared_ptr<Dictionary>> DecodeDictionary(StoredPage page, int codec,
                    ") is not supported");
   }
   PageBody body;
-  body.Reset(codec, std::move(page.bytes), 0, page.header.uncompressed_bytes);
+  body.Reset(codec, page.bytes, std::move(page.owner), page.header.uncompressed_bytes);
   auto dictionary =
       std::make_shared<Dictionary>(Dictionary{format::ValueBuffer(PhysicalWidth(column), count)});
   if (count > 0) ARROW_RETURN_NOT_OK(DecodeEntries(body, count, column, dictionary->values));

@@ -106,13 +106,21 @@ Result<int64_t> LeafReader::BytesPerRow() {
 template <typename Append>
 Status LeafReader::ForEachPage(const Rows& rows, LeafEntries& out, const Append& append) {
   wanted_ = rows;
-  for (int64_t done = 0; done < rows.count;) {
-    const Rows rest = rows.Slice(done, rows.count - done);
-    if (rest[0] >= end_row_) ARROW_RETURN_NOT_OK(Seek(rest[0]));
-    const int64_t here = rest.CountBelow(end_row_);
-    ARROW_RETURN_NOT_OK(append(rest.Slice(0, here).From(first_row_), done));
-    done += here;
-  }
+  const Status status = [&] {
+    for (int64_t done = 0; done < rows.count;) {
+      Rows here = rows.Slice(done, rows.count - done);
+      if (here[0] >= end_row_) ARROW_RETURN_NOT_OK(Seek(here[0]));
+      here.count = std::min(here.count, end_row_ - here[0]);
+      here.count = here.CountBelow(end_row_);
+      if (here.back() - here[0] + 1 == here.count) here = {here[0], here.count};
+      ARROW_RETURN_NOT_OK(append(here.From(first_row_), done));
+      done += here.count;
+    }
+    return Status::OK();
+  }();
+  // All threads share the counter, and would pass it to and fro for each small page.
+  file_.operation().Count(runtime::Counter::kPagesRead, std::exchange(uncounted_pages_, 0));
+  ARROW_RETURN_NOT_OK(status);
   return out.values.count() > 0 ? DecodeCodes(out) : Status::OK();
 }
 
@@ -218,7 +226,7 @@ Status LeafReader::OpenPage(StoredPage stored) {
   if (std::max(stored.header.num_values, entries_walked_) > chunk_.num_values) {
     return Corrupt("its pages hold more values than the footer says");
   }
-  file_.operation().Count(runtime::Counter::kPagesRead);
+  ++uncounted_pages_;
   const bool stops_early = StopsEarly(stored.header.num_values);
   ARROW_RETURN_NOT_OK(page_.Open(std::move(stored), stops_early));
   if (page_.values().needs_libparquet())

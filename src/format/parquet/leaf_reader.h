@@ -100,6 +100,7 @@ class LeafReader {
   int64_t first_row_ = 0;
   int64_t end_row_ = 0;
   int64_t entries_walked_ = 0;  // Without an index: up to the end of the open page.
+  int64_t uncounted_pages_ = 0;
   std::vector<uint32_t> positions_;
   std::vector<uint32_t> found_;
 };

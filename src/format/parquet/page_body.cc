@@ -49,13 +49,13 @@ Result<arrow::util::Codec*> ArrowCodec(int codec) {
 
 std::string_view CodecName(int codec) { return IsKnown(codec) ? kCodecs[codec].name : "unknown"; }
 
-void PageBody::Reset(int codec, std::shared_ptr<arrow::Buffer> stored, int64_t skip, int64_t size,
-                     bool stops_early) {
+void PageBody::Reset(int codec, std::span<const uint8_t> stored,
+                     std::shared_ptr<arrow::Buffer> owner, int64_t size, bool stops_early) {
   codec_ = codec;
   stops_early_ = stops_early;
   consumed_ = 0;
-  stored_ = std::move(stored);
-  input_ = stored_->span_as<uint8_t>().subspan(skip);
+  owner_ = std::move(owner);
+  input_ = stored;
   data_ = input_.data();
   size_ = codec == kUncompressed ? std::ssize(input_) : size;
   ready_ = codec == kUncompressed ? size_ : 0;

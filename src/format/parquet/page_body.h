@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "base/error.h"
@@ -24,10 +25,10 @@ std::string_view CodecName(int codec);
 // Reused from page to page, so that its buffer stays in the processor's cache.
 class PageBody {
  public:
-  // The body is `stored` from offset `skip` on, and has `size` bytes once decompressed.
+  // The body is `stored`, which lies in `owner`, and has `size` bytes once decompressed.
   // `stops_early` is a hint that most of it will not be needed. REQUIRES: `stored` is padded.
-  void Reset(int codec, std::shared_ptr<arrow::Buffer> stored, int64_t skip, int64_t size,
-             bool stops_early = false);
+  void Reset(int codec, std::span<const uint8_t> stored, std::shared_ptr<arrow::Buffer> owner,
+             int64_t size, bool stops_early = false);
 
   // Makes the first `bytes` bytes ready. An error if the page has fewer.
   Status Need(int64_t bytes) { return bytes <= ready_ ? Status::OK() : Decompress(bytes); }
@@ -48,7 +49,7 @@ class PageBody {
   bool Stream(arrow::util::Decompressor& stream, int64_t goal);
 
   int codec_ = kUncompressed;
-  std::shared_ptr<arrow::Buffer> stored_;
+  std::shared_ptr<arrow::Buffer> owner_;
   std::span<const uint8_t> input_;
   std::shared_ptr<arrow::ResizableBuffer> scratch_;  // With its padding.
   SnappyDecoder snappy_;

@@ -67,8 +67,8 @@ Status PageValues::ReadCodes(const Rows& positions, int64_t dictionary_size, uin
 
 Status PageValues::Transcode() {
   ARROW_ASSIGN_OR_RAISE(const auto input, Whole());
-  ARROW_ASSIGN_OR_RAISE(auto plain, FloatsToPlain(column_, encoding_, count_, input));
-  transcoded_.Reset(kUncompressed, std::move(plain), 0, 0);
+  ARROW_ASSIGN_OR_RAISE(const auto plain, FloatsToPlain(column_, encoding_, count_, input));
+  transcoded_.Reset(kUncompressed, plain->span_as<uint8_t>(), plain, 0);
   Reset(transcoded_, 0, kPlain, count_);
   return Status::OK();
 }
