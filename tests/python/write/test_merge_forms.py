@@ -74,6 +74,34 @@ def test_only_a_row_whose_values_differ_is_updated(ours, values):
     assert table.merge(new, on="k").snapshot_id == 2
 
 
+@pytest.mark.parametrize("condition", [None, "old.b >= 0"])
+@pytest.mark.parametrize("memory", ["1GiB", "1MiB"])
+def test_a_difference_in_any_one_column_counts(lake, ours, condition, memory):
+    chance = random.Random(0)
+    old = {"k": list(range(3000)), "a": [0] * 3000, "b": [0] * 3000, "c": ["c" * 200] * 3000}
+    table = ours.create_table("t", pa.table(old)[:1000])
+    table.append(pa.table(old)[1000:])
+    new = {name: list(values) for name, values in old.items()}
+    changed = chance.sample(range(3000), 900)
+    for k in changed:
+        name, value = chance.choice([("a", 1), ("b", None), ("c", "d")])
+        new[name][k] = value
+    table = made_by_us(lake, memory=memory).table("t")
+    given = pa.table(new).take(chance.sample(range(3000), 3000))
+    snapshot = table.merge(given, on="k", condition=condition).snapshot_id
+    assert [k for k, made in rows(table, "k", "snapshot_id") if made == snapshot] == sorted(changed)
+    assert rows(table, *new) == list(zip(*new.values(), strict=True))
+
+
+def test_one_difference_spares_the_other_columns(lake, ours):
+    blobs = [random.Random(k).randbytes(10_000) for k in range(100)]
+    ours.create_table("t", {"k": range(100), "blob": blobs, "version": [0] * 100})
+    table = made_by_us(lake, memory="1GiB").table("t")
+    assert table.merge({"k": range(100), "blob": blobs, "version": [1] * 100}, on="k").rows_updated
+    assert table.context.stats.bytes_read < 250_000
+    assert rows(table, "k", "blob", "version") == [(k, blobs[k], 1) for k in range(100)]
+
+
 def test_a_merge_skips_the_files_that_cannot_hold_its_keys(lake, ours):
     table = ours.create_table("t", {"k": range(10_000)})
     table.append({"k": range(10_000, 20_000)})

@@ -6,6 +6,8 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <functional>
+#include <mutex>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -34,7 +36,7 @@ bool IsSameCell(const ops::Cells& a, const ops::Cells& b, int64_t row) {
 }
 
 // Clears the flags of the rows in which the two differ.
-Status KeepSame(const ArrayPtr& one, const ArrayPtr& other, std::vector<uint8_t>& flags) {
+Status KeepSame(const ArrayPtr& one, const ArrayPtr& other, std::span<uint8_t> flags) {
   ARROW_ASSIGN_OR_RAISE(const auto both, ops::VectorsOf({one, other}));
   std::vector<ops::CellBuffer> buffers;
   const std::vector<ops::Cells> cells = ops::ReadCells(both, buffers);
@@ -119,6 +121,13 @@ class Merger {
  private:
   enum : uint8_t { kNew, kOld };
 
+  // A column whose old values are read only to tell whether a row changes.
+  struct Compared {
+    size_t place = 0;
+    std::shared_ptr<const plan::Query> query;
+    int64_t differed = 0;  // Among the last rows that it was read for.
+  };
+
   bool updates() const { return options_.when_matched == WhenMatched::kUpdate; }
 
   Status BindCondition() {
@@ -150,13 +159,20 @@ class Merger {
       const auto is_it = [&](const filter::ColumnPath& path) {
         return path.indices[0] == kOld && path.indices[1] == i;
       };
-      const bool is_compared = updates() && fitter_.supplies(i);
-      if (matcher_.IsKey(i) || !(is_compared || std::ranges::any_of(condition_.columns, is_it))) {
-        continue;
+      if (matcher_.IsKey(i)) continue;
+      const std::string& name = schema.columns()[i].field->name();
+      if (std::ranges::any_of(condition_.columns, is_it)) {
+        names.push_back(name);
+        read_places_.push_back(i);
+      } else if (updates() && fitter_.supplies(i)) {
+        ARROW_ASSIGN_OR_RAISE(auto query,
+                              plan::Query::Make(table_.schema(), {.columns = std::vector{name}}));
+        compared_.push_back({static_cast<size_t>(i), std::move(query)});
       }
-      names.push_back(schema.columns()[i].field->name());
-      read_places_.push_back(i);
     }
+    std::ranges::stable_sort(compared_, {}, [&](const Compared& each) {
+      return schema.columns()[each.place].field->type()->bit_width() <= 0;
+    });
     // It takes some output to learn positions.
     if (names.empty()) names.push_back(MetaName(schema, table::MetaColumn::kSnapshotId));
     return plan::Query::Make(table_.schema(), {.columns = names}).Value(&old_values_);
@@ -239,7 +255,7 @@ class Merger {
         for (size_t i = 0; i < read_places_.size(); ++i) {
           old[read_places_[i]] = read[i]->Slice(first, end - first);
         }
-        ARROW_RETURN_NOT_OK(Decide(matches.subspan(first, end - first), old));
+        ARROW_RETURN_NOT_OK(Decide(file, matches.subspan(first, end - first), old));
       }
       matches = matches.subspan(rows.count);
       return Status::OK();
@@ -247,8 +263,62 @@ class Merger {
     return ReadPositions(*old_values_, file, positions, operation_, visit);
   }
 
-  // `old` has the columns that were read. The matches are of one row group.
-  Status Decide(std::span<const KeyMatch> matches, const arrow::ArrayDataVector& old) {
+  // Clears the flags in `same` of the matches that differ from `fresh` in one of `columns`.
+  Status Compare(const table::DataFile& file, std::span<const KeyMatch> matches,
+                 const arrow::ArrayDataVector& fresh, std::span<Compared> columns,
+                 std::vector<uint8_t>& same) {
+    std::vector<int64_t> rows;
+    prune::RowSelection positions;
+    for (int64_t i = 0; i < std::ssize(same); ++i) {
+      if (same[i] == 0) continue;
+      rows.push_back(i);
+      positions.Append({matches[i].position, matches[i].position + 1});
+    }
+    const ArrayPtr indices = NumbersArray(rows);
+    std::mutex mutex;
+    return operation_.ParallelFor(runtime::Pool::kCpu, std::ssize(columns), 0, [&](int64_t i) {
+      Compared& column = columns[i];
+      std::vector<uint8_t> flags(rows.size(), 1);
+      int64_t done = 0;
+      const auto visit = [&](const arrow::ArrayDataVector& read, const Rows& some) -> Status {
+        const int64_t first = std::exchange(done, done + some.count);
+        ARROW_ASSIGN_OR_RAISE(
+            const ArrayPtr given,
+            types::TakeValues(fresh[column.place], indices->Slice(first, some.count)));
+        return KeepSame(read[0], given, std::span(flags).subspan(first, some.count));
+      };
+      ARROW_RETURN_NOT_OK(ReadPositions(*column.query, file, positions, operation_, visit));
+      column.differed = std::ranges::count(flags, 0);
+      const std::scoped_lock lock(mutex);
+      for (size_t row = 0; row < rows.size(); ++row) same[rows[row]] &= flags[row];
+      return Status::OK();
+    });
+  }
+
+  // One difference is enough, so the column that showed the most last time is read first, and the
+  // others only for the rows that it leaves.
+  Status KeepUnchanged(const table::DataFile& file, std::span<const KeyMatch> matches,
+                       const arrow::ArrayDataVector& fresh, const arrow::ArrayDataVector& old,
+                       std::vector<uint8_t>& same) {
+    const std::vector<table::Column>& stored = table_.schema()->columns();
+    for (const size_t place : supplied_) {
+      if (matcher_.IsKey(place)) continue;
+      if (place >= stored.size() || !stored[place].field->type()->Equals(fresh[place]->type)) {
+        std::ranges::fill(same, 0);  // The column is new, or has new fields.
+        return Status::OK();
+      }
+      if (old[place]) ARROW_RETURN_NOT_OK(KeepSame(old[place], fresh[place], same));
+    }
+    if (compared_.empty()) return Status::OK();
+    ARROW_RETURN_NOT_OK(Compare(file, matches, fresh, std::span(compared_).first(1), same));
+    ARROW_RETURN_NOT_OK(Compare(file, matches, fresh, std::span(compared_).subspan(1), same));
+    std::ranges::stable_sort(compared_, std::greater(), &Compared::differed);
+    return Status::OK();
+  }
+
+  // `old` has the columns that the condition needs. The matches are of one row group.
+  Status Decide(const table::DataFile& file, std::span<const KeyMatch> matches,
+                const arrow::ArrayDataVector& old) {
     std::vector<int64_t> rows;
     for (const KeyMatch& match : matches) rows.push_back(match.data_row);
     ARROW_ASSIGN_OR_RAISE(auto fresh, TakeFromEach(round_, std::move(rows)));
@@ -259,14 +329,7 @@ class Merger {
     ARROW_ASSIGN_OR_RAISE(const auto chosen,
                           PassingRows(condition_, std::ssize(matches), 2, column));
     std::vector<uint8_t> same = updates() ? chosen : std::vector<uint8_t>(chosen.size());
-    for (const size_t place : supplied_) {
-      if (matcher_.IsKey(place) || std::ranges::count(same, 0) == std::ssize(same)) continue;
-      if (old[place] && old[place]->type->Equals(fresh[place]->type)) {
-        ARROW_RETURN_NOT_OK(KeepSame(old[place], fresh[place], same));
-      } else {
-        std::ranges::fill(same, 0);  // The column is new, or has new fields.
-      }
-    }
+    if (updates()) ARROW_RETURN_NOT_OK(KeepUnchanged(file, matches, fresh, old, same));
     std::vector<int64_t> changed;
     for (int64_t i = 0; i < std::ssize(matches); ++i) {
       const bool changes = chosen[i] != 0 && same[i] == 0;
@@ -326,6 +389,7 @@ class Merger {
   filter::BoundFilter condition_;
   std::shared_ptr<const plan::Query> old_values_;  // Null if none are needed.
   std::vector<size_t> read_places_;
+  std::vector<Compared> compared_;
 
   // The round's columns alone, and in their places among null pointers.
   arrow::ArrayDataVector given_;

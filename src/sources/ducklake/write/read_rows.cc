@@ -142,9 +142,9 @@ Status ReadPositions(const plan::Query& query, const table::DataFile& file,
                               operation));
   for (int group = 0; group < std::ssize(opened->row_groups()); ++group) {
     const auto [first, rows] = opened->row_groups()[group];
-    ARROW_RETURN_NOT_OK(ReadGroup(query, *opened, group,
-                                  prune::Slice(positions, first, first + rows, true), {}, operation,
-                                  visit));
+    prune::RowSelection wanted = prune::Slice(positions, first, first + rows, true);
+    if (wanted.empty()) continue;
+    ARROW_RETURN_NOT_OK(ReadGroup(query, *opened, group, std::move(wanted), {}, operation, visit));
   }
   return Status::OK();
 }
