@@ -7,7 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "api/handles.h"
+#include "api/pending_write.h"
 #include "sources/ducklake/write/append_messages.h"
 #include "sources/ducklake/write/evolve.h"
 #include "sources/ducklake/write/kept_files.h"
@@ -18,14 +18,8 @@
 
 namespace skipstone {
 
-struct PendingAppend::Open {
-  Open(std::shared_ptr<Table> handle, ducklake::LakeState::Ptr state,
-       ducklake::TableDefinition definition, const WriteOptions& options)
-      : table(std::move(handle)),
-        seen(std::move(state)),
-        job{ducklake::NewUuid(), seen->rows().catalog, std::move(definition)},
-        operation(table->context()),
-        write(job.catalog, job.table, operation, options) {}
+struct PendingAppend::Open : PendingWrite {
+  using PendingWrite::PendingWrite;
 
   Result<ducklake::Written> Commit(const std::vector<std::string>& receipts) {
     ducklake::RowChanges changes;
@@ -74,11 +68,6 @@ struct PendingAppend::Open {
     return arrow::ChunkedArray::Make(std::move(keys), field.type());
   }
 
-  std::shared_ptr<Table> table;
-  ducklake::LakeState::Ptr seen;
-  ducklake::WriterInstructions job;
-  Operation operation;
-  ducklake::TableWrite write;
   bool overwrites = false;
   std::vector<std::string> kept;  // The receipts that were taken over.
 };
@@ -92,8 +81,7 @@ Result<PendingAppend> PendingAppend::Start(std::shared_ptr<Table> table, const F
                                            std::optional<Layout> layout,
                                            const WriteOptions& options) {
   return CatchExceptions([&]() -> Result<PendingAppend> {
-    ARROW_ASSIGN_OR_RAISE(auto seen,
-                          ducklake::InLake(Access::Of(*table).state.Get(), "can be written to"));
+    ARROW_ASSIGN_OR_RAISE(auto seen, PendingWrite::StateOf(*table));
     ARROW_ASSIGN_OR_RAISE(
         ducklake::TableDefinition definition,
         ducklake::LoadDefinition(*seen, replaced != nullptr ? seen->version() : std::nullopt));
@@ -129,14 +117,14 @@ Result<PendingAppend> PendingAppend::BeginOverwrite(std::shared_ptr<Table> table
 }
 
 Status PendingAppend::AddNewColumns(const arrow::Schema& data) {
-  if (!open_) return Error(ErrorKind::kArgument, "this append has ended");
+  if (!open_) return Error(ErrorKind::kArgument, "this write has ended");
   ARROW_RETURN_NOT_OK(CatchExceptions(
       [&] { return ducklake::PlanNewColumns(open_->write, open_->job.table, data); }));
   return open_->job.Encode().Value(&instructions_);
 }
 
 Result<std::shared_ptr<arrow::ChunkedArray>> PendingAppend::Resume(const std::string& key) {
-  if (!open_) return Error(ErrorKind::kArgument, "this append has ended");
+  if (!open_) return Error(ErrorKind::kArgument, "this write has ended");
   ARROW_ASSIGN_OR_RAISE(auto keys, CatchExceptions([&] { return open_->Resume(key); }));
   ARROW_ASSIGN_OR_RAISE(instructions_, open_->job.Encode());
   return keys;
@@ -160,12 +148,7 @@ Result<std::string> PendingAppend::WriteFiles(std::string_view instructions,
 }
 
 Result<WriteResult> PendingAppend::Commit(const std::vector<std::string>& receipts) {
-  if (!open_) return Error(ErrorKind::kArgument, "this append has ended");
-  const std::unique_ptr<Open> open = std::move(open_);
-  ARROW_ASSIGN_OR_RAISE(const ducklake::Written written,
-                        CatchExceptions([&] { return open->Commit(receipts); }));
-  Access::Of(*open->table).state.Advance(written.state);
-  return written.result;
+  return PendingWrite::End(std::move(open_), receipts);
 }
 
 }  // namespace skipstone

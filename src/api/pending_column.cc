@@ -6,7 +6,7 @@
 #include <iterator>
 #include <utility>
 
-#include "api/handles.h"
+#include "api/pending_write.h"
 #include "io/wire.h"
 #include "sources/ducklake/write/append_messages.h"
 #include "sources/ducklake/write/evolve.h"
@@ -19,20 +19,10 @@ namespace {
 constexpr std::string_view kColumnInstructions = "instructions for a column";
 constexpr std::string_view kColumnReceipt = "receipt for a column";
 
-Result<ducklake::LakeState::Ptr> LakeStateOf(const Table& table) {
-  return ducklake::InLake(Access::Of(table).state.Get(), "can be written to");
-}
-
 }  // namespace
 
-struct PendingColumn::Open {
-  Open(std::shared_ptr<Table> handle, ducklake::LakeState::Ptr state,
-       ducklake::TableDefinition definition, const WriteOptions& options)
-      : table(std::move(handle)),
-        seen(std::move(state)),
-        job{ducklake::NewUuid(), seen->rows().catalog, std::move(definition)},
-        operation(table->context()),
-        write(job.catalog, job.table, operation, options) {}
+struct PendingColumn::Open : PendingWrite {
+  using PendingWrite::PendingWrite;
 
   Result<ducklake::Written> Commit(const std::vector<std::string>& receipts) {
     std::vector<ducklake::NewDataFile> all;
@@ -52,12 +42,6 @@ struct PendingColumn::Open {
           return ducklake::Conclude(*seen, result, operation);
         });
   }
-
-  std::shared_ptr<Table> table;
-  ducklake::LakeState::Ptr seen;
-  ducklake::WriterInstructions job;
-  Operation operation;
-  ducklake::TableWrite write;
 };
 
 PendingColumn::PendingColumn(std::unique_ptr<Open> open, std::string instructions)
@@ -69,7 +53,7 @@ Result<PendingColumn> PendingColumn::Begin(std::shared_ptr<Table> table, const a
                                            const ColumnFormula& formula,
                                            const WriteOptions& options) {
   return CatchExceptions([&]() -> Result<PendingColumn> {
-    ARROW_ASSIGN_OR_RAISE(auto seen, LakeStateOf(*table));
+    ARROW_ASSIGN_OR_RAISE(auto seen, PendingWrite::StateOf(*table));
     ARROW_ASSIGN_OR_RAISE(const auto typed, ducklake::FieldOfFormula(*seen, field, formula));
     ARROW_ASSIGN_OR_RAISE(auto definition, ducklake::LoadDefinition(*seen, seen->version()));
     auto open =
@@ -95,7 +79,7 @@ Result<std::string> PendingColumn::WriteFiles(std::string_view instructions,
     ARROW_ASSIGN_OR_RAISE(auto in, io::WireReader::Open(kColumnInstructions, instructions));
     ARROW_ASSIGN_OR_RAISE(const auto job, ducklake::WriterInstructions::Decode(in.String()));
     ARROW_ASSIGN_OR_RAISE(const auto table, Table::Deserialize(in.String(), context));
-    ARROW_ASSIGN_OR_RAISE(const auto seen, LakeStateOf(*table));
+    ARROW_ASSIGN_OR_RAISE(const auto seen, PendingWrite::StateOf(*table));
     ducklake::TableWrite write(job.catalog, job.table, operation);
     ARROW_RETURN_NOT_OK(write.RelyOnCommitter());
     std::vector<ducklake::NewDataFile> files;
@@ -112,12 +96,7 @@ Result<std::string> PendingColumn::WriteFiles(std::string_view instructions,
 }
 
 Result<WriteResult> PendingColumn::Commit(const std::vector<std::string>& receipts) {
-  if (!open_) return Error(ErrorKind::kArgument, "this write has ended");
-  const std::unique_ptr<Open> open = std::move(open_);
-  ARROW_ASSIGN_OR_RAISE(const ducklake::Written written,
-                        CatchExceptions([&] { return open->Commit(receipts); }));
-  Access::Of(*open->table).state.Advance(written.state);
-  return written.result;
+  return PendingWrite::End(std::move(open_), receipts);
 }
 
 }  // namespace skipstone

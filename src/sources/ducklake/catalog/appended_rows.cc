@@ -34,29 +34,6 @@ Result<bool> OnlyAppend(sql::Transaction& transaction, int64_t table_id, Interva
   return log.size() == snapshots.last - snapshots.first + 1;
 }
 
-// As TableRows::files, but FileRow::kFormat tells only whether a file is other than plain Parquet.
-Result<sql::SqlRows> LoadFilesAbove(sql::Transaction& transaction, int64_t table_id,
-                                    int64_t last_id, int64_t snapshot) {
-  return transaction.Select(
-      {{"data_file_id"},
-       {"path", SqlType::kText},
-       {"path_is_relative"},
-       {"file_size_bytes"},
-       {"begin_snapshot"},
-       {"end_snapshot"},
-       {"partial_max"},
-       {"CASE WHEN encryption_key IS NOT NULL OR file_format <> 'parquet' THEN 'other' END",
-        SqlType::kText},
-       {"record_count"},
-       {"footer_size"},
-       {"row_id_start"},
-       {"mapping_id"},
-       {"partition_id"}},
-      Concat("ducklake_data_file f WHERE data_file_id > $3 AND table_id = $2 AND ",
-             VisibleAtFirstParam("f"), " ORDER BY 1"),
-      {snapshot, table_id, last_id});
-}
-
 }  // namespace
 
 Result<std::optional<TableRows>> TableRows::AfterAppends(sql::Transaction& transaction,
@@ -86,8 +63,7 @@ Result<std::optional<TableRows>> TableRows::AfterAppends(sql::Transaction& trans
   rows.window = {snapshot, snapshot};
   rows.newest_snapshot = newest;
   ARROW_ASSIGN_OR_RAISE(rows.row_ids_protected, AreRowIdsProtected(transaction, table));
-  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows added,
-                        LoadFilesAbove(transaction, table.id, last_id, snapshot));
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows added, LoadDataFiles(transaction, rows, last_id));
   const auto has_any = [&](int column) {
     return added.batch()->column(column)->null_count() < added.size();
   };

@@ -24,7 +24,8 @@ std::string InWindow(std::string_view begin = "begin_snapshot",
 
 Result<sql::SqlRows> LoadFileRows(sql::Transaction& transaction, const TableRows& rows,
                                   std::string_view table, std::string_view format,
-                                  const std::vector<sql::SqlColumn>& own) {
+                                  const std::vector<sql::SqlColumn>& own,
+                                  std::optional<int64_t> last_id = {}) {
   std::vector<sql::SqlColumn> columns = {
       {"data_file_id"},
       {"path", SqlType::kText},
@@ -39,10 +40,13 @@ Result<sql::SqlRows> LoadFileRows(sql::Transaction& transaction, const TableRows
        SqlType::kText},
   };
   columns.insert(columns.end(), own.begin(), own.end());
-  ARROW_ASSIGN_OR_RAISE(
-      const sql::SqlRows files,
-      transaction.Select(columns, Concat(table, " WHERE table_id = $3 AND ", InWindow()),
-                         {rows.window.first, rows.window.last, rows.table.id}));
+  std::string rest = Concat(table, " WHERE table_id = $3 AND ", InWindow());
+  std::vector<SqlValue> params = {rows.window.first, rows.window.last, rows.table.id};
+  if (last_id) {
+    rest += " AND data_file_id > $4";
+    params.emplace_back(*last_id);
+  }
+  ARROW_ASSIGN_OR_RAISE(const sql::SqlRows files, transaction.Select(columns, rest, params));
   return files.SortedBy(FileRow::kDataFileId);
 }
 
@@ -150,6 +154,14 @@ auto RowSets(Self& rows) {
 
 }  // namespace
 
+Result<sql::SqlRows> LoadDataFiles(sql::Transaction& transaction, const TableRows& rows,
+                                   std::optional<int64_t> last_id) {
+  return LoadFileRows(
+      transaction, rows, "ducklake_data_file", "file_format",
+      {{"record_count"}, {"footer_size"}, {"row_id_start"}, {"mapping_id"}, {"partition_id"}},
+      last_id);
+}
+
 Result<sql::SqlRows> LoadPartitionKeys(sql::Transaction& transaction, int64_t table_id,
                                        int64_t snapshot) {
   return transaction.Select(
@@ -169,11 +181,7 @@ Result<TableRows> TableRows::Load(const Catalog& catalog, sql::Transaction& tran
   ARROW_ASSIGN_OR_RAISE(rows.newest_snapshot, NewestSnapshot(transaction));
   ARROW_ASSIGN_OR_RAISE(rows.row_ids_protected, AreRowIdsProtected(transaction, rows.table));
   ARROW_ASSIGN_OR_RAISE(rows.columns, ColumnHistory::Load(transaction, rows.table.id));
-  ARROW_ASSIGN_OR_RAISE(
-      rows.files,
-      LoadFileRows(
-          transaction, rows, "ducklake_data_file", "file_format",
-          {{"record_count"}, {"footer_size"}, {"row_id_start"}, {"mapping_id"}, {"partition_id"}}));
+  ARROW_ASSIGN_OR_RAISE(rows.files, LoadDataFiles(transaction, rows));
   ARROW_ASSIGN_OR_RAISE(rows.delete_files,
                         LoadFileRows(transaction, rows, "ducklake_delete_file", "format",
                                      {{"delete_count"}, {"delete_file_id"}}));

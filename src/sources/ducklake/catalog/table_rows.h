@@ -84,6 +84,10 @@ struct TableRows {
   static TableRows Read(io::WireReader& in);
 };
 
+// As TableRows::files, for those of `rows.window` whose ids are above `last_id`.
+Result<sql::SqlRows> LoadDataFiles(sql::Transaction& transaction, const TableRows& rows,
+                                   std::optional<int64_t> last_id = {});
+
 // As TableRows::partition_keys: the keys of every spec that the table has had.
 Result<sql::SqlRows> LoadPartitionKeys(sql::Transaction& transaction, int64_t table_id,
                                        int64_t snapshot);
