@@ -185,7 +185,7 @@ def widen_column(
     committing: Committing,
     connecting: Connecting,
 ) -> None:
-    """Give a column a wider number type, or a struct more fields. No data file is touched.
+    """Give a column a wider number type, or a struct more fields. More fractional digits rewrite rows.
 
     \b
     Examples:

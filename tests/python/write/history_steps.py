@@ -354,7 +354,8 @@ class History:
         default = None if old.default is None else kind.widen(old.default)
         new = Column(old.name, kind.wider, default, widened=True)
         if by_us and old.type != "DATE":
-            self._skipstone(self.table.widen_column, old.name, new.kind.arrow)
+            if self._skipstone(self.table.widen_column, old.name, new.kind.arrow).rows_updated:
+                self.upheavals.add(self.table.snapshot_id)
         elif "DuckDB" in self.writers:
             self._duckdb("ALTER TABLE t " + kind.widen_by.format(name=old.sql, wider=kind.wider))
         else:

@@ -8,6 +8,7 @@ import pytest
 from our_lake import NOW, made_by_us, rows, stored
 
 import skipstone as ss
+from support import write
 
 
 def test_a_write_adds_columns_and_fields_in_its_own_snapshot(shared_lake):
@@ -84,7 +85,8 @@ def test_widening(lake, ours, narrow, wide, old, new):
     table.refresh()
     files, old = stored(lake), pa.array([old], narrow)[0].as_py()
     table.widen_column("X", wide)
-    assert (table.schema.field("x").type, stored(lake)) == (wide, files)
+    assert table.schema.field("x").type == wide
+    assert (stored(lake) == files) == pa.types.is_integer(wide)
     assert table.widen_column("x", wide).snapshot_id == lake.newest()
     for _ in range(2):
         assert lake.values(
@@ -97,12 +99,41 @@ def test_widening(lake, ours, narrow, wide, old, new):
     assert rows(lake.assert_reads(), "x") == [(old,)] * 3 + [(new,)] * 2
 
 
-def test_an_update_makes_duckdb_filter_a_widened_column_exactly(lake, ours):
-    table = ours.create_table("t", {"x": pa.array([1, 2, 3], pa.int32())})
-    table.widen_column("x", pa.float64())
-    assert table.scan("x > 1.6").count() == 2
-    table.update({"x": ss.sql("x")}, "true")
-    assert lake.values("SELECT x FROM t WHERE x > 1.6 ORDER BY x") == [2, 3]
+@pytest.mark.parametrize(
+    ("narrow", "wide", "value", "below"),
+    [
+        (pa.int32(), pa.float64(), 2, "1.6"),
+        (pa.int32(), pa.decimal128(20, 2), 2, "1.6"),
+        (pa.decimal128(4, 1), pa.decimal128(6, 3), decimal.Decimal("1.6"), "1.56"),
+        (pa.float32(), pa.float64(), 0.5, "0.49999999999::DOUBLE"),
+    ],
+    ids=str,
+)
+def test_duckdb_filters_exactly_where_a_type_has_gained_digits(
+    lake, ours, tmp_path, narrow, wide, value, below
+):
+    """It rounds a filter's constant to the type that a file stores."""
+    values = pa.array([0, value], narrow)
+    data = pa.table({"x": values, "s": pa.StructArray.from_arrays([values], ["a"])})
+    table = ours.create_table("t", data)
+    lake.sql(f"INSERT INTO t VALUES ({value}, {{a: {value}}})")
+    assert table.widen_column("x", wide).rows_updated == 3
+    table.widen_column("s", pa.struct({"a": wide, "new": pa.bool_()}))
+    table.register_files(given := write(tmp_path / "given.parquet", data))
+    for column in "x", "s.a":
+        assert lake.values(f"SELECT rowid FROM t WHERE {column} > {below} ORDER BY 1") == [1, 2, 4]
+    with pytest.raises(ss.ArgumentError, match="already"):
+        table.register_files(given)
+    lake.assert_reads()
+
+
+def test_a_widening_that_no_filter_can_misread_writes_no_file(lake, ours):
+    vectors = pa.array([[0.5]], pa.list_(pa.float32(), 1))
+    table = ours.create_table("t", {"d": pa.array([1], pa.decimal128(4, 1)), "v": vectors})
+    table.widen_column("d", pa.decimal128(30, 1))
+    table.widen_column("v", pa.list_(pa.float64(), 1))
+    assert len(stored(lake)) == 1
+    assert lake.values("SELECT d FROM t WHERE v[1] > 0.49999999999::DOUBLE") == [1]
 
 
 def test_widening_keeps_the_value_of_a_default(any_lake):

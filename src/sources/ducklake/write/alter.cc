@@ -8,6 +8,7 @@
 #include "sources/ducklake/catalog/column_changes.h"
 #include "sources/ducklake/catalog/schema_changes.h"
 #include "sources/ducklake/text/text_value.h"
+#include "sources/ducklake/write/duckdb_readable.h"
 #include "sources/ducklake/write/evolve.h"
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/operations.h"
@@ -21,6 +22,11 @@ namespace {
 
 using Alteration = std::function<Status(sql::Transaction&, NewSnapshot&, const TableDefinition&)>;
 
+Status CheckUnaltered(const TableDefinition& seen, const TableDefinition& now) {
+  if (now.rules == seen.rules) return Status::OK();
+  return Conflict(now.entry, Concat("has been altered since snapshot ", seen.snapshot));
+}
+
 Result<Written> Alter(const LakeState& table, const WriteOptions& options, Operation& operation,
                       const Alteration& alter) {
   ARROW_ASSIGN_OR_RAISE(const auto seen, LoadDefinition(table, table.files().list.snapshot()));
@@ -30,9 +36,7 @@ Result<Written> Alter(const LakeState& table, const WriteOptions& options, Opera
                           FindAgain(catalog, transaction, seen.entry, snapshot.previous()));
     ARROW_ASSIGN_OR_RAISE(const auto now,
                           TableDefinition::Load(transaction, entry, snapshot.previous()));
-    if (now.rules != seen.rules) {
-      return Conflict(entry, Concat("has been altered since snapshot ", seen.snapshot));
-    }
+    ARROW_RETURN_NOT_OK(CheckUnaltered(seen, now));
     return alter(transaction, snapshot, now);
   };
   ARROW_ASSIGN_OR_RAISE(const int64_t id,
@@ -64,6 +68,26 @@ Result<Written> NothingToAlter(const LakeState& table, const TableDefinition& se
   TableWrite write(table.rows().catalog, seen, operation, options);
   ARROW_ASSIGN_OR_RAISE(const WriteResult result, write.Commit({}, nullptr));
   return Conclude(table, result, operation);
+}
+
+// Widens a column in a write that also gives its rows the new type.
+Status PlanWidening(const arrow::Field& field, TableWrite& write, TableDefinition& table) {
+  const TableDefinition before = table;
+  int32_t first_id = 0;
+  {
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, write.catalog().BeginRead());
+    ARROW_ASSIGN_OR_RAISE(first_id, NextFieldId(transaction, table.entry.id));
+  }
+  int32_t next_id = first_id;
+  ARROW_RETURN_NOT_OK(Widen(field, next_id, table));
+  write.AlterFirst(
+      before,
+      [before, first_id, &table](sql::Transaction& transaction, NewSnapshot& snapshot) -> Status {
+        ARROW_ASSIGN_OR_RAISE(const int32_t free_id, NextFieldId(transaction, table.entry.id));
+        if (free_id != first_id) return Conflict(table.entry, "has been altered");
+        return RedefineColumns(transaction, snapshot, before, table);
+      });
+  return Status::OK();
 }
 
 bool SamePartitionKey(const PartitionKey& a, const PartitionKey& b) {
@@ -115,6 +139,14 @@ Result<Written> WidenColumn(const LakeState& table, const arrow::Field& field,
   int32_t unused_id = seen.rules.rbegin()->first + 1;
   ARROW_RETURN_NOT_OK(Widen(field, unused_id, widened));
   if (widened.rules == seen.rules) return NothingToAlter(table, seen, options, operation);
+  if (DuckDbRoundsFilters(*seen.Find(field.name())->field->type(),
+                          *widened.Find(field.name())->field->type())) {
+    const auto redefine = [&](TableWrite& write, TableDefinition& now) {
+      ARROW_RETURN_NOT_OK(CheckUnaltered(seen, now));
+      return PlanWidening(field, write, now);
+    };
+    return RewriteTable(table, redefine, field.name(), options, operation);
+  }
   return Alter(table, options, operation,
                [&](auto& transaction, auto& snapshot, const auto& now) -> Status {
                  TableDefinition after = now;
@@ -164,22 +196,22 @@ Result<Written> SetPartitioning(const LakeState& table, const std::vector<std::s
   if (std::ranges::equal(after.partition_keys, newest.partition_keys, SamePartitionKey)) {
     return NothingToAlter(table, newest, options, operation);
   }
-  const auto replace = [&](sql::Transaction& transaction, NewSnapshot& snapshot) {
-    return ReplacePartitionKeys(transaction, snapshot, after);
-  };
   if (!has_buckets) {
     return Alter(table, options, operation, [&](auto& transaction, auto& snapshot, const auto&) {
-      return replace(transaction, snapshot);
+      return ReplacePartitionKeys(transaction, snapshot, after);
     });
   }
   // DuckDB's filters skip every file that has no value for the table's present buckets.
-  ARROW_ASSIGN_OR_RAISE(const LakeState::Ptr now, table.Reload(newest.snapshot));
-  TableWrite write(table.rows().catalog, after, operation, options);
-  write.AlterFirst(newest, replace);
-  std::vector<NewDataFile> files;
-  ARROW_RETURN_NOT_OK(RewriteRows(*now, write, nullptr, {}, files));
-  ARROW_ASSIGN_OR_RAISE(const WriteResult result, CommitRewrite(*now, write, std::move(files)));
-  return Conclude(table, result, operation);
+  const auto redefine = [&](TableWrite& write, TableDefinition& now) {
+    ARROW_RETURN_NOT_OK(CheckUnaltered(newest, now));
+    write.AlterFirst(now, [&now](sql::Transaction& transaction, NewSnapshot& snapshot) {
+      return ReplacePartitionKeys(transaction, snapshot, now);
+    });
+    now.partition_id = -1;
+    now.partition_keys = after.partition_keys;
+    return Status::OK();
+  };
+  return RewriteTable(table, redefine, std::nullopt, options, operation);
 }
 
 }  // namespace skipstone::ducklake

@@ -2,6 +2,7 @@
 
 #include <arrow/buffer.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/string.h>
 #include <parquet/metadata.h>
@@ -13,6 +14,7 @@
 
 #include "base/text.h"
 #include "io/address.h"
+#include "types/numbers.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -101,6 +103,25 @@ Status CheckDuckDbReads(const parquet::FileSummary& summary) {
     }
     return Status::OK();
   });
+}
+
+bool DuckDbRoundsFilters(const arrow::DataType& stored, const arrow::DataType& table) {
+  // It hands no filter on a list or a map to the file's reader.
+  if (stored.id() == arrow::Type::STRUCT && table.id() == arrow::Type::STRUCT) {
+    return std::ranges::any_of(stored.fields(), [&](const auto& field) {
+      return std::ranges::any_of(table.fields(), [&](const auto& wanted) {
+        return SameIgnoringCase(field->name(), wanted->name()) &&
+               DuckDbRoundsFilters(*field->type(), *wanted->type());
+      });
+    });
+  }
+  const auto have = types::DigitsOf(stored);
+  if (arrow::is_floating(table.id())) {
+    return have || (arrow::is_floating(stored.id()) && table.id() == arrow::Type::DOUBLE &&
+                    stored.id() != arrow::Type::DOUBLE);
+  }
+  const auto wanted = types::DigitsOf(table);
+  return have && wanted && have->fraction < wanted->fraction;
 }
 
 Result<std::optional<std::string>> FolderKeyFor(const table::Column& column, std::string_view path,

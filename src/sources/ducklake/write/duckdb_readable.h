@@ -21,4 +21,8 @@ Status CheckDuckDbReads(const parquet::FileSummary& summary);
 Result<std::optional<std::string>> FolderKeyFor(const table::Column& column, std::string_view path,
                                                 std::string_view listed_path);
 
+// DuckDB rounds a filter's constant to the type that a file stores, so its `x > 1.6` misses an
+// integer 2 in a column of doubles. Whether that can happen with these types.
+bool DuckDbRoundsFilters(const arrow::DataType& stored, const arrow::DataType& table);
+
 }  // namespace skipstone::ducklake

@@ -181,10 +181,19 @@ std::vector<size_t> IntegersReadAsDoubles(const TableDefinition& table,
   return columns;
 }
 
+// A file in which DuckDB's filters would miss rows is copied, in the table's types.
+bool NeedsCopy(const TableDefinition& table, const format::FileSchema& stored) {
+  return std::ranges::any_of(stored.fields(), [&](const format::FileField& field) {
+    return DuckDbRoundsFilters(*field.field->type(),
+                               *table.Find(field.field->name())->field->type());
+  });
+}
+
 // Also completes `offered`.
-Result<NewDataFile> Examine(const TableDefinition& table, const plan::Query& query,
-                            std::string_view listed_path, OfferedFile& offered,
-                            Operation& operation) {
+Result<NewDataFile> Examine(TableWrite& write, const TableDefinition& table,
+                            const plan::Query& query, std::string_view listed_path,
+                            OfferedFile& offered) {
+  Operation& operation = write.operation();
   const io::FileIdentity& identity = offered.identity;
   io::InputFile input(identity, operation);
   ARROW_ASSIGN_OR_RAISE(const auto summary, directory::SummarizeOrNameFormat(input));
@@ -200,11 +209,18 @@ Result<NewDataFile> Examine(const TableDefinition& table, const plan::Query& que
   ARROW_ASSIGN_OR_RAISE(const auto reader, data.format->Open(identity, {}, operation));
   ARROW_RETURN_NOT_OK(MapColumns(table, *query.table, *reader, listed_path, data, file));
   const std::vector<size_t> integers = IntegersReadAsDoubles(table, *summary.schema);
+  std::optional<DataWriter> copy;
+  if (NeedsCopy(table, *summary.schema)) {
+    TableDefinition one_file = table;
+    one_file.target_file_bytes = INT64_MAX;
+    copy.emplace(write, std::move(one_file));
+  }
   const auto add = [&](const arrow::ArrayDataVector& columns, const Rows& rows) {
     for (const size_t i : integers) {
       ARROW_RETURN_NOT_OK(CheckNotRounded(table.columns[i], columns[i]));
     }
-    return AddRows(table, columns, rows[0] == 0, file);
+    ARROW_RETURN_NOT_OK(AddRows(table, columns, rows[0] == 0, file));
+    return copy ? copy->Add(columns) : Status::OK();
   };
   Status added;
   const Status read = ReadPositions(query, data, prune::RowSelection({0, data.num_rows}), operation,
@@ -215,7 +231,11 @@ Result<NewDataFile> Examine(const TableDefinition& table, const plan::Query& que
     return Misfit(read.message(), "; the table cannot hold the file's values without loss");
   }
   ARROW_RETURN_NOT_OK(read);
-  return file;
+  if (!copy) return file;
+  std::vector<NewDataFile> copies;
+  ARROW_RETURN_NOT_OK(copy->Finish(copies));
+  if (copies.size() != 1) return Corrupt("copying it would lose rows");
+  return std::move(copies[0]);
 }
 
 // Of the files that have rows.
@@ -255,9 +275,8 @@ Result<Registration> PrepareRegistration(TableWrite& write,
       operation.ParallelFor(runtime::Pool::kCpu, std::ssize(files), 0, [&](int64_t i) {
         const std::string& path = files[i].identity.path;
         const std::string listed_path = listed.origins.Resolve(i, listed.files[i].path);
-        ARROW_ASSIGN_OR_RAISE(
-            changes.added[i],
-            InFile(path, Examine(definition, *query, listed_path, files[i], operation)));
+        ARROW_ASSIGN_OR_RAISE(changes.added[i], InFile(path, Examine(write, definition, *query,
+                                                                     listed_path, files[i])));
         return io::IsRemote(path) ? Status::OK() : io::SyncToDisk(path);
       }));
   std::erase_if(changes.added, [](const NewDataFile& file) { return file.file.rows == 0; });

@@ -7,11 +7,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "sources/ducklake/catalog/conflicts.h"
 #include "sources/ducklake/write/column_rewriter.h"
 #include "sources/ducklake/write/evolve.h"
 #include "sources/ducklake/write/fit.h"
 #include "sources/ducklake/write/fit_values.h"
 #include "sources/ducklake/write/removal.h"
+#include "sources/ducklake/write/row_edit.h"
 #include "table/live_rows.h"
 #include "table/opened_file.h"
 
@@ -64,15 +66,16 @@ Result<ArrayPtr> ValuesOfFormula(const ColumnFormula& formula,
                 values ? values->length() : 0, " values for ", read->num_rows(), " rows");
 }
 
+// The formula computes the column at `place`.
 Status RewritePart(const LakeState& table, TableWrite& write, const ColumnFormula* formula,
-                   TablePart part, std::vector<NewDataFile>& out) {
+                   size_t place, TablePart part, std::vector<NewDataFile>& out) {
   Operation& operation = write.operation();
   const FileList& files = table.files().list;
   ARROW_RETURN_NOT_OK(CheckWritable(write.table()));
-  const table::Column& added = write.table().columns.back();
+  const table::Column& added = write.table().columns[place];
   ARROW_ASSIGN_OR_RAISE(const auto query, FormulaQuery(table, added.field->name(), formula));
   std::vector<bool> replaced(write.table().columns.size());
-  replaced.back() = formula != nullptr;
+  replaced[place] = formula != nullptr;
   ColumnRewriter rewriter(files, replaced, write);
   // A few bytes of text may each give a long vector, so what the formula has given sizes its
   // batches.
@@ -87,10 +90,10 @@ Status RewritePart(const LakeState& table, TableWrite& write, const ColumnFormul
     for (int64_t first = 0; first < positions.count;) {
       ARROW_RETURN_NOT_OK(operation.Poll());
       const int64_t rows = std::min(formula->batch_size.value_or(step), positions.count - first);
-      ARROW_ASSIGN_OR_RAISE(columns.back(),
+      ARROW_ASSIGN_OR_RAISE(columns[place],
                             ValuesOfFormula(*formula, batch->Slice(first, rows), added));
       ARROW_RETURN_NOT_OK(rewriter.Add(file, positions.Slice(first, rows), columns));
-      step = 1 + (BatchBytes(operation) / (1 + (BytesOf({columns.back()}) / rows)));
+      step = 1 + (BatchBytes(operation) / (1 + (BytesOf({columns[place]}) / rows)));
       first += rows;
     }
     return Status::OK();
@@ -114,6 +117,16 @@ Status RewritePart(const LakeState& table, TableWrite& write, const ColumnFormul
   return rewriter.Finish(out);
 }
 
+void RemoveEveryRow(const FileList& files, Removal& removal) {
+  for (int64_t file = 0; file < files.size(); ++file) {
+    if (files.is_inlined(file)) {
+      removal.Add(file, {0, files.inlined_rows(file).size()});
+    } else {
+      removal.AddAll(file);
+    }
+  }
+}
+
 }  // namespace
 
 Result<std::shared_ptr<arrow::Field>> FieldOfFormula(const LakeState& table,
@@ -129,20 +142,16 @@ Status RewriteRows(const LakeState& table, TableWrite& write, const ColumnFormul
   if (part.index < 0 || part.index >= part.count) {
     return Error(ErrorKind::kArgument, "there is no part ", part.index, " among ", part.count);
   }
-  return ExplainFailure(table, RewritePart(table, write, formula, part, out), write.operation());
+  const size_t last = write.table().columns.size() - 1;
+  return ExplainFailure(table, RewritePart(table, write, formula, last, part, out),
+                        write.operation());
 }
 
 Result<WriteResult> CommitRewrite(const LakeState& table, TableWrite& write,
                                   std::vector<NewDataFile> files) {
   const FileList& seen = table.files().list;
   Removal removal(seen);
-  for (int64_t file = 0; file < seen.size(); ++file) {
-    if (seen.is_inlined(file)) {
-      removal.Add(file, {0, seen.inlined_rows(file).size()});
-    } else {
-      removal.AddAll(file);
-    }
-  }
+  RemoveEveryRow(seen, removal);
   RowChanges changes = {.added = std::move(files)};
   const Result<int64_t> removed = removal.Finish(write, changes);
   ARROW_RETURN_NOT_OK(ExplainFailure(table, removed.status(), write.operation()));
@@ -166,6 +175,31 @@ Result<Written> ComputeColumn(const LakeState& table, const arrow::Field& field,
   ARROW_RETURN_NOT_OK(RewriteRows(table, write, &formula, {}, files));
   ARROW_ASSIGN_OR_RAISE(const WriteResult result, CommitRewrite(table, write, std::move(files)));
   return Conclude(table, result, operation);
+}
+
+Result<Written> RewriteTable(const LakeState& table,
+                             std::function<Status(TableWrite&, TableDefinition&)> redefine,
+                             const std::optional<std::string>& widened, const WriteOptions& options,
+                             Operation& operation) {
+  RowEdit edit = {.redefine = std::move(redefine), .reruns = true};
+  edit.prepare = [&](const LakeState& now, TableWrite& write, Removal& removal,
+                     RowChanges& changes) -> Status {
+    const FileList& files = now.files().list;
+    if (files.size() == 0) return Status::OK();
+    RemoveEveryRow(files, removal);
+    if (!widened) return RewritePart(now, write, nullptr, 0, {}, changes.added);
+    ARROW_ASSIGN_OR_RAISE(const table::Column* const column, write.table().Get(*widened));
+    ColumnFormula same_values;
+    same_values.columns = std::vector{column->field->name()};
+    same_values.function = [](const auto& batch) { return batch->column(0); };
+    return RewritePart(now, write, &same_values, column - write.table().columns.data(), {},
+                       changes.added);
+  };
+  edit.check_later = [](const LakeState& then, const LakeState& now) {
+    return HaveSameRows(then.files().list, now.files().list) ? Status::OK() : LaterRowsMatch(then);
+  };
+  ARROW_ASSIGN_OR_RAISE(const LakeState::Ptr newest, table.Follow(std::nullopt, operation));
+  return EditRows(*newest, edit, options, operation);
 }
 
 }  // namespace skipstone::ducklake

@@ -1,9 +1,13 @@
-// Writing every live row of a table anew under its old id: with a new column, or in new partitions.
+// Writing every live row of a table anew under its old id: with a new column, a wider type, or
+// in new partitions.
 #pragma once
 
 #include <arrow/type_fwd.h>
 
+#include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "skipstone/column_options.h"
@@ -30,5 +34,12 @@ Result<WriteResult> CommitRewrite(const LakeState& table, TableWrite& write,
 Result<Written> ComputeColumn(const LakeState& table, const arrow::Field& field,
                               const ColumnFormula& formula, const WriteOptions& options,
                               Operation& operation);
+
+// All of the above, on the newest snapshot, for a table that `redefine` changes as a RowEdit's
+// does. That may give the column `widened` another type. It starts again if others write meanwhile.
+Result<Written> RewriteTable(const LakeState& table,
+                             std::function<Status(TableWrite&, TableDefinition&)> redefine,
+                             const std::optional<std::string>& widened, const WriteOptions& options,
+                             Operation& operation);
 
 }  // namespace skipstone::ducklake
