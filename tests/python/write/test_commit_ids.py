@@ -96,6 +96,26 @@ def test_a_repeat_neither_makes_nor_drops_a_second_table(ours):
     assert ours.tables() == ["t"]
 
 
+def test_a_creation_has_landed_whatever_became_of_its_table(shared_lake):
+    ours = made_by_us(shared_lake)
+
+    def create(name="staging"):
+        return ours.create_table(name, {"k": [1]}, commit_id="job")
+
+    create().rename("live")
+    ours.table("live").append({"k": [2]})
+    ours.expire(**NOW)
+    assert (rows(create(), "k"), ours.tables()) == ([(1,), (2,)], ["live"])
+    create("other")
+    ours.table("live").rename("staging")
+    ours.drop_table("staging", commit_id="drop")
+    assert rows(create(), "k") == [(1,), (2,)]
+    ours.expire(**NOW)
+    with pytest.raises(ss.SnapshotExpired, match="nothing was written"):
+        create()
+    assert ours.tables() == ["other"]
+
+
 @pytest.mark.parametrize("bad", ["", "a\0b", "x" * 1025, "\udcff", 7])
 def test_what_cannot_be_an_id(ours, bad):
     with pytest.raises(ss.ArgumentError, match="commit_id"):

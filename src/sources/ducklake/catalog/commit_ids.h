@@ -24,6 +24,12 @@ Result<std::optional<int64_t>> FindCommit(const Catalog& catalog, sql::Transacti
 Result<std::optional<int64_t>> FindDrop(const Catalog& catalog, sql::Transaction& transaction,
                                         std::string_view name, const std::string& commit_id);
 
+// That of the commit which made a table under `name`, whatever has become of the table since.
+Result<std::optional<CommitRecord>> FindCreation(const Catalog& catalog,
+                                                 sql::Transaction& transaction,
+                                                 std::string_view name,
+                                                 const std::string& commit_id);
+
 // An ErrorKind::kConflict if the id has landed. REQUIRES: the transaction is exclusive.
 Status RecordCommit(const Catalog& catalog, sql::Transaction& transaction,
                     const CommitRecord& record);

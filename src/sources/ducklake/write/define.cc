@@ -74,7 +74,11 @@ Result<LakeState::Ptr> CreateNewTable(const Catalog& catalog, std::string_view n
   }
   TableWrite write(catalog, definition, operation, options.write);
   ARROW_ASSIGN_OR_RAISE(const RowChanges changes, fill(write));
-  const auto create = [&](sql::Transaction& transaction, NewSnapshot& snapshot) {
+  const auto create = [&](sql::Transaction& transaction, NewSnapshot& snapshot) -> Status {
+    if (const std::string& commit_id = options.write.commit_id; !commit_id.empty()) {
+      ARROW_ASSIGN_OR_RAISE(const auto twin, FindCreation(catalog, transaction, name, commit_id));
+      if (twin) return Conflict(definition.entry, "has been made under this commit id");
+    }
     ARROW_RETURN_NOT_OK(InsertTable(transaction, snapshot, table));
     return options.protect_row_ids ? ProtectRowIds(transaction, definition.entry.id) : Status::OK();
   };
@@ -83,6 +87,30 @@ Result<LakeState::Ptr> CreateNewTable(const Catalog& catalog, std::string_view n
   if (state.ok()) return state;
   return state.status().WithMessage("the table was created in snapshot ", result.snapshot_id,
                                     ", but cannot be opened: ", state.status().message());
+}
+
+// The table that the commit id has made under `name`, as the last snapshot that has it shows it.
+Result<std::optional<LakeState::Ptr>> OpenCreated(const Catalog& catalog, std::string_view name,
+                                                  const std::string& commit_id) {
+  std::optional<CommitRecord> made;
+  sql::SqlRows last;
+  {
+    ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
+    ARROW_ASSIGN_OR_RAISE(made, FindCreation(catalog, transaction, name, commit_id));
+    if (!made) return std::nullopt;
+    ARROW_ASSIGN_OR_RAISE(
+        last, transaction.Select({{"max(s.snapshot_id)"}},
+                                 "ducklake_snapshot s, ducklake_table t WHERE t.table_id = $1 AND "
+                                 "s.snapshot_id >= t.begin_snapshot AND (t.end_snapshot IS NULL OR "
+                                 "s.snapshot_id < t.end_snapshot)",
+                                 {made->table_id}));
+  }
+  if (last.IsNull(0, 0)) {
+    return Error(ErrorKind::kSnapshotExpired, "the commit id made ", name, " in snapshot ",
+                 made->snapshot,
+                 ", and that table has been dropped and has expired; nothing was written");
+  }
+  return LakeState::Open(catalog, made->table_id, last.Int(0, 0));
 }
 
 }  // namespace
@@ -119,10 +147,11 @@ Result<LakeState::Ptr> CreateTable(const Catalog& catalog, std::string_view name
                                    const std::function<Result<RowChanges>(TableWrite&)>& fill,
                                    Operation& operation) {
   const auto landed = [&]() -> Result<std::optional<LakeState::Ptr>> {
-    const auto table = LakeState::Open(catalog, name, std::nullopt);
-    if (!table.ok()) return std::nullopt;
-    ARROW_ASSIGN_OR_RAISE(const auto snapshot, FindCommit(**table, options.write.commit_id));
-    return snapshot ? std::optional(*table) : std::nullopt;
+    if (const auto table = LakeState::Open(catalog, name, std::nullopt); table.ok()) {
+      ARROW_ASSIGN_OR_RAISE(const auto snapshot, FindCommit(**table, options.write.commit_id));
+      if (snapshot) return *table;
+    }
+    return OpenCreated(catalog, name, options.write.commit_id);
   };
   return Once<LakeState::Ptr>(options.write, landed, [&] {
     return CreateNewTable(catalog, name, schema, options, fill, operation);

@@ -327,8 +327,12 @@ Result<BatchFitter> BatchFitter::Make(const TableDefinition& table, const arrow:
   fitter.table_ = &table;
   fitter.sources_.assign(table.columns.size(), -1);
   for (int i = 0; i < input.num_fields(); ++i) {
-    ARROW_ASSIGN_OR_RAISE(const table::Column* const column, table.Get(input.field(i)->name()));
-    fitter.sources_[column - table.columns.data()] = i;
+    const auto column = table.Get(input.field(i)->name());
+    if (!column.ok()) {
+      return column.status().WithMessage(column.status().message(),
+                                         " (new_columns=\"add\" or --new-columns add adds it)");
+    }
+    fitter.sources_[*column - table.columns.data()] = i;
   }
   for (size_t i = 0; i < table.columns.size(); ++i) {
     const auto& text = table.rules.at(table.columns[i].field_id).default_text;
