@@ -44,7 +44,7 @@ CLASHES = {
 }
 
 
-def handles_from_before(lake, ours, steps):
+def handles_from_before(lake, ours, steps, grace=None):
     """One table for each write, since making a lake is what takes time."""
     handles = {}
     for number, verb in enumerate(WRITES):
@@ -57,7 +57,7 @@ def handles_from_before(lake, ours, steps):
                 step(ours.table(name))
             else:
                 lake.sql(step.replace(" t ", f" {name} "))
-    ours.expire(older_than=NOW["older_than"])
+    ours.expire(older_than=NOW["older_than"], grace=grace)
     return handles
 
 
@@ -79,6 +79,30 @@ def test_commits_that_have(lake, ours, meanwhile):
         with pytest.raises(ss.ConflictError, match="nothing was written"):
             WRITES[verb][0](old)
         assert ours.table(name).snapshot_id == newest
+
+
+def test_a_compaction_whose_old_files_are_gone(lake, ours):
+    steps = [lambda t: t.append({"k": [300]}), ss.Table.compact]
+    for verb, (name, old) in handles_from_before(lake, ours, steps, NOW["grace"]).items():
+        write, effect = WRITES[verb]
+        before = dict(rows(ours.table(name), "k", "v"))
+        write(old)
+        expected = {k: v for k, v in (before | effect).items() if k not in effect or v is not None}
+        assert rows(lake.assert_reads(name), "k", "v") == sorted(expected.items()), verb
+
+
+@pytest.mark.parametrize("meanwhile", ["compacted match", "updated away and compacted"])
+def test_a_clash_is_found_though_the_old_files_are_gone(lake, ours, meanwhile):
+    for verb, (_, old) in handles_from_before(lake, ours, CLASHES[meanwhile], NOW["grace"]).items():
+        with pytest.raises(ss.ConflictError):
+            WRITES[verb][0](old)
+
+
+def test_a_purged_row_is_a_clash(ours):
+    old = ours.create_table("t", {"k": [1, 2]})
+    ours.table("t").purge("k = 1")
+    with pytest.raises(ss.ConflictError):
+        old.merge({"k": [1]}, on="k")
 
 
 def test_a_file_that_is_dropped_unread_keeps_the_rows_that_joined_it(ours):

@@ -8,6 +8,7 @@
 
 #include "sources/ducklake/catalog/conflicts.h"
 #include "sources/ducklake/read/renumbering.h"
+#include "sources/ducklake/write/moved_files.h"
 #include "sources/ducklake/write/once.h"
 
 namespace skipstone::ducklake {
@@ -40,6 +41,10 @@ class Editor {
 
   Result<WriteResult> Run(bool is_stale) {
     EditClock::time_point checked = EditClock::now();
+    if (is_stale) {
+      ARROW_ASSIGN_OR_RAISE(LakeState::Ptr present, InPresentFiles(*basis_, write_.operation()));
+      if (present) StartFrom(std::move(present));
+    }
     ARROW_RETURN_NOT_OK(Prepare());
     // That no row matches is as much a finding about the snapshot as that some do.
     is_stale |= changes_.added.empty() && removal_.empty();
@@ -66,12 +71,11 @@ class Editor {
     bool has_run = false;
     const auto run = [&](sql::Transaction& transaction, int64_t newest) -> Result<const FileList*> {
       if (std::exchange(has_run, true)) return Conflict(before_.entry, "could not stay locked");
-      ARROW_ASSIGN_OR_RAISE(owned_, Load(write_.catalog().Inside(transaction), transaction, newest,
-                                         ColumnChanges::kNone));
-      ARROW_ASSIGN_OR_RAISE(const LakeState::Ptr then, Rebound(owned_->rows().catalog));
-      ARROW_RETURN_NOT_OK(CheckIdsKept(*then, *owned_));
-      basis_ = owned_.get();
-      removal_ = Removal(basis_->files().list);
+      ARROW_ASSIGN_OR_RAISE(LakeState::Ptr now, Load(write_.catalog().Inside(transaction),
+                                                     transaction, newest, ColumnChanges::kNone));
+      ARROW_ASSIGN_OR_RAISE(const LakeState::Ptr then, Rebound(now->rows().catalog));
+      ARROW_RETURN_NOT_OK(CheckIdsKept(*then, *now));
+      StartFrom(std::move(now));
       ARROW_RETURN_NOT_OK(Prepare());
       ARROW_RETURN_NOT_OK(Settle());
       return &basis_->files().list;
@@ -81,6 +85,12 @@ class Editor {
 
  private:
   int64_t snapshot() const { return basis_->files().list.snapshot(); }
+
+  void StartFrom(LakeState::Ptr state) {
+    owned_ = std::move(state);
+    basis_ = owned_.get();
+    removal_ = Removal(basis_->files().list);
+  }
 
   Status Prepare() {
     const EditClock::time_point start = EditClock::now();
