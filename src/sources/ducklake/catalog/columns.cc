@@ -275,6 +275,19 @@ bool ColumnHistory::TypeEverChanged(int32_t field_id) const {
   return types.size() > 1;
 }
 
+bool ColumnHistory::TypeCameBack(int32_t field_id) const {
+  std::map<int64_t, std::string_view> by_snapshot;
+  for (int64_t row = 0; row < rows_.size(); ++row) {
+    if (rows_.Int(row, kColumnId) != field_id) continue;
+    by_snapshot[rows_.Int(row, kBegin)] = rows_.Text(row, kType);
+  }
+  std::set<std::string_view> had;
+  for (std::string_view last; const auto& [snapshot, type] : by_snapshot) {
+    if (std::exchange(last, type) != type && !had.insert(type).second) return true;
+  }
+  return false;
+}
+
 std::vector<int64_t> ColumnHistory::Changes() const {
   std::set<int64_t> snapshots;
   for (int64_t row = 0; row < rows_.size(); ++row) {

@@ -51,6 +51,8 @@ class ColumnHistory {
   bool WasEverReadOnly(int32_t field_id) const;
   // If so, the text that the catalog holds about a file may be of another type than the column's.
   bool TypeEverChanged(int32_t field_id) const;
+  // Whether the field has returned to a type that it had before another, as a restore has it do.
+  bool TypeCameBack(int32_t field_id) const;
   // The snapshot that added the field, or without one, the first of the table's fields.
   int64_t AddedAt(std::optional<int32_t> field_id = {}) const;
   // The snapshots that added, changed or dropped a column, ascending.

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/text.h"
+#include "sources/ducklake/read/undone_types.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -146,7 +147,9 @@ Result<FeedTables> LoadFeedTables(const FeedRequest& request) {
   }
   FeedTables tables;
   for (size_t i = 0; i < holders.size(); ++i) {
-    ARROW_ASSIGN_OR_RAISE(FileList list, FileList::Make(std::move(rows[i])));
+    ARROW_ASSIGN_OR_RAISE(OtherColumns columns,
+                          ColumnsForRange(ColumnHistory(rows[i].columns), rows[i].window));
+    ARROW_ASSIGN_OR_RAISE(FileList list, FileList::Make(std::move(rows[i]), std::move(columns)));
     tables.push_back(std::make_shared<const FeedTable>(
         std::move(list), holders[i].tenure,
         request.include_moved ? std::set<int64_t>() : log.Rewrites(holders[i].table.id)));

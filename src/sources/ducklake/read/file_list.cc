@@ -120,7 +120,7 @@ format::FormatPtr InlinedFormat(std::shared_ptr<arrow::RecordBatch> rows) {
   return memory::Format(std::move(rows), {table::kRowIdFieldId, table::kSnapshotIdFieldId});
 }
 
-Result<FileList> FileList::Make(TableRows rows) {
+Result<FileList> FileList::Make(TableRows rows, std::optional<std::vector<table::Column>> columns) {
   FileList list;
   list.rows_ = std::move(rows);
   list.origins_ = FileOrigins(list.rows_, list.rows_.registrations);
@@ -129,14 +129,16 @@ Result<FileList> FileList::Make(TableRows rows) {
     list.keys_ = KeysOfTable(list.rows_.catalog, list.rows_.table.id);
   }
   const Status status = [&]() -> Status {
-    ARROW_ASSIGN_OR_RAISE(auto columns, list.history().ReadableAt(list.snapshot()));
+    if (!columns) {
+      ARROW_ASSIGN_OR_RAISE(columns, list.history().ReadableAt(list.snapshot()));
+    }
     ARROW_ASSIGN_OR_RAISE(list.mappings_, ReadNameMappings(list.rows_.mappings));
     ARROW_RETURN_NOT_OK(list.CheckFiles());
     for (const InlinedTable& table : list.rows_.inlined) {
       ARROW_ASSIGN_OR_RAISE(list.inlined_.emplace_back(),
-                            ParseInlined(table, list.history(), columns));
+                            ParseInlined(table, list.history(), *columns));
     }
-    list.schema_ = std::make_shared<table::TableSchema>(kLakeRules, std::move(columns));
+    list.schema_ = std::make_shared<table::TableSchema>(kLakeRules, *std::move(columns));
     return Status::OK();
   }();
   if (status.ok()) return list;

@@ -33,7 +33,9 @@ format::FormatPtr InlinedFormat(std::shared_ptr<arrow::RecordBatch> rows);
 // Numbers the data files in the order of their ids, then the inlined tables. Immutable.
 class FileList {
  public:
-  static Result<FileList> Make(TableRows rows);
+  // `columns` stand in for those that the table has at the end of the window.
+  static Result<FileList> Make(TableRows rows,
+                               std::optional<std::vector<table::Column>> columns = {});
 
   const TableRows& rows() const { return rows_; }
   int64_t snapshot() const { return rows_.window.last; }

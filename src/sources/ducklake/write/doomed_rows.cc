@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <utility>
 
 #include "ops/allowance.h"
 #include "sources/ducklake/read/change_events.h"
+#include "sources/ducklake/read/undone_types.h"
 #include "sources/ducklake/write/read_rows.h"
 #include "table/some_files.h"
 
@@ -21,6 +23,59 @@ struct RowVersion {
   int64_t position = 0;
 };
 
+// Some files of a table's past, with columns that hold their values.
+struct AlikeFiles {
+  table::TableState::Ptr stored;
+  std::vector<int64_t> numbers;  // In the list of all.
+};
+
+// `numbers` ascend.
+Result<AlikeFiles> WithColumns(const FileList& past, std::vector<int64_t> numbers,
+                               OtherColumns columns) {
+  TableRows rows = past.rows();
+  rows.inlined.clear();
+  for (const int64_t file : numbers) {
+    if (past.is_inlined(file))
+      rows.inlined.push_back(past.rows().inlined[file - past.num_data_files()]);
+  }
+  ARROW_ASSIGN_OR_RAISE(const FileList list, FileList::Make(std::move(rows), std::move(columns)));
+  std::vector<table::DataFile> files;
+  for (int64_t inlined = list.num_data_files(); const int64_t file : numbers) {
+    ARROW_ASSIGN_OR_RAISE(files.emplace_back(),
+                          list.Stored(past.is_inlined(file) ? inlined++ : file));
+  }
+  return AlikeFiles{table::TableOfFiles(list.schema(), std::move(files)), std::move(numbers)};
+}
+
+// The first have the table's present columns. There are others only if a restore has undone a
+// change of type.
+Result<std::vector<AlikeFiles>> GroupByTypes(const FileList& past) {
+  const std::vector<int64_t> alterations = past.history().Changes();
+  std::map<int64_t, std::vector<int64_t>> by_columns;
+  for (int64_t file = 0; file < past.size(); ++file) {
+    const int64_t written = past.is_inlined(file)
+                                ? past.rows().inlined[file - past.num_data_files()].columns_at
+                                : past.snapshots(file).last;
+    const auto next = std::ranges::upper_bound(alterations, written);
+    by_columns[next == alterations.begin() ? *next : *std::prev(next)].push_back(file);
+  }
+  std::vector<AlikeFiles> groups(1);
+  std::vector<int64_t> usual;
+  for (auto& [written, files] : by_columns) {
+    ARROW_ASSIGN_OR_RAISE(OtherColumns columns,
+                          ColumnsForRowsOf(past.history(), past.snapshot(), written));
+    if (columns) {
+      ARROW_ASSIGN_OR_RAISE(groups.emplace_back(),
+                            WithColumns(past, std::move(files), std::move(columns)));
+    } else {
+      usual.insert(usual.end(), files.begin(), files.end());
+    }
+  }
+  std::ranges::sort(usual);
+  ARROW_ASSIGN_OR_RAISE(groups[0], WithColumns(past, std::move(usual), std::nullopt));
+  return groups;
+}
+
 class DoomedRowFinder {
  public:
   DoomedRowFinder(const FileList& past, Operation& operation)
@@ -30,11 +85,7 @@ class DoomedRowFinder {
         doomed_{std::vector<std::vector<int64_t>>(past.size())} {}
 
   Result<DoomedRows> Find(const Filter& where) && {
-    std::vector<table::DataFile> files(past_.size());
-    for (int64_t file = 0; file < past_.size(); ++file) {
-      ARROW_ASSIGN_OR_RAISE(files[file], past_.Stored(file));
-    }
-    stored_ = table::TableOfFiles(past_.schema(), std::move(files));
+    ARROW_ASSIGN_OR_RAISE(groups_, GroupByTypes(past_));
     ARROW_RETURN_NOT_OK(FindMatches(where));
     if (!last_matches_.empty()) ARROW_RETURN_NOT_OK(FindEarlierVersions());
     doomed_.rows = std::ssize(last_matches_);
@@ -45,15 +96,25 @@ class DoomedRowFinder {
   using Found = std::function<Status(int64_t file, const std::vector<RowVersion>&)>;
 
   // Calls `found` on any thread, for each file that has such versions.
-  Status Search(Filter where, bool only_with_dead_rows, const Found& found) {
-    const table::TableSchema& schema = *past_.schema();
+  Status Search(const Filter& where, bool only_with_dead_rows, const Found& found) {
+    for (const AlikeFiles& group : groups_) {
+      ARROW_RETURN_NOT_OK(SearchIn(group, where, only_with_dead_rows, found));
+    }
+    return Status::OK();
+  }
+
+  Status SearchIn(const AlikeFiles& group, const Filter& where, bool only_with_dead_rows,
+                  const Found& found) {
+    const table::TableSchema& schema = *group.stored->schema();
     ARROW_ASSIGN_OR_RAISE(
         const auto query,
-        plan::Query::Make(past_.schema(), {.where = std::move(where),
-                                           .columns = std::vector{
-                                               MetaName(schema, table::MetaColumn::kRowId),
-                                               MetaName(schema, table::MetaColumn::kSnapshotId)}}));
-    const auto search = [&](int64_t file) -> Status {
+        plan::Query::Make(
+            group.stored->schema(),
+            {.where = where,
+             .columns = std::vector{MetaName(schema, table::MetaColumn::kRowId),
+                                    MetaName(schema, table::MetaColumn::kSnapshotId)}}));
+    const auto search = [&](int64_t index) -> Status {
+      const int64_t file = group.numbers[index];
       if (only_with_dead_rows && !EventSnapshots(past_, file, Change::kDeletion, all(), {})) {
         return Status::OK();
       }
@@ -68,10 +129,10 @@ class DoomedRowFinder {
         return Status::OK();
       };
       ARROW_RETURN_NOT_OK(
-          ReadMatches(*stored_, *query, file, prune::Verdict::kSome, operation_, add));
+          ReadMatches(*group.stored, *query, index, prune::Verdict::kSome, operation_, add));
       return versions.empty() ? Status::OK() : found(file, versions);
     };
-    return operation_.ParallelFor(runtime::Pool::kCpu, past_.size(), 0, search);
+    return operation_.ParallelFor(runtime::Pool::kCpu, std::ssize(group.numbers), 0, search);
   }
 
   Interval all() const { return {0, past_.snapshot()}; }
@@ -110,7 +171,7 @@ class DoomedRowFinder {
     same_rows.params["ids"].is_list = true;
     ARROW_ASSIGN_OR_RAISE(same_rows.params["ids"].values, ids.Finish());
     ARROW_ASSIGN_OR_RAISE(const sql::SqlRows snapshots, RemainingSnapshots());
-    return Search(std::move(same_rows), true, [&](int64_t file, const auto& versions) -> Status {
+    return Search(same_rows, true, [&](int64_t file, const auto& versions) -> Status {
       std::vector<int64_t>& positions = doomed_.positions[file];
       ARROW_ASSIGN_OR_RAISE(const ChangeEvents deaths,
                             FindEvents(past_, file, Change::kDeletion, all(), {}, operation_));
@@ -140,7 +201,7 @@ class DoomedRowFinder {
   Operation& operation_;
   std::mutex mutex_;
   ops::Allowance allowance_;
-  table::TableState::Ptr stored_;
+  std::vector<AlikeFiles> groups_;
   std::vector<Match> last_matches_;  // Descending.
   DoomedRows doomed_;
 };
