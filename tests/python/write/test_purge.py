@@ -8,6 +8,7 @@ import shutil
 import sqlite3
 import uuid
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -183,6 +184,19 @@ def test_other_handles_cannot_bring_the_rows_back(lake, ours):
     with contextlib.suppress(ss.ConflictError):
         writer.update({"k": 9}, WHERE)
     assert traces(lake.folder) == []
+
+
+def test_a_late_opener_cannot_commit_to_a_replaced_duckdb_catalog(duckdb_lake):
+    duckdb_lake.sql("CREATE TABLE t AS SELECT 1 AS k")
+    table, catalog = duckdb_lake.table(), duckdb_lake.folder / "lake.ducklake"
+    with catalog.open("rb") as opened_before:
+        assert table.purge("k = 1").unreached == []
+        (seen := catalog.with_name("seen.ducklake")).write_bytes(opened_before.read())
+    with pytest.raises(duckdb.IOException, match="not a valid"):
+        duckdb_lake.duckdb.execute(f"ATTACH '{seen}' (TYPE duckdb)")
+    catalog.with_name("backup").hardlink_to(catalog)
+    assert "hard link" in table.purge("k = 1").unreached[0]
+    assert duckdb_lake.values("SELECT count(*) FROM t") == [0]
 
 
 def test_a_lake_that_has_no_files_yet(ours):

@@ -1,8 +1,10 @@
 #include "sources/ducklake/sql/scrub.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -30,6 +32,31 @@ Result<Traces> ScrubSqlite(const Database& database) {
   return Traces{Concat(path, ": another connection kept this log from being emptied; purge again")};
 }
 
+// DuckDB opens a file and then locks it. A process that has opened the old file but not yet asked
+// for its lock would get that later, and commit where no one reads. So the old file loses its
+// header. REQUIRES: both files are locked.
+Result<Traces> ReplaceDuckDbFile(const std::string& path, const std::string& copy) {
+  const int old = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  if (old < 0) return io::SystemError(path, "open it");
+  const auto replace = [&]() -> Result<Traces> {
+    if (rename(copy.c_str(), path.c_str()) != 0) return io::SystemError(path, "replace it");
+    ARROW_RETURN_NOT_OK(io::SyncToDisk(io::ParentFolder(path)));
+    struct stat status{};
+    if (fstat(old, &status) != 0) return io::SystemError(path, "examine it");
+    if (status.st_nlink > 0) {
+      return Traces{Concat(path, ": a hard link to this catalog keeps its old pages")};
+    }
+    constexpr std::array<char, 4096> kNoHeader{};
+    if (pwrite(old, kNoHeader.data(), kNoHeader.size(), 0) < 0) {
+      return io::SystemError(path, "retire its old copy");
+    }
+    return Traces();
+  };
+  auto traces = replace();
+  close(old);  // The lock stays, since the connection has descriptors of its own.
+  return traces;
+}
+
 // DuckDB clears no block that it frees, and keeps bounds and samples of what a table has held.
 Result<Traces> ScrubDuckDb(const Database& database) {
   const std::string path = std::filesystem::canonical(database.file());
@@ -44,7 +71,7 @@ Result<Traces> ScrubDuckDb(const Database& database) {
     for (const char* suffix : {"", ".wal"}) unlink((copy + suffix).c_str());
   };
   remove_copy();
-  const auto replace = [&]() -> Status {
+  const auto replace = [&]() -> Result<Traces> {
     const std::string_view version = stored.size() == 1 ? stored.Text(0, 0) : "";
     ARROW_RETURN_NOT_OK(connection.Execute(
         Concat("CHECKPOINT lake_catalog; ATTACH ", Quote(copy, '\''), " AS lake_copy (TYPE duckdb",
@@ -56,13 +83,11 @@ Result<Traces> ScrubDuckDb(const Database& database) {
     ARROW_RETURN_NOT_OK(connection.Execute("COPY FROM DATABASE lake_catalog TO lake_copy"));
     ARROW_RETURN_NOT_OK(connection.Execute("CHECKPOINT lake_copy"));
     // Both files stay locked until the connection ends.
-    if (rename(copy.c_str(), path.c_str()) != 0) return io::SystemError(path, "replace it");
-    return io::SyncToDisk(io::ParentFolder(path));
+    return ReplaceDuckDbFile(path, copy);
   };
-  const Status replaced = replace();
+  auto traces = replace();
   remove_copy();
-  ARROW_RETURN_NOT_OK(replaced);
-  return Traces();
+  return traces;
 }
 
 // False if the table is another role's, or stays in use. Waiting for its lock would stall every
