@@ -97,6 +97,18 @@ def test_a_copy_of_the_catalog_leaves_the_originals_later_files(ours, tmp_path):
     assert rows(ours.table("t"), "k") == KEYS[:2]
 
 
+def test_a_copy_of_the_catalog_deletes_none_of_the_originals_files(tmp_path):
+    ss.Lake(tmp_path / "lake.db", create=True).create_table("t", {"k": [0]})
+    copy = ss.Lake(shutil.copy(tmp_path / "lake.db", tmp_path / "copy.db"))
+    copy.table("t").delete("true")
+    for erase in lambda: copy.expire(**EVERYTHING), lambda: copy.table("t").purge("true"):
+        with pytest.raises(ss.ArgumentError, match="is a copy of"):
+            erase()
+    assert rows(ss.Lake(tmp_path / "lake.db").table("t"), "k") == KEYS[:1]
+    (tmp_path / "lake.db").unlink()
+    assert len(copy.expire(**EVERYTHING).files_deleted) == 1
+
+
 def test_nothing_expires_under_another_data_path(ours, tmp_path):
     ours.create_table("t", {"k": [0]}).delete("true")
     with pytest.raises(ss.Error, match="moved"):

@@ -40,6 +40,7 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
     return Error(ErrorKind::kArgument, "cannot expire a lake that has no data path");
   }
   ARROW_RETURN_NOT_OK(catalog.CheckOwnDataPath());
+  ARROW_RETURN_NOT_OK(RefuseCopiedCatalog(catalog));
   if (io::IsRemote(catalog.data_path())) operation.NoteRemote();
   std::vector<io::FileIdentity> orphans;
   if (options.delete_orphans) {

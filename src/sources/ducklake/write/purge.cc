@@ -18,6 +18,7 @@
 #include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/read_rows.h"
 #include "sources/ducklake/write/removal.h"
+#include "sources/ducklake/write/sweep.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -289,6 +290,7 @@ Result<PurgeResult> Purge(const LakeState& table, const Filter& where, const Pur
   }
   const Catalog& catalog = table.rows().catalog;
   ARROW_RETURN_NOT_OK(catalog.CheckOwnDataPath());
+  ARROW_RETURN_NOT_OK(RefuseCopiedCatalog(catalog));
   PurgeResult result;
   std::vector<std::string> retired;
   const auto erase = [&]() -> Result<Written> {

@@ -61,6 +61,10 @@ class Sweep {
   std::vector<std::string> orphans_;  // Relative to the data path.
 };
 
+// An error if the catalog is a copy of the one that the data path is named after, since deleting
+// what the copy no longer needs would ruin that one. REQUIRES: this thread is in no transaction.
+Status RefuseCopiedCatalog(const Catalog& catalog);
+
 // A conflict if a sweep has claimed one of these absolute `paths`.
 // REQUIRES: `transaction` is exclusive.
 Status RefuseFilesBeingSwept(sql::Transaction& transaction, const Catalog& catalog,
