@@ -18,6 +18,8 @@ def listing_of(field: "pa.Field[Any]") -> str | None:
 
 def unwrap(row_ids: Any) -> tuple[Any, str | None]:
     """The ids themselves, and their listing's id if they carry it."""
+    if isinstance(schema := getattr(row_ids, "schema", None), pa.Schema):
+        _id_column(schema)  # Before a scan is run in vain.
     table = as_table(row_ids)
     if table is None:
         return row_ids, None

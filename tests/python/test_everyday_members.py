@@ -70,6 +70,13 @@ def test_row_ids_come_from_a_scan_or_a_frame(tmp_path):
         ss.open(tmp_path).take(found)
 
 
+def test_a_scan_without_row_ids_is_refused_unread(events):
+    table = cold(events)
+    with pytest.raises(ss.ArgumentError, match="rowid column"):
+        table.take(table.scan())
+    assert table.context.stats.pages_read == 0
+
+
 def test_an_order_as_a_list(events):
     table = ss.open(events)
     scan = table.scan("id < 300", order_by=["bucket DESC -- first", "id DESC"], limit=5)
