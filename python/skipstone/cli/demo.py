@@ -93,7 +93,9 @@ def _write_events(events: Path) -> None:
             _events_of_day(index),
             folder / "part-0.parquet",
             row_group_size=10_000,
-            max_rows_per_page=1000,
+            # A page for each batch, since older releases of pyarrow lack max_rows_per_page.
+            write_batch_size=1000,
+            data_page_size=1,
             use_dictionary=False,
             write_page_index=True,
         )
