@@ -25,7 +25,8 @@ struct Stats {
   int64_t bytes_read = 0;
   // Column chunks, and single pages, that libparquet decoded in place of the tuned decoder.
   int64_t fallback_decodes = 0;
-  int64_t bytes_written = 0;  // To data files, delete files and indexes, but not to a catalog.
+  int64_t bytes_written = 0;   // To data files, delete files and indexes, but not to a catalog.
+  int64_t manifests_read = 0;  // Of an Iceberg table, apart from its manifest lists.
 };
 
 struct ContextOptions {

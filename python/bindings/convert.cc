@@ -83,6 +83,7 @@ nb::dict StatsFields(const Stats& stats) {
   fields["bytes_read"] = stats.bytes_read;
   fields["fallback_decodes"] = stats.fallback_decodes;
   fields["bytes_written"] = stats.bytes_written;
+  fields["manifests_read"] = stats.manifests_read;
   return fields;
 }
 

@@ -48,7 +48,7 @@ struct Report {
 Stats ToStats(Report r) {
   return {r.Int("data_files_opened"), r.Int("delete_files_opened"), r.Int("footers_read"),
           r.Int("pages_read"),        r.Int("read_calls"),          r.Int("bytes_read"),
-          r.Int("fallback_decodes"),  r.Int("bytes_written")};
+          r.Int("fallback_decodes"),  r.Int("bytes_written"),       r.Int("manifests_read")};
 }
 
 IndexCoverage ToCoverage(Report r) {

@@ -20,6 +20,8 @@ class Stats:
     """Column chunks, and single pages, that libparquet decoded in place of the tuned decoder."""
     bytes_written: int = 0
     """To data files, delete files and indexes, but not to a catalog."""
+    manifests_read: int = 0
+    """Of an Iceberg table, apart from its manifest lists."""
 
     def __sub__(self, earlier: "Stats") -> "Stats":
         return Stats(*(a - b for a, b in zip(astuple(self), astuple(earlier), strict=True)))

@@ -33,9 +33,11 @@ std::string ToString(const Stats& stats) {
   if (stats.delete_files_opened != 0) {
     files += " and " + Counted(stats.delete_files_opened, "delete file");
   }
-  return Concat("opened ", files, "; read ", Counted(stats.footers_read, "footer"), " and ",
-                Counted(stats.pages_read, "page"), ", ", SizeText(stats.bytes_read), " in ",
-                Counted(stats.read_calls, "call"),
+  const std::string manifests =
+      stats.manifests_read > 0 ? Counted(stats.manifests_read, "manifest") + ", " : "";
+  return Concat("opened ", files, "; read ", manifests, Counted(stats.footers_read, "footer"),
+                " and ", Counted(stats.pages_read, "page"), ", ", SizeText(stats.bytes_read),
+                " in ", Counted(stats.read_calls, "call"),
                 stats.bytes_written > 0 ? "; wrote " + SizeText(stats.bytes_written) : "");
 }
 

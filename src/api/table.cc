@@ -77,7 +77,7 @@ Result<std::vector<std::string>> Table::ListFiles() const {
 }
 
 std::optional<std::string> Table::listing_id() const {
-  std::string id = impl_->state.Get()->schema()->listing().id;
+  std::string id = impl_->state.Get()->schema()->listing_id();
   if (id.empty()) return std::nullopt;
   return id;
 }

@@ -51,7 +51,7 @@ Result<FileHealth> ExamineHealth(const table::TableState& table, int64_t index,
     ARROW_RETURN_NOT_OK(check(deletes->identity));
   }
   for (const auto* deletes : table::MasksOf<table::EqualityDeletes>(file.masks)) {
-    for (const io::FileIdentity& each : deletes->files) ARROW_RETURN_NOT_OK(check(each));
+    for (const auto& each : deletes->files) ARROW_RETURN_NOT_OK(check(each->identity));
   }
   health.lacks_deletes = !health.missing.empty();
   if (health.lacks_deletes) return health;
@@ -157,6 +157,7 @@ void AddFindings(const table::TableState& table, bool is_lake, bool lacks_delete
 }
 
 Result<TableHealth> HealthOf(const table::TableState& table, Operation& operation) {
+  ARROW_RETURN_NOT_OK(table.LoadAllFiles(operation));
   std::vector<FileHealth> files(table.num_files());
   ARROW_RETURN_NOT_OK(operation.ParallelFor(
       runtime::Pool::kIo, table.num_files(), 0,

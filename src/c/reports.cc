@@ -52,6 +52,7 @@ class JsonReport {
     Field("bytes_read", stats.bytes_read);
     Field("fallback_decodes", stats.fallback_decodes);
     Field("bytes_written", stats.bytes_written);
+    Field("manifests_read", stats.manifests_read);
   }
 
   void Fields(const Context& context) {

@@ -65,9 +65,10 @@ Result<FileVerdicts> JudgeFiles(const table::TableState& table, const Query& que
       continue;
     }
     for (size_t column = 0; column < evidence.size(); ++column) {
-      if (!filter.columns[column].keys.empty()) continue;
+      const filter::ColumnPath& path = filter.columns[column];
       ARROW_ASSIGN_OR_RAISE(
-          auto known, sources[source]->FileEvidence(filter.columns[column], undecided, operation));
+          auto known, path.keys.empty() ? sources[source]->FileEvidence(path, undecided, operation)
+                                        : sources[source]->VariantEvidence(path, operation));
       if (!known) continue;
       evidence[column].push_back(std::move(known));
       result.source_spoke[source] = true;

@@ -25,7 +25,8 @@ Stats Counters::Snapshot() const {
           .read_calls = get(Counter::kReadCalls),
           .bytes_read = get(Counter::kBytesRead),
           .fallback_decodes = get(Counter::kFallbackDecodes),
-          .bytes_written = get(Counter::kBytesWritten)};
+          .bytes_written = get(Counter::kBytesWritten),
+          .manifests_read = get(Counter::kManifestsRead)};
 }
 
 Result<ThreadPool> ThreadPool::Make(int threads) {

@@ -32,6 +32,7 @@ enum class Counter : uint8_t {
   kBytesRead,
   kFallbackDecodes,
   kBytesWritten,
+  kManifestsRead,
 };
 
 class Counters {
@@ -42,7 +43,7 @@ class Counters {
   Stats Snapshot() const;
 
  private:
-  std::array<std::atomic<int64_t>, 8> values_{};
+  std::array<std::atomic<int64_t>, 9> values_{};
 };
 
 // Starts threads as work arrives, and anew in a forked child.

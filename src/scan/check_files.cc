@@ -88,9 +88,9 @@ Status CheckFiles(const table::TableState& table, Operation& operation) {
           ARROW_RETURN_NOT_OK(note(CheckDeleteFile(*deletes, file.num_rows, operation)));
         }
         for (const auto* deletes : table::MasksOf<table::EqualityDeletes>(file.masks)) {
-          for (const io::FileIdentity& each : deletes->files) {
+          for (const auto& each : deletes->files) {
             ARROW_RETURN_NOT_OK(note(deletes->format->Check(
-                each, {.counter = runtime::Counter::kDeleteFilesOpened}, operation)));
+                each->identity, {.counter = runtime::Counter::kDeleteFilesOpened}, operation)));
           }
         }
         return Status::OK();

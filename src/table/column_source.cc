@@ -126,8 +126,9 @@ Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> pat
     ARROW_ASSIGN_OR_RAISE(FieldMatch match, MatchUnlessEmpty(table, index, file, reader));
     // Go down as far as the file has the fields. A field that it lacks is null, unless it has a
     // default: that shows only under a struct which is not null, so the struct must be read.
-    while (!path.empty() && !match.children.empty() &&
-           (match.children[path[0]].stored || !match.children[path[0]].column->initial_default)) {
+    while (!path.empty() && !match.children.empty()) {
+      const FieldMatch& child = match.children[path[0]];
+      if (child.stored == nullptr && (child.given || child.column->initial_default)) break;
       match = FieldMatch(std::move(match.children[path[0]]));
       path = path.subspan(1);
     }
@@ -135,7 +136,7 @@ Result<ColumnSource> FindReal(const TableSchema& table, std::span<const int> pat
       return ColumnSource{
           .kind = Kind::kStored, .match = std::move(match), .descend = {path.begin(), path.end()}};
     }
-    ARROW_ASSIGN_OR_RAISE(source.values, AbsentValue(*match.column));
+    ARROW_ASSIGN_OR_RAISE(source.values, AbsentValue(match));
   }
   ARROW_ASSIGN_OR_RAISE(source.values, Descend(source.values, path));
   return source;

@@ -37,6 +37,13 @@ struct GivenColumn {
   IfStored if_stored = IfStored::kIgnore;
 };
 
+// What a leaf holds in every row if the file lacks it, in place of its default. It may lie in
+// structs.
+struct GivenField {
+  int32_t field_id = -1;
+  std::shared_ptr<arrow::Array> value;  // Of the leaf's type.
+};
+
 // Which table field a file's column of a certain name holds.
 struct MappedField {
   std::string source_name;
@@ -79,6 +86,7 @@ struct DataFile {
   int64_t first_row_id = -1;
   std::shared_ptr<const std::vector<IdRun>> id_runs;  // Ascending by position, from 0.
   std::vector<GivenColumn> constants;  // One value for all rows, such as a partition key.
+  std::vector<GivenField> given_fields;
 
   // Set by a plan, for its own filter: the positions that the table's indexes leave possible.
   std::shared_ptr<const prune::RowSelection> indexed_rows;

@@ -55,6 +55,27 @@ const MappedField* FindMapped(const Mapping* mapping, const Column& column) {
   return found == mapping->end() ? nullptr : &*found;
 }
 
+// `value`, which is one of `column`, with the given fields in it. The same pointer if that changes
+// nothing. A null struct stays null unless one of its fields is given a value.
+Result<ArrayPtr> WithGivenFields(const Column& column, ArrayPtr value,
+                                 std::span<const GivenField> given) {
+  const auto own = std::ranges::find(given, column.field_id, &GivenField::field_id);
+  if (own != given.end()) return own->value->data();
+  if (ShapeOf(*column.field) != Shape::kStruct) return value;
+  const bool is_null = value->IsNull(0);
+  bool differs = false;
+  arrow::ArrayDataVector fields;
+  for (int i = 0; const Column& child : column.children) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr usual,
+                          is_null ? AbsentValue(child) : types::StructField(value, i));
+    ARROW_ASSIGN_OR_RAISE(fields.emplace_back(), WithGivenFields(child, usual, given));
+    differs |= fields[i] != usual && !(is_null && fields[i]->IsNull(0));
+    ++i;
+  }
+  if (!differs) return value;
+  return arrow::ArrayData::Make(column.field->type(), 1, {nullptr}, std::move(fields), 0);
+}
+
 class Matcher {
  public:
   Matcher(Rule rule, CastRule cast, const DataFile& file, const format::FileSchema& schema)
@@ -79,7 +100,10 @@ class Matcher {
     if (rule_ == Rule::kFieldId || mapped != nullptr) {
       ARROW_RETURN_NOT_OK(CheckNeverHeld(column, candidates));
     }
-    return FieldMatch{.column = &column};
+    if (file_.given_fields.empty()) return FieldMatch{.column = &column};
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr usual, AbsentValue(column));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr given, WithGivenFields(column, usual, file_.given_fields));
+    return FieldMatch{.column = &column, .given = given == usual ? nullptr : given};
   }
 
  private:
@@ -235,7 +259,7 @@ Result<ArrayPtr> ConformStruct(const ArrayPtr& stored, const FieldMatch& match, 
     if (child.stored != nullptr) {
       ARROW_ASSIGN_OR_RAISE(out, Conform(stored->child_data[child.stored_index], child, rule));
     } else {
-      ARROW_ASSIGN_OR_RAISE(const ArrayPtr value, AbsentValue(*child.column));
+      ARROW_ASSIGN_OR_RAISE(const ArrayPtr value, AbsentValue(child));
       ARROW_ASSIGN_OR_RAISE(out, types::Repeat(value, stored->offset + stored->length));
     }
   }
@@ -307,6 +331,11 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, CastRu
 Result<ArrayPtr> AbsentValue(const Column& column) {
   if (column.initial_default) return column.initial_default->data();
   return types::MakeNulls(column.field->type(), 1);
+}
+
+Result<ArrayPtr> AbsentValue(const FieldMatch& match) {
+  if (match.given) return match.given;
+  return AbsentValue(*match.column);
 }
 
 }  // namespace skipstone::table

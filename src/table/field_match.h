@@ -18,6 +18,7 @@ struct FieldMatch {
   bool identical = false;                     // What is read needs no conversion.
   bool unshreds = false;     // It is a variant to put together, and has no `children`.
   bool spells_json = false;  // It is a variant to make JSON of, and has none either.
+  ArrayPtr given;  // If the file lacks the column, and DataFile::given_fields change its value.
 };
 
 // Matches the top-level column at `index`, by the table's rules. A stored type that does
@@ -31,5 +32,7 @@ Result<ArrayPtr> Conform(const ArrayPtr& stored, const FieldMatch& match, CastRu
 
 // The one value that a file which lacks `column` has in it.
 Result<ArrayPtr> AbsentValue(const Column& column);
+// The same for the file that `match` is of.
+Result<ArrayPtr> AbsentValue(const FieldMatch& match);
 
 }  // namespace skipstone::table

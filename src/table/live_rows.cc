@@ -8,7 +8,7 @@
 #include "runtime/cached.h"
 #include "table/delete_file.h"
 #include "table/embedded_ids.h"
-#include "table/shared_deletes.h"
+#include "table/equal_rows.h"
 
 namespace skipstone::table {
 namespace {
@@ -28,9 +28,12 @@ Result<std::string> CacheKey(const DataFile& file) {
     } else if (const auto* deletes = std::get_if<DeleteFile>(&mask)) {
       add(deletes->last_snapshot);
       key.append(deletes->Key(0));
-    } else if (std::holds_alternative<EqualityDeletes>(mask)) {
+    } else if (const auto* equal = std::get_if<EqualityDeletes>(&mask)) {
+      uint64_t digests = 0;
+      for (const auto& each : equal->files) digests += each->digest;
+      add(static_cast<int64_t>(digests));
       io::WireWriter out("mask");
-      WriteMask(mask, out);
+      equal->keys->Write(out);
       ARROW_ASSIGN_OR_RAISE(const std::string written, out.Finish());
       key.append(written);
     } else {

@@ -1,5 +1,9 @@
 #include "table/row_mask.h"
 
+#include <string_view>
+#include <utility>
+
+#include "index/zones.h"
 #include "io/wire.h"
 
 namespace skipstone::table {
@@ -11,6 +15,11 @@ std::string DeleteFile::Key(int64_t data_rows) const {
   }
   return key;
 }
+
+KeyFile::KeyFile(io::FileIdentity file, int64_t written)
+    : identity(std::move(file)),
+      sequence(written),
+      digest(index::BloomHash(std::string_view(identity.Key('X', sequence)))) {}
 
 void WriteMask(const RowMask& mask, io::WireWriter& out) {
   out.Int(static_cast<int64_t>(mask.index()));
@@ -29,8 +38,13 @@ void WriteMask(const RowMask& mask, io::WireWriter& out) {
   } else if (const auto* equal = std::get_if<EqualityDeletes>(&mask)) {
     equal->keys->Write(out);
     out.Int(std::ssize(equal->files));
-    for (const io::FileIdentity& each : equal->files) out.Identity(each);
+    for (const auto& each : equal->files) {
+      out.Identity(each->identity);
+      out.Int(each->sequence);
+    }
     equal->format->Write(out);
+    out.String(equal->scope);
+    out.Int(equal->sequence);
   } else {
     out.Int(std::get<SnapshotWindow>(mask).first);
     out.Int(std::get<SnapshotWindow>(mask).last);
@@ -48,9 +62,14 @@ RowMask ReadMask(io::WireReader& in, format::ReadFormat read_format) {
     return file;
   }
   if (kind == 3) {
-    EqualityDeletes equal = {TableSchema::Read(in), std::vector<io::FileIdentity>(in.Count())};
-    for (io::FileIdentity& file : equal.files) file = in.Identity();
+    EqualityDeletes equal = {TableSchema::Read(in)};
+    for (int64_t left = in.Count(); left > 0; --left) {
+      io::FileIdentity identity = in.Identity();
+      equal.files.push_back(std::make_shared<KeyFile>(std::move(identity), in.Int()));
+    }
     equal.format = read_format(in);
+    equal.scope = in.String();
+    equal.sequence = in.Int();
     return equal;
   }
   if (kind == 2) return SnapshotWindow{in.Int(), in.Int()};

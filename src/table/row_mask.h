@@ -50,11 +50,25 @@ struct DeleteFile {
   std::string data_path;
 };
 
-// Hides the rows that equal a row of one of `files` in all the leaves of `keys`. Null equals null.
+// A file of deleted keys. The masks of many data files share it.
+struct KeyFile {
+  KeyFile(io::FileIdentity file, int64_t written);
+
+  io::FileIdentity identity;
+  int64_t sequence;  // When it was written.
+  uint64_t digest;   // Of those two.
+};
+
+// Hides the rows that equal a row of one of `files` in all the leaves of `keys`. Null equals null,
+// NaN equals NaN, and the two zeros differ.
 struct EqualityDeletes {
   std::shared_ptr<const TableSchema> keys;  // Serves the data file and the delete files alike.
-  std::vector<io::FileIdentity> files;
+  std::vector<std::shared_ptr<const KeyFile>> files;
   format::FormatPtr format;
+  // Masks of one scope pool their keys. So any file of any of them must apply to each of their data
+  // files that has a lower sequence.
+  std::string scope;
+  int64_t sequence = 0;  // Of the data file.
 };
 
 // Hides the rows whose snapshot id lies outside it. Both ends are inside.

@@ -9,17 +9,12 @@
 #include <string>
 #include <utility>
 
-#include "ops/key_table.h"
 #include "runtime/cached.h"
 #include "table/column_source.h"
-#include "table/opened_file.h"
-#include "table/read_columns.h"
 #include "types/cell_reader.h"
 
 namespace skipstone::table {
-namespace {
 
-// Reads the leaves of `schema` from a delete file, which must have them all.
 Status ReadDeleteRows(const TableSchema& schema, const DataFile& file, Operation& operation,
                       const BatchConsumer& consume) {
   const std::string& path = file.identity.path;
@@ -42,6 +37,8 @@ Status CheckDeletesFit(int64_t bytes, const Operation& operation) {
   if (bytes <= operation.runtime().budget.limit()) return Status::OK();
   return Status::OutOfMemory("the rows of this delete file do not fit the memory budget");
 }
+
+namespace {
 
 struct PositionsByPath {
   std::map<std::string, std::vector<int64_t>, std::less<>> positions;
@@ -85,32 +82,6 @@ Result<std::shared_ptr<const PositionsByPath>> ReadPositionsByPath(const DeleteF
   return all;
 }
 
-struct DeletedKeys {
-  int64_t memory_bytes() const { return table.memory_bytes(); }
-
-  ops::KeyTable table;
-};
-
-std::vector<expr::Vector> FlatVectors(std::span<const ArrayPtr> columns) {
-  std::vector<expr::Vector> vectors;
-  for (const ArrayPtr& column : columns) vectors.push_back(expr::Vector::Flat(column));
-  return vectors;
-}
-
-Result<std::shared_ptr<const DeletedKeys>> ReadDeletedKeys(const EqualityDeletes& deletes,
-                                                           const io::FileIdentity& file,
-                                                           Operation& operation) {
-  auto keys = std::make_shared<DeletedKeys>();
-  const auto add = [&](std::span<const ArrayPtr> columns, int64_t /*position*/) {
-    ARROW_RETURN_NOT_OK(CheckDeletesFit(keys->table.memory_bytes(columns[0]->length), operation));
-    keys->table.InsertNew(FlatVectors(columns));
-    return Status::OK();
-  };
-  ARROW_RETURN_NOT_OK(
-      ReadDeleteRows(*deletes.keys, {.identity = file, .format = deletes.format}, operation, add));
-  return keys;
-}
-
 }  // namespace
 
 Result<std::vector<int64_t>> PositionsForPath(const DeleteFile& deletes, Operation& operation) {
@@ -120,46 +91,6 @@ Result<std::vector<int64_t>> PositionsForPath(const DeleteFile& deletes, Operati
                                        [&] { return ReadPositionsByPath(deletes, operation); }));
   const auto found = all->positions.find(deletes.data_path);
   return found == all->positions.end() ? std::vector<int64_t>() : found->second;
-}
-
-Result<std::vector<int64_t>> PositionsOfEqualRows(const EqualityDeletes& deletes,
-                                                  const DataFile& file, Operation& operation) {
-  const std::vector<filter::ColumnPath> columns = LeafColumns(*deletes.keys);
-  // Another version of the table may give the columns wider types.
-  std::string reading = "keys ";
-  for (const filter::ColumnPath& column : columns) reading += column.type->ToString() + ' ';
-  std::vector<std::shared_ptr<const DeletedKeys>> sets(deletes.files.size());
-  ARROW_RETURN_NOT_OK(
-      operation.ParallelFor(runtime::Pool::kIo, std::ssize(sets), 0, [&](int64_t i) {
-        const auto read = [&] { return ReadDeletedKeys(deletes, deletes.files[i], operation); };
-        return runtime::Cached<DeletedKeys>(operation, reading + deletes.files[i].Key('X'), read)
-            .Value(&sets[i]);
-      }));
-
-  std::vector<int64_t> positions;
-  std::vector<ops::CellBuffer> buffers;
-  const auto probe = [&](std::span<const ArrayPtr> batch, int64_t position) {
-    const std::vector<expr::Vector> vectors = FlatVectors(batch);
-    const std::vector<ops::Cells> cells = ops::ReadCells(vectors, buffers);
-    std::vector<uint64_t> numbers(batch[0]->length);
-    std::vector<uint8_t> found(numbers.size());
-    for (const auto& set : sets) {
-      if (set->table.size() == 0) continue;
-      set->table.Find(cells, numbers);
-      for (size_t row = 0; row < found.size(); ++row) {
-        found[row] |= static_cast<uint8_t>(numbers[row] != ops::KeyTable::kAbsent);
-      }
-    }
-    for (int64_t row = 0; row < std::ssize(found); ++row) {
-      if (found[row] != 0) positions.push_back(position + row);
-    }
-    return Status::OK();
-  };
-  const DataFile bare = {.identity = file.identity};
-  ARROW_ASSIGN_OR_RAISE(const auto reader, OpenReader(file, operation));
-  ARROW_RETURN_NOT_OK(
-      ReadColumns(*deletes.keys, bare, *reader, columns, {0, reader->num_rows()}, probe));
-  return positions;
 }
 
 }  // namespace skipstone::table

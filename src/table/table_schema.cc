@@ -80,10 +80,10 @@ TableSchema::TableSchema(TableRules rules, std::vector<Column> columns,
         return arrow::internal::AsciiEqualsCaseInsensitive(column.field->name(), name);
       });
       if (taken) continue;
-      const bool tied = meta == MetaColumn::kRowId && is_listing();
+      const bool tied = meta == MetaColumn::kRowId && !listing_id().empty();
       fields.push_back(arrow::field(
           name, type,
-          tied ? arrow::key_value_metadata({"skipstone.listing_id"}, {listing_.id}) : nullptr));
+          tied ? arrow::key_value_metadata({"skipstone.listing_id"}, {listing_id()}) : nullptr));
       meta_columns_.push_back(meta);
     }
   };
@@ -114,6 +114,7 @@ void TableSchema::Write(io::WireWriter& out) const {
   out.Int(rules_.unstored_columns);
   out.Int(rules_.files_keep_ids);
   out.String(rules_.kept_ids_name);
+  out.String(rules_.numbering_id);
   out.Schema(arrow_schema_);
   for (const Column& column : columns_) WriteExtras(column, out);
   out.String(listing_.id);
@@ -128,6 +129,7 @@ std::shared_ptr<const TableSchema> TableSchema::Read(io::WireReader& in) {
                             in.Int() != 0,
                             static_cast<int>(in.Int()),
                             in.Int() != 0,
+                            in.String(),
                             in.String()};
   auto schema = in.Schema();
   if (!schema) schema = arrow::schema(arrow::FieldVector());

@@ -72,11 +72,13 @@ struct TableRules {
   // the id follows from the position. It has this name, or if that is empty, kRowIdFieldId.
   bool files_keep_ids = false;
   std::string kept_ids_name;
+  // If row ids are positions that hold only in one version of the table: what tells it from others.
+  std::string numbering_id;
 };
 
 // What is known of a table that is only a listing of files, and has no schema but theirs.
 struct ListingFacts {
-  std::string id;  // Row ids carry it in their field's metadata.
+  std::string id;
   // The columns are the first file's, so later files may have more.
   bool from_first_file = false;
 };
@@ -92,6 +94,8 @@ class TableSchema {
   const std::vector<Column>& columns() const { return columns_; }
   const ListingFacts& listing() const { return listing_; }
   bool is_listing() const { return !listing_.id.empty(); }
+  // What row ids carry in their field's metadata. Empty if they hold in every version.
+  const std::string& listing_id() const { return is_listing() ? listing_.id : rules_.numbering_id; }
   // The real columns.
   const std::shared_ptr<arrow::Schema>& arrow_schema() const { return arrow_schema_; }
   // What names resolve against: the real columns, then each meta column under every name of its

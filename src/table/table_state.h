@@ -41,6 +41,11 @@ class EvidenceSource {
   virtual Result<std::shared_ptr<const prune::Evidence>> FileEvidence(
       const filter::ColumnPath& column, std::span<const int64_t> undecided,
       Operation& operation) const = 0;
+  // The same for a `column` with `keys`: about the text that those find in a variant.
+  virtual Result<std::shared_ptr<const prune::Evidence>> VariantEvidence(
+      const filter::ColumnPath& /*column*/, Operation& /*operation*/) const {
+    return nullptr;
+  }
   // For a source that finds rows by their values: for each file, whether no row of it passes.
   // Empty if it cannot tell. Such a source has no FileEvidence().
   virtual Result<std::vector<bool>> RuleOutFiles(const filter::BoundFilter& /*filter*/,

@@ -116,15 +116,17 @@ Result<std::shared_ptr<const Evidence>> VariantPart::GroupEvidence(const format:
   if (typed == nullptr || arrow::is_string(typed->field->type()->id())) {
     return std::make_shared<Evidence>(std::move(known));
   }
+  return EvidenceOfTexts(std::move(known), typed->field->type());
+}
 
-  auto text = std::make_shared<Evidence>(types::Domain::kBytes, num_groups);
-  for (int zone = 0; zone < num_groups; ++zone) {
+std::shared_ptr<Evidence> EvidenceOfTexts(Evidence known, const TypePtr& type) {
+  auto text = std::make_shared<Evidence>(types::Domain::kBytes, known.size());
+  for (int64_t zone = 0; zone < known.size(); ++zone) {
     // A NaN is text like any other.
     const uint8_t facts = known.facts[zone];
     const bool all_null = (facts & Evidence::kAllNull) == Evidence::kAllNull;
     text->facts[zone] = (facts & Evidence::kNoNulls) | (all_null ? Evidence::kAllNull : 0);
   }
-  const TypePtr& type = typed->field->type();
   if (arrow::is_signed_integer(*type) || type->id() == arrow::Type::DOUBLE) {
     text->numbers = std::make_shared<Evidence>(std::move(known));
     text->number_type = type;

@@ -36,7 +36,11 @@ class VariantPart {
   std::vector<std::string> keys_;
 };
 
-// The same text from variants that are JSON already.
+// What is known of the texts of shredded values, from what is `known` of the values.
+// REQUIRES: their `type` is not a string.
+std::shared_ptr<prune::Evidence> EvidenceOfTexts(prune::Evidence known, const TypePtr& type);
+
+// The text under `keys` in variants that are JSON already.
 Result<ArrayPtr> TextInJson(const ArrayPtr& json, std::span<const std::string> keys);
 
 }  // namespace skipstone::table

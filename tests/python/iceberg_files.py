@@ -282,6 +282,8 @@ class IcebergFiles:
             | {"added-rows": self.metadata["next-row-id"] - first_row_id}
             | {"schema-id": self.metadata["current-schema-id"]}
         )
+        if number > 1:
+            self.metadata["snapshots"][-1]["parent-snapshot-id"] = number - 1
         self.metadata["current-snapshot-id"] = number
         self.save()
 

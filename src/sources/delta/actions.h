@@ -96,6 +96,13 @@ class FileActions {
   std::vector<Entry> entries_;
 };
 
+// The least that a commit holds, going by the metrics in the `commitInfo` at its start.
+struct Promised {
+  int64_t adds = 0;  // Files of change data included.
+  int64_t removes = 0;
+  int64_t rows = -1;  // If set, `adds` may count empty files that were then left out.
+};
+
 struct Actions {
   void Write(io::WireWriter& out) const;
   static Actions Read(io::WireReader& in);
@@ -109,6 +116,9 @@ struct Actions {
   std::optional<Protocol> protocol;
   std::optional<Metadata> metadata;
   bool has_parsed_statistics = false;  // Some file has them only in `stats_parsed`.
+  // These two serve to check a commit when it is read, and do not travel.
+  Promised promised;
+  int64_t change_files = 0;
 
   static std::string NewCacheKey();
 };

@@ -167,7 +167,8 @@ Result<Definition> Definition::Of(const Protocol& protocol, const Metadata& meta
   if (!schema.ok()) return Corrupt("its schema is missing or malformed");
 
   const std::string identity = mode + metadata.id;
-  Definition definition = {.identity = index::BloomHash(std::string_view(identity))};
+  Definition definition = {.identity = index::BloomHash(std::string_view(identity)),
+                           .table_id = metadata.id};
   ARROW_ASSIGN_OR_RAISE(
       std::vector<table::Column> columns,
       SchemaParser(mode != "none", definition.were_floats).Fields((*schema)["fields"]));

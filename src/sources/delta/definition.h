@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "sources/delta/actions.h"
@@ -20,6 +21,7 @@ struct Definition {
   std::vector<int> partition_columns;
   std::set<std::vector<int>> were_floats;  // The paths of the doubles that were widened from those.
   uint64_t identity = 0;                   // Of the table, and of how it finds columns in files.
+  std::string table_id;
 };
 
 }  // namespace skipstone::delta

@@ -10,11 +10,18 @@
 #include "io/wire.h"
 #include "sources/delta/definition.h"
 #include "sources/delta/log.h"
+#include "sources/delta/losses.h"
 #include "sources/delta/statistics.h"
 #include "sources/delta/vector_mask.h"
 
 namespace skipstone::delta {
 namespace {
+
+// A checkpoint lists the files in an order of its own.
+std::string OrderOf(const Definition& definition, const LogSegment& segment) {
+  return Concat(definition.identity, ' ', segment.version, ' ',
+                logged::NameIn(segment.pieces[0]->piece.file.path));
+}
 
 // Its parts are the pieces of the log.
 class DeltaState final : public logged::LoggedTable {
@@ -40,9 +47,26 @@ class DeltaState final : public logged::LoggedTable {
                                         std::move(live), sizes);
   }
 
+  // `listing` is that of the log. What `earlier` has is not read again.
+  static Result<Ptr> Load(const logged::Place& place, std::span<const io::FileIdentity> listing,
+                          std::optional<int64_t> version, const LogSegment& earlier,
+                          Operation& operation) {
+    ARROW_ASSIGN_OR_RAISE(LogSegment segment,
+                          ReadLog(place.root, listing, version, earlier, operation));
+    ARROW_ASSIGN_OR_RAISE(Ptr made, Make(place, std::move(segment)));
+    const auto& state = static_cast<const DeltaState&>(*made);
+    const std::string& id = state.definition_.table_id;
+    const SideFiles notes(place.root, listing, operation);
+    if (!version) ARROW_RETURN_NOT_OK(notes.CheckNewest(state.segment_.version, id));
+    if (state.segment_.pieces != earlier.pieces) {
+      ARROW_RETURN_NOT_OK(notes.CheckFiles(state.segment_, state.live_, id));
+    }
+    return made;
+  }
+
   DeltaState(logged::Place place, Definition definition, LogSegment segment,
              std::vector<std::vector<uint32_t>> live, std::span<const int64_t> sizes)
-      : LoggedTable(std::move(place), definition.schema, sizes),
+      : LoggedTable(std::move(place), definition.schema, sizes, OrderOf(definition, segment)),
         definition_(std::move(definition)),
         segment_(std::move(segment)),
         live_(std::move(live)) {}
@@ -82,9 +106,7 @@ class DeltaState final : public logged::LoggedTable {
   Result<Ptr> At(std::optional<int64_t> version, Operation& operation) const {
     ARROW_ASSIGN_OR_RAISE(const auto listing,
                           logged::ListLog(place().root + kLogFolder, operation));
-    ARROW_ASSIGN_OR_RAISE(LogSegment segment,
-                          ReadLog(place().root, listing, version, segment_, operation));
-    return Make(place(), std::move(segment));
+    return Load(place(), listing, version, segment_, operation);
   }
 
   FileAction Added(int64_t index) const {
@@ -208,9 +230,7 @@ Result<table::TableState::Ptr> OpenDelta(const std::string& path, const std::str
   if (options.tag) {
     return Error(ErrorKind::kArgument, path, " is a Delta table, which has versions but no tags");
   }
-  ARROW_ASSIGN_OR_RAISE(LogSegment segment,
-                        ReadLog(place.root, listing, options.version, {}, operation));
-  return DeltaState::Make(std::move(place), std::move(segment));
+  return DeltaState::Load(place, listing, options.version, {}, operation);
 }
 
 Result<table::TableState::Ptr> ReadDelta(io::WireReader& in) {

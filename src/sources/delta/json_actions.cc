@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "sources/delta/losses.h"
 #include "sources/logged/json.h"
 
 namespace skipstone::delta {
@@ -41,6 +42,7 @@ class ActionParser {
         } else {
           ParseOther(kind, in_.Value());
         }
+        is_first_ = false;
       });
     }
     return in_.ok() ? status_ : Malformed();
@@ -103,6 +105,10 @@ class ActionParser {
       actions_.metadata = {members["id"].Text(), members["format"]["provider"].Text(),
                            members["schemaString"].Text(), TextsOf(members["partitionColumns"]),
                            TextMapOf(members["configuration"])};
+    } else if (kind == "commitInfo" && is_first_ && actions_.piece.begin == 0) {
+      actions_.promised = PromisedBy(action);
+    } else if (kind == "cdc") {
+      ++actions_.change_files;
     } else if (kind == "sidecar" && !actions_.piece.is_commit) {
       actions_.sidecars.push_back(action["path"].Text());
     }
@@ -112,6 +118,7 @@ class ActionParser {
   Actions& actions_;
   logged::StoredStatistics& statistics_;
   Status status_;
+  bool is_first_ = true;
   std::unordered_map<std::string_view, uint32_t> partitions_;  // By their text.
   std::string path_;
   std::string storage_;

@@ -11,6 +11,7 @@
 #include "io/address.h"
 #include "io/listing.h"
 #include "io/whole_file.h"
+#include "sources/delta/losses.h"
 #include "types/value_type.h"
 
 namespace skipstone::delta {
@@ -38,7 +39,7 @@ struct LogFiles {
     std::map<std::pair<int64_t, int64_t>, std::vector<io::FileIdentity>> in_parts;
     for (const io::FileIdentity& file : listing) {
       std::string_view name = logged::NameIn(file.path);
-      const std::optional<int64_t> version = TakeNumber(name, kVersionDigits);
+      const std::optional<int64_t> version = TakeVersion(name);
       if (version && name == "json") commits[*version] = &file;
       if (!version || !name.starts_with(kCheckpoint)) continue;
       name.remove_prefix(kCheckpoint.size());
@@ -64,11 +65,6 @@ struct LogFiles {
   std::map<int64_t, const io::FileIdentity*> commits;
   std::multimap<int64_t, std::vector<io::FileIdentity>> checkpoints;  // Only complete ones.
 };
-
-std::string CommitName(int64_t version) {
-  const std::string digits = std::to_string(version);
-  return std::string(kVersionDigits - digits.size(), '0') + digits + ".json";
-}
 
 class LogReader {
  public:
@@ -126,6 +122,7 @@ class LogReader {
           pieces[i] = actions;
           return Status::OK();
         }));
+    if (is_commit) ARROW_RETURN_NOT_OK(CheckCommit(pieces));
     return pieces;
   }
 
@@ -159,16 +156,25 @@ Status MissingCommit(const std::string& root, const LogFiles& log, int64_t missi
     return Error(ErrorKind::kSnapshotExpired, root, " has no version ", version,
                  " any more; the next that its log still holds is ", later->first);
   }
-  return Corrupt(root, kLogFolder, CommitName(missing), ": this commit is missing, so version ",
-                 version, " of the table cannot be read");
+  return Corrupt(root, kLogFolder, NameOfVersion(missing, "json"),
+                 ": this commit is missing, so version ", version, " of the table cannot be read");
 }
 
 }  // namespace
 
+std::optional<int64_t> TakeVersion(std::string_view& name) {
+  return TakeNumber(name, kVersionDigits);
+}
+
+std::string NameOfVersion(int64_t version, std::string_view ending) {
+  const std::string digits = std::to_string(version);
+  return Concat(std::string(kVersionDigits - digits.size(), '0'), digits, '.', ending);
+}
+
 bool IsLog(std::span<const io::FileIdentity> listing) {
   return std::ranges::any_of(listing, [](const io::FileIdentity& file) {
     std::string_view name = logged::NameIn(file.path);
-    return TakeNumber(name, kVersionDigits) && (name == "json" || name.starts_with("checkpoint."));
+    return TakeVersion(name) && (name == "json" || name.starts_with("checkpoint."));
   });
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sources/delta/actions.h"
@@ -19,6 +20,10 @@ struct LogSegment {
   // Oldest first: the pieces of a checkpoint and its sidecars, if any, and then those of commits.
   std::vector<std::shared_ptr<const Actions>> pieces;
 };
+
+// Takes the version at the start of the name of a log's file, and the dot after it.
+std::optional<int64_t> TakeVersion(std::string_view& name);
+std::string NameOfVersion(int64_t version, std::string_view ending);
 
 // Whether a commit or a checkpoint is among the files.
 bool IsLog(std::span<const io::FileIdentity> listing);

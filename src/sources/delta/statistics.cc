@@ -37,6 +37,11 @@ Int128 TimestampSlack(Int128 micros, bool upward) {
   return upward ? 1000 : 0;
 }
 
+// Java and Rust put a plus before a year of more than four digits.
+std::string_view WithoutPlus(std::string_view text) {
+  return text.starts_with('+') ? text.substr(1) : text;
+}
+
 // deltalake spells each byte as \u00XX. Spark takes the bytes for text.
 std::string BinaryPartitionValue(std::string_view text) {
   constexpr std::string_view kEscape = "\\u00";
@@ -69,7 +74,7 @@ std::optional<types::ValueView> StatisticsReader::ParseBound(const logged::Json&
   if (bound.is_null()) return std::nullopt;
   text.clear();
   bound.AppendText(text);
-  if (caster_) return caster_->Cast(text);
+  if (caster_) return caster_->Cast(WithoutPlus(text));
   if (bound.is_string()) return std::string_view(text);
   return std::nullopt;
 }
@@ -154,7 +159,7 @@ Result<std::shared_ptr<arrow::Array>> PartitionValue(const TextMap& partition,
   if (type->id() == arrow::Type::BINARY) {
     return logged::ConstantOf(type, std::string_view(BinaryPartitionValue(text)));
   }
-  if (const auto value = types::TextCaster(*type).Cast(text))
+  if (const auto value = types::TextCaster(*type).Cast(WithoutPlus(text)))
     return logged::ConstantOf(type, value);
   return Corrupt("the partition value ", QuoteExcerpt(text, '"'), " of column ",
                  QuoteExcerpt(column.field->name(), '"'), " is no ", *type);

@@ -122,10 +122,12 @@ std::string ListingId(std::span<const io::FileIdentity> files) {
 
 Status CheckListing(const table::TableState& table, std::string_view listing_id,
                     std::span<const int64_t> row_ids, Operation& operation) {
-  if (row_ids.empty() || listing_id == table.schema()->listing().id) return Status::OK();
+  if (row_ids.empty() || listing_id == table.schema()->listing_id()) return Status::OK();
   if (!table.schema()->is_listing()) {
-    return Error(ErrorKind::kRowId,
-                 "these row ids were saved from a directory, and this table is not one");
+    return Error(
+        ErrorKind::kRowId,
+        "these row ids were saved from a directory or from another version of a table, and "
+        "are positions that do not hold here; open that version, or scan for the ids again");
   }
   const std::optional<SavedListing> saved = ParseListingId(listing_id);
   if (!saved) {

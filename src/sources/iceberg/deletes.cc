@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "format/parquet/parquet.h"
@@ -18,8 +19,31 @@ struct Deletes::Found {
   const DeleteEntry& details() const { return manifest->deletes[index]; }
 
   const Manifest* manifest;
+  int64_t listed;  // The manifest's place in the list.
   size_t index;
 };
+
+// A file of equality deletes, as far as it is the same for all data files.
+struct Deletes::Keys {
+  std::shared_ptr<const table::KeyFile> file;
+  std::shared_ptr<const table::TableSchema> schema;
+  std::vector<prune::Evidence> bounds;  // Of each column of the schema.
+};
+
+namespace {
+
+prune::Evidence KeyBounds(const table::Column& isolated, const Manifest& manifest,
+                          std::string_view statistics, int64_t rows) {
+  const table::Column& key = InnermostField(isolated);
+  prune::Evidence bounds(types::DomainOf(*key.field->type()), 1);
+  if (HasTrustedStatistics(key)) {
+    ApplyStatistics(manifest.Find(statistics, key.field_id), rows, *key.field->type(),
+                    &key != &isolated, bounds, 0);
+  }
+  return bounds;
+}
+
+}  // namespace
 
 std::shared_ptr<const std::vector<int64_t>> Deletes::ManifestsFor(int64_t manifest) const {
   return by_manifest_[manifest].GetOrSet([&] {
@@ -49,7 +73,7 @@ Result<std::vector<Deletes::Found>> Deletes::Find(EntryAddress address,
     ARROW_ASSIGN_OR_RAISE(const Manifests::Ptr deletes, manifests_.Load(index, operation));
     const auto add = [&](const Manifest::Index& files, std::string_view key) {
       for (auto [at, end] = files.equal_range(key); at != end; ++at) {
-        const Found each = {deletes.get(), at->second};
+        const Found each = {deletes.get(), index, at->second};
         const DeleteEntry& details = each.details();
         // A row that is written in the commit which deletes its key stays.
         if (details.equality_ids.empty()
@@ -70,58 +94,86 @@ Result<std::vector<Deletes::Found>> Deletes::Find(EntryAddress address,
   return found;
 }
 
-Result<std::shared_ptr<const table::Column>> Deletes::KeyColumn(int32_t id) const {
-  return key_columns_[id].GetOrMake([&]() -> Result<std::shared_ptr<const table::Column>> {
-    auto column = manifests_.metadata().FindField(id);
-    if (column) return std::make_shared<const table::Column>(*std::move(column));
-    return Corrupt("it deletes by the field id ", id,
-                   ", which no plain column of the table has had");
+Result<std::shared_ptr<const table::TableSchema>> Deletes::KeySchema(
+    const std::vector<int32_t>& ids) const {
+  return key_schemas_[ids].GetOrMake([&]() -> Result<std::shared_ptr<const table::TableSchema>> {
+    std::vector<table::Column> columns;
+    for (const int32_t id : ids) {
+      auto column = manifests_.metadata().FindField(id);
+      if (!column) {
+        return Corrupt("it deletes by the field id ", id,
+                       ", which no plain column of the table has had");
+      }
+      columns.push_back(*std::move(column));
+    }
+    const table::TableRules rules = {.matching = manifests_.metadata().matching,
+                                     .cast = table::CastRule::kPromote};
+    return std::make_shared<table::TableSchema>(rules, std::move(columns));
   });
+}
+
+Result<std::shared_ptr<const Deletes::Keys>> Deletes::KeysOf(const Found& deletes,
+                                                             Operation& operation) const {
+  return keys_[{deletes.listed, deletes.index}].GetOrMake(
+      [&]() -> Result<std::shared_ptr<const Keys>> {
+        auto keys = std::make_shared<Keys>();
+        keys->file = std::make_shared<table::KeyFile>(
+            manifests_.ReadableIdentity(*deletes.manifest, deletes.index, operation),
+            deletes.entry().sequence);
+        ARROW_ASSIGN_OR_RAISE(keys->schema, InFile(keys->file->identity.path,
+                                                   KeySchema(deletes.details().equality_ids)));
+        for (const table::Column& column : keys->schema->columns()) {
+          keys->bounds.push_back(KeyBounds(column, *deletes.manifest, deletes.details().statistics,
+                                           deletes.entry().rows));
+        }
+        return keys;
+      });
 }
 
 Status Deletes::AddEqualityMasks(EntryAddress address, std::span<const Found> deletes,
                                  table::DataFile& file, Operation& operation) const {
   const Manifest& data = *manifests_.Loaded(address.manifest);
   const Entry& entry = data.entries[address.entry];
+  const Partition& partition = data.partitions[entry.partition];
   const auto statistics = manifests_.CachedStatistics(address.manifest, operation);
-  std::map<std::vector<int32_t>, std::vector<io::FileIdentity>> by_columns;
+  struct Group {
+    std::vector<prune::Evidence> bounds;  // Of the data file. Empty if they are not at hand.
+    table::EqualityDeletes mask;
+  };
+  // By their columns, and by whether they delete from all partitions.
+  std::map<std::pair<std::vector<int32_t>, bool>, Group> groups;
   for (const Found& each : deletes) {
-    const io::FileIdentity identity = manifests_.IdentityOf(*each.manifest, each.index);
-    bool may_apply = true;
-    for (const int32_t id : each.details().equality_ids) {
-      ARROW_ASSIGN_OR_RAISE(const auto column, InFile(identity.path, KeyColumn(id)));
-      const table::Column& key = InnermostField(*column);
-      if (!statistics || !may_apply || !HasTrustedStatistics(key)) continue;
-      const arrow::DataType& type = *key.field->type();
-      const bool is_nested = &key != column.get();
-      prune::Evidence both(types::DomainOf(type), 2);
-      ApplyStatistics(data.Find((*statistics)[address.entry], id), entry.rows, type, is_nested,
-                      both, 0);
-      ApplyStatistics(each.manifest->Find(each.details().statistics, id), each.entry().rows, type,
-                      is_nested, both, 1);
-      may_apply = MayShareValues(both, 0, 1);
+    ARROW_ASSIGN_OR_RAISE(const auto keys, KeysOf(each, operation));
+    Group& group =
+        groups[{each.details().equality_ids, IsUnpartitioned(manifests_.SpecOf(each.listed))}];
+    if (!group.mask.keys && statistics) {
+      for (const table::Column& column : keys->schema->columns()) {
+        group.bounds.push_back(KeyBounds(column, data, (*statistics)[address.entry], entry.rows));
+      }
     }
-    if (!may_apply) continue;
-    ARROW_RETURN_NOT_OK(CheckStorage(each.entry().storage, Storage::kParquet, identity.path));
-    by_columns[each.details().equality_ids].push_back(
-        manifests_.ReadableIdentity(*each.manifest, each.index, operation));
+    group.mask.keys = keys->schema;
+    if (!group.bounds.empty() && !std::ranges::equal(group.bounds, keys->bounds, MayShareValues)) {
+      continue;
+    }
+    ARROW_RETURN_NOT_OK(
+        CheckStorage(each.entry().storage, Storage::kParquet, keys->file->identity.path));
+    group.mask.files.push_back(keys->file);
   }
-  for (auto& [ids, files] : by_columns) {
-    std::vector<table::Column> columns;
-    for (const int32_t id : ids) {
-      ARROW_ASSIGN_OR_RAISE(const auto column, KeyColumn(id));
-      columns.push_back(*column);
-      ARROW_ASSIGN_OR_RAISE(
-          auto value,
-          InFile(file.identity.path, IdentityValue(data.partitions[entry.partition],
-                                                   manifests_.SpecOf(address.manifest), *column)));
-      if (value) columns.back().initial_default = std::move(value);
+  for (auto& [kind, group] : groups) {
+    const auto& [ids, is_global] = kind;
+    table::EqualityDeletes& mask = group.mask;
+    if (mask.files.empty()) continue;
+    mask.format = parquet::Format();
+    mask.sequence = entry.sequence;
+    mask.scope = manifests_.ListPath() + '\0';
+    for (const int32_t id : ids) mask.scope += std::to_string(id) + ' ';
+    if (!is_global) mask.scope += Concat("in ", data.spec_id, ' ', partition.key);
+    // The table may have dropped these columns since.
+    for (const table::Column& column : mask.keys->columns()) {
+      ARROW_RETURN_NOT_OK(
+          GiveIdentityValues(partition, manifests_.SpecOf(address.manifest), column, file));
     }
-    const table::TableRules rules = {.matching = manifests_.metadata().matching,
-                                     .cast = table::CastRule::kPromote};
-    file.masks.emplace_back(
-        table::EqualityDeletes{std::make_shared<table::TableSchema>(rules, std::move(columns)),
-                               std::move(files), parquet::Format()});
+    file.masks.emplace_back(std::move(mask));
     file.live_rows = -1;
   }
   return Status::OK();

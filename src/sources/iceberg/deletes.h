@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/memo.h"
+#include "prune/evidence.h"
 #include "sources/iceberg/manifests.h"
 #include "table/data_file.h"
 
@@ -30,15 +32,19 @@ class Deletes {
 
  private:
   struct Found;
+  struct Keys;
 
   Result<std::vector<Found>> Find(EntryAddress address, Operation& operation) const;
   Status AddEqualityMasks(EntryAddress address, std::span<const Found> deletes,
                           table::DataFile& file, Operation& operation) const;
-  Result<std::shared_ptr<const table::Column>> KeyColumn(int32_t id) const;
+  Result<std::shared_ptr<const table::TableSchema>> KeySchema(
+      const std::vector<int32_t>& ids) const;
+  Result<std::shared_ptr<const Keys>> KeysOf(const Found& deletes, Operation& operation) const;
 
   const Manifests& manifests_;
   Memos<std::vector<int64_t>> by_manifest_;
-  Memos<table::Column> key_columns_;
+  Memos<table::TableSchema, std::vector<int32_t>> key_schemas_;
+  Memos<Keys, std::pair<int64_t, size_t>> keys_;  // By manifest and entry.
 };
 
 }  // namespace skipstone::iceberg

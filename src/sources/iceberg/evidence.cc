@@ -182,6 +182,21 @@ Result<std::shared_ptr<arrow::Array>> IdentityValue(const Partition& partition,
   return nullptr;
 }
 
+Status GiveIdentityValues(const Partition& partition, const PartitionSpec& spec,
+                          const table::Column& column, table::DataFile& file) {
+  if (!column.refusal.empty()) return Status::OK();
+  if (column.field->type()->id() == arrow::Type::STRUCT) {
+    for (const table::Column& field : column.children) {
+      ARROW_RETURN_NOT_OK(GiveIdentityValues(partition, spec, field, file));
+    }
+    return Status::OK();
+  }
+  ARROW_ASSIGN_OR_RAISE(auto value,
+                        InFile(file.identity.path, IdentityValue(partition, spec, column)));
+  if (value) file.given_fields.push_back({column.field_id, std::move(value)});
+  return Status::OK();
+}
+
 table::Bucket ApplyPartition(const Partition& partition, const PartitionSpec& spec,
                              const table::Column& column, Evidence& out, int64_t zone) {
   if (const auto value = IdentityValue(partition, spec, column).ValueOr(nullptr)) {
@@ -267,11 +282,11 @@ bool MaySharePartitions(const ListedManifest& a, const ListedManifest& b,
   return true;
 }
 
-bool MayShareValues(const Evidence& evidence, int64_t a, int64_t b) {
-  const uint8_t either = evidence.facts[a] | evidence.facts[b];
-  if ((either & Evidence::kNoNulls) == 0 || evidence.domain == Domain::kFloat) return true;
-  return !AreApart({BoundIn(evidence, a, false), BoundIn(evidence, a, true)},
-                   {BoundIn(evidence, b, false), BoundIn(evidence, b, true)});
+bool MayShareValues(const Evidence& a, const Evidence& b) {
+  if (((a.facts[0] | b.facts[0]) & Evidence::kNoNulls) == 0 || a.domain == Domain::kFloat)
+    return true;
+  return !AreApart({BoundIn(a, 0, false), BoundIn(a, 0, true)},
+                   {BoundIn(b, 0, false), BoundIn(b, 0, true)});
 }
 
 std::optional<int32_t> BucketOf(const ValueView& value, const arrow::DataType& type,

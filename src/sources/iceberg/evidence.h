@@ -11,6 +11,7 @@
 #include "prune/evidence.h"
 #include "sources/iceberg/manifest.h"
 #include "table/buckets.h"
+#include "table/data_file.h"
 
 namespace skipstone::iceberg {
 
@@ -32,6 +33,10 @@ Result<std::shared_ptr<arrow::Array>> IdentityValue(const Partition& partition,
                                                     const PartitionSpec& spec,
                                                     const table::Column& column);
 
+// Adds those values of `column`, or of the fields of its structs, to the given fields of `file`.
+Status GiveIdentityValues(const Partition& partition, const PartitionSpec& spec,
+                          const table::Column& column, table::DataFile& file);
+
 // One zone for each manifest. Null if none of their specs has the column.
 std::shared_ptr<const prune::Evidence> ManifestEvidence(std::span<const ListedManifest> manifests,
                                                         const Metadata& metadata,
@@ -40,8 +45,8 @@ std::shared_ptr<const prune::Evidence> ManifestEvidence(std::span<const ListedMa
 // False only if the two are proven to have no partition in common. REQUIRES: they have one spec.
 bool MaySharePartitions(const ListedManifest& a, const ListedManifest& b, const Metadata& metadata);
 
-// Whether two zones may have a value in common, where null equals null.
-bool MayShareValues(const prune::Evidence& evidence, int64_t a, int64_t b);
+// Whether the first zones of the two may have a value in common, where null equals null.
+bool MayShareValues(const prune::Evidence& a, const prune::Evidence& b);
 
 // For table::FileBuckets.
 std::optional<int32_t> BucketOf(const types::ValueView& value, const arrow::DataType& type,

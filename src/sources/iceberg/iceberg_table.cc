@@ -42,6 +42,11 @@ std::vector<int64_t> FileCounts(const Manifests& manifests) {
   return counts;
 }
 
+std::string OrderOf(const Metadata& metadata) {
+  if (!metadata.snapshot) return "empty";
+  return Concat(metadata.snapshot->id, ' ', logged::NameIn(metadata.snapshot->manifest_list));
+}
+
 // Its parts are the manifests of data files.
 class IcebergState final : public logged::LoggedTable {
  public:
@@ -53,7 +58,8 @@ class IcebergState final : public logged::LoggedTable {
   }
 
   IcebergState(Origin origin, std::unique_ptr<const Manifests> manifests)
-      : LoggedTable(origin.place, SchemaOf(*manifests), FileCounts(*manifests)),
+      : LoggedTable(origin.place, SchemaOf(*manifests), FileCounts(*manifests),
+                    OrderOf(manifests->metadata())),
         origin_(std::move(origin)),
         manifests_(std::move(manifests)) {}
 
@@ -181,9 +187,13 @@ class IcebergState final : public logged::LoggedTable {
     const std::vector<table::Column>& columns = schema()->columns();
     for (int column = 0; !spec.empty() && column < std::ssize(columns); ++column) {
       if (!columns[column].refusal.empty()) continue;
-      ARROW_ASSIGN_OR_RAISE(auto value, InFile(file.identity.path,
-                                               IdentityValue(manifest->partitions[entry.partition],
-                                                             spec, columns[column])));
+      const Partition& partition = manifest->partitions[entry.partition];
+      if (!columns[column].children.empty()) {
+        ARROW_RETURN_NOT_OK(GiveIdentityValues(partition, spec, columns[column], file));
+        continue;
+      }
+      ARROW_ASSIGN_OR_RAISE(
+          auto value, InFile(file.identity.path, IdentityValue(partition, spec, columns[column])));
       if (value) {
         file.constants.push_back({column, std::move(value), table::GivenColumn::IfStored::kRead});
       }

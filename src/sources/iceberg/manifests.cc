@@ -5,33 +5,12 @@
 
 #include "io/listing.h"
 #include "io/whole_file.h"
+#include "sources/iceberg/totals.h"
 
 namespace skipstone::iceberg {
 namespace {
 
 using logged::StoredStatistics;
-
-// A list that is cut between two blocks is a sound Avro file, and only the snapshot's summary
-// tells. Writers have got single totals wrong, so both must be higher.
-Status CheckTotals(std::span<const ListedManifest> manifests, const Snapshot& snapshot) {
-  // DuckDB has counted deletes as data, and then left out their own total.
-  if (snapshot.delete_files < 0 && !manifests.empty()) return Status::OK();
-  if (snapshot.delete_files > 0 && std::ranges::none_of(manifests, &ListedManifest::has_deletes)) {
-    return Corrupt("it lists no delete files but the snapshot records ", snapshot.delete_files,
-                   "; it is corrupt or cut short");
-  }
-  types::Int128 files = 0;
-  types::Int128 rows = 0;
-  for (const ListedManifest& listed : manifests) {
-    if (listed.has_deletes) continue;
-    if (listed.files < 0 || listed.rows < 0) return Status::OK();
-    files += listed.files;
-    rows += listed.rows;
-  }
-  if (files >= snapshot.data_files || rows >= snapshot.rows) return Status::OK();
-  return Corrupt("it lists ", static_cast<int64_t>(files), " data files but the snapshot records ",
-                 snapshot.data_files, "; it is corrupt or cut short");
-}
 
 // Whether one that was read for another list is as this list describes it.
 bool Fits(const Manifest& manifest, const ListedManifest& listed, const Metadata& metadata) {
@@ -57,7 +36,6 @@ Result<std::vector<ListedManifest>> ListManifests(const Metadata& metadata, cons
   ARROW_ASSIGN_OR_RAISE(const std::string bytes,
                         io::ReadWholeFile({.path = path, .size = -1}, operation));
   ARROW_ASSIGN_OR_RAISE(manifests, InFile(path, DecodeManifestList(bytes, budget)));
-  ARROW_RETURN_NOT_OK(InFile(path, CheckTotals(manifests, snapshot)));
   // A plan takes some bytes for each file, even for those that it skips unread.
   constexpr int64_t kPlanBytesPerFile = 8;
   int64_t room = budget / kPlanBytesPerFile;
@@ -103,6 +81,11 @@ Result<std::unique_ptr<Manifests>> Manifests::Read(Metadata metadata, const std:
     made->listed_[i].files = std::ssize(made->Loaded(i)->entries);
     made->listed_[i].spec_id = made->Loaded(i)->spec_id;
   }
+  const auto list_of = [&](const Metadata& other) { return ListManifests(other, root, operation); };
+  if (made->metadata_.snapshot && !made->metadata_.snapshot->manifest_list.empty()) {
+    ARROW_RETURN_NOT_OK(
+        InFile(made->ListPath(), CheckTotals(made->metadata_, made->listed_, list_of)));
+  }
   return made;
 }
 
@@ -122,6 +105,7 @@ Result<std::pair<Manifests::Ptr, std::shared_ptr<const StoredStatistics>>> Manif
   const std::string path = paths_.Resolve(listed.path);
   ARROW_ASSIGN_OR_RAISE(const std::string bytes,
                         io::ReadListedFile({.path = path, .size = listed.bytes}, operation));
+  operation.Count(runtime::Counter::kManifestsRead);
   auto statistics = std::make_shared<StoredStatistics>();
   runtime::Runtime& runtime = operation.runtime();
   ARROW_ASSIGN_OR_RAISE(Manifest decoded,

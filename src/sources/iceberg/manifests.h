@@ -27,6 +27,8 @@ class Manifests {
   Manifests(Metadata metadata, const std::string& root, std::vector<ListedManifest> listed);
 
   const Metadata& metadata() const { return metadata_; }
+  // Of the manifest list. REQUIRES: there is a snapshot.
+  std::string ListPath() const { return paths_.Resolve(metadata_.snapshot->manifest_list); }
   // Those of data files come first. The table has the spec of each.
   std::span<const ListedManifest> all() const { return listed_; }
   std::span<const ListedManifest> of_data() const { return all().first(data_manifests_); }

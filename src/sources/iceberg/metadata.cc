@@ -117,11 +117,21 @@ Result<Snapshot> SnapshotOf(Json::Object snapshot) {
   if (!snapshot["key-id"].is_null()) {
     return Corrupt("this Iceberg table uses encryption, which Skipstone lacks");
   }
+  Json::Object summary = snapshot["summary"].members();
+  const auto count = [&](const char* name) { return NumberIn(summary[name], -1); };
   Snapshot made = {.id = NumberIn(snapshot["snapshot-id"], -1),
                    .manifest_list = snapshot["manifest-list"].Text(),
-                   .data_files = NumberIn(snapshot["summary"]["total-data-files"], -1),
-                   .delete_files = NumberIn(snapshot["summary"]["total-delete-files"], -1),
-                   .rows = NumberIn(snapshot["summary"]["total-records"], -1)};
+                   .data = {count("total-data-files"), count("total-records")},
+                   .deletes = {count("total-delete-files")},
+                   .adds_files = count("added-data-files") > 0 || count("added-delete-files") > 0};
+  const int64_t by_position = count("total-position-deletes");
+  const int64_t by_equality = count("total-equality-deletes");
+  if (by_position >= 0 && by_equality >= 0 && by_position <= INT64_MAX - by_equality) {
+    made.deletes.rows = by_position + by_equality;
+  }
+  if (const int64_t parent = NumberIn(snapshot["parent-snapshot-id"], -1); parent != -1) {
+    made.parent_id = parent;
+  }
   if (made.manifest_list.empty() && !snapshot["manifests"].is_array()) {
     return Corrupt("its snapshot ", made.id, " has no manifest list");
   }

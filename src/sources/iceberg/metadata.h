@@ -44,10 +44,15 @@ struct Snapshot {
   int64_t id = 0;
   std::string manifest_list;
   std::vector<std::string> manifests;  // In version 1, in place of the list.
+  std::optional<int64_t> parent_id;
   // As its summary has them, or -1.
-  int64_t data_files = -1;
-  int64_t delete_files = -1;
-  int64_t rows = -1;
+  struct Totals {
+    int64_t files = -1;
+    int64_t rows = -1;
+  };
+  Totals data;
+  Totals deletes;
+  bool adds_files = false;
 };
 
 struct Metadata {

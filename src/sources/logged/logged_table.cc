@@ -26,6 +26,14 @@ std::vector<int64_t> StartsOf(std::span<const int64_t> sizes) {
   return starts;
 }
 
+std::shared_ptr<const table::TableSchema> TiedToOrder(
+    std::shared_ptr<const table::TableSchema> schema, std::string_view order) {
+  if (schema->rules().files_keep_ids) return schema;
+  table::TableRules rules = schema->rules();
+  rules.numbering_id = Concat("version-", index::BloomHash(order));
+  return std::make_shared<table::TableSchema>(std::move(rules), schema->columns());
+}
+
 }  // namespace
 
 std::string RootAt(std::string_view folder, const std::string& base) {
@@ -78,9 +86,9 @@ int64_t VersionOfFile(uint64_t table, int64_t written) {
 }
 
 LoggedTable::LoggedTable(Place place, std::shared_ptr<const table::TableSchema> schema,
-                         std::span<const int64_t> files_in_parts)
+                         std::span<const int64_t> files_in_parts, std::string_view order)
     : place_(std::move(place)),
-      schema_(std::move(schema)),
+      schema_(TiedToOrder(std::move(schema), order)),
       starts_(StartsOf(files_in_parts)),
       numbering_(starts_.back(), *schema_,
                  [this](int64_t first, std::span<int64_t> rows, Operation& operation) {

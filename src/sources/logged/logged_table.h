@@ -85,8 +85,9 @@ class LoggedTable : public table::TableState {
   };
 
   // Row ids are stable if the schema's rules say that files keep them, and otherwise positions.
+  // `order` stands for the files and their order.
   LoggedTable(Place place, std::shared_ptr<const table::TableSchema> schema,
-              std::span<const int64_t> files_in_parts);
+              std::span<const int64_t> files_in_parts, std::string_view order);
 
   const Place& place() const { return place_; }
   int64_t num_parts() const { return std::ssize(starts_) - 1; }

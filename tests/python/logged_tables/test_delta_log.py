@@ -64,7 +64,8 @@ def test_unfinished_checkpoints_and_other_files_are_passed_over(log):
     log.write_rows(log.path_of(1, f"checkpoint.{1:010}.{2:010}.parquet"), log.definition)
     log.path_of(1, "checkpoint.parquet").touch()
     log.path_of(0, f"{1:020}.compacted.json").write_text("{")
-    log.path_of(2, "crc").write_text("{")
+    for version in 1, 2:
+        log.path_of(version, "crc").write_text("{")
     table = cold(log.root)
     assert (table.snapshot_id, ids(table.scan())) == (1, [0, 1])
 
@@ -199,6 +200,19 @@ def test_partition_values_come_from_the_log(tmp_path, kind, text, value):
     rows, stats = measured(table.scan("p IS NOT NULL" if value is None else "p IS NULL"))
     assert (len(rows), stats.data_files_opened) == (0, 0)
     assert table.scan().to_arrow().to_pylist() == [{"p": value, "id": 1}]
+
+
+def test_a_year_of_five_digits_has_a_plus(tmp_path):
+    kinds = {"d": "date", "ts": "timestamp", "stored": "date"}
+    log = DeltaLog(tmp_path / "t", kinds, partition_by=["d", "ts"])
+    days = 2_932_897
+    values = {"d": "+10000-01-01", "ts": "+10000-01-01 00:00:00"}
+    stats = {"minValues": {"stored": "+10000-01-01"}}
+    log.commit(log.file({"stored": pa.array([days], pa.date32())}, stats, partitionValues=values))
+    table = cold(log.root)
+    assert measured(table.scan("stored < '9999-01-01'"))[1].data_files_opened == 0
+    rows = table.scan("d > '9999-12-31'").to_arrow()
+    assert (rows["d"][0].value, rows["ts"][0].value) == (days, days * 86_400 * 10**6)
 
 
 def test_a_faulty_partition_value_is_an_error(tmp_path):

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import struct
 
 import pyarrow as pa
 import pytest
@@ -136,6 +137,33 @@ def test_equality_deletes_are_skipped_only_by_the_bounds_of_their_keys(tmp_path)
     assert table.scan().aggregate(
         {"top": "max(id)"},
     ).to_pylist() == [{"top": 6}]
+
+
+@pytest.mark.parametrize("kind", ["float", "double"])
+def test_floats_are_equal_keys_as_they_are_in_java(tmp_path, kind):
+    (other_nan,) = struct.unpack(">d", b"\xff\xf9" + bytes(6))
+    files = IcebergFiles(tmp_path / "t", {"id": "long", "f": kind})
+    values = pa.array([0.0, -0.0, float("nan"), other_nan, None], kind)
+    files.commit([files.file({"id": range(5), "f": values})])
+    for deleted, left in (1, [0, 2, 3, 4]), (2, [0, 4]), (0, [4]), (4, []):
+        files.commit([files.equality_deletes({"f": values.slice(deleted, 1)})])
+        assert ids(cold(files.root).scan()) == left
+
+
+@pytest.mark.parametrize("memory", [None, "1MiB"])
+def test_a_stream_of_upserts(tmp_path, memory):
+    """The keys of all delete files are pooled, and in the small budget more than once."""
+    files = IcebergFiles(tmp_path / "t", {"id": "long", "step": "long"})
+    newest = {}
+    for step in range(12):
+        keys = range(1500 * step, 1500 * step + 4000)
+        rows = {"id": keys, "step": [step] * len(keys)}
+        files.commit([files.file(rows)], [files.equality_deletes({"id": keys})])
+        newest |= dict.fromkeys(keys, step)
+    table = ss.open(files.root, context=ss.Context(memory=memory))
+    rows, stats = measured(table.scan())
+    assert sorted(zip(*rows.to_pydict().values(), strict=True)) == sorted(newest.items())
+    assert stats.delete_files_opened == 11
 
 
 def test_a_delete_file_without_its_key_is_an_error(tmp_path):

@@ -134,7 +134,49 @@ def test_a_list_that_is_cut_before_its_deletes_is_named(tmp_path):
     path = Path(files.metadata["snapshots"][1]["manifest-list"])
     whole = path.read_bytes()
     path.write_bytes(whole[: whole.rindex(whole[-16:], 0, -16) + 16])
-    with pytest.raises(ss.FileError, match=f"{path.name}: it lists no delete files"):
+    with pytest.raises(ss.FileError, match=f"{path.name}: it lists 0 delete files"):
+        ss.open(files.root)
+
+
+def cut_last_manifest(files):
+    path = Path(files.metadata["snapshots"][-1]["manifest-list"])
+    whole = path.read_bytes()
+    path.write_bytes(whole[: whole.rindex(whole[-16:], 0, -16) + 16])
+    return path.name
+
+
+@pytest.mark.parametrize("lost", ["deletes", "data"])
+@pytest.mark.parametrize("counts_deletes_as_data", [False, True])
+def test_a_list_that_has_lost_one_of_several_manifests(tmp_path, lost, counts_deletes_as_data):
+    files = IcebergFiles(tmp_path / "t", {"id": "long"}, per_block=1)
+    files.commit([data := files.ids(0, 3)])
+    files.commit([files.position_deletes([(data, [0])])])
+    files.commit([files.ids(3, 1) if lost == "data" else files.position_deletes([(data, [1])])])
+    for count, snapshot in enumerate(files.metadata["snapshots"] * counts_deletes_as_data, 1):
+        snapshot["summary"] = {"total-data-files": str(count), "total-records": str(count + 2)}
+    files.save()
+    assert ids(cold(files.root).scan()) == ([1, 2, 3] if lost == "data" else [2])
+    with pytest.raises(ss.FileError, match=cut_last_manifest(files) + ".*cut short"):
+        ss.open(files.root)
+
+
+def test_a_list_that_has_lost_all_needs_no_totals(files):
+    files.commit([files.ids(0, 1)])
+    files.metadata["snapshots"][0]["summary"] = {"added-data-files": "1"}
+    files.save()
+    with pytest.raises(ss.FileError, match=cut_last_manifest(files)):
+        ss.open(files.root)
+
+
+def test_totals_that_were_too_high_before_prove_nothing(tmp_path):
+    files = IcebergFiles(tmp_path / "t", {"id": "long"}, per_block=1)
+    for first in range(2):
+        files.commit([files.ids(first, 1)])
+        summary = files.metadata["snapshots"][-1]["summary"]
+        summary["total-data-files"] = summary["total-records"] = str(first + 9)
+    files.save()
+    assert ids(cold(files.root).scan()) == [0, 1]
+    with pytest.raises(ss.FileError, match=cut_last_manifest(files)):
         ss.open(files.root)
 
 
@@ -170,11 +212,15 @@ def test_manifests_are_skipped_unread(files):
     for first in range(0, 50, 10):
         files.commit([data := files.ids(first, 3, first)])
         files.commit([files.position_deletes([(data, [0])], first)])
+    assert measured(cold(files.root).scan())[1].manifests_read == 10
     for listed in files.manifests[:4] + files.manifests[6:]:
         Path(listed["manifest_path"]).unlink()
-    rows, stats = measured(cold(files.root).scan("id BETWEEN 20 AND 29"))
+    table = cold(files.root)
+    rows, stats = measured(table.scan("id BETWEEN 20 AND 29"))
     assert rows["id"].to_pylist() == [21, 22]
-    assert (stats.data_files_opened, stats.delete_files_opened) == (1, 1)
+    assert (stats.manifests_read, stats.data_files_opened, stats.delete_files_opened) == (2, 1, 1)
+    assert str(stats).startswith("opened 1 data file and 1 delete file; read 2 manifests, ")
+    assert measured(table.scan("id = 21"))[1].manifests_read == 0
 
 
 def test_refresh_reads_only_new_manifests(files):
@@ -275,6 +321,31 @@ def test_a_column_that_a_file_lacks(tmp_path):
         "items": [[1, None]] * 3,
         "nothing": [None] * 3,
     }
+
+
+def test_a_field_of_a_struct_that_a_file_lacks_has_its_partitions_value(tmp_path):
+    inner = {"type": "struct", "fields": [column(4, "x", "long"), column(5, "y", "long")]}
+    outer = {"type": "struct", "fields": [column(3, "t", inner)]}
+    files = IcebergFiles(
+        tmp_path / "t", {"id": "long", "s": outer}, partition_by=[(4, "identity", "long")]
+    )
+    only_y = pa.struct([pa.field("y", pa.int64(), metadata={"PARQUET:field_id": "5"})])
+    stored = pa.struct([pa.field("t", only_y, metadata={"PARQUET:field_id": "3"})])
+    with_y = files.file({"id": [0], "s": pa.array([((9,),)], stored)}, 7)
+    files.commit([with_y, files.ids(1, 1, 7), files.ids(2, 1, 8), files.ids(3, 1, None)])
+    table = cold(files.root)
+    wanted = [{"t": {"x": x, "y": y}} for x, y in [(7, 9), (7, None), (8, None)]] + [None]
+    assert table.scan().to_arrow()["s"].to_pylist() == wanted
+    tasks = pickle.loads(pickle.dumps(list(table.scan(columns={"x": "s.t.x"}).plan())))
+    assert pa.concat_tables(task.read() for task in tasks)["x"].to_pylist() == [7, 7, 8, None]
+    for skip in True, False:
+        assert ids(table.scan("s.t.x = 7", skip=skip)) == [0, 1]
+        assert ids(table.scan("s.t.x IS NULL", skip=skip)) == [3]
+
+    only_x = pa.struct([pa.field("x", pa.int64(), metadata={"PARQUET:field_id": "4"})])
+    stored = pa.struct([pa.field("t", only_x, metadata={"PARQUET:field_id": "3"})])
+    files.commit([files.file({"s": pa.array([((7,),)], stored)}, content=2, equality_ids=[4])])
+    assert ids(cold(files.root).scan()) == [2, 3]
 
 
 def test_files_without_ids_are_read_by_the_name_mapping(files):

@@ -4,10 +4,12 @@ import datetime as dt
 
 import deltalake
 import pyarrow as pa
+import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.transforms import BucketTransform
 
 from spark_frames import ids, load, plan
+from tables_with_deletes import ROWS, WRITERS
 
 
 def test_a_delta_table_at_each_version(spark, tmp_path):
@@ -16,6 +18,13 @@ def test_a_delta_table_at_each_version(spark, tmp_path):
         deltalake.write_deltalake(tmp_path, rows, mode="append", partition_by=["day"])
     assert ids(load(spark, tmp_path).filter("day = 1")) == [1]
     assert ids(spark.sql(f"SELECT id FROM skipstone.`{tmp_path}` VERSION AS OF 0")) == [0]
+
+
+@pytest.mark.parametrize("write", WRITERS)
+def test_each_kind_of_delete(spark, tmp_path, write):
+    frame = load(spark, write(tmp_path / "t"))
+    assert frame.toArrow().sort_by("id").to_pylist() == ROWS
+    assert frame.filter("part > 0").count() == sum(row["part"] > 0 for row in ROWS)
 
 
 def test_icebergs_buckets_join_with_a_lakes(spark, tmp_path, lake):

@@ -1,11 +1,13 @@
-"""A Lance dataset as a Ray Dataset."""
+"""Lance, Delta and Iceberg tables as Ray Datasets."""
 
 import lance
 import pyarrow as pa
+import pytest
 
 import skipstone as ss
 import skipstone.ray as sr
 from ray_cluster import col, ray
+from tables_with_deletes import ROWS, WRITERS
 
 
 def test_workers_read_fragments_with_deletes_and_a_partial_index(tmp_path):
@@ -22,3 +24,11 @@ def test_workers_read_fragments_with_deletes_and_a_partial_index(tmp_path):
     read = sr.read(ss.open(root), columns=["id", "twice", "rowid"]).filter(expr=col("id") >= 150)
     found = pa.concat_tables(ray.get(read.to_arrow_refs())).sort_by("id")
     assert [c.to_pylist() for c in found.columns] == [c.to_pylist() for c in expected.columns]
+
+
+@pytest.mark.parametrize("write", WRITERS)
+def test_workers_apply_each_kind_of_delete(tmp_path, write):
+    table = ss.open(write(tmp_path / "t"))
+    read = sr.read(table).filter(expr=col("id") > 0)
+    assert pa.concat_tables(ray.get(read.to_arrow_refs())).sort_by("id").to_pylist() == ROWS[1:]
+    assert sr.read(table).count() == len(ROWS)
