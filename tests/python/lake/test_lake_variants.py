@@ -111,6 +111,20 @@ def test_row_groups_are_skipped_by_a_shredded_field(events):
     assert top == 8191
 
 
+def test_files_are_skipped_by_the_catalogs_statistics_on_a_shredded_field(any_lake):
+    lake = any_lake
+    lake.sql("CALL l.set_option('data_inlining_row_limit', 0); CREATE TABLE t(id INT, v VARIANT)")
+    for n in range(3):
+        fields = f"""{{'a': {n}, 'it''s "k"': 'k{n}', 'at': {{'x': {n}.5::DOUBLE}}}}"""
+        insert(lake, [fields, "NULL"], 10 * n)
+    for where in """v->>'it''s "k"' = 'k1'""", "v->>'a' = '1'", "(v->'at'->>'x')::DOUBLE = 1.5":
+        rows, stats = measured(lake.table().scan(where, columns=["id"]))
+        assert (rows["id"].to_pylist(), stats.data_files_opened) == ([10], 1), where
+    insert(lake, ["{'a': 7}", "{'a': 8}", "{'a': '1'}"], 30)  # The number's bounds hide the text.
+    rows, stats = measured(lake.table().scan("(v->>'a')::INT = 1", columns=["id"]))
+    assert (sorted(rows["id"].to_pylist()), stats.data_files_opened) == ([10, 32], 2)
+
+
 def test_a_variant_that_earlier_files_lack(lake):
     lake.sql("""CREATE TABLE t AS SELECT range AS id FROM range(20); ALTER TABLE t ADD v VARIANT;
         INSERT INTO t SELECT range, {'a': range}::VARIANT FROM range(20, 40)""")

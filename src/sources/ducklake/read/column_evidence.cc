@@ -2,6 +2,7 @@
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
+#include <arrow/type.h>
 #include <arrow/type_traits.h>
 
 #include <algorithm>
@@ -15,13 +16,36 @@
 #include "sources/ducklake/text/nested_text.h"
 #include "sources/ducklake/text/text_value.h"
 #include "table/buckets.h"
+#include "table/variant_part.h"
 
 namespace skipstone::ducklake {
 namespace {
 
-enum : uint8_t { kMin, kMax, kValues, kNulls, kHasNaN };
+enum : uint8_t { kMin, kMax, kValues, kNulls, kHasNaN, kShreddedType };
 
-// Reads the rows of ducklake_file_column_stats about one column.
+std::vector<sql::SqlColumn> StatisticsColumns() {
+  return {{"s.min_value", SqlType::kText},
+          {"s.max_value", SqlType::kText},
+          {"s.value_count"},
+          {"s.null_count"},
+          {"s.contains_nan"}};
+}
+
+const table::Column& ColumnAt(const table::TableSchema& schema, const filter::ColumnPath& path) {
+  const table::Column* column = &schema.columns()[path.indices[0]];
+  for (const int index : std::span(path.indices).subspan(1)) column = &column->children[index];
+  return *column;
+}
+
+// The type as which the bounds of a variant's field are read. Null if they are of no use.
+TypePtr TypeOfShredded(std::string_view name) {
+  if (name == "varchar") return arrow::utf8();
+  if (name == "float64") return arrow::float64();
+  const bool is_integer = name == "int8" || name == "int16" || name == "int32" || name == "int64";
+  return is_integer ? arrow::int64() : nullptr;
+}
+
+// Reads the rows of statistics about one column, or one field of a variant.
 class StatisticsReader {
  public:
   StatisticsReader(const FileList& files, const table::Column& column, const sql::SqlRows& rows)
@@ -80,8 +104,7 @@ Result<std::shared_ptr<const prune::Evidence>> ColumnEvidence::FileEvidence(
     const filter::ColumnPath& path, std::span<const int64_t> /*undecided*/,
     Operation& operation) const {
   if (files_.schema()->meta_column(path.indices[0])) return nullptr;
-  const table::Column* column = &files_.schema()->columns()[path.indices[0]];
-  for (size_t i = 1; i < path.indices.size(); ++i) column = &column->children[path.indices[i]];
+  const table::Column* const column = &ColumnAt(*files_.schema(), path);
   if (!column->children.empty()) return nullptr;
   return by_field_id_[column->field_id].GetOrMake(
       [&]() -> Result<std::shared_ptr<const prune::Evidence>> {
@@ -94,14 +117,9 @@ Result<std::shared_ptr<const prune::Evidence>> CatalogStatistics::Load(const tab
                                                                        bool is_top_level,
                                                                        Operation& operation) const {
   const types::Domain domain = types::DomainOf(*column.field->type());
-  std::vector<sql::SqlColumn> columns = {{"s.min_value", SqlType::kText},
-                                         {"s.max_value", SqlType::kText},
-                                         {"s.value_count"},
-                                         {"s.null_count"},
-                                         {"s.contains_nan"}};
   ARROW_ASSIGN_OR_RAISE(
       const auto facts,
-      files().LoadFacts(std::move(columns),
+      files().LoadFacts(StatisticsColumns(),
                         "ducklake_file_column_stats s CROSS JOIN ducklake_data_file f WHERE "
                         "s.column_id = $2 AND s.table_id = $1 AND f.data_file_id = s.data_file_id",
                         {files().rows().table.id, int64_t{column.field_id}}, operation));
@@ -123,6 +141,57 @@ Result<std::shared_ptr<const prune::Evidence>> CatalogStatistics::Load(const tab
   }
   evidence->Summarize();
   return evidence;
+}
+
+Result<std::shared_ptr<const prune::Evidence>> CatalogStatistics::VariantEvidence(
+    const filter::ColumnPath& path, Operation& operation) const {
+  const table::Column& column = ColumnAt(*files().schema(), path);
+  std::string keys;
+  for (const std::string& key : path.keys) {
+    keys += (keys.empty() ? "" : ".") + sql::QuoteIdentifier(key);
+  }
+  if (!column.refusal.empty() || keys.find('\0') != keys.npos) return nullptr;
+  return shredded_[{column.field_id, keys}].GetOrMake(
+      [&] { return LoadShredded(column.field_id, keys, operation); });
+}
+
+// A file has a row only if all the values under the keys have one type, which is its own choice.
+Result<std::shared_ptr<const prune::Evidence>> CatalogStatistics::LoadShredded(
+    int32_t field_id, const std::string& keys, Operation& operation) const {
+  std::vector<sql::SqlColumn> columns = StatisticsColumns();
+  columns.push_back({"s.shredded_type", SqlType::kText});
+  ARROW_ASSIGN_OR_RAISE(
+      const auto facts,
+      files().LoadFacts(std::move(columns),
+                        "ducklake_file_variant_stats s CROSS JOIN ducklake_data_file f WHERE "
+                        "s.table_id = $1 AND s.column_id = $2 AND s.variant_path = $3 AND "
+                        "f.data_file_id = s.data_file_id",
+                        {files().rows().table.id, int64_t{field_id}, keys}, operation,
+                        "ducklake_file_variant_stats"));
+  if (!facts) return nullptr;
+  std::map<arrow::Type::type, std::vector<int64_t>> files_by_type;
+  for (int64_t file = 0; file < files().num_data_files(); ++file) {
+    const int64_t row = facts->row_of_file[file];
+    if (row < 0 || files().mapping(file) != nullptr) continue;
+    const TypePtr type = TypeOfShredded(facts->rows.Text(row, kShreddedType));
+    if (type) files_by_type[type->id()].push_back(file);
+  }
+  const auto read = [&](const TypePtr& type, prune::Evidence& out) {
+    const table::Column column = {.field = arrow::field("", type), .field_id = field_id};
+    StatisticsReader reader(files(), column, facts->rows);
+    for (const int64_t file : files_by_type[type->id()])
+      reader.Read(file, facts->row_of_file[file], out);
+  };
+  // Evidence has numbers of one type, so the commoner one is taken.
+  const TypePtr number_type =
+      files_by_type[arrow::Type::DOUBLE].size() > files_by_type[arrow::Type::INT64].size()
+          ? arrow::float64()
+          : arrow::int64();
+  prune::Evidence numbers(types::DomainOf(*number_type), files().size());
+  read(number_type, numbers);
+  const auto texts = table::EvidenceOfTexts(std::move(numbers), number_type);
+  read(arrow::utf8(), *texts);
+  return texts;
 }
 
 Status CatalogStatistics::NoteGaps(const filter::ColumnPath& path, std::vector<std::string>& notes,

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/memo.h"
@@ -36,12 +37,15 @@ class ColumnEvidence : public table::EvidenceSource {
   Memos<prune::Evidence> by_field_id_;
 };
 
-// From ducklake_file_column_stats, and from the values that a file is given without holding them.
+// From ducklake_file_column_stats and ducklake_file_variant_stats, and from the values that a file
+// is given without holding them.
 class CatalogStatistics final : public ColumnEvidence {
  public:
   using ColumnEvidence::ColumnEvidence;
 
   std::string evidence_name() const override { return "catalog statistics"; }
+  Result<std::shared_ptr<const prune::Evidence>> VariantEvidence(
+      const filter::ColumnPath& path, Operation& operation) const override;
   Status NoteGaps(const filter::ColumnPath& path, std::vector<std::string>& notes,
                   Operation& operation) const override;
 
@@ -49,6 +53,11 @@ class CatalogStatistics final : public ColumnEvidence {
   Result<std::shared_ptr<const prune::Evidence>> Load(const table::Column& column,
                                                       bool is_top_level,
                                                       Operation& operation) const override;
+  Result<std::shared_ptr<const prune::Evidence>> LoadShredded(int32_t field_id,
+                                                              const std::string& keys,
+                                                              Operation& operation) const;
+
+  Memos<prune::Evidence, std::pair<int32_t, std::string>> shredded_;
 };
 
 // From identity and bucket partitions, each file under its own spec. Partitions by year, month, day
