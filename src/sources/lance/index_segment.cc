@@ -4,13 +4,17 @@
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <arrow/util/key_value_metadata.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <numeric>
 
 #include "base/hex.h"
 #include "base/text.h"
+#include "io/address.h"
+#include "io/folder.h"
 #include "io/listing.h"
 #include "table/deletion_vector.h"
 #include "types/cell_reader.h"
@@ -45,6 +49,7 @@ std::optional<IndexSegment> ParseSegment(const Message& message, const Manifest&
                        .version = message.Number(7),
                        .field_id = fields[0],
                        .built_on = message.Number(4),
+                       .created_ms = message.Number(8),
                        .uuid = message.Child(1).Text(1),
                        .fragment_bitmap = message.Text(5)};
   if (message.Has(9)) segment.base = message.Number(9);
@@ -84,8 +89,8 @@ bool MayBeRewritten(const FragmentEntry& fragment, int64_t field_id) {
 }
 
 // Lance takes a fragment out of a bitmap only if the writer says which columns it rewrote. So the
-// fragment is held against `then`, the version that the segment read. If that is gone, only the
-// fragment's shape is left to go by.
+// fragment is held against `then`, the version that the segment read. If that is gone or lacks the
+// fragment, its shape tells only whether some of its columns were rewritten, and not all.
 bool IsUnchanged(const FragmentEntry& now, const Manifest* then, int64_t field_id) {
   const int64_t old = then != nullptr ? then->FindFragment(now.id) : -1;
   if (old < 0) return !MayBeRewritten(now, field_id);
@@ -106,6 +111,34 @@ Result<std::vector<int64_t>> ListedFragments(const IndexSegment& segment,
   std::ranges::sort(listed);
   return listed;
 }
+
+// When files were written. A folder in an object store is listed once.
+class FileTimes {
+ public:
+  explicit FileTimes(Operation& operation) : operation_(operation) {}
+
+  // False if that is not known.
+  Result<bool> IsNoLater(const std::string& path, int64_t milliseconds) {
+    if (!io::IsRemote(path)) {
+      struct stat status{};
+      if (stat(path.c_str(), &status) != 0) return false;
+      return (status.st_mtim.tv_sec * 1000) + (status.st_mtim.tv_nsec / 1'000'000) <= milliseconds;
+    }
+    const std::string folder = path.substr(0, path.rfind('/') + 1);
+    if (!folders_.contains(folder)) {
+      ARROW_ASSIGN_OR_RAISE(folders_[folder], io::ListFolder(folder, operation_));
+    }
+    const std::vector<io::FileIdentity>& files = folders_[folder];
+    const auto found = std::ranges::lower_bound(files, path, {}, &io::FileIdentity::path);
+    // A store cuts its times to whole seconds.
+    return found != files.end() && found->path == path &&
+           (found->change_time_ns / 1'000'000) + 999 <= milliseconds;
+  }
+
+ private:
+  Operation& operation_;
+  std::map<std::string, std::vector<io::FileIdentity>> folders_;
+};
 
 // Finds the fragments in which a segment's column may have other values than it saw. Optimizing an
 // index copies from its earlier segments, so those must have seen the same.
@@ -128,14 +161,18 @@ class RewriteFinder {
     ARROW_ASSIGN_OR_RAISE(const auto built_on, Load(segment.built_on));
     std::vector<int64_t> same;
     std::vector<int64_t> changed;
+    std::vector<int64_t> unseen;
     for (const int64_t index : fragments) {
       const FragmentEntry& now = list_.manifest().fragments[index];
       if (!IsUnchanged(now, built_on.get(), segment.field_id)) {
         changed.push_back(index);
-      } else if (built_on && MayBeRewritten(now, segment.field_id)) {
+      } else if (!built_on || built_on->FindFragment(now.id) < 0) {
+        unseen.push_back(index);
+      } else if (MayBeRewritten(now, segment.field_id)) {
         same.push_back(index);
       }
     }
+    if (!unseen.empty()) ARROW_RETURN_NOT_OK(CheckUnseen(segment, unseen));
     if (!same.empty()) ARROW_RETURN_NOT_OK(CheckEarlier(segment, *built_on, same));
     if (changed.empty()) return Status::OK();
 
@@ -156,6 +193,28 @@ class RewriteFinder {
     return LoadManifest(list_.folder(), versions_, version, operation_);
   }
 
+  // For fragments that the version which the segment was built on cannot vouch for. They are held
+  // against the version that added the segment. If that is gone too, their files must be older than
+  // the segment.
+  Status CheckUnseen(const IndexSegment& segment, const std::vector<int64_t>& fragments) {
+    ARROW_ASSIGN_OR_RAISE(const Arrival arrival, ArrivalOf(segment));
+    const Manifest& first = arrival.first ? *arrival.first : list_.manifest();
+    const bool is_first = arrival.before || first.version - 1 == segment.built_on;
+    for (const int64_t index : fragments) {
+      const FragmentEntry& now = list_.manifest().fragments[index];
+      const DataFileEntry* const file = FileWith(now, segment.field_id);
+      if (!IsUnchanged(now, &first, segment.field_id)) {
+        rewritten_[index] = true;
+      } else if (file != nullptr && (!is_first || first.FindFragment(now.id) < 0)) {
+        const io::FileIdentity identity = list_.IdentityOf("data/", file->place, 0);
+        ARROW_ASSIGN_OR_RAISE(const bool is_older,
+                              times_.IsNoLater(identity.base + identity.path, segment.created_ms));
+        if (!is_older) rewritten_[index] = true;
+      }
+    }
+    return Status::OK();
+  }
+
   // Checks those of `fragments` that the segment's index had covered by `then`.
   Status CheckEarlier(const IndexSegment& segment, const Manifest& then,
                       const std::vector<int64_t>& fragments) {
@@ -170,21 +229,34 @@ class RewriteFinder {
     return Status::OK();
   }
 
-  // A segment that comes of optimizing has the `built_on` of the oldest that went into it. This is
-  // the version before the one that added it, if that lists such a one. Otherwise null.
-  Result<std::shared_ptr<const Manifest>> OptimizedOn(const IndexSegment& segment) {
-    std::shared_ptr<const Manifest> before;
+  struct Arrival {
+    std::shared_ptr<const Manifest>
+        first;  // The oldest with the segment. Null if that is the table's.
+    std::shared_ptr<const Manifest> before;  // Null if it is gone, or the segment was built on it.
+  };
+
+  Result<Arrival> ArrivalOf(const IndexSegment& segment) {
+    Arrival arrival;
     int64_t low = std::max(segment.built_on, versions_.begin()->first - 1);
     for (int64_t high = list_.manifest().version; low < high - 1;) {
       const int64_t middle = std::midpoint(low, high);
       ARROW_ASSIGN_OR_RAISE(auto manifest, Load(middle));
       if (manifest && manifest->index_section.find(segment.uuid) != std::string_view::npos) {
         high = middle;
+        arrival.first = std::move(manifest);
       } else {
         low = middle;
-        before = std::move(manifest);
+        arrival.before = std::move(manifest);
       }
     }
+    return arrival;
+  }
+
+  // A segment that comes of optimizing has the `built_on` of the oldest that went into it. This is
+  // the version before the one that added it, if that lists such a one. Otherwise null.
+  Result<std::shared_ptr<const Manifest>> OptimizedOn(const IndexSegment& segment) {
+    ARROW_ASSIGN_OR_RAISE(const Arrival arrival, ArrivalOf(segment));
+    const std::shared_ptr<const Manifest>& before = arrival.before;
     if (!before) return nullptr;
     ARROW_ASSIGN_OR_RAISE(const auto earlier, ListIndexSegments(*before));
     const bool descends = std::ranges::any_of(earlier, [&](const IndexSegment& other) {
@@ -197,6 +269,7 @@ class RewriteFinder {
   Versions versions_;  // Not empty.
   Operation& operation_;
   std::vector<bool> rewritten_;
+  FileTimes times_{operation_};
   int segments_left_ = 32;  // Each costs some manifests.
 };
 

@@ -24,7 +24,8 @@ struct IndexSegment {
   IndexKind kind = IndexKind::kZoneMap;
   int64_t version = 0;  // Of its format.
   int64_t field_id = 0;
-  int64_t built_on = 0;  // The oldest version of the dataset that it has values of.
+  int64_t built_on = 0;    // The oldest version of the dataset that it has values of.
+  int64_t created_ms = 0;  // Since 1970. 0: unknown.
   std::string_view uuid;
   std::optional<int64_t> base;
   std::string_view fragment_bitmap;

@@ -5,6 +5,7 @@ import datetime
 import math
 import random
 import struct
+import time
 from decimal import Decimal
 
 import lance
@@ -304,10 +305,19 @@ def test_trap_an_undeclared_rewrite_whose_traces_fade(tmp_path, kind, then):
     assert covered == total - 1
 
 
-def test_trap_an_undeclared_rewrite_of_all_columns(tmp_path):
+@pytest.mark.parametrize("cleans_up", [False, True])
+@pytest.mark.parametrize("is_appended", [False, True])
+def test_trap_an_undeclared_rewrite_of_all_columns(tmp_path, is_appended, cleans_up):
     root = tmp_path / "t"
-    index(make(root, {"k": range(300)}), "k", "ZONEMAP")
-    rewrite_undeclared(root, id=[105], k=[5000])
+    index(make(root, {"k": range(100 if is_appended else 300)}), "k", "ZONEMAP")
+    if is_appended:
+        rows = pa.table({"id": range(100, 300), "k": range(100, 300)})
+        dataset = lance.write_dataset(rows, root, mode="append", max_rows_per_file=100)
+        dataset.optimize.optimize_indices(num_indices_to_merge=1)
+    time.sleep(0.02)  # A file's time is that of the clock's last tick.
+    dataset = rewrite_undeclared(root, id=[105], k=[5000])
+    if cleans_up:
+        dataset.cleanup_old_versions(datetime.timedelta(0))
     assert_right(root, "k = 5000", "k = 105")
     assert coverage(root, "k = 1") == {("k", "zonemap"): (2, 3)}
 
