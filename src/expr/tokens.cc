@@ -28,7 +28,11 @@ size_t WordEnd(std::string_view text, size_t position) {
   const auto is_word_character = [](char c) {
     return IsAsciiLetter(c) || IsAsciiDigit(c) || c == '_' || static_cast<unsigned char>(c) >= 0x80;
   };
-  while (position < text.size() && is_word_character(text[position])) ++position;
+  // A no-break space, which comes with text that is copied from a page, is a blank.
+  while (position < text.size() && is_word_character(text[position]) &&
+         !text.substr(position).starts_with("\u00A0")) {
+    ++position;
+  }
   return position;
 }
 

@@ -174,6 +174,14 @@ def test_advice_on_what_duckdb_would_take(pair, sql, message):
         pair.table.scan(sql)
 
 
+def test_a_no_break_space_is_a_blank(tmp_path):
+    table = ss.open(write(tmp_path / "t.parquet", {"id": [1, 2], "a\xa0b": ["x\xa0y", "x y"]}))
+    assert ids(table.scan("id\xa0>\xa00\xa0AND\xa0\"a\xa0b\" = 'x\xa0y'")) == [1]
+    assert table.scan(columns=["a\xa0b"]).schema.names == ["a\xa0b"]
+    graph = ss.Graph([ss.Nodes("N", table)])
+    assert graph.query("MATCH\xa0(a)\xa0RETURN\xa0max(a.id)\xa0AS\xa0n")["n"].to_pylist() == [2]
+
+
 def test_infinite_and_distant_dates(tmp_path):
     days = [2**31 - 1, 1 - 2**31, -800_000, 3_000_000, None]
     pair = Pair(tmp_path, pa.table({"id": range(5), "d": pa.array(days, pa.date32())}))

@@ -31,6 +31,8 @@ size_t SkipBlanks(std::string_view text, size_t position) {
     const std::string_view rest = text.substr(position);
     if (IsAsciiSpace(rest[0])) {
       ++position;
+    } else if (rest.starts_with("\u00A0")) {
+      position += 2;
     } else if (rest.starts_with("--")) {
       position += std::min(rest.find_first_of("\r\n"), rest.size());
     } else if (const size_t close = rest.starts_with("/*") ? rest.find("*/", 2) : kNotFound;

@@ -46,6 +46,8 @@ class TokenReader {
       const std::string_view rest = text_.substr(at_);
       if (IsAsciiSpace(At(at_))) {
         ++at_;
+      } else if (rest.starts_with("\u00A0")) {
+        at_ += 2;
       } else if (rest.starts_with("//")) {
         at_ += std::min(rest.find_first_of("\r\n"), rest.size());
       } else if (rest.starts_with("/*")) {
