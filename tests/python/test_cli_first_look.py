@@ -72,6 +72,11 @@ def test_json_tsv_and_gzip(cli, events, tmp_path):
     assert cli("scan", path, "-f", "json", "--no-header").code == 2
 
 
+def test_one_long_name_does_not_widen_the_schema(cli, tmp_path):
+    path = write(tmp_path / "t.parquet", {"x" * 99: [1], "id": [2]})
+    assert cli("schema", path).out == f"column  type\n{'x' * 99}  int64\nid      int64\n"
+
+
 def test_a_json_column_stays_json(cli, tmp_path):
     documents = ['{"a":\n1.10}', '"x\u202e"', "12", None, "{broken", "NaN"]
     path = write(tmp_path / "t.parquet", {"j": pa.array(documents, pa.json_())})

@@ -17,6 +17,8 @@ from .opening import Opening, catalog_files
 from .options import Columns, Compute, Limit, NoSkip, OrderBy, Sources, selection
 from .sink import destination
 
+_WIDEST_NAME = 48
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 
@@ -68,7 +70,9 @@ def _columns(schema: pa.Schema) -> list[dict[str, str]]:
 
 def _columns_text(schema: pa.Schema) -> str:
     rows = [["column", "type"], *map(list, column_types(schema))]
-    return "\n".join(aligned(rows, text_columns=2))
+    # One long name must not push every type to the right.
+    lines = iter(aligned([row for row in rows if len(row[0]) <= _WIDEST_NAME], text_columns=2))
+    return "\n".join(next(lines) if len(row[0]) <= _WIDEST_NAME else "  ".join(row) for row in rows)
 
 
 def schema(*, sources: Sources, as_json: AsJson = False, opening: Opening) -> None:
