@@ -41,6 +41,7 @@ class Notice:
 
         self._text: Any = sharedctypes.RawArray("c", _STATE_BYTES)
         self._seen = 0
+        self.workers_read: Any = sharedctypes.RawValue("b")  # Set by them, when they start a pass.
 
     def post(self, state: dict[str, Any]) -> None:
         self._seen += 1

@@ -50,8 +50,14 @@ class Loader:
 
         Args:
             batches_done: How many of the epoch's batches have been used. Default: as many as this
-                object has given, which does not count those of a `DataLoader`'s workers.
+                object has given. It is required once a `DataLoader`'s workers have given some.
         """
+        notice = self._own_notice()
+        if batches_done is None and notice and notice.workers_read.value:
+            raise ArgumentError(
+                "a DataLoader's workers are reading this epoch, and the loader cannot tell how far "
+                "you are; count the batches, and call state_dict(batches_done=n)"
+            )
         state: dict[str, Any] = dict(zip(_FIELDS, self._core.state(), strict=True))
         state["fingerprint"] = f"{state['fingerprint']:016x}"
         done = self._batch if batches_done is None else batches_done
@@ -91,6 +97,8 @@ class Loader:
         worker = _torch.worker()
         if worker and self._notice and (state := self._notice.news()):
             self.load_state_dict(state)
+        if self._notice:
+            self._notice.workers_read.value = worker is not None
         offset, stride = worker or (0, 1)
         self._batch, self._start = self._start, 0
         return self._counted(
@@ -106,12 +114,15 @@ class Loader:
 
     def _move_to(self, epoch: int, batch: int) -> None:
         self._epoch, self._start, self._batch = epoch, batch, batch
-        if self._notice and self._process == os.getpid():
-            self._notice.post(self.state_dict())
+        if notice := self._own_notice():
+            notice.workers_read.value = False
+            notice.post(self.state_dict(batches_done=batch))
+
+    def _own_notice(self) -> _torch.Notice | None:
+        return self._notice if self._process == os.getpid() else None
 
     def _meet_torch(self) -> None:
-        is_own = self._notice and self._process == os.getpid()
-        if _torch.register(Loader) and not is_own and _torch.can_have_workers():
+        if _torch.register(Loader) and not self._own_notice() and _torch.can_have_workers():
             self._notice, self._process = _torch.Notice(), os.getpid()
 
     @property  # type: ignore[misc]

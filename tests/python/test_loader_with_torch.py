@@ -62,7 +62,12 @@ if __name__ == "__main__":
                     weights.grad = None
     assert torch.allclose(model.weight, torch.tensor([[1.0, 2, 3, 4]]), atol=0.01)
 
+    try:
+        sys.exit(f"it cannot know its place, but gave {loader.state_dict()}")
+    except ss.ArgumentError as error:
+        assert "batches_done=n" in str(error)
     loader.load_state_dict(loader.state_dict(batches_done=5))
+    assert loader.state_dict()["batches_done"] == 5
     assert keys(batches) == keys(batches_of(loader, num_workers=3)) == expected(2)[5:]
 
     half = table.loader(batch_size=32, rank=1, world_size=2)
