@@ -71,6 +71,12 @@ def from_common_value(value: Any) -> "pa.Array[Any] | None":
     return pa.Array.from_buffers(kind, 1, [validity, *map(pa.py_buffer, buffers)])
 
 
+def _from_numbers(kind: pa.DataType, count: int, numbers: Any) -> "pa.Array[Any]":
+    """Goes round pa.array() too, for the sake of a first search among vectors."""
+    validity: Any = None
+    return pa.Array.from_buffers(kind, count, [validity, pa.py_buffer(numbers)])
+
+
 def _as_list(value: Any) -> "pa.Array[Any] | None":
     """The values of a collection, or None for a single value."""
     if isinstance(value, str | bytes | bytearray | memoryview):
@@ -88,6 +94,9 @@ def _as_list(value: Any) -> "pa.Array[Any] | None":
 def _from_numpy(values: Any) -> "pa.Array[Any]":
     if values.ndim != 1:
         raise TypeError(f"the array has {values.ndim} dimensions")
+    is_plain = type(values) is sys.modules["numpy"].ndarray and values.dtype.isnative
+    if is_plain and values.dtype.kind in "iuf" and values.itemsize <= 8:
+        return _from_numbers(pa.from_numpy_dtype(values.dtype), len(values), values.tobytes())
     if values.dtype.kind == "O":
         return from_values(values.tolist())
     if values.dtype.kind == "S":
@@ -131,6 +140,8 @@ def _common_type(types: list[pa.DataType]) -> Any:
 
 def _from_one_type(values: list[Any]) -> "pa.Array[Any]":
     first = values[0]
+    if type(first) is float:
+        return _from_numbers(pa.float64(), len(values), struct.pack(f"{len(values)}d", *values))
     numpy, pandas = sys.modules.get("numpy"), sys.modules.get("pandas")
     if pandas and (first is pandas.NA or first is pandas.NaT):
         return pa.nulls(len(values))

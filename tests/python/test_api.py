@@ -21,9 +21,11 @@ def table(events):
 
 def test_importing_and_scanning_loads_no_heavy_module(events):
     program = """
-        import sys, skipstone
+        import sys, numpy, skipstone
         table = skipstone.open(sys.argv[1])
         table.scan("id = $id", params={"id": 1}).to_arrow(), table.take([1])
+        for q in [0.5, 1.0], numpy.ones(4, "float32")[::2]:
+            table.scan(order_by="list_distance([id, 1], $q)", params={"q": q}, limit=1).to_arrow()
         print([name for name in ("typer", "rich", "pandas", "duckdb") if name in sys.modules])
     """
     assert run_python(program, events) == "[]"
