@@ -8,6 +8,7 @@ import random
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import deltalake
@@ -73,8 +74,10 @@ def _delta(folder: Path, rows: pa.Table) -> Contender:
     return _merging(merge, lambda: table.to_pyarrow_table(filters=[("version", ">", 0)]))
 
 
-def _lance(folder: Path, rows: pa.Table) -> Contender:
-    table = lance.write_dataset(rows, folder / "lance")
+def _lance(folder: Path, rows: pa.Table, *, indexed: bool = False) -> Contender:
+    table = lance.write_dataset(rows, folder / ("indexed.lance" if indexed else "plain.lance"))
+    if indexed:
+        table.create_scalar_index("id", "BTREE")
 
     def merge(given: pa.Table) -> None:
         begun = table.merge_insert("id")
@@ -103,7 +106,13 @@ def _merges(bench: Bench, folder: Path) -> None:
     if not bench.wants(name := f"merge {_KEYS:,} scattered keys into {_ROWS:,} rows"):
         return
     rows = _rows(np.arange(_ROWS), 0)
-    makers = {OURS: _ours, "deltalake": _delta, "lance": _lance, "ducklake": _ducklake}
+    makers: dict[str, Callable[[Path, pa.Table], Contender]] = {
+        OURS: _ours,
+        "deltalake": _delta,
+        "lance": _lance,
+        "lance, with an index on the key": partial(_lance, indexed=True),
+        "ducklake": _ducklake,
+    }
     contenders = {who: make(folder, rows) for who, make in makers.items()}
     del rows
 

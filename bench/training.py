@@ -73,9 +73,25 @@ def _data(bench: Bench, kind: str, full_count: int) -> Path:
     return data.kept(bench.data / f"training-{kind}-{count}", write)
 
 
-def _checked(batches: Iterable[Any]) -> int:
-    """Adds up the ids, and counts the values."""
-    return sum(int(np.asarray(batch["id"]).sum()) + len(batch["x"]) for batch in batches)
+def _viewed(values: pa.Array, dtype: type) -> np.ndarray:
+    """The numbers or offsets from the array's first on. `to_numpy()` would import pandas."""
+    return np.frombuffer(values.buffers()[1], dtype)[values.offset :]
+
+
+def _sampled_bytes(values: pa.Array) -> np.ndarray:
+    if pa.types.is_fixed_size_list(values.type):
+        return _viewed(values.flatten(), np.uint32)[_FLOATS - 1 :: _FLOATS][: len(values)] % 256
+    ends = _viewed(values, np.int32)[1 : len(values) + 1]
+    return np.frombuffer(values.buffers()[2], np.uint8)[ends - 1]
+
+
+def _checked(batches: Iterable[pa.RecordBatch]) -> int:
+    """A sum that changes if a row is lost, repeated or given another's value."""
+    total = 0
+    for batch in batches:
+        ids = _viewed(batch["id"], np.int64)[: len(batch)]
+        total += int((ids + 1) @ (_sampled_bytes(batch["x"]).astype(np.int64) + 1))
+    return total
 
 
 def _our_epoch(folder: Path) -> Contender:
@@ -89,10 +105,14 @@ def _lance_epoch(folder: Path, threads: int) -> Contender:
         table = _lance(folder)
         order = np.random.default_rng(seed).permutation(table.count_rows())
         batches = np.split(order, range(_BATCH, len(order), _BATCH))
+
+        def take(rows: np.ndarray) -> int:
+            return _checked(table.take(rows).to_batches())
+
         if threads == 1:
-            return _checked(map(table.take, batches))
+            return sum(map(take, batches))
         with ThreadPoolExecutor(threads) as pool:
-            return sum(pool.map(lambda rows: _checked([table.take(rows)]), batches))
+            return sum(pool.map(take, batches))
 
     return epoch
 
