@@ -113,9 +113,32 @@ Status FileSplicer::Write(std::vector<std::string_view>& parts) {
                           std::exchange(parts, {}));
 }
 
-Status FileSplicer::AddRowGroup(std::span<const ChunkBytes> chunks, int64_t rows) {
+Status FileSplicer::CopyPages(const ChunkBytes& chunk, std::vector<std::string_view>& parts) {
   // Small enough to be still in the processor's cache when it is written.
   constexpr int64_t kCopyBytes = 1 << 20;
+  ARROW_ASSIGN_OR_RAISE(const auto buffer,
+                        io::AllocatePadded(std::min(kCopyBytes, chunk.pages.length)));
+  int64_t filled = 0;
+  const auto flush = [&] {
+    parts.push_back(std::string_view(*buffer).substr(0, std::exchange(filled, 0)));
+    return Write(parts);
+  };
+  for (io::ByteRange rest : chunk.stretches) {
+    while (rest.length > 0) {
+      ARROW_RETURN_NOT_OK(chunk.file->operation().Poll());
+      if (filled == buffer->size()) ARROW_RETURN_NOT_OK(flush());
+      const int64_t length = std::min(rest.length, buffer->size() - filled);
+      ARROW_RETURN_NOT_OK(
+          chunk.file->ReadInto({rest.offset, length}, buffer->mutable_data() + filled));
+      filled += length;
+      rest = {rest.offset + length, rest.length - length};
+    }
+  }
+  ARROW_RETURN_NOT_OK(flush());
+  return chunk.file->CheckUnchanged();
+}
+
+Status FileSplicer::AddRowGroup(std::span<const ChunkBytes> chunks, int64_t rows) {
   std::vector<std::string_view> parts;
   if (row_groups_++ == 0) {
     parts.push_back(kMagic);
@@ -133,16 +156,9 @@ Status FileSplicer::AddRowGroup(std::span<const ChunkBytes> chunks, int64_t rows
     uncompressed_bytes += chunk.uncompressed_bytes;
     if (chunk.file == nullptr) {
       parts.push_back(std::string_view(*chunk.encoded).substr(offset, length));
-      continue;
+    } else {
+      ARROW_RETURN_NOT_OK(CopyPages(chunk, parts));
     }
-    for (int64_t done = 0; done < length; done += kCopyBytes) {
-      ARROW_RETURN_NOT_OK(chunk.file->operation().Poll());
-      ARROW_ASSIGN_OR_RAISE(const auto piece,
-                            chunk.file->Read({offset + done, std::min(kCopyBytes, length - done)}));
-      parts.emplace_back(*piece);
-      ARROW_RETURN_NOT_OK(Write(parts));
-    }
-    ARROW_RETURN_NOT_OK(chunk.file->CheckUnchanged());
   }
   parts.emplace_back(indexes);
   bytes_ += std::ssize(indexes);

@@ -29,12 +29,14 @@ bool FindChunks(std::string_view footer, std::vector<ChunkPlace>& out);
 // One leaf of one row group, on its way to a new file.
 struct ChunkBytes {
   std::string metadata;
-  io::ByteRange pages;  // In `file`, or if that is null in `encoded`.
+  io::ByteRange
+      pages;  // As the metadata and the offset index have it. Without a file, in `encoded`.
   int64_t uncompressed_bytes = 0;
   io::InputFile* file = nullptr;
   std::shared_ptr<arrow::Buffer> encoded;
   std::shared_ptr<arrow::Buffer> offset_index;
   std::shared_ptr<arrow::Buffer> column_index;  // May be null.
+  std::vector<io::ByteRange> stretches;         // Where the pages are in `file`.
 };
 // Those of a column from EncodeColumn().
 Result<std::vector<ChunkBytes>> ChunksOf(const std::shared_ptr<arrow::Buffer>& encoded);
@@ -57,8 +59,9 @@ class FileSplicer {
   int64_t row_groups() const { return row_groups_; }
 
  private:
-  // Leaves `parts` empty.
+  // Both write `parts` first, and leave it empty.
   Status Write(std::vector<std::string_view>& parts);
+  Status CopyPages(const ChunkBytes& chunk, std::vector<std::string_view>& parts);
 
   std::string path_;
   std::shared_ptr<arrow::Buffer> schema_;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "format/parquet/column_encoder.h"
+#include "format/parquet/leave_out_pages.h"
 #include "format/parquet/page_indexes.h"
 #include "format/parquet/seal.h"
 #include "format/parquet/thrift_fields.h"
@@ -108,16 +109,20 @@ bool PageSource::IsStoredAlike(const FileField& stored, const FileField& wanted)
          a.max_repetition_level() == b.max_repetition_level();
 }
 
-// False if a page index is damaged. Decoding the column makes a new one.
+// False also if a page index is damaged. Decoding the column makes a new one.
 Result<bool> PageSource::AddLeaves(const FileField& stored, const FileField& wanted, int group,
-                                   CopiedColumn& out) {
+                                   const prune::RowSelection& rows, CopiedColumn& out) {
   for (size_t i = 0; i < stored.children.size(); ++i) {
     ARROW_ASSIGN_OR_RAISE(const bool added,
-                          AddLeaves(stored.children[i], wanted.children[i], group, out));
+                          AddLeaves(stored.children[i], wanted.children[i], group, rows, out));
     if (!added) return false;
   }
   if (!stored.is_leaf()) return true;
   ARROW_ASSIGN_OR_RAISE(const ColumnChunk chunk, footer_->ReadableChunk(group, stored.first_leaf));
+  const int64_t group_rows = groups()[group].num_rows;
+  const bool takes_all = rows.ranges()[0].size() == group_rows;
+  auto summary = SummaryOfChunk(footer_->schema(), stored, chunk);
+  if (summary && !takes_all) return false;  // Only decoding gives the summary of some rows.
   const ChunkPlace& place =
       places_[(static_cast<size_t>(group) * footer_->schema().num_leaves()) + stored.first_leaf];
   ChunkBytes bytes = {
@@ -125,26 +130,32 @@ Result<bool> PageSource::AddLeaves(const FileField& stored, const FileField& wan
                            wanted_->schema().descriptor(wanted.first_leaf).path()->ToDotVector()),
       .pages = chunk.pages,
       .uncompressed_bytes = chunk.uncompressed_bytes,
-      .file = &file_};
+      .file = &file_,
+      .stretches = {chunk.pages}};
   ARROW_ASSIGN_OR_RAISE(bytes.offset_index, ReadIndexBytes(file_, chunk, chunk.offset_index));
   if (!bytes.offset_index || chunk.offset_index.length == 0) return false;
   if (chunk.column_index.length > 0) {
     ARROW_ASSIGN_OR_RAISE(bytes.column_index, ReadIndexBytes(file_, chunk, chunk.column_index));
     if (!bytes.column_index) return false;
   }
+  if (!takes_all) {
+    ARROW_ASSIGN_OR_RAISE(const bool left_out, LeaveOutPages(chunk, group_rows, rows, bytes));
+    if (!left_out) return false;
+  }
   out.chunks.push_back(std::move(bytes));
-  out.summaries.push_back(SummaryOfChunk(footer_->schema(), stored, chunk));
+  out.summaries.push_back(std::move(summary));
   return true;
 }
 
-Result<std::optional<CopiedColumn>> PageSource::Take(int column, int group) {
+Result<std::optional<CopiedColumn>> PageSource::Take(int column, int group,
+                                                     const prune::RowSelection& rows) {
   const FileField& wanted = wanted_->schema().fields()[column];
   const int index = footer_->schema().FindId(wanted.field_id);
   if (index < 0 || !IsStoredAlike(footer_->schema().fields()[index], wanted)) return std::nullopt;
   CopiedColumn copied;
   ARROW_ASSIGN_OR_RAISE(const bool is_whole,
                         InFile(file_.identity().path, AddLeaves(footer_->schema().fields()[index],
-                                                                wanted, group, copied)));
+                                                                wanted, group, rows, copied)));
   if (!is_whole) return std::nullopt;
   return copied;
 }

@@ -10,6 +10,7 @@
 #include "format/parquet/footer.h"
 #include "format/parquet/leaf_summary.h"
 #include "io/file.h"
+#include "prune/row_selection.h"
 #include "skipstone/write.h"
 
 namespace skipstone::parquet {
@@ -40,13 +41,15 @@ class PageSource {
   Layout layout() const;
   const std::vector<RowGroup>& groups() const { return footer_->row_groups(); }
   // For the new file's top-level `column`, which is found by its field id. Unset if this file lacks
-  // it, or stores it in another way. REQUIRES: this outlives the result.
-  Result<std::optional<CopiedColumn>> Take(int column, int group);
+  // it, or stores it in another way. If `rows`, which count from the start of the group, are not
+  // all of it, it is set only for large values, whose pages hold no others. REQUIRES: this outlives
+  // the result, and there are rows.
+  Result<std::optional<CopiedColumn>> Take(int column, int group, const prune::RowSelection& rows);
 
  private:
   bool IsStoredAlike(const FileField& stored, const FileField& wanted) const;
   Result<bool> AddLeaves(const FileField& stored, const FileField& wanted, int group,
-                         CopiedColumn& out);
+                         const prune::RowSelection& rows, CopiedColumn& out);
 
   io::InputFile file_;
   std::shared_ptr<const Footer> footer_;

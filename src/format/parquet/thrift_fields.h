@@ -15,9 +15,22 @@ struct InColumnChunk {
   enum : uint8_t { kMetaData = 3, kOffsetIndex, kOffsetIndexSize, kColumnIndex, kColumnIndexSize };
 };
 struct InColumnMetaData {
-  enum : uint8_t { kPath = 3, kUncompressed = 6, kStored = 7, kDataPage = 9, kDictionaryPage = 11 };
+  enum : uint8_t {
+    kPath = 3,
+    kValues = 5,
+    kUncompressed = 6,
+    kStored = 7,
+    kDataPage = 9,
+    kDictionaryPage = 11,
+    kStatistics = 12,
+    kEncodingStatistics = 13,
+    kSizeStatistics = 16,
+  };
 };
 inline constexpr int kPageLocations = 1;  // In OffsetIndex.
-inline constexpr int kPageOffset = 1;     // In PageLocation.
+// In PageLocation.
+inline constexpr int kPageOffset = 1;
+inline constexpr int kPageSize = 2;
+inline constexpr int kPageFirstRow = 3;
 
 }  // namespace skipstone::parquet

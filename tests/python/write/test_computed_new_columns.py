@@ -55,6 +55,46 @@ def test_the_other_columns_are_copied_and_not_decoded(lake, ours):
     assert rows(ours.table("t", snapshot=snapshot)) == before
 
 
+@pytest.mark.parametrize("dead", [[7, 8, 9, 199], range(0, 200, 3)])
+@pytest.mark.parametrize("kind", ["text with nulls", "vector"])
+def test_large_values_are_copied_around_deleted_rows(lake, ours, dead, kind):
+    data = images(0, 200)
+    gone = [data["image"][k] for k in dead]
+    if kind == "vector":
+        data["other"] = np.random.default_rng(0).random((200, 1024), np.float32)
+        table = ours.create_table("t", data)
+    else:
+        data["other"] = [None if k % 7 == 0 else f"{k} " * 2000 for k in range(200)]
+        table = small_groups(lake, ours, data)
+    table.delete("k IN $dead", params={"dead": dead})
+    before, pages = rows(table), table.context.stats.pages_read
+    result = table.add_column("half", pa.float32(), value=ss.sql("k / 2"))
+    [path] = table.files
+    assert table.context.stats.pages_read - pages <= 4 * len(chunks(path, 1))
+    assert result.rows_updated == len(before) == 200 - len(dead)
+    assert rows(lake.assert_reads()) == [(*row, row[1] / 2) for row in before]
+    plain = pq.read_table(path, page_checksum_verification=True)
+    assert plain["image"].to_pylist() == [row[2] for row in before]
+    assert not any(image in chunk for chunk in chunks(path, 1) for image in gone)
+    assert table.take([100])["image"][0].as_py() == data["image"][100]
+    assert table.scan("other IS NULL").count() == sum(row[3] is None for row in before)
+    assert table.scan("image IS NULL OR k > 50").verify().lies == []
+
+    table.delete("k = 100")
+    table.add_column("twice", value=ss.sql("k * 2"))
+    assert rows(lake.assert_reads()) == [(*r, r[1] / 2, r[1] * 2) for r in before if r[1] != 100]
+
+
+def test_pages_that_hold_a_deleted_row_among_others_are_decoded(lake, ours):
+    ragged = [[0.5 * k] * (1100 + k) for k in range(200)]
+    short = np.random.default_rng(0).random((200, 100), np.float32)
+    table = small_groups(lake, ours, {**images(0, 200), "ragged": ragged, "short": short})
+    table.delete("k % 10 = 3")
+    before = rows(table)
+    table.add_column("half", pa.float32(), value=ss.sql("k / 2"))
+    assert rows(lake.assert_reads()) == [(*row, row[1] / 2) for row in before]
+
+
 def test_every_type_keeps_its_values_and_true_statistics(shared_lake):
     data = pa.table(
         {

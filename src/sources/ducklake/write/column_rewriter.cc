@@ -58,7 +58,7 @@ Status ColumnRewriter::Open(int64_t file) {
 
 // Each file's copies get a file of their own, so its bounds stay as narrow as they were.
 Status ColumnRewriter::CloseFile() {
-  ARROW_RETURN_NOT_OK(DecodeHeld());
+  ARROW_RETURN_NOT_OK(WriteHeld());
   if (copies_) ARROW_RETURN_NOT_OK(copies_->Finish(copied_files_));
   copies_.reset();
   source_.reset();
@@ -82,14 +82,15 @@ Status ColumnRewriter::Add(int64_t file, const Rows& positions,
     if (rows.count == 0) return Corrupt(data_.identity.path, ": it has too few rows");
     if (!held_rows_.empty() && (held_rows_.ranges()[0].begin < group.first_row ||
                                 held_rows_.ranges().back().end > rows[0])) {
-      ARROW_RETURN_NOT_OK(DecodeHeld());
+      ARROW_RETURN_NOT_OK(WriteHeld());
     }
+    held_group_ = index;
     ARROW_RETURN_NOT_OK(Hold(rows, columns, done));
     done += rows.count;
     const std::vector<prune::RowRange>& held = held_rows_.ranges();
-    const bool may_copy = index >= 0 && held.size() == 1 && held[0].begin == group.first_row;
+    const bool may_copy = index >= 0 && held[0].begin <= group.first_row + (group.num_rows / 2);
     if (may_copy && held[0].size() == group.num_rows) {
-      ARROW_RETURN_NOT_OK(CopyGroup(index));
+      ARROW_RETURN_NOT_OK(WriteHeld());
     } else if (held_bytes_.bytes() > most_held_bytes_ / (may_copy ? 1 : 4)) {
       ARROW_RETURN_NOT_OK(DecodeHeld());
     }
@@ -133,22 +134,34 @@ Status ColumnRewriter::Read(const std::vector<bool>& wanted, const prune::RowSel
   return ReadPositions(*query_, data_, rows, write_.operation(), spread);
 }
 
-Status ColumnRewriter::CopyGroup(int group) {
+Status ColumnRewriter::WriteHeld() {
+  if (held_rows_.empty() || held_group_ < 0) return DecodeHeld();
+  const format::RowGroup group = source_->groups()[held_group_];
   const int64_t rows = held_rows_.num_rows();
+  // Copies are a row group of their own, and a few rows are better off among others.
+  if (2 * rows < group.num_rows) return DecodeHeld();
+  // Of only some rows, most columns are decoded all at once, which may be a row group's size.
+  constexpr int64_t kUsualGroupBytes = 32 << 20;
+  if (rows < group.num_rows && most_held_bytes_ < kUsualGroupBytes) return DecodeHeld();
+  const prune::RowSelection in_group =
+      prune::Slice(held_rows_, group.first_row, group.first_row + group.num_rows);
   std::vector<DataWriter::GroupColumn> columns(kept_.size());
   std::vector<bool> wanted = kept_;
   int64_t row_bytes = 0;  // Of the columns that may be far larger than they are in the file.
   // The row ids are always encoded, for the sake of their summary.
   for (size_t i = 0; i + 1 < kept_.size(); ++i) {
     if (!kept_[i]) continue;
-    ARROW_ASSIGN_OR_RAISE(columns[i].copied, source_->Take(static_cast<int>(i), group));
+    ARROW_ASSIGN_OR_RAISE(columns[i].copied,
+                          source_->Take(static_cast<int>(i), held_group_, in_group));
     wanted[i] = !columns[i].copied;
     if (!wanted[i]) continue;
     const table::Column& column = form_.columns[i];
     row_bytes += types::FixedListBytes(*column.field->type()) +
                  std::ssize(form_.rules.at(column.field_id).default_text.value_or(""));
   }
-  if (row_bytes > most_held_bytes_ / rows) return DecodeHeld();
+  if (row_bytes > most_held_bytes_ / rows || (rows < group.num_rows && wanted == kept_)) {
+    return DecodeHeld();
+  }
 
   if (!copies_) {
     std::vector<bool> keys(kept_.size());

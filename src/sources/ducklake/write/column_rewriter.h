@@ -1,5 +1,6 @@
 // Giving rows new values in some columns. A row lives in one file, so its other columns move with
-// it. Where all of a row group changes, their pages are copied and not decoded.
+// it. Where all of a row group changes, their pages are copied and not decoded. Where most of it
+// does, those of large values still are.
 #pragma once
 
 #include <cstdint>
@@ -34,7 +35,7 @@ class ColumnRewriter {
   Status CloseFile();
   bool StaysArranged(int64_t file) const;
   Status Hold(const Rows& positions, const arrow::ArrayDataVector& columns, int64_t first);
-  Status CopyGroup(int group);
+  Status WriteHeld();
   Status DecodeHeld();
   // Visits the rows with an entry for each column of form_, which is null unless it is `wanted`.
   Status Read(const std::vector<bool>& wanted, const prune::RowSelection& rows,
@@ -59,6 +60,7 @@ class ColumnRewriter {
 
   // Rows that are yet to be written. If there is a source, they are of one row group.
   prune::RowSelection held_rows_;
+  int held_group_ = -1;                       // In the source, if there is one.
   std::vector<arrow::ArrayDataVector> held_;  // By column.
   runtime::Reservation held_bytes_;
 };
