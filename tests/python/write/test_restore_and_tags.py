@@ -16,7 +16,8 @@ def test_replaced_files_come_back_uncopied_and_outlast_duckdbs_cleanup(shared_la
     ours = made_by_us(shared_lake)
     data = {"k": range(40), "p": [0, 1] * 20}
     table = ours.create_table("t", data, partition_by="bucket(2, k)")
-    table.update({"p": 5}, "k IN (3, 4)")
+    table.update({"p": 5}, "k != 7")
+    table.update({"p": 1}, "k = 7")
     good, expected = table.snapshot_id, rows(table)
     ours.table("t").overwrite({"k": [1000]})
     before = inodes(shared_lake)
@@ -33,6 +34,15 @@ def test_replaced_files_come_back_uncopied_and_outlast_duckdbs_cleanup(shared_la
     assert shared_lake.sql("SELECT count(*), min(k), max(k) FROM t") == [(40, 0, 39)]
     shared_lake.sql("INSERT INTO t VALUES (50, 0)")
     assert rows(shared_lake.assert_reads()) == [*expected, (41, 50, 0)]
+
+
+def test_duckdbs_feed_does_not_bring_back_a_row_that_was_deleted_before(lake, ours):
+    table = ours.create_table("t", {"k": [1, 2]})
+    good = table.delete("k = 1").snapshot_id
+    table.delete("true")
+    made = table.restore(good).snapshot_id
+    feed = lake.sql(f"SELECT change_type, rowid, k FROM table_changes('t', {made}, {made})")
+    assert feed == [("insert", 1, 2)]
 
 
 def test_only_the_rows_that_changed_are_copied(lake, ours):

@@ -109,6 +109,8 @@ class Restorer {
     const FileList& list = then_.list;
     const std::string source = list.rows().catalog.Absolute(list.path(file));
     const auto folder = OwnFolder(list, file);
+    // DuckDB's change feed would give the file's deleted rows as updated, and so as live.
+    if (live.num_rows() < list.Int(file, FileRow::kRecords)) return false;
     if (!folder || io::IsRemote(source) || list.mapping(file) != nullptr ||
         list.Int(file, FileRow::kPartitionId) != write_.table().partition_id) {
       return false;
@@ -126,10 +128,6 @@ class Restorer {
         .ids = std::move(ids),
         .same_as = list.Int(file, FileRow::kDataFileId),
         .first_row_id = list.Int(file, FileRow::kRowIdStart)};
-    const std::vector<int64_t> dead = PositionsOf(Without(live, added.file.rows));
-    if (!dead.empty()) {
-      ARROW_ASSIGN_OR_RAISE(added.deletes, WriteDeleteFile(write_, write_.Absolute(name), dead));
-    }
     changes_.added.push_back(std::move(added));
     returned_ += live.num_rows();
     return true;
