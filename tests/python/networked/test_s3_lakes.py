@@ -53,6 +53,56 @@ def batch(first, count):
     return pa.table({"id": numbers, "text": [f"a/b {n % 2}" for n in numbers]})
 
 
+def test_the_verbs_of_a_pipeline(s3, lake, scratch):
+    table = lake.create_table("t", batch(0, 20), partition_by="text")
+    table.create_index("id")
+    lake.create_tag("loaded")
+    loaded, stale = rows(table), lake.table("t")
+    for again in False, True:
+        result = table.overwrite(batch(15, 10), "id >= 15", commit_id="backfill")
+        assert result.already_committed == again
+    table.merge({"id": [1, 2], "v": pa.array([1, 2], pa.int32())}, on="id", new_columns="add")
+    table.add_column("twice", value=ss.sql("2 * id"))
+    table.merge(
+        {"rowid": table.scan("id = 3", columns=["rowid"]).to_arrow()[0], "v": [3]}, on="rowid"
+    )
+    table.widen_column("v", pa.float64())
+    table.set_partitioning("bucket(2, id)")
+    table.set_sorting("id DESC")
+    with pytest.raises(ss.ConflictError):
+        stale.delete("id = 1")
+    found = in_duckdb(s3, lake, "SELECT id, twice FROM t WHERE v > 1.6 ORDER BY 1")
+    assert found == [(2, 4), (3, 6)]
+    assert sum(len(each) for each in table.loader(batch_size=8)) == 25
+
+    lake.expire(**NOW)
+    table.restore(lake.tags()["loaded"])
+    table.rename("u")
+    assert rows(table) == loaded
+    secret = 0x5EC2E75EC2E7
+    in_duckdb(s3, lake, f"INSERT INTO u VALUES ({secret}, 'secret'), (99, 'kept')")
+    table.refresh()
+    assert {each.kind for each in table.health().findings} >= {"small_files", "index_coverage"}
+    table.refresh_indexes()
+
+    def holders():
+        objects = [uri.removeprefix("s3://") for uri in s3.objects(lake.data_path.rstrip("/"))]
+        value = secret.to_bytes(8, "little")
+        return [each for each in objects if value in s3.files.open_input_file(each).read()]
+
+    assert holders() != []
+    purged = table.purge(f"id = {secret}")
+    assert (purged.rows_purged, len(purged.unreached), holders()) == (1, 1, [])
+    stale = lake.table("u")
+    table.compact()
+    lake.expire(**NOW)
+    assert stale.delete("id = 99").rows_deleted == 1
+    assert in_duckdb(s3, lake, "SELECT rowid, * FROM u ORDER BY 1") == loaded
+    s3.files.delete_file(stale.files[0].removeprefix("s3://"))
+    assert stale.health().missing_files == stale.files[:1]
+    assert list(scratch.iterdir()) == []
+
+
 def test_both_engines_write_and_read_one_lake(s3, lake, scratch):
     table = lake.create_table("t", batch(0, 100), partition_by="text")
     table.create_index("id")
