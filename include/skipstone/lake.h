@@ -56,7 +56,11 @@ class Lake {
   arrow::Result<std::shared_ptr<Table>> CreateTable(std::string_view name,
                                                     arrow::RecordBatchReader& data,
                                                     const CreateTableOptions& options = {}) const;
-  // What Table::Merge() or Table::RegisterFiles() would make of an empty table, in one snapshot.
+  // What Table::Overwrite(), Merge() or RegisterFiles() would make of an empty table, in one
+  // snapshot.
+  arrow::Result<std::shared_ptr<Table>> CreateTableOfMatchingRows(
+      std::string_view name, arrow::RecordBatchReader& data, const Filter& where,
+      const CreateTableOptions& options = {}) const;
   arrow::Result<std::shared_ptr<Table>> CreateTableOfUniqueRows(
       std::string_view name, arrow::RecordBatchReader& data, const std::vector<std::string>& keys,
       const CreateTableOptions& options = {}) const;

@@ -21,14 +21,17 @@ nb::dict Writing(const Body& body) {
 
 TableHandle CreateTable(const Lake& lake, const nb::bytes& name, nb::handle data,
                         nb::handle partition_by, nb::handle sort_by, Layout layout, bool protect,
-                        nb::handle unique_by, nb::handle files, const nb::tuple& write) {
+                        nb::handle unique_by, nb::handle files, const nb::tuple& write,
+                        const nb::args& where) {
   const std::string_view view = View(name);
   const CreateTableOptions options = {Strings(partition_by), Strings(sort_by), layout, protect,
                                       ToWriteOptions(write)};
   const auto rows = ImportStream(data);
   const std::vector<std::string> keys = Strings(unique_by);
   const std::vector<std::string> sources = Strings(files);
+  const Filter filter = where.size() == 0 ? Filter() : ToFilter(where);
   return {Blocking([&] {
+    if (!filter.empty()) return lake.CreateTableOfMatchingRows(view, *rows, filter, options);
     if (!sources.empty()) return lake.CreateTableOfFiles(view, *rows->schema(), sources, options);
     return keys.empty() ? lake.CreateTable(view, *rows, options)
                         : lake.CreateTableOfUniqueRows(view, *rows, keys, options);

@@ -2,7 +2,7 @@
 
 import datetime
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Never
 
 import pyarrow as pa
@@ -134,6 +134,8 @@ class Lake(_other_words.Advising):
         sort_by: str | Iterable[str] | None = None,
         layout: _writing.Layout = "lookup",
         protect_row_ids: bool = True,
+        where: str | None = None,
+        params: Mapping[str, Any] | None = None,
         unique_by: str | Iterable[str] | None = None,
         files: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
         commit_id: str | None = None,
@@ -150,6 +152,8 @@ class Lake(_other_words.Advising):
             sort_by: Each is such as "ts" or "ts DESC NULLS FIRST".
             layout: "compact" gives smaller files and slower lookups.
             protect_row_ids: As `Table.protect_row_ids()`.
+            where: Refuse data with a row that does not match, as `Table.overwrite()` does.
+            params: The values of its parameters.
             unique_by: Refuse data in which this key is repeated or null, as `Table.merge()` does.
             files: With a schema: Parquet files to add, as `Table.register_files()` does.
             commit_id: If a call with this id has made the table, that table is returned.
@@ -159,6 +163,9 @@ class Lake(_other_words.Advising):
         data = schema_or_data
         if files is not None and (unique_by is not None or not isinstance(data, pa.Schema)):
             raise ArgumentError("files goes with a schema, and not with data or unique_by")
+        if where is not None and (files is not None or unique_by is not None):
+            raise ArgumentError("give where, unique_by or files, but only one")
+        matching = () if where is None else _writing.replaced(where, params)
         if isinstance(data, pa.Schema):
             data = pa.RecordBatchReader.from_batches(data, [])
         with _rows.stream(data) as rows:
@@ -173,6 +180,7 @@ class Lake(_other_words.Advising):
                 _writing.names("unique_by", unique_by),
                 [] if files is None else _arguments.paths(files),
                 _writing.options(commit_id, message),
+                *matching,
             )
         return Table(core, self._context)
 

@@ -49,6 +49,13 @@ Result<std::shared_ptr<Table>> Lake::CreateTable(std::string_view name,
                   [&](auto& write) { return ducklake::WriteRows(write, data); });
 }
 
+Result<std::shared_ptr<Table>> Lake::CreateTableOfMatchingRows(
+    std::string_view name, arrow::RecordBatchReader& data, const Filter& where,
+    const CreateTableOptions& options) const {
+  return CreateIn(*this, name, *data.schema(), options,
+                  [&](auto& write) { return ducklake::WriteRows(write, data, where); });
+}
+
 Result<std::shared_ptr<Table>> Lake::CreateTableOfUniqueRows(
     std::string_view name, arrow::RecordBatchReader& data, const std::vector<std::string>& keys,
     const CreateTableOptions& options) const {

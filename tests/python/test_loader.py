@@ -259,3 +259,15 @@ def test_reading_ahead_keeps_to_the_budget(tmp_path):
     assert sum(map(len, batches)) == 796
     assert context.stats.bytes_read < 44_000_000
     assert context.peak_memory <= 8 << 20
+
+
+def test_the_command_gives_a_loaders_rows(cli, tmp_path):
+    table = ss.Lake(tmp_path / "lake.db", create=True).create_table("t", {"k": range(50)})
+    loader = table.loader(where="k > 4", batch_size=4, seed=7, rank=1, world_size=2)
+    loader.set_epoch(3)
+    expected = [k for batch in list(loader)[2:] for k in batch["k"].to_pylist()]
+    command = ["epoch", f"ducklake:{tmp_path}/lake.db", "t", "-w", "k > 4", "--no-header"]
+    options = "--batch-size 4 --seed 7 --rank 1 --world-size 2 --epoch 3 --batches-done 2"
+    assert list(map(int, cli(*command, *options.split()).out.split())) == expected != []
+    assert list(map(int, cli(*command, "--no-shuffle").out.split())) == list(range(5, 50))
+    assert cli(*command, "--rank", "1").code == 2

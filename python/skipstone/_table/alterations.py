@@ -60,9 +60,10 @@ class Alterations(Handle):
         commit_id: str | None = None,
         message: str | None = None,
     ) -> WriteResult:
-        """Gives a column numbers that hold more, or more struct fields. It touches no data file.
+        """Gives a column numbers that hold more, or more struct fields.
 
-        Fields that `type` leaves out stay, and existing rows have nulls in new ones.
+        Fields that `type` leaves out stay, and existing rows have nulls in new ones. A type with
+        more fractional digits rewrites the rows, and any other touches no data file.
         """
         write = _writing.options(commit_id, message)
         return WriteResult(**_core.widen_column(self._core, column_schema(name, type), write))

@@ -20,6 +20,7 @@ _VERBS: list[Callable[..., None]] = [
     read.count,
     aggregate.aggregate,
     read.take,
+    read.epoch,
     report.explain,
     report.info,
     report.verify,

@@ -72,18 +72,18 @@ def create_table(
         raise ArgumentError(f"--not-null names {min(unknown)!r}, which is none of the columns")
     schema = pa.schema(field.with_nullable(field.name.lower() not in required) for field in fields)
     with connecting.context() as context, connecting.for_new_table(address, name, context) as lake:
-        if name in lake.tables() and (landed := committing.landed(lake.table(name))):
-            print(landed)
-            return
-        table = lake.create_table(
+        made = committing.create(
+            lake,
             name,
             schema,
             partition_by=partition_by,
             sort_by=sort_by,
             layout=(layout or LayoutName.LOOKUP).value,
-            **committing.options(),
         )
-    _say(table.snapshot_id, f"created {name} with {counted(len(fields), 'column')}")
+    if isinstance(made, WriteResult):
+        print(made)
+    else:
+        _say(made.snapshot_id, f"created {name} with {counted(len(fields), 'column')}")
 
 
 def drop_table(
@@ -185,7 +185,9 @@ def widen_column(
     committing: Committing,
     connecting: Connecting,
 ) -> None:
-    """Give a column a wider number type, or a struct more fields. More fractional digits rewrite rows.
+    """Give a column a wider number type, or a struct more fields.
+
+    A type with more fractional digits rewrites the rows.
 
     \b
     Examples:
@@ -213,7 +215,10 @@ def rename_table(
       skipstone rename-table ducklake:sqlite:lake.db events old_events
     """
     with connecting.lake(address) as lake:
-        result = lake.table(name).rename(new, **committing.options())
+        schema, dot, _ = name.rpartition(".")
+        renamed = (schema + dot).removeprefix("main.") + new
+        landed = committing.landed(lake.table(renamed)) if renamed in lake.tables() else None
+        result = landed or lake.table(name).rename(new, **committing.options())
     _report(result, f"renamed {name} to {new}")
 
 

@@ -48,7 +48,7 @@ class Filtering:
             raise ss.ArgumentError("parameters need a --where that uses them")
         return scan(where, params=params, **options)
 
-    def joined(self, scan: Callable[..., ss.Scan]) -> tuple[str | None, dict[str, Any]]:
+    def joined(self, scan: Callable[..., ss.Scan] | None) -> tuple[str | None, dict[str, Any]]:
         """One filter for all the --where, which `scan` checks, and its parameters."""
         filters = self.where or []
         if not all(text.strip() for text in filters):
@@ -56,8 +56,9 @@ class Filtering:
         # Each part must be a filter on its own, or its parentheses could reach into the next.
         params = parameters(self.param, self.param_json)
         if len(filters) > 1:
-            for text in filters:
-                scan(text, params=params)
+            if scan is not None:
+                for text in filters:
+                    scan(text, params=params)
             filters = [" AND ".join(f"({text}\n)" for text in filters)]
         return filters[0] if filters else None, params
 

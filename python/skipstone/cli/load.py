@@ -132,7 +132,7 @@ def load(
         if table is not None and (landed := committing.landed(table)):
             print(landed)
             return
-        if table is None and (filtering.where or not merging.inserts()):
+        if table is None and not merging.inserts():
             raise ss.ArgumentError(f"there is no table {name} whose rows could be changed")
         if table is not None and (partition_by or sort_by):
             raise ss.ArgumentError(f"--partition-by and --sort-by are for a new table, not {name}")
@@ -145,19 +145,23 @@ def load(
         outcome: object
         if table is None:
             data = ss.open(files, union_by_name=True, context=context).schema if register else rows
+            where, params = filtering.joined(None)
             with connecting.for_new_table(address, name, context) as lake:
-                table = lake.create_table(
+                outcome = committing.create(
+                    lake,
                     name,
                     data,
                     partition_by=partition_by,
                     sort_by=sort_by,
                     layout=layout_of(layout) or "lookup",
+                    where=where,
+                    params=params,
                     unique_by=merge_on,
                     files=files if register else None,
-                    **commit,
                 )
-            count = counted(table.scan().count(), "row")
-            outcome = f"snapshot {table.snapshot_id}: created {printable(name)} with {count}"
+            if isinstance(outcome, ss.Table):
+                count = counted(outcome.scan().count(), "row")
+                outcome = f"snapshot {outcome.snapshot_id}: created {printable(name)} with {count}"
         elif register:
             outcome = table.register_files(files, **commit)
         elif merge_on:

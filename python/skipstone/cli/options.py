@@ -99,6 +99,13 @@ class Committing:
         snapshot = None if self.commit_id is None else table.find_commit(self.commit_id)
         return None if snapshot is None else ss.WriteResult(snapshot, 0, 0, 0, 0, 0, 0, True)
 
+    def create(self, lake: ss.Lake, name: str, data: Any, **more: Any) -> ss.Table | ss.WriteResult:
+        """The new table, or else the result of the write that has made it under this id."""
+        earlier = [] if self.commit_id is None else lake.snapshots()["snapshot_id"].to_pylist()
+        table = lake.create_table(name, data, **more, **self.options())
+        landed = self.landed(table) if table.snapshot_id in earlier else None
+        return table if landed is None else landed
+
 
 def assignment(option: str, text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")

@@ -1,4 +1,4 @@
-"""The verbs that read rows: scan, head, count and take."""
+"""The verbs that read rows: scan, head, count, take and epoch."""
 
 import sys
 from pathlib import Path
@@ -169,6 +169,54 @@ def take(
             rows = table.take(wanted, columns=column_names(columns, table), missing=missing)
         inputs = [*table.files, *catalog_files(source), *filter(None, [ids_file])]
         out.write(rows.schema, rows.to_batches(), inputs=inputs)
+
+
+def epoch(
+    *,
+    sources: Sources,
+    filtering: Filtering,
+    columns: Columns = None,
+    compute: Compute = None,
+    seed: Annotated[int, Option("--seed", metavar="N", help="With --epoch, fixes the order.")] = 0,
+    number: Annotated[int, Option("--epoch", metavar="N", help="Which epoch, from 0.")] = 0,
+    batch_size: Annotated[
+        int, Option("--batch-size", metavar="N", help="The rows in a batch.")
+    ] = 256,
+    rank: Annotated[int, Option("--rank", metavar="N", help="Whose share to give, from 0.")] = 0,
+    world_size: Annotated[
+        int, Option("--world-size", metavar="N", help="How many ranks share the epoch.")
+    ] = 1,
+    start: Annotated[
+        int, Option("--batches-done", metavar="N", help="Resume after this many batches.")
+    ] = 0,
+    no_shuffle: Annotated[bool, Option("--no-shuffle", help="Keep the table's order.")] = False,
+    out: Output,
+    opening: Opening,
+) -> None:
+    """Print each matching row once, shuffled over the whole table, as a training loader does.
+
+    Give all ranks, and a run that resumes, the same options and the same --snapshot or --tag.
+
+    \b
+    Examples:
+      skipstone epoch events/ --seed 7 -o shuffled.parquet
+      skipstone epoch ducklake:sqlite:lake.db events --snapshot 1 --rank 0 --world-size 4 -f jsonl
+    """
+    with opening.table(sources, every_column=out.is_file and not columns) as table:
+        where, params = filtering.joined(table.scan)
+        loader = table.loader(
+            selection(columns, compute, table),
+            where,
+            params=params,
+            batch_size=batch_size,
+            shuffle=not no_shuffle,
+            seed=seed,
+            rank=rank,
+            world_size=world_size,
+        )
+        loader.set_epoch(number)
+        loader.load_state_dict(loader.state_dict(batches_done=start))
+        out.write(loader.schema, loader, inputs=[*table.files, *catalog_files(sources[0])])
 
 
 def _wanted_ids(arguments: list[str], file: str | None) -> Any:

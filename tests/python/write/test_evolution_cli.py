@@ -4,6 +4,8 @@ import pyarrow as pa
 import pytest
 from our_lake import rows
 
+import skipstone as ss
+
 
 @pytest.fixture
 def run(lake, ours, cli):
@@ -52,3 +54,17 @@ def test_changing_a_table(lake, run):
     assert rows(table, "rowid", "k", "twice") == [(0, 1, 2), (1, 2, 4), (2, 4, 0), (3, 3, 0)]
     run("set-partitioning", "--none", table="u")
     assert lake.table("u").append({"k": [5, 6], "twice": [1, 2]}).files_added == 1
+
+
+def test_a_job_that_builds_a_table_and_renames_it_can_be_repeated(cli, tmp_path):
+    address, day = f"ducklake:sqlite:{tmp_path}/new.db", tmp_path / "day.csv"
+    day.write_text("day,n\n3,1\n")
+    load = ["load", address, "staging", day, "--overwrite", "-w", "day = $d", "--commit-id", "make"]
+    rename = ["rename-table", address, "staging", "live", "--commit-id", "swap"]
+    assert "does not match" in cli(*load, "-p", "d=4").err
+    assert list(tmp_path.iterdir()) == [day]
+    assert "1: created staging with 1 row" in cli(*load, "-p", "d=3").out
+    assert "renamed" in cli(*rename).out
+    for again in [*load, "-p", "d=3"], rename:
+        assert "has this commit id" in cli(*again).out
+    assert ss.Lake(address).tables() == ["live"]
