@@ -19,6 +19,10 @@ constexpr size_t kMarkerBytes = 16;
 
 Status MalformedAvro() { return Corrupt("it is no Avro file, or is corrupt or cut short"); }
 
+bool IsKeyAndValue(const AvroType& item) {
+  return item.kind == Kind::kRecord && item.parts.size() == 2;
+}
+
 // A name counts only once its type is complete, so no type holds itself.
 class AvroSchemaParser {
  public:
@@ -46,6 +50,7 @@ class AvroSchemaParser {
     } else if (kind == "array" || kind == "map") {
       type.kind = kind == "map" ? Kind::kMap : Kind::kArray;
       ARROW_RETURN_NOT_OK(AddPart(type, members[kind == "map" ? "values" : "items"]));
+      if (kind == "array") type.keyed_values = KeyedValues(*type.parts[0].type);
     } else if (kind == "fixed") {
       type = {.kind = Kind::kFixed, .size = members["size"].Int().value_or(-1)};
       if (type.size < 0) return Faulty();
@@ -66,6 +71,12 @@ class AvroSchemaParser {
   static Status Faulty() { return Corrupt("its Avro schema is malformed"); }
   static std::string Unqualified(const std::string& name) {
     return name.substr(name.rfind('.') + 1);
+  }
+
+  static Kind KeyedValues(const AvroType& item) {
+    if (!IsKeyAndValue(item) || item.parts[0].type->kind != Kind::kLong) return Kind::kNull;
+    const Kind value = item.parts[1].type->kind;
+    return value == Kind::kLong || value == Kind::kBytes ? value : Kind::kNull;
   }
 
   Result<const AvroType*> Named(const std::string& name) {
@@ -112,13 +123,11 @@ std::optional<types::Int128> DecodeUnscaled(std::string_view bytes) {
   return value;
 }
 
-const AvroType& AvroCursor::Branch(const AvroType& type) {
-  static const AvroType kNothing;
-  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): types live in their schema.
-  if (type.kind != Kind::kUnion) return type;
+const AvroType& AvroCursor::ChosenBranch(const AvroType& type) {
   const auto index = static_cast<uint64_t>(Long());
   if (index < type.parts.size()) return *type.parts[index].type;
   in_.Fail();
+  static const AvroType kNothing;
   return kNothing;
 }
 
@@ -130,6 +139,17 @@ int64_t AvroCursor::BlockCount() {
   if (items <= in_.left()) return static_cast<int64_t>(items);
   in_.Fail();
   return 0;
+}
+
+// Most of a manifest is statistics in such maps. The copy of the cursor stays in registers.
+[[gnu::flatten]] void AvroCursor::SkipKeyedValues(bool are_bytes) {
+  AvroCursor in = *this;
+  in.Blocks([&] {
+    in.Long();
+    const int64_t number = in.Long();
+    if (are_bytes) in.Fixed(number);
+  });
+  *this = in;
 }
 
 void AvroCursor::SkipValue(const AvroType& type) {
@@ -165,6 +185,8 @@ void AvroCursor::SkipValue(const AvroType& type) {
       break;
     case Kind::kArray:
     case Kind::kMap:
+      if (type.keyed_values != Kind::kNull)
+        return SkipKeyedValues(type.keyed_values == Kind::kBytes);
       Blocks([&] {
         if (type.kind == Kind::kMap) Bytes();
         if (in_.ok()) SkipValue(*type.parts[0].type);
@@ -200,15 +222,35 @@ std::optional<types::ValueView> AvroCursor::Scalar(const AvroType& type) {
 }
 
 int64_t AvroCursor::Int(const AvroType& type, int64_t otherwise) {
-  const auto value = Scalar(type);
+  const AvroType& branch = Branch(type);
+  if (branch.kind == Kind::kLong) return Long();
+  if (branch.kind == Kind::kNull) return otherwise;
+  const auto value = Scalar(branch);
   const auto* const integer = value ? std::get_if<types::Int128>(&*value) : nullptr;
   return integer == nullptr ? otherwise : static_cast<int64_t>(*integer);
 }
 
 std::optional<std::string_view> AvroCursor::Text(const AvroType& type) {
-  const auto value = Scalar(type);
+  const AvroType& branch = Branch(type);
+  if (branch.kind == Kind::kBytes && !branch.is_decimal) return Bytes();
+  if (branch.kind == Kind::kNull) return std::nullopt;
+  const auto value = Scalar(branch);
   const auto* const bytes = value ? std::get_if<std::string_view>(&*value) : nullptr;
   return bytes == nullptr ? std::nullopt : std::optional(*bytes);
+}
+
+std::optional<types::ValueView> AvroCursor::LookUp(const AvroType& type, int64_t key) {
+  const AvroType& array = Branch(type);
+  if (array.kind != Kind::kArray || !IsKeyAndValue(*array.parts[0].type)) return std::nullopt;
+  const AvroType& keys = *array.parts[0].type->parts[0].type;
+  const AvroType& values = *array.parts[0].type->parts[1].type;
+  while (int64_t count = BlockCount()) {
+    for (; count > 0; --count) {
+      if (Int(keys) == key) return Scalar(values);
+      SkipValue(values);
+    }
+  }
+  return std::nullopt;
 }
 
 Result<AvroFile> AvroFile::Open(std::string_view bytes, const Ids& usual_ids) {

@@ -41,6 +41,9 @@ struct AvroType {
   int64_t size = 0;         // Of a fixed.
   int64_t weight = 1;       // How many types it has, counting each use of a named one.
   std::vector<Part> parts;  // A record's fields, a union's branches, or the one type of the items.
+  // Iceberg stores a map with integer keys as an array of records of a key and a value. For such
+  // an array this is the kind of the values, if that is kLong or kBytes.
+  Kind keyed_values = Kind::kNull;
 };
 
 // Decodes values of known types. Malformed bytes make ok() false for good.
@@ -64,6 +67,8 @@ class AvroCursor {
   std::optional<types::ValueView> Scalar(const AvroType& type);
   int64_t Int(const AvroType& type, int64_t otherwise = -1);
   std::optional<std::string_view> Text(const AvroType& type);
+  // The value under `key` in a map with integer keys. It may leave the rest of the map untaken.
+  std::optional<types::ValueView> LookUp(const AvroType& type, int64_t key);
   // Calls visit(id, type) for each field of a record, which must take the field's value.
   template <typename Visit>
   void Fields(const AvroType& type, const Visit& visit) {
@@ -92,9 +97,14 @@ class AvroCursor {
   }
 
  private:
-  const AvroType& Branch(const AvroType& type);
+  const AvroType& Branch(const AvroType& type) {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): types live in their schema.
+    return type.kind == AvroType::Kind::kUnion ? ChosenBranch(type) : type;
+  }
+  const AvroType& ChosenBranch(const AvroType& type);
   int64_t BlockCount();
   void SkipValue(const AvroType& type);
+  void SkipKeyedValues(bool are_bytes);
 
   ByteCursor in_;
 };

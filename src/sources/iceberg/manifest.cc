@@ -233,6 +233,7 @@ class ManifestDecoder {
   }
 
   uint32_t PartitionOf(std::string_view bytes) {
+    if (!manifest_.entries.empty() && bytes == spelled_) return manifest_.entries.back().partition;
     spelled_ = bytes;
     const auto [known, is_new] = partitions_.try_emplace(spelled_, manifest_.partitions.size());
     if (is_new) {
@@ -246,7 +247,11 @@ class ManifestDecoder {
     std::string& paths = manifest_.paths;
     const std::string_view first(paths.data(),
                                  manifest_.entries.empty() ? 0 : manifest_.entries[0].path_end);
-    entry.path_shared = std::ranges::mismatch(path, first).in1 - path.begin();
+    // Paths mostly part from the first one at the same place, and comparing at once is quicker.
+    size_t shared = manifest_.entries.empty() ? 0 : manifest_.entries.back().path_shared;
+    if (!path.starts_with(first.substr(0, shared))) shared = 0;
+    while (shared < std::min(path.size(), first.size()) && path[shared] == first[shared]) ++shared;
+    entry.path_shared = shared;
     paths += path.substr(entry.path_shared);
     entry.path_end = paths.size();
     return paths.size() <= UINT32_MAX ? Status::OK() : Corrupt("its paths are too long");
@@ -291,21 +296,11 @@ class ManifestDecoder {
   std::string spelled_;
 };
 
-// A map with integer keys is an array of records of a key and a value.
 std::optional<types::ValueView> LookUp(std::string_view bytes, const AvroType* map, int32_t key) {
-  std::optional<types::ValueView> found;
-  if (map == nullptr) return found;
+  if (map == nullptr) return std::nullopt;
   AvroCursor in(bytes);
-  in.Items(*map, [&](const AvroType& item) {
-    if (item.kind != AvroType::Kind::kRecord || item.parts.size() != 2) {
-      in.Skip(item);
-    } else if (in.Int(*item.parts[0].type) == key) {
-      found = in.Scalar(*item.parts[1].type);
-    } else {
-      in.Skip(*item.parts[1].type);
-    }
-  });
-  return in.finished() ? found : std::nullopt;
+  const std::optional<types::ValueView> found = in.LookUp(*map, key);
+  return in.ok() ? found : std::nullopt;
 }
 
 }  // namespace
