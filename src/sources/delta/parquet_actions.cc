@@ -140,6 +140,11 @@ class CheckpointReader {
     std::vector<CellReader> cells;
     for (const ArrayPtr& leaf : leaves) cells.emplace_back(*leaf);
     const MapReader partitions(*leaves[kPartitionValues]);
+    // Growing step by step would copy megabytes, and leave as many in the allocator's hands.
+    size_t bytes = statistics_.bytes.size();
+    for (int64_t row = 0; row < leaves[0]->length; ++row)
+      bytes += TextAt(cells[kStats], row).size();
+    statistics_.bytes.reserve(bytes);
     for (int64_t row = 0; row < leaves[0]->length; ++row) {
       const auto text = [&](Leaf leaf) { return TextAt(cells[leaf], row); };
       const auto number = [&](Leaf leaf) { return NumberAt(cells[leaf], row); };
