@@ -278,7 +278,8 @@ void skipstone_run_free(skipstone_run* run);
 
 // Under a limit each task returns at most that many rows, and under order_by its own first ones.
 // Options: task_bytes; min_tasks, to spread a small scan; cut_to_limit, which makes the limit hold
-// for all tasks together; shard_by*, the columns of a key; and shard_by.NAME*, further keys to try.
+// for all tasks together; shard_by*, the columns of a key; shard_by.NAME*, further keys to try; and
+// repeatable=false, which may skip more by what this process has read, where no other plans too.
 skipstone_code skipstone_scan_plan(const skipstone_scan* scan, const skipstone_option* options,
                                    size_t n_options, skipstone_plan** out, skipstone_error** error);
 size_t skipstone_plan_size(const skipstone_plan* plan);

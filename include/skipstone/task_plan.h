@@ -21,6 +21,9 @@ struct TaskOptions {
   // Keys of one or more columns, the most wanted first. The first one is used of which any column
   // is proven for all rows, without its other columns. A scan with a limit or order_by has no keys.
   std::vector<std::vector<std::string>> shard_by;
+  // Every process plans the same tasks. Where only one plans, it may skip more without that, by
+  // what it has read before.
+  bool repeatable = true;
 };
 
 struct TaskPlan {

@@ -35,9 +35,10 @@ Result<KeyChoices> BindKeys(const plan::Query& query, const TaskOptions& options
 // Those of which any row is wanted.
 Result<std::vector<plan::FilePlan>> PlanWantedFiles(const table::TableState::Ptr& table,
                                                     const std::shared_ptr<const plan::Query>& query,
-                                                    Operation& operation) {
+                                                    bool repeatable, Operation& operation) {
   std::vector<plan::FilePlan> files;
-  plan::Planner planner(table, query, operation, plan::RecallForTasks(*table, *query));
+  plan::Planner planner(table, query, operation,
+                        repeatable ? plan::RecallForTasks(*table, *query) : plan::Recall::kYes);
   while (!planner.done()) {
     ARROW_ASSIGN_OR_RAISE(std::vector<plan::FilePlan> wave, planner.NextWave());
     for (plan::FilePlan& file : wave) {
@@ -88,7 +89,8 @@ Result<plan::KeyedTasks> PackScan(table::TableState::Ptr table,
     in_order->options.ordered = true;
     query = in_order;
   }
-  ARROW_ASSIGN_OR_RAISE(const auto files, PlanWantedFiles(table, query, operation));
+  ARROW_ASSIGN_OR_RAISE(const auto files,
+                        PlanWantedFiles(table, query, options.repeatable, operation));
   for (const auto& columns : choices) {
     ARROW_ASSIGN_OR_RAISE(plan::KeyedTasks keyed,
                           plan::PackByKey(*table, columns, files, target, operation));

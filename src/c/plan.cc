@@ -42,7 +42,8 @@ skipstone_code skipstone_scan_plan(const skipstone_scan* scan, const skipstone_o
     Options given(options, n_options);
     const TaskOptions wanted{.task_bytes = given.Integer("task_bytes"),
                              .min_tasks = given.Integer("min_tasks").value_or(1),
-                             .shard_by = ShardKeysOf(given)};
+                             .shard_by = ShardKeysOf(given),
+                             .repeatable = given.Boolean("repeatable").value_or(true)};
     const bool cut = given.Boolean("cut_to_limit").value_or(false);
     ARROW_RETURN_NOT_OK(given.Check());
     ARROW_ASSIGN_OR_RAISE(TaskPlan plan, PlanTasks(scan->value, wanted));

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "base/short_lock.h"
+#include "io/wire.h"
 #include "table/foreign_indexes.h"
+#include "table/some_files.h"
 #include "table/table_indexes.h"
 
 namespace skipstone::table {
@@ -23,18 +25,22 @@ struct CacheEntry {
   mutable Noted noted;  // Under a ShortLock.
 };
 
-uint64_t NextId() {
+std::string NameInCache(const TableState& table) {
+  if (table.remembers_values()) {
+    io::WireWriter state("table");
+    table.Write(state);
+    if (const auto digest = DigestOf(state); digest.ok()) return "M=" + std::to_string(*digest);
+  }
   static std::atomic<uint64_t> next = 0;
-  return next++;
+  return "M" + std::to_string(next++);
 }
 
 }  // namespace
 
-FooterMemory::FooterMemory(const TableState& table) : table_(table), id_(NextId()) {}
+FooterMemory::FooterMemory(const TableState& table) : table_(table) {}
 
 std::string FooterMemory::KeyOf(const filter::ColumnPath& column) const {
-  std::string key = "M";
-  key.append(std::to_string(id_));
+  std::string key = *name_.GetOrSet([&] { return NameInCache(table_); });
   for (const int index : column.indices) key.append(".").append(std::to_string(index));
   return key;
 }

@@ -6,12 +6,15 @@
 #include <span>
 #include <string>
 
+#include "base/memo.h"
 #include "table/table_state.h"
 
 namespace skipstone::table {
 
 // The only evidence that depends on which queries came before. It lies in the context's cache,
-// and takes far less room there than the footers. Thread-safe, also across fork().
+// and takes far less room there than the footers. Bounds that were learnt by reading values are too
+// dear to learn again, so they also serve later handles on the same version of the table.
+// Thread-safe, also across fork().
 class FooterMemory final : public EvidenceSource {
  public:
   // The evidence given here also repeats that of zone maps, so that it has no gaps where those
@@ -32,7 +35,7 @@ class FooterMemory final : public EvidenceSource {
   std::string KeyOf(const filter::ColumnPath& column) const;
 
   const TableState& table_;
-  uint64_t id_;  // Tells its entries in a cache from those of every other table.
+  Memo<std::string> name_;  // Tells its entries in a cache from those of every other table.
 };
 
 }  // namespace skipstone::table

@@ -53,6 +53,16 @@ int64_t ColumnOf(const FragmentFile& file, int32_t field_id) {
   return found == ids.end() ? -1 : file.columns[found - ids.begin()];
 }
 
+// A task repeats the schema for each of its fragments, of which there may be thousands.
+Result<std::shared_ptr<const Schema>> SchemaOfTask(const std::string& message) {
+  thread_local std::weak_ptr<const Schema> last;
+  if (auto known = last.lock(); known && known->message() == message) return known;
+  ARROW_ASSIGN_OR_RAISE(auto schema,
+                        Message::Parse("the schema of a task", message, Schema::Parse));
+  last = schema;
+  return schema;
+}
+
 }  // namespace
 
 class Fragment::Reader final : public format::FileReader {
@@ -262,7 +272,7 @@ void Fragment::Write(io::WireWriter& out) const {
 }
 
 format::FormatPtr ReadFormat(io::WireReader& in) {
-  auto schema = Message::Parse("the schema of a task", in.String(), Schema::Parse);
+  const auto schema = SchemaOfTask(in.String());
   const int64_t num_rows = in.Int();
   std::vector<FragmentFile> files(in.Count());
   for (FragmentFile& file : files) {

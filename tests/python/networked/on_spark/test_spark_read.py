@@ -192,6 +192,14 @@ def test_lance(spark, tmp_path):
     ]
 
 
+def test_the_driver_skips_lance_fragments_by_what_it_has_read(spark, tmp_path):
+    lance.write_dataset(pa.table({"id": range(1000)}), tmp_path, max_rows_per_file=100)
+    for wanted in (5, 305, 905):
+        with counted(spark) as read:
+            assert ids(load(spark, tmp_path).filter(f"id = {wanted}")) == [wanted]
+    assert read["data_files_opened"] <= 2
+
+
 def test_a_frame_keeps_its_listing(spark, tmp_path):
     paths = [write(tmp_path / name / "a.parquet", {"id": [n]}) for n, name in enumerate("ab")]
     frame = spark.read.format("skipstone").load([str(path.parent) for path in paths])

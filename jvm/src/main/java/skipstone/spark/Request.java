@@ -61,6 +61,7 @@ record Request(
 
   private byte[][] planOptions(List<List<String>> keys) {
     List<String> pairs = new ArrayList<>(List.of("cut_to_limit", "" + table.hasLimit()));
+    pairs.addAll(List.of("repeatable", "false")); // Only the driver plans.
     if (options.has("task_bytes")) {
       String size = options.get("task_bytes").toLowerCase(Locale.ROOT).replaceAll(" |i(?=b)", "");
       pairs.addAll(List.of("task_bytes", "" + JavaUtils.byteStringAsBytes(size)));
