@@ -246,6 +246,6 @@ class Lake(_other_words.Advising):
 
     def _repr_html_(self) -> str:
         try:
-            return _html.lake(self.address, self.tables(), 'lake["name"] opens a table.')
+            return _html.lake(self.address, self.tables())
         except Error as error:
             return _html.lake(self.address, [], str(error))

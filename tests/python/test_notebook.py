@@ -123,3 +123,7 @@ def test_the_picture_colours_as_much_as_is_read(events):
     whole = coloured(("read", 1))
     assert 0.09 < coloured(*[("read", 0.0001), ("skipped", 0.0009)] * 1000) / whole < 0.11
     assert coloured(("skipped", 0.501), ("read", 1e-9), ("skipped", 0.499)) > 0
+
+
+def test_an_empty_lake_says_so(tmp_path):
+    assert "No tables" in ss.Lake(tmp_path / "lake.db", create=True)._repr_html_()
