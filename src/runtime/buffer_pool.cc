@@ -46,7 +46,7 @@ int64_t ShortOf(const uint8_t* address, int64_t unit) {
 }
 
 // A slab starts at a multiple of its size. Null if there is no memory.
-uint8_t* MapSlab() {
+uint8_t* MapSlab(bool is_first) {
   void* const mapped =
       mmap(nullptr, 2 * kSlabBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return nullptr;
@@ -54,7 +54,9 @@ uint8_t* MapSlab() {
   uint8_t* const slab = static_cast<uint8_t*>(mapped) + before;
   if (before > 0) munmap(mapped, before);
   munmap(slab + kSlabBytes, kSlabBytes - before);
-  madvise(slab, kSlabBytes, MADV_HUGEPAGE);  // Only a wish.
+  // Clearing a whole huge page would be much of the time of a small first query.
+  const int64_t small_pages = is_first ? 2 * kHugePage : 0;
+  madvise(slab + small_pages, kSlabBytes - small_pages, MADV_HUGEPAGE);  // Only a wish.
   return slab;
 }
 
@@ -74,7 +76,7 @@ arrow::Status SlabPool::Allocate(int64_t size, int64_t alignment, uint8_t** out)
     *out = best->second;
     RemoveGap(*out, room);
   } else {
-    *out = MapSlab();
+    *out = MapSlab(/*is_first=*/mapped_bytes_ == 0);
     if (*out == nullptr) return arrow::Status::OutOfMemory("no memory for ", size, " more bytes");
     mapped_bytes_ += kSlabBytes;
   }
