@@ -88,7 +88,7 @@ class Table(Indexes, Writes, Alterations, Upkeep, _other_words.Advising):
 
     @property
     def listing_id(self) -> str | None:
-        """Stands for the files that a directory's row ids count over, and is otherwise None.
+        """Stands for the files that row ids count over, if they are positions, or else is None.
 
         A `rowid` column carries it in its field's metadata, and `take()` checks it.
         """
