@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <unordered_map>
+#include <utility>
 
 #include "io/listing.h"
 #include "io/storage.h"
+#include "io/table_formats.h"
 
 namespace skipstone::io {
 namespace {
@@ -123,7 +125,14 @@ class StoreTree final : public FileTree {
   }
 
   Status List(const std::string& path, bool deep) {
-    ARROW_ASSIGN_OR_RAISE(Listing listing, storage_.List(path, deep));
+    // The first folder is the source itself. If that is a table, its files need no listing.
+    const bool is_source = !std::exchange(has_listed_, true);
+    ARROW_ASSIGN_OR_RAISE(Listing listing,
+                          storage_.List(path, deep, is_source ? MayBeOfTable : nullptr));
+    if (listing.is_partial) {
+      ARROW_RETURN_NOT_OK(RefuseTableInStore(path, storage_));
+      ARROW_ASSIGN_OR_RAISE(listing, storage_.List(path, deep));
+    }
     if (listing.objects.empty() && listing.folders.empty()) return Status::OK();
     FolderAt(path).listed = true;
     for (const std::string& folder : listing.folders) AddFolder(folder, deep);
@@ -140,6 +149,7 @@ class StoreTree final : public FileTree {
   }
 
   const Storage& storage_;
+  bool has_listed_ = false;
   std::unordered_map<std::string, Folder> folders_;
   std::unordered_map<std::string, FileIdentity> objects_;
 };

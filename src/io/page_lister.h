@@ -5,6 +5,7 @@
 #include <arrow/util/thread_pool.h>
 
 #include <memory>
+#include <string_view>
 #include <utility>
 
 #include "base/error.h"
@@ -20,9 +21,14 @@ class PageLister final : public arrow::internal::Executor {
   explicit PageLister(std::shared_ptr<arrow::internal::ThreadPool> threads)
       : threads_(std::move(threads)) {}
 
-  // Makes its requests on the calling thread. REQUIRES: a PageLister is the executor of `files`.
-  static Result<arrow::fs::FileInfoVector> List(arrow::fs::FileSystem& files,
-                                                const arrow::fs::FileSelector& selector);
+  struct Listed {
+    arrow::fs::FileInfoVector entries;
+    bool is_partial = false;
+  };
+  // Makes its requests on the calling thread. It asks for no more pages after one with a path for
+  // which `stops`, if set, is true. REQUIRES: a PageLister is the executor of `files`.
+  static Result<Listed> List(arrow::fs::FileSystem& files, const arrow::fs::FileSelector& selector,
+                             bool (*stops)(std::string_view path));
 
   int GetCapacity() override { return threads_->GetCapacity(); }
 

@@ -208,25 +208,25 @@ Status Storage::Tag(FileIdentity& object) const {
   return Status::OK();
 }
 
-Result<Listing> Storage::List(const std::string& folder, bool deep) const {
-  ARROW_ASSIGN_OR_RAISE(Listing listing, ListOnce(folder, deep));
-  if (listing.objects.empty() && listing.folders.empty()) return ListOnce(folder, deep);
+Result<Listing> Storage::List(const std::string& folder, bool deep, StopsListing stops) const {
+  ARROW_ASSIGN_OR_RAISE(Listing listing, ListOnce(folder, deep, stops));
+  if (listing.objects.empty() && listing.folders.empty()) return ListOnce(folder, deep, stops);
   return listing;
 }
 
-Result<Listing> Storage::ListOnce(const std::string& folder, bool deep) const {
+Result<Listing> Storage::ListOnce(const std::string& folder, bool deep, StopsListing stops) const {
   if (IsHttp(folder)) return Failure(folder, "list it", OnlyFilesAreRead());
   ARROW_ASSIGN_OR_RAISE(const Place place, Locate(folder));
   fs::FileSelector selector;
   selector.base_dir = place.path;
   selector.allow_not_found = true;
   selector.recursive = deep;
-  const auto found =
-      AwaitAnswer([place, selector] { return PageLister::List(place.files(), selector); });
+  const auto found = AwaitAnswer(
+      [place, selector, stops] { return PageLister::List(place.files(), selector, stops); });
   if (!found.ok()) return Failure(folder, "list it", found.status());
   const std::string_view prefix(folder.data(), folder.find_last_not_of('/') + 1);
-  Listing listing;
-  for (const fs::FileInfo& info : *found) {
+  Listing listing = {.is_partial = found->is_partial};
+  for (const fs::FileInfo& info : found->entries) {
     if (!info.path().starts_with(place.path + '/')) continue;
     std::string uri = std::string(prefix).append(info.path(), place.path.size());
     if (info.IsFile()) {

@@ -35,7 +35,11 @@ bool IsDenied(const Status& status);
 struct Listing {
   std::vector<FileIdentity> objects;
   std::vector<std::string> folders;  // Without a slash at the end.
+  bool is_partial = false;
 };
+
+// Whether a listing need not go on after the page that has this path.
+using StopsListing = bool (*)(std::string_view path);
 
 // Connects at the first use of each bucket. Thread-safe, also across fork().
 class Storage {
@@ -51,10 +55,11 @@ class Storage {
   // Sets `inode` to a hash of the object's ETag, if the store gives one, and `size` to match.
   Status Tag(FileIdentity& object) const;
   // What is in `folder`, or with `deep` anywhere below it. Nothing if it does not exist. The
-  // listing is whole, or an error.
-  Result<Listing> List(const std::string& folder, bool deep) const;
+  // listing is whole, or an error, unless `stops` ends it.
+  Result<Listing> List(const std::string& folder, bool deep, StopsListing stops = nullptr) const;
   // The same, but it does not ask again whether nothing is there, which a lost page looks like.
-  Result<Listing> ListOnce(const std::string& folder, bool deep) const;
+  Result<Listing> ListOnce(const std::string& folder, bool deep,
+                           StopsListing stops = nullptr) const;
   // For Read(). In S3 this takes no request.
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Open(const FileIdentity& object) const;
   // One request, for exactly the bytes of `range`.

@@ -113,6 +113,31 @@ Status RefuseTableRoot(const std::string& folder, std::span<const FileTree::Entr
   return Status::OK();
 }
 
+bool MayBeOfTable(std::string_view path) {
+  return IsNamedWithUuid(path) || path.find("/_delta_log/") != path.npos ||
+         IsIcebergMetadata(path) || path.ends_with(".lance") || path.ends_with(".manifest");
+}
+
+Status RefuseTableInStore(const std::string& folder, const Storage& storage) {
+  struct Mark {
+    const char* folder;
+    StopsListing is_log;
+    const char* format;
+  };
+  for (const Mark& mark :
+       {Mark{"_delta_log", [](std::string_view) { return true; }, "a Delta Lake"},
+        Mark{"metadata", IsIcebergMetadata, "an Iceberg"},
+        Mark{"_versions", [](std::string_view path) { return path.ends_with(".manifest"); },
+             "a Lance"}}) {
+    ARROW_ASSIGN_OR_RAISE(const Listing log, storage.ListOnce(JoinPath(folder, mark.folder),
+                                                              /*deep=*/false, mark.is_log));
+    if (std::ranges::any_of(log.objects, mark.is_log, &FileIdentity::path)) {
+      return OpensByItself(folder, mark.format);
+    }
+  }
+  return Status::OK();
+}
+
 Status RefuseTableFile(const std::string& path) {
   constexpr std::string_view kLakePrefix = "ducklake-";
   const std::string_view name = LastName(path);

@@ -5,10 +5,12 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "base/error.h"
 #include "io/file.h"
 #include "io/file_tree.h"
+#include "io/storage.h"
 #include "runtime/operation.h"
 
 namespace skipstone::io {
@@ -18,6 +20,9 @@ namespace skipstone::io {
 // Whether `folder`, which holds `entries`, is the root of such a table.
 Status RefuseTableRoot(const std::string& folder, std::span<const FileTree::Entry> entries,
                        FileTree& tree);
+
+// The same for a folder in an object store, without listing it.
+Status RefuseTableInStore(const std::string& folder, const Storage& storage);
 
 // Whether the name of the file shows it.
 Status RefuseTableFile(const std::string& path);
@@ -29,5 +34,7 @@ Status RefuseTableAbove(const std::set<std::string>& folders, const std::set<std
 
 // These formats' writers put a UUID in the name of each file.
 bool IsNamedWithUuid(std::string_view path);
+// Whether the path is like that of a data file or of the log of a Delta, Iceberg or Lance table.
+bool MayBeOfTable(std::string_view path);
 
 }  // namespace skipstone::io

@@ -8,12 +8,15 @@ import random
 import signal
 import threading
 import urllib.parse
+import uuid
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import skipstone as ss
+from delta_logs import DeltaLog
+from iceberg_files import IcebergFiles
 from support import PATIENCE_SECONDS, ids, lacking, run_python
 
 
@@ -158,6 +161,24 @@ def bucket():
     server.objects = {f"t/{number}.parquet": parquet([number]) for number in range(6)}
     server.page_size = 2
     yield from serving(server)
+
+
+@pytest.mark.parametrize("form", ["delta", "iceberg", "parquet"])
+def test_a_table_with_a_log_is_recognized_without_listing_its_files(bucket, tmp_path, form):
+    if form == "delta":
+        log = DeltaLog(tmp_path / "t", {"id": "long"})
+        log.commit(*(log.ids(n, 1) for n in range(12)))
+    elif form == "iceberg":
+        files = IcebergFiles(tmp_path / "t", {"id": "long"})
+        files.commit([files.ids(n, 1) for n in range(12)])
+    paths = filter(lambda path: path.is_file(), tmp_path.rglob("*"))
+    bucket.objects = {str(path.relative_to(tmp_path)): path.read_bytes() for path in paths} or {
+        f"t/{uuid.uuid4()}.parquet": parquet([n]) for n in range(12)
+    }
+    table = bucket.open()
+    assert (table.format, ids(table.scan())) == (form, list(range(12)))
+    firsts = {key[1] for kind, key in bucket.requests if kind == "LIST" and key[0] == "t/"}
+    assert firsts == (set(range(0, 12, 2)) if form == "parquet" else {0})
 
 
 def first_time(answer):
