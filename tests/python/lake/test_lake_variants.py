@@ -138,6 +138,35 @@ def test_variants_that_a_duckdb_catalog_inlines(duckdb_lake):
     assert_as_duckdb(duckdb_lake, "(v->>'a') = 'x'")
 
 
+def test_nested_variants_that_a_duckdb_catalog_inlines(duckdb_lake):
+    duckdb_lake.sql(
+        """CREATE TABLE t(s STRUCT(n INT, "it's" VARIANT), l VARIANT[], m MAP(TEXT, VARIANT))"""
+    )
+    for value in "{'a': 'x, ''y'' ]', 'b': [1, NULL]}", "'NULL'", "1.5", "NULL":
+        v = f"({value})::VARIANT"
+        duckdb_lake.sql(f"INSERT INTO t VALUES ((1, {v}), [{v}], MAP {{'k': {v}}})")
+    duckdb_lake.sql("INSERT INTO t VALUES (NULL, NULL, NULL)")
+    texts = ["""{"a":"x, 'y' ]","b":[1,null]}""", '"NULL"', "1.5", None]
+    wanted = [{"s": {"n": 1, "it's": text}, "l": [text], "m": [("k", text)]} for text in texts]
+    found = duckdb_lake.table().scan(ordered=True).to_arrow()
+    assert found.to_pylist() == [*wanted, dict.fromkeys("slm")]
+
+
+def test_geometries_that_a_duckdb_catalog_inlines(duckdb_lake):
+    """DuckDB 1.5.5 no longer inlines them, so this gives inlined blobs their type."""
+    lake = duckdb_lake
+    lake.sql("CREATE TABLE t(g BLOB, l BLOB[]); INSERT INTO t VALUES (NULL, NULL), (NULL, NULL)")
+    catalog = "__ducklake_metadata_l"
+    (name,) = lake.values(f"SELECT table_name FROM {catalog}.ducklake_inlined_data_tables")
+    (point,) = lake.values("SELECT ST_AsWKB('POINT(1 2)'::GEOMETRY)")
+    lake.sql(f"""CREATE OR REPLACE TABLE {catalog}.{name} AS SELECT * EXCLUDE (g, l),
+            CASE WHEN row_id = 0 THEN 'POINT(1 2)'::GEOMETRY END AS g,
+            ['POINT(1 2)'::GEOMETRY] AS l FROM {catalog}.{name};
+        UPDATE {catalog}.ducklake_column SET column_type = 'geometry' WHERE column_type = 'blob'""")
+    found = lake.table().scan(ordered=True).to_arrow()
+    assert found.to_pydict() == {"g": [point, None], "l": [[point]] * 2}
+
+
 @pytest.mark.parametrize(
     ("value", "words"),
     [

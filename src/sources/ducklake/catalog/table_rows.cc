@@ -11,6 +11,7 @@
 #include "io/wire.h"
 #include "sources/ducklake/catalog/columns.h"
 #include "sources/ducklake/catalog/inlined_tables.h"
+#include "sources/ducklake/catalog/inlined_values.h"
 #include "sources/ducklake/read/file_origins.h"
 
 namespace skipstone::ducklake {
@@ -128,13 +129,9 @@ Result<std::vector<InlinedTable>> LoadInlined(sql::Transaction& transaction,
                           ColumnHistory(rows.columns).ReadableAt(table.columns_at));
     std::vector<sql::SqlColumn> columns = {{own.row_id}, {own.begin}, {own.end}};
     for (const table::Column& column : stored) {
-      std::string value = sql::QuoteIdentifier(column.field->name());
-      if (is_native && column.variant != table::Variant::kNo) {
-        value = Concat("CAST(CAST(", value, " AS JSON) AS VARCHAR)");
-      } else if (is_native && column.field->type()->id() != arrow::Type::BINARY) {
-        value = Concat("CAST(", value, " AS VARCHAR)");
-      }
-      columns.push_back({std::move(value), SqlType::kText});
+      columns.push_back(
+          {is_native ? SelectInlined(column) : sql::QuoteIdentifier(column.field->name()),
+           SqlType::kText});
     }
     ARROW_ASSIGN_OR_RAISE(table.rows,
                           transaction.Select(columns,

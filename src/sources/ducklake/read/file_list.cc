@@ -11,6 +11,7 @@
 #include "format/memory/memory.h"
 #include "format/parquet/parquet.h"
 #include "format/variant_json.h"
+#include "sources/ducklake/catalog/inlined_values.h"
 #include "sources/ducklake/read/held_columns.h"
 #include "sources/ducklake/text/nested_text.h"
 #include "types/array_writer.h"
@@ -34,15 +35,13 @@ Result<std::shared_ptr<arrow::Array>> InlinedVariants(const InlinedTable& table,
   return arrow::MakeArray(types::WithType(text, wanted.field->type()));
 }
 
-// The text of an inlined value does not give back a variant or a geometry in it.
+// Outside DuckDB's own catalog, the text of an inlined value does not give back a variant or a
+// geometry in it.
 void RefuseUnspelled(table::Column& column, const std::string& prefix) {
   const std::string path = prefix + column.field->name();
   for (table::Column& child : column.children) RefuseUnspelled(child, path + ".");
   const bool is_variant = column.variant != table::Variant::kNo;
-  if (!is_variant && !column.field->Equals(table::GeometryField(column.field->name()),
-                                           /*check_metadata=*/true)) {
-    return;
-  }
+  if (!is_variant && !IsGeometry(column)) return;
   column.refusal = Concat("the column ", path, " cannot be read: an inlined ",
                           is_variant ? "variant in a nested value" : "geometry",
                           " is not supported; have DuckDB flush the table's inlined rows");
@@ -57,7 +56,9 @@ Result<std::shared_ptr<arrow::Array>> InlinedColumn(const InlinedTable& table,
   if (found == stored.end()) return DefaultValues(wanted, rows);
   const int column = InlinedRow::kFirstValue + static_cast<int>(found - stored.begin());
   if (wanted.variant != table::Variant::kNo) return InlinedVariants(table, column, wanted);
-  if (table.rows.batch()->column(column)->null_count() < rows) RefuseUnspelled(wanted, "");
+  if (table.structs_as_sql && table.rows.batch()->column(column)->null_count() < rows) {
+    RefuseUnspelled(wanted, "");
+  }
   return ParseColumn(table.rows, column, table.structs_as_sql ? Spelling::kSql : Spelling::kDisplay,
                      *found, wanted, InlinedRow::kRowId);
 }
@@ -66,7 +67,7 @@ Result<std::shared_ptr<arrow::Array>> InlinedColumn(const InlinedTable& table,
 Result<std::shared_ptr<arrow::RecordBatch>> ParseInlined(const InlinedTable& table,
                                                          const ColumnHistory& history,
                                                          std::vector<table::Column>& columns) {
-  ARROW_ASSIGN_OR_RAISE(const auto stored, history.At(table.columns_at));
+  ARROW_ASSIGN_OR_RAISE(const auto stored, history.ReadableAt(table.columns_at));
   arrow::FieldVector fields;
   arrow::ArrayVector arrays;
   for (table::Column& column : columns) {

@@ -129,6 +129,9 @@ bool AddItem(std::string_view item, Parts& out) {
                                              : AddNested(item, out);
   }
   out.texts.emplace_back(is_plain_json ? std::string(item) : Unquoted(item));
+  if (out.column.variant == table::Variant::kNullIsMissing && out.texts.back() == "null") {
+    out.texts.back().reset();
+  }
   return true;
 }
 
