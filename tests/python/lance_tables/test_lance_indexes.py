@@ -455,3 +455,18 @@ def test_remembered_bounds_skip_zones_and_lose_no_row(tmp_path):
             assert ids(scan) == ids(table.scan(where, columns=["id"], skip=False))
     assert table.scan("f = 1000").explain().rows_to_read <= 4096
     assert table.scan("few = '13'").explain().rows_to_read <= 4096
+
+
+@every_kind
+def test_an_index_outlives_compaction_and_cleanup(tmp_path, kind):
+    root = tmp_path / "t"
+    dataset = make(root, {"k": range(300)})
+    index(dataset, "k", kind)
+    time.sleep(0.02)
+    dataset.optimize.compact_files()
+    dataset = lance.write_dataset(pa.table({"id": [300], "k": [300]}), root, mode="append")
+    dataset.optimize.optimize_indices()
+    before = coverage(root, "k = 1")
+    assert before["k", KINDS[kind]][0] > 0
+    lance.dataset(root).cleanup_old_versions(datetime.timedelta(0))
+    assert coverage(root, "k = 1") == before
