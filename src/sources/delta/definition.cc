@@ -20,11 +20,11 @@ namespace {
 using logged::Json;
 
 constexpr int64_t kNewestReaderVersion = 3;
-// Those of variants concern only their own columns.
+// Those that only bring a type concern only its columns.
 constexpr auto kKnownFeatures = std::to_array<std::string_view>(
     {"columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview",
      "v2Checkpoint", "vacuumProtocolCheck", "variantType", "variantType-preview",
-     "variantShredding", "variantShredding-preview"});
+     "variantShredding", "variantShredding-preview", "geospatial", "timestampNanos"});
 
 Status CheckProtocol(const Protocol& protocol) {
   if (protocol.reader_version < 1 || protocol.reader_version > kNewestReaderVersion) {

@@ -59,6 +59,7 @@ class DeltaState final : public logged::LoggedTable {
     const SideFiles notes(place.root, listing, operation);
     if (!version) ARROW_RETURN_NOT_OK(notes.CheckNewest(state.segment_.version, id));
     if (state.segment_.pieces != earlier.pieces) {
+      ARROW_RETURN_NOT_OK(CheckNoFileTwice(state.segment_, state.live_));
       ARROW_RETURN_NOT_OK(notes.CheckFiles(state.segment_, state.live_, id));
     }
     return made;

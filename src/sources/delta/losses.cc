@@ -5,7 +5,9 @@
 #include <initializer_list>
 #include <optional>
 #include <ranges>
+#include <unordered_map>
 
+#include "base/text.h"
 #include "io/folder.h"
 #include "io/whole_file.h"
 #include "types/domain.h"
@@ -98,6 +100,25 @@ Status CheckCommit(std::span<const std::shared_ptr<const Actions>> pieces) {
   return Corrupt(pieces[0]->piece.file.path, lacks_adds ? ": it adds " : ": it removes ",
                  lacks_adds ? adds : removes,
                  " files, and its commitInfo counts more; it is cut short");
+}
+
+Status CheckNoFileTwice(const LogSegment& segment, std::span<const std::vector<uint32_t>> live) {
+  std::unordered_map<std::string_view, const LogPiece*> with_vectors;  // And the commit of each.
+  for (size_t piece = live.size(); piece-- > 0;) {
+    const Actions& actions = *segment.pieces[piece];
+    if (!actions.piece.is_commit && with_vectors.empty()) break;
+    for (const uint32_t add : live[piece]) {
+      const FileAction file = actions.adds[add];
+      if (const auto later = with_vectors.find(file.path); later != with_vectors.end()) {
+        return Corrupt(later->second->file.path, ": it adds ", PrintableLine(file.path),
+                       " again without removing it; it is corrupt or cut short");
+      }
+      if (actions.piece.is_commit && !file.vector.storage.empty()) {
+        with_vectors.emplace(file.path, &actions.piece);
+      }
+    }
+  }
+  return Status::OK();
 }
 
 SideFiles::SideFiles(const std::string& root, std::span<const io::FileIdentity> listing,

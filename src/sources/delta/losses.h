@@ -20,6 +20,10 @@ Promised PromisedBy(const logged::Json& commit_info);
 // An error unless the pieces of one commit hold what it has promised.
 Status CheckCommit(std::span<const std::shared_ptr<const Actions>> pieces);
 
+// A commit that gives a file a deletion vector must also remove it as it was. An error if one has
+// not. `live` is as LiveFiles() gives it.
+Status CheckNoFileTwice(const LogSegment& segment, std::span<const std::vector<uint32_t>> live);
+
 // The files of a log that are neither commits nor whole checkpoints.
 class SideFiles {
  public:

@@ -68,6 +68,13 @@ def test_the_commits_of_spark(log):
         assert_each_cut_is_named(log.root, log.path_of(version))
 
 
+def test_a_file_that_gets_a_vector_and_is_not_removed(log):
+    log.commit(added := log.ids(0, 2))
+    log.checkpoint([added])
+    log.commit(*log.with_vectors([(added, [0])]), removal(added))
+    assert_each_cut_is_named(log.root, log.path_of(2))
+
+
 def test_metrics_that_count_too_much_prove_nothing(log):
     log.commit(info("WRITE", numFiles=2, numOutputRows=2), first := log.ids(0, 2))  # One was empty.
     log.commit(info("WRITE", numFiles=1, numOutputRows=0))

@@ -22,7 +22,7 @@ POINT = struct.pack("<BIdd", 1, 1, 1, 2)
 
 def make(root, form, kinds, *files):
     if form == "delta":
-        log = DeltaLog(root, kinds, features=["variantType", "variantShredding"])
+        log = DeltaLog(root, kinds, features=["variantType", "variantShredding", "geospatial"])
         log.commit(*(log.file(rows, {"nullCount": dict.fromkeys(kinds, 0)}) for rows in files))
     else:
         table = IcebergFiles(root, kinds, version=3)
