@@ -123,13 +123,17 @@ Status FileSplicer::CopyPages(const ChunkBytes& chunk, std::vector<std::string_v
     parts.push_back(std::string_view(*buffer).substr(0, std::exchange(filled, 0)));
     return Write(parts);
   };
-  for (io::ByteRange rest : chunk.stretches) {
+  for (auto [rest, in_file] : chunk.stretches) {
     while (rest.length > 0) {
       ARROW_RETURN_NOT_OK(chunk.file->operation().Poll());
       if (filled == buffer->size()) ARROW_RETURN_NOT_OK(flush());
       const int64_t length = std::min(rest.length, buffer->size() - filled);
-      ARROW_RETURN_NOT_OK(
-          chunk.file->ReadInto({rest.offset, length}, buffer->mutable_data() + filled));
+      uint8_t* const to = buffer->mutable_data() + filled;
+      if (in_file) {
+        ARROW_RETURN_NOT_OK(chunk.file->ReadInto({rest.offset, length}, to));
+      } else {
+        std::copy_n(chunk.encoded->data() + rest.offset, length, to);
+      }
       filled += length;
       rest = {rest.offset + length, rest.length - length};
     }

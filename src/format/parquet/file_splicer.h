@@ -28,6 +28,11 @@ bool FindChunks(std::string_view footer, std::vector<ChunkPlace>& out);
 
 // One leaf of one row group, on its way to a new file.
 struct ChunkBytes {
+  struct Stretch {
+    io::ByteRange range;
+    bool in_file = false;  // Or else in `encoded`.
+  };
+
   std::string metadata;
   io::ByteRange
       pages;  // As the metadata and the offset index have it. Without a file, in `encoded`.
@@ -36,7 +41,7 @@ struct ChunkBytes {
   std::shared_ptr<arrow::Buffer> encoded;
   std::shared_ptr<arrow::Buffer> offset_index;
   std::shared_ptr<arrow::Buffer> column_index;  // May be null.
-  std::vector<io::ByteRange> stretches;         // Where the pages are in `file`.
+  std::vector<Stretch> stretches;               // With a file: where the pages are.
 };
 // Those of a column from EncodeColumn().
 Result<std::vector<ChunkBytes>> ChunksOf(const std::shared_ptr<arrow::Buffer>& encoded);

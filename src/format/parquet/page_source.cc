@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "format/parquet/column_encoder.h"
-#include "format/parquet/leave_out_pages.h"
+#include "format/parquet/leave_out_rows.h"
 #include "format/parquet/page_indexes.h"
 #include "format/parquet/seal.h"
 #include "format/parquet/thrift_fields.h"
@@ -131,7 +131,7 @@ Result<bool> PageSource::AddLeaves(const FileField& stored, const FileField& wan
       .pages = chunk.pages,
       .uncompressed_bytes = chunk.uncompressed_bytes,
       .file = &file_,
-      .stretches = {chunk.pages}};
+      .stretches = {{chunk.pages, /*in_file=*/true}}};
   ARROW_ASSIGN_OR_RAISE(bytes.offset_index, ReadIndexBytes(file_, chunk, chunk.offset_index));
   if (!bytes.offset_index || chunk.offset_index.length == 0) return false;
   if (chunk.column_index.length > 0) {
@@ -139,7 +139,9 @@ Result<bool> PageSource::AddLeaves(const FileField& stored, const FileField& wan
     if (!bytes.column_index) return false;
   }
   if (!takes_all) {
-    ARROW_ASSIGN_OR_RAISE(const bool left_out, LeaveOutPages(chunk, group_rows, rows, bytes));
+    ARROW_ASSIGN_OR_RAISE(const bool left_out,
+                          LeaveOutRows(footer_->schema().descriptor(stored.first_leaf), chunk,
+                                       group_rows, rows, bytes));
     if (!left_out) return false;
   }
   out.chunks.push_back(std::move(bytes));

@@ -42,8 +42,8 @@ class PageSource {
   const std::vector<RowGroup>& groups() const { return footer_->row_groups(); }
   // For the new file's top-level `column`, which is found by its field id. Unset if this file lacks
   // it, or stores it in another way. If `rows`, which count from the start of the group, are not
-  // all of it, it is set only for large values, whose pages hold no others. REQUIRES: this outlives
-  // the result, and there are rows.
+  // all of it, it is set only for vectors, and for values so large that each has a page.
+  // REQUIRES: this outlives the result, and there are rows.
   Result<std::optional<CopiedColumn>> Take(int column, int group, const prune::RowSelection& rows);
 
  private:

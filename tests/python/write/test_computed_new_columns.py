@@ -56,16 +56,15 @@ def test_the_other_columns_are_copied_and_not_decoded(lake, ours):
 
 
 @pytest.mark.parametrize("dead", [[7, 8, 9, 199], range(0, 200, 3)])
-@pytest.mark.parametrize("kind", ["text with nulls", "vector"])
+@pytest.mark.parametrize("kind", ["text with nulls", 1, 100, 768, 1024])
 def test_large_values_are_copied_around_deleted_rows(lake, ours, dead, kind):
     data = images(0, 200)
     gone = [data["image"][k] for k in dead]
-    if kind == "vector":
-        data["other"] = np.random.default_rng(0).random((200, 1024), np.float32)
-        table = ours.create_table("t", data)
+    if isinstance(kind, int):
+        data["other"] = np.random.default_rng(0).random((200, kind), np.float32)
     else:
         data["other"] = [None if k % 7 == 0 else f"{k} " * 2000 for k in range(200)]
-        table = small_groups(lake, ours, data)
+    table = small_groups(lake, ours, data)
     table.delete("k IN $dead", params={"dead": dead})
     before, pages = rows(table), table.context.stats.pages_read
     result = table.add_column("half", pa.float32(), value=ss.sql("k / 2"))
@@ -74,9 +73,13 @@ def test_large_values_are_copied_around_deleted_rows(lake, ours, dead, kind):
     assert result.rows_updated == len(before) == 200 - len(dead)
     assert rows(lake.assert_reads()) == [(*row, row[1] / 2) for row in before]
     plain = pq.read_table(path, page_checksum_verification=True)
-    assert plain["image"].to_pylist() == [row[2] for row in before]
+    assert plain.select(["image", "other"]).to_pylist() == [
+        {"image": row[2], "other": row[3]} for row in before
+    ]
     assert not any(image in chunk for chunk in chunks(path, 1) for image in gone)
-    assert table.take([100])["image"][0].as_py() == data["image"][100]
+    assert table.take([10, 100], columns=["image", "other"]).to_pylist() == [
+        {"image": row[2], "other": row[3]} for row in before if row[0] in (10, 100)
+    ]
     assert table.scan("other IS NULL").count() == sum(row[3] is None for row in before)
     assert table.scan("image IS NULL OR k > 50").verify().lies == []
 
@@ -85,9 +88,10 @@ def test_large_values_are_copied_around_deleted_rows(lake, ours, dead, kind):
     assert rows(lake.assert_reads()) == [(*r, r[1] / 2, r[1] * 2) for r in before if r[1] != 100]
 
 
-def test_pages_that_hold_a_deleted_row_among_others_are_decoded(lake, ours):
+def test_other_lists_are_decoded_around_deleted_rows(lake, ours):
     ragged = [[0.5 * k] * (1100 + k) for k in range(200)]
-    short = np.random.default_rng(0).random((200, 100), np.float32)
+    chance = np.random.default_rng(0)
+    short = [[*chance.random(99).tolist(), None if k % 4 == 0 else 1.0] for k in range(200)]
     table = small_groups(lake, ours, {**images(0, 200), "ragged": ragged, "short": short})
     table.delete("k % 10 = 3")
     before = rows(table)

@@ -1,6 +1,6 @@
 // Giving rows new values in some columns. A row lives in one file, so its other columns move with
 // it. Where all of a row group changes, their pages are copied and not decoded. Where most of it
-// does, those of large values still are.
+// does, those of vectors and large values still are.
 #pragma once
 
 #include <cstdint>
