@@ -26,7 +26,7 @@ def column(chance, values, type, null_share):
 def check_selections(tmp_path, columns, **options):
     chance = random.Random(0)
     rows = pa.table({"pick": [chance.randrange(100) for _ in range(ROWS)]} | columns)
-    table = cold(write(tmp_path / "t.parquet", rows, max_rows_per_page=700, **options))
+    table = cold(write(tmp_path / "t.parquet", rows, **{"max_rows_per_page": 700} | options))
     for share in (1, 30, 98, 100):
         found = table.scan(f"pick < {share}", ordered=True).to_arrow()
         assert_same(found, rows.filter(pc.field("pick") < share))
@@ -110,6 +110,20 @@ def test_a_long_list_of_integers(tmp_path, type, bits, null_share):
     for test, mask in ("IN", found), ("NOT IN", others):
         scan = table.scan(f"v {test} $listed", params={"listed": listed})
         assert ids(scan) == rows["id"].filter(mask).to_pylist()
+
+
+@pytest.mark.parametrize("null_share", [0, 0.2])
+@pytest.mark.parametrize("page_rows", [700, ROWS])
+def test_deltas_at_few_and_at_most_rows(tmp_path, null_share, page_rows):
+    chance = random.Random(0)
+    columns = {
+        "wide": column(chance, [-(2**63), 2**63 - 1, 0, 5], pa.int64(), null_share),
+        "narrow": column(chance, range(1000), pa.int32(), null_share),
+        "even": pa.array(range(0, -3 * ROWS, -3)),
+    }
+    encodings = dict.fromkeys(columns, "DELTA_BINARY_PACKED")
+    options = {"use_dictionary": False, "column_encoding": encodings}
+    check_selections(tmp_path, columns, max_rows_per_page=page_rows, **options)
 
 
 def test_branches_that_share_tests(tmp_path):
