@@ -189,7 +189,7 @@ Result<std::shared_ptr<const prune::Evidence>> CatalogStatistics::LoadShredded(
           : arrow::int64();
   prune::Evidence numbers(types::DomainOf(*number_type), files().size());
   read(number_type, numbers);
-  const auto texts = table::EvidenceOfTexts(std::move(numbers), number_type);
+  auto texts = table::EvidenceOfTexts(std::move(numbers), number_type);
   read(arrow::utf8(), *texts);
   return texts;
 }
