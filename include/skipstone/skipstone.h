@@ -308,7 +308,7 @@ void skipstone_task_free(skipstone_task* task);
 
 // Appends to a table in a lake. One process begins and commits, and any number write files.
 
-// `instructions` are for the writers. Options: layout, commit_id, message.
+// `instructions` are for the writers. Options: layout, commit_id, message, new_columns.
 skipstone_code skipstone_append_begin(skipstone_table* table, const skipstone_option* options,
                                       size_t n_options, skipstone_append** out,
                                       skipstone_buffer* instructions, skipstone_error** error);
@@ -318,6 +318,11 @@ skipstone_code skipstone_overwrite_begin(skipstone_table* table, const skipstone
                                          const skipstone_option* options, size_t n_options,
                                          skipstone_append** out, skipstone_buffer* instructions,
                                          skipstone_error** error);
+// With the option new_columns=add, has the commit add the columns and struct fields of `data` that
+// the table lacks. Call it once, and give the writers these `instructions`.
+skipstone_code skipstone_append_add_columns(skipstone_append* append, struct ArrowSchema* data,
+                                            skipstone_buffer* instructions,
+                                            skipstone_error** error);
 // Writes durable files with new names, and needs no catalog. After an error it leaves no file.
 skipstone_code skipstone_append_write(const skipstone_context* context,
                                       skipstone_string instructions, struct ArrowArrayStream* data,

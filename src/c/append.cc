@@ -16,8 +16,13 @@ namespace {
 Status BeginWrite(const skipstone_table& table, const std::optional<Filter>& replaced,
                   Options given, skipstone_append** out, skipstone_buffer* instructions) {
   const std::optional<Layout> layout = given.FileLayout();
-  const WriteOptions write{.commit_id = given.Text("commit_id").value_or(""),
-                           .message = given.Text("message").value_or("")};
+  const WriteOptions write{
+      .commit_id = given.Text("commit_id").value_or(""),
+      .message = given.Text("message").value_or(""),
+      .new_columns = given
+                         .Choice<NewColumns>("new_columns", {{"refuse", NewColumns::kRefuse},
+                                                             {"add", NewColumns::kAdd}})
+                         .value_or(NewColumns::kRefuse)};
   ARROW_RETURN_NOT_OK(given.Check());
   skipstone_append* begun = nullptr;
   ARROW_RETURN_NOT_OK(
@@ -52,6 +57,17 @@ skipstone_code skipstone_overwrite_begin(skipstone_table* table, const skipstone
     Filter replaced;
     if (where != nullptr) replaced.Require(where->value);
     return BeginWrite(*table, replaced, {options, n_options}, out, instructions);
+  });
+}
+
+skipstone_code skipstone_append_add_columns(skipstone_append* append, ArrowSchema* data,
+                                            skipstone_buffer* instructions,
+                                            skipstone_error** error) {
+  const Given given(data);
+  return Call(append, {data, instructions}, error, [&] {
+    ARROW_ASSIGN_OR_RAISE(const auto columns, arrow::ImportSchema(data));
+    ARROW_RETURN_NOT_OK(append->value.AddNewColumns(*columns));
+    return PutBuffer(append->value.instructions(), instructions);
   });
 }
 

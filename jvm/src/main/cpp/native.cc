@@ -332,6 +332,13 @@ NATIVE(jlong, appendBegin, jobject table, jboolean overwrite, jobject where, job
   return reinterpret_cast<intptr_t>(append);
 }
 
+NATIVE(jbyteArray, appendAddColumns, jobject append, jlong schema) {
+  Call call(env);
+  skipstone_append_add_columns(call.Get<skipstone_append>(append), Call::At<ArrowSchema>(schema),
+                               call.buffer(), call.error());
+  return call.Bytes();
+}
+
 NATIVE(jbyteArray, appendWrite, jobject context, jbyteArray instructions, jlong stream) {
   Call call(env);
   skipstone_append_write(call.Get<skipstone_context>(context), call.String(instructions),

@@ -98,6 +98,20 @@ def test_tasks_write_and_the_driver_commits_once(spark, lake):
     assert written.equals(frame.toArrow().cast(written.schema))
 
 
+def test_a_write_adds_columns_when_asked(spark, lake, shop):
+    from pyspark.sql.functions import col
+
+    lake.create_table("t", {"id": [0]})
+    wider = spark.sql("SELECT 'x' AS a, 1 AS id")
+    with fails("TOO_MANY_DATA_COLUMNS"):
+        wider.writeTo(f"{shop}.t").append()
+    wider.write.save(lake.address, "skipstone", "append", table="t", new_columns="add")
+    widest = spark.sql("SELECT 0 AS id, true AS b").writeTo(f"{shop}.t")
+    widest.option("new_columns", "add").overwrite(col("id") == 0)
+    assert len(lake.snapshots()) == 4
+    assert spark.table(f"{shop}.t").sort("id").collect() == [(0, None, True), (1, "x", None)]
+
+
 def test_an_append_makes_a_missing_lake_and_table(spark, tmp_path):
     address = f"ducklake:sqlite:{tmp_path}/new.db"
     for _ in range(2):

@@ -2,6 +2,8 @@ package skipstone.spark;
 
 import java.util.Arrays;
 import java.util.List;
+import org.apache.arrow.c.ArrowSchema;
+import org.apache.arrow.c.Data;
 import org.apache.spark.sql.connector.expressions.filter.AlwaysTrue;
 import org.apache.spark.sql.connector.expressions.filter.Predicate;
 import org.apache.spark.sql.connector.write.BatchWrite;
@@ -88,6 +90,15 @@ final class LakeWrite implements SupportsOverwriteV2, BatchWrite {
       Handle where = replaced == null ? null : filters.all(replaced);
       long begun = Native.appendBegin(target, replaced != null, where, pairs, instructions);
       pending = new Handle(begun, Native::appendFree);
+    }
+    if (options.has("new_columns")) {
+      try (ArrowSchema columns = ArrowSchema.allocateNew(Engine.ALLOCATOR)) {
+        Data.exportSchema(Engine.ALLOCATOR, Types.toArrow(schema), null, columns);
+        instructions[0] = Native.appendAddColumns(pending, columns.memoryAddress());
+      } catch (RuntimeException e) {
+        pending.close();
+        throw e;
+      }
     }
     return new Writers(source.options().storage(), instructions[0], schema);
   }

@@ -116,6 +116,8 @@ final class Native {
   static native long appendBegin(
       Handle table, boolean overwrite, Handle where, byte[][] options, byte[][] instructions);
 
+  static native byte[] appendAddColumns(Handle append, long schema);
+
   static native byte[] appendWrite(Handle context, byte[] instructions, long stream);
 
   static native void appendCommit(Handle append, byte[][] receipts);

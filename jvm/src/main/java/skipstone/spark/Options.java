@@ -13,7 +13,7 @@ record Options(Map<String, String> texts) {
   /** These say how a table is read or written. The others say which table it is. */
   static final List<String> OF_SCAN = List.of("task_bytes", "shard_by");
 
-  static final List<String> OF_WRITE = List.of("commit_id", "message", "layout");
+  static final List<String> OF_WRITE = List.of("commit_id", "message", "layout", "new_columns");
   static final List<String> OF_NEW_TABLE = List.of("partition_by", "sort_by", "layout");
 
   /** These show only a part of a table, or an earlier state. */

@@ -15,6 +15,7 @@ import org.apache.spark.sql.connector.catalog.StagedTable;
 import org.apache.spark.sql.connector.catalog.StagingTableCatalog;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableChange;
+import org.apache.spark.sql.connector.catalog.TableContext;
 import org.apache.spark.sql.connector.catalog.TableInfo;
 import org.apache.spark.sql.connector.catalog.TableWritePrivilege;
 import org.apache.spark.sql.connector.catalog.functions.UnboundFunction;
@@ -31,7 +32,7 @@ public final class SkipstoneCatalog implements StagingTableCatalog, FunctionCata
   static Identifier identify(Source source) {
     Map<String, String> texts = new TreeMap<>(source.options().texts());
     texts.keySet().removeAll(Options.OF_SCAN);
-    texts.keySet().removeAll(List.of("commit_id", "message"));
+    texts.keySet().removeAll(List.of("commit_id", "message", "new_columns"));
     String path = texts.remove("path");
     String[] namespace =
         texts.entrySet().stream().map(e -> e.getKey() + "=" + e.getValue()).toArray(String[]::new);
@@ -119,6 +120,20 @@ public final class SkipstoneCatalog implements StagingTableCatalog, FunctionCata
       throws NoSuchTableException {
     Source source = sourceOf(table);
     return lake != null || source.exists() ? loadTable(table) : new MissingTable(source);
+  }
+
+  @Override
+  public Set<String> tableStateOptionKeys() {
+    return Set.of("new_columns");
+  }
+
+  @Override
+  public Table loadTable(Identifier table, TableContext context, CaseInsensitiveStringMap options)
+      throws NoSuchTableException {
+    Table loaded = StagingTableCatalog.super.loadTable(table, context, options);
+    boolean grows =
+        !context.writePrivileges().isEmpty() && "add".equals(options.get("new_columns"));
+    return grows && loaded instanceof SkipstoneTable target ? new GrowingTable(target) : loaded;
   }
 
   @Override
