@@ -69,7 +69,7 @@ Result<LakeState::Ptr> FindPresentFiles(const LakeState& table, Operation& opera
     ARROW_ASSIGN_OR_RAISE(rows, TableRows::Load(old.catalog, transaction, old.table, old.window));
   }
   ARROW_ASSIGN_OR_RAISE(FileList list, FileList::Make(std::move(rows)));
-  const auto present = std::make_shared<const LakeState>(std::move(list));
+  auto present = std::make_shared<const LakeState>(std::move(list));
   if (!HasLostFiles(table.files(), present->files(), operation)) return nullptr;
   ARROW_ASSIGN_OR_RAISE(const LakeState::Ptr newest, table.Follow(std::nullopt, operation));
   ARROW_RETURN_NOT_OK(newest->files().row_ids.CheckKept());
