@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import math
 import random
+import shutil
 import struct
 import time
 from decimal import Decimal
@@ -428,6 +429,18 @@ def test_a_handle_remembers_the_bounds_of_what_it_has_read(tmp_path, version, va
     assert stats.data_files_opened == 1
     # Processes that have run different queries must still agree on the tasks.
     assert len(scan(1).plan(task_bytes=1)) == tasks
+
+
+def test_remembered_bounds_serve_later_handles_of_the_same_rows_only(tmp_path):
+    root, context = tmp_path / "t", ss.Context()
+    for keys in (range(1000), range(999, -1, -1)):  # The same path, version and sizes.
+        shutil.rmtree(root, ignore_errors=True)
+        rows = pa.table({"id": range(1000), "k": keys})
+        lance.write_dataset(rows, root, max_rows_per_file=200)
+        for key in (1, 201, 401, 801):
+            found, stats = measured(ss.open(root, context=context).scan(f"k = {key}"))
+            assert found["id"].to_pylist() == [keys.index(key)]
+        assert stats.data_files_opened == 1
 
 
 def test_remembered_bounds_hold_for_rows_that_were_deleted_when_they_were_seen(tmp_path):
