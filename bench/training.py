@@ -143,12 +143,13 @@ def _our_nearest(folder: Path) -> Contender:
     )
 
 
-def _lance_nearest(folder: Path) -> Contender:
+def _lance_nearest(folder: Path, batch_size: int | None = None) -> Contender:
     importlib.import_module("lance")
 
     def nearest(q: Any) -> pa.Table:
         search = {"column": "x", "q": q, "k": 10, "metric": "cosine", "use_index": False}
-        return _lance(folder).to_table(columns=["id", "_distance"], nearest=search).select(["id"])
+        options = {"columns": ["id", "_distance"], "nearest": search, "batch_size": batch_size}
+        return _lance(folder).to_table(**options).select(["id"])
 
     return nearest
 
@@ -168,6 +169,7 @@ def _nearest(bench: Bench) -> None:
     makers: dict[str, Callable[[], Contender]] = {
         OURS: partial(_our_nearest, folder),
         "pylance": partial(_lance_nearest, folder),
+        "pylance, batches of 1,024": partial(_lance_nearest, folder, 1024),
         "DuckDB": partial(_duckdb_nearest, folder),
     }
 
