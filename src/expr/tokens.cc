@@ -92,11 +92,6 @@ Result<std::string> TokenCursor::Name(std::string_view what) {
   return Next().value;
 }
 
-void TokenCursor::Rewind(size_t place) {
-  ahead_.clear();
-  place_ = place;
-}
-
 std::string_view TokenCursor::TextFrom(size_t position) const {
   return std::string_view(source_->text).substr(position, std::max(place_, position) - position);
 }

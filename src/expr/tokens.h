@@ -62,9 +62,6 @@ class TokenCursor {
   Status Expect(std::string_view spelling);
   Result<std::string> Name(std::string_view what);
 
-  // Where the last token read ends. Rewind() to it reads on from there again.
-  size_t place() const { return place_; }
-  void Rewind(size_t place);
   // From `position` to the end of the last token read.
   std::string_view TextFrom(size_t position) const;
 

@@ -90,6 +90,17 @@ Node JoinAll(const TruthTable& table, Outcome neutral, std::vector<Node> operand
   return {Junction{table, std::move(kept)}};
 }
 
+// Calls `visit` on `node` and on every node below it.
+void VisitNodes(Node& node, const std::function<void(Node&)>& visit) {
+  visit(node);
+  std::vector<Node>* below = nullptr;
+  if (auto* junction = std::get_if<Junction>(&node.shape)) below = &junction->operands;
+  if (auto* mapping = std::get_if<Mapping>(&node.shape)) below = &mapping->operand;
+  if (auto* test = std::get_if<ExprTest>(&node.shape)) below = &test->preimage;
+  if (below == nullptr) return;
+  for (Node& child : *below) VisitNodes(child, visit);
+}
+
 }  // namespace
 
 types::Int128 ColumnComparison::Side::Convert(types::Int128 key) const {
@@ -143,16 +154,6 @@ Node AllOf(std::vector<Node> operands) {
 
 Node AnyOf(std::vector<Node> operands) {
   return JoinAll(kLogicalOr, Outcome::kFalse, std::move(operands));
-}
-
-void VisitNodes(Node& node, const std::function<void(Node&)>& visit) {
-  visit(node);
-  std::vector<Node>* below = nullptr;
-  if (auto* junction = std::get_if<Junction>(&node.shape)) below = &junction->operands;
-  if (auto* mapping = std::get_if<Mapping>(&node.shape)) below = &mapping->operand;
-  if (auto* test = std::get_if<ExprTest>(&node.shape)) below = &test->preimage;
-  if (below == nullptr) return;
-  for (Node& child : *below) VisitNodes(child, visit);
 }
 
 void VisitColumns(Node& node, const std::function<void(BoundColumn&)>& visit) {

@@ -120,9 +120,7 @@ Node JoinNodes(const TruthTable& table, Node left, Node right);
 Node AllOf(std::vector<Node> operands);
 Node AnyOf(std::vector<Node> operands);
 
-// Calls `visit` on `node` and on every node below it.
-void VisitNodes(Node& node, const std::function<void(Node&)>& visit);
-// Calls `visit` on each mention of a column there.
+// Calls `visit` on each mention of a column in `node` or below it.
 void VisitColumns(Node& node, const std::function<void(BoundColumn&)>& visit);
 
 // Whether running it can fail on some row.

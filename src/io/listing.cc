@@ -283,10 +283,4 @@ Result<ListedSources> ListSources(const std::vector<std::string>& sources, const
   return std::move(lister).Finish();
 }
 
-Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sources,
-                                            const std::string& base, Operation& operation) {
-  ARROW_ASSIGN_OR_RAISE(auto listed, ListSources(sources, base, LoneFile::kTrust, operation));
-  return std::move(listed.files);
-}
-
 }  // namespace skipstone::io

@@ -58,9 +58,6 @@ enum class LoneFile : uint8_t { kTrust, kCheck };
 // names are passed over, and so, with a warning, are files whose extension says they are not data.
 Result<ListedSources> ListSources(const std::vector<std::string>& sources, const std::string& base,
                                   LoneFile lone_file, Operation& operation);
-// Only the files.
-Result<std::vector<FileIdentity>> ListFiles(const std::vector<std::string>& sources,
-                                            const std::string& base, Operation& operation);
 
 // Sets the size, inode and change time of `file` to what they are now.
 Status Identify(FileIdentity& file, Operation& operation);

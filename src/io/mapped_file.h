@@ -17,7 +17,7 @@ struct MappedFile {
   // room for it. The caller then charges that.
   static Result<std::optional<MappedFile>> Open(const std::string& path, Operation& operation);
 
-  // If so, `bytes` have changed, and reading those that were cut off would kill the process.
+  // If so, `bytes` may have changed. Once a part that was cut off is read, they are all zeros.
   bool WasWrittenTo() const;
 
   FileIdentity identity;  // On a disk, with the time of modification, which renaming leaves alone.

@@ -24,7 +24,7 @@ struct Walked {
   bool may_repeat = false;
 };
 
-// As ListFiles(), for one expanded source. The files are in no order.
+// As ListSources(), for one expanded source. The files are in no order.
 Result<Walked> WalkSource(const std::string& source, FileTree& tree, Operation& operation);
 
 }  // namespace skipstone::io

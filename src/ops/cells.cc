@@ -165,11 +165,6 @@ void HeldCells::AppendRows(const Cells& from, std::span<const uint32_t> rows) {
   for (const uint32_t row : rows) Append(from, row);
 }
 
-void HeldCells::AppendFirst(const Cells& from, int64_t count) {
-  MakeRoom(count, from.nulls != nullptr);
-  for (int64_t row = 0; row < count; ++row) Append(from, row);
-}
-
 const uint8_t* CellBuffer::ReadNulls(const expr::Vector& vector, int64_t begin, int64_t count) {
   const arrow::ArrayData& values = *vector.values();
   if (values.type->id() == arrow::Type::NA) {

@@ -114,9 +114,8 @@ class HeldCells {
     words_.push_back(from.words[row]);
     ++size_;
   }
-  // These two make the room.
+  // It makes the room.
   void AppendRows(const Cells& from, std::span<const uint32_t> rows);
-  void AppendFirst(const Cells& from, int64_t count);
 
  private:
   void AppendOther(const Cells& from, int64_t row);

@@ -32,7 +32,6 @@ class ExactNumber {
   static ExactNumber FromFloating(double value, bool single_precision);
 
   bool is_zero() const { return digits_.empty(); }
-  void Negate() { negative_ = !negative_ && !is_zero(); }
   // To `scale` digits after the point, with halves away from zero.
   ExactNumber Rounded(int32_t scale) const;
 

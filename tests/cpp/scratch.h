@@ -55,7 +55,7 @@ class Scratch {
 
 inline io::FileIdentity Identify(const std::string& path) {
   Operation operation(nullptr);
-  return Must(io::ListFiles({path}, "", operation)).at(0);
+  return Must(io::ListSources({path}, "", io::LoneFile::kTrust, operation)).files.at(0);
 }
 
 }  // namespace skipstone

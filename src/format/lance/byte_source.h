@@ -48,8 +48,6 @@ class ByteSource {
  public:
   explicit ByteSource(io::InputFile& file) : file_(file) {}
 
-  io::InputFile& file() const { return file_; }
-
   // The bytes last until the next call of any method.
   Result<Bytes> Read(io::ByteRange range);
   // Calls use(i, the bytes of ranges[i]) for each in turn. REQUIRES: `use` does not use this.

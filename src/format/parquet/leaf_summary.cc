@@ -139,12 +139,6 @@ Status AddChunk(const ArrayPtr& data, int64_t absent, std::vector<Leaf>& leaves,
 
 }  // namespace
 
-Value OwnValue(const types::ValueView& value) {
-  if (const auto* integer = std::get_if<types::Int128>(&value)) return *integer;
-  if (const auto* number = std::get_if<double>(&value)) return *number;
-  return std::string(std::get<std::string_view>(value));
-}
-
 types::ValueView ViewOf(const Value& value) {
   if (const auto* integer = std::get_if<types::Int128>(&value)) return *integer;
   if (const auto* number = std::get_if<double>(&value)) return *number;

@@ -17,7 +17,6 @@ namespace skipstone::parquet {
 // A ValueView that owns its bytes.
 using Value = std::variant<types::Int128, double, std::string>;
 
-Value OwnValue(const types::ValueView& value);
 types::ValueView ViewOf(const Value& value);
 
 struct LeafSummary {

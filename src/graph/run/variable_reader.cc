@@ -44,10 +44,6 @@ std::vector<int> VariableReader::FetchedColumns(size_t table,
   return columns;
 }
 
-bool VariableReader::has_filter() const {
-  return std::ranges::any_of(readers_, &ElementReader::has_filter);
-}
-
 bool VariableReader::has_columns() const {
   return std::ranges::any_of(readers_, &ElementReader::has_columns);
 }

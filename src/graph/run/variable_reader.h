@@ -39,7 +39,6 @@ class VariableReader {
   // Whether the property is read from a table's rows, as a node's key is not.
   static bool IsFetched(const QuerySources& sources, const Variable& property);
 
-  bool has_filter() const;
   bool has_columns() const;
   bool takes() const;
   bool can_test() const;

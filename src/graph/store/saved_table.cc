@@ -104,6 +104,36 @@ Status AdoptRelationships(std::span<index::Section> sections, std::span<const ui
                                                   : AdoptLists<uint64_t>(sections, loaded, nodes);
 }
 
+// The contents of a saved index. REQUIRES: `loaded` was loaded in lazy mode.
+Status WriteSaved(const LoadedTable& loaded, std::span<const index::DescribedFile> files,
+                  const io::AppendBytes& append, Operation& operation) {
+  index::SectionWriter out(
+      [&](std::string_view bytes) { return operation.Poll() & append(bytes); });
+  loaded.row_ids.Write(out);
+  std::vector<uint64_t> facts;
+  facts.reserve(kSavedFacts);
+  facts.push_back(loaded.size);
+  if (loaded.ends[0] == nullptr) {
+    ARROW_RETURN_NOT_OK(loaded.keys.Write(out, loaded.allowance.Another(), operation));
+    ARROW_ASSIGN_OR_RAISE(facts.emplace_back(), loaded.keys.Digest(loaded.size, operation));
+  } else {
+    facts.push_back(loaded.from_end[0].id_bytes());
+    facts.push_back(loaded.null_ends);
+    facts.push_back(loaded.dangling_ends);
+    for (const int end : {0, 1}) {
+      loaded.from_end[end].Visit([&](const auto& lists) { lists.Write(out); });
+      const LoadedTable& nodes = *loaded.ends[end];
+      facts.push_back(nodes.size);
+      ARROW_ASSIGN_OR_RAISE(facts.emplace_back(), nodes.keys.Digest(nodes.size, operation));
+    }
+  }
+  for (const LoadedTable* read : {&loaded, loaded.ends[0], loaded.ends[1]}) {
+    if (read != nullptr && read->saved) read->saved->CheckUnchanged();
+  }
+  if (!loaded.is_sound()) return Corrupt("a saved index was changed while it was being extended");
+  return out.Finish(files, facts);
+}
+
 }  // namespace
 
 void WarnOfDamage(std::string_view problem, Operation& operation) {
@@ -159,35 +189,6 @@ Status AdoptSaved(std::shared_ptr<index::SectionFile> file, LoadedTable& loaded,
     return AdoptRelationships(sections.subspan(1), facts, loaded, operation);
   }
   return loaded.keys.Adopt(sections.subspan(1), loaded.size, facts[kSavedKeyDigest]);
-}
-
-Status WriteSaved(const LoadedTable& loaded, std::span<const index::DescribedFile> files,
-                  const io::AppendBytes& append, Operation& operation) {
-  index::SectionWriter out(
-      [&](std::string_view bytes) { return operation.Poll() & append(bytes); });
-  loaded.row_ids.Write(out);
-  std::vector<uint64_t> facts;
-  facts.reserve(kSavedFacts);
-  facts.push_back(loaded.size);
-  if (loaded.ends[0] == nullptr) {
-    ARROW_RETURN_NOT_OK(loaded.keys.Write(out, loaded.allowance.Another(), operation));
-    ARROW_ASSIGN_OR_RAISE(facts.emplace_back(), loaded.keys.Digest(loaded.size, operation));
-  } else {
-    facts.push_back(loaded.from_end[0].id_bytes());
-    facts.push_back(loaded.null_ends);
-    facts.push_back(loaded.dangling_ends);
-    for (const int end : {0, 1}) {
-      loaded.from_end[end].Visit([&](const auto& lists) { lists.Write(out); });
-      const LoadedTable& nodes = *loaded.ends[end];
-      facts.push_back(nodes.size);
-      ARROW_ASSIGN_OR_RAISE(facts.emplace_back(), nodes.keys.Digest(nodes.size, operation));
-    }
-  }
-  for (const LoadedTable* read : {&loaded, loaded.ends[0], loaded.ends[1]}) {
-    if (read != nullptr && read->saved) read->saved->CheckUnchanged();
-  }
-  if (!loaded.is_sound()) return Corrupt("a saved index was changed while it was being extended");
-  return out.Finish(files, facts);
 }
 
 Status Save(const GraphTable& table, const LoadedTable& loaded, Operation& operation) {

@@ -23,10 +23,6 @@ Result<std::vector<int64_t>> FilesSince(const index::SectionFile& file, const Gr
 Status AdoptSaved(std::shared_ptr<index::SectionFile> file, LoadedTable& loaded,
                   Operation& operation);
 
-// The contents of such a file. REQUIRES: `loaded` was loaded in lazy mode.
-Status WriteSaved(const LoadedTable& loaded, std::span<const index::DescribedFile> files,
-                  const io::AppendBytes& append, Operation& operation);
-
 // Replaces the table's saved index.
 Status Save(const GraphTable& table, const LoadedTable& loaded, Operation& operation);
 

@@ -54,7 +54,7 @@ TEST(InputFile, RefusesRangesOutsideTheFileAndNoticesChanges) {
   EXPECT_TRUE(FailsWith(file.Read({4, 4}), "truncated"));
 }
 
-TEST(ListFiles, FollowsGlobsAndPassesOverMarkers) {
+TEST(ListSources, FollowsGlobsAndPassesOverMarkers) {
   const Scratch scratch;
   for (const char* name : {"a/p1.parquet", "a/p1.parquet.crc", "a/_SUCCESS", "a/b/p2.parquet",
                            "a/_k=1/p3", "a/_temporary/p4.parquet", "a/.hidden/p5.parquet"}) {
@@ -64,7 +64,9 @@ TEST(ListFiles, FollowsGlobsAndPassesOverMarkers) {
   const auto list = [&](const std::string& source) {
     Operation operation(nullptr);
     std::string paths;
-    for (const auto& file : Must(ListFiles({source}, scratch.root() + "/", operation))) {
+    const auto listed =
+        Must(ListSources({source}, scratch.root() + "/", LoneFile::kTrust, operation));
+    for (const auto& file : listed.files) {
       paths += file.path + " ";
     }
     return paths;

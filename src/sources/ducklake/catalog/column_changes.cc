@@ -121,6 +121,13 @@ Status FinishAltering(sql::Transaction& transaction, NewSnapshot& snapshot,
   return AddInlinedTable(transaction, table, snapshot.schema_version);
 }
 
+// An error if the lake keeps that name of a top-level column for itself.
+Status CheckUnreserved(const TableDefinition& table, const std::string& name) {
+  if (!table.is_version_1_1 || !AsciiToLower(name).starts_with("_ducklake_")) return Status::OK();
+  return Error(ErrorKind::kSchema, "a column cannot be called \"", name,
+               "\": DuckLake 1.1 reserves the names that start with _ducklake_");
+}
+
 Status CheckFree(const TableDefinition& table, const std::string& name) {
   ARROW_RETURN_NOT_OK(CheckUnreserved(table, name));
   if (table.Find(name) == nullptr) return Status::OK();
@@ -145,12 +152,6 @@ void CollectIds(const table::Column& column, std::vector<int64_t>& ids) {
 }
 
 }  // namespace
-
-Status CheckUnreserved(const TableDefinition& table, const std::string& name) {
-  if (!table.is_version_1_1 || !AsciiToLower(name).starts_with("_ducklake_")) return Status::OK();
-  return Error(ErrorKind::kSchema, "a column cannot be called \"", name,
-               "\": DuckLake 1.1 reserves the names that start with _ducklake_");
-}
 
 Result<int32_t> NextFieldId(sql::Transaction& transaction, int64_t table_id) {
   ARROW_ASSIGN_OR_RAISE(

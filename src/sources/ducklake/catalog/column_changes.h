@@ -11,9 +11,6 @@
 
 namespace skipstone::ducklake {
 
-// An error if the lake keeps that name of a top-level column for itself.
-Status CheckUnreserved(const TableDefinition& table, const std::string& name);
-
 // One above every id that a field of the table has ever had.
 Result<int32_t> NextFieldId(sql::Transaction& transaction, int64_t table_id);
 // Numbers `column` and all below it from `next_id` on, and notes their rules in `table`.

@@ -73,20 +73,8 @@ int64_t MonthsAndMicrosBefore(int64_t from, double months, double micros) {
   return from - chrono::microseconds(day - chrono::sys_days(date)).count() - std::llround(micros);
 }
 
-}  // namespace
-
-std::vector<int64_t> ParseTimes(const sql::SqlRows& rows, int column) {
-  std::vector<int64_t> times;
-  if (rows.size() == 0) return times;
-  const auto type = arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
-  std::string scratch;
-  for (int64_t row = 0; row < rows.size(); ++row) {
-    const auto time = ParseValue(rows.Text(row, column), *type, BlobText::kRaw, scratch);
-    times.push_back(time ? static_cast<int64_t>(std::get<types::Int128>(*time)) : INT64_MAX);
-  }
-  return times;
-}
-
+// The time that lies a SQL interval, such as "1 month 2 days" or "36:00:00", before `micros`.
+// Unset if `interval` is not one, or is negative.
 std::optional<int64_t> TimeBefore(int64_t micros, std::string_view interval) {
   constexpr std::string_view kSpaces = " \t\n";
   const std::string lower = arrow::internal::AsciiToLower(interval);
@@ -116,6 +104,20 @@ std::optional<int64_t> TimeBefore(int64_t micros, std::string_view interval) {
     TakeLetters(text, kSpaces);
   } while (!text.empty());
   return MonthsAndMicrosBefore(micros, sum.months, sum.micros);
+}
+
+}  // namespace
+
+std::vector<int64_t> ParseTimes(const sql::SqlRows& rows, int column) {
+  std::vector<int64_t> times;
+  if (rows.size() == 0) return times;
+  const auto type = arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
+  std::string scratch;
+  for (int64_t row = 0; row < rows.size(); ++row) {
+    const auto time = ParseValue(rows.Text(row, column), *type, BlobText::kRaw, scratch);
+    times.push_back(time ? static_cast<int64_t>(std::get<types::Int128>(*time)) : INT64_MAX);
+  }
+  return times;
 }
 
 Result<std::chrono::microseconds> RetentionPeriod(sql::Transaction& transaction,

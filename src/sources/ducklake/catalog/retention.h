@@ -15,10 +15,6 @@ namespace skipstone::ducklake {
 // In microseconds since 1970, the texts in `column`. One that is no time counts as never.
 std::vector<int64_t> ParseTimes(const sql::SqlRows& rows, int column);
 
-// The time that lies a SQL interval, such as "1 month 2 days" or "36:00:00", before `micros`.
-// Unset if `interval` is not one, or is negative.
-std::optional<int64_t> TimeBefore(int64_t micros, std::string_view interval);
-
 struct RetentionRule {
   const char* option;  // The lake's, as DuckDB's set_option names it.
   const char* argument;
