@@ -3,7 +3,6 @@
 #include <arrow/util/string.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -13,6 +12,7 @@
 #include <utility>
 
 #include "base/nearest_name.h"
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "io/address.h"
 #include "io/listing.h"
@@ -95,9 +95,8 @@ class GraphFileReader {
 
   Status ReadLake() {
     if (GoTo({{"snapshot"}}) && !json_.is_null()) {
-      const std::string_view number = json_.Json();
-      const auto [end, error] = std::from_chars(number.begin(), number.end(), snapshot_.emplace());
-      if (error != std::errc() || end != number.end()) {
+      snapshot_ = ParseNumber<int64_t>(json_.Json());
+      if (!snapshot_) {
         return Refuse("\"snapshot\" must be the number of a snapshot");
       }
     }

@@ -8,6 +8,7 @@
 
 #include "api/handles.h"
 #include "base/display.h"
+#include "base/path_parts.h"
 #include "io/folder.h"
 #include "skipstone/text.h"
 #include "sources/ducklake/catalog/partition_values.h"
@@ -107,8 +108,7 @@ int64_t SmallFilesInFolders(const table::TableState& table) {
   std::map<std::string, int64_t> small;
   for (int64_t file = 0; file < table.num_stored_files(); ++file) {
     const io::FileIdentity identity = table.identity(file);
-    if (identity.size < kSmallFileBytes)
-      ++small[identity.path.substr(0, identity.path.rfind('/') + 1)];
+    if (identity.size < kSmallFileBytes) ++small[std::string(FolderIn(identity.path))];
   }
   return CountJoinable(small);
 }

@@ -1,10 +1,11 @@
-// Bytes written as hexadecimal digits, as catalogs write blobs.
+// Bytes written as hexadecimal digits.
 #pragma once
 
-#include <charconv>
 #include <cstdint>
 #include <string>
 #include <string_view>
+
+#include "base/parse_number.h"
 
 namespace skipstone {
 
@@ -12,12 +13,23 @@ namespace skipstone {
 inline bool AppendHex(std::string_view hex, std::string& out) {
   if (hex.size() % 2 != 0) return false;
   for (size_t i = 0; i < hex.size(); i += 2) {
-    uint8_t byte = 0;
-    const char* end = hex.begin() + i + 2;
-    if (std::from_chars(end - 2, end, byte, 16).ptr != end) return false;
-    out += static_cast<char>(byte);
+    const auto byte = ParseNumber<uint8_t>(hex.substr(i, 2), 16);
+    if (!byte) return false;
+    out += static_cast<char>(*byte);
   }
   return true;
+}
+
+// In lower case, with hyphens. REQUIRES: there are 16 bytes.
+inline std::string FormatUuid(std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    const auto byte = static_cast<uint8_t>(bytes[i]);
+    text += {kDigits[byte >> 4], kDigits[byte & 15]};
+  }
+  return text;
 }
 
 }  // namespace skipstone

@@ -1,7 +1,6 @@
 #include "c/options.h"
 
-#include <charconv>
-
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "c/call.h"
 
@@ -49,10 +48,8 @@ std::optional<std::string> Options::Text(std::string_view key) {
 std::optional<int64_t> Options::Integer(std::string_view key) {
   const std::optional<std::string> text = Text(key);
   if (!text) return std::nullopt;
-  int64_t number = 0;
-  const char* const end = text->data() + text->size();
-  const auto [stop, failure] = std::from_chars(text->data(), end, number);
-  if (failure != std::errc() || stop != end) Refuse(key, "an integer", *text);
+  const auto number = ParseNumber<int64_t>(*text);
+  if (!number) Refuse(key, "an integer", *text);
   return number;
 }
 

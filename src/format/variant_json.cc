@@ -1,6 +1,5 @@
 #include "format/variant_json.h"
 
-#include <arrow/extension/uuid.h>
 #include <arrow/type.h>
 #include <arrow/util/decimal.h>
 #include <rapidjson/stringbuffer.h>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/hex.h"
 #include "format/variant.h"
 #include "format/variant_encoding.h"
 #include "types/array_writer.h"
@@ -147,8 +147,7 @@ class VariantJsonWriter {
       case kDecimal16:
         return WriteDecimal(SignedOf(bytes.substr(1)), static_cast<uint8_t>(bytes[0]));
       case kUuid:
-        return WriteString(
-            types::FormatValue(bytes, *arrow::extension::uuid(), BlobText::kEscaped));
+        return WriteString(FormatUuid(bytes));
       case kBinary:
       case kString: {
         ARROW_ASSIGN_OR_RAISE(bytes, Take(rest, Load<uint32_t>(bytes.data())));

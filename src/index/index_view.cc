@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/path_parts.h"
 #include "index/zones.h"
 #include "io/folder.h"
 #include "io/listing.h"
@@ -63,7 +64,7 @@ IndexView::Ptr IndexView::From(IndexPlace place, const IndexListing& listing, in
     }
   }
   for (const io::FileIdentity& entry : listing.files) {
-    const std::string file = entry.path.substr(entry.path.rfind('/') + 1);
+    const std::string file(NameIn(entry.path));
     if (auto name = SegmentName::Parse(file)) {
       if (name->owner != 0 && name->owner != view->place_.owner) continue;
       view->names_.push_back(*std::move(name));

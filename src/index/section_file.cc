@@ -9,6 +9,7 @@
 
 #include "base/byte_cursor.h"
 #include "base/checksum.h"
+#include "base/path_parts.h"
 
 namespace skipstone::index {
 namespace {
@@ -57,7 +58,7 @@ Result<std::vector<std::string>> SweepSectionFiles(const IndexPlace& place,
   ARROW_ASSIGN_OR_RAISE(auto files, io::ListFolder(folder, operation));
   std::vector<std::string> paths;
   for (io::FileIdentity& file : files) {
-    const std::string_view name = std::string_view(file.path).substr(file.path.rfind('/') + 1);
+    const std::string_view name = NameIn(file.path);
     if (!name.starts_with(SectionFilePrefix(place))) continue;
     if (io::IsAbandoned(file.path)) ARROW_RETURN_NOT_OK(io::RemoveFile(file.path, operation));
     if (name.ends_with(".adj")) paths.push_back(std::move(file.path));

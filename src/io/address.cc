@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <cstdlib>
 #include <optional>
 #include <vector>
+
+#include "base/hex.h"
 
 namespace skipstone::io {
 namespace {
@@ -73,14 +74,10 @@ Result<std::string> ExpandPath(std::string_view address) {
 std::string PercentDecode(std::string_view text) {
   std::string decoded;
   for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = 0;
-    const char* const at = &text[i];
-    if (*at == '%' && i + 2 < text.size() &&
-        std::from_chars(at + 1, at + 3, byte, 16).ptr == at + 3) {
-      decoded.push_back(static_cast<char>(byte));
+    if (text[i] == '%' && i + 2 < text.size() && AppendHex(text.substr(i + 1, 2), decoded)) {
       i += 2;
     } else {
-      decoded.push_back(*at);
+      decoded.push_back(text[i]);
     }
   }
   return decoded;

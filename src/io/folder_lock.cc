@@ -10,6 +10,7 @@
 #include <random>
 #include <tuple>
 
+#include "base/path_parts.h"
 #include "io/listing.h"
 #include "io/storage.h"
 #include "runtime/operation.h"
@@ -44,7 +45,7 @@ Result<bool> FolderLock::IsFree(const std::string& folder, Operation& operation)
   ARROW_ASSIGN_OR_RAISE(const Listing listing, StorageFor(operation).List(folder, /*deep=*/true));
   const auto oldest = std::chrono::system_clock::now().time_since_epoch() - kMarkerLife;
   return std::ranges::none_of(listing.objects, [&](const FileIdentity& object) {
-    return object.path.substr(object.path.rfind('/') + 1).starts_with(kMarker) &&
+    return NameIn(object.path).starts_with(kMarker) &&
            std::chrono::nanoseconds(object.change_time_ns) > oldest;
   });
 }

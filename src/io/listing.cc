@@ -12,6 +12,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/path_parts.h"
 #include "io/address.h"
 #include "io/file_tree.h"
 #include "io/http.h"
@@ -81,7 +82,7 @@ Result<Walked> FindAtUrl(const std::string& url, Operation& operation) {
   }
   ARROW_ASSIGN_OR_RAISE(auto file, StorageFor(operation).Find(url));
   if (!file) return NoSuchPath(plain);
-  return Walked{plain.substr(0, plain.rfind('/') + 1), true, {*std::move(file)}};
+  return Walked{std::string(FolderIn(plain)), true, {*std::move(file)}};
 }
 
 // Gathers the files of all sources.

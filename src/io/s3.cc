@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <charconv>
 #include <cstdlib>
 #include <initializer_list>
 #include <string_view>
 #include <tuple>
 
+#include "base/parse_number.h"
 #include "runtime/backoff.h"
 #include "runtime/runtime.h"
 
@@ -97,11 +97,8 @@ class Settings {
   Result<double> Number(std::string_view name, double usual, double most) const {
     const std::string& text = Text(name);
     if (text.empty()) return usual;
-    double value = -1;
-    const char* const end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, value).ptr == end && value >= 0 && value <= most) {
-      return value;
-    }
+    const double value = ParseNumber<double>(text).value_or(-1);
+    if (value >= 0 && value <= most) return value;
     return Error(ErrorKind::kArgument, "the storage option ", name, " must be a number from 0 to ",
                  most);
   }

@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "base/path_parts.h"
 #include "io/listing.h"
 #include "io/table_formats.h"
 #include "runtime/operation.h"
@@ -47,7 +48,7 @@ class Walker {
       found_.root = JoinPath(source, "");
       ARROW_RETURN_NOT_OK(AddDirectory(source, {}));
     } else if (node.ok() && *node) {
-      found_.root = source.substr(0, source.rfind('/') + 1);
+      found_.root = FolderIn(source);
       found_.is_file = true;
       found_.files.push_back(tree_.File(source));
     } else if (HasWildcard(source)) {

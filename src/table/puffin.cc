@@ -9,12 +9,12 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/parse_number.h"
 #include "table/deletion_vector.h"
 
 namespace skipstone::table {
@@ -113,9 +113,8 @@ Result<std::vector<PuffinBlob>> ListPuffinBlobs(std::string_view file) {
     PuffinBlob& blob = blobs.emplace_back();
     blob.bytes = file.substr(offset, length);
     if (properties.IsNull(i) || snapshots.IsNull(i)) continue;
-    const std::string_view text = snapshots.GetView(i);
-    if (std::from_chars(text.begin(), text.end(), blob.snapshot).ptr != text.end() ||
-        blob.snapshot < 0) {
+    blob.snapshot = ParseNumber<int64_t>(snapshots.GetView(i)).value_or(-1);
+    if (blob.snapshot < 0) {
       return Corrupt("this Puffin file gives a blob no valid snapshot");
     }
   }

@@ -1,9 +1,9 @@
 #include "types/cast_text.h"
 
-#include <charconv>
 #include <cmath>
 #include <utility>
 
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "types/literal.h"
 #include "types/time_text.h"
@@ -11,19 +11,12 @@
 namespace skipstone::types {
 namespace {
 
-template <typename Number, typename... Base>
-std::optional<Number> ReadPlainNumber(std::string_view text, Base... base) {
-  Number value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base...);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
 std::optional<Int128> TextToExact(std::string_view text, const ValueType& type) {
   if (type.scale == 0) {
-    if (const auto plain = ReadPlainNumber<int64_t>(text)) return plain;
+    if (const auto plain = ParseNumber<int64_t>(text)) return plain;
     const char mark = text.size() > 2 && text[0] == '0' ? AsciiLower(text[1]) : '\0';
     if ((mark == 'x' || mark == 'b') && type.highest != kHugeKey) {
-      return ReadPlainNumber<uint64_t>(text.substr(2), mark == 'x' ? 16 : 2);
+      return ParseNumber<uint64_t>(text.substr(2), mark == 'x' ? 16 : 2);
     }
   }
   const std::optional<ExactNumber> number = ExactNumber::Parse(text);
@@ -72,9 +65,9 @@ std::optional<Int128> TextCaster::ToKey(std::string_view text) const {
 std::optional<ValueView> TextCaster::Cast(std::string_view text) {
   if (traits_.domain == Domain::kInteger) return ToKey(text);
   if (traits_.kind == ValueKind::kDouble) {
-    if (const auto plain = ReadPlainNumber<double>(text)) return plain;
+    if (const auto plain = ParseNumber<double>(text)) return plain;
   } else if (traits_.kind == ValueKind::kFloat) {
-    if (const auto plain = ReadPlainNumber<float>(text)) return double{*plain};
+    if (const auto plain = ParseNumber<float>(text)) return double{*plain};
   }
   auto literal =
       Literal::FromText(traits_.kind == ValueKind::kBlob ? text : TrimSpaces(text), traits_.kind);

@@ -1,11 +1,11 @@
 #include "types/literal.h"
 
-#include <charconv>
 #include <initializer_list>
 #include <limits>
 #include <optional>
 #include <utility>
 
+#include "base/hex.h"
 #include "base/text.h"
 #include "types/cell_reader.h"
 #include "types/time_text.h"
@@ -36,10 +36,7 @@ std::optional<double> ParseFloating(std::string_view text, bool single_precision
 
 // Moves two hexadecimal digits from the front of `text` to `bytes`.
 bool TakeHexByte(std::string_view& text, std::string& bytes) {
-  uint8_t byte = 0;
-  if (text.size() < 2) return false;
-  if (std::from_chars(&text[0], &text[0] + 2, byte, 16).ptr != &text[0] + 2) return false;
-  bytes += static_cast<char>(byte);
+  if (text.size() < 2 || !AppendHex(text.substr(0, 2), bytes)) return false;
   text.remove_prefix(2);
   return true;
 }

@@ -6,11 +6,11 @@
 #include <arrow/type_traits.h>
 #include <arrow/util/string.h>
 
-#include <charconv>
 #include <optional>
 #include <vector>
 
 #include "base/nearest_name.h"
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "types/numbers.h"
 #include "types/value_type.h"
@@ -59,11 +59,8 @@ const std::vector<NamedType>& NamedTypes() {
 }
 
 std::optional<int32_t> ParseTypeSize(std::string_view text) {
-  text = TrimSpaces(text);
-  int32_t size = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), size);
-  return error == std::errc() && end == text.end() && size >= 0 ? std::optional(size)
-                                                                : std::nullopt;
+  const auto size = ParseNumber<int32_t>(TrimSpaces(text));
+  return size >= 0 ? size : std::nullopt;
 }
 
 // `sizes` is what stands in the parentheses after the name of `type`.

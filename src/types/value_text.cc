@@ -10,6 +10,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/hex.h"
 #include "base/text.h"
 #include "types/calendar.h"
 #include "types/list_reader.h"
@@ -109,23 +110,20 @@ std::string FloatText(double value, const arrow::DataType& type) {
 
 std::string BytesText(std::string_view bytes, const arrow::DataType& type, BlobText blobs) {
   const ValueKind kind = ValueTypeOf(type).kind;
-  const bool is_uuid = kind == ValueKind::kUuid;
-  if (kind == ValueKind::kString || (blobs == BlobText::kRaw && !is_uuid))
-    return std::string(bytes);
-  const std::string_view hex = is_uuid ? "0123456789abcdef" : "0123456789ABCDEF";
+  if (kind == ValueKind::kUuid) return FormatUuid(bytes);
+  if (kind == ValueKind::kString || blobs == BlobText::kRaw) return std::string(bytes);
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
   std::string text;
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    const auto byte = static_cast<uint8_t>(bytes[i]);
-    if (is_uuid) {
-      if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    } else if (blobs == BlobText::kEscaped) {
+  for (const char c : bytes) {
+    const auto byte = static_cast<uint8_t>(c);
+    if (blobs == BlobText::kEscaped) {
       if (byte >= ' ' && byte <= '~' && byte != '\\' && byte != '\'' && byte != '"') {
-        text += bytes[i];
+        text += c;
         continue;
       }
       text += "\\x";
     }
-    text += {hex[byte >> 4], hex[byte & 15]};
+    text += {kDigits[byte >> 4], kDigits[byte & 15]};
   }
   return text;
 }

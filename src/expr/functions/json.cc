@@ -2,12 +2,12 @@
 
 #include "expr/functions/json.h"
 
-#include <charconv>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "expr/functions/kernel.h"
 #include "expr/functions/kinds.h"
@@ -19,12 +19,6 @@ namespace skipstone::expr {
 namespace {
 
 using JsonPath = std::vector<types::JsonStep>;
-
-std::optional<int64_t> ReadJsonIndex(std::string_view text) {
-  int64_t index = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), index);
-  return error == std::errc() && end == text.end() ? std::optional(index) : std::nullopt;
-}
 
 // RFC 6901: /a/0, with ~1 for a slash and ~0 for a tilde.
 JsonPath ReadJsonPointer(std::string_view text) {
@@ -39,7 +33,7 @@ JsonPath ReadJsonPointer(std::string_view text) {
     }
   }
   for (types::JsonStep& step : path) {
-    if (*step.key == "0" || *step.key >= "1") step.position = ReadJsonIndex(*step.key);
+    if (*step.key == "0" || *step.key >= "1") step.position = ParseNumber<int64_t>(*step.key);
   }
   return path;
 }
@@ -66,7 +60,7 @@ std::optional<types::JsonStep> TakeJsonStep(std::string_view& rest) {
   const size_t close = rest.find(']');
   if (!rest.starts_with('[') || close == std::string_view::npos) return std::nullopt;
   const size_t start = rest.starts_with("[#-") ? 2 : 1;
-  const auto position = ReadJsonIndex(rest.substr(start, close - start));
+  const auto position = ParseNumber<int64_t>(rest.substr(start, close - start));
   rest.remove_prefix(close + 1);
   return position ? std::optional(types::JsonStep{.position = position}) : std::nullopt;
 }

@@ -8,23 +8,16 @@
 #include <arrow/util/decimal.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <utility>
 
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "types/literal.h"
 #include "types/numbers.h"
 
 namespace skipstone::expr {
 namespace {
-
-std::optional<int64_t> PlainInteger(std::string_view text) {
-  int64_t value = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  return error == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
-}
 
 Result<Expr> LiteralOfScalar(const arrow::Scalar& scalar) {
   return arrow::MakeArrayFromScalar(scalar, 1).Map(Expr::Literal);
@@ -35,7 +28,8 @@ Result<Expr> LiteralOfScalar(const arrow::Scalar& scalar) {
 Result<Expr> NumberLiteral(std::string_view text, bool negative) {
   constexpr int kNarrow = arrow::Decimal128Type::kMaxPrecision;
   constexpr int kWide = arrow::Decimal256Type::kMaxPrecision;
-  if (const auto value = PlainInteger(text)) return Expr::Integer(negative ? -*value : *value);
+  if (const auto value = ParseNumber<int64_t>(text))
+    return Expr::Integer(negative ? -*value : *value);
   ARROW_ASSIGN_OR_RAISE(const types::Literal number,
                         types::Literal::FromText(text, types::ValueKind::kExact));
   const size_t point = text.find('.');
@@ -47,7 +41,8 @@ Result<Expr> NumberLiteral(std::string_view text, bool negative) {
     const double value = number.ToFloating(false);
     return LiteralOfScalar(arrow::DoubleScalar(negative ? -value : value));
   }
-  if (const auto value = PlainInteger(digits); value && is_whole) return Expr::Integer(*value);
+  if (const auto value = ParseNumber<int64_t>(digits); value && is_whole)
+    return Expr::Integer(*value);
   if (precision > kNarrow) {
     ARROW_ASSIGN_OR_RAISE(const auto value, arrow::Decimal256::FromString(digits));
     return LiteralOfScalar(arrow::Decimal256Scalar(value, arrow::decimal256(kWide, 0)));
@@ -79,7 +74,8 @@ Result<bool> ItemPacker::AddToken(const Token& token) {
     ARROW_RETURN_NOT_OK(static_cast<arrow::StringBuilder*>(texts)->Append(token.value));
     return true;
   }
-  const auto value = token.kind == Token::Kind::kNumber ? PlainInteger(token.text) : std::nullopt;
+  const auto value =
+      token.kind == Token::Kind::kNumber ? ParseNumber<int64_t>(token.text) : std::nullopt;
   if (!value) return false;
   ARROW_ASSIGN_OR_RAISE(auto* const numbers, BuilderFor(arrow::int64(), nullptr, token.position));
   ARROW_RETURN_NOT_OK(static_cast<arrow::Int64Builder*>(numbers)->Append(*value));

@@ -7,13 +7,13 @@
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/utf8.h>
 
-#include <charconv>
 #include <optional>
 #include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "format/lance/size_limits.h"
 
@@ -26,13 +26,6 @@ constexpr int kFieldsField = 1;
 constexpr int kMetadataField = 5;
 constexpr const char* kExtensionName = "ARROW:extension:name";
 constexpr const char* kExtensionMetadata = "ARROW:extension:metadata";
-
-std::optional<int32_t> ParseInt(std::string_view text) {
-  int32_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
 
 // Takes what comes before the first colon off `text`.
 std::string_view TakeFirst(std::string_view& text) {
@@ -89,7 +82,7 @@ TypePtr LeafType(std::string_view name, int depth = 0) {
   if (depth > kMaxDepth) return nullptr;
   const std::string_view kind = TakeFirst(name);
   if (kind == "fixed_size_binary" || kind == "fixed_size_list") {
-    const int32_t size = ParseInt(TakeLast(name)).value_or(0);
+    const int32_t size = ParseNumber<int32_t>(TakeLast(name)).value_or(0);
     if (size <= 0 || size > kMaxBufferBytes / 8) return nullptr;
     if (kind == "fixed_size_binary") return arrow::fixed_size_binary(size);
     const TypePtr item = LeafType(name, depth + 1);
@@ -97,8 +90,8 @@ TypePtr LeafType(std::string_view name, int depth = 0) {
   }
   if (kind == "decimal") {
     const std::string_view bits = TakeFirst(name);
-    const auto precision = ParseInt(TakeFirst(name));
-    const auto scale = ParseInt(name);
+    const auto precision = ParseNumber<int32_t>(TakeFirst(name));
+    const auto scale = ParseNumber<int32_t>(name);
     if (!precision || !scale || *scale < INT8_MIN || *scale > INT8_MAX) return nullptr;
     if (bits == "128") return arrow::Decimal128Type::Make(*precision, *scale).ValueOr(nullptr);
     return bits == "256" ? arrow::Decimal256Type::Make(*precision, *scale).ValueOr(nullptr)
@@ -123,7 +116,7 @@ TypePtr NestedType(std::string_view name, const std::vector<FileField>& children
   if (name == "list" || name == "list.struct") return arrow::list(fields[0]);
   if (name == "large_list" || name == "large_list.struct") return arrow::large_list(fields[0]);
   if (name == "map") return arrow::MapType::Make(fields[0]).ValueOr(nullptr);
-  const int32_t size = ParseInt(TakeLast(name)).value_or(0);
+  const int32_t size = ParseNumber<int32_t>(TakeLast(name)).value_or(0);
   if (name != "fixed_size_list:struct" || size <= 0) return nullptr;
   return arrow::fixed_size_list(fields[0], size);
 }

@@ -1,7 +1,7 @@
-#include <charconv>
 #include <optional>
 #include <utility>
 
+#include "base/parse_number.h"
 #include "graph/cypher/parser.h"
 
 namespace skipstone::graph {
@@ -115,10 +115,8 @@ Status Parser::Length(HopCount& count) {
 Result<std::optional<int>> Parser::Bound() {
   if (Peek().kind == Token::Kind::kParameter) return Unsupported("a parameter as a path's length");
   if (Peek().kind != Token::Kind::kNumber) return std::nullopt;
-  const std::string_view digits = Peek().value;
-  int bound = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), bound);
-  if (error != std::errc() || end != digits.end()) {
+  const std::optional<int> bound = ParseNumber<int>(Peek().value);
+  if (!bound) {
     return tokens_.Unexpected(Concat("a length from 0 to ", HopCount::kUnbounded));
   }
   tokens_.Next();

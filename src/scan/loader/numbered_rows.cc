@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/path_parts.h"
 #include "ops/allowance.h"
 #include "plan/prune_files.h"
 #include "plan/prune_row_groups.h"
@@ -124,8 +125,7 @@ class NumberedRows::Finder {
   uint64_t MarkOf(int64_t file) const {
     const io::FileIdentity identity = table_.identity(file);
     uint64_t mark = Scramble(identity.size) ^ (table_.version() ? 0 : identity.change_time_ns);
-    const std::string_view path = identity.path;
-    for (const char c : path.substr(path.rfind('/') + 1)) {
+    for (const char c : NameIn(identity.path)) {
       mark = Scramble(mark) ^ static_cast<uint8_t>(c);
     }
     return mark;

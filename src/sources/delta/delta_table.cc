@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/path_parts.h"
 #include "format/parquet/parquet.h"
 #include "io/wire.h"
 #include "sources/delta/definition.h"
@@ -20,7 +21,7 @@ namespace {
 // A checkpoint lists the files in an order of its own.
 std::string OrderOf(const Definition& definition, const LogSegment& segment) {
   return Concat(definition.identity, ' ', segment.version, ' ',
-                logged::NameIn(segment.pieces[0]->piece.file.path));
+                NameIn(segment.pieces[0]->piece.file.path));
 }
 
 // Its parts are the pieces of the log.

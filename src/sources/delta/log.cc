@@ -1,12 +1,13 @@
 #include "sources/delta/log.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <ranges>
 #include <unordered_set>
 #include <utility>
 
+#include "base/parse_number.h"
+#include "base/path_parts.h"
 #include "format/parquet/parquet.h"
 #include "io/address.h"
 #include "io/listing.h"
@@ -24,12 +25,11 @@ constexpr size_t kPartDigits = 10;
 
 // Takes a number of exactly so many digits, and the dot after it.
 std::optional<int64_t> TakeNumber(std::string_view& name, size_t digits) {
-  uint64_t number = 0;
   if (name.size() <= digits || name[digits] != '.') return std::nullopt;
-  const auto [end, error] = std::from_chars(name.data(), name.data() + digits, number);
-  if (error != std::errc() || end != name.data() + digits || number >= INT64_MAX) return {};
+  const auto number = ParseNumber<uint64_t>(name.substr(0, digits));
+  if (!number || *number >= INT64_MAX) return std::nullopt;
   name.remove_prefix(digits + 1);
-  return number;
+  return *number;
 }
 
 struct LogFiles {
@@ -38,7 +38,7 @@ struct LogFiles {
     constexpr size_t kUuidSize = 36;
     std::map<std::pair<int64_t, int64_t>, std::vector<io::FileIdentity>> in_parts;
     for (const io::FileIdentity& file : listing) {
-      std::string_view name = logged::NameIn(file.path);
+      std::string_view name = NameIn(file.path);
       const std::optional<int64_t> version = TakeVersion(name);
       if (version && name == "json") commits[*version] = &file;
       if (!version || !name.starts_with(kCheckpoint)) continue;
@@ -173,7 +173,7 @@ std::string NameOfVersion(int64_t version, std::string_view ending) {
 
 bool IsLog(std::span<const io::FileIdentity> listing) {
   return std::ranges::any_of(listing, [](const io::FileIdentity& file) {
-    std::string_view name = logged::NameIn(file.path);
+    std::string_view name = NameIn(file.path);
     return TakeVersion(name) && (name == "json" || name.starts_with("checkpoint."));
   });
 }
@@ -202,7 +202,7 @@ Result<LogSegment> ReadLog(const std::string& root, std::span<const io::FileIden
   std::vector<io::FileIdentity> sidecars;
   for (const auto& actions : segment.pieces) {
     for (const std::string& uri : actions->sidecars) {
-      const std::string name = io::PercentDecode(logged::NameIn(uri));
+      const std::string name = io::PercentDecode(NameIn(uri));
       if (!name.ends_with(".parquet") ||
           name.find_first_of(std::string_view("/\0", 2)) != name.npos) {
         return Corrupt(actions->piece.file.path, ": it names a sidecar that is no Parquet file");

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "base/path_parts.h"
 #include "base/text.h"
 #include "io/folder.h"
 #include "io/whole_file.h"
@@ -127,8 +128,8 @@ SideFiles::SideFiles(const std::string& root, std::span<const io::FileIdentity> 
 
 Result<std::string> SideFiles::Read(std::string_view name) const {
   const auto found = std::ranges::lower_bound(
-      listing_, name, {}, [](const io::FileIdentity& file) { return logged::NameIn(file.path); });
-  if (found == listing_.end() || logged::NameIn(found->path) != name) return std::string();
+      listing_, name, {}, [](const io::FileIdentity& file) { return NameIn(file.path); });
+  if (found == listing_.end() || NameIn(found->path) != name) return std::string();
   Result<std::string> text = io::ReadListedFile(*found, operation_);
   if (text.ok() || text.status().IsCancelled()) return text;
   return std::string();
@@ -139,7 +140,7 @@ Status SideFiles::CheckNewest(int64_t newest, std::string_view table_id) const {
   std::string_view witness;
   if (Json::Parse(hint).ValueOr(Json())["version"].Int() > newest) witness = kCheckpointHint;
   for (const io::FileIdentity& file : listing_ | std::views::reverse) {
-    const std::string_view name = logged::NameIn(file.path);
+    const std::string_view name = NameIn(file.path);
     if (VersionSummedUpIn(name) > newest) witness = name;
     if (std::string_view rest = name;
         witness.empty() && TakeVersion(rest) > newest && rest == "crc") {
@@ -167,7 +168,7 @@ Status SideFiles::CheckFiles(const LogSegment& segment, std::span<const std::vec
   if (in_json != nullptr) {
     ARROW_ASSIGN_OR_RAISE(const std::string text, Read(kCheckpointHint));
     const Json hint = Json::Parse(text).ValueOr(Json());
-    if (hint["version"].Int() == VersionSummedUpIn(logged::NameIn(in_json->file.path)) &&
+    if (hint["version"].Int() == VersionSummedUpIn(NameIn(in_json->file.path)) &&
         hint["numOfAddFiles"].Int() > checkpointed) {
       return Corrupt(in_json->file.path, ": it adds ", checkpointed, " files, and ",
                      kCheckpointHint, " counts more; it is cut short");

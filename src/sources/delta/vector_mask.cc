@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/hex.h"
 #include "base/text.h"
 #include "io/address.h"
 #include "table/deletion_vector.h"
@@ -35,13 +36,7 @@ std::optional<std::string> RelativeVectorPath(std::string_view place) {
   const std::string_view folder = place.substr(0, place.size() - kUuidDigits);
   const std::optional<std::string> uuid = DecodeZ85(place.substr(folder.size()));
   if (!uuid) return std::nullopt;
-  std::string path = std::string(folder) + (folder.empty() ? "" : "/") + "deletion_vector_";
-  for (int index = 0; const char byte : *uuid) {
-    if (index >= 4 && index <= 10 && index % 2 == 0) path += '-';
-    for (const int shift : {4, 0}) path += "0123456789abcdef"[(byte >> shift) & 0xF];
-    ++index;
-  }
-  return path + ".bin";
+  return Concat(folder, folder.empty() ? "" : "/", "deletion_vector_", FormatUuid(*uuid), ".bin");
 }
 
 }  // namespace

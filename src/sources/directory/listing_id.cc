@@ -10,6 +10,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/parse_number.h"
 #include "io/storage.h"
 
 namespace skipstone::directory {
@@ -56,22 +57,19 @@ std::vector<uint64_t> RunningHashes(std::span<const io::FileIdentity> files, int
   return hashes;
 }
 
-template <typename Number>
-bool ParseWhole(std::string_view text, int base, Number& number) {
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number, base);
-  return error == std::errc() && stop == end;
-}
-
 std::optional<SavedListing> ParseListingId(std::string_view text) {
   const auto parts = arrow::internal::SplitString(text, ':');
+  if (parts.size() != 4 || parts[0] != "1") return std::nullopt;
+  const auto files = ParseNumber<int32_t>(parts[1]);
+  const auto tagged_since = ParseNumber<int64_t>(parts[2]);
+  if (!files || *files < 1 || !tagged_since) return std::nullopt;
   SavedListing saved;
-  if (parts.size() != 4 || parts[0] != "1" || !ParseWhole(parts[1], 10, saved.files) ||
-      !ParseWhole(parts[2], 10, saved.tagged_since) || saved.files < 1 || saved.files > INT32_MAX) {
-    return std::nullopt;
-  }
+  saved.files = *files;
+  saved.tagged_since = *tagged_since;
   for (const std::string_view hash : arrow::internal::SplitString(parts[3], ',')) {
-    if (!ParseWhole(hash, 16, saved.hashes.emplace_back())) return std::nullopt;
+    const auto number = ParseNumber<uint64_t>(hash, 16);
+    if (!number) return std::nullopt;
+    saved.hashes.push_back(*number);
   }
   if (saved.hashes.size() != HashedCounts(saved.files).size()) return std::nullopt;
   return saved;

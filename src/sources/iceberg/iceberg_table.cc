@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/path_parts.h"
 #include "format/parquet/parquet.h"
 #include "io/wire.h"
 #include "prune/judge.h"
@@ -44,7 +45,7 @@ std::vector<int64_t> FileCounts(const Manifests& manifests) {
 
 std::string OrderOf(const Metadata& metadata) {
   if (!metadata.snapshot) return "empty";
-  return Concat(metadata.snapshot->id, ' ', logged::NameIn(metadata.snapshot->manifest_list));
+  return Concat(metadata.snapshot->id, ' ', NameIn(metadata.snapshot->manifest_list));
 }
 
 // Its parts are the manifests of data files.
@@ -110,7 +111,7 @@ class IcebergState final : public logged::LoggedTable {
     info.notes.push_back(
         Concat("This is ", snapshot_id() ? Concat("snapshot ", *snapshot_id()) : "the empty start",
                " of an Iceberg table of format version ", metadata().format_version, ", as ",
-               logged::NameIn(origin_.metadata_path), " describes it."));
+               NameIn(origin_.metadata_path), " describes it."));
     info.notes.push_back(RowIdNote());
   }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/path_parts.h"
 #include "base/text.h"
 #include "io/storage.h"
 #include "io/whole_file.h"
@@ -47,7 +48,7 @@ std::string UsualFolder(std::string_view path) {
 
 }  // namespace
 
-bool IsMetadataFile(std::string_view path) { return !StemOf(logged::NameIn(path)).empty(); }
+bool IsMetadataFile(std::string_view path) { return !StemOf(NameIn(path)).empty(); }
 
 Result<std::optional<io::FileIdentity>> FindMetadataFile(const std::string& root,
                                                          Operation& operation) {
@@ -56,7 +57,7 @@ Result<std::optional<io::FileIdentity>> FindMetadataFile(const std::string& root
   std::map<std::string_view, const io::FileIdentity*> by_stem;
   const io::FileIdentity* hint = nullptr;
   for (const io::FileIdentity& file : listing) {
-    const std::string_view name = logged::NameIn(file.path);
+    const std::string_view name = NameIn(file.path);
     if (name == "version-hint.text") hint = &file;
     if (IsMetadataFile(name)) by_stem.emplace(StemOf(name), &file);
   }
@@ -72,7 +73,7 @@ Result<std::optional<io::FileIdentity>> FindMetadataFile(const std::string& root
   }
   ARROW_ASSIGN_OR_RAISE(const std::string text, io::ReadListedFile(*hint, operation));
   const std::string_view named = TrimSpaces(text);
-  auto found = by_stem.find(IsMetadataFile(named) ? StemOf(logged::NameIn(named)) : named);
+  auto found = by_stem.find(IsMetadataFile(named) ? StemOf(NameIn(named)) : named);
   if (found == by_stem.end()) found = by_stem.find(Concat("v", named));
   if (found == by_stem.end()) {
     return Corrupt(hint->path, ": it names the version ", QuoteExcerpt(named, '"'),
@@ -98,7 +99,7 @@ Result<std::string> ReadMetadataFile(const io::FileIdentity& file, Operation& op
 
 std::string RootOfTable(const std::string& metadata_path, const Metadata& metadata,
                         const std::string& base) {
-  const std::string folder = metadata_path.substr(0, metadata_path.rfind('/') + 1);
+  const std::string folder(FolderIn(metadata_path));
   const bool is_elsewhere = !metadata.metadata_folder.empty() &&
                             UsualFolder(metadata.metadata_folder) == UsualFolder(folder);
   if (folder.ends_with(Concat("/", kMetadataFolder)) && !is_elsewhere) {

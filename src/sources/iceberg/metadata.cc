@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "index/zones.h"
 #include "sources/iceberg/schema.h"
@@ -19,13 +20,7 @@ constexpr int64_t kNewestFormatVersion = 3;
 
 // Some numbers are written as strings, and some ids as unsigned numbers.
 int64_t NumberIn(const Json& json, int64_t otherwise) {
-  const std::string text = json.Text();
-  const char* const end = text.data() + text.size();
-  uint64_t number = 0;
-  if (const auto read = std::from_chars(text.data(), end, number);
-      read.ec == std::errc() && read.ptr == end) {
-    return static_cast<int64_t>(number);
-  }
+  if (const auto number = ParseNumber<uint64_t>(json.Text())) return static_cast<int64_t>(*number);
   return json.Int().value_or(otherwise);
 }
 

@@ -6,12 +6,12 @@
 #include <arrow/extension/uuid.h>
 #include <arrow/type.h>
 
-#include <charconv>
 #include <map>
 #include <string>
 #include <utility>
 
 #include "base/hex.h"
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "sources/logged/columns.h"
 #include "table/field_match.h"
@@ -46,10 +46,8 @@ TypePtr PrimitiveType(const std::string& name) {
   if (!name.starts_with(kFixed) || !name.ends_with(']')) return logged::DecimalNamed(name);
   const auto digits =
       TrimSpaces(std::string_view(name).substr(kFixed.size(), name.size() - kFixed.size() - 1));
-  int32_t width = 0;
-  const bool is_number = std::from_chars(digits.begin(), digits.end(), width).ptr == digits.end();
-  return is_number && width > 0 ? arrow::FixedSizeBinaryType::Make(width).ValueOr(nullptr)
-                                : nullptr;
+  const int32_t width = ParseNumber<int32_t>(digits).value_or(0);
+  return width > 0 ? arrow::FixedSizeBinaryType::Make(width).ValueOr(nullptr) : nullptr;
 }
 
 Result<ArrayPtr> ValueOf(const table::Column& column, const Json& json);

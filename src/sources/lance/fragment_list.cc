@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/path_parts.h"
 #include "base/text.h"
 #include "format/lance/fragment.h"
 #include "index/zones.h"
@@ -44,7 +45,7 @@ std::shared_ptr<const table::TableSchema> TableSchemaOf(const Schema& schema) {
 bool HasRandomName(std::string_view name) {
   constexpr size_t kBinary = 24;
   constexpr size_t kDigits = 50;
-  name.remove_prefix(name.rfind('/') + 1);
+  name = NameIn(name);
   if (name.find('.') != kDigits) return io::IsNamedWithUuid(name);
   return std::ranges::all_of(name.substr(0, kBinary),
                              [](char c) { return c == '0' || c == '1'; }) &&

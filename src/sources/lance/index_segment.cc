@@ -64,17 +64,6 @@ std::optional<IndexSegment> ParseSegment(const Message& message, const Manifest&
   return segment;
 }
 
-std::string UuidText(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const uint8_t byte : bytes) {
-    text.append({kDigits[byte >> 4], kDigits[byte & 15]});
-    if (text.size() == 8 || text.size() == 13 || text.size() == 18 || text.size() == 23)
-      text += '-';
-  }
-  return text;
-}
-
 const DataFileEntry* FileWith(const FragmentEntry& fragment, int64_t field_id) {
   const auto found = std::ranges::find_if(fragment.files, [&](const DataFileEntry& file) {
     return std::ranges::count(file.field_ids, field_id) > 0;
@@ -316,7 +305,7 @@ Result<IndexFile> IndexFile::Open(const IndexSegment& segment, std::string_view 
     if (listed == name && bytes > 0) size = bytes;
   }
   io::FileIdentity identity = fragments.IdentityOf(
-      "_indices/", {Concat(UuidText(segment.uuid), '/', name), segment.base}, size);
+      "_indices/", {Concat(FormatUuid(segment.uuid), '/', name), segment.base}, size);
   ARROW_RETURN_NOT_OK(io::FindSize(identity, operation));
   IndexFile file;
   ARROW_ASSIGN_OR_RAISE(file.file_, Fragment::OfFile(identity, std::nullopt, operation));

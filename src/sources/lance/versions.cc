@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/path_parts.h"
 #include "base/text.h"
 #include "io/folder.h"
 #include "io/storage.h"
@@ -16,8 +17,6 @@
 
 namespace skipstone::lance {
 namespace {
-
-std::string_view NameIn(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // Unset for a name that is not a version's manifest, such as a detached one's.
 std::optional<int64_t> VersionNamed(std::string_view name) {

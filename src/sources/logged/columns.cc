@@ -6,9 +6,9 @@
 #include <arrow/type.h>
 #include <arrow/util/string.h>
 
-#include <charconv>
 #include <utility>
 
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "types/array_writer.h"
 #include "types/keys.h"
@@ -98,9 +98,7 @@ TypePtr DecimalNamed(std::string_view name) {
   const size_t comma = name.find(',');
   if (!name.starts_with(kPrefix) || !name.ends_with(')') || comma == name.npos) return nullptr;
   const auto number = [&](size_t begin, size_t end) {
-    const std::string_view text = TrimSpaces(name.substr(begin, end - begin));
-    int32_t value = -1;
-    return std::from_chars(text.begin(), text.end(), value).ptr == text.end() ? value : -1;
+    return ParseNumber<int32_t>(TrimSpaces(name.substr(begin, end - begin))).value_or(-1);
   };
   const int32_t scale = number(comma + 1, name.size() - 1);
   if (scale < 0 || scale > arrow::Decimal128Type::kMaxPrecision) return nullptr;

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "base/bytes.h"
+#include "base/parse_number.h"
 #include "base/text.h"
 
 namespace skipstone::logged {
@@ -95,12 +96,7 @@ Result<Json> Json::Parse(std::string_view text) {
   return Corrupt("its JSON is malformed or cut short");
 }
 
-std::optional<int64_t> Json::Int() const {
-  int64_t value = 0;
-  const char* const end = raw_.data() + raw_.size();
-  const auto [stop, error] = std::from_chars(raw_.data(), end, value);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
-}
+std::optional<int64_t> Json::Int() const { return ParseNumber<int64_t>(raw_); }
 
 std::string Json::Text() const {
   std::string text;

@@ -34,7 +34,6 @@ struct Place {
 
 // What is in the folder of a log. Nothing if there is no such folder, or the address is faulty.
 Result<std::vector<io::FileIdentity>> ListLog(const std::string& folder, Operation& operation);
-inline std::string_view NameIn(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 // The plain path for a `file:` URI. Escapes stay as they are, and so does any other address.
 std::string_view WithoutFileScheme(std::string_view address);

@@ -17,6 +17,7 @@
 #include <string>
 #include <utility>
 
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "sources/ducklake/text/nested_text.h"
 #include "types/fixed_lists.h"
@@ -132,9 +133,8 @@ class TreeBuilder {
   void Complete(int64_t row, table::Column& column) const {
     const std::string name = arrow::internal::AsciiToLower(rows_.Text(row, kType));
     const std::string_view size_text = rows_.Text(row, kListSize);
-    int32_t size = -1;
-    const char* const end = std::from_chars(size_text.begin(), size_text.end(), size).ptr;
-    if (end != size_text.end() || size > kMostListSize) size = -1;
+    int32_t size = ParseNumber<int32_t>(size_text).value_or(-1);
+    if (size > kMostListSize) size = -1;
     TypePtr type =
         column.children.empty() ? CatalogType(name) : NestedType(name, column.children, size);
     if (!type && for_reading_ && column.children.empty()) type = ReadOnlyType(name);

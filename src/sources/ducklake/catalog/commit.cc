@@ -1,6 +1,5 @@
 #include "sources/ducklake/catalog/commit.h"
 
-#include <arrow/extension/uuid.h>
 #include <arrow/type.h>
 #include <arrow/util/utf8.h>
 
@@ -10,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/hex.h"
 #include "sources/ducklake/catalog/commit_ids.h"
 #include "sources/ducklake/text/text_value.h"
 #include "types/value_text.h"
@@ -198,8 +198,7 @@ std::string UuidText(int version, uint64_t high, uint64_t low) {
     bytes[i] = static_cast<char>((i < 8 ? high : low) >> (56 - (8 * (i % 8))));
   bytes[6] = static_cast<char>((bytes[6] & 0x0F) | (version << 4));
   bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);
-  return types::FormatValue(std::string_view(bytes.data(), bytes.size()), *arrow::extension::uuid(),
-                            BlobText::kRaw);
+  return FormatUuid({bytes.data(), bytes.size()});
 }
 
 std::string NewUuid() {

@@ -6,6 +6,7 @@
 #include <iomanip>
 #include <system_error>
 
+#include "base/path_parts.h"
 #include "index/zones.h"
 #include "sources/ducklake/catalog/commit.h"
 
@@ -25,8 +26,6 @@ bool StartsInShape(std::string_view text, std::string_view shape) {
                                 : wanted == found;
          });
 }
-
-std::string_view LastPartOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string HalfMark(std::string_view text) {
   return Concat(std::hex, std::setfill('0'), std::setw(kHalfMarkDigits),
@@ -52,7 +51,7 @@ std::string NewFileStem(const Catalog& catalog) {
 }
 
 bool IsNamedByALake(std::string_view path) {
-  const std::string_view name = LastPartOf(path);
+  const std::string_view name = NameIn(path);
   return name.starts_with(kLakeFilePrefix) &&
          (name.ends_with(".parquet") || name.ends_with(".puffin") ||
           name.ends_with(kReceiptExtension));
@@ -62,7 +61,7 @@ FileWriters::FileWriters(const Catalog& catalog) : mark_(MarkOf(catalog)) {}
 
 FileWriter FileWriters::Of(std::string_view path) const {
   if (!IsNamedByALake(path)) return FileWriter::kNoLake;
-  std::string_view rest = LastPartOf(path).substr(kLakeFilePrefix.size());
+  std::string_view rest = NameIn(path).substr(kLakeFilePrefix.size());
   if (!StartsInShape(rest, kUuidShape)) return FileWriter::kSomeLake;
   rest.remove_prefix(kUuidShape.size());
   if (!StartsInShape(rest, kMarkShape)) return FileWriter::kSomeLake;

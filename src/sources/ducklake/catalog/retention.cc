@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
+#include "base/parse_number.h"
 #include "sources/ducklake/catalog/commit.h"
 #include "sources/ducklake/text/text_value.h"
 
@@ -55,10 +55,7 @@ std::string_view TakeLetters(std::string_view& text, std::string_view letters) {
 }
 
 std::optional<double> TakeAmount(std::string_view& text) {
-  const std::string_view digits = TakeLetters(text, "0123456789.");
-  double amount = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), amount);
-  return error == std::errc() && end == digits.end() ? std::optional(amount) : std::nullopt;
+  return ParseNumber<double>(TakeLetters(text, "0123456789."));
 }
 
 int64_t MonthsAndMicrosBefore(int64_t from, double months, double micros) {

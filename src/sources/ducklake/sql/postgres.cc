@@ -5,7 +5,6 @@
 #include <poll.h>
 
 #include <array>
-#include <charconv>
 #include <future>
 #include <memory>
 #include <string_view>
@@ -15,6 +14,7 @@
 #include <vector>
 
 #include "base/hex.h"
+#include "base/parse_number.h"
 #include "runtime/operation.h"
 #include "sources/ducklake/sql/rows.h"
 
@@ -206,10 +206,9 @@ class PostgresConnection final : public SqlConnection {
                       SqlRowsBuilder& out) {
     if (stored == kBooleanOid) text = text == "t" ? "1" : "0";
     if (type == SqlType::kInteger) {
-      int64_t value = 0;
-      const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-      out.AddInt(column, value);
-      return error == std::errc() && end == text.end();
+      const auto value = ParseNumber<int64_t>(text);
+      out.AddInt(column, value.value_or(0));
+      return value.has_value();
     }
     if (stored != kByteaOid) {
       out.AddText(column, text);

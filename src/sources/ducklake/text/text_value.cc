@@ -7,10 +7,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
 #include "base/hex.h"
+#include "base/parse_number.h"
 #include "base/text.h"
 #include "types/cast.h"
 #include "types/exact_number.h"
@@ -21,14 +21,6 @@ namespace {
 
 using arrow::Type;
 using Integer = std::optional<types::Int128>;
-
-template <typename Number>
-std::optional<Number> ParseNumber(std::string_view text) {
-  Number value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return value;
-}
 
 Integer ParseDecimal(std::string_view text, const arrow::DecimalType& type) {
   const std::optional<types::ExactNumber> number = types::ExactNumber::Parse(text);

@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/path_parts.h"
 #include "index/zones.h"
 #include "io/folder.h"
 #include "io/listing.h"
@@ -152,19 +153,18 @@ Result<KeptFiles> FindKeptFiles(const WriterInstructions& job, TableWrite& write
 Status RemoveKeptFiles(const WriterInstructions& job, TableWrite& write) {
   ARROW_ASSIGN_OR_RAISE(const auto receipts, ReadReceipts(job, write));
   // By their last part, which is unique however the lake spells its folder.
-  const auto name_of = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
   std::unordered_set<std::string> known;
   {
     ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, job.catalog.BeginRead());
     ARROW_ASSIGN_OR_RAISE(const auto listed, ListedFiles(transaction, job.catalog));
     ARROW_ASSIGN_OR_RAISE(const auto scheduled, ScheduledFiles(transaction, job.catalog));
-    for (const std::string& path : listed) known.insert(name_of(path));
-    for (const ScheduledFile& file : scheduled) known.insert(name_of(file.path));
+    for (const std::string& path : listed) known.emplace(NameIn(path));
+    for (const ScheduledFile& file : scheduled) known.emplace(NameIn(file.path));
   }
   Operation& operation = write.operation();
   return operation.ParallelFor(runtime::Pool::kIo, std::ssize(receipts), 0, [&](int64_t i) {
     for (const NewDataFile& file : receipts[i].files) {
-      if (known.contains(name_of(file.file.path))) continue;
+      if (known.contains(std::string(NameIn(file.file.path)))) continue;
       ARROW_RETURN_NOT_OK(io::RemoveFile(write.Absolute(file.file.path), operation));
     }
     return io::RemoveFile(receipts[i].path, operation);

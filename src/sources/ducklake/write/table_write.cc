@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/path_parts.h"
 #include "format/parquet/parquet.h"
 #include "index/build/index_build.h"
 #include "io/folder.h"
@@ -31,7 +32,7 @@ std::optional<std::string> OwnFolder(const FileList& files, int64_t file) {
       files.Int(file, FileRow::kPathIsRelative) != 1) {
     return std::nullopt;
   }
-  return std::string(path.substr(0, path.rfind('/') + 1));
+  return std::string(FolderIn(path));
 }
 
 table::DataFile UncommittedFile(std::string path, const StoredFile& file) {
