@@ -9,6 +9,7 @@
 #include "api/handles.h"
 #include "base/display.h"
 #include "base/path_parts.h"
+#include "base/sort_unique.h"
 #include "io/folder.h"
 #include "skipstone/text.h"
 #include "sources/ducklake/catalog/partition_values.h"
@@ -185,9 +186,7 @@ Result<TableHealth> HealthOf(const table::TableState& table, Operation& operatio
     const auto moved = table.Relocate(operation);
     if (moved.ok() && *moved) return HealthOf(**moved, operation);
   }
-  std::ranges::sort(health.missing_files);  // Files may share a delete file.
-  health.missing_files.erase(std::ranges::unique(health.missing_files).begin(),
-                             health.missing_files.end());
+  SortUnique(health.missing_files);  // Files may share a delete file.
   health.deleted_share =
       static_cast<double>(health.deleted_rows) / std::max<int64_t>(stored_rows, 1);
   health.coverage = table.indexes().CoverageOfAll(operation);

@@ -1,10 +1,11 @@
-// Unaligned loads and block moves for the decoders' inner loops.
+// Values as bytes and back, and block moves for the decoders' inner loops.
 #pragma once
 
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
 
 #include "base/vectorized.h"
 
@@ -18,6 +19,12 @@ template <typename T>
   T value;
   std::memcpy(&value, from, sizeof value);
   return value;
+}
+
+// The inverse of Load(): a view of the memory of `value`.
+template <typename T>
+std::string_view RawBytes(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
 using Vector16 = uint8_t __attribute__((vector_size(16)));

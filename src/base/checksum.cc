@@ -87,7 +87,7 @@ SKIPSTONE_WIDE_FOLDS const uint8_t* FoldWidely(std::array<uint8_t, 64>& first, c
 
 }  // namespace
 
-uint32_t PageChecksum(std::span<const uint8_t> bytes) {
+uint32_t Crc32(std::span<const uint8_t> bytes) {
 #ifdef __x86_64__
   if (bytes.size() >= 64 && __builtin_cpu_supports("pclmul")) {
     return ChecksumByFolding(bytes.data(), bytes.data() + bytes.size());

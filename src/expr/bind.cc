@@ -16,6 +16,7 @@
 #include "expr/clock.h"
 #include "expr/functions/json.h"
 #include "expr/sql/lexer.h"
+#include "types/array_of.h"
 #include "types/cell_reader.h"
 
 namespace skipstone::expr {
@@ -28,8 +29,7 @@ std::shared_ptr<arrow::Array> ReadClock() {
   static const TypePtr type = arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
   const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
   const std::vector<int64_t> micros = {now.time_since_epoch().count()};
-  return arrow::MakeArray(
-      arrow::ArrayData::Make(type, 1, {nullptr, arrow::Buffer::FromVector(micros)}, 0));
+  return arrow::MakeArray(ArrayOf(type, micros));
 }
 
 bool IsClockFunction(std::string_view name) {

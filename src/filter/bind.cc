@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "base/sort_unique.h"
 #include "expr/bind.h"
 #include "expr/sql/parser.h"
 #include "filter/bound_filter.h"
@@ -21,8 +22,7 @@ namespace {
 std::vector<int> ColumnsOf(Node& node) {
   std::vector<int> columns;
   VisitColumns(node, [&](const BoundColumn& column) { columns.push_back(column.index); });
-  std::ranges::sort(columns);
-  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+  SortUnique(columns);
   return columns;
 }
 

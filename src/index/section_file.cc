@@ -31,8 +31,7 @@ uint64_t SectionBlocks(uint64_t bytes) {
 
 // The salt keeps a block from passing for one of another place, or of another file.
 uint32_t SaltedChecksum(std::string_view bytes, uint64_t salt) {
-  return PageChecksum({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}) +
-         static_cast<uint32_t>(salt);
+  return Crc32(bytes) + static_cast<uint32_t>(salt);
 }
 
 uint64_t SaltOfSection(uint64_t salt, size_t section) { return salt + (section << 28); }

@@ -1,7 +1,5 @@
 #include "index/segment.h"
 
-#include <arrow/util/crc32.h>
-
 #include <array>
 #include <bit>
 #include <cstring>
@@ -9,6 +7,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/bytes.h"
+#include "base/checksum.h"
 #include "index/coding.h"
 
 namespace skipstone::index {
@@ -35,17 +35,8 @@ static_assert(sizeof(Prefix) == 24);
 
 Status Damaged(std::string_view why) { return Status::SerializationError("it is damaged: ", why); }
 
-uint32_t Checksum(std::string_view bytes) {
-  return arrow::internal::crc32(0, bytes.data(), bytes.size());
-}
-
-template <typename T>
-std::string_view BytesOf(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
 void PutPart(std::string& out, std::string_view part) {
-  out.append(part).append(BytesOf(Checksum(part)));
+  out.append(part).append(RawBytes(Crc32(part)));
 }
 
 Result<std::string> ReadWithin(int64_t size, const ReadPart& read, io::ByteRange range) {
@@ -131,7 +122,7 @@ void PutBands(std::string& out, std::span<const FileRecord> records) {
   for (const auto& band : bands) {
     for (size_t block = 0; block < band.front()->size(); ++block) {
       stripe.clear();
-      for (const BloomFilter* filter : band) stripe.append(BytesOf((*filter)[block]));
+      for (const BloomFilter* filter : band) stripe.append(RawBytes((*filter)[block]));
       PutPart(out, stripe);
     }
   }
@@ -175,8 +166,8 @@ std::string EncodeSegment(const IndexDefinition& definition, std::span<const Fil
 
   const std::string head = EncodeDefinition(definition);
   std::string out;
-  PutPart(out, BytesOf(Prefix{.definition_bytes = static_cast<uint32_t>(head.size()),
-                              .body_bytes = std::ssize(body)}));
+  PutPart(out, RawBytes(Prefix{.definition_bytes = static_cast<uint32_t>(head.size()),
+                               .body_bytes = std::ssize(body)}));
   PutPart(out, head);
   PutPart(out, body);
   for (const std::string_view schema : schemas) PutPart(out, schema);
@@ -187,7 +178,7 @@ std::string EncodeSegment(const IndexDefinition& definition, std::span<const Fil
 Status CheckPart(std::string& part) {
   if (std::ssize(part) < kChecksumBytes) return Damaged("it ends early");
   const size_t length = part.size() - kChecksumBytes;
-  if (!part.ends_with(BytesOf(Checksum({part.data(), length})))) {
+  if (!part.ends_with(RawBytes(Crc32(std::string_view(part.data(), length))))) {
     return Damaged("a checksum does not match");
   }
   part.resize(length);

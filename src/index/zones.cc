@@ -7,6 +7,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/bytes.h"
+#include "base/sort_unique.h"
 #include "index/coding.h"
 #include "types/cell_reader.h"
 
@@ -50,8 +52,7 @@ double KeysPerBlock(double rate) {
 }
 
 BloomFilter MakeFilter(std::vector<uint64_t>& hashes, double keys_per_block) {
-  std::ranges::sort(hashes);
-  hashes.erase(std::ranges::unique(hashes).begin(), hashes.end());
+  SortUnique(hashes);
   const auto least = static_cast<uint64_t>(static_cast<double>(hashes.size()) / keys_per_block) + 1;
   // Eight sizes to each doubling, so that most filters can share a band.
   const uint64_t step = std::max<uint64_t>(std::bit_floor(least) / 8, 1);
@@ -162,7 +163,7 @@ uint64_t BloomHash(const types::ValueView& value) {
   const auto* const number = std::get_if<double>(&value);
   const types::Int128 key =
       number != nullptr ? types::FloatKey(*number) : std::get<types::Int128>(value);
-  return hasher.Hash(std::string_view(reinterpret_cast<const char*>(&key), sizeof key));
+  return hasher.Hash(RawBytes(key));
 }
 
 }  // namespace skipstone::index

@@ -6,19 +6,17 @@
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/crc32.h>
 
 #include <utility>
+
+#include "base/bytes.h"
+#include "base/checksum.h"
 
 namespace skipstone::io {
 namespace {
 
 std::string Heading(std::string_view what) {
   return Concat("Skipstone ", SKIPSTONE_VERSION, " ", what);
-}
-
-int64_t Checksum(std::string_view bytes) {
-  return arrow::internal::crc32(0, bytes.data(), bytes.size());
 }
 
 // An IPC stream of a schema and at most one batch.
@@ -53,9 +51,7 @@ WireWriter::WireWriter(std::string_view what,
   String(Heading(what));
 }
 
-void WireWriter::Int(int64_t value) {
-  bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
-}
+void WireWriter::Int(int64_t value) { bytes_.append(RawBytes(value)); }
 
 void WireWriter::String(std::string_view value) {
   Int(static_cast<int64_t>(value.size()));
@@ -94,7 +90,7 @@ void WireWriter::Array(const std::shared_ptr<arrow::Array>& array) {
 
 Result<std::string> WireWriter::Finish() {
   ARROW_RETURN_NOT_OK(status_);
-  Int(Checksum(bytes_));
+  Int(Crc32(bytes_));
   return std::move(bytes_);
 }
 
@@ -102,7 +98,7 @@ Result<WireReader> WireReader::Open(std::string_view what, std::string_view byte
   const size_t body = bytes.size() < sizeof(int64_t) ? 0 : bytes.size() - sizeof(int64_t);
   WireReader reader;
   reader.in_ = ByteCursor(bytes.substr(body));
-  if (reader.Int() != Checksum(bytes.substr(0, body)) || body == 0) {
+  if (reader.Int() != Crc32(bytes.substr(0, body)) || body == 0) {
     return Error(ErrorKind::kArgument, "these bytes are not a serialized ", what,
                  ", or are damaged");
   }

@@ -15,14 +15,13 @@
 
 #include "ops/distinct.h"
 #include "ops/sink.h"
+#include "types/numbers.h"
 
 namespace skipstone::ops {
 namespace {
 
 using enum AggregateKind;
 using types::Int128;
-
-constexpr int kMostDigits = 38;
 
 // Calls add(group, row) for each value that is not null.
 template <typename Add>
@@ -177,7 +176,7 @@ class Summer final : public Counter {
         if (words[i] != total) return Overflow("64 bits");
       } else {
         const arrow::Decimal128 decimal(static_cast<int64_t>(total >> 64), total);
-        if (!decimal.FitsInPrecision(kMostDigits)) return Overflow();
+        if (!decimal.FitsInPrecision(types::kMostDigits)) return Overflow();
         std::memcpy(&words[2 * i], &total, sizeof(total));
       }
     }
@@ -392,7 +391,7 @@ Result<TypePtr> ResultTypeOf(AggregateKind kind, const TypePtr& argument) {
   }
   if (kind == kAverage || types::IsFloating(value.kind)) return arrow::float64();
   if (kind == kTotal && !arrow::is_decimal(types::StorageOf(*argument).id())) return arrow::int64();
-  return arrow::decimal128(kMostDigits, value.scale);
+  return arrow::decimal128(types::kMostDigits, value.scale);
 }
 
 AggregateKind Accumulator::FamilyOf(AggregateKind kind) {

@@ -11,6 +11,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/bytes.h"
+
 namespace skipstone::ops {
 namespace {
 
@@ -26,11 +28,6 @@ T LoadAs(std::string_view bytes) {
   T value;
   std::memcpy(&value, bytes.data(), sizeof(T));
   return value;
-}
-
-template <typename T>
-std::string_view BytesOf(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof(T)};
 }
 
 // For a little-endian number with a sign.
@@ -184,13 +181,13 @@ void Encoder::AppendLeafKey(int64_t row, std::string& key) const {
     }
     key.append(2, 0);
   } else if (form_ == Form::kSigned || form_ == Form::kFloat) {
-    AppendNumberKey(BytesOf(static_cast<int64_t>(cells_.Key(row))), key);
+    AppendNumberKey(RawBytes(static_cast<int64_t>(cells_.Key(row))), key);
   } else if (form_ != Form::kEncoded) {
-    AppendNumberKey(BytesOf(cells_.Key(row)), key);
+    AppendNumberKey(RawBytes(cells_.Key(row)), key);
   } else if (type_->id() == Type::DECIMAL256) {
     AppendNumberKey(cells_.Bytes(row), key);
   } else {
-    AppendNumberKey(BytesOf(NanosOfInterval(type_->id(), cells_.Bytes(row))), key);
+    AppendNumberKey(RawBytes(NanosOfInterval(type_->id(), cells_.Bytes(row))), key);
   }
 }
 
@@ -212,12 +209,12 @@ void Encoder::AppendOriginal(int64_t row, std::string& out) const {
   if (type_->id() == Type::BOOL) return out.push_back(static_cast<char>(cells_.Key(row)));
   if (!arrow::is_nested(type_->id())) {
     const std::string_view bytes = cells_.Bytes(row);
-    if (form_ == Form::kText) out.append(BytesOf(bytes.size()));
+    if (form_ == Form::kText) out.append(RawBytes(bytes.size()));
     out.append(bytes);
     return;
   }
   const Items items = ItemsOf(row);
-  if (type_->id() != Type::STRUCT) out.append(BytesOf(items.end - items.begin));
+  if (type_->id() != Type::STRUCT) out.append(RawBytes(items.end - items.begin));
   for (int64_t item = items.begin; item < items.end; ++item) {
     for (const Encoder& child : children_) child.AppendOriginal(item, out);
   }

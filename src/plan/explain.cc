@@ -194,8 +194,7 @@ class Explainer {
       ARROW_ASSIGN_OR_RAISE(const auto fine, file.reader().FineEvidenceOf(*field, index));
       any_stored = true;
       any_indexed |= fine.pages;
-      constexpr uint8_t kBounded =
-          prune::Evidence::kHasMin | prune::Evidence::kHasMax | prune::Evidence::kNoOrdinary;
+      constexpr uint8_t kBounded = prune::Evidence::kHasBounds | prune::Evidence::kNoOrdinary;
       without_bounds_[column] += (evidence[column].front()->facts[0] & kBounded) == 0;
     }
     if (any_indexed) has_page_index_ = true;

@@ -16,8 +16,7 @@ namespace {
 
 // Bounds enclose the values, so two that are equal leave room for only one value.
 std::optional<ShardKey> KeyOfPart(const prune::Evidence& evidence, int64_t part) {
-  constexpr uint8_t kNeeded =
-      prune::Evidence::kHasMin | prune::Evidence::kHasMax | prune::Evidence::kNoNulls;
+  constexpr uint8_t kNeeded = prune::Evidence::kHasBounds | prune::Evidence::kNoNulls;
   const uint8_t facts = evidence.facts[part];
   if ((facts & prune::Evidence::kNoOrdinary) != 0) return ShardKey();
   if ((facts & kNeeded) != kNeeded) return std::nullopt;

@@ -15,8 +15,6 @@
 namespace skipstone::prune {
 namespace {
 
-constexpr uint8_t kHasBounds = Evidence::kHasMin | Evidence::kHasMax;
-
 template <typename T>
 void Resize(Bounds<T>& bounds, int64_t zones) {
   bounds.min.resize(zones);

@@ -28,6 +28,7 @@ struct Evidence {
   static constexpr uint8_t kNoNaNs = 8;        // Taken as given outside Domain::kFloat.
   static constexpr uint8_t kNoOrdinary = 16;   // Every value is null or NaN.
   static constexpr uint8_t kExactBounds = 32;  // Both are among the values, deleted ones included.
+  static constexpr uint8_t kHasBounds = kHasMin | kHasMax;
   static constexpr uint8_t kAllNull = kNoOrdinary | kNoNaNs;
 
   static constexpr int64_t kZonesPerSummary = 64;

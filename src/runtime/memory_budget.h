@@ -50,6 +50,11 @@ class Reservation {
   }
 
   int64_t bytes() const { return bytes_; }
+  // Becomes a charge of `bytes`, without ever counting both the old amount and the new.
+  void Reset(MemoryBudget& budget, int64_t bytes) {
+    *this = Reservation();
+    *this = Reservation(budget, bytes);
+  }
 
  private:
   MemoryBudget* budget_ = nullptr;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/sort_unique.h"
 #include "table/opened_file.h"
 
 namespace skipstone::scan {
@@ -104,8 +105,7 @@ double GatherCost::TakePages(std::span<const int> columns,
       page_start = address.position / page_rows * page_rows;
       pages.emplace_back(file, page_start);
     }
-    if (!std::ranges::is_sorted(pages)) std::ranges::sort(pages);
-    pages.erase(std::ranges::unique(pages).begin(), pages.end());
+    SortUnique(pages);
     cost += column.PageCost() * static_cast<double>(pages.size());
   }
   return cost;

@@ -7,6 +7,8 @@
 #include <functional>
 #include <utility>
 
+#include "base/sort_unique.h"
+
 namespace skipstone::scan {
 namespace {
 
@@ -35,8 +37,7 @@ GroupReader::GroupReader(const plan::Query& query, const table::OpenedFile& file
       measures_(8 * selection_.num_rows() > group_rows_ && selection_.num_matched_rows() > 1),
       ranges_(selection_.ranges()),
       held_(query.columns.size()) {
-  std::ranges::sort(output_columns_);
-  output_columns_.erase(std::ranges::unique(output_columns_).begin(), output_columns_.end());
+  SortUnique(output_columns_);
   if (query.gives_codes || query.convert || query.projection) coded_columns_ = output_columns_;
   for (int input = 0; query.projection && input < std::ssize(query.output); ++input) {
     if (query.projection->Passes(input)) std::erase(coded_columns_, query.output[input]);

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "base/sort_unique.h"
+
 namespace skipstone::scan {
 namespace {
 
@@ -58,8 +60,7 @@ RowIdSet::RowIdSet(std::span<const std::span<const int64_t>> pieces) {
     size_ = static_cast<int64_t>(count);
   } else if (!MakeBitmap(bounded, last, count)) {
     for (const auto ids : pieces) sorted_.insert(sorted_.end(), ids.begin(), ids.end());
-    std::ranges::sort(sorted_);
-    sorted_.erase(std::ranges::unique(sorted_).begin(), sorted_.end());
+    SortUnique(sorted_);
     size_ = std::ssize(sorted_);
   }
 }

@@ -21,7 +21,7 @@ Result<Batches> Drain(Scheduler& scheduler, int64_t most_bytes, runtime::Reserva
   for (charge = runtime::Reservation(); charge.bytes() <= most_bytes;) {
     ARROW_ASSIGN_OR_RAISE(auto batch, scheduler.Next());
     if (!batch) return batches;
-    Recharge(charge, budget, charge.bytes() + arrow::util::TotalBufferSize(*batch));
+    charge.Reset(budget, charge.bytes() + arrow::util::TotalBufferSize(*batch));
     batches.push_back(std::move(batch));
   }
   charge = runtime::Reservation();
@@ -116,8 +116,9 @@ Result<std::shared_ptr<const ScannedRows>> ScanRows(
         }));
   }
   rows->store = store;
-  Recharge(rows->charge, operation.runtime().budget,
-           std::max<int64_t>(bytes, 0) + rows->row_ids.memory_bytes() + rows->slots.memory_bytes());
+  rows->charge.Reset(
+      operation.runtime().budget,
+      std::max<int64_t>(bytes, 0) + rows->row_ids.memory_bytes() + rows->slots.memory_bytes());
   return rows;
 }
 

@@ -23,12 +23,6 @@ struct ScannedRows {
   runtime::Reservation charge;
 };
 
-// Makes `charge` one of `bytes`, without ever counting both the old amount and the new.
-inline void Recharge(runtime::Reservation& charge, runtime::MemoryBudget& budget, int64_t bytes) {
-  charge = runtime::Reservation();
-  charge = runtime::Reservation(budget, bytes);
-}
-
 // A name under which the table gives its row ids.
 std::string RowIdName(const table::TableSchema& table);
 

@@ -102,7 +102,7 @@ void ZoneAnswers::Prove(const std::shared_ptr<const Evidence>& evidence, Zone& z
     if ((need.nullness || need.constant) && !has(Evidence::kNoNulls)) return;
     if (need.constant || need.min || need.max) {
       // NaN is in no bound, and is above all else.
-      if (!has(Evidence::kHasMin | Evidence::kHasMax)) return;
+      if (!has(Evidence::kHasBounds)) return;
       if ((need.constant || need.max) && !has(Evidence::kNoNaNs)) return;
       const types::ValueView min = BoundOf(*evidence, part, false);
       const types::ValueView max = BoundOf(*evidence, part, true);

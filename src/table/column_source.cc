@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "table/file_columns.h"
+#include "types/array_of.h"
 #include "types/fixed_lists.h"
 
 namespace skipstone::table {
@@ -17,10 +18,7 @@ namespace {
 
 using Kind = ColumnSource::Kind;
 
-ArrayPtr OneInteger(int64_t value) {
-  return arrow::ArrayData::Make(arrow::int64(), 1,
-                                {nullptr, arrow::Buffer::FromVector(std::vector{value})}, 0);
-}
+ArrayPtr OneInteger(int64_t value) { return ArrayOf(arrow::int64(), std::vector{value}); }
 
 ArrayPtr OneString(const std::string& value) {
   const auto offsets = arrow::Buffer::FromVector<int32_t>({0, static_cast<int32_t>(value.size())});

@@ -12,6 +12,7 @@
 #include <functional>
 #include <utility>
 
+#include "base/sort_unique.h"
 #include "format/file_reader.h"
 #include "format/read_integers.h"
 #include "io/listing.h"
@@ -66,8 +67,7 @@ Result<DeleteEntries> DecodeArrow(const std::shared_ptr<arrow::Buffer>& bytes, i
     const auto* const values = column.GetValues<uint32_t>(1);
     positions.insert(positions.end(), values, values + column.length);
   }
-  std::ranges::sort(positions);
-  positions.erase(std::ranges::unique(positions).begin(), positions.end());
+  SortUnique(positions);
   return entries;
 }
 

@@ -1,11 +1,10 @@
 #include "table/deletion_vector.h"
 
-#include <arrow/util/crc32.h>
-
 #include <bit>
 #include <utility>
 
 #include "base/byte_cursor.h"
+#include "base/checksum.h"
 
 namespace skipstone::table {
 namespace {
@@ -117,7 +116,7 @@ Result<std::vector<int64_t>> DecodeDeletionVector(std::string_view bytes, int64_
   if (!in.finished() || !blob.starts_with(kMagic)) {
     return Corrupt("it is not a deletion vector, or it is truncated");
   }
-  if (checksum != arrow::internal::crc32(0, blob.data(), blob.size())) {
+  if (checksum != Crc32(blob)) {
     return Corrupt("the deletion vector fails its checksum");
   }
   return DecodeBareVector(blob, data_rows);

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "base/bytes.h"
 #include "io/wire.h"
 #include "runtime/cached.h"
 #include "table/delete_file.h"
@@ -16,9 +17,7 @@ namespace {
 // Holds all that the answer depends on.
 Result<std::string> CacheKey(const DataFile& file) {
   std::string key = file.identity.Key('L');
-  const auto add = [&](int64_t number) {
-    key.append(reinterpret_cast<const char*>(&number), sizeof number);
-  };
+  const auto add = [&](int64_t number) { key.append(RawBytes(number)); };
   key.push_back('\0');
   for (const RowMask& mask : file.masks) {
     add(static_cast<int64_t>(mask.index()));

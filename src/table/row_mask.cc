@@ -3,6 +3,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/bytes.h"
 #include "index/zones.h"
 #include "io/wire.h"
 
@@ -11,7 +12,7 @@ namespace skipstone::table {
 std::string DeleteFile::Key(int64_t data_rows) const {
   std::string key = identity.Key('X', data_rows) + '\0' + data_path + '\0';
   for (const int64_t number : {part.offset, count}) {
-    key.append(reinterpret_cast<const char*>(&number), sizeof number);
+    key.append(RawBytes(number));
   }
   return key;
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "base/sort_unique.h"
 #include "runtime/cached.h"
 #include "table/column_source.h"
 #include "types/cell_reader.h"
@@ -76,8 +77,7 @@ Result<std::shared_ptr<const PositionsByPath>> ReadPositionsByPath(const DeleteF
   ARROW_RETURN_NOT_OK(ReadDeleteRows(
       schema, {.identity = deletes.identity, .format = deletes.format}, operation, add));
   for (auto& [path, positions] : all->positions) {
-    if (!std::ranges::is_sorted(positions)) std::ranges::sort(positions);
-    positions.erase(std::ranges::unique(positions).begin(), positions.end());
+    SortUnique(positions);
   }
   return all;
 }

@@ -10,8 +10,7 @@ prune::Evidence FilenameEvidence(int64_t files,
                                  const std::function<std::string(int64_t)>& path_of) {
   prune::Evidence evidence(types::Domain::kBytes, files);
   for (int64_t i = 0; i < files; ++i) {
-    evidence.facts[i] =
-        prune::Evidence::kNoNulls | prune::Evidence::kHasMin | prune::Evidence::kHasMax;
+    evidence.facts[i] = prune::Evidence::kNoNulls | prune::Evidence::kHasBounds;
     evidence.bytes.max[i] = evidence.bytes.min[i] = path_of(i);
   }
   evidence.Summarize();

@@ -134,8 +134,7 @@ std::shared_ptr<Evidence> EvidenceOfTexts(Evidence known, const TypePtr& type) {
   if (arrow::is_signed_integer(*type)) {
     text->may_contain = [numbers = text->numbers](int64_t zone, const types::ValueView& wanted) {
       const std::string_view digits = std::get<std::string_view>(wanted);
-      constexpr uint8_t kBounded = Evidence::kHasMin | Evidence::kHasMax;
-      if ((numbers->facts[zone] & kBounded) != kBounded) return true;
+      if ((numbers->facts[zone] & Evidence::kHasBounds) != Evidence::kHasBounds) return true;
       int64_t number = 0;
       return std::from_chars(digits.begin(), digits.end(), number).ec == std::errc() &&
              numbers->integers.min[zone] <= number && number <= numbers->integers.max[zone];

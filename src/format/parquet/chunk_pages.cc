@@ -31,7 +31,7 @@ int64_t SmallChunk(const io::InputFile& file) {
 Result<StoredPage> Verified(const PageHeader& header, std::shared_ptr<arrow::Buffer> owner,
                             int64_t offset) {
   const auto bytes = owner->span_as<uint8_t>().subspan(offset, header.stored_bytes);
-  if (header.checksum && *header.checksum != PageChecksum(bytes)) {
+  if (header.checksum && *header.checksum != Crc32(bytes)) {
     return Corrupt("a page does not match its checksum");
   }
   return StoredPage{header, bytes, std::move(owner)};

@@ -266,8 +266,7 @@ class DecryptingView final : public io::FileView {
     for (; bytes > most && unfinished_.size() > 1; unfinished_.pop_front()) {
       bytes -= unfinished_.front().bytes->size();
     }
-    charge_ = {};
-    charge_ = runtime::Reservation(budget, bytes);
+    charge_.Reset(budget, bytes);
   }
 
   const std::string key_;

@@ -42,8 +42,8 @@ void AppendPlainPage(int64_t rows, std::string_view repetitions, std::string_vie
                      const format::ValueBuffer& values, std::string& out) {
   std::string body(repetitions);
   body.append(definitions).append(reinterpret_cast<const char*>(values.data()), values.bytes());
-  const auto checksum = static_cast<int32_t>(
-      PageChecksum({reinterpret_cast<const uint8_t*>(body.data()), body.size()}));
+  const auto checksum =
+      static_cast<int32_t>(Crc32({reinterpret_cast<const uint8_t*>(body.data()), body.size()}));
   const auto write_first = [](std::initializer_list<int64_t> fields, StructWriter& writer) {
     for (int id = 1; const int64_t field : fields) writer.Int(id++, ThriftType::kI32, field);
   };

@@ -50,8 +50,8 @@ std::optional<CopiedColumn::Summary> SummaryOfChunk(const FileSchema& schema, co
     const StatisticsReader reader(schema, leaf);
     prune::Evidence known(reader.domain(), 1);
     reader.Read(raw, chunk.num_values, 0, known);
-    constexpr uint8_t kBounded = prune::Evidence::kHasMin | prune::Evidence::kHasMax;
-    if ((known.facts[0] & kBounded) != kBounded) return std::nullopt;
+    if ((known.facts[0] & prune::Evidence::kHasBounds) != prune::Evidence::kHasBounds)
+      return std::nullopt;
     const auto set = [&](auto min, auto max) {
       summary.min = std::move(min);
       summary.max = std::move(max);

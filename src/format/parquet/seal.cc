@@ -10,18 +10,12 @@ namespace {
 
 constexpr std::string_view kSealTag = "SKIPSUM1";  // The last byte is the version.
 
-uint32_t ChecksumOfText(std::string_view bytes) {
-  return PageChecksum({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
-}
-
 // It covers the tag, so that another version's seal does not pass for a damaged one of this.
 uint32_t FooterChecksum(std::string_view footer) {
-  return arrow::internal::crc32(ChecksumOfText(footer), kSealTag.data(), kSealTag.size());
+  return arrow::internal::crc32(Crc32(footer), kSealTag.data(), kSealTag.size());
 }
 
-void AppendWord(std::string& out, uint32_t word) {
-  out.append(reinterpret_cast<const char*>(&word), sizeof word);
-}
+void AppendWord(std::string& out, uint32_t word) { out.append(RawBytes(word)); }
 
 }  // namespace
 
@@ -51,13 +45,12 @@ Result<bool> IsSealed(std::string_view before, std::string_view footer) {
 }
 
 void AppendIndexChecksum(std::string& out, size_t start) {
-  AppendWord(out, ChecksumOfText(std::string_view(out).substr(start)));
+  AppendWord(out, Crc32(std::string_view(out).substr(start)));
 }
 
 bool IndexMatchesChecksum(std::string_view index_and_checksum) {
   const size_t size = index_and_checksum.size() - kIndexChecksumBytes;
-  return ChecksumOfText(index_and_checksum.substr(0, size)) ==
-         Load<uint32_t>(&index_and_checksum[size]);
+  return Crc32(index_and_checksum.substr(0, size)) == Load<uint32_t>(&index_and_checksum[size]);
 }
 
 }  // namespace skipstone::parquet

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/sort_unique.h"
 #include "graph/bind/pattern_tables.h"
 #include "graph/plan/join_order.h"
 #include "graph/plan/liveness.h"
@@ -256,8 +257,7 @@ class StagePlanner {
         if (number != kNoElement) nodes.push_back(FirstOf(table) + number);
       }
     }
-    std::ranges::sort(nodes);
-    nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+    SortUnique(nodes);
     return Status::OK();
   }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "base/sort_unique.h"
 #include "graph/run/evaluator.h"
 #include "graph/run/producer.h"
 
@@ -84,8 +85,7 @@ class SeekProducer final : public Producer {
           if (number != kNoElement) nodes.push_back(FirstOf(tables[i]) + number);
         }
       }
-      std::ranges::sort(nodes);
-      nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+      SortUnique(nodes);
       for (const ElementId node : nodes) ARROW_RETURN_NOT_OK(out.Add(begin + row, node));
     }
     return out.Flush();

@@ -16,17 +16,10 @@
 #include "expr/vector.h"
 #include "graph/values/elements.h"
 #include "runtime/operation.h"
+#include "types/array_of.h"
 #include "types/list_reader.h"
 
 namespace skipstone::graph {
-
-// Takes the vector's memory. REQUIRES: `type` is stored as T.
-template <typename T>
-ArrayPtr ArrayOf(TypePtr type, std::vector<T> values) {
-  const int64_t size = std::ssize(values);
-  return arrow::ArrayData::Make(std::move(type), size,
-                                {nullptr, arrow::Buffer::FromVector(std::move(values))}, 0);
-}
 
 // begin, begin + 1, ... end - 1.
 template <typename Number = uint32_t>

@@ -59,7 +59,7 @@ Status FileActions::Add(const FileAction& action) {
     if (vector.storage.size() != 1 || vector.bytes < -1 || vector.bytes > INT32_MAX) {
       return Corrupt("the deletion vector of ", PrintableLine(uri), " is malformed");
     }
-    keys_.append(reinterpret_cast<const char*>(&vector.offset), sizeof vector.offset);
+    keys_.append(RawBytes(vector.offset));
     keys_.append(vector.storage).append(vector.place);
   }
   if (keys_.size() > UINT32_MAX) return Corrupt("its paths are too long");

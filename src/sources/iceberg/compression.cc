@@ -1,11 +1,11 @@
 #include "sources/iceberg/compression.h"
 
 #include <arrow/util/compression.h>
-#include <arrow/util/crc32.h>
 
 #include <algorithm>
 
 #include "base/byte_cursor.h"
+#include "base/checksum.h"
 #include "base/text.h"
 #include "format/codec.h"
 
@@ -58,7 +58,7 @@ Result<std::string_view> BlockCodec::Unsnap(std::string_view block) {
                         format::ThreadCodec(arrow::Compression::SNAPPY));
   const auto made = codec->Decompress(std::ssize(block), Unsigned(block), size,
                                       reinterpret_cast<uint8_t*>(out_.data()));
-  if (!made.ok() || checksum != arrow::internal::crc32(0, out_.data(), out_.size())) {
+  if (!made.ok() || checksum != Crc32(out_)) {
     return Undecodable();
   }
   return std::string_view(out_);

@@ -306,7 +306,7 @@ std::optional<int32_t> BucketOf(const ValueView& value, const arrow::DataType& t
   const bool is_nanos =
       type.id() == arrow::Type::TIMESTAMP && types::ValueTypeOf(type).tick_nanos == 1;
   const auto word = static_cast<int64_t>(is_nanos ? types::FloorQuotient(*key, 1000) : *key);
-  return table::HashBucket({reinterpret_cast<const char*>(&word), sizeof word}, count);
+  return table::HashBucket(RawBytes(word), count);
 }
 
 }  // namespace skipstone::iceberg

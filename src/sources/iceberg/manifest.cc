@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/bytes.h"
 #include "base/text.h"
 #include "table/row_mask.h"
 #include "types/value_type.h"
@@ -68,9 +69,7 @@ Storage StorageNamed(std::string_view name) {
 }
 
 void AppendToKey(const Partition::Value& value, std::string& key) {
-  const auto append = [&](types::Int128 number) {
-    key.append(reinterpret_cast<const char*>(&number), sizeof number);
-  };
+  const auto append = [&](types::Int128 number) { key.append(RawBytes(number)); };
   key += static_cast<char>(value.index());
   if (const auto* const integer = std::get_if<types::Int128>(&value)) append(*integer);
   if (const auto* const number = std::get_if<double>(&value)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/bytes.h"
 #include "io/listing.h"
 #include "io/whole_file.h"
 #include "sources/iceberg/totals.h"
@@ -94,7 +95,7 @@ std::string Manifests::KeyOf(const ListedManifest& listed) const {
   std::string key = "iceberg ";
   for (const int64_t number : {static_cast<int64_t>(metadata_.identity), listed.bytes,
                                listed.sequence, listed.first_row_id, int64_t{listed.has_deletes}}) {
-    key.append(reinterpret_cast<const char*>(&number), sizeof number);
+    key.append(RawBytes(number));
   }
   return key + paths_.Resolve(listed.path);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/sort_unique.h"
 #include "table/table_indexes.h"
 #include "types/json_text.h"
 
@@ -108,8 +109,7 @@ Status Indexes::AddMatches(const ValueIndex& index, const filter::Conjunct& conj
   if (std::ranges::all_of(index.fragments, answered)) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(auto found, index.Find(conjunct, operation));
   if (!found) return Status::OK();
-  std::ranges::sort(*found);
-  found->erase(std::ranges::unique(*found).begin(), found->end());
+  SortUnique(*found);
   if (!found->empty() && found->front() < 0) return Corrupt("it names a row that cannot be");
 
   const Manifest& manifest = fragments_.manifest();

@@ -124,10 +124,9 @@ class BTree final : public ValueIndex {
     SetBounds(*firsts_, *lasts_, *pages);
     // NaNs lie at both ends of the order, and nulls before all. So only a page that starts and ends
     // with ordinary values is known to have no NaN.
-    constexpr uint8_t kBounded = prune::Evidence::kHasMin | prune::Evidence::kHasMax;
     for (int64_t page = 0; page < pages->size(); ++page) {
       uint8_t& facts = pages->facts[page];
-      if (facts == kBounded) facts |= prune::Evidence::kNoNaNs;
+      if (facts == prune::Evidence::kHasBounds) facts |= prune::Evidence::kNoNaNs;
       if (nulls[page] == 0 && CountsAllNulls(column)) facts |= prune::Evidence::kNoNulls;
       if (nulls[page] == RowsOf(page).count) facts = prune::Evidence::kAllNull;
     }

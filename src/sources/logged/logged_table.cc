@@ -8,6 +8,7 @@
 
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
+#include "base/sort_unique.h"
 #include "format/parquet/parquet.h"
 #include "index/index_place.h"
 #include "index/zones.h"
@@ -106,8 +107,7 @@ std::vector<int64_t> LoggedTable::PartsOf(std::span<const int64_t> files) const 
       parts.push_back(PartOf(file));
     }
   }
-  std::ranges::sort(parts);
-  parts.erase(std::ranges::unique(parts).begin(), parts.end());
+  SortUnique(parts);
   return parts;
 }
 

@@ -8,6 +8,7 @@
 #include <limits>
 #include <string>
 
+#include "base/bytes.h"
 #include "sources/ducklake/text/text_value.h"
 #include "table/buckets.h"
 #include "types/value_text.h"
@@ -15,15 +16,10 @@
 namespace skipstone::ducklake {
 namespace {
 
-template <typename Word>
-std::string BytesOf(Word word) {
-  return {reinterpret_cast<const char*>(&word), sizeof(word)};
-}
-
 std::string HashedBytes(const types::ValueView& value, const arrow::DataType& type) {
   if (const auto* number = std::get_if<double>(&value)) {
-    if (std::isnan(*number)) return BytesOf(std::numeric_limits<double>::quiet_NaN());
-    return BytesOf(*number == 0 ? 0 : *number);
+    if (std::isnan(*number)) return std::string(RawBytes(std::numeric_limits<double>::quiet_NaN()));
+    return std::string(RawBytes(*number == 0 ? 0 : *number));
   }
   const bool is_wide =
       arrow::is_decimal(type.id()) && static_cast<const arrow::DecimalType&>(type).precision() > 18;
@@ -31,7 +27,7 @@ std::string HashedBytes(const types::ValueView& value, const arrow::DataType& ty
       std::holds_alternative<std::string_view>(value)) {
     return types::FormatValue(value, type, BlobText::kRaw);
   }
-  return BytesOf(static_cast<int64_t>(std::get<types::Int128>(value)));
+  return std::string(RawBytes(static_cast<int64_t>(std::get<types::Int128>(value))));
 }
 
 }  // namespace

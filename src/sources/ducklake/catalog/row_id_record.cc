@@ -44,8 +44,9 @@ std::optional<std::vector<Interval>> ParseRanges(std::string_view text) {
 
 // From the least to the greatest id of all row groups, if each one has both bounds.
 std::optional<Interval> SpanOf(const prune::Evidence& groups) {
-  constexpr uint8_t kBounded = prune::Evidence::kHasMin | prune::Evidence::kHasMax;
-  const auto is_bounded = [](uint8_t facts) { return (facts & kBounded) == kBounded; };
+  const auto is_bounded = [](uint8_t facts) {
+    return (facts & prune::Evidence::kHasBounds) == prune::Evidence::kHasBounds;
+  };
   if (groups.integers.min.empty() || !std::ranges::all_of(groups.facts, is_bounded))
     return std::nullopt;
   return Interval{static_cast<int64_t>(std::ranges::min(groups.integers.min)),

@@ -18,6 +18,7 @@
 #include "sources/ducklake/read/renumbering.h"
 #include "sources/ducklake/read/replaced_table.h"
 #include "sources/ducklake/text/text_value.h"
+#include "types/array_of.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -41,8 +42,7 @@ struct FeedPiece {
 };
 
 std::shared_ptr<arrow::Array> ToArray(std::vector<int64_t> values) {
-  const auto length = std::ssize(values);
-  return std::make_shared<arrow::Int64Array>(length, arrow::Buffer::FromVector(std::move(values)));
+  return arrow::MakeArray(ArrayOf(arrow::int64(), std::move(values)));
 }
 
 Result<std::shared_ptr<arrow::Array>> TypesOf(const ChangedRows& rows, const ChangeTypes& types) {

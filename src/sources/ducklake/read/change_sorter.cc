@@ -10,6 +10,7 @@
 #include <span>
 
 #include "sources/ducklake/read/change_feed.h"
+#include "types/array_of.h"
 #include "types/arrays.h"
 
 namespace skipstone::ducklake {
@@ -27,8 +28,7 @@ Status ChangeSorter::Add(const arrow::RecordBatch& batch) {
     std::vector<int64_t> order(rows);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](int64_t row) { return snapshots[row]; });
-    const ArrayPtr indices = arrow::ArrayData::Make(
-        arrow::int64(), rows, {nullptr, arrow::Buffer::FromVector(std::move(order))}, 0);
+    const ArrayPtr indices = ArrayOf(arrow::int64(), std::move(order));
     for (ArrayPtr& column : *columns) {
       ARROW_ASSIGN_OR_RAISE(column, types::TakeValues(column, indices));
     }
@@ -76,9 +76,6 @@ void ChangeSorter::Clear() {
   charge_ = {};
 }
 
-void ChangeSorter::Charge(int64_t bytes) {
-  const int64_t total = std::exchange(charge_, {}).bytes() + bytes;
-  charge_ = runtime::Reservation(budget_, total);
-}
+void ChangeSorter::Charge(int64_t bytes) { charge_.Reset(budget_, charge_.bytes() + bytes); }
 
 }  // namespace skipstone::ducklake

@@ -142,8 +142,7 @@ Status DataWriter::Add(const arrow::ArrayDataVector& columns) {
   if (run_bytes_.bytes() + bytes > most_run_bytes_) ARROW_RETURN_NOT_OK(WriteRun());
   for (size_t i = 0; i < run_.size(); ++i) run_[i].push_back(columns[i]);
   run_rows_ += columns[0]->length;
-  const int64_t total = std::exchange(run_bytes_, {}).bytes() + bytes;
-  run_bytes_ = runtime::Reservation(write_.operation().runtime().budget, total);
+  run_bytes_.Reset(write_.operation().runtime().budget, run_bytes_.bytes() + bytes);
   return Status::OK();
 }
 

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/sort_unique.h"
 #include "ops/allowance.h"
 #include "sources/ducklake/read/change_events.h"
 #include "sources/ducklake/read/undone_types.h"
@@ -189,8 +190,7 @@ class DoomedRowFinder {
           positions.push_back(version.position);
         }
       }
-      std::ranges::sort(positions);
-      positions.erase(std::ranges::unique(positions).begin(), positions.end());
+      SortUnique(positions);
       return Status::OK();
     });
   }

@@ -13,6 +13,7 @@
 #include "index/zones.h"
 #include "sources/ducklake/text/text_value.h"
 #include "sources/ducklake/write/read_rows.h"
+#include "types/array_of.h"
 #include "types/cell_reader.h"
 #include "types/value_text.h"
 
@@ -42,7 +43,7 @@ Result<ArrayPtr> Extremes(const ArrayPtr& values) {
     if (ops::CompareCells(cells, row, cells, rows[0]) < 0) rows[0] = row;
     if (ops::CompareCells(cells, row, cells, rows[1]) > 0) rows[1] = row;
   }
-  return types::TakeValues(values, NumbersArray(std::move(rows)));
+  return types::TakeValues(values, ArrayOf(arrow::int64(), std::move(rows)));
 }
 
 }  // namespace
@@ -88,7 +89,7 @@ Status KeyMatcher::Add(const arrow::ArrayDataVector& columns) {
   std::vector<int64_t> numbers(keys[0]->length);
   std::iota(numbers.begin(), numbers.end(), rows_);
   rows_ += keys[0]->length;
-  keys.push_back(NumbersArray(std::move(numbers)));
+  keys.push_back(ArrayOf(arrow::int64(), std::move(numbers)));
   return keys_.Add(keys);
 }
 
@@ -224,8 +225,8 @@ Status KeyMatcher::Match(const LakeState& table, int64_t since, const Visitor& v
     ARROW_ASSIGN_OR_RAISE(const auto bins, BinsOf(columns));
     std::vector<int64_t> places(positions.count);
     for (int64_t row = 0; row < positions.count; ++row) places[row] = positions[row];
-    columns.push_back(NumbersArray(std::vector(positions.count, file)));
-    columns.push_back(NumbersArray(std::move(places)));
+    columns.push_back(ArrayOf(arrow::int64(), std::vector(positions.count, file)));
+    columns.push_back(ArrayOf(arrow::int64(), std::move(places)));
     return found.Add(columns, bins);
   };
   ARROW_RETURN_NOT_OK(ReadWrittenSince(table, since, {candidates_, names_}, operation_, take));

@@ -20,6 +20,7 @@
 #include "sources/ducklake/write/passing_rows.h"
 #include "sources/ducklake/write/read_rows.h"
 #include "sources/ducklake/write/row_edit.h"
+#include "types/array_of.h"
 #include "types/plain_bytes.h"
 
 namespace skipstone::ducklake {
@@ -49,7 +50,7 @@ Status KeepSame(const ArrayPtr& one, const ArrayPtr& other, std::span<uint8_t> f
 // Null pointers stay.
 Result<arrow::ArrayDataVector> TakeFromEach(arrow::ArrayDataVector columns,
                                             std::vector<int64_t> rows) {
-  const ArrayPtr indices = NumbersArray(std::move(rows));
+  const ArrayPtr indices = ArrayOf(arrow::int64(), std::move(rows));
   for (ArrayPtr& column : columns) {
     if (column) ARROW_RETURN_NOT_OK(types::TakeValues(column, indices).Value(&column));
   }
@@ -190,10 +191,7 @@ class Merger {
         if (round != round_ends.begin()) match.data_row -= *std::prev(round);
         bins.push_back(round - round_ends.begin());
       }
-      return out.Add(
-          {arrow::ArrayData::Make(type, std::ssize(bins),
-                                  {nullptr, arrow::Buffer::FromVector(std::move(matches))}, 0)},
-          bins);
+      return out.Add({ArrayOf(type, std::move(matches))}, bins);
     }));
     return out.Seal();
   }
@@ -274,7 +272,7 @@ class Merger {
       rows.push_back(i);
       positions.Append({matches[i].position, matches[i].position + 1});
     }
-    const ArrayPtr indices = NumbersArray(rows);
+    const ArrayPtr indices = ArrayOf(arrow::int64(), rows);
     std::mutex mutex;
     return operation_.ParallelFor(runtime::Pool::kCpu, std::ssize(columns), 0, [&](int64_t i) {
       Compared& column = columns[i];

@@ -9,6 +9,7 @@
 #include "ops/key_table.h"
 #include "runtime/operation.h"
 #include "sources/ducklake/write/partition_keys.h"
+#include "types/array_of.h"
 
 namespace skipstone::ducklake {
 
@@ -51,10 +52,7 @@ Result<Arrangement> Arrange(const TableDefinition& table, const arrow::ArrayData
     const int64_t row = by_key != nullptr ? by_key[i] : i;
     order[next[groups[row]]++] = row;
   }
-  return Arrangement{
-      arrow::ArrayData::Make(arrow::int64(), rows,
-                             {nullptr, arrow::Buffer::FromVector(std::move(order))}, 0),
-      std::move(partitions)};
+  return Arrangement{ArrayOf(arrow::int64(), std::move(order)), std::move(partitions)};
 }
 
 }  // namespace skipstone::ducklake

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ops/sorter.h"
+#include "types/array_of.h"
 
 namespace skipstone::ducklake {
 
@@ -26,8 +27,7 @@ Result<ArrayPtr> SortedRows(const TableDefinition& table, const arrow::ArrayData
 
   const int64_t rows = columns[0]->length;
   ARROW_ASSIGN_OR_RAISE(std::vector<int64_t> sorted, ops::SortRows(keys, rows, order, operation));
-  return arrow::ArrayData::Make(arrow::int64(), rows,
-                                {nullptr, arrow::Buffer::FromVector(std::move(sorted))}, 0);
+  return ArrayOf(arrow::int64(), std::move(sorted));
 }
 
 }  // namespace skipstone::ducklake

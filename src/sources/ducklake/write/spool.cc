@@ -22,6 +22,7 @@
 
 #include "io/listing.h"
 #include "sources/ducklake/write/fit.h"
+#include "types/array_of.h"
 
 namespace skipstone::ducklake {
 namespace {
@@ -52,12 +53,6 @@ Status OpenNamelessFile(std::shared_ptr<arrow::io::OutputStream>& out,
 
 }  // namespace
 
-ArrayPtr NumbersArray(std::vector<int64_t> values) {
-  const int64_t length = std::ssize(values);
-  return arrow::ArrayData::Make(arrow::int64(), length,
-                                {nullptr, arrow::Buffer::FromVector(std::move(values))}, 0);
-}
-
 Spool::Spool(Operation& operation, int64_t parts)
     : operation_(operation),
       most_bytes_(std::min(kMostChunkBytes, operation.runtime().budget.limit() / parts)) {}
@@ -71,8 +66,7 @@ Status Spool::Add(const arrow::ArrayDataVector& columns, const std::vector<uint3
   for (size_t i = 0; i < columns.size(); ++i) pieces_[i].push_back(columns[i]);
   piece_bins_.insert(piece_bins_.end(), bins.begin(), bins.end());
   bytes_ += more;
-  const int64_t held = std::exchange(charge_, {}).bytes() + more;
-  charge_ = runtime::Reservation(operation_.runtime().budget, held);
+  charge_.Reset(operation_.runtime().budget, charge_.bytes() + more);
   return Status::OK();
 }
 
@@ -94,7 +88,7 @@ Status Spool::Cut(bool to_file) {
     std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), int64_t{0});
     std::vector<int64_t> order(bins.size());
     for (int64_t row = 0; row < std::ssize(bins); ++row) order[ends[bins[row]]++] = row;
-    const ArrayPtr indices = NumbersArray(std::move(order));
+    const ArrayPtr indices = ArrayOf(arrow::int64(), std::move(order));
     for (ArrayPtr& column : columns) {
       ARROW_ASSIGN_OR_RAISE(column, types::TakeValues(column, indices));
     }

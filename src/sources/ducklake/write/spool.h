@@ -64,7 +64,4 @@ class Spool {
   int64_t file_bytes_ = 0;
 };
 
-// An int64 array.
-ArrayPtr NumbersArray(std::vector<int64_t> values);
-
 }  // namespace skipstone::ducklake

@@ -135,10 +135,10 @@ TEST(Snappy, JudgesDamagedInputAsArrowDoes) {
   EXPECT_GT(refused, 500);
 }
 
-TEST(PageChecksum, EqualsArrowsAtEveryLength) {
+TEST(Crc32, EqualsArrowsAtEveryLength) {
   std::mt19937 random(5);
   for (Bytes bytes; bytes.size() < 600; bytes.push_back(random())) {
-    ASSERT_EQ(PageChecksum(bytes), arrow::internal::crc32(0, bytes.data(), bytes.size()));
+    ASSERT_EQ(Crc32(bytes), arrow::internal::crc32(0, bytes.data(), bytes.size()));
   }
 }
 
