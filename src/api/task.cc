@@ -3,9 +3,9 @@
 #include "api/formats.h"
 #include "api/handles.h"
 #include "io/wire.h"
-#include "plan/task_table.h"
 #include "scan/scan_run.h"
 #include "scan/top_rows.h"
+#include "table/some_files.h"
 
 namespace skipstone {
 
@@ -28,7 +28,12 @@ Result<std::shared_ptr<Run>> Task::ToBatches(std::shared_ptr<Context> context) c
   const auto& query = impl_->query;
   const std::shared_ptr<const plan::ReadTask> work(impl_, &impl_->work);
   if (query->order.empty()) return scan::RunTask(query, work, std::move(context));
-  return scan::RunTopRows(query, plan::TableOfTask(query->table, work), std::move(context));
+  // The pieces of a sorted scan are whole files, through which the search chooses its own way.
+  std::vector<table::DataFile> files;
+  files.reserve(work->pieces.size());
+  for (const plan::Piece& piece : work->pieces) files.push_back(*piece.file);
+  return scan::RunTopRows(query, table::TableOfFiles(query->table, std::move(files)),
+                          std::move(context));
 }
 
 Result<std::shared_ptr<arrow::Table>> Task::Read(std::shared_ptr<Context> context) const {

@@ -1,4 +1,4 @@
-// Telling whether a file still has the rows that it had, and reading only those that are new.
+// Some of a table's files, as a table that can only be scanned.
 #pragma once
 
 #include <cstdint>
@@ -6,21 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "index/section_file.h"
-#include "io/wire.h"
 #include "table/table_state.h"
 
 namespace skipstone::table {
 
-// A hash of what was written, which no other release's would differ from for its version alone.
-Result<uint64_t> DigestOf(io::WireWriter& written);
-
-// For each file, a digest that changes with its live rows, their values or their ids, and not with
-// the way in which the table was opened, unless `with_spelling` of the paths.
-Result<std::vector<index::DescribedFile>> DescribeFiles(const TableState& table, bool with_spelling,
-                                                        Operation& operation);
-
-// These two give tables that can only be scanned.
 TableState::Ptr TableOfFiles(std::shared_ptr<const TableSchema> schema,
                              std::vector<DataFile> files);
 Result<TableState::Ptr> SomeFiles(const TableState& table, std::span<const int64_t> files,

@@ -18,6 +18,7 @@ std::span<const Function> DistanceFunctions();
 std::span<const Function> JsonFunctions();
 std::span<const Function> LogicFunctions();
 std::span<const Function> MathFunctions();
+std::span<const Function> MembershipFunctions();
 std::span<const Function> NestedFunctions();
 std::span<const Function> RegexFunctions();
 std::span<const Function> SearchFunctions();
@@ -29,9 +30,9 @@ std::span<const Function> TimePartFunctions();
 inline constexpr std::array kFunctionKinds = {
     ArithmeticFunctions, ComparisonFunctions,  CypherDurationFunctions, CypherFieldFunctions,
     CypherTimeFunctions, CypherValueFunctions, DistanceFunctions,       JsonFunctions,
-    LogicFunctions,      MathFunctions,        NestedFunctions,         RegexFunctions,
-    SearchFunctions,     TextFunctions,        TimeFormatFunctions,     TimeFunctions,
-    TimePartFunctions,
+    LogicFunctions,      MathFunctions,        MembershipFunctions,     NestedFunctions,
+    RegexFunctions,      SearchFunctions,      TextFunctions,           TimeFormatFunctions,
+    TimeFunctions,       TimePartFunctions,
 };
 
 }  // namespace skipstone::expr

@@ -145,4 +145,23 @@ Order RowOrder::CompareLists(int64_t i, int64_t j) const {
   return OrderOf(x.size(), y.size());
 }
 
+bool CanPlace(const arrow::DataType& type, const arrow::DataType& other, NanRule nans) {
+  const types::ValueKind kind = types::ValueTypeOf(type).kind;
+  const types::ValueType wanted = types::ValueTypeOf(other);
+  if (wanted.kind == types::ValueKind::kOther || wanted.kind == types::ValueKind::kNull)
+    return false;
+  if (kind == types::ValueKind::kString) return true;
+  if (nans == NanRule::kUnordered && types::IsFloating(kind) != types::IsFloating(wanted.kind)) {
+    return false;
+  }
+  return CheckComparable(type, other).ok();
+}
+
+Result<types::Literal> LiteralFor(const arrow::ArrayData& values, int64_t row,
+                                  const types::ValueType& other) {
+  types::Literal literal = LiteralAt(values, row);
+  ARROW_RETURN_NOT_OK(types::AdoptKind(literal, other.kind));
+  return literal;
+}
+
 }  // namespace skipstone::expr

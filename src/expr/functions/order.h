@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "expr/functions/kernel.h"
+#include "types/literal.h"
 #include "types/value_type.h"
 
 namespace skipstone::expr {
@@ -25,6 +26,13 @@ Order OrderOf(const T& a, const T& b) {
 
 // An error unless values of the two types can be compared.
 Status CheckComparable(const arrow::DataType& a, const arrow::DataType& b);
+
+// Whether constants of `type` can be placed among the keys of `other`. A string is read as a value
+// of the other side.
+bool CanPlace(const arrow::DataType& type, const arrow::DataType& other, NanRule nans);
+// Such a constant, fit for comparison with `other`.
+Result<types::Literal> LiteralFor(const arrow::ArrayData& values, int64_t row,
+                                  const types::ValueType& other);
 
 // Compares a row of one array with a row of another. Lists and structs compare part by part, and
 // there a null is above all else. The arrays must outlive it.

@@ -9,7 +9,7 @@
 
 #include "expr/clock.h"
 #include "plan/filter_wire.h"
-#include "table/some_files.h"
+#include "table/file_digests.h"
 #include "table/table_indexes.h"
 
 namespace skipstone::graph {
