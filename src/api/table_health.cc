@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -12,8 +11,7 @@
 #include "base/sort_unique.h"
 #include "io/folder.h"
 #include "skipstone/text.h"
-#include "sources/ducklake/catalog/partition_values.h"
-#include "sources/ducklake/write/table_write.h"
+#include "skipstone/write.h"
 #include "table/live_rows.h"
 #include "table/opened_file.h"
 #include "table/table_indexes.h"
@@ -71,60 +69,28 @@ Result<FileHealth> ExamineHealth(const table::TableState& table, int64_t index,
   return health;
 }
 
-template <typename Kind>
-int64_t CountJoinable(const std::map<Kind, int64_t>& small_by_kind) {
-  int64_t count = 0;
-  for (const auto& [kind, files] : small_by_kind) count += files > 1 ? files : 0;
-  return count;
-}
-
-// Those that a compaction would join: they share their columns and their partition.
-Result<int64_t> SmallFilesOf(const ducklake::LakeState& lake) {
-  using ducklake::FileRow;
-  const ducklake::FileList& files = lake.files().list;
-  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, lake.rows().catalog.BeginRead());
-  ARROW_ASSIGN_OR_RAISE(auto values,
-                        ducklake::LoadPartitionValues(transaction, lake.rows().table.id));
-  // A table that we must not write to has no compaction either.
-  const int64_t target =
-      ducklake::TableDefinition::Load(transaction, lake.rows().table, files.snapshot())
-          .ValueOr(ducklake::TableDefinition())
-          .target_file_bytes;
-  const std::vector<int64_t> alterations = files.history().Changes();
-  const auto columns_at = [&](int64_t snapshot) {
-    return std::ranges::upper_bound(alterations, snapshot) - alterations.begin();
-  };
-  std::map<std::tuple<int64_t, int64_t, ducklake::PartitionValueList>, int64_t> small;
-  for (int64_t file = 0; file < files.num_data_files(); ++file) {
-    const auto [first, last] = files.snapshots(file);
-    if (files.Int(file, FileRow::kBytes) >= target / 4 || columns_at(first) != columns_at(last))
-      continue;
-    ++small[{columns_at(first), files.Int(file, FileRow::kPartitionId),
-             values[files.Int(file, FileRow::kDataFileId)]}];
-  }
-  return CountJoinable(small);
-}
-
 int64_t SmallFilesInFolders(const table::TableState& table) {
   std::map<std::string, int64_t> small;
   for (int64_t file = 0; file < table.num_stored_files(); ++file) {
     const io::FileIdentity identity = table.identity(file);
     if (identity.size < kSmallFileBytes) ++small[std::string(FolderIn(identity.path))];
   }
-  return CountJoinable(small);
+  int64_t joinable = 0;
+  for (const auto& [folder, files] : small) joinable += files > 1 ? files : 0;
+  return joinable;
 }
 
-void AddFindings(const table::TableState& table, bool is_lake, bool lacks_deletes,
+void AddFindings(const table::TableState& table, bool can_compact, bool lacks_deletes,
                  Operation& operation, TableHealth& health) {
   const auto add = [&](const char* kind, std::string problem, std::string cure) {
     health.findings.push_back({kind, std::move(problem), std::move(cure)});
   };
   const std::string compact =
-      is_lake ? "compact()" : "compact the table with the program that writes it";
+      can_compact ? "compact()" : "compact the table with the program that writes it";
   if (!health.missing_files.empty()) {
     const char* cure = "put them back from a backup";
     if (table.schema()->is_listing()) cure = "refresh()";
-    if (is_lake && !lacks_deletes) {
+    if (can_compact && !lacks_deletes) {
       cure =
           R"(put them back, or give up their rows: delete("filename IN $paths", params={"paths": health.missing_files}))";
     }
@@ -190,17 +156,10 @@ Result<TableHealth> HealthOf(const table::TableState& table, Operation& operatio
   health.deleted_share =
       static_cast<double>(health.deleted_rows) / std::max<int64_t>(stored_rows, 1);
   health.coverage = table.indexes().CoverageOfAll(operation);
-  const auto* const lake = dynamic_cast<const ducklake::LakeState*>(&table);
-  if (lake != nullptr) {
-    ARROW_ASSIGN_OR_RAISE(health.small_files, SmallFilesOf(*lake));
-    for (int64_t file = 0; file < health.files; ++file) {
-      const int64_t id = lake->files().list.Int(file, ducklake::FileRow::kDataFileId);
-      health.inlined_deletes += std::ssize(ducklake::RowsWithKey(lake->rows().inlined_deletes, id));
-    }
-  } else {
-    health.small_files = SmallFilesInFolders(table);
-  }
-  AddFindings(table, lake != nullptr, std::ranges::any_of(files, &FileHealth::lacks_deletes),
+  ARROW_ASSIGN_OR_RAISE(const auto needs, table.FindCompactionNeeds());
+  health.small_files = needs ? needs->small_files : SmallFilesInFolders(table);
+  health.inlined_deletes = needs ? needs->inlined_deletes : 0;
+  AddFindings(table, needs.has_value(), std::ranges::any_of(files, &FileHealth::lacks_deletes),
               operation, health);
   return health;
 }

@@ -76,6 +76,12 @@ class RowLocator {
                                                  Operation& operation) const = 0;
 };
 
+// What only the source can tell of the work that compact() would do.
+struct CompactionNeeds {
+  int64_t small_files = 0;  // Each could be joined with another.
+  int64_t inlined_deletes = 0;
+};
+
 // What a source gives: one listing of a directory, or one version of a table. It never changes,
 // though it may remember what it learns. Thread-safe, also across fork().
 class TableState {
@@ -149,6 +155,10 @@ class TableState {
   virtual void Describe(TableInfo& info) const = 0;
   // How a user has files written anew, to end a sentence of advice. Empty if we cannot.
   virtual std::string_view how_to_rewrite() const { return {}; }
+  // Unset unless we can compact the table.
+  virtual Result<std::optional<CompactionNeeds>> FindCompactionNeeds() const {
+    return std::nullopt;
+  }
   // The table as it is now.
   virtual Result<Ptr> Refresh(Operation& operation) const = 0;
   // The table at another version(). By default an error.

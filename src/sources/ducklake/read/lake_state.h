@@ -80,6 +80,7 @@ class LakeState final : public table::TableState {
   std::string_view how_to_rewrite() const override {
     return "call compact(rewrite=True) or run skipstone compact --rewrite";
   }
+  Result<std::optional<table::CompactionNeeds>> FindCompactionNeeds() const override;
   Result<std::shared_ptr<const table::TableState>> Refresh(Operation& operation) const override;
   Result<std::shared_ptr<const table::TableState>> AtVersion(
       int64_t version, Operation& /*operation*/) const override {
