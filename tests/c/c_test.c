@@ -267,6 +267,21 @@ static void reads_tasks(void) {
   skipstone_plan_free(plan);
 }
 
+static void a_sorted_task_gives_the_first_rows_of_its_files(void) {
+  skipstone_plan* plan;
+  skipstone_task* task;
+  struct ArrowArrayStream rows;
+  skipstone_scan* scan = scan_with(OPTIONS(PAIR("order_by", "id DESC"), PAIR("limit", "2")));
+  OK(skipstone_scan_plan(scan, NULL, 0, &plan, &error));
+  skipstone_scan_free(scan);
+  CHECK(skipstone_plan_size(plan) == 1);
+  OK(skipstone_plan_task(plan, 0, &task, &error));
+  skipstone_plan_free(plan);
+  OK(skipstone_task_stream(task, NULL, 0, &rows, NULL, &error));
+  skipstone_task_free(task);
+  CHECK(gives(&rows, VALUES(2999, 2998)));
+}
+
 static void gives_each_tasks_shard_key(void) {
   struct ArrowSchema schema = id_schema();
   skipstone_table* parts;
@@ -436,6 +451,7 @@ int main(int argc, char** argv) {
   looks_for_duckdb_where_it_is_told();
   aggregates_and_takes();
   reads_tasks();
+  a_sorted_task_gives_the_first_rows_of_its_files();
   gives_each_tasks_shard_key();
   a_cancelled_stream_never_seems_to_end();
   a_context_cancels_only_its_own_calls();
