@@ -3,7 +3,8 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
+
+#include "io/wire.h"
 
 namespace skipstone::table {
 namespace {
