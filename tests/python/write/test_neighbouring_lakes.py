@@ -109,6 +109,19 @@ def test_a_copy_of_the_catalog_deletes_none_of_the_originals_files(tmp_path):
     assert len(copy.expire(**EVERYTHING).files_deleted) == 1
 
 
+def test_nor_does_it_while_duckdb_holds_the_original(tmp_path):
+    original = tmp_path / "lake.ducklake"
+    with connect() as duck:
+        duck.execute(f"ATTACH 'ducklake:{original}' AS lake (DATA_INLINING_ROW_LIMIT 0)")
+        duck.execute("CREATE TABLE lake.t AS SELECT 0 AS k; DETACH lake")
+        copy = ss.Lake(shutil.copy(original, tmp_path / "copy.ducklake"))
+        duck.execute(f"ATTACH 'ducklake:{original}' AS lake")
+        copy.table("t").delete("true")
+        with pytest.raises(ss.CatalogError, match="may be a copy of"):
+            copy.expire(**EVERYTHING)
+        assert duck.execute("SELECT k FROM lake.t").fetchall() == KEYS[:1]
+
+
 def test_nothing_expires_under_another_data_path(ours, tmp_path):
     ours.create_table("t", {"k": [0]}).delete("true")
     with pytest.raises(ss.Error, match="moved"):

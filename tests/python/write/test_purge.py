@@ -175,6 +175,19 @@ def test_what_it_cannot_reach_is_reported(lake, ours, tmp_path_factory):
     assert (outside.exists(), other.exists()) == (True, False)
 
 
+def test_the_original_of_a_registered_file_is_reported_once_it_is_copied(ours, tmp_path):
+    table = ours.create_table("t", {"x": [0.5]})
+    copied = support.write(tmp_path / "integers.parquet", pa.table({"x": [1, 2]}))
+    kept = support.write(tmp_path / "doubles.parquet", pa.table({"x": [3.5]}))
+    table.register_files([copied, kept])
+    assert [each.split(": ")[0] for each in table.purge("x = 1").unreached] == [str(copied)]
+    copied.unlink()
+    table.compact()
+    table.delete("x = 3.5")
+    ours.expire(**NOW)
+    assert [each.split(": ")[0] for each in table.purge("x = 3.5").unreached] == [str(kept)]
+
+
 def test_other_handles_cannot_bring_the_rows_back(lake, ours):
     table = ours.create_table("t", people(1, 0, 2))
     reader, writer = ours.table("t"), ours.table("t")

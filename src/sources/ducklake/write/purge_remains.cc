@@ -14,6 +14,7 @@
 #include "sources/ducklake/write/index_expiry.h"
 #include "sources/ducklake/write/orphans.h"
 #include "sources/ducklake/write/purge.h"
+#include "sources/ducklake/write/registered_files.h"
 #include "sources/ducklake/write/sweep.h"
 
 namespace skipstone::ducklake {
@@ -37,6 +38,7 @@ class Remains {
     {
       ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, BeginExclusive(catalog_));
       ARROW_RETURN_NOT_OK(Condemn(transaction, std::move(orphans), sweep));
+      ARROW_RETURN_NOT_OK(SuspectOriginals(transaction));
       ARROW_RETURN_NOT_OK(ForgetBounds(transaction));
       ARROW_RETURN_NOT_OK(transaction.Commit());
     }
@@ -90,6 +92,30 @@ class Remains {
     });
     ARROW_RETURN_NOT_OK(sweep.Choose(listed, scheduled, orphans, INT64_MAX));
     return sweep.Claim(transaction);
+  }
+
+  // The files that were registered in the table, and whose rows it has copied then or since.
+  Status SuspectOriginals(sql::Transaction& transaction) {
+    ARROW_ASSIGN_OR_RAISE(const bool usable, transaction.MayUseTable(kRegisteredTable));
+    if (!usable) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(
+        const sql::SqlRows recorded,
+        transaction.Select({{"path", SqlType::kText}},
+                           Concat(kRegisteredTable, " WHERE table_id = $1"), {table_id_}));
+    ARROW_ASSIGN_OR_RAISE(
+        const sql::SqlRows files,
+        transaction.Select({{"path", SqlType::kText}, {"path_is_relative"}},
+                           "ducklake_data_file WHERE table_id = $1", {table_id_}));
+    std::set<std::string> own;
+    for (int64_t row = 0; row < files.size(); ++row) {
+      const std::string folder = files.Int(row, 1, 0) != 0 ? folder_ : "";
+      own.insert(spell_(catalog_.Absolute(Concat(folder, files.Text(row, 0)))));
+    }
+    for (int64_t row = 0; row < recorded.size(); ++row) {
+      std::string path = spell_(std::string(recorded.Text(row, 0)));
+      if (!own.contains(path)) suspects_.insert(std::move(path));
+    }
+    return Status::OK();
   }
 
   // A table's bounds only ever widen, so they may be those of rows that went long ago. A column

@@ -116,6 +116,12 @@ Status RefuseCopiedCatalog(const Catalog& catalog) {
   }
   const auto other = Catalog::Open("ducklake:" + original, "", "");
   if (other.status().IsCancelled()) return other.status();
+  // A lock is a common reason to make a copy, and proves that the original is in use.
+  if (other.status().message().find("is locked") != std::string::npos) {
+    return other.status().WithMessage(
+        catalog.address(), " may be a copy of a catalog that cannot ",
+        "be read now, so it deletes no files: ", other.status().message());
+  }
   if (!other.ok() || other->identity() != catalog.identity()) return Status::OK();
   return Error(ErrorKind::kArgument, catalog.address(), " is a copy of the catalog ", original,
                ", and shares its files, so it deletes none. Use that catalog; or, if this one has ",
