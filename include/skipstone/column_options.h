@@ -1,4 +1,4 @@
-// How the values of a new column follow from each row's others. See docs/training.md.
+// How the values of a new column follow from each row's others. See docs/reference/training.md.
 #pragma once
 
 #include <arrow/result.h>

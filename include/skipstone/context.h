@@ -12,7 +12,8 @@
 
 namespace skipstone {
 
-// How to reach an object store, such as {"region", "eu-west-1"}. docs/s3.md lists the keys.
+// How to reach an object store, such as {"region", "eu-west-1"}. docs/reference/s3.md lists the
+// keys.
 using StorageOptions = std::map<std::string, std::string>;
 
 // What was read and written. Whatever came from a cache is not counted.

@@ -28,7 +28,8 @@ struct SourceText {
 };
 
 // A tree whose names and types are checked only when it meets a table. Immutable, thread-safe and
-// cheap to copy. Its calls are those of docs/functions.md, and SQL's syntax is spelled as calls:
+// cheap to copy. Its calls are those of docs/reference/functions.md, and SQL's syntax is spelled as
+// calls:
 //
 //   and, or                 one or more conditions
 //   not, is_null            one operand; also is_not_null, is_true and is_false

@@ -1,4 +1,4 @@
-// A row filter as the caller gives it. docs/filters.md describes the language.
+// A row filter as the caller gives it. docs/reference/filters.md describes the language.
 #pragma once
 
 #include <arrow/result.h>

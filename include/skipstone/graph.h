@@ -1,4 +1,4 @@
-// Tables seen as a property graph, and read-only openCypher on it. See docs/graphs.md.
+// Tables seen as a property graph, and read-only openCypher on it. See docs/reference/graphs.md.
 #pragma once
 
 #include <arrow/result.h>
@@ -48,7 +48,7 @@ class Graph {
   static arrow::Result<Graph> Make(const std::vector<Nodes>& nodes,
                                    const std::vector<Relationships>& relationships,
                                    const GraphOptions& options = {});
-  // The graph that a JSON file declares. docs/graphs.md describes the file.
+  // The graph that a JSON file declares. docs/reference/graphs.md describes the file.
   static arrow::Result<Graph> Load(std::string_view path, const GraphOptions& options = {});
 
   arrow::Result<std::shared_ptr<arrow::Table>> Query(std::string_view cypher,

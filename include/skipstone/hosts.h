@@ -1,4 +1,5 @@
-// What an adapter needs to make a table the source of another engine. See docs/architecture.md.
+// What an adapter needs to make a table the source of another engine. See
+// docs/internals/architecture.md.
 #pragma once
 
 #include <arrow/result.h>

@@ -1,4 +1,4 @@
-// Indexes: building them, and what they cover. See docs/indexes.md.
+// Indexes: building them, and what they cover. See docs/reference/indexes.md.
 #pragma once
 
 #include <arrow/status.h>

@@ -1,4 +1,5 @@
-// A DuckLake: tables of Parquet files, with their history in a SQL catalog. See docs/lakes.md.
+// A DuckLake: tables of Parquet files, with their history in a SQL catalog. See
+// docs/reference/lakes.md.
 #pragma once
 
 #include <arrow/result.h>

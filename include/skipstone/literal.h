@@ -1,4 +1,4 @@
-// Single values in the language of filters, which docs/filters.md describes.
+// Single values in the language of filters, which docs/reference/filters.md describes.
 #pragma once
 
 #include <arrow/result.h>

@@ -1,4 +1,5 @@
-// Feeding a scan's rows to training: shuffled batches, shared between ranks. See docs/training.md.
+// Feeding a scan's rows to training: shuffled batches, shared between ranks. See
+// docs/reference/training.md.
 #pragma once
 
 #include <arrow/result.h>

@@ -1,4 +1,4 @@
-// What a loader is asked for, and how far it has come. See docs/training.md.
+// What a loader is asked for, and how far it has come. See docs/reference/training.md.
 #pragma once
 
 #include <cstdint>

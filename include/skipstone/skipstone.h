@@ -1,4 +1,4 @@
-// The C interface, for C99 and whatever can call it: link with -lskipstone. See docs/c.md.
+// The C interface, for any language that can call C99: link -lskipstone. See docs/reference/c.md.
 // A C++20 program that has the other headers, and Arrow's, gets the C++ classes from here too.
 //
 // - A call that can fail returns a code. It then leaves its results untouched, and sets its last

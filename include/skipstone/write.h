@@ -1,4 +1,5 @@
-// The options and results of writing to a lake. See docs/writing.md and docs/upkeep.md.
+// The options and results of writing to a lake. See docs/reference/writing.md and
+// docs/reference/upkeep.md.
 #pragma once
 
 #include <arrow/type_fwd.h>

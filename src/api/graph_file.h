@@ -1,4 +1,4 @@
-// The JSON file that declares a graph. docs/graphs.md describes it.
+// The JSON file that declares a graph. docs/reference/graphs.md describes it.
 #pragma once
 
 #include <memory>

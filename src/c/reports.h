@@ -1,4 +1,4 @@
-// Reports as JSON, to which a later version can add fields. docs/c.md describes them.
+// Reports as JSON, to which a later version can add fields. docs/reference/c.md describes them.
 #pragma once
 
 #include <string>

@@ -25,7 +25,7 @@ namespace {
 
 using VariantNames = std::span<const std::string_view>;
 
-// docs/limits.md lists these.
+// docs/reference/limits.md lists these.
 constexpr int kDeepestVariant = 256;
 constexpr size_t kLongestVariantJson = 1 << 30;
 

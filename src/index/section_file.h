@@ -1,5 +1,5 @@
 // A file of arrays that is mapped into memory, and checked block by block as it is used. Saved
-// adjacency is kept in such files. docs/formats.md gives the layout.
+// adjacency is kept in such files. docs/internals/formats.md gives the layout.
 #pragma once
 
 #include <arrow/type_fwd.h>

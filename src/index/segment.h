@@ -1,4 +1,4 @@
-// The file format of indexes. docs/formats.md describes it.
+// The file format of indexes. docs/internals/formats.md describes it.
 #pragma once
 
 #include <cstdint>

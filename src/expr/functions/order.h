@@ -1,4 +1,4 @@
-// How values of two types compare, by the rules of docs/filters.md.
+// How values of two types compare, by the rules of docs/reference/filters.md.
 #pragma once
 
 #include <cstdint>

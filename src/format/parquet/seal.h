@@ -1,5 +1,5 @@
 // The checksums of a footer and its page indexes, which Parquet lacks. They lie in gaps that no
-// offset points at, so other readers never see them. docs/formats.md gives the format.
+// offset points at, so other readers never see them. docs/internals/formats.md gives the format.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// What we refuse to read, checked before anything is allocated for it. docs/limits.md lists these.
+// What we refuse to read, checked before anything is allocated for it. docs/reference/limits.md
+// lists these.
 #pragma once
 
 #include <cstdint>

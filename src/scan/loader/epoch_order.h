@@ -1,4 +1,5 @@
-// Which rows make up each batch of an epoch. Saved states rely on it: see docs/formats.md.
+// Which rows make up each batch of an epoch. Saved states rely on it: see
+// docs/internals/formats.md.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// A Delta table as a table. See docs/delta.md.
+// A Delta table as a table. See docs/reference/delta.md.
 #pragma once
 
 #include <string>

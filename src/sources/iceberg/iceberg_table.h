@@ -1,4 +1,4 @@
-// An Iceberg table as a table. See docs/iceberg.md.
+// An Iceberg table as a table. See docs/reference/iceberg.md.
 #pragma once
 
 #include <string>

@@ -1,4 +1,5 @@
-// The indexes that Lance keeps with a dataset, as evidence. docs/lance.md says what each covers.
+// The indexes that Lance keeps with a dataset, as evidence. docs/reference/lance.md says what each
+// covers.
 #pragma once
 
 #include <cstdint>

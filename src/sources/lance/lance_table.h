@@ -1,4 +1,4 @@
-// A Lance dataset as a table. See docs/lance.md.
+// A Lance dataset as a table. See docs/reference/lance.md.
 #pragma once
 
 #include <string>

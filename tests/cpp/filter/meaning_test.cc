@@ -1,5 +1,5 @@
 // What filters mean. Each expected string has one character per row: T, F or N for null. They are
-// DuckDB's answers, except where docs/filters.md says that a literal compares exactly.
+// DuckDB's answers, except where docs/reference/filters.md says that a literal compares exactly.
 #include <arrow/array/array_dict.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/extension/json.h>

@@ -1,4 +1,4 @@
-// Saved indexes that version 1 wrote. docs/formats.md says what they hold.
+// Saved indexes that version 1 wrote. docs/internals/formats.md says what they hold.
 #include <arrow/array/array_binary.h>
 #include <arrow/type.h>
 #include <gtest/gtest.h>

@@ -25,8 +25,8 @@ Result<std::vector<FileRecord>> Decode(const std::string& bytes) {
   return segment->ReadRecords(PartsIn(bytes));
 }
 
-// Segments that version 1 wrote, which every later release must read. docs/formats.md says what
-// they hold.
+// Segments that version 1 wrote, which every later release must read. docs/internals/formats.md
+// says what they hold.
 std::string Fixture(const std::string& name) {
   std::ifstream file(SKIPSTONE_SOURCE_DIR "/tests/data/segments_v1/" + name, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};

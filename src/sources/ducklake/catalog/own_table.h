@@ -1,5 +1,5 @@
 // A table of ours in a lake's catalog, for facts that DuckLake has no place for and that cannot be
-// worked out again. See docs/formats.md.
+// worked out again. See docs/internals/formats.md.
 #pragma once
 
 #include <optional>
