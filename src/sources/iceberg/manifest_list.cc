@@ -13,8 +13,10 @@ enum ListFieldId : uint16_t {
   kManifestPath = 500,
   kManifestLength = 501,
   kSpecId = 502,
+  kAddedSnapshot = 503,
   kAddedFiles = 504,
   kExistingFiles = 505,
+  kRemovedFiles = 506,
   kPartitions = 507,
   kContainsNull = 509,
   kLowerBound = 510,
@@ -92,6 +94,8 @@ Result<ListedManifest> DecodeListed(AvroCursor& in, const AvroType& record) {
   listed.files = sum(kAddedFiles, kExistingFiles);
   listed.rows = sum(kAddedRows, kExistingRows);
   listed.first_row_id = number(kListFirstRowId);
+  listed.snapshot_id = number(kAddedSnapshot);
+  listed.removed_files = number(kRemovedFiles);
   return listed;
 }
 

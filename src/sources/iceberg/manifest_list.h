@@ -35,6 +35,9 @@ struct ListedManifest {
   int64_t rows = -1;
   int64_t first_row_id = -1;
   std::vector<PartitionSummary> partitions;
+  // These two serve to check the list when it is read, and do not travel.
+  int64_t snapshot_id = -1;    // Of the one that wrote the manifest.
+  int64_t removed_files = -1;  // By that snapshot.
 };
 
 // Refuses a block of more than `most_bytes`. Errors do not name the file.

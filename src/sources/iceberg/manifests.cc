@@ -1,6 +1,7 @@
 #include "sources/iceberg/manifests.h"
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_map>
 
 #include "base/bytes.h"
@@ -47,7 +48,6 @@ Result<std::vector<ListedManifest>> ListManifests(const Metadata& metadata, cons
     room -= std::max<int64_t>(listed.files, 0);
     if (room < 0) return Corrupt(path, ": it lists more files than the memory budget holds");
   }
-  std::erase_if(manifests, [](const ListedManifest& listed) { return listed.files == 0; });
   std::ranges::stable_partition(manifests,
                                 [](const ListedManifest& listed) { return !listed.has_deletes; });
   return manifests;
@@ -65,6 +65,10 @@ Manifests::Manifests(Metadata metadata, const std::string& root, std::vector<Lis
 Result<std::unique_ptr<Manifests>> Manifests::Read(Metadata metadata, const std::string& root,
                                                    const Manifests* earlier, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(auto listed, ListManifests(metadata, root, operation));
+  const auto is_emptied = [](const ListedManifest& each) { return each.files == 0; };
+  std::vector<ListedManifest> whole;
+  std::ranges::copy_if(listed, std::back_inserter(whole), is_emptied);
+  std::erase_if(listed, is_emptied);
   auto made = std::make_unique<Manifests>(std::move(metadata), root, std::move(listed));
   std::unordered_map<std::string, Ptr> known;
   for (int64_t i = 0; earlier != nullptr && i < std::ssize(earlier->listed_); ++i) {
@@ -84,8 +88,8 @@ Result<std::unique_ptr<Manifests>> Manifests::Read(Metadata metadata, const std:
   }
   const auto list_of = [&](const Metadata& other) { return ListManifests(other, root, operation); };
   if (made->metadata_.snapshot && !made->metadata_.snapshot->manifest_list.empty()) {
-    ARROW_RETURN_NOT_OK(
-        InFile(made->ListPath(), CheckTotals(made->metadata_, made->listed_, list_of)));
+    std::ranges::copy(made->listed_, std::back_inserter(whole));
+    ARROW_RETURN_NOT_OK(InFile(made->ListPath(), CheckTotals(made->metadata_, whole, list_of)));
   }
   return made;
 }

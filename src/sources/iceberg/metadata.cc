@@ -114,11 +114,13 @@ Result<Snapshot> SnapshotOf(Json::Object snapshot) {
   }
   Json::Object summary = snapshot["summary"].members();
   const auto count = [&](const char* name) { return NumberIn(summary[name], -1); };
-  Snapshot made = {.id = NumberIn(snapshot["snapshot-id"], -1),
-                   .manifest_list = snapshot["manifest-list"].Text(),
-                   .data = {count("total-data-files"), count("total-records")},
-                   .deletes = {count("total-delete-files")},
-                   .adds_files = count("added-data-files") > 0 || count("added-delete-files") > 0};
+  Snapshot made = {
+      .id = NumberIn(snapshot["snapshot-id"], -1),
+      .manifest_list = snapshot["manifest-list"].Text(),
+      .data = {count("total-data-files"), count("total-records"), count("deleted-data-files")},
+      .deletes = {.files = count("total-delete-files"),
+                  .removed_files = count("removed-delete-files")},
+      .adds_files = count("added-data-files") > 0 || count("added-delete-files") > 0};
   const int64_t by_position = count("total-position-deletes");
   const int64_t by_equality = count("total-equality-deletes");
   if (by_position >= 0 && by_equality >= 0 && by_position <= INT64_MAX - by_equality) {

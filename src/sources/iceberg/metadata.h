@@ -49,6 +49,7 @@ struct Snapshot {
   struct Totals {
     int64_t files = -1;
     int64_t rows = -1;
+    int64_t removed_files = -1;  // By this snapshot.
   };
   Totals data;
   Totals deletes;

@@ -14,7 +14,8 @@ namespace skipstone::iceberg {
 using ListReader = std::function<Result<std::vector<ListedManifest>>(const Metadata&)>;
 
 // An error, which does not name the list, if `manifests` lack files. Only where they seem to is the
-// list of the snapshot's parent read. REQUIRES: there is a snapshot.
+// list of the snapshot's parent read. Lists include their manifests without live files.
+// REQUIRES: there is a snapshot.
 Status CheckTotals(const Metadata& metadata, std::span<const ListedManifest> manifests,
                    const ListReader& read_list);
 
