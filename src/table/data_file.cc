@@ -98,12 +98,12 @@ void DataFile::Write(io::WireWriter& out) const {
   out.Int(held_columns != nullptr);
   if (held_columns) WriteInts(held_columns->Excused(*this), out);
   WriteGiven(constants, out);
-  out.Int(std::ssize(given_fields));
+  // Saved indexes hold digests of these bytes, so the count takes none of its own.
+  out.Int((2 * std::ssize(given_fields)) + (indexed_rows ? 1 : 0));
   for (const GivenField& field : given_fields) {
     out.Int(field.field_id);
     out.Array(field.value);
   }
-  out.Int(indexed_rows != nullptr);
   if (indexed_rows) WriteSelection(*indexed_rows, out);
   out.Int(mapping != nullptr);
   if (mapping) WriteMapping(*mapping, out);
@@ -130,9 +130,11 @@ DataFile DataFile::Read(io::WireReader& in, format::ReadFormat read_format) {
   }
   if (in.Int() != 0) file.held_columns = std::make_shared<HeldUnlessExcused>(ReadInts(in));
   file.constants = ReadGiven(in);
-  file.given_fields.resize(in.Count());
+  const int64_t fields_and_flag = in.Count();
+  file.given_fields.resize(fields_and_flag / 2);
   for (GivenField& field : file.given_fields) field = {static_cast<int32_t>(in.Int()), in.Array()};
-  if (in.Int() != 0) file.indexed_rows = std::make_shared<prune::RowSelection>(ReadSelection(in));
+  if (fields_and_flag % 2 != 0)
+    file.indexed_rows = std::make_shared<prune::RowSelection>(ReadSelection(in));
   if (in.Int() != 0) file.mapping = std::make_shared<std::vector<MappedField>>(ReadMapping(in));
   for (int64_t left = in.Count(); left > 0; --left) file.masks.push_back(ReadMask(in, read_format));
   if (in.Int() != 0) {

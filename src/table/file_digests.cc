@@ -21,6 +21,7 @@ void KeepLastingFacts(DataFile& file, bool is_listed) {
     // Later snapshots only add to what a delete file hides, so the count tells which entries count.
     auto* const deletes = std::get_if<DeleteFile>(&mask);
     if (deletes != nullptr && file.live_rows >= 0) deletes->last_snapshot = 0;
+    if (auto* const equal = std::get_if<EqualityDeletes>(&mask)) equal->scope.clear();
   }
 }
 

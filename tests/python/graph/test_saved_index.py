@@ -13,8 +13,9 @@ import pyarrow as pa
 import pytest
 
 import skipstone as ss
+from iceberg_files import IcebergFiles
 from lake.conftest import lake  # noqa: F401
-from support import write
+from support import CHECKOUT, write
 
 QUERIES = [
     "MATCH (a)-[r]->(b) RETURN a.id, a.w, r.w, b.id",
@@ -118,6 +119,29 @@ def filled(tables, count=30, key=int):
     tables.append("e", edges(0, 3 * count, count, key))
     graph_of(tables).save_index()
     return sorted(tables.root.rglob("*.adj"), key=lambda path: path.stat().st_size)
+
+
+def rows_saved_of_nodes(table):
+    graph = ss.Graph([ss.Nodes("N", table)], [])
+    assert graph.query("MATCH (a:N {id: 3}) RETURN a.id").to_pylist() == [{"a.id": 3}]
+    return graph.info()[0].rows_saved
+
+
+def test_an_index_of_version_1_still_knows_its_files(tmp_path):
+    """It holds digests of their descriptions. Never regenerate the fixture."""
+    copy = shutil.copytree(CHECKOUT / "tests/data/adjacency_v1", tmp_path / "copy")
+    assert rows_saved_of_nodes(ss.open(copy / "delta")) == 3
+
+
+def test_it_outlives_an_append_to_a_table_with_equality_deletes(tmp_path):
+    files = IcebergFiles(tmp_path / "t", {"id": "long"})
+    files.commit([files.ids(0, 5)])
+    files.commit([files.equality_deletes({"id": [0]})])
+    ss.Graph([ss.Nodes("N", ss.open(files.root))], []).save_index()
+    files.commit([files.ids(5, 1)])
+    assert rows_saved_of_nodes(ss.open(files.root)) == 4
+    files.commit([files.equality_deletes({"id": [1]})])
+    assert rows_saved_of_nodes(ss.open(files.root)) == 0
 
 
 @pytest.mark.parametrize("key", [int, str])
