@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Never
 
@@ -12,6 +13,8 @@ from .context import Context, StorageOptions, default_context, or_default
 from .errors import ArgumentError, Error
 from .reports import ExpireResult
 from .table import Table
+
+_QUOTED_PART = re.compile(rb'(?<![^.])"((?:[^"]|"")+)"(?![^.])')
 
 
 class Lake(_other_words.Advising):
@@ -104,10 +107,13 @@ class Lake(_other_words.Advising):
         return self.table(name)
 
     def __contains__(self, name: str) -> bool:
-        """Names ignore ASCII case, and may start with the schema `main`, as in `table()`."""
+        """Names ignore ASCII case, and may be quoted or start with `main.`, as in `table()`."""
         known = {each.encode(errors="surrogateescape").lower() for each in self.tables()}
         wanted = _arguments.text("name", name).lower()
-        return wanted in known or wanted.removeprefix(b"main.") in known
+        if wanted in known or wanted.removeprefix(b"main.") in known:
+            return True
+        plain = _QUOTED_PART.sub(lambda part: part[1].replace(b'""', b'"'), wanted)
+        return plain in known or plain.removeprefix(b"main.") in known
 
     def create_tag(self, name: str, snapshot: int | datetime.datetime | None = None) -> int:
         """Names a snapshot, which `expire()` then keeps, and returns its id."""
@@ -145,7 +151,8 @@ class Lake(_other_words.Advising):
         """Makes a table, in one snapshot together with any rows.
 
         Args:
-            name: "TABLE", or "SCHEMA.TABLE" for a schema that exists.
+            name: "TABLE", or "SCHEMA.TABLE", which also makes the schema if it is new. A part in
+                double quotes may hold a dot.
             schema_or_data: A pyarrow.Schema, or data as for `Table.append()`.
             partition_by: Each is "COLUMN", "year(COLUMN)", "month(COLUMN)", "day(COLUMN)",
                 "hour(COLUMN)" or "bucket(N, COLUMN)".

@@ -1,5 +1,7 @@
 #include "skipstone/lake.h"
 
+#include <filesystem>
+#include <system_error>
 #include <utility>
 
 #include "api/handles.h"
@@ -8,6 +10,7 @@
 #include "io/storage.h"
 #include "io/wire.h"
 #include "runtime/operation.h"
+#include "sources/ducklake/catalog/find_catalog.h"
 #include "sources/ducklake/catalog/tags.h"
 #include "sources/ducklake/read/lake_state.h"
 
@@ -21,6 +24,22 @@ Result<std::string> FolderOption(const std::string& given) {
   ARROW_ASSIGN_OR_RAISE(std::string folder, io::ExpandPath(given));
   if (io::IsRemote(folder)) ARROW_RETURN_NOT_OK(io::CheckUri(folder));
   return folder;
+}
+
+// Where there is no lake and one could be made, the error says how.
+Result<ducklake::Catalog> OpenExistingLake(std::string_view address, const std::string& data_path,
+                                           const std::string& metadata_schema) {
+  auto catalog = ducklake::Catalog::Open(address, data_path, metadata_schema);
+  if (catalog.ok()) return catalog;
+  const Status failure = catalog.status();
+  const auto database = ducklake::FindCatalog(address, metadata_schema);
+  if (!database.ok() || database->dialect() == sql::SqlDialect::kDuckDb) return failure;
+  std::error_code error;
+  const bool lacks_file = database->dialect() == sql::SqlDialect::kSqlite &&
+                          !std::filesystem::exists(database->file(), error) && !error;
+  if (!lacks_file && !ducklake::IsNoLake(failure)) return failure;
+  return failure.WithMessage(failure.message(), "; to make a new lake there, pass create=True, ",
+                             "or run skipstone load or skipstone create-table");
 }
 
 // Calls `read` with `catalog`, and again if it failed because the lake has been made again or
@@ -40,11 +59,11 @@ Result<Lake> Lake::Open(std::string_view address, const LakeOptions& options) {
     ARROW_ASSIGN_OR_RAISE(const std::string data_path, FolderOption(options.data_path));
     ARROW_ASSIGN_OR_RAISE(std::string index_dir, FolderOption(options.index_dir));
     auto creation = std::make_shared<ducklake::Creation>();
-    ARROW_ASSIGN_OR_RAISE(
-        ducklake::Catalog catalog,
-        options.create ? ducklake::OpenOrCreateCatalog(address, data_path, options.metadata_schema,
-                                                       creation.get())
-                       : ducklake::Catalog::Open(address, data_path, options.metadata_schema));
+    ARROW_ASSIGN_OR_RAISE(ducklake::Catalog catalog,
+                          options.create
+                              ? ducklake::OpenOrCreateCatalog(
+                                    address, data_path, options.metadata_schema, creation.get())
+                              : OpenExistingLake(address, data_path, options.metadata_schema));
     catalog.set_index_dir(std::move(index_dir));
     if (options.moved) {
       Operation operation(options.context);

@@ -194,6 +194,4 @@ def _existing(
         lake = connecting.open_lake(address, context)
     except (ss.CatalogError, ss.FileError, ss.MissingExtraError):
         return None  # If there is more to it than a missing lake, making it will tell.
-    known = {each.lower() for each in lake.tables()}
-    found = name.lower() in known or name.lower().removeprefix("main.") in known
-    return lake.table(name) if found else None
+    return lake.table(name) if name in lake else None

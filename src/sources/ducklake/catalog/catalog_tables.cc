@@ -1,5 +1,6 @@
 // The members of Catalog that find schemas and tables by name.
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -38,19 +39,37 @@ void NameInFull(const std::vector<TableEntry>& schemas, std::vector<TableEntry>&
   for (TableEntry& table : tables) table.schema_name = names[table.schema_id];
 }
 
-// `name` is TABLE or SCHEMA.TABLE. Null if it is none of `tables`.
+// The ways to write the table's name, the strongest first. One that it lacks is empty.
+std::array<std::string, 6> SpellingsOf(const TableEntry& table) {
+  const bool in_main = table.schema_name == "main";
+  const std::string quoted = sql::QuoteIdentifier(table.table_name);
+  const std::string schema = table.schema_name + ".";
+  const std::string quoted_schema = sql::QuoteIdentifier(table.schema_name) + ".";
+  return {in_main ? table.table_name : "",
+          schema + table.table_name,
+          in_main ? quoted : "",
+          schema + quoted,
+          quoted_schema + table.table_name,
+          quoted_schema + quoted};
+}
+
+// `name` is TABLE or SCHEMA.TABLE, and either part may be in double quotes. Null if it is none of
+// `tables`.
 const TableEntry* FindNamed(const std::vector<TableEntry>& tables, std::string_view name) {
   // A table called "a.b" wins over b in the schema a, and an exact spelling over a loose one.
-  for (const bool exact : {true, false}) {
-    for (const bool qualified : {false, true}) {
-      for (const TableEntry& table : tables) {
-        if (!qualified && table.schema_name != "main") continue;
-        const std::string spelled = (qualified ? table.schema_name + "." : "") + table.table_name;
-        if (exact ? spelled == name : SameIgnoringCase(spelled, name)) return &table;
-      }
+  const TableEntry* found = nullptr;
+  std::pair<bool, size_t> best;
+  for (const TableEntry& table : tables) {
+    const auto spellings = SpellingsOf(table);
+    for (size_t way = 0; way < spellings.size(); ++way) {
+      if (name.empty() || !SameIgnoringCase(spellings[way], name)) continue;
+      const std::pair rank(spellings[way] != name, way);
+      if (found != nullptr && rank >= best) continue;
+      found = &table;
+      best = rank;
     }
   }
-  return nullptr;
+  return found;
 }
 
 Result<bool> IsView(const Catalog& catalog, sql::Transaction& transaction, std::string_view name,

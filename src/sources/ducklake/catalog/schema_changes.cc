@@ -16,6 +16,87 @@ bool IsPlainFolderName(std::string_view name) {
          });
 }
 
+std::string FolderFor(const std::string& name, const std::string& uuid) {
+  return (IsPlainFolderName(name) ? name : uuid) + '/';
+}
+
+// The length of the name in double quotes with which `text` starts, or 0.
+size_t QuotedLength(std::string_view text) {
+  if (!text.starts_with('"')) return 0;
+  size_t end = text.find('"', 1);
+  while (end != std::string_view::npos && text.substr(end).starts_with("\"\"")) {
+    end = text.find('"', end + 2);
+  }
+  return end == std::string_view::npos ? 0 : end + 1;
+}
+
+std::string WithoutNameQuotes(std::string_view name) {
+  if (name.size() <= 2 || QuotedLength(name) != name.size()) return std::string(name);
+  std::string plain;
+  for (size_t i = 1; i + 1 < name.size(); i += name[i] == '"' ? 2 : 1) plain += name[i];
+  return plain;
+}
+
+// The schema and the name that `name` gives a new table. A schema that is new has the id -1.
+TableEntry PlaceNewTable(const std::vector<TableEntry>& schemas, std::string_view name) {
+  TableEntry entry = {.id = -1, .schema_id = -1, .schema_name = "main"};
+  // The schema with the longest name that stands before a dot. Bare, a.b is rather b inside a.
+  size_t skipped = 0;
+  for (const TableEntry& each : schemas) {
+    if (skipped == 0 && SameIgnoringCase(each.schema_name, "main")) entry = each;
+    for (const bool quoted : {false, true}) {
+      if (quoted && each.in_nested_schema) continue;
+      const std::string prefix =
+          (quoted ? sql::QuoteIdentifier(each.schema_name) : each.schema_name) + ".";
+      if ((prefix.size() > skipped || (prefix.size() == skipped && each.in_nested_schema)) &&
+          SameIgnoringCase(name.substr(0, prefix.size()), prefix)) {
+        entry = each;
+        skipped = prefix.size();
+      }
+    }
+  }
+  const size_t dot = name.find('.', QuotedLength(name));
+  if (skipped == 0 && dot != std::string_view::npos && dot > 0 && dot + 1 < name.size()) {
+    entry = {.id = -1, .schema_id = -1, .schema_name = WithoutNameQuotes(name.substr(0, dot))};
+    skipped = dot + 1;
+  }
+  entry.table_name = WithoutNameQuotes(name.substr(skipped));
+  return entry;
+}
+
+// Gives the table's entry its schema's id. Another writer may have made that schema meanwhile.
+Status InsertSchema(sql::Transaction& transaction, NewSnapshot& snapshot, NewTable& table) {
+  enum : uint8_t { kId, kName, kPath, kIsRelative };
+  TableEntry& entry = table.definition.entry;
+  ARROW_ASSIGN_OR_RAISE(
+      const sql::SqlRows rows,
+      transaction.Select(
+          {{"schema_id"},
+           {"schema_name", SqlType::kText},
+           {"path", SqlType::kText},
+           {"path_is_relative"}},
+          Concat("ducklake_schema WHERE end_snapshot IS NULL",
+                 IsLakeVersion11(transaction) ? " AND parent_schema_id IS NULL" : "")));
+  for (int64_t row = 0; row < rows.size(); ++row) {
+    if (!SameIgnoringCase(rows.Text(row, kName), entry.schema_name)) continue;
+    if (rows.Int(row, kIsRelative, 0) == 0 || rows.Text(row, kPath) != table.new_schema_folder) {
+      return Error(ErrorKind::kConflict, "cannot create the table '", entry.name(),
+                   "': meanwhile its schema was made, in another folder");
+    }
+    entry.schema_id = rows.Int(row, kId);
+    return Status::OK();
+  }
+  entry.schema_id = snapshot.next_catalog_id++;
+  snapshot.changes.push_back("created_schema:" + sql::QuoteIdentifier(entry.schema_name));
+  const std::vector<SqlValue> row = {
+      entry.schema_id,         NewUuid(), snapshot.id, entry.schema_name,
+      table.new_schema_folder, int64_t{1}};
+  return transaction.Insert(
+      "ducklake_schema",
+      {"schema_id", "schema_uuid", "begin_snapshot", "schema_name", "path", "path_is_relative"},
+      row);
+}
+
 // Whether a table or a view of the entry's schema has its name.
 Result<bool> IsTaken(sql::Transaction& transaction, const TableEntry& entry) {
   for (const char* kind : {"table", "view"}) {
@@ -102,33 +183,24 @@ Result<NewTable> NewTable::Plan(const Catalog& catalog, std::string_view name) {
   ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
   ARROW_ASSIGN_OR_RAISE(const int64_t snapshot, NewestSnapshot(transaction));
   ARROW_ASSIGN_OR_RAISE(const auto schemas, catalog.Schemas(transaction, snapshot));
-  // The schema with the longest name that stands before a dot.
-  const TableEntry* schema = nullptr;
-  const TableEntry* main = nullptr;
-  size_t skipped = 0;
-  for (const TableEntry& each : schemas) {
-    if (SameIgnoringCase(each.schema_name, "main")) main = &each;
-    const bool is_dotted =
-        !each.in_nested_schema && each.schema_name.find('.') != std::string::npos;
-    const std::string prefix =
-        (is_dotted ? sql::QuoteIdentifier(each.schema_name) : each.schema_name) + ".";
-    if (prefix.size() > skipped && SameIgnoringCase(name.substr(0, prefix.size()), prefix)) {
-      schema = &each;
-      skipped = prefix.size();
-    }
-  }
-  name.remove_prefix(skipped);
-  if (schema == nullptr) schema = main;
-  if (schema == nullptr) {
-    return Error(ErrorKind::kCatalog, catalog.address(), " has no schema main");
-  }
+  TableEntry entry = PlaceNewTable(schemas, name);
   NewTable table = {.uuid = NewUuid()};
-  table.folder = (IsPlainFolderName(name) ? std::string(name) : table.uuid) + '/';
-  TableEntry entry = *schema;
-  entry.table_name = name;
+  if (entry.schema_id < 0) {
+    table.new_schema_folder = FolderFor(entry.schema_name, NewUuid());
+    entry.directory = catalog.data_path() + table.new_schema_folder;
+  }
+  table.folder = FolderFor(entry.table_name, table.uuid);
   entry.directory += table.folder;
-  ARROW_ASSIGN_OR_RAISE(const bool taken, IsTaken(transaction, entry));
-  if (taken || name.empty()) {
+  ARROW_ASSIGN_OR_RAISE(bool taken, IsTaken(transaction, entry));
+  if (entry.name().find('.') != std::string::npos) {
+    // Of a table "a.b" and b in the schema a, one would hide the other.
+    ARROW_ASSIGN_OR_RAISE(const auto others, catalog.Tables(transaction, snapshot));
+    taken |= std::ranges::any_of(others, [&](const TableEntry& other) {
+      return other.table_name.size() != entry.table_name.size() &&
+             SameIgnoringCase(other.name(), entry.name());
+    });
+  }
+  if (taken || entry.table_name.empty()) {
     return Error(ErrorKind::kArgument, "cannot create the table '", entry.name(),
                  "': ", taken ? "that name is taken" : "its name is empty");
   }
@@ -140,6 +212,9 @@ Result<NewTable> NewTable::Plan(const Catalog& catalog, std::string_view name) {
 Status InsertTable(sql::Transaction& transaction, NewSnapshot& snapshot, NewTable& table) {
   TableDefinition& definition = table.definition;
   TableEntry& entry = definition.entry;
+  if (!table.new_schema_folder.empty()) {
+    ARROW_RETURN_NOT_OK(InsertSchema(transaction, snapshot, table));
+  }
   ARROW_ASSIGN_OR_RAISE(const bool taken, IsTaken(transaction, entry));
   ARROW_ASSIGN_OR_RAISE(const std::string schema, QuotedSchemaPath(transaction, entry));
   if (taken || schema.empty()) {

@@ -9,17 +9,18 @@
 
 namespace skipstone::ducklake {
 
-// A table that is yet to be created, without columns. `name` is in the schema `main`, unless it
-// starts with the name of another and a dot. An error if the name is taken.
+// A table that is yet to be created, without columns. `name` is TABLE, in the schema `main`, or
+// SCHEMA.TABLE, and either part may be in double quotes. An error if the name is taken.
 struct NewTable {
   static Result<NewTable> Plan(const Catalog& catalog, std::string_view name);
 
   TableDefinition definition;
   std::string uuid;
-  std::string folder;  // Below its schema's.
+  std::string folder;             // Below its schema's.
+  std::string new_schema_folder;  // Below the data path. Empty if the schema exists.
 };
 
-// Gives the definition its table id and partition id.
+// Gives the definition its table id and partition id, and creates its schema if that is new.
 Status InsertTable(sql::Transaction& transaction, NewSnapshot& snapshot, NewTable& table);
 Status EndTable(sql::Transaction& transaction, NewSnapshot& snapshot, int64_t table_id);
 // The table stays in its schema and its folder.
