@@ -129,3 +129,35 @@ def test_text_that_was_set_finds_its_row(table_of, kind, text):
     table = table_of(kind)
     table.update({"a": text}, "true")
     assert table.scan("a = $text", params={"text": text}).count() == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        (pa.date32(), "2020-01-01", DAY),
+        (pa.time64("us"), "12:00:00", NOON.time()),
+        (pa.timestamp("us"), "2020-01-01T12:00:00", NOON),
+        (pa.timestamp("us", "UTC"), "2020-01-01T12:00:00+02:00", NOON.replace(tzinfo=EAST)),
+        (pa.timestamp("us", "UTC"), "2020-01-01 12:00:00", NOON.replace(tzinfo=datetime.UTC)),
+        (pa.list_(pa.date32()), ["2020-01-01", None], [DAY, None]),
+        (pa.timestamp("us"), "2020-01-01T12:00:00+02:00", None),
+        (pa.timestamp("us"), "2020-01-01T12:00:00.123456789", None),
+        (pa.date32(), "2020-01-01T12:00:00", None),
+        (pa.date32(), "soon", None),
+    ],
+)
+def test_every_write_reads_a_time_from_text_alike(ours, kind, text, value):
+    table = ours.create_table("t", pa.schema({"k": pa.int64(), "x": kind}))
+    table.append({"k": [1, 2]})
+    for write in (
+        lambda: table.update({"x": text}, "k = 1"),
+        lambda: table.merge([{"k": 2, "x": text}], on="k"),
+        lambda: table.append([{"k": 3, "x": text}, {"k": 4}]),
+    ):
+        if value is None:
+            with pytest.raises(ss.SchemaError, match='column "x"'):
+                write()
+        else:
+            write()
+    found = table.to_arrow().sort_by("k")["x"].to_pylist()
+    assert found == ([None, None] if value is None else [value, value, value, None])

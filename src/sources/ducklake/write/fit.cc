@@ -234,7 +234,11 @@ Result<ArrayPtr> Fit(ArrayPtr values, const table::Column& column, Leeway leeway
   }
   if (column.children.empty()) {
     const bool narrows = values->type->id() == Type::DOUBLE && type->id() == Type::FLOAT;
-    const bool assigns = leeway == Leeway::kLiteral || (leeway == Leeway::kRounding && narrows);
+    // Text is how JSON and most programs give a date or a time.
+    const bool spells_time = arrow::is_temporal(type->id()) &&
+                             types::ValueTypeOf(*values->type).kind == types::ValueKind::kString;
+    const bool assigns =
+        leeway == Leeway::kLiteral || spells_time || (leeway == Leeway::kRounding && narrows);
     ARROW_ASSIGN_OR_RAISE(
         values, types::Cast(values, type,
                             assigns ? types::CastPolicy::kAssign : types::CastPolicy::kStore));
