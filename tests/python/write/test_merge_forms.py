@@ -157,3 +157,12 @@ def test_no_room_to_set_rows_aside(lake, ours, monkeypatch, tmp_path):
     with pytest.raises(ss.FileError, match="TMPDIR"):
         made_by_us(lake, memory="1MiB").table("t").merge({"k": range(50_000)}, on="k")
     assert rows(ours.table("t")) == [(0, 1)]
+
+
+@pytest.mark.parametrize("on", ["k", "rowid"])
+def test_the_old_values_of_what_a_merge_adds_are_null(ours, on):
+    table = ours.create_table("t", {"k": [0, 1], "s": [{"a": 1}, {"a": 2}]})
+    data = [{on: k, "s": {"a": 7, "b": 8}, "version": 9} for k in (0, 1)]
+    condition = "old.version IS NULL AND old.s.b IS NULL AND old.s.a = 2"
+    assert table.merge(data, on=on, new_columns="add", condition=condition).rows_updated == 1
+    assert rows(table, "k", "s.a", "s.b", "version") == [(0, 1, None, None), (1, 7, 8, 9)]

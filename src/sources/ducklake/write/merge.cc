@@ -139,9 +139,15 @@ class Merger {
     }
     arrow::FieldVector given;
     for (const size_t place : supplied_) given.push_back(form_.columns[place].field);
+    // The old rows have the columns and the struct fields that this merge adds, as nulls.
+    arrow::FieldVector old = table_.schema()->arrow_schema()->fields();
+    const size_t stored = old.size();
+    old.resize(form_.columns.size() - (by_row_id_ ? 1 : 0));
+    for (size_t i = 0; i < old.size(); ++i) {
+      if (i >= stored || fitter_.supplies(i)) old[i] = form_.columns[i].field;
+    }
     const arrow::Schema sides(
-        {arrow::field("new", arrow::struct_(given)),
-         arrow::field("old", arrow::struct_(table_.schema()->arrow_schema()->fields()))});
+        {arrow::field("new", arrow::struct_(given)), arrow::field("old", arrow::struct_(old))});
     ARROW_ASSIGN_OR_RAISE(condition_, filter::Bind(AtThisTime(options_.condition), sides));
     for (const filter::ColumnPath& path : condition_.columns) {
       if (path.indices.size() > 1) continue;
@@ -314,15 +320,32 @@ class Merger {
     return Status::OK();
   }
 
+  // Gives the `old` values of so many rows the columns and fields that the merge adds, as far as
+  // the condition names them.
+  Result<arrow::ArrayDataVector> WithAddedNulls(arrow::ArrayDataVector old, int64_t rows) const {
+    for (const filter::ColumnPath& path : condition_.columns) {
+      const int place = path.indices[1];
+      if (path.indices[0] != kOld || matcher_.IsKey(place)) continue;
+      const table::Column& column = form_.columns[place];
+      if (!old[place]) {
+        ARROW_ASSIGN_OR_RAISE(old[place], types::MakeNulls(column.field->type(), rows));
+      } else if (fitter_.supplies(place) && !old[place]->type->Equals(column.field->type())) {
+        ARROW_ASSIGN_OR_RAISE(old[place], FitLiterals(old[place], column));
+      }
+    }
+    return old;
+  }
+
   // `old` has the columns that the condition needs. The matches are of one row group.
   Status Decide(const table::DataFile& file, std::span<const KeyMatch> matches,
                 const arrow::ArrayDataVector& old) {
     std::vector<int64_t> rows;
     for (const KeyMatch& match : matches) rows.push_back(match.data_row);
     ARROW_ASSIGN_OR_RAISE(auto fresh, TakeFromEach(round_, std::move(rows)));
+    ARROW_ASSIGN_OR_RAISE(const auto evolved, WithAddedNulls(old, std::ssize(matches)));
     const auto column = [&](std::span<const int> path) {
       if (path[0] == kNew) return fresh[supplied_[path[1]]];
-      return matcher_.IsKey(path[1]) ? fresh[path[1]] : old[path[1]];
+      return matcher_.IsKey(path[1]) ? fresh[path[1]] : evolved[path[1]];
     };
     ARROW_ASSIGN_OR_RAISE(const auto chosen,
                           PassingRows(condition_, std::ssize(matches), 2, column));
