@@ -1,4 +1,5 @@
-// The options and reports of erasing rows and of checking a table's health. See docs/upkeep.md.
+// The options and reports of erasing rows and of checking a table's health.
+// See docs/reference/upkeep.md.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +14,7 @@ namespace skipstone {
 struct PurgeOptions {
   bool delete_external = false;  // Also delete registered files outside the data path.
   WriteOptions write;
+  bool dry_run = false;  // Change nothing, and count the rows and the files to rewrite.
 };
 
 struct PurgeResult {
@@ -23,6 +25,7 @@ struct PurgeResult {
   std::vector<std::string> files_deleted;
   // Where the rows' values may still be, and why. One sentence each.
   std::vector<std::string> unreached;
+  bool dry_run = false;  // The counts are those of the plan, and both lists are empty.
 };
 
 struct HealthFinding {

@@ -7,8 +7,8 @@ namespace skipstone::python {
 namespace {
 
 nb::dict PurgeTable(const TableHandle& self, const nb::tuple& where, bool delete_external,
-                    const nb::tuple& write) {
-  const PurgeOptions options = {delete_external, ToWriteOptions(write)};
+                    bool dry_run, const nb::tuple& write) {
+  const PurgeOptions options = {delete_external, ToWriteOptions(write), dry_run};
   const Filter filter = ToFilter(where);
   const PurgeResult result = Blocking([&] { return self.table->Purge(filter, options); });
   nb::dict fields;
@@ -18,6 +18,7 @@ nb::dict PurgeTable(const TableHandle& self, const nb::tuple& where, bool delete
   fields["already_committed"] = result.already_committed;
   fields["files_deleted"] = ListOf(result.files_deleted, Path);
   fields["unreached"] = ListOf(result.unreached, Path);
+  fields["dry_run"] = result.dry_run;
   return fields;
 }
 

@@ -10,7 +10,8 @@ from .reports import IndexCoverage
 @dataclass(frozen=True)
 class PurgeResult:
     """`rows_purged` counts deleted rows too, and each once however many versions it had.
-    `unreached` says where their values may still be, one sentence each."""
+    `unreached` says where their values may still be, one sentence each. After a `dry_run`, the
+    counts are those of the plan, and both lists are empty."""
 
     snapshot_id: int
     rows_purged: int
@@ -18,8 +19,15 @@ class PurgeResult:
     already_committed: bool
     files_deleted: list[str]
     unreached: list[str]
+    dry_run: bool = False
 
     def __str__(self) -> str:
+        if self.dry_run:
+            return (
+                f"dry run at snapshot {self.snapshot_id}: would purge "
+                f"{counted(self.rows_purged, 'row')}, and rewrite "
+                f"{counted(self.files_rewritten, 'file')}"
+            )
         done = (
             f"snapshot {self.snapshot_id}: purged {counted(self.rows_purged, 'row')}, and deleted "
             f"{counted(len(self.files_deleted), 'file')}"

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "graph/run/run_query.h"
 #include "graph/store/graph_state.h"
+#include "sources/ducklake/write/index_expiry.h"
 
 namespace skipstone {
 namespace {
@@ -121,7 +122,12 @@ Result<std::vector<GraphTableInfo>> Graph::Info() const {
 
 Status Graph::SaveIndex() const {
   Operation operation(impl_->state->context());
-  return CatchExceptions([&] { return impl_->state->SaveIndex(operation); });
+  Status saved = CatchExceptions([&] { return impl_->state->SaveIndex(operation); });
+  Operation afterwards(impl_->state->context());
+  for (const graph::GraphTable& table : impl_->state->tables()) {
+    if (table.source.state) ducklake::RecheckAdjacency(*table.source.state, afterwards);
+  }
+  return saved;
 }
 
 }  // namespace skipstone

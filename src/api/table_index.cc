@@ -2,6 +2,7 @@
 #include "api/handles.h"
 #include "index/build/index_build.h"
 #include "sources/ducklake/read/lake_state.h"
+#include "sources/ducklake/write/index_expiry.h"
 #include "table/relocating.h"
 
 namespace skipstone {
@@ -41,16 +42,26 @@ Result<int64_t> Table::CreateIndex(std::string_view column, const IndexOptions& 
     }
     return RecordRowIds(impl_->state, path, operation);
   }
-  return table::Relocating(held, operation, [&](const auto& table) {
+  auto read = table::Relocating(held, operation, [&](const auto& table) {
     return index::CreateIndex(*table, path, options, operation);
   });
+  // One who builds a share may have no catalog. The call that ends such a build names no files.
+  if (!options.files || options.files->empty()) {
+    Operation afterwards(impl_->context);
+    ducklake::RecheckSegments(*held, /*merged=*/false, afterwards);
+  }
+  return read;
 }
 
 Result<int64_t> Table::RefreshIndexes(const IndexProgress& progress) {
   Operation operation(impl_->context);
-  return table::Relocating(impl_->state.Get(), operation, [&](const auto& table) {
+  const auto held = impl_->state.Get();
+  auto read = table::Relocating(held, operation, [&](const auto& table) {
     return index::RefreshIndexes(*table, progress, operation);
   });
+  Operation afterwards(impl_->context);
+  ducklake::RecheckSegments(*held, /*merged=*/true, afterwards);
+  return read;
 }
 
 std::vector<IndexInfo> Table::Indexes() const {

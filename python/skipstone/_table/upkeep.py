@@ -67,6 +67,7 @@ class Upkeep(Handle):
         where: "str | Expression",
         *,
         params: Mapping[str, Any] | None = None,
+        dry_run: bool = False,
         delete_external: bool = False,
         commit_id: str | None = None,
         message: str | None = None,
@@ -75,8 +76,12 @@ class Upkeep(Handle):
 
         Deleted rows count too, and so do the earlier versions of a row that matches. Look at the
         result's `unreached`. `delete_external` also deletes registered files outside the data path.
+        `dry_run` changes nothing, and counts the rows and the data files that hold them.
         """
         external = _arguments.flag("delete_external", delete_external)
         write = _writing.options(commit_id, message)
-        fields = _core.purge(self._core, _writing.required_filter(where, params), external, write)
+        chosen = _writing.required_filter(where, params)
+        fields = _core.purge(
+            self._core, chosen, external, _arguments.flag("dry_run", dry_run), write
+        )
         return PurgeResult(**fields)

@@ -10,7 +10,7 @@ from .lake import Address, TableName
 from .opening import Connecting, Opening
 from .options import Committing, Sources
 from .report import AsJson, show
-from .write import AllRows, chosen_rows
+from .write import AllRows, DryRun, chosen_rows
 
 
 def purge(
@@ -19,6 +19,7 @@ def purge(
     name: TableName,
     filtering: Filtering,
     all_rows: AllRows = False,
+    dry_run: DryRun = False,
     delete_external: Annotated[
         bool,
         typer.Option("--delete-external", help="Also delete registered files outside the lake."),
@@ -30,14 +31,17 @@ def purge(
     """Erase the rows that match from every snapshot, file and index. This cannot be undone.
 
     \b
-    Example:
+    Examples:
+      skipstone purge ducklake:sqlite:lake.db events --where "user = 'ada'" --dry-run
       skipstone purge ducklake:sqlite:lake.db events --where "user = 'ada'"
     """
     with connecting.lake(address) as lake:
         table = lake.table(name)
         chosen = chosen_rows(table, filtering, all_rows)
         with ProgressBar("purging"):
-            result = table.purge(**chosen, delete_external=delete_external, **committing.options())
+            result = table.purge(
+                **chosen, dry_run=dry_run, delete_external=delete_external, **committing.options()
+            )
         show(result, as_json)
 
 

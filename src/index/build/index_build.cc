@@ -127,9 +127,10 @@ Result<int64_t> Extend(const table::TableState& table, std::span<const StoredInd
 }
 
 Status ExtendOverNewFiles(const table::TableState& before, const table::TableState& after,
-                          Operation& operation) {
+                          Extension& done, Operation& operation) {
   const StoredIndexes stored = FindIndexes(after, /*check_all=*/false, operation);
   if (stored.indexes.empty()) return Status::OK();
+  done = Extension::kExtended;
   // A lake numbers its files in the order of their ids, which only grow.
   const int64_t old_files = before.num_stored_files();
   const int64_t last_id = old_files == 0 ? -1 : before.identity(old_files - 1).catalog_id;
@@ -141,7 +142,9 @@ Status ExtendOverNewFiles(const table::TableState& before, const table::TableSta
   const bool crowded = std::ranges::any_of(stored.indexes, [](const StoredIndex& index) {
     return std::ssize(index.current) >= kSegmentsBeforeMerge;
   });
-  return crowded ? MergeIndexes(after, kSegmentsBeforeMerge, operation) : Status::OK();
+  if (!crowded) return Status::OK();
+  done = Extension::kMerged;
+  return MergeIndexes(after, kSegmentsBeforeMerge, operation);
 }
 
 }  // namespace
@@ -194,15 +197,17 @@ Status MergeIndexes(const table::TableState& table, int64_t least_small, Operati
   return Status::OK();
 }
 
-void ExtendIndexes(const table::TableState& before, const table::TableState& after,
-                   Operation& operation) {
+Extension ExtendIndexes(const table::TableState& before, const table::TableState& after,
+                        Operation& operation) {
+  Extension done = Extension::kNone;
   const Status status =
-      CatchExceptions([&] { return ExtendOverNewFiles(before, after, operation); });
-  if (status.ok()) return;
+      CatchExceptions([&] { return ExtendOverNewFiles(before, after, done, operation); });
+  if (status.ok()) return done;
   operation.Warn("extending indexes",
                  Concat("the commit stands, but the indexes may not cover its files until they are "
                         "refreshed: ",
                         status.message()));
+  return done;
 }
 
 std::vector<IndexInfo> ListIndexes(const table::TableState& table, Operation& operation) {

@@ -13,6 +13,9 @@
 
 namespace skipstone::index {
 
+// The last thing that ExtendIndexes() set out to do to the segments.
+enum class Extension : uint8_t { kNone, kExtended, kMerged };
+
 // These two return how many files they read.
 // REQUIRES: options.kind is not IndexKind::kRowId.
 Result<int64_t> CreateIndex(const table::TableState& table, const filter::ColumnPath& column,
@@ -25,8 +28,8 @@ Status MergeIndexes(const table::TableState& table, int64_t least_small, Operati
 
 // Makes every index cover the files that a commit has added between the two states of a lake's
 // table. A failure is a warning, and leaves them uncovered.
-void ExtendIndexes(const table::TableState& before, const table::TableState& after,
-                   Operation& operation);
+Extension ExtendIndexes(const table::TableState& before, const table::TableState& after,
+                        Operation& operation);
 
 // In the order of their names.
 std::vector<IndexInfo> ListIndexes(const table::TableState& table, Operation& operation);

@@ -251,3 +251,69 @@ def test_the_command(cli, lake, ours):
     assert "give either --where" in cli("purge", lake.address, "t").err
     assert "purged 1 row" in cli("purge", lake.address, "t", "-w", WHERE).out
     assert json.loads(cli("purge", lake.address, "t", "--all", "--json").out)["rows_purged"] == 1
+
+
+def test_a_dry_run_counts_and_changes_nothing(cli, lake, ours):
+    table = ours.create_table("t", people(1, 0))
+    table.append(people(2))
+    table.append(people(0, 3))
+    table.delete("rowid = 1")
+    table.create_index("name")
+    lake.sql(f"INSERT INTO t VALUES ({NUMBER}, '{NAME}')")
+    lake.release()
+
+    def contents():
+        return {path: path.read_bytes() for path in lake.folder.rglob("*") if path.is_file()}
+
+    before = contents()
+    plan = table.purge(WHERE, dry_run=True)
+    said = cli("purge", lake.address, "t", "-w", WHERE, "--dry-run").out
+    assert contents() == before
+    assert (
+        said == f"dry run at snapshot {plan.snapshot_id}: would purge 3 rows, and rewrite 2 files\n"
+    )
+    done = table.purge(WHERE)
+    assert (plan.rows_purged, plan.files_rewritten, plan.dry_run) == (3, 2, True)
+    assert (done.rows_purged, done.files_rewritten, done.dry_run) == (3, 2, False)
+
+
+@pytest.mark.parametrize("refreshes", [False, True])
+def test_an_index_that_is_built_meanwhile(lake, ours, refreshes):
+    other = ours.create_table("t", people(1, 0))
+    builder = ours.table("t")
+    if refreshes:
+        builder.create_index("name", files=[])
+    purged = []
+
+    def purge_once_read(done, total):
+        if done == total and not purged:
+            assert ".seg" not in {path.suffix for path in traces(lake.folder)}
+            purged.append(other.purge(WHERE).rows_purged)
+
+    if refreshes:
+        builder.refresh_indexes(progress=purge_once_read)
+    else:
+        builder.create_index("name", progress=purge_once_read)
+    assert purged == [1]
+    assert traces(lake.folder) == []
+    assert [index.column for index in ours.table("t").indexes()] == ["name"]
+
+
+@pytest.mark.parametrize("inlined", [False, True])
+def test_a_graph_that_saves_its_index_too_late(lake, ours, tmp_path_factory, inlined):
+    table = ours.create_table("t", people(1))
+    if inlined:
+        lake.sql(f"INSERT INTO t VALUES ({NUMBER}, '{NAME}')")
+        lake.release()
+    else:
+        # A registered file outlives the purge, so the graph can still read it.
+        outside = tmp_path_factory.mktemp("outside") / "people.parquet"
+        pq.write_table(pa.table(people(0)), outside)
+        table.register_files(outside)
+    graph = ss.Graph([ss.Nodes("N", ours.table("t"), key="name", distinct="name")])
+    ours.table("t").append(people(2))
+    graph.save_index()
+    assert ".adj" in {path.suffix for path in traces(lake.folder)}
+    ours.table("t").purge(WHERE)
+    graph.save_index()
+    assert traces(lake.folder) == []

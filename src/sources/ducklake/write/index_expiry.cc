@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <functional>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -123,18 +124,19 @@ bool IsOfThisLake(const IndexedTable& table, const index::LoadedSegment& loaded,
   });
 }
 
-// Leaves only the entries of `files`. The index lives on, so it keeps a segment.
-Status KeepEntriesOf(const std::set<int64_t>& files, const index::IndexView& view,
-                     const index::LoadedSegment& loaded, std::set<std::string>& indexes_left,
-                     Operation& operation) {
+// Leaves only the entries of `files`. The index lives on, so it keeps a segment. Returns whether
+// it replaced the segment.
+Result<bool> KeepEntriesOf(const std::set<int64_t>& files, const index::IndexView& view,
+                           const index::LoadedSegment& loaded, std::set<std::string>& indexes_left,
+                           Operation& operation) {
   const index::IndexDefinition& definition = loaded.segment->definition();
   const auto has_left = [&](const auto& entry) {
     return !files.contains(entry.identity.catalog_id);
   };
   const bool is_only_one = indexes_left.insert(definition.name).second;
-  if (std::ranges::none_of(loaded.segment->entries(), has_left)) return Status::OK();
+  if (std::ranges::none_of(loaded.segment->entries(), has_left)) return false;
   auto records = index::ReadRecords(loaded, operation);
-  if (!records.ok() && !io::MayExist(loaded.identity.path, operation)) return Status::OK();
+  if (!records.ok() && !io::MayExist(loaded.identity.path, operation)) return false;
   if (index::IsDamage(records.status())) records = std::vector<index::FileRecord>();
   ARROW_RETURN_NOT_OK(InFile(loaded.identity.path, records.status()));
   std::erase_if(*records, has_left);
@@ -142,11 +144,13 @@ Status KeepEntriesOf(const std::set<int64_t>& files, const index::IndexView& vie
     ARROW_RETURN_NOT_OK(
         index::PublishSegment(view.place(), view.place().folder, definition, *records, operation));
   }
-  return io::RemoveFile(loaded.identity.path, operation);
+  ARROW_RETURN_NOT_OK(io::RemoveFile(loaded.identity.path, operation));
+  return true;
 }
 
 // Saved adjacency holds the keys of the rows that it describes, so it goes with any of their files.
-Status ExpireAdjacency(const Catalog& catalog, const IndexedTable& table, Operation& operation) {
+Status ExpireAdjacency(const Catalog& catalog, const IndexedTable& table, bool inlined_rows_stay,
+                       Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(const auto paths,
                         index::SweepSectionFiles(table.place, table.place.folder, operation));
   if (paths.empty()) return Status::OK();
@@ -156,7 +160,7 @@ Status ExpireAdjacency(const Catalog& catalog, const IndexedTable& table, Operat
     ARROW_ASSIGN_OR_RAISE(remains, RemainsOf(transaction, table.id));
   }
   const auto stays = [&](const index::DescribedFile& file) {
-    return file.catalog_id < 0 || remains.files.contains(file.catalog_id);
+    return file.catalog_id < 0 ? inlined_rows_stay : remains.files.contains(file.catalog_id);
   };
   for (const std::string& path : paths) {
     if (!remains.columns.empty()) {
@@ -191,6 +195,7 @@ Result<bool> ExpireSegments(const Catalog& catalog, const IndexedTable& table,
   };
   std::set<std::string> indexes_left;
   bool has_registered = false;
+  bool published = false;
   for (int64_t name = 0; name < std::ssize(view->names()); ++name) {
     ARROW_RETURN_NOT_OK(operation.Poll());
     const bool is_ours = view->names()[name].owner != 0;
@@ -205,11 +210,15 @@ Result<bool> ExpireSegments(const Catalog& catalog, const IndexedTable& table,
          !std::ranges::all_of(loaded.segment->definition().column.steps, column_remains))) {
       ARROW_RETURN_NOT_OK(io::RemoveFile(view->path(name), operation));
     } else if (loaded.segment) {
-      ARROW_RETURN_NOT_OK(KeepEntriesOf(remains.files, *view, loaded, indexes_left, operation));
+      ARROW_ASSIGN_OR_RAISE(const bool replaced,
+                            KeepEntriesOf(remains.files, *view, loaded, indexes_left, operation));
+      published |= replaced;
       has_registered |= std::ranges::any_of(
           loaded.segment->entries(), [](const auto& entry) { return entry.identity.inode != 0; });
     }
   }
+  // A purge that has run meanwhile did not see the new segments.
+  if (published) return ExpireSegments(catalog, table, known_files, operation);
   if (remains.columns.empty()) index::RemoveFolderIfEmpty(table.place.folder);
   return has_registered && remains.is_in_newest_snapshot;
 }
@@ -223,10 +232,67 @@ Status RenewEntries(const Catalog& catalog, int64_t table_id, Operation& operati
     ARROW_ASSIGN_OR_RAISE(newest, NewestSnapshot(transaction));
   }
   ARROW_ASSIGN_OR_RAISE(const auto table, LakeState::Open(catalog, table_id, newest));
-  return index::MergeIndexes(*table, /*least_small=*/INT64_MAX, operation);
+  const Status merged = index::MergeIndexes(*table, /*least_small=*/INT64_MAX, operation);
+  RecheckSegments(*table, /*merged=*/true, operation);
+  return merged;
+}
+
+Result<bool> IsAtNewestSnapshot(const LakeState& table) {
+  ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, table.rows().catalog.BeginRead());
+  ARROW_ASSIGN_OR_RAISE(const int64_t newest, NewestSnapshot(transaction));
+  return newest == table.files().list.snapshot();
+}
+
+int64_t CountInlinedRows(const LakeState& table) {
+  const FileList& list = table.files().list;
+  int64_t rows = 0;
+  for (int64_t file = list.num_data_files(); file < list.size(); ++file) {
+    rows += list.inlined_rows(file).size();
+  }
+  return rows;
+}
+
+void RecheckInLake(const table::TableState& table, Operation& operation,
+                   const std::function<Status(const LakeState&, const IndexedTable&)>& check) {
+  const auto* const in_lake = dynamic_cast<const LakeState*>(&table);
+  if (in_lake == nullptr) return;
+  const IndexedTable indexed = {in_lake->rows().table.id, table.index_place(), true};
+  if (indexed.place.folder.empty()) return;
+  const Status status = CatchExceptions([&] { return check(*in_lake, indexed); });
+  if (status.ok()) return;
+  operation.Warn("rechecking indexes",
+                 Concat("if rows were purged while this index was built, run that purge again: ",
+                        status.message()));
 }
 
 }  // namespace
+
+void RecheckSegments(const table::TableState& table, bool merged, Operation& operation) {
+  RecheckInLake(table, operation,
+                [&](const LakeState& seen, const IndexedTable& indexed) -> Status {
+                  if (!merged) {
+                    ARROW_ASSIGN_OR_RAISE(const bool is_newest, IsAtNewestSnapshot(seen));
+                    if (is_newest) return Status::OK();
+                  }
+                  return ExpireSegments(seen.rows().catalog, indexed, {}, operation).status();
+                });
+}
+
+void RecheckAdjacency(const table::TableState& table, Operation& operation) {
+  RecheckInLake(
+      table, operation, [&](const LakeState& seen, const IndexedTable& indexed) -> Status {
+        ARROW_ASSIGN_OR_RAISE(const bool is_newest, IsAtNewestSnapshot(seen));
+        if (is_newest) return Status::OK();
+        // A snapshot can only lose inlined rows, so the same count means the same rows.
+        bool inlined_rows_stay = true;
+        if (const int64_t rows = CountInlinedRows(seen); rows > 0) {
+          const auto now =
+              LakeState::Open(seen.rows().catalog, indexed.id, seen.files().list.snapshot());
+          inlined_rows_stay = now.ok() && CountInlinedRows(**now) == rows;
+        }
+        return ExpireAdjacency(seen.rows().catalog, indexed, inlined_rows_stay, operation);
+      });
+}
 
 Status PurgeIndexes(const Catalog& catalog, const TableEntry& table,
                     const std::unordered_set<std::string>& known_files, Operation& operation) {
@@ -252,7 +318,7 @@ Status ExpireIndexes(const Catalog& catalog, const std::map<int64_t, TableEntry>
                      const std::unordered_set<std::string>& known_files, Operation& operation) {
   ARROW_ASSIGN_OR_RAISE(const auto indexed, FindIndexedTables(catalog, tables, operation));
   for (const IndexedTable& table : indexed) {
-    ARROW_RETURN_NOT_OK(ExpireAdjacency(catalog, table, operation));
+    ARROW_RETURN_NOT_OK(ExpireAdjacency(catalog, table, /*inlined_rows_stay=*/true, operation));
     ARROW_ASSIGN_OR_RAISE(const bool has_registered,
                           ExpireSegments(catalog, table, known_files, operation));
     if (!has_registered) continue;

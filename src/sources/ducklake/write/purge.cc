@@ -251,16 +251,13 @@ class Erasure {
   RowChanges changes_;
 };
 
-Result<Written> EraseRows(const LakeState& table, const Filter& where, const WriteOptions& options,
-                          Operation& operation, PurgeResult& result,
-                          std::vector<std::string>& retired) {
+// The table's files in all its snapshots. Fills `whole`, but for its rows.
+Result<FileList> LoadWholeTable(const LakeState& table, WholeTable& whole) {
   const Catalog& catalog = table.rows().catalog;
-  WholeTable whole;
   {
     ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, catalog.BeginRead());
     ARROW_ASSIGN_OR_RAISE(whole, WholeTable::Load(catalog, transaction, table.rows().table));
   }
-  ARROW_ASSIGN_OR_RAISE(const FileList past, FileList::Make(std::move(whole.rows)));
   // The filter was written for the columns that the handle has.
   for (const table::Column& column : table.schema()->columns()) {
     const table::Column* const now = whole.definition.Find(column.field->name());
@@ -268,6 +265,26 @@ Result<Written> EraseRows(const LakeState& table, const Filter& where, const Wri
       return Conflict(whole.definition.entry, "has been altered");
     }
   }
+  return FileList::Make(std::move(whole.rows));
+}
+
+Result<PurgeResult> PlanPurge(const LakeState& table, const Filter& where, Operation& operation) {
+  WholeTable whole;
+  ARROW_ASSIGN_OR_RAISE(const FileList past, LoadWholeTable(table, whole));
+  ARROW_ASSIGN_OR_RAISE(const DoomedRows doomed, FindDoomedRows(past, where, operation));
+  PurgeResult plan = {.snapshot_id = past.snapshot(), .rows_purged = doomed.rows, .dry_run = true};
+  for (int64_t file = 0; file < past.num_data_files(); ++file) {
+    if (!doomed.positions[file].empty()) ++plan.files_rewritten;
+  }
+  return plan;
+}
+
+Result<Written> EraseRows(const LakeState& table, const Filter& where, const WriteOptions& options,
+                          Operation& operation, PurgeResult& result,
+                          std::vector<std::string>& retired) {
+  const Catalog& catalog = table.rows().catalog;
+  WholeTable whole;
+  ARROW_ASSIGN_OR_RAISE(const FileList past, LoadWholeTable(table, whole));
   ARROW_ASSIGN_OR_RAISE(const DoomedRows doomed, FindDoomedRows(past, where, operation));
   Erasure erasure(whole, past, doomed, options, operation);
   ARROW_ASSIGN_OR_RAISE(const int64_t snapshot, erasure.Run());
@@ -291,6 +308,7 @@ Result<PurgeResult> Purge(const LakeState& table, const Filter& where, const Pur
   const Catalog& catalog = table.rows().catalog;
   ARROW_RETURN_NOT_OK(catalog.CheckOwnDataPath());
   ARROW_RETURN_NOT_OK(RefuseCopiedCatalog(catalog));
+  if (options.dry_run) return PlanPurge(table, where, operation);
   PurgeResult result;
   std::vector<std::string> retired;
   const auto erase = [&]() -> Result<Written> {

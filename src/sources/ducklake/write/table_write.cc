@@ -11,6 +11,7 @@
 #include "io/listing.h"
 #include "sources/ducklake/catalog/conflicts.h"
 #include "sources/ducklake/catalog/file_names.h"
+#include "sources/ducklake/write/index_expiry.h"
 #include "sources/ducklake/write/sweep.h"
 
 namespace skipstone::ducklake {
@@ -238,7 +239,10 @@ Written Conclude(const LakeState& before, WriteResult result, Operation& operati
                                       after.status().message()));
     return {result};
   }
-  index::ExtendIndexes(before, **after, operation);
+  const index::Extension done = index::ExtendIndexes(before, **after, operation);
+  if (done != index::Extension::kNone) {
+    RecheckSegments(**after, done == index::Extension::kMerged, operation);
+  }
   return {result, *std::move(after)};
 }
 
