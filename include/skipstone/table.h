@@ -125,7 +125,8 @@ class Table {
   // `field` has the null type, it gets that of the formula's SQL.
   arrow::Result<WriteResult> ComputeColumn(const arrow::Field& field, const ColumnFormula& formula,
                                            const WriteOptions& options = {});
-  // Gives the column of that name wider numbers or more struct fields, and touches no data file.
+  // Gives the column of that name wider numbers or more struct fields. It touches no data file,
+  // unless a number gains fractional digits, as from int32 to float64: then it rewrites every row.
   arrow::Result<WriteResult> WidenColumn(const arrow::Field& field,
                                          const WriteOptions& options = {});
   // Within its schema.
