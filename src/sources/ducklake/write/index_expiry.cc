@@ -60,6 +60,9 @@ struct IndexedTable {
   int64_t id = 0;
   index::IndexPlace place;
   bool is_known = false;  // The catalog had it, in that folder, when this expiry began.
+  // Whether the lake's own files keep their entries until they are deleted, for the handles that
+  // still read them. A purge deletes such files before it looks at the indexes.
+  bool waits_for_deletion = false;
 };
 
 // Goes by the folders that exist, since DuckDB's expiry forgets a table and leaves its indexes.
@@ -126,12 +129,14 @@ bool IsOfThisLake(const IndexedTable& table, const index::LoadedSegment& loaded,
 
 // Leaves only the entries of `files`. The index lives on, so it keeps a segment. Returns whether
 // it replaced the segment.
-Result<bool> KeepEntriesOf(const std::set<int64_t>& files, const index::IndexView& view,
+Result<bool> KeepEntriesOf(const std::set<int64_t>& files, const IndexedTable& table,
                            const index::LoadedSegment& loaded, std::set<std::string>& indexes_left,
                            Operation& operation) {
   const index::IndexDefinition& definition = loaded.segment->definition();
   const auto has_left = [&](const auto& entry) {
-    return !files.contains(entry.identity.catalog_id);
+    if (files.contains(entry.identity.catalog_id)) return false;
+    const bool waits = table.waits_for_deletion && entry.identity.inode == 0;
+    return !waits || !io::MayExist(table.place.PathOf(entry.identity), operation);
   };
   const bool is_only_one = indexes_left.insert(definition.name).second;
   if (std::ranges::none_of(loaded.segment->entries(), has_left)) return false;
@@ -142,7 +147,7 @@ Result<bool> KeepEntriesOf(const std::set<int64_t>& files, const index::IndexVie
   std::erase_if(*records, has_left);
   if (is_only_one || !records->empty()) {
     ARROW_RETURN_NOT_OK(
-        index::PublishSegment(view.place(), view.place().folder, definition, *records, operation));
+        index::PublishSegment(table.place, table.place.folder, definition, *records, operation));
   }
   ARROW_RETURN_NOT_OK(io::RemoveFile(loaded.identity.path, operation));
   return true;
@@ -211,7 +216,7 @@ Result<bool> ExpireSegments(const Catalog& catalog, const IndexedTable& table,
       ARROW_RETURN_NOT_OK(io::RemoveFile(view->path(name), operation));
     } else if (loaded.segment) {
       ARROW_ASSIGN_OR_RAISE(const bool replaced,
-                            KeepEntriesOf(remains.files, *view, loaded, indexes_left, operation));
+                            KeepEntriesOf(remains.files, table, loaded, indexes_left, operation));
       published |= replaced;
       has_registered |= std::ranges::any_of(
           loaded.segment->entries(), [](const auto& entry) { return entry.identity.inode != 0; });
@@ -256,7 +261,10 @@ void RecheckInLake(const table::TableState& table, Operation& operation,
                    const std::function<Status(const LakeState&, const IndexedTable&)>& check) {
   const auto* const in_lake = dynamic_cast<const LakeState*>(&table);
   if (in_lake == nullptr) return;
-  const IndexedTable indexed = {in_lake->rows().table.id, table.index_place(), true};
+  const IndexedTable indexed = {.id = in_lake->rows().table.id,
+                                .place = table.index_place(),
+                                .is_known = true,
+                                .waits_for_deletion = true};
   if (indexed.place.folder.empty()) return;
   const Status status = CatchExceptions([&] { return check(*in_lake, indexed); });
   if (status.ok()) return;
