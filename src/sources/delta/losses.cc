@@ -138,7 +138,8 @@ Result<std::string> SideFiles::Read(std::string_view name) const {
 Status SideFiles::CheckNewest(int64_t newest, std::string_view table_id) const {
   ARROW_ASSIGN_OR_RAISE(const std::string hint, Read(kCheckpointHint));
   std::string_view witness;
-  if (Json::Parse(hint).ValueOr(Json())["version"].Int() > newest) witness = kCheckpointHint;
+  const int64_t hinted = Json::Parse(hint).ValueOr(Json())["version"].Int().value_or(-1);
+  if (hinted == newest + 1) witness = kCheckpointHint;
   for (const io::FileIdentity& file : listing_ | std::views::reverse) {
     const std::string_view name = NameIn(file.path);
     if (VersionSummedUpIn(name) > newest) witness = name;
@@ -150,7 +151,13 @@ Status SideFiles::CheckNewest(int64_t newest, std::string_view table_id) const {
   }
   // A writer may have gone on since the log was listed.
   const std::string next = folder_ + NameOfVersion(newest + 1, "json");
-  if (witness.empty() || io::MayExist(next, operation_)) return Status::OK();
+  if ((witness.empty() && hinted <= newest) || io::MayExist(next, operation_)) return Status::OK();
+  if (witness.empty()) {
+    // The hint may be damaged, or left from an earlier table in this folder. Spark goes on too.
+    operation_.Warn("delta hint", Concat(folder_, kCheckpointHint, " names version ", hinted,
+                                         ", of which the log has no trace; it ends at ", newest));
+    return Status::OK();
+  }
   return Corrupt(next, ": this commit is missing, though ", witness,
                  " was written after it; restore it, or open version ", newest);
 }

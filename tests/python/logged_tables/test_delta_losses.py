@@ -127,3 +127,11 @@ def test_a_newest_commit_that_is_lost(log, name, text):
     ):
         ss.open(log.root)
     assert ids(cold(log.root, version=1).scan()) == [0]
+
+
+def test_a_hint_from_an_earlier_table_refuses_nothing(log):
+    log.commit(log.ids(0, 1))
+    (log.log / "_last_checkpoint").write_text('{"version":990,"size":3}')
+    with pytest.warns(ss.SkipstoneWarning, match="_last_checkpoint names version 990"):
+        table = cold(log.root)
+    assert ids(table.scan()) == [0]
