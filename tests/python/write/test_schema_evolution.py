@@ -250,3 +250,11 @@ def test_changing_the_order(shared_lake):
     with pytest.raises(ss.Error, match="missing"):
         table.set_sorting("missing")
     shared_lake.assert_reads()
+
+
+def test_a_renamed_table_stays_in_its_schema(tmp_path):
+    lake = ss.Lake(f"ducklake:sqlite:{tmp_path}/lake.db", create=True)
+    lake.create_table("raw.t", {"id": [1]}).rename("raw.u")
+    with pytest.raises(ss.ArgumentError, match="stays in the schema 'main'"):
+        lake.create_table("t", {"id": [2]}).rename("raw.u")
+    assert lake.table("raw.u").to_arrow()["id"].to_pylist() == [1]

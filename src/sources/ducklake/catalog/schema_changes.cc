@@ -252,6 +252,15 @@ Status EndTable(sql::Transaction& transaction, NewSnapshot& snapshot, int64_t ta
 Status RenameTable(sql::Transaction& transaction, NewSnapshot& snapshot, TableEntry table,
                    std::string_view new_name) {
   const std::string old_name = table.name();
+  if (const std::string own = table.schema_name + ".";
+      SameIgnoringCase(new_name.substr(0, own.size()), own)) {
+    new_name.remove_prefix(own.size());
+  }
+  // Such a name would hide the table that it spells in another schema.
+  if (new_name.find('.') != std::string_view::npos) {
+    return Error(ErrorKind::kArgument, "cannot rename the table '", old_name, "' to '", new_name,
+                 "': it stays in the schema '", table.schema_name, "'; give a name without a dot");
+  }
   const bool differs = !SameIgnoringCase(std::exchange(table.table_name, new_name), new_name);
   ARROW_ASSIGN_OR_RAISE(const bool taken, IsTaken(transaction, table));
   if ((taken && differs) || new_name.empty()) {
