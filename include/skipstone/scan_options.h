@@ -19,7 +19,8 @@ struct ComputedColumn {
 
 struct ScanOptions {
   Filter where;
-  // Column names, meta columns, or struct fields such as "s.x". Unset: every real column.
+  // Column names, meta columns, or struct fields such as "s.x". Unset: every real column, which
+  // "*" among the names also stands for.
   std::optional<std::vector<std::string>> columns;
   std::optional<int64_t> limit;  // Any `limit` matching rows, or the first ones if `ordered`.
   bool ordered = false;          // Return rows in file order.
