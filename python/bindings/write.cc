@@ -29,7 +29,7 @@ TableHandle CreateTable(const Lake& lake, const nb::bytes& name, nb::handle data
   const auto rows = ImportStream(data);
   const std::vector<std::string> keys = Strings(unique_by);
   const std::vector<std::string> sources = Strings(files);
-  const Filter filter = where.size() == 0 ? Filter() : ToFilter(where);
+  const Filter filter = where.empty() ? Filter() : ToFilter(where);
   return {Blocking([&] {
     if (!filter.empty()) return lake.CreateTableOfMatchingRows(view, *rows, filter, options);
     if (!sources.empty()) return lake.CreateTableOfFiles(view, *rows->schema(), sources, options);

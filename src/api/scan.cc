@@ -9,6 +9,7 @@
 #include "scan/top_rows.h"
 #include "scan/verify.h"
 #include "sources/ducklake/read/feed_run.h"
+#include "table/column_source.h"
 #include "table/relocating.h"
 
 namespace skipstone {

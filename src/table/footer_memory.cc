@@ -7,8 +7,8 @@
 
 #include "base/short_lock.h"
 #include "io/wire.h"
+#include "table/file_digests.h"
 #include "table/foreign_indexes.h"
-#include "table/some_files.h"
 #include "table/table_indexes.h"
 
 namespace skipstone::table {

@@ -50,7 +50,7 @@ Result<std::optional<CommitRecord>> FindCreation(const Catalog& catalog,
             "skipstone_commit.table_id)"}},
           "AND commit_id = $2 AND dropped_name IS NULL ORDER BY 2", {commit_id}));
   for (int64_t row = 0; rows && row < rows->size(); ++row) {
-    const CommitRecord record = {rows->Int(row, kTableId), commit_id, rows->Int(row, kSnapshot)};
+    CommitRecord record = {rows->Int(row, kTableId), commit_id, rows->Int(row, kSnapshot)};
     if (rows->IsNull(row, kMadeAt)) {
       // Expiry has forgotten the table, so only the record of its drop can have its name.
       ARROW_ASSIGN_OR_RAISE(const auto drop,
