@@ -98,8 +98,7 @@ class KeyPool {
     }
     digests_.insert(file.digest);
     bytes_ = table_.memory_bytes() + ops::BytesWithRoom(sequences_, 0);
-    charge_ = {};
-    charge_ = {budget_, bytes_};
+    charge_.Reset(budget_, bytes_);
   }
 
   // Appends the positions of those rows whose keys were deleted after `sequence`.

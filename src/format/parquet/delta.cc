@@ -1,12 +1,12 @@
 #include "format/parquet/delta.h"
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <type_traits>
 
 #include "base/bytes.h"
 #include "base/varint.h"
+#include "format/parquet/stretches.h"
 
 namespace skipstone::parquet {
 namespace {
@@ -97,12 +97,12 @@ bool DeltaReader::Advance(int64_t position, Out out) {
 
 template <typename T>
 bool DeltaReader::ReadAs(const Rows& positions, T* out) {
-  const auto read_all = [this](int64_t first, int64_t last, T* to) {
-    if (!Advance(first, nullptr)) return false;
+  const auto read_all = [this](const Rows& rows, T* to) {
+    if (!Advance(rows[0], nullptr)) return false;
     *to = static_cast<T>(value_);
-    return Advance(last, to + 1);
+    return Advance(rows.back(), to + 1);
   };
-  if (positions.dense()) return read_all(positions[0], positions.back(), out);
+  if (positions.dense()) return read_all(positions, out);
   // Stopping at a value costs as much as writing many.
   constexpr int64_t kWorthWriting = 8;
   if (positions.back() - positions[0] >= kWorthWriting * positions.count) {
@@ -113,18 +113,7 @@ bool DeltaReader::ReadAs(const Rows& positions, T* out) {
     return true;
   }
   constexpr int64_t kStretch = 1024;
-  std::array<T, kStretch> stretch;  // NOLINT: written before it is read.
-  for (Rows rest = positions; rest.count > 0;) {
-    const int64_t count =
-        rest.Slice(0, std::min(rest.count, kStretch)).CountBelow(rest[0] + kStretch);
-    if (!read_all(rest[0], rest[count - 1], stretch.data())) return false;
-    const size_t first = rest.offsets[0];
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < count; ++i) out[i] = stretch[rest.offsets[i] - first];
-    out += count;
-    rest = rest.Slice(count, rest.count - count);
-  }
-  return true;
+  return PickFromStretches<kStretch>(positions, out, read_all);
 }
 
 bool DeltaReader::Read(const Rows& positions, uint32_t* out) { return ReadAs(positions, out); }

@@ -10,6 +10,7 @@
 
 #include "base/bytes.h"
 #include "base/varint.h"
+#include "format/parquet/stretches.h"
 
 namespace skipstone::parquet {
 namespace {
@@ -121,18 +122,8 @@ bool HybridReader::Read(const Rows& positions, uint32_t* out) {
   if (positions.back() - positions[0] >= kWorthUnpacking * positions.count) {
     return Pick(positions, out);
   }
-  std::array<uint32_t, kStretch + 8> stretch;  // NOLINT: written before it is read.
-  for (Rows rest = positions; rest.count > 0;) {
-    const int64_t count =
-        rest.Slice(0, std::min(rest.count, kStretch)).CountBelow(rest[0] + kStretch);
-    if (!ReadAll({rest[0], rest[count - 1] + 1 - rest[0]}, stretch.data())) return false;
-    const size_t first = rest.offsets[0];
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < count; ++i) out[i] = stretch[rest.offsets[i] - first];
-    out += count;
-    rest = rest.Slice(count, rest.count - count);
-  }
-  return true;
+  return PickFromStretches<kStretch, /*kSlack=*/8>(
+      positions, out, [this](const Rows& rows, uint32_t* to) { return ReadAll(rows, to); });
 }
 
 bool HybridReader::Pick(const Rows& positions, uint32_t* out) {
