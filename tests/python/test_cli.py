@@ -1,4 +1,4 @@
-"""The verbs of the command line, their options and their exit codes."""
+"""The commands, their options and their exit codes."""
 
 import json
 import struct
@@ -8,15 +8,15 @@ import pytest
 import skipstone as ss
 from support import write
 
-VERBS = ["demo", "scan", "count", "take", "explain", "info", "verify"]
+COMMANDS = ["demo", "scan", "count", "take", "explain", "info", "verify"]
 
 
-@pytest.mark.parametrize("verb", VERBS)
-def test_help_has_examples(cli, verb):
-    assert verb in cli().out
-    result = cli(verb, "--help")
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples(cli, command):
+    assert command in cli().out
+    result = cli(command, "--help")
     assert result.code == 0
-    assert f"  skipstone {verb} " in result.out.partition("Example")[2]
+    assert f"  skipstone {command} " in result.out.partition("Example")[2]
 
 
 def test_version(cli):

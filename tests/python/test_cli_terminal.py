@@ -79,9 +79,11 @@ def test_a_terminal_gets_a_table_and_no_binary_format(events):
     assert "PAR1" not in shown
 
 
-@pytest.mark.parametrize("verb", ["scan", "count"])
-def test_a_progress_bar_shows_and_ctrl_c_clears_it(endless, verb):
-    code, shown = on_terminal(verb, endless, "-w", "text LIKE '%x%y'", interrupt_at=b"/2,000 files")
+@pytest.mark.parametrize("command", ["scan", "count"])
+def test_a_progress_bar_shows_and_ctrl_c_clears_it(endless, command):
+    code, shown = on_terminal(
+        command, endless, "-w", "text LIKE '%x%y'", interrupt_at=b"/2,000 files"
+    )
     assert code == 130
     assert "Traceback" not in shown
     assert shown.rindex("\x1b[?25h") > shown.rindex("\x1b[?25l")  # The cursor is back.

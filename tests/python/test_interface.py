@@ -13,7 +13,7 @@ from skipstone.cli import app
 
 PUBLIC = {name: getattr(ss, name) for name in ss.__all__}
 CLASSES = {name: value for name, value in PUBLIC.items() if inspect.isclass(value)}
-VERBS = [verb.__name__.replace("_", "-") for verb in app._VERBS]
+COMMANDS = [command.__name__.replace("_", "-") for command in app._COMMANDS]
 
 
 def _members(cls):
@@ -48,10 +48,10 @@ def test_the_stub_lists_what_the_extension_has():
             assert set(declared(node.body)) == public(getattr(_core, name)), name
 
 
-@pytest.mark.parametrize("verb", VERBS)
-def test_help_shows_examples_with_real_options(cli, verb):
-    text = cli(verb, "--help").out
-    examples = re.findall(rf"^ +(?:.*[|&] )?skipstone {verb}\b([^|&\n]*)", text, re.MULTILINE)
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_shows_examples_with_real_options(cli, command):
+    text = cli(command, "--help").out
+    examples = re.findall(rf"^ +(?:.*[|&] )?skipstone {command}\b([^|&\n]*)", text, re.MULTILINE)
     assert "Example" in text
     assert examples
     options = text.partition("\nOptions:")[2]

@@ -1,4 +1,4 @@
-"""The verb `aggregate`."""
+"""The command `aggregate`."""
 
 import re
 from typing import Annotated

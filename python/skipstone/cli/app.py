@@ -1,4 +1,4 @@
-"""The list of verbs, and the parsing of a command line."""
+"""The list of commands, and the parsing of a command line."""
 
 import dataclasses
 import inspect
@@ -12,7 +12,7 @@ from .. import __version__
 from ..errors import ArgumentError
 from . import aggregate, define, demo, graph, index, lake, load, read, report, upkeep, write
 
-_VERBS: list[Callable[..., None]] = [
+_COMMANDS: list[Callable[..., None]] = [
     demo.demo,
     read.head,
     report.schema,
@@ -86,11 +86,11 @@ def _skipstone(
     """
 
 
-def _with_groups_spread(verb: Callable[..., None]) -> Callable[..., None]:
-    """Lets verbs share options: Typer sees the fields of each parameter that is a dataclass."""
+def _with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets commands share options: Typer sees the fields of each parameter that is a dataclass."""
     groups: dict[str, Any] = {}
     parameters: list[inspect.Parameter] = []
-    for name, parameter in inspect.signature(verb).parameters.items():
+    for name, parameter in inspect.signature(command).parameters.items():
         if dataclasses.is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation
             parameters += inspect.signature(groups[name]).parameters.values()
@@ -100,7 +100,7 @@ def _with_groups_spread(verb: Callable[..., None]) -> Callable[..., None]:
     def spread(**values: Any) -> None:
         for name, group in groups.items():
             values[name] = group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
-        verb(**values)
+        command(**values)
 
     signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])
     vars(spread)["__signature__"] = signature
@@ -115,14 +115,14 @@ def dispatch(args: list[str]) -> int:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_skipstone)
-    for verb in _VERBS:
-        name = verb.__name__.replace("_", "-")
-        app.command(name, help=inspect.getdoc(verb))(_with_groups_spread(verb))
-    command = typer.main.get_command(app)
+    for command in _COMMANDS:
+        name = command.__name__.replace("_", "-")
+        app.command(name, help=inspect.getdoc(command))(_with_groups_spread(command))
+    program = typer.main.get_command(app)
     # Typer's own main() would echo arguments unescaped, and has other exit codes.
     try:
-        with command.make_context("skipstone", args or ["--help"]) as context:
-            command.invoke(context)
+        with program.make_context("skipstone", args or ["--help"]) as context:
+            program.invoke(context)
     except typer.Exit as done:
         return done.exit_code
     except typer.TyperException as error:

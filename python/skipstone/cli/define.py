@@ -1,4 +1,4 @@
-"""The verbs that make and drop a lake's tables, and change their columns and keys."""
+"""The commands that make and drop a lake's tables, and change their columns and keys."""
 
 from typing import Annotated
 

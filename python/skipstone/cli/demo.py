@@ -1,4 +1,4 @@
-"""The demo verb: sample data, and a short tour of the other verbs on it."""
+"""The demo command: sample data, and a short tour of the other commands on it."""
 
 import contextlib
 import datetime
@@ -62,7 +62,7 @@ def demo(
     Example:
       skipstone demo sample && skipstone info sample/events
     """
-    from .app import dispatch  # It lists this verb, so it cannot be imported first.
+    from .app import dispatch  # It lists this command, so it cannot be imported first.
 
     directory = directory and directory.expanduser()
     with tempfile.TemporaryDirectory(prefix="skipstone-") as scratch:

@@ -1,4 +1,4 @@
-"""The verb that queries a graph."""
+"""The command that queries a graph."""
 
 import sys
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""The verb that creates, refreshes, drops and lists indexes."""
+"""The command that creates, refreshes, drops and lists indexes."""
 
 import dataclasses
 import json

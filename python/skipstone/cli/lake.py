@@ -1,4 +1,4 @@
-"""The verbs that only lakes have: snapshots, tags and changes."""
+"""The commands that only lakes have: snapshots, tags and changes."""
 
 import functools
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The verb that adds the rows of files to a table."""
+"""The command that adds the rows of files to a table."""
 
 import enum
 import os

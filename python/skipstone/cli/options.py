@@ -1,4 +1,4 @@
-"""The options that verbs share. A verb takes a dataclass of them by naming it as a parameter."""
+"""The options that commands share. A command takes a dataclass of them as one parameter."""
 
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""The options of the verbs that print rows."""
+"""The options of the commands that print rows."""
 
 import shutil
 import sys

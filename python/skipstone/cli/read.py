@@ -1,4 +1,4 @@
-"""The verbs that read rows: scan, head, count, take and epoch."""
+"""The commands that read rows: scan, head, count, take and epoch."""
 
 import sys
 from pathlib import Path

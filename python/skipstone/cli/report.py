@@ -1,4 +1,4 @@
-"""The verbs that report on a table or a filter: explain, schema, info and verify."""
+"""The commands that report on a table or a filter: explain, schema, info and verify."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-"""The verbs purge and health."""
+"""The commands purge and health."""
 
 from typing import Annotated
 

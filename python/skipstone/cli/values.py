@@ -109,7 +109,7 @@ def each(array: _Array, convert: Callable[[Any], str]) -> _Array:
 
 
 def _compute() -> Any:
-    import pyarrow.compute  # Slow to import, and some verbs print no rows.
+    import pyarrow.compute  # Slow to import, and some commands print no rows.
 
     return pyarrow.compute
 

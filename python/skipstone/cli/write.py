@@ -1,4 +1,4 @@
-"""The verbs that write: delete, update, restore, compact and expire."""
+"""The commands that write: delete, update, restore, compact and expire."""
 
 import enum
 from typing import Annotated, Any
@@ -51,12 +51,12 @@ def chosen_rows(table: ss.Table, filtering: Filtering, all_rows: bool) -> Any:
     return {"where": where or "true", "params": params}
 
 
-def _forecast(verb: str, table: ss.Table, rows: Any, committing: Committing) -> object:
+def _forecast(action: str, table: ss.Table, rows: Any, committing: Committing) -> object:
     """What a dry run prints, for the `chosen_rows`."""
     if landed := committing.landed(table):
         return landed
     count = counted(table.count(**rows, progress=True), "row")
-    return f"dry run at snapshot {table.snapshot_id}: would {verb} {count}"
+    return f"dry run at snapshot {table.snapshot_id}: would {action} {count}"
 
 
 def delete(
@@ -253,9 +253,9 @@ def expire(
         )
     for path in result.files_deleted if dry_run else []:
         print(printable(path))
-    verbs = ("would expire", "delete") if dry_run else ("expired", "deleted")
+    actions = ("would expire", "delete") if dry_run else ("expired", "deleted")
     print(
-        f"{verbs[0]} {counted(len(result.snapshots), 'snapshot')} and {verbs[1]} "
+        f"{actions[0]} {counted(len(result.snapshots), 'snapshot')} and {actions[1]} "
         f"{counted(len(result.files_deleted), 'file')} ({size(result.bytes_freed)})"
     )
     if result.files_waiting:

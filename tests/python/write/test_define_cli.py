@@ -1,4 +1,4 @@
-"""The verbs that make and drop tables and columns."""
+"""The commands that make and drop tables and columns."""
 
 import json
 
@@ -7,7 +7,7 @@ import pytest
 
 @pytest.fixture
 def run(cli, lake, ours):
-    return lambda verb, *args: cli(verb, lake.address, "t", *args)
+    return lambda command, *args: cli(command, lake.address, "t", *args)
 
 
 def columns(run):

@@ -9,8 +9,8 @@ import skipstone as ss
 
 @pytest.fixture
 def run(lake, ours, cli):
-    def run(verb, *args, table="t", fails=False):
-        done = cli(verb, lake.address, table, *args)
+    def run(command, *args, table="t", fails=False):
+        done = cli(command, lake.address, table, *args)
         assert (done.code != 0) == fails, done.err
         return done.err
 
