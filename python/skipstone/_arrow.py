@@ -36,10 +36,16 @@ def as_array(column: Any) -> "pa.Array[Any]":
     """One plain array from anything for which is_column() holds."""
     array: Any = column
     if not isinstance(array, pa.Array):
-        array = pa.chunked_array(column).combine_chunks()
+        chunks = pa.chunked_array(column)
+        array = chunks.combine_chunks() if chunks.num_chunks else pa.nulls(0, chunks.type)
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     return cast("pa.Array[Any]", array)
+
+
+def empty_table(schema: pa.Schema) -> pa.Table:
+    """pyarrow's own ways to make an empty array fail on a nested extension type, such as JSON."""
+    return pa.Table.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema=schema)
 
 
 def as_table(data: Any) -> pa.Table | pa.RecordBatch | None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from polars.io.plugins import register_io_source
 
 from .. import _core
-from .._arrow import as_one_batch
+from .._arrow import as_one_batch, empty_table
 from .polars_filter import translate
 from .source import Source, conform, host_schema
 
@@ -28,7 +28,7 @@ def data_frame(rows: pa.Table) -> pl.DataFrame:
 
 def lazy_frame(table: "Table", columns: Iterable[str] | None) -> pl.LazyFrame:
     source = Source(table, columns, _core.Host.polars)
-    schema = pl.DataFrame(source.host_schema.empty_table()).schema
+    schema = pl.DataFrame(empty_table(source.host_schema)).schema
     return register_io_source(
         functools.partial(_frames, source, schema),
         schema=schema,

@@ -7,6 +7,7 @@ import pyarrow as pa
 import ray.data
 from ray.data import DataContext, Dataset, ReadTask
 
+from .._arrow import empty_table
 from .._group_join import GroupJoin, How
 from .._join_keys import Names
 from ..context import Context, StorageOptions
@@ -29,7 +30,7 @@ def _cost(shard: _Shard) -> int:
 
 def _rows(tasks: list[PackedTask], schema: pa.Schema, context: Context) -> pa.Table:
     parts = [task.unpack(context).read() for task in tasks]
-    return pa.concat_tables(parts) if parts else schema.empty_table()
+    return pa.concat_tables(parts) if parts else empty_table(schema)
 
 
 def join_scans(

@@ -15,6 +15,7 @@ from ray.data.block import BlockAccessor
 from ray.data.expressions import Expr
 
 from .. import _core, _expr, _filter
+from .._arrow import empty_table
 from .._hosts.source import scan_with, spelled
 from ..context import StorageOptions, default_context
 from ..errors import ArgumentError, SchemaError
@@ -86,7 +87,7 @@ class _Query:
 
     def shown(self, schema: pa.Schema) -> pa.Schema:
         """The columns as Ray sees them."""
-        return as_tensors(schema.empty_table()).schema if self.tensors else schema
+        return as_tensors(empty_table(schema)).schema if self.tensors else schema
 
     def narrowed(self, condition: _core.Expr) -> Self:
         both = condition if self.condition is None else _expr.call("and", self.condition, condition)

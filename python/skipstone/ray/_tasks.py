@@ -10,7 +10,7 @@ from ray.data import DataContext, Datasource, ReadTask
 from ray.data.block import BlockMetadata
 
 from .. import _core
-from .._arrow import as_one_batch
+from .._arrow import as_one_batch, empty_table
 from ..context import Context
 from ..task import Task
 from ._workers import cluster_cpus
@@ -129,7 +129,7 @@ def read_task(
             empty = False
             yield block
         if empty:  # Without a block, a result has no columns.
-            yield schema.empty_table()
+            yield empty_table(schema)
 
     metadata = BlockMetadata(
         num_rows=num_rows, size_bytes=size_bytes, input_files=None, exec_stats=None

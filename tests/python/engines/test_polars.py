@@ -17,6 +17,7 @@ from polars.testing import assert_frame_equal
 
 import random_tables
 import skipstone as ss
+from skipstone._arrow import JSON
 from support import TRAPS, cold, run_python, write
 
 CASES = json.loads((TRAPS / "cases.json").read_text())
@@ -257,3 +258,13 @@ def test_exit_after_an_abandoned_scan(endless):
         print(frame.collect(engine="streaming")["id"].to_list())
     """
     assert run_python(code, endless) == "[1, 3, 5]"
+
+
+def test_json_inside_a_struct(tmp_path):
+    texts = pa.array(["7", '"bob"']).cast(JSON)
+    rows = {"id": [1, 2], "attrs": pa.StructArray.from_arrays([texts], ["user"])}
+    table = ss.Lake(tmp_path / "lake.db", create=True).create_table("t", rows)
+    assert table.schema.field("attrs").type.field("user").type == JSON
+    found = table.to_polars().filter(col("id") == 2).collect()
+    assert found.to_dicts() == [{"id": 2, "attrs": {"user": '"bob"'}}]
+    assert ss.to_numpy(table.scan("false"))["attrs"].shape == (0,)
