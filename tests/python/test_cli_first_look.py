@@ -12,7 +12,7 @@ import pytest
 
 import skipstone as ss
 from skipstone.cli import xlsx
-from support import write
+from support import CHECKOUT, write
 
 
 @pytest.fixture
@@ -47,6 +47,37 @@ def test_a_terminal_gets_a_screenful(screen, events):
     assert len(screen("scan", events, "-c", "id", "-w", "id < 10")) == 12
     assert len(screen("scan", events, "-c", "id", "-w", "id < 30", "--all")) == 32
     assert len(screen("scan", events, "-c", "id", "-n", 30)) == 32
+
+
+@pytest.mark.parametrize("command", ["aggregate", "changes", "epoch"])
+def test_other_commands_stop_as_scan_does(screen, cli, tmp_path, command):
+    address = f"ducklake:{tmp_path}/lake.db"
+    ss.Lake(address, create=True).create_table("t", {"id": range(30)})
+    options = {"aggregate": ["-g"], "changes": [0, "-c"], "epoch": ["--batch-size", 5, "-c"]}
+    args = [command, address, "t", *options[command], "id"]
+    *lines, note = screen(*args)
+    assert len(lines) == 12
+    assert note.startswith("Stopped after 10 rows.")
+    assert ("-n N" in note) == ("--limit" in cli(command, "--help").out)
+    assert len(screen(*args, "-w", "id < 10")) == 12
+    assert len(screen(*args, "--all")) == 32
+    assert len(cli(*args, "-f", "table").out.splitlines()) == 32
+
+
+def test_a_graph_query_stops_too(screen):
+    args = [
+        "graph",
+        CHECKOUT / "examples/graph/graph.json",
+        "MATCH (a:Stop), (b:Stop) RETURN a.id LIMIT 11",
+    ]
+    assert screen(*args)[12:] == ["Stopped after 10 rows. For more, give --all or -o FILE."]
+    assert screen(*args, "--all")[12].strip().isdigit()
+
+
+def test_errors_suit_a_shell(cli, events, tmp_path):
+    ss.Lake(tmp_path / "shop.db", create=True)
+    assert "as in ducklake:lake.db events" in cli("count", tmp_path / "shop.db", "orders").err
+    assert cli("scan", events, "--order-by", "id, @").err.endswith("\n  id, @\n      ^\n")
 
 
 def test_a_table_fits_the_terminal(screen, cli, tmp_path):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import sys
 import warnings
@@ -34,6 +35,9 @@ _EXIT_CODES: list[tuple[type[Exception], int]] = [
     (ConflictError, 6),
     (Exception, 5),
 ]
+
+_OPEN_LAKE_IN_PYTHON = "open it with Lake(address).table(name)"
+_OPEN_LAKE_HERE = "give its address and a table's name, as in ducklake:lake.db events"
 
 
 def main(args: Sequence[str] | None = None) -> int:
@@ -76,10 +80,12 @@ def _describe(error: Exception) -> str:
     if isinstance(error, FilterError | QueryError):
         # These draw a pointer under the text.
         return "\n".join(map(printable, str(error).split("\n")))
+    if isinstance(error, ArgumentError) and re.search(r"\n  .*\n +\^\Z", str(error)):
+        return "\n".join(map(printable, str(error).rsplit("\n", 2)))  # So does a bad --order-by.
     if isinstance(error, SchemaError) and "table with union_by_name" in str(error):
         return printable(f"{error} (here: --union-by-name, --columns)")
     if isinstance(error, Error):
-        return printable(str(error))
+        return printable(str(error).replace(_OPEN_LAKE_IN_PYTHON, _OPEN_LAKE_HERE))
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
         return printable(place + error.strerror)

@@ -9,7 +9,7 @@ from .._progress import ProgressBar
 from ..errors import ArgumentError
 from .filtering import Filtering
 from .opening import Opening, catalog_files
-from .options import NoSkip, Sources
+from .options import AllRows, NoSkip, Sources
 from .output import Output
 
 
@@ -30,6 +30,7 @@ def aggregate(
         Option("--group-by", "-g", metavar="[NAME=]SQL", help="A column or an expression."),
     ] = None,
     filtering: Filtering,
+    all_rows: AllRows = False,
     no_skip: NoSkip = False,
     out: Output,
     opening: Opening,
@@ -53,7 +54,8 @@ def aggregate(
                 sorted=True,
             )
         inputs = [*table.files, *catalog_files(sources[0])]
-        out.write(result.schema, result.to_batches(), inputs=inputs)
+        most = out.screenful(unless=all_rows)
+        out.write(result.schema, result.to_batches(), inputs=inputs, most=most)
 
 
 def _named(texts: list[str], columns: list[str]) -> dict[str, str]:

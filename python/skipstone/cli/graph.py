@@ -13,7 +13,7 @@ from ..graph import Graph, _Untyped
 from ..graph_reports import GraphProfile
 from .filtering import parameters
 from .opening import Running, catalog_files
-from .options import assignment
+from .options import AllRows, assignment
 from .output import Output
 
 
@@ -56,6 +56,7 @@ def graph(
         bool,
         Option("--save-index", help="First store keys and adjacency, for later runs."),
     ] = False,
+    all_rows: AllRows = False,
     out: Output,
     running: Running,
 ) -> None:
@@ -89,7 +90,8 @@ def graph(
             return
         inputs = [local_path(file), *catalog_files(lake_address)]
         inputs += [path for table in tables for path in table.files]
-        out.write(report.result.schema, report.result.to_batches(), inputs=inputs)
+        most = out.screenful(unless=all_rows)
+        out.write(report.result.schema, report.result.to_batches(), inputs=inputs, most=most)
         if profile:
             sys.stdout.flush()
             print(report, file=sys.stderr)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from .._text import printable
 from .filtering import Filtering
 from .opening import Connecting, catalog_files, moment
-from .options import Columns, Compute, Limit, NoSkip, selection
+from .options import AllRows, Columns, Compute, Limit, NoSkip, selection
 from .output import Output
 
 Address = Annotated[
@@ -100,6 +100,7 @@ def changes(
     columns: Columns = None,
     compute: Compute = None,
     limit: Limit = None,
+    all_rows: AllRows = False,
     no_moved: Annotated[
         bool, Option("--no-moved", help="Leave out rows that a rewrite only moved to a new file.")
     ] = False,
@@ -117,12 +118,14 @@ def changes(
     with connecting.lake(address) as lake:
         table = lake.table(name, snapshot=snapshot_or_time("END", end))
         chosen = selection(columns, compute, table)
+        most = out.screenful(unless=all_rows or limit is not None)
         query = filtering.apply(
             functools.partial(table.changes, snapshot_or_time("START", start) or 0, None),
             columns=chosen,
-            limit=limit,
+            limit=limit if most is None else most + 1,
             include_moved=not no_moved,
             skip=not no_skip,
         )
         with query.to_batches() as run:
-            out.write(run.schema, run, inputs=[*table.files, *catalog_files(address)])
+            inputs = [*table.files, *catalog_files(address)]
+            out.write(run.schema, run, inputs=inputs, most=most, for_more="-n N, --all")

@@ -27,6 +27,8 @@ Limit = Annotated[
     int | None, Option("--limit", "-n", metavar="N", help="Stop at this many matching rows.")
 ]
 
+AllRows = Annotated[bool, Option("--all", help="On a terminal, do not stop after a screenful.")]
+
 OrderBy = Annotated[
     str | None, Option("--order-by", metavar="ORDER", help='Sort the rows, as in "ts DESC, id".')
 ]

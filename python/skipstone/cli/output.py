@@ -11,6 +11,7 @@ import pyarrow as pa
 from typer import Option
 
 from .._progress import ProgressBar
+from .._text import counted
 from ..errors import ArgumentError
 from ..run import Run
 from .formats import Batches, Format
@@ -69,10 +70,9 @@ class Output:
     def is_file(self) -> bool:
         return self._path is not None
 
-    @property
-    def screenful(self) -> int | None:
+    def screenful(self, *, unless: bool) -> int | None:
         """How many rows fit, if they go to a terminal as a table."""
-        if self.is_file or self._format != Format.TABLE or not sys.stdout.isatty():
+        if unless or self.is_file or self._format != Format.TABLE or not sys.stdout.isatty():
             return None
         return max(1, shutil.get_terminal_size().lines - _SPARE_LINES)
 
@@ -88,19 +88,31 @@ class Output:
             ) from None
 
     def write(
-        self, schema: pa.Schema, batches: Batches, *, inputs: Iterable[str], most: int | None = None
-    ) -> bool:
-        """Streams `batches` out, and returns whether there were more rows than the `most` to write.
+        self,
+        schema: pa.Schema,
+        batches: Batches,
+        *,
+        inputs: Iterable[str],
+        most: int | None = None,
+        for_more: str = "--all",
+    ) -> None:
+        """Streams `batches` out. If they have more than `most` rows, it stops and says so.
 
-        `inputs` are the files that the output must not replace.
+        `inputs` are the files that the output must not replace, and `for_more` the options that
+        lift the limit.
         """
-        seen = 0
+        note = ""
 
         def wanted() -> Iterator[pa.RecordBatch]:
-            nonlocal seen
+            nonlocal note
+            seen = 0
             for batch in batches:
-                yield batch if most is None else batch.slice(0, max(0, most - seen))
+                if most is not None and seen + batch.num_rows > most:
+                    note = f"Stopped after {counted(most, 'row')}."
+                    yield batch.slice(0, most - seen)
+                    return
                 seen += batch.num_rows
+                yield batch
 
         bar = (
             ProgressBar("reading", batches) if isinstance(batches, Run) else ProgressBar("writing")
@@ -114,4 +126,5 @@ class Output:
                 )
             self._format.write(schema, wanted(), sink)
             sink.finish()
-        return most is not None and seen > most
+        if note:
+            print(f"{note} For more, give {for_more} or -o FILE.")

@@ -9,12 +9,12 @@ from typer import Argument, Option
 from .._arguments import is_lake
 from .._local_path import local_path
 from .._progress import ProgressBar
-from .._text import counted
 from ..errors import ArgumentError, warn
 from . import ids
 from .filtering import Filtering
 from .opening import Opening, catalog_files
 from .options import (
+    AllRows,
     Columns,
     Compute,
     Limit,
@@ -35,9 +35,7 @@ def scan(
     columns: Columns = None,
     compute: Compute = None,
     limit: Limit = None,
-    all_rows: Annotated[
-        bool, Option("--all", help="On a terminal, do not stop after a screenful.")
-    ] = False,
+    all_rows: AllRows = False,
     order_by: OrderBy = None,
     ordered: Annotated[
         bool, Option("--ordered", help="Give rows in file order, and with --limit the first ones.")
@@ -59,7 +57,7 @@ def scan(
     """
     with opening.table(sources, every_column=out.is_file and not columns) as table:
         chosen = selection(columns, compute, table)
-        most = out.screenful if limit is None and not all_rows else None
+        most = out.screenful(unless=all_rows or limit is not None)
         query = filtering.apply(
             table.scan,
             columns=chosen,
@@ -70,9 +68,7 @@ def scan(
         )
         with query.to_batches() as run:
             inputs = [*table.files, *catalog_files(sources[0])]
-            if out.write(run.schema, run, inputs=inputs, most=most):
-                shown = counted(most or 0, "row")
-                print(f"Stopped after {shown}. For more, give -n N, --all or -o FILE.")
+            out.write(run.schema, run, inputs=inputs, most=most, for_more="-n N, --all")
 
 
 def head(
@@ -190,6 +186,7 @@ def epoch(
         int, Option("--batches-done", metavar="N", help="Resume after this many batches.")
     ] = 0,
     no_shuffle: Annotated[bool, Option("--no-shuffle", help="Keep the table's order.")] = False,
+    all_rows: AllRows = False,
     out: Output,
     opening: Opening,
 ) -> None:
@@ -216,7 +213,8 @@ def epoch(
         )
         loader.set_epoch(number)
         loader.load_state_dict(loader.state_dict(batches_done=start))
-        out.write(loader.schema, loader, inputs=[*table.files, *catalog_files(sources[0])])
+        inputs = [*table.files, *catalog_files(sources[0])]
+        out.write(loader.schema, loader, inputs=inputs, most=out.screenful(unless=all_rows))
 
 
 def _wanted_ids(arguments: list[str], file: str | None) -> Any:
