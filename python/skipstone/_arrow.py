@@ -45,7 +45,7 @@ def as_array(column: Any) -> "pa.Array[Any]":
 
 def empty_table(schema: pa.Schema) -> pa.Table:
     """pyarrow's own ways to make an empty array fail on a nested extension type, such as JSON."""
-    return pa.Table.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema=schema)
+    return pa.Table.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
 def as_table(data: Any) -> pa.Table | pa.RecordBatch | None:

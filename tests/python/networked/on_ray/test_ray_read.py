@@ -13,6 +13,7 @@ import pytest
 import skipstone as ss
 import skipstone.ray as sr
 from ray_cluster import col, lit, ray
+from skipstone._arrow import JSON
 from support import TRAPS, assert_same, cold, write
 
 
@@ -391,3 +392,10 @@ def test_a_read_task_holds_neither_the_list_of_files_nor_a_secret(events):
 def test_bad_arguments_are_refused_at_once(events, options, error, words):
     with pytest.raises(error, match=re.escape(words)):
         sr.read(ss.open(events), **options)
+
+
+def test_no_rows_with_json_inside_a_struct(lake):
+    attrs = pa.StructArray.from_arrays([pa.array(["7", "8"]).cast(JSON)], ["user"])
+    table = lake.create_table("t", {"id": [1, 3], "attrs": attrs})
+    rows = collect(sr.read(table, where="id = 2"))
+    assert (rows.num_rows, rows.schema) == (0, table.schema)
