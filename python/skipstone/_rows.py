@@ -2,8 +2,11 @@
 
 import contextlib
 import itertools
+import reprlib
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from numbers import Number
 from typing import Any, cast
 
 import pyarrow as pa
@@ -16,6 +19,8 @@ from .errors import SchemaError
 # Tells the engine that a column's doubles were Python's floats, which have no narrower type.
 _UNTYPED_FLOATS = {b"skipstone.untyped_floats": b"true"}
 _END = object()
+# pyarrow would make a column of their characters, bytes or keys.
+_ONE_VALUE = (str, bytes, bytearray, Mapping)
 
 
 def column_schema(name: str, type: pa.DataType | None) -> pa.Schema:
@@ -39,11 +44,21 @@ def _as_vectors(given: Any) -> Any:
     return values
 
 
+def _column_of_dict(name: str, given: Any) -> Any:
+    values = _as_vectors(given)
+    if isinstance(values, (*_ONE_VALUE, Number, date)):
+        raise SchemaError(
+            f'column "{name}" must be a list of values, not {reprlib.repr(given)}; a dict holds '
+            "columns, so put a single row in a list"
+        )
+    return values
+
+
 def column(name: str, given: Any) -> "pa.Array[Any]":
     """One array of a column's values."""
     try:
         values = _as_vectors(given)
-        if isinstance(values, str | bytes | Mapping):
+        if isinstance(values, _ONE_VALUE):
             raise TypeError(f"a {type(values).__name__} is not a column")
         return as_array(values if is_column(values) else _objects.to_array(values))
     except CONVERSION_ERRORS as error:
@@ -143,7 +158,7 @@ def _as_reader(data: Any, table: _core.Table | None = None) -> pa.RecordBatchRea
             inferred = pa.Table.from_pandas(frame, preserve_index=False)
             data = _with_objects_mended(inferred, (column for _, column in frame.items()))
         elif isinstance(data, Mapping):
-            columns = {name: _as_vectors(given) for name, given in data.items()}
+            columns = {name: _column_of_dict(name, given) for name, given in data.items()}
             data = _with_objects_mended(pa.table(columns), columns.values())
         if isinstance(data, pa.RecordBatchReader):
             return data

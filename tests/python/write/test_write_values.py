@@ -82,6 +82,20 @@ def test_a_value_that_would_change_is_refused(table_of, verb, kind, given, reaso
     assert stored(table) == []
 
 
+@pytest.mark.parametrize("given", ["FR", b"FR", {0: "F", 1: "R"}, 7, DAY])
+def test_one_value_in_a_dict_is_not_split_into_rows(ours, given):
+    table = ours.create_table("t", {"a": ["F"]})
+    for write in (
+        table.append,
+        table.overwrite,
+        lambda data: table.merge(data, on="a", when_matched="delete"),
+        lambda data: ours.create_table("u", data),
+    ):
+        with pytest.raises(ss.SchemaError, match='column "a" must be a list of values'):
+            write({"a": given})
+    assert (ours.tables(), stored(ours["t"])) == (["t"], ["F"])
+
+
 def test_text_that_arrow_calls_json_is_checked_too(tmp_path):
     lake = ss.Lake(f"ducklake:sqlite:{tmp_path}/lake.db", create=True)
     with pytest.raises(ss.SchemaError, match="'oops' is not JSON"):
