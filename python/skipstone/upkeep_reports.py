@@ -28,9 +28,12 @@ class PurgeResult:
                 f"{counted(self.rows_purged, 'row')}, and rewrite "
                 f"{counted(self.files_rewritten, 'file')}"
             )
+        deleted = f"deleted {counted(len(self.files_deleted), 'file')}"
         done = (
-            f"snapshot {self.snapshot_id}: purged {counted(self.rows_purged, 'row')}, and deleted "
-            f"{counted(len(self.files_deleted), 'file')}"
+            f"snapshot {self.snapshot_id} has this commit id; purged no more rows, and {deleted}"
+            if self.already_committed
+            else f"snapshot {self.snapshot_id}: purged {counted(self.rows_purged, 'row')}, and "
+            f"{deleted}"
         )
         return "\n".join([done, *(f"not reached: {printable(each)}" for each in self.unreached)])
 

@@ -223,6 +223,7 @@ def test_a_commit_id_and_refusals(ours, tmp_path):
     table.append(people(0))
     again = table.purge(WHERE, commit_id="erase-1")
     assert (again.already_committed, again.snapshot_id) == (True, first.snapshot_id)
+    assert str(again).startswith(f"snapshot {first.snapshot_id} has this commit id; purged no")
     assert len(rows(table)) == 2
     with pytest.raises(ss.ArgumentError):
         table.purge("")
