@@ -2,6 +2,8 @@
 
 import importlib
 import os
+import shlex
+import sys
 from types import ModuleType
 from typing import Literal
 
@@ -25,9 +27,11 @@ def require(
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        # A bare pip may belong to another Python, as it does beside a clone's build/bin/python.
+        pip = f"{shlex.quote(sys.executable or 'python')} -m pip"
         raise MissingExtraError(
             f"this needs {module}, of the extra '{extra}', which cannot be imported ({error}); "
-            f"run: pip install {_PACKAGES[extra]}"
+            f"run: {pip} install {_PACKAGES[extra]}"
         ) from error
 
 

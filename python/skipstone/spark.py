@@ -34,8 +34,8 @@ def config(*, lakes: Mapping[str, str] | None = None) -> dict[str, str]:
     jar = _FOLDER / "skipstone-spark.jar"
     if not jar.exists():
         raise MissingExtraError(
-            "this Skipstone was built without its Spark connector; install a JDK (17 or later) and "
-            "Maven, and then install Skipstone again"
+            "this Skipstone was built without its Spark connector; with a JDK (17 or later) and "
+            "Maven on the PATH, run `make` in the clone, or install Skipstone again"
         )
     settings = {
         "spark.jars": str(jar),

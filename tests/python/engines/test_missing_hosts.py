@@ -1,3 +1,6 @@
+import shlex
+import sys
+
 import pytest
 
 from support import run_python
@@ -22,4 +25,4 @@ def test_a_missing_host_gives_the_install_command(events, module, use, command):
         except ss.MissingExtraError as error:
             print(error)
     """
-    assert run_python(code, events).endswith(f"run: {command}")
+    assert run_python(code, events).endswith(f"run: {shlex.quote(sys.executable)} -m {command}")

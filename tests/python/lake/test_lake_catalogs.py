@@ -148,7 +148,7 @@ def test_only_a_duckdb_file_needs_the_duckdb_package(lake, duckdb_lake):
     """
     output = run_python(program, lake.address, duckdb_lake.address)
     assert output.startswith("200 False\n")
-    assert output.endswith("run: pip install duckdb")
+    assert output.endswith(" -m pip install duckdb")
 
 
 def test_a_reader_waits_for_a_sqlite_writer(lake):
