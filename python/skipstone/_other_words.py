@@ -42,7 +42,7 @@ TABLE = _by_word(
         "insert add write": "append()",
         "upsert merge_insert": "merge()",
         "optimize": "compact()",
-        "vacuum cleanup_old_versions": "lake.expire()",
+        "vacuum cleanup_old_versions expire": "lake.expire()",
         "version": "snapshot_id",
         "versions history": "lake.snapshots()",
         "create_scalar_index": "create_index()",
@@ -66,6 +66,7 @@ LAKE = _by_word(
         "sql execute query": "table(name).scan(...), or table(name).to_duckdb() for joins",
         "history versions": "snapshots()",
         "vacuum": "expire()",
+        **{call: f"table(name).{call}()" for call in ("compact", "health", "purge", "restore")},
     }
 )
 GRAPH = _by_word({"execute run cypher sql": "query()"})
@@ -123,6 +124,8 @@ def refuse_options(call: str, unknown: Mapping[str, object]) -> None:
     """For the `**unknown` of a function, which a type checker keeps empty by the type Never."""
     for word in unknown:
         ours = _OPTIONS_OF.get(call, {}).get(word) or _OPTIONS.get(word)
+        if call == "query" and word != "parameters":  # Neo4j's driver takes each as a keyword.
+            ours = f"params={{{word!r}: ...}}"
         advice = f"; use {ours}" if ours else ""
         raise _UnknownOption(f"{call}() got an unexpected keyword argument {word!r}{advice}")
 

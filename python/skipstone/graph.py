@@ -71,7 +71,8 @@ def _encode(declaration: Nodes | Relationships) -> tuple[Any, list[bytes]]:
     if isinstance(source, Table | Scan):
         return source._core, names
     if not hasattr(source, "__arrow_c_stream__"):
-        raise _arguments.refuse("source", "a skipstone.Table, a Scan or an Arrow table", source)
+        wanted = "a table such as ss.open(path), a Scan, an Arrow table or a data frame"
+        raise _arguments.refuse("source", wanted, source)
     return source, names
 
 

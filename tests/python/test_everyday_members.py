@@ -176,7 +176,9 @@ def test_a_word_of_another_library_gets_ours(events, lake):
         (table, "colums", "did you mean columns"),
         (table.scan(), "filter", "where="),
         (table.scan(), "collect", "to_arrow"),
+        (table, "expire", "lake.expire"),
         (lake, "table_names", "tables"),
+        (lake, "purge", r"table\(name\)\.purge"),
         (ss, "read_parquet", "ss.open"),
         (ss.Graph([ss.Nodes("A", table)]), "execute", "query"),
     ]:
@@ -192,6 +194,10 @@ def test_a_word_of_another_library_gets_ours(events, lake):
         table.take([1], nonsense=1)
     with pytest.raises(TypeError, match="use where="):
         table.loader(filter="id = 1")
+    with pytest.raises(TypeError, match=r"use params=\{'n': "):
+        ss.Graph([ss.Nodes("A", table)]).query("RETURN $n", n=1)
+    with pytest.raises(ss.ArgumentError, match=r"ss\.open\(path\)"):
+        ss.Graph([ss.Nodes("A", events)])
     with pytest.raises(TypeError, match="sorted=True"):
         table.scan().aggregate({"n": "count(*)"}, order_by="n")
     with pytest.raises(TypeError, match="kind="):
