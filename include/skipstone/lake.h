@@ -28,8 +28,8 @@ struct LakeOptions {
   // Make the lake unless it is there. A new catalog that is named only by its file is SQLite, and
   // its data goes by default into a folder beside it.
   bool create = false;
-  // A data path that is not the catalog's serves reads and indexing. With this, it is where the
-  // lake has moved to: it serves writes too, and the first one records it in the catalog.
+  // The catalog, or the data at `data_path`, has moved and is no copy. Without this, another data
+  // path serves only reads and indexing. The first write records the new places in the catalog.
   bool moved = false;
 };
 

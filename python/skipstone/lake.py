@@ -34,8 +34,8 @@ class Lake(_other_words.Advising):
         index_dir: The folder of the tables' indexes. Default: beside each table's data.
         create: Make the lake unless it is there. A new catalog that is named only by its file is
             SQLite, and its data goes by default into a folder beside it.
-        moved: The lake's files have moved to `data_path`. The first write records that folder in
-            the catalog, for all readers.
+        moved: The catalog, or the data at `data_path`, has moved and is no copy. The first write
+            records the new places in the catalog, for all readers.
         storage_options: How to reach an object store, in place of the context's options.
         context: The threads, memory budget and caches to use. Default: the shared ones.
     """

@@ -66,6 +66,11 @@ std::shared_ptr<arrow::Field> GeometryField(std::string name, std::string_view c
                                 {"geoarrow.wkb", json.GetString()}));
 }
 
+bool IsGeometry(const Column& column) {
+  const auto& metadata = column.field->metadata();
+  return metadata && metadata->Get("ARROW:extension:name").ValueOr("") == "geoarrow.wkb";
+}
+
 TableSchema::TableSchema(TableRules rules, std::vector<Column> columns,
                          std::shared_ptr<const arrow::KeyValueMetadata> metadata,
                          ListingFacts listing)

@@ -42,6 +42,7 @@ struct Column {
 // `edges` are straight.
 std::shared_ptr<arrow::Field> GeometryField(std::string name, std::string_view crs = {},
                                             std::string_view edges = {});
+bool IsGeometry(const Column& column);
 
 enum class MetaColumn : uint8_t { kRowId, kSnapshotId, kFilename };
 

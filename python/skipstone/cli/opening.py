@@ -54,7 +54,7 @@ class Connecting(Running):
     ] = None
     moved: Annotated[
         bool,
-        Option("--moved", help="The lake has moved to --data-path, so writing there is right."),
+        Option("--moved", help="The catalog, or the data at --data-path, has moved for good."),
     ] = False
     metadata_schema: Annotated[
         str | None,

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include <arrow/type.h>
-#include <arrow/util/key_value_metadata.h>
 #include "base/sort_unique.h"
 #include "format/parquet/parquet.h"
 #include "index/index_place.h"
@@ -119,9 +118,7 @@ const table::Column* LoggedTable::LeafAt(const filter::ColumnPath& path) const {
     if (!column->refusal.empty() || column->variant != table::Variant::kNo) return nullptr;
   }
   // The bounds of a geometry are corners, not values.
-  const auto& metadata = column->field->metadata();
-  const bool is_geometry = metadata && metadata->Contains("ARROW:extension:name");
-  return column->children.empty() && !is_geometry ? column : nullptr;
+  return column->children.empty() && !table::IsGeometry(*column) ? column : nullptr;
 }
 
 std::string LoggedTable::RowIdNote() const {

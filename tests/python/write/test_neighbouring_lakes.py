@@ -1,13 +1,18 @@
 """A sweep deletes only its own lake's files, wherever other lakes keep theirs."""
 
+import contextlib
 import shutil
+import sqlite3
+import subprocess
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
 from our_lake import NOW, rows
 
+import postgres_server
 import skipstone as ss
+import support
 from duck_lake import connect
 
 EVERYTHING = NOW | {"delete_orphans": True, "delete_external": True}
@@ -97,8 +102,9 @@ def test_a_copy_of_the_catalog_leaves_the_originals_later_files(ours, tmp_path):
     assert rows(ours.table("t"), "k") == KEYS[:2]
 
 
-def test_a_copy_of_the_catalog_deletes_none_of_the_originals_files(tmp_path):
-    ss.Lake(tmp_path / "lake.db", create=True).create_table("t", {"k": [0]})
+@pytest.mark.parametrize("data", ["lake.db.files", "data"])
+def test_a_copy_of_the_catalog_deletes_none_of_the_originals_files(tmp_path, data):
+    lake_at(tmp_path, "lake", data).create_table("t", {"k": [0]})
     copy = ss.Lake(shutil.copy(tmp_path / "lake.db", tmp_path / "copy.db"))
     copy.table("t").delete("true")
     for erase in lambda: copy.expire(**EVERYTHING), lambda: copy.table("t").purge("true"):
@@ -109,7 +115,65 @@ def test_a_copy_of_the_catalog_deletes_none_of_the_originals_files(tmp_path):
     assert len(copy.expire(**EVERYTHING).files_deleted) == 1
 
 
-def test_nor_does_it_while_duckdb_holds_the_original(tmp_path):
+def test_a_renamed_catalog_is_the_original_of_later_copies(tmp_path):
+    lake_at(tmp_path, "lake", "data").create_table("t", {"k": [0]})
+    renamed = (tmp_path / "lake.db").rename(tmp_path / "renamed.db")
+    ss.Lake(renamed).table("t").delete("true")
+    with pytest.raises(ss.ArgumentError, match=r"is a copy of the catalog .*renamed\.db"):
+        ss.Lake(shutil.copy(renamed, tmp_path / "copy.db")).expire(**NOW)
+    (tmp_path / "link.db").symlink_to(renamed)
+    assert len(ss.Lake(tmp_path / "link.db").expire(**NOW).files_deleted) == 1
+
+
+def test_a_copy_with_its_own_files_is_a_lake_of_its_own(tmp_path):
+    lake_at(tmp_path, "lake", "data").create_table("t", {"k": [0]})
+    address = shutil.copy(tmp_path / "lake.db", tmp_path / "copy.db")
+    own = shutil.copytree(tmp_path / "data", tmp_path / "own")
+    ss.Lake(address, data_path=own, moved=True).table("t").delete("true")
+    assert len(ss.Lake(address).expire(**NOW).files_deleted) == 1
+    assert rows(ss.Lake(tmp_path / "lake.db").table("t"), "k") == KEYS[:1]
+
+
+def assert_deletes_once_moved(address):
+    """For a lake with one file to delete, whose original Skipstone cannot look at."""
+    for _ in range(2):
+        with pytest.raises(ss.ArgumentError, match=r"may be a copy.*moved=True"):
+            ss.Lake(address).expire(**NOW)
+    assert ss.Lake(address, moved=True).expire(older_than="0s").files_deleted == []
+    assert len(ss.Lake(address).expire(**NOW).files_deleted) == 1
+
+
+def test_a_catalog_from_another_machine_may_be_a_copy(lake, ours, tmp_path):
+    ours.create_table("t", {"k": [0]}).delete("true")
+    lake.edit(
+        "UPDATE ducklake_metadata SET value = '1' || substr(value, instr(value, ' ')) "
+        "WHERE key = 'skipstone_home_v1'"
+    )
+    assert len(ours.expire(**NOW, dry_run=True).files_deleted) == 1  # As after a container restart.
+    assert_deletes_once_moved((tmp_path / "lake.db").rename(tmp_path / "here.db"))
+
+
+def test_a_restored_dump_may_be_a_copy(postgres, tmp_path):
+    original, copy = postgres.new_database(), postgres.new_database()
+    lake = ss.Lake(f"ducklake:postgres:{original}", data_path=tmp_path, create=True)
+    lake.create_table("t", {"k": [0]}).delete("true")
+    programs = postgres_server.find_programs()
+    dump = subprocess.check_output([programs / "pg_dump", original])
+    subprocess.run([programs / "psql", "-Xq", copy], input=dump, capture_output=True, check=True)
+    respelled = ss.Lake(f"ducklake:postgres:{original} application_name=other")
+    assert len(respelled.expire(**NOW, dry_run=True).files_deleted) == 1
+    assert_deletes_once_moved(f"ducklake:postgres:{copy}")
+
+
+def test_the_stored_home_of_version_1(tmp_path):
+    ss.Lake(tmp_path / "lake.db", create=True).create_table("t", {"k": [0]})
+    with contextlib.closing(sqlite3.connect(tmp_path / "lake.db")) as catalog:
+        catalog.executescript((support.CHECKOUT / "tests/data/home_v1/record.sql").read_text())
+    with pytest.raises(ss.ArgumentError, match="another PostgreSQL database"):
+        ss.Lake(tmp_path / "lake.db").table("t").purge("true", dry_run=True)
+
+
+def test_a_copy_deletes_nothing_while_duckdb_holds_the_original(tmp_path):
     original = tmp_path / "lake.ducklake"
     with connect() as duck:
         duck.execute(f"ATTACH 'ducklake:{original}' AS lake (DATA_INLINING_ROW_LIMIT 0)")

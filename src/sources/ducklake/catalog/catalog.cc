@@ -172,7 +172,8 @@ Status Catalog::CheckOwnDataPath() const {
 }
 
 Status Catalog::AcceptMove(Operation& operation) {
-  if (IsDataPath(recorded_data_path_)) return Status::OK();
+  moved_ = IsDataPath(recorded_data_path_);  // Then only the catalog has moved.
+  if (moved_) return Status::OK();
   std::vector<std::string> samples;  // The oldest and the newest file of each table.
   {
     ARROW_ASSIGN_OR_RAISE(sql::Transaction transaction, BeginRead());

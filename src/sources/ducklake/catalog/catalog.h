@@ -67,6 +67,7 @@ class Catalog {
   // Takes the caller's word that the lake has moved to data_path(), if its files are there. The
   // next write that commits records the new path.
   Status AcceptMove(Operation& operation);
+  bool moved() const { return moved_; }
   // Where a file is whose `path` does not follow its table's. That is `path`, except that a
   // relative one inside the recorded data path moves with the data path.
   std::string ResolveOutsideTable(std::string_view path) const;

@@ -11,6 +11,7 @@
 
 #include "base/hex.h"
 #include "sources/ducklake/catalog/commit_ids.h"
+#include "sources/ducklake/catalog/home.h"
 #include "sources/ducklake/text/text_value.h"
 #include "types/value_text.h"
 
@@ -109,6 +110,7 @@ Result<sql::Transaction> BeginExclusive(const Catalog& catalog) {
     ARROW_RETURN_NOT_OK(
         transaction.Execute("LOCK TABLE ducklake_snapshot IN SHARE ROW EXCLUSIVE MODE"));
   }
+  ARROW_RETURN_NOT_OK(RecordHome(catalog, transaction));
   return transaction;
 }
 

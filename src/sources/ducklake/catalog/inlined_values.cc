@@ -46,13 +46,6 @@ std::string WithTexts(const table::Column& column, const std::string& value, int
 
 }  // namespace
 
-bool IsGeometry(const table::Column& column) {
-  return column.field->HasMetadata() &&
-         column.field->Equals(
-             table::GeometryField(column.field->name())->WithNullable(column.field->nullable()),
-             /*check_metadata=*/true);
-}
-
 std::string SelectInlined(const table::Column& column) {
   const std::string value = WithTexts(column, sql::QuoteIdentifier(column.field->name()), 0);
   const bool is_binary = column.field->type()->id() == arrow::Type::BINARY;

@@ -7,8 +7,6 @@
 
 namespace skipstone::ducklake {
 
-bool IsGeometry(const table::Column& column);
-
 // The SQL for the text of the column's values, or for their bytes if those are binary. A variant is
 // JSON in it, and a geometry WKB.
 std::string SelectInlined(const table::Column& column);

@@ -11,7 +11,6 @@
 #include "format/memory/memory.h"
 #include "format/parquet/parquet.h"
 #include "format/variant_json.h"
-#include "sources/ducklake/catalog/inlined_values.h"
 #include "sources/ducklake/read/held_columns.h"
 #include "sources/ducklake/text/nested_text.h"
 #include "types/array_writer.h"

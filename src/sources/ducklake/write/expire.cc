@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sources/ducklake/catalog/expiry.h"
+#include "sources/ducklake/catalog/home.h"
 #include "sources/ducklake/catalog/retention.h"
 #include "sources/ducklake/catalog/row_id_record.h"
 #include "sources/ducklake/catalog/tags.h"
@@ -40,7 +41,9 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
     return Error(ErrorKind::kArgument, "cannot expire a lake that has no data path");
   }
   ARROW_RETURN_NOT_OK(catalog.CheckOwnDataPath());
-  ARROW_RETURN_NOT_OK(RefuseCopiedCatalog(catalog));
+  // A copy may drop its own snapshots, but neither the files nor the indexes that it shares.
+  const Status owns_files = RefuseCopiedCatalog(catalog);
+  if (owns_files.IsCancelled()) return owns_files;
   if (io::IsRemote(catalog.data_path())) operation.NoteRemote();
   std::vector<io::FileIdentity> orphans;
   if (options.delete_orphans) {
@@ -73,6 +76,7 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
           PretendToExpire(transaction, catalog, result.snapshots, listed, scheduled));
     }
     ARROW_RETURN_NOT_OK(sweep.Choose(listed, scheduled, orphans, MicrosNow() - grace.count()));
+    if (sweep.has_chosen_any()) ARROW_RETURN_NOT_OK(owns_files);
     if (!options.dry_run) {
       // No file goes before the catalog has durably let go of it.
       ARROW_RETURN_NOT_OK(sweep.Claim(transaction));
@@ -82,7 +86,8 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
   ARROW_RETURN_NOT_OK(sweep.Delete());
   if (options.dry_run) return result;
   ARROW_RETURN_NOT_OK(sweep.Release());
-  ARROW_RETURN_NOT_OK(ExpireIndexes(catalog, tables, sweep.known(), operation));
+  if (owns_files.ok())
+    ARROW_RETURN_NOT_OK(ExpireIndexes(catalog, tables, sweep.known(), operation));
   return result;
 }
 

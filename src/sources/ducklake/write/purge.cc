@@ -10,6 +10,7 @@
 
 #include "sources/ducklake/catalog/columns.h"
 #include "sources/ducklake/catalog/conflicts.h"
+#include "sources/ducklake/catalog/home.h"
 #include "sources/ducklake/catalog/inlined_tables.h"
 #include "sources/ducklake/catalog/partition_values.h"
 #include "sources/ducklake/write/data_writer.h"
@@ -18,7 +19,6 @@
 #include "sources/ducklake/write/once.h"
 #include "sources/ducklake/write/read_rows.h"
 #include "sources/ducklake/write/removal.h"
-#include "sources/ducklake/write/sweep.h"
 
 namespace skipstone::ducklake {
 namespace {

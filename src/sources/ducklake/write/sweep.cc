@@ -104,30 +104,6 @@ Status Sweep::Release() const {
   return transaction.Commit();
 }
 
-Status RefuseCopiedCatalog(const Catalog& catalog) {
-  constexpr std::string_view kDefaultEnding = ".files/";
-  std::string original = catalog.Absolute(catalog.data_path());
-  if (io::IsRemote(original) || !original.ends_with(kDefaultEnding)) return Status::OK();
-  original.resize(original.size() - kDefaultEnding.size());
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(original, error) ||
-      std::filesystem::equivalent(original, catalog.database().file(), error)) {
-    return Status::OK();
-  }
-  const auto other = Catalog::Open("ducklake:" + original, "", "");
-  if (other.status().IsCancelled()) return other.status();
-  // A lock is a common reason to make a copy, and proves that the original is in use.
-  if (other.status().message().find("is locked") != std::string::npos) {
-    return other.status().WithMessage(
-        catalog.address(), " may be a copy of a catalog that cannot ",
-        "be read now, so it deletes no files: ", other.status().message());
-  }
-  if (!other.ok() || other->identity() != catalog.identity()) return Status::OK();
-  return Error(ErrorKind::kArgument, catalog.address(), " is a copy of the catalog ", original,
-               ", and shares its files, so it deletes none. Use that catalog; or, if this one has ",
-               "taken its place, remove or rename it");
-}
-
 Status RefuseFilesBeingSwept(sql::Transaction& transaction, const Catalog& catalog,
                              std::span<const std::string> paths) {
   if (paths.empty()) return Status::OK();

@@ -27,6 +27,7 @@ class Sweep {
   // became unneeded after `cutoff_micros`. Every path is absolute.
   Status Choose(const std::vector<std::string>& listed, const std::vector<ScheduledFile>& scheduled,
                 const std::vector<io::FileIdentity>& orphans, int64_t cutoff_micros);
+  bool has_chosen_any() const { return !condemned_.empty(); }
   // REQUIRES: `transaction` is the exclusive one that gave the lists.
   Status Claim(sql::Transaction& transaction);
   // In a dry run it only reports. Otherwise REQUIRES: the claims have been committed.
@@ -60,10 +61,6 @@ class Sweep {
   std::vector<int64_t> condemned_ids_;
   std::vector<std::string> orphans_;  // Relative to the data path.
 };
-
-// An error if the catalog is a copy of the one that the data path is named after, since deleting
-// what the copy no longer needs would ruin that one. REQUIRES: this thread is in no transaction.
-Status RefuseCopiedCatalog(const Catalog& catalog);
 
 // A conflict if a sweep has claimed one of these absolute `paths`.
 // REQUIRES: `transaction` is exclusive.
