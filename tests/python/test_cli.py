@@ -61,6 +61,7 @@ def test_parameters(cli, events, tmp_path):
     (tmp_path / "ids.json").write_text("[1, 2, 2.5, null]")
     for value in ("[1, 2]", f"@{tmp_path}/ids.json"):
         assert cli("count", events, "-w", "id IN $ids", "--param-json", f"ids={value}").out == "2\n"
+    assert cli("count", events, "-w", "id IN $ids", "-j", "ids=[1, 2]").out == "2\n"
 
 
 @pytest.mark.parametrize(("where", "files"), [("true", 10), ("part = 0", 1), ("part = 3", 1)])

@@ -11,9 +11,9 @@ from ..errors import ArgumentError
 from ..gather import Lookup
 from ..graph import Graph, _Untyped
 from ..graph_reports import GraphProfile
-from .filtering import parameters
+from .filtering import Parameters
 from .opening import Running, catalog_files
-from .options import AllRows, assignment
+from .options import AllRows
 from .output import Output
 
 
@@ -21,24 +21,7 @@ def graph(
     *,
     file: Annotated[str, Argument(metavar="FILE", help="The JSON file that declares the graph.")],
     query: Annotated[str | None, Argument(metavar="[QUERY]", help="Read-only openCypher.")] = None,
-    param: Annotated[
-        list[str] | None,
-        Option(
-            "--param",
-            "-p",
-            metavar="NAME=TEXT",
-            help="The value of $NAME, as the type that it meets.",
-        ),
-    ] = None,
-    param_json: Annotated[
-        list[str] | None,
-        Option(
-            "--param-json",
-            "-j",
-            metavar="NAME=JSON",
-            help="The value of $NAME as JSON: a number, or a list for IN. NAME=@FILE reads a file.",
-        ),
-    ] = None,
+    parameters: Parameters,
     mode: Annotated[
         Literal["lazy", "memory"],
         Option("--mode", help="Read properties from the files, or load them."),
@@ -74,9 +57,7 @@ def graph(
         )
     if query is None and (not save_index or explain or profile or out.output or out.format):
         raise ArgumentError("give a QUERY to run, or only --save-index")
-    params = parameters(param, param_json)
-    for name, text in (assignment("--param", given) for given in param or []):
-        params[name] = _Untyped(text)
+    params = parameters.params(as_text=_Untyped)
     with running.context() as context:
         with ProgressBar("saving" if query is None else "matching"):
             ask, tables, lake_address = Graph._load(file, mode, False, context)

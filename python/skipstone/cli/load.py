@@ -13,7 +13,7 @@ import skipstone as ss
 
 from .._progress import ProgressBar
 from .._text import counted, printable
-from .filtering import Filtering, parameters
+from .filtering import Filtering
 from .lake import Address, TableName
 from .loading.options import TextOptions
 from .opening import Connecting
@@ -165,7 +165,7 @@ def load(
         elif register:
             outcome = table.register_files(files, **commit)
         elif merge_on:
-            params = parameters(filtering.param, filtering.param_json)
+            params = filtering.params()
             outcome = table.merge(
                 rows,
                 on=merge_on,

@@ -11,7 +11,7 @@ import skipstone as ss
 from .._progress import ProgressBar
 from .._text import counted, printable, size
 from .._writing import duration
-from .filtering import Filtering, parameters
+from .filtering import Filtering
 from .given_values import given_value
 from .lake import Address, TableName, snapshot_or_time
 from .opening import Connecting
@@ -121,7 +121,7 @@ def update(
     pairs += [(column, "NULL") for column in nulls or []]
     if not pairs or len(dict(pairs)) < len(pairs):
         raise ss.ArgumentError("give --set or --set-null, once for each column to change")
-    params = parameters(filtering.param, filtering.param_json)
+    params = filtering.params()
     with connecting.lake(address) as lake:
         table = lake.table(name)
         types = {field.name.lower(): field.type for field in table.schema}
