@@ -22,7 +22,12 @@ Status UnknownName(const arrow::FieldVector& fields, std::string_view name,
   std::vector<std::string_view> known;
   known.reserve(fields.size());
   for (const auto& field : fields) known.push_back(field->name());
-  if (const auto nearest = NearestName(name, known)) {
+  const std::string with_dot = Concat(name, ".");
+  const auto dotted = std::ranges::find_if(
+      known, [&](std::string_view other) { return other.starts_with(with_dot); });
+  if (dotted != known.end()) {
+    message += "; a name with a dot takes double quotes, as in " + QuotedName(*dotted);
+  } else if (const auto nearest = NearestName(name, known)) {
     message += "; did you mean " + QuotedName(*nearest) + "?";
   } else if (!fields.empty()) {
     constexpr size_t kMostListed = 8;

@@ -78,6 +78,7 @@ Status SqlGrammar::Unexpected(std::string_view wanted) const {
   if (token.IsAnyOf({"GLOB", "SIMILAR", "COLLATE", "SELECT", "OVER", "FILTER", "AT", "{"})) {
     return tokens_.Fail(token.position, found + " is not supported in an expression");
   }
+  if (token.Is("@")) return tokens_.Fail(token.position, "a name with @ takes double quotes");
   return tokens_.Unexpected(wanted);
 }
 

@@ -221,8 +221,10 @@ def test_a_commit_id_and_refusals(ours, tmp_path):
     table = ours.create_table("t", people(1, 0))
     first = table.purge(WHERE, commit_id="erase-1", message="asked for")
     table.append(people(0))
-    again = table.purge(WHERE, commit_id="erase-1")
-    assert (again.already_committed, again.snapshot_id) == (True, first.snapshot_id)
+    for dry_run in (True, False):
+        again = table.purge(WHERE, commit_id="erase-1", dry_run=dry_run)
+        assert (again.already_committed, again.snapshot_id) == (True, first.snapshot_id)
+        assert (again.rows_purged, again.dry_run) == (0, dry_run)
     assert str(again).startswith(f"snapshot {first.snapshot_id} has this commit id; purged no")
     assert len(rows(table)) == 2
     with pytest.raises(ss.ArgumentError):

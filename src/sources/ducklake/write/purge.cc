@@ -308,7 +308,15 @@ Result<PurgeResult> Purge(const LakeState& table, const Filter& where, const Pur
   const Catalog& catalog = table.rows().catalog;
   ARROW_RETURN_NOT_OK(catalog.CheckOwnDataPath());
   ARROW_RETURN_NOT_OK(RefuseCopiedCatalog(catalog));
-  if (options.dry_run) return PlanPurge(table, where, operation);
+  if (options.dry_run) {
+    const auto landed = [&]() -> Result<std::optional<PurgeResult>> {
+      ARROW_ASSIGN_OR_RAISE(const auto snapshot, FindCommit(table, options.write.commit_id));
+      if (!snapshot) return std::nullopt;
+      return PurgeResult{.snapshot_id = *snapshot, .already_committed = true, .dry_run = true};
+    };
+    return Once<PurgeResult>(options.write, landed,
+                             [&] { return PlanPurge(table, where, operation); });
+  }
   PurgeResult result;
   std::vector<std::string> retired;
   const auto erase = [&]() -> Result<Written> {

@@ -139,6 +139,12 @@ def test_only_a_whole_table_of_a_lake_is_written(spark, lake, events, options):
         load(spark, events).write.save(str(events), "skipstone", "append")
 
 
+@pytest.mark.parametrize("mode", ["error", "ignore", "append", "overwrite"])
+def test_a_new_path_is_no_lake(spark, tmp_path, mode):
+    with fails("only lakes"):
+        spark.range(1).write.save(str(tmp_path / "new"), "skipstone", mode)
+
+
 def test_overwrites(spark, lake, shop):
     from pyspark.sql.functions import expr
 

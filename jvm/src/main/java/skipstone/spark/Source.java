@@ -90,7 +90,13 @@ record Source(Options options) {
 
   boolean exists() {
     if (!isLake()) {
-      return true;
+      // Spark would take a write to a missing path for one that mode("ignore") leaves out.
+      try {
+        open().close();
+        return true;
+      } catch (SkipstoneException e) {
+        return false;
+      }
     }
     String name = new String(table(), UTF_8);
     return tables().stream()
