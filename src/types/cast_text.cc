@@ -62,7 +62,7 @@ std::optional<Int128> TextCaster::ToKey(std::string_view text) const {
   return key && range_.Holds(*key) ? key : std::nullopt;
 }
 
-std::optional<ValueView> TextCaster::Cast(std::string_view text) {
+std::optional<ValueView> TextCaster::Cast(std::string_view text) & {
   if (traits_.domain == Domain::kInteger) return ToKey(text);
   if (traits_.kind == ValueKind::kDouble) {
     if (const auto plain = ParseNumber<double>(text)) return plain;

@@ -18,8 +18,9 @@ class TextCaster {
   explicit TextCaster(const arrow::DataType& type)
       : traits_(ValueTypeOf(type)), range_(FiniteKeysOf(type)) {}
 
-  // Nothing if `text` spells no value of the type. Bytes stay valid until the next call.
-  std::optional<ValueView> Cast(std::string_view text);
+  // Nothing if `text` spells no value of the type. Bytes stay valid until the next call, and
+  // only while this caster lives, so it cannot be a temporary.
+  std::optional<ValueView> Cast(std::string_view text) &;
 
  private:
   std::optional<Int128> ToKey(std::string_view text) const;

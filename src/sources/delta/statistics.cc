@@ -159,8 +159,10 @@ Result<std::shared_ptr<arrow::Array>> PartitionValue(const TextMap& partition,
   if (type->id() == arrow::Type::BINARY) {
     return logged::ConstantOf(type, std::string_view(BinaryPartitionValue(text)));
   }
-  if (const auto value = types::TextCaster(*type).Cast(WithoutPlus(text)))
-    return logged::ConstantOf(type, value);
+  if (types::DomainOf(*type) != types::Domain::kBytes) {  // A variant is no partition value.
+    types::TextCaster caster(*type);
+    if (const auto value = caster.Cast(WithoutPlus(text))) return logged::ConstantOf(type, value);
+  }
   return Corrupt("the partition value ", QuoteExcerpt(text, '"'), " of column ",
                  QuoteExcerpt(column.field->name(), '"'), " is no ", *type);
 }

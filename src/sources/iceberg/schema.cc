@@ -103,7 +103,8 @@ Result<ArrayPtr> ValueOf(const table::Column& column, const Json& json) {
     if (AppendHex(text, bytes)) value = std::string_view(bytes);
   } else if (traits.domain != types::Domain::kNone) {
     // Java puts a plus before a year of more than four digits.
-    value = types::TextCaster(*type).Cast(text.starts_with('+') ? text.substr(1) : text);
+    types::TextCaster caster(*type);
+    value = caster.Cast(text.starts_with('+') ? text.substr(1) : text);
   }
   if (!value) return Corrupt("a faulty value");
   ARROW_ASSIGN_OR_RAISE(const auto constant, logged::ConstantOf(type, value));

@@ -215,11 +215,12 @@ def test_a_year_of_five_digits_has_a_plus(tmp_path):
     assert (rows["d"][0].value, rows["ts"][0].value) == (days, days * 86_400 * 10**6)
 
 
-def test_a_faulty_partition_value_is_an_error(tmp_path):
-    log = DeltaLog(tmp_path / "t", {"p": "byte", "id": "long"}, partition_by=["p"])
+@pytest.mark.parametrize("kind", ["byte", "variant"])
+def test_a_faulty_partition_value_is_an_error(tmp_path, kind):
+    log = DeltaLog(tmp_path / "t", {"p": kind, "id": "long"}, partition_by=["p"])
     log.commit(log.file({"id": [1]}, partitionValues={"p": "300"}))
     with pytest.raises(ss.FileError, match='"300" of column "p"'):
-        cold(log.root).scan("p = 1").to_arrow()
+        cold(log.root).scan("p IS NOT NULL").to_arrow()
 
 
 def test_paths_are_decoded_once_and_may_be_absolute(log, tmp_path):
