@@ -43,6 +43,13 @@ def as_array(column: Any) -> "pa.Array[Any]":
     return cast("pa.Array[Any]", array)
 
 
+def with_whole_texts(values: Any) -> Any:
+    """Converts NumPy's fixed-width texts, which pyarrow would cut at their first NUL."""
+    code = getattr(getattr(values, "dtype", None), "char", "")
+    kind = {"S": pa.binary(), "U": pa.string()}.get(code)
+    return values if kind is None else pa.array(values.tolist(), kind)
+
+
 def empty_table(schema: pa.Schema) -> pa.Table:
     """pyarrow's own ways to make an empty array fail on a nested extension type, such as JSON."""
     return pa.Table.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from . import _arguments
-from ._arrow import CONVERSION_ERRORS, as_array, is_column
+from ._arrow import CONVERSION_ERRORS, as_array, is_column, with_whole_texts
 from ._core import Expr
 from .errors import ArgumentError, FilterError
 
@@ -99,12 +99,10 @@ def _from_numpy(values: Any) -> "pa.Array[Any]":
         return _from_numbers(pa.from_numpy_dtype(values.dtype), len(values), values.tobytes())
     if values.dtype.kind == "O":
         return from_values(values.tolist())
-    if values.dtype.kind == "S":
-        return pa.array(values.tolist(), pa.binary())
     if values.dtype.kind == "M":
         unit = sys.modules["numpy"].datetime_data(values.dtype)[0]
         values = values.astype(f"datetime64[{_FINER_UNITS.get(unit, unit)}]")
-    return as_array(pa.array(values))
+    return as_array(pa.array(with_whole_texts(values)))
 
 
 def from_values(values: list[Any]) -> "pa.Array[Any]":

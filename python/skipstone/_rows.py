@@ -12,7 +12,7 @@ from typing import Any, cast
 import pyarrow as pa
 
 from . import _arguments, _core, _objects
-from ._arrow import CONVERSION_ERRORS, as_array, import_schema, is_column
+from ._arrow import CONVERSION_ERRORS, as_array, import_schema, is_column, with_whole_texts
 from ._table.handle import Handle
 from .errors import SchemaError
 
@@ -35,10 +35,10 @@ def _as_vectors(given: Any) -> Any:
         return given
     matrix = given if hasattr(given, "mask") else given.__array__()
     if matrix.ndim == 1:
-        return matrix
+        return with_whole_texts(matrix)
     if 0 in matrix.shape[1:]:
         raise ValueError(f"an array of the shape {matrix.shape} holds no vectors")
-    values: Any = pa.array(matrix.reshape(-1))
+    values: Any = pa.array(with_whole_texts(matrix.reshape(-1)))
     for size in reversed(matrix.shape[1:]):
         values = pa.FixedSizeListArray.from_arrays(values, size)
     return values
@@ -89,6 +89,20 @@ def _columns_of(rows: Any) -> dict[str, list[Any]]:
     """pyarrow's own way would leave out the keys that the first row lacks."""
     names = dict.fromkeys(name for row in rows for name in row)
     return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _with_its_index(frame: Any) -> Any:
+    """Integers without a name only number the rows. Any other index is data."""
+    index = frame.index
+    if any(name is not None for name in index.names):
+        return frame.reset_index()
+    levels = (index.get_level_values(level) for level in range(index.nlevels))
+    if len(index) and any(level.inferred_type != "integer" for level in levels):
+        raise SchemaError(
+            "the data frame's index holds values but has no name; store it as a column with "
+            'rename_axis("NAME"), or leave it out with reset_index(drop=True)'
+        )
+    return frame
 
 
 def _lazy_reader(frame: Any) -> pa.RecordBatchReader:
@@ -152,9 +166,7 @@ def _as_reader(data: Any, table: _core.Table | None = None) -> pa.RecordBatchRea
         return _lazy_reader(data)
     try:
         if pandas and isinstance(data, pandas.DataFrame):
-            # An index without a name only numbers the rows.
-            named = any(name is not None for name in data.index.names)
-            frame = data.reset_index() if named else data
+            frame = _with_its_index(data)
             inferred = pa.Table.from_pandas(frame, preserve_index=False)
             data = _with_objects_mended(inferred, (column for _, column in frame.items()))
         elif isinstance(data, Mapping):

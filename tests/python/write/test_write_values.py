@@ -5,6 +5,7 @@ import json
 import math
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -94,6 +95,26 @@ def test_one_value_in_a_dict_is_not_split_into_rows(ours, given):
         with pytest.raises(ss.SchemaError, match='column "a" must be a list of values'):
             write({"a": given})
     assert (ours.tables(), stored(ours["t"])) == (["t"], ["F"])
+
+
+@pytest.mark.parametrize("value", [b"a\0b", "a\0b"])
+def test_numpy_texts_are_not_cut_at_a_nul(ours, value):
+    one = np.array([value])
+    table = ours.create_table("t", {"a": one, "list": [[value[:1]]]})
+    table.update({"list": one}, "true")
+    table.add_column("computed", value=lambda batch: one, type=table.schema.field("a").type)
+    found = table.scan("a IN $values", params={"values": one}).to_arrow()
+    assert found.to_pylist() == [{"a": value, "list": [value], "computed": value}]
+
+
+@pytest.mark.parametrize("index", [pd.DatetimeIndex([NOON]), ["a"], [0.5], [[0], ["a"]]])
+def test_values_in_an_index_without_a_name_are_not_dropped(ours, index):
+    frame = pd.DataFrame({"a": [1]}, index=index)
+    with pytest.raises(ss.SchemaError, match="rename_axis"):
+        ours.create_table("t", frame)
+    table = ours.create_table("t", frame.iloc[:0])
+    table.append(frame.reset_index(drop=True))
+    assert stored(table) == [1]
 
 
 def test_text_that_arrow_calls_json_is_checked_too(tmp_path):
