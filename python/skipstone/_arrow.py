@@ -1,5 +1,6 @@
 """Brings Arrow data into the forms that the package uses."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -7,6 +8,8 @@ import pyarrow as pa
 
 # What pyarrow raises for Python objects that it cannot convert.
 CONVERSION_ERRORS = (pa.ArrowException, ValueError, TypeError, OverflowError)
+# The NumPy time units that Arrow lacks, and a finer one that it has.
+_DATE_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s", "generic": "s"}
 
 
 def _importer(cls: type) -> Any:
@@ -43,9 +46,12 @@ def as_array(column: Any) -> "pa.Array[Any]":
     return cast("pa.Array[Any]", array)
 
 
-def with_whole_texts(values: Any) -> Any:
-    """Converts NumPy's fixed-width texts, which pyarrow would cut at their first NUL."""
+def mend_numpy(values: Any) -> Any:
+    """pyarrow cuts NumPy's fixed-width texts at a NUL, and takes a unit such as 10s for 1s."""
     code = getattr(getattr(values, "dtype", None), "char", "")
+    if code in ("M", "m"):
+        unit = sys.modules["numpy"].datetime_data(values.dtype)[0]
+        return values.astype(f"{code}8[{(_DATE_UNITS if code == 'M' else {}).get(unit, unit)}]")
     kind = {"S": pa.binary(), "U": pa.string()}.get(code)
     return values if kind is None else pa.array(values.tolist(), kind)
 

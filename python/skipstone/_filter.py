@@ -11,15 +11,12 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from . import _arguments
-from ._arrow import CONVERSION_ERRORS, as_array, is_column, with_whole_texts
+from ._arrow import CONVERSION_ERRORS, as_array, is_column, mend_numpy
 from ._core import Expr
 from .errors import ArgumentError, FilterError
 
 if TYPE_CHECKING:
     from ._core import _Filter
-
-# The numpy time units that Arrow lacks, and a finer one that it has.
-_FINER_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s", "generic": "s"}
 
 
 def encode(where: Any, params: Mapping[str, Any] | None, *, maps: bool = False) -> "_Filter":
@@ -99,10 +96,7 @@ def _from_numpy(values: Any) -> "pa.Array[Any]":
         return _from_numbers(pa.from_numpy_dtype(values.dtype), len(values), values.tobytes())
     if values.dtype.kind == "O":
         return from_values(values.tolist())
-    if values.dtype.kind == "M":
-        unit = sys.modules["numpy"].datetime_data(values.dtype)[0]
-        values = values.astype(f"datetime64[{_FINER_UNITS.get(unit, unit)}]")
-    return as_array(pa.array(with_whole_texts(values)))
+    return as_array(pa.array(mend_numpy(values)))
 
 
 def from_values(values: list[Any]) -> "pa.Array[Any]":

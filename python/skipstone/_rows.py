@@ -4,7 +4,8 @@ import contextlib
 import itertools
 import reprlib
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
 from datetime import date
 from numbers import Number
 from typing import Any, cast
@@ -12,7 +13,7 @@ from typing import Any, cast
 import pyarrow as pa
 
 from . import _arguments, _core, _objects
-from ._arrow import CONVERSION_ERRORS, as_array, import_schema, is_column, with_whole_texts
+from ._arrow import CONVERSION_ERRORS, as_array, import_schema, is_column, mend_numpy
 from ._table.handle import Handle
 from .errors import SchemaError
 
@@ -29,23 +30,41 @@ def column_schema(name: str, type: pa.DataType | None) -> pa.Schema:
     return pa.schema([(_arguments.text("name", name).decode(errors="replace"), type)])
 
 
-def _as_vectors(given: Any) -> Any:
-    """An array of two or more dimensions as fixed-size lists. Anything else as it is."""
+def _prepared(given: Any) -> Any:
+    """An array of two or more dimensions as fixed-size lists, and loose objects as a list."""
+    if isinstance(given, Iterator | Set | ValuesView | deque) and not is_column(given):
+        return list(given)
     if is_column(given) or getattr(given, "ndim", 0) < 1 or not hasattr(given, "__array__"):
         return given
     matrix = given if hasattr(given, "mask") else given.__array__()
     if matrix.ndim == 1:
-        return with_whole_texts(matrix)
+        return mend_numpy(matrix)
     if 0 in matrix.shape[1:]:
         raise ValueError(f"an array of the shape {matrix.shape} holds no vectors")
-    values: Any = pa.array(with_whole_texts(matrix.reshape(-1)))
+    values: Any = pa.array(mend_numpy(matrix.reshape(-1)))
     for size in reversed(matrix.shape[1:]):
         values = pa.FixedSizeListArray.from_arrays(values, size)
     return values
 
 
+def _refuse_polars_objects(types: Mapping[str, Any]) -> None:
+    """Polars would hand over the objects' addresses."""
+    for name, kind in types.items():
+        if kind == sys.modules["polars"].Object:
+            raise SchemaError(f'column "{name}" holds Python objects; convert them to values')
+
+
+def _refuse_periods(schema: pa.Schema) -> None:
+    """They would be stored as counts since 1970, without their unit."""
+    for field in schema:
+        if getattr(field.type, "extension_name", "") == "pandas.period":
+            raise SchemaError(f'column "{field.name}" holds periods; use .dt.to_timestamp()')
+
+
 def _column_of_dict(name: str, given: Any) -> Any:
-    values = _as_vectors(given)
+    if (polars := sys.modules.get("polars")) and isinstance(given, polars.Series):
+        _refuse_polars_objects({name: given.dtype})
+    values = _prepared(given)
     if isinstance(values, (*_ONE_VALUE, Number, date)):
         raise SchemaError(
             f'column "{name}" must be a list of values, not {reprlib.repr(given)}; a dict holds '
@@ -57,7 +76,7 @@ def _column_of_dict(name: str, given: Any) -> Any:
 def column(name: str, given: Any) -> "pa.Array[Any]":
     """One array of a column's values."""
     try:
-        values = _as_vectors(given)
+        values = _prepared(given)
         if isinstance(values, _ONE_VALUE):
             raise TypeError(f"a {type(values).__name__} is not a column")
         return as_array(values if is_column(values) else _objects.to_array(values))
@@ -162,8 +181,10 @@ def _as_reader(data: Any, table: _core.Table | None = None) -> pa.RecordBatchRea
         return _parts_reader(iter(data), table)
     elif isinstance(data, Handle):
         data = cast(Any, data).scan(ordered=True)
-    elif polars and isinstance(data, polars.LazyFrame):
-        return _lazy_reader(data)
+    elif polars and isinstance(data, polars.DataFrame | polars.LazyFrame):
+        _refuse_polars_objects(data.collect_schema())
+        if isinstance(data, polars.LazyFrame):
+            return _lazy_reader(data)
     try:
         if pandas and isinstance(data, pandas.DataFrame):
             frame = _with_its_index(data)
@@ -210,6 +231,7 @@ def reraising() -> Iterator[Raised]:
 def stream(data: Any, table: _core.Table | None = None) -> Iterator[pa.RecordBatchReader]:
     """Raises what the data's source raised. With a `table`, an empty list is no rows of it."""
     reader = _as_reader(data, table)
+    _refuse_periods(reader.schema)
     with reraising() as raised:
 
         def batches() -> Iterator[pa.RecordBatch]:

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import pyarrow as pa
 
 from . import _arguments, _core, _filter, _objects
-from ._arrow import CONVERSION_ERRORS, as_array, is_column, with_whole_texts
+from ._arrow import CONVERSION_ERRORS, as_array, is_column, mend_numpy
 from .errors import SchemaError
 
 Layout: TypeAlias = Literal["lookup", "compact"]
@@ -84,7 +84,7 @@ def literal(column: str, value: Any) -> "pa.Array[Any]":
     """An array of one value."""
     try:
         if is_column(value) or getattr(value, "ndim", 0) > 0:
-            value = pa.array(with_whole_texts(value)).to_pylist()
+            value = pa.array(mend_numpy(value)).to_pylist()
         if isinstance(value, list | tuple | Mapping):
             return as_array(_objects.to_array([value]))
         return _filter.from_values([value])

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -115,6 +116,27 @@ def test_values_in_an_index_without_a_name_are_not_dropped(ours, index):
     table = ours.create_table("t", frame.iloc[:0])
     table.append(frame.reset_index(drop=True))
     assert stored(table) == [1]
+
+
+@pytest.mark.parametrize("unit", ["10s", "250ms", "5m", "h"])
+def test_numpy_times_keep_their_unit(ours, unit):
+    assert stored(ours.create_table("t", {"a": np.array([NOON], f"datetime64[{unit}]")})) == [NOON]
+
+
+@pytest.mark.parametrize("loose", [iter, lambda values: dict(enumerate(values)).values()])
+def test_objects_outside_a_list_are_checked_too(ours, loose):
+    assert stored(ours.create_table("t", {"a": loose([NANOS])})) == [NANOS]
+    with pytest.raises(ss.SchemaError, match="mix dates and datetimes"):
+        ours.create_table("u", {"a": loose([DAY, NOON])})
+
+
+def test_periods_and_objects_are_not_stored_as_numbers(ours):
+    objects = pl.DataFrame({"a": pl.Series([object()], dtype=pl.Object)})
+    for data in (objects, objects.lazy(), objects.to_dict(), [objects]):
+        with pytest.raises(ss.SchemaError, match="holds Python objects"):
+            ours.create_table("t", data)
+    with pytest.raises(ss.SchemaError, match="holds periods"):
+        ours.create_table("t", pd.DataFrame({"a": pd.period_range("2020-01", periods=1)}))
 
 
 def test_text_that_arrow_calls_json_is_checked_too(tmp_path):
