@@ -110,7 +110,6 @@ Result<sql::Transaction> BeginExclusive(const Catalog& catalog) {
     ARROW_RETURN_NOT_OK(
         transaction.Execute("LOCK TABLE ducklake_snapshot IN SHARE ROW EXCLUSIVE MODE"));
   }
-  ARROW_RETURN_NOT_OK(RecordHome(catalog, transaction));
   return transaction;
 }
 
@@ -135,6 +134,7 @@ Status Committer::Attempt(const Catalog& catalog, Operation& operation, const Bo
     ARROW_RETURN_NOT_OK(RecordCommit(catalog, transaction,
                                      {table_.id, options_.commit_id, snapshot.id, dropped_name_}));
   }
+  ARROW_RETURN_NOT_OK(RecordHome(catalog, transaction));
   ARROW_RETURN_NOT_OK(InsertSnapshot(transaction, snapshot));
   sent_ = std::move(snapshot);
   return transaction.Commit();

@@ -66,6 +66,7 @@ Result<ExpireResult> Expire(const Catalog& catalog, const ExpireOptions& options
     ARROW_ASSIGN_OR_RAISE(const auto tags, LoadTags(catalog, transaction));
     for (const auto& [name, snapshot] : tags) std::erase(result.snapshots, snapshot);
     if (!options.dry_run) {
+      ARROW_RETURN_NOT_OK(RecordHome(catalog, transaction));
       ARROW_RETURN_NOT_OK(RemoveSnapshots(transaction, catalog, result.snapshots));
       ARROW_RETURN_NOT_OK(RemoveStrayRecords(transaction));
     }
