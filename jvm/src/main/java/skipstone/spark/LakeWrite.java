@@ -30,10 +30,7 @@ final class LakeWrite implements SupportsOverwriteV2, BatchWrite {
   private Handle pending;
 
   LakeWrite(Source source, SkipstoneTable table, LogicalWriteInfo info) {
-    if (!source.isLake()) {
-      throw new IllegalArgumentException(
-          source.name() + " is no lake, and only lakes are written to");
-    }
+    source.requireLake();
     source.options().refuse(Options.OF_VIEW, "is not for writes");
     this.source = source;
     this.table = table;

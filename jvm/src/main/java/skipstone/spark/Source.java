@@ -105,6 +105,7 @@ record Source(Options options) {
 
   /** {@code settings} has partition_by, sort_by and layout. */
   Handle create(StructType schema, Options settings) {
+    requireLake();
     List<String> pairs = settings.pairs("layout");
     for (String option : List.of("partition_by", "sort_by")) {
       settings.list(option).forEach(item -> pairs.addAll(List.of(option, item)));
@@ -125,10 +126,14 @@ record Source(Options options) {
     }
   }
 
-  private Handle openLake() {
+  void requireLake() {
     if (!isLake()) {
       throw new IllegalArgumentException(name() + " is no lake, and only lakes are written to");
     }
+  }
+
+  private Handle openLake() {
+    requireLake();
     List<String> pairs = options.pairs(OF_LAKE.toArray(String[]::new));
     pairs.addAll(options.pairs("index_dir"));
     try (Handle context = Engine.context(options.storage())) {
