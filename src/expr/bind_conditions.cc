@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -66,30 +65,7 @@ Status CheckSpelling(const Compared& text, const Compared& other) {
   return {};
 }
 
-constexpr std::string_view kJsonAsText = "; compare its text, which ->> '$' gives";
-
-// In SQL, a string that is compared with JSON must be JSON, or else 'bob' would quietly miss "bob".
-// Other engines' filters have no source text, and take JSON for a plain string.
-Status CheckJsonSpelling(const Compared& text, const Compared& other) {
-  if (!types::IsJsonType(*other.type) || !text.values || !text.argument.written->source()) {
-    return {};
-  }
-  const types::CellReader cells(*text.values);
-  types::JsonReader json;
-  for (int64_t row = 0; row < text.values->length; ++row) {
-    if (cells.IsNull(row) || json.Parse(cells.Bytes(row))) continue;
-    return ErrorAt(*text.argument.written,
-                   Concat(QuoteExcerpt(cells.Bytes(row), '\''), " is not JSON, so it cannot be ",
-                          "compared with a JSON value", kJsonAsText));
-  }
-  return {};
-}
-
 Status CheckOperands(const Compared& a, const Compared& b) {
-  if (a.kind == ValueKind::kString && b.kind == ValueKind::kString) {
-    ARROW_RETURN_NOT_OK(CheckJsonSpelling(a, b));
-    return CheckJsonSpelling(b, a);
-  }
   if (a.kind == b.kind || a.kind == ValueKind::kNull || b.kind == ValueKind::kNull) return {};
   if (b.kind == ValueKind::kString && b.values) return CheckSpelling(b, a);
   if (a.kind == ValueKind::kString && a.values) return CheckSpelling(a, b);
@@ -97,7 +73,7 @@ Status CheckOperands(const Compared& a, const Compared& b) {
   if (b.values && b.values->GetNullCount() == b.values->length) return {};
   std::string message = Concat("cannot compare ", a.Describe(), " with ", b.Describe());
   if (types::IsJsonType(*a.type)) {
-    message += Concat(kJsonAsText, ", or a cast of that");
+    message += "; compare its text, which ->> '$' gives, or a cast of that";
   } else if (b.values && types::IsNumeric(b.kind) && a.kind != ValueKind::kOther) {
     message += Concat("; write ", types::NameOf(a.kind), " in single quotes");
   }

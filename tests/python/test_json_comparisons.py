@@ -1,7 +1,5 @@
-"""A string that is compared with JSON is JSON too, as in DuckDB."""
+"""JSON compares as its stored text, and slips that are usual in filters on logs get advice."""
 
-import duckdb
-import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -23,26 +21,10 @@ def in_duckdb(table, where):
 
 
 @pytest.mark.parametrize(
-    "where", ["j = 'bob'", "'bob' <> j", "j IN ('7', 'bob')", "(j -> 'k') = 'bob'"]
-)
-def test_other_text_is_an_error(table, where):
-    with pytest.raises(duckdb.ConversionException):
-        in_duckdb(table, where)
-    with pytest.raises(ss.FilterError, match=r"'bob' is not JSON.*->>"):
-        table.scan(where)
-
-
-@pytest.mark.parametrize(
     "where", ["j = '\"bob\"'", "j IN ('7', NULL)", "(j ->> '$') = 'bob'", "j LIKE '%bob%'"]
 )
 def test_json_and_its_text_compare(table, where):
     assert ids(table.scan(where)) == in_duckdb(table, where) != []
-
-
-def test_other_engines_compare_it_as_a_string(table):
-    frame = table.to_polars().with_columns(pl.col("j").ext.storage())
-    assert len(frame.filter(pl.col("j") != "bob").collect()) == 3
-    assert ids(table.scan(pa.compute.field("j").cast(pa.string()) != "bob")) == [0, 1, 2]
 
 
 @pytest.mark.parametrize(
