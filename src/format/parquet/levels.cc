@@ -30,8 +30,17 @@ std::vector<int64_t> CutIntoLists(Levels& levels, int depth) {
 
 }  // namespace
 
-bool AreInSameLists(const Levels& left, const Levels& right) {
-  return left.repetitions == right.repetitions && left.row_ends == right.row_ends;
+bool AreInSameLists(const Levels& left, const Levels& right, const NodeDetails& node) {
+  if (left.repetitions != right.repetitions || left.row_ends != right.row_ends) return false;
+  if (node.element_level == 0) return true;
+  // An empty list has one entry, as a list of one element does.
+  const auto element = static_cast<uint8_t>(node.element_level);
+  const size_t entries = std::min(left.definitions.size(), right.definitions.size());
+  uint8_t differ = 0;
+  for (size_t i = 0; i < entries; ++i) {
+    differ |= (left.definitions[i] < element) != (right.definitions[i] < element);
+  }
+  return differ == 0;
 }
 
 Slots SlotsOf(const Levels& levels, const NodeDetails& node) {

@@ -20,8 +20,9 @@ struct Levels {
   std::vector<uint8_t> repetitions;  // Inside more: one per entry.
 };
 
-// Whether two fields of one struct put its entries in the same lists.
-bool AreInSameLists(const Levels& left, const Levels& right);
+// Whether two fields of the struct `node` put its entries in the same lists.
+// REQUIRES: they have equally many slots.
+bool AreInSameLists(const Levels& left, const Levels& right, const NodeDetails& node);
 
 struct Slots {
   int64_t count = 0;

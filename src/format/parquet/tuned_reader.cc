@@ -193,7 +193,7 @@ class TunedReader final : public ColumnReader {
       if (children.empty()) {
         levels = std::move(part.levels);
       } else if (part.array->length != children[0]->length ||
-                 !AreInSameLists(part.levels, levels)) {
+                 !AreInSameLists(part.levels, levels, DetailsOf(field))) {
         return Corrupt("the fields of a struct disagree on the lists around it");
       }
       children.push_back(std::move(part.array));
