@@ -51,7 +51,8 @@ def mend_numpy(values: Any) -> Any:
     code = getattr(getattr(values, "dtype", None), "char", "")
     if code in ("M", "m"):
         unit = sys.modules["numpy"].datetime_data(values.dtype)[0]
-        return values.astype(f"{code}8[{(_DATE_UNITS if code == 'M' else {}).get(unit, unit)}]")
+        wanted = f"{code}8[{_DATE_UNITS.get(unit, unit) if code == 'M' else unit}]"
+        return values if values.dtype == wanted else values.astype(wanted)
     kind = {"S": pa.binary(), "U": pa.string()}.get(code)
     return values if kind is None else pa.array(values.tolist(), kind)
 
