@@ -30,8 +30,10 @@ def column_schema(name: str, type: pa.DataType | None) -> pa.Schema:
     return pa.schema([(_arguments.text("name", name).decode(errors="replace"), type)])
 
 
-def _prepared(given: Any) -> Any:
+def _prepared(name: str, given: Any) -> Any:
     """An array of two or more dimensions as fixed-size lists, and loose objects as a list."""
+    if (polars := sys.modules.get("polars")) and isinstance(given, polars.Series):
+        _refuse_polars_objects({name: given.dtype})
     if isinstance(given, Iterator | Set | ValuesView | deque) and not is_column(given):
         return list(given)
     if is_column(given) or getattr(given, "ndim", 0) < 1 or not hasattr(given, "__array__"):
@@ -54,17 +56,15 @@ def _refuse_polars_objects(types: Mapping[str, Any]) -> None:
             raise SchemaError(f'column "{name}" holds Python objects; convert them to values')
 
 
-def _refuse_periods(schema: pa.Schema) -> None:
+def _refuse_periods(fields: Iterable["pa.Field[Any]"]) -> None:
     """They would be stored as counts since 1970, without their unit."""
-    for field in schema:
+    for field in fields:
         if getattr(field.type, "extension_name", "") == "pandas.period":
             raise SchemaError(f'column "{field.name}" holds periods; use .dt.to_timestamp()')
 
 
 def _column_of_dict(name: str, given: Any) -> Any:
-    if (polars := sys.modules.get("polars")) and isinstance(given, polars.Series):
-        _refuse_polars_objects({name: given.dtype})
-    values = _prepared(given)
+    values = _prepared(name, given)
     if isinstance(values, (*_ONE_VALUE, Number, date)):
         raise SchemaError(
             f'column "{name}" must be a list of values, not {reprlib.repr(given)}; a dict holds '
@@ -76,12 +76,16 @@ def _column_of_dict(name: str, given: Any) -> Any:
 def column(name: str, given: Any) -> "pa.Array[Any]":
     """One array of a column's values."""
     try:
-        values = _prepared(given)
+        values = _prepared(name, given)
         if isinstance(values, _ONE_VALUE):
             raise TypeError(f"a {type(values).__name__} is not a column")
-        return as_array(values if is_column(values) else _objects.to_array(values))
+        array = as_array(values if is_column(values) else _objects.to_array(values))
+    except SchemaError:
+        raise
     except CONVERSION_ERRORS as error:
         raise SchemaError(f'column "{name}": cannot use these values: {error}') from None
+    _refuse_periods([pa.field(name, array.type)])
+    return array
 
 
 def _is_objects(column: Any) -> bool:

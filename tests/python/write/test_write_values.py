@@ -139,6 +139,20 @@ def test_periods_and_objects_are_not_stored_as_numbers(ours):
         ours.create_table("t", pd.DataFrame({"a": pd.period_range("2020-01", periods=1)}))
 
 
+@pytest.mark.parametrize(
+    ("values", "kind", "reason"),
+    [
+        (pl.Series([object()], dtype=pl.Object), pa.binary(), "holds Python objects"),
+        (pd.Series(pd.period_range("2020-01", periods=1)), pa.int64(), "holds periods"),
+    ],
+)
+def test_a_function_cannot_store_periods_or_objects(ours, values, kind, reason):
+    table = ours.create_table("t", {"k": [1]})
+    with pytest.raises(ss.SchemaError, match=reason):
+        table.add_column("a", kind, value=lambda batch: values)
+    assert ours["t"].columns == ["k"]
+
+
 def test_text_that_arrow_calls_json_is_checked_too(tmp_path):
     lake = ss.Lake(f"ducklake:sqlite:{tmp_path}/lake.db", create=True)
     with pytest.raises(ss.SchemaError, match="'oops' is not JSON"):
